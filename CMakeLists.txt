@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.22)
+project(footfall VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FOOTFALL_TESTS "Build the tests and benchmarks" OFF)
+option(FOOTFALL_WERROR "Treat compiler warnings as errors" OFF)
+option(FOOTFALL_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+set(FOOTFALL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${FOOTFALL_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  add_compile_options(-Wno-restrict)  # GCC bug 105329: false alarms about "text" + std::string
+endif()
+
+# The recorder and libfootfall run inside other programs, and are never sanitised.
+add_library(footfall_checks INTERFACE)
+if(FOOTFALL_SANITIZE)
+  target_compile_options(footfall_checks INTERFACE
+    -fsanitize=${FOOTFALL_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+    $<$<BOOL:${FOOTFALL_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  target_link_options(footfall_checks INTERFACE -fsanitize=${FOOTFALL_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+include(cmake/Layers.cmake)
+foreach(folder
+    base model symbols metadata formats/ffr formats/text capture/valgrind analysis/memory
+    analysis/selection render
+    pipeline cli runtime)
+  add_subdirectory(src/${folder})
+endforeach()
+
+if(FOOTFALL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,21 @@
+# Each folder of src/ is a library that sees only its own headers and those of the libraries that
+# it links, so that an include in the wrong direction does not compile.
+
+# Makes the current folder, and nothing else of src/, visible as "<folder>/<header>".
+function(footfall_expose_headers target scope)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+  set(root ${PROJECT_BINARY_DIR}/layers/${target})
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${root}/${parent})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
+  target_include_directories(${target} ${scope} ${root})
+endfunction()
+
+# footfall_layer(<name> SOURCES <file>... [USES <layer>...] [LIBRARIES <outside library>...])
+function(footfall_layer name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES;LIBRARIES" ${ARGN})
+  list(TRANSFORM ARG_USES PREPEND ff_)
+  add_library(ff_${name} STATIC ${ARG_SOURCES})
+  footfall_expose_headers(ff_${name} PUBLIC)
+  target_link_libraries(ff_${name} PUBLIC ${ARG_USES} footfall_checks PRIVATE ${ARG_LIBRARIES})
+endfunction()

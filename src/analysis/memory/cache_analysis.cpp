@@ -1,0 +1,90 @@
+#include "analysis/memory/cache_analysis.h"
+
+#include <optional>
+
+#include "analysis/memory/repeat_filter.h"
+
+namespace footfall {
+
+struct CacheAnalysis::Level {
+  std::unique_ptr<Cache> cache;
+  std::optional<RepeatFilter> filter;  // where it takes touches
+};
+
+struct CacheAnalysis::Thread {
+  Levels levels;
+  Level tlb;
+};
+
+CacheAnalysis::CacheAnalysis(const MemoryConfig& config)
+    : config_(config),
+      // Each level adds at most one write-back for each touch.
+      requests_((config.caches.size() + 2) * kMaxRunTouches),
+      results_(requests_.size()),
+      levels_(config.caches.size()) {}
+
+CacheAnalysis::~CacheAnalysis() = default;
+
+void CacheAnalysis::fold(const TouchParcel& parcel) {
+  for (MissCounts& level : levels_) level.by_site.resize(parcel.site_count);
+  tlb_.by_site.resize(parcel.site_count);
+  for (const TouchParcel::Piece& piece : parcel.pieces) {
+    if (piece.kind == TouchParcel::Kind::kRun) {
+      simulate(parcel.run(piece), thread_of(piece), piece.counted);
+    } else if (piece.kind == TouchParcel::Kind::kEndThread) {
+      threads_.erase(piece.thread);
+    } else {
+      shared_.erase(piece.image);
+    }
+  }
+}
+
+CacheAnalysis::Thread& CacheAnalysis::thread_of(const TouchParcel::Piece& piece) {
+  std::unique_ptr<Thread>& thread = threads_[piece.thread];
+  if (thread) return *thread;
+
+  Levels& shared = shared_[piece.image];
+  shared.resize(config_.caches.size());
+  const uint64_t tlb_sets = config_.tlb.entries / config_.tlb.ways;
+  thread = std::make_unique<Thread>(
+      Thread{shared,
+             {Cache::create(tlb_sets, config_.tlb.ways),
+              RepeatFilter::for_pages(tlb_sets, config_.line_bytes, config_.tlb.page_bytes)}});
+  for (size_t i = 0; i < config_.caches.size(); ++i) {
+    if (shared[i]) continue;
+    const CacheShape& shape = config_.caches[i];
+    const uint64_t sets = shape.size_bytes / config_.line_bytes / shape.ways;
+    thread->levels[i] = std::make_shared<Level>(Level{Cache::create(sets, shape.ways), {}});
+    if (i == 0) thread->levels[i]->filter = RepeatFilter::for_lines(sets, config_.line_bytes);
+    if (shape.shared) shared[i] = thread->levels[i];
+  }
+  return *thread;
+}
+
+void CacheAnalysis::simulate(const TouchRun& run, Thread& thread, bool counted) {
+  serve(*thread.tlb.cache, thread.tlb.filter->filter(run, requests_.data()),
+        counted ? &tlb_ : nullptr);
+  if (thread.levels.empty()) return;
+  size_t requests = thread.levels[0]->filter->filter(run, requests_.data());
+  for (size_t i = 0; i < thread.levels.size() && requests > 0; ++i) {
+    requests = serve(*thread.levels[i]->cache, requests, counted ? &levels_[i] : nullptr);
+  }
+}
+
+size_t CacheAnalysis::serve(Cache& cache, size_t requests, MissCounts* counts) {
+  const size_t results = cache.serve({requests_.data(), requests}, results_.data());
+  std::swap(requests_, results_);
+  if (counts == nullptr) return results;
+
+  uint64_t writebacks = 0;
+  uint64_t* const by_site = counts->by_site.data();
+  for (const CacheRequest& result : std::span(requests_.data(), results)) {
+    const uint64_t is_writeback = result.kind == CacheRequest::Kind::kWriteback ? 1 : 0;
+    writebacks += is_writeback;
+    by_site[result.site] += 1 - is_writeback;
+  }
+  counts->writebacks += writebacks;
+  return results;
+}
+
+}  // namespace footfall

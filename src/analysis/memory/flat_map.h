@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/zeroed_array.h"
+
+namespace footfall {
+
+// A hash map from an integer to a non-zero 32-bit value, with no erasing. It is ours because the
+// analyser's memory budget is a few bytes a line, and because lookups must be prefetched: no
+// library map offers packed slots, growth by less than double, and the address of a key's slot.
+template <class Key, unsigned MaxLoadPercent>
+class FlatMap {
+ public:
+  struct [[gnu::packed, gnu::aligned(4)]] Slot {
+    Key key;
+    uint32_t value;  // 0 in an empty slot
+  };
+
+  // Makes room for `count` more keys. Slots stay where they are until the next call.
+  void reserve_more(size_t count) {
+    if ((size_ + count) * 100 > slots_.size() * load_percent()) grow(size_ + count);
+  }
+
+  void prefetch(Key key) const { __builtin_prefetch(slots_.data() + home(key)); }
+
+  // If the slot's value is 0 the key is new, and the caller must give it a value.
+  Slot& slot(Key key) {
+    Slot& found = probe(key);
+    size_ += found.value == 0 ? 1 : 0;
+    found.key = key;
+    return found;
+  }
+
+  size_t size() const { return size_; }
+  std::span<Slot> slots() { return slots_.span(); }
+
+ private:
+  // A small table can afford to be sparse, and so to have few collisions.
+  unsigned load_percent() const { return slots_.size() < (1 << 15) ? 25 : MaxLoadPercent; }
+
+  // Multiplying by the golden ratio spreads the keys of a sweep evenly.
+  size_t home(Key key) const {
+    __extension__ using Wide = unsigned __int128;
+    return static_cast<size_t>(Wide{key * uint64_t{0x9e3779b97f4a7c15}} * slots_.size() >> 64);
+  }
+
+  Slot& probe(Key key) {
+    size_t index = home(key);
+    while (slots_[index].key != key && slots_[index].value != 0) {
+      if (++index == slots_.size()) index = 0;
+    }
+    return slots_[index];
+  }
+
+  void grow(size_t keys) {
+    const size_t least = keys * 100 / load_percent() + 1;
+    ZeroedArray<Slot> old = std::exchange(slots_, ZeroedArray<Slot>(least + least / 2));
+    for (const Slot& entry : old.span()) {
+      if (entry.value != 0) probe(entry.key) = entry;
+    }
+  }
+
+  ZeroedArray<Slot> slots_;
+  size_t size_ = 0;
+};
+
+}  // namespace footfall

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "analysis/memory/flat_map.h"
+
+namespace footfall {
+
+// Numbers the lines of one address space from 0, in order of first touch, so that whatever is
+// kept for each line can be a plain array.
+class LineIndex {
+ public:
+  static constexpr uint64_t kMaxLines = uint64_t{1} << 31;
+
+  // The numbers of `lines[position]` for each of `positions`. Valid until the next call.
+  std::span<const uint32_t> number(std::span<const uint64_t> lines,
+                                   std::span<const uint16_t> positions);
+
+  size_t size() const { return numbers_.size(); }
+
+ private:
+  FlatMap<uint64_t, 60> numbers_;  // each plus 1
+  std::vector<uint32_t> result_;
+};
+
+}  // namespace footfall

@@ -1,0 +1,107 @@
+#include "analysis/memory/locality.h"
+
+#include "analysis/memory/line_index.h"
+#include "analysis/memory/reuse_stack.h"
+#include "analysis/memory/window_series.h"
+
+namespace footfall {
+
+namespace {
+
+std::vector<uint64_t> cache_sizes_in_lines(const MemoryConfig& config) {
+  std::vector<uint64_t> sizes;
+  sizes.reserve(config.caches.size());
+  for (const CacheShape& cache : config.caches) sizes.push_back(cache.size_bytes / config.line_bytes);
+  return sizes;
+}
+
+}  // namespace
+
+struct LocalityAnalysis::Image {
+  LineIndex index;
+  ReuseStack stack;
+  std::map<uint32_t, WorkingSet> threads;
+  size_t ended_threads = 0;
+  // The footprint leaves out the lines that only uncounted touches have met.
+  ZeroedArray<bool> is_uncounted;  // by line number
+  uint64_t uncounted_lines = 0;
+
+  void track_uncounted(std::span<const uint32_t> numbers, size_t known_lines, bool counted) {
+    if (counted && uncounted_lines == 0) return;
+    is_uncounted.grow(index.size());
+    if (counted) {
+      for (const uint32_t number : numbers) uncounted_lines -= std::exchange(is_uncounted[number], false) ? 1 : 0;
+    } else {
+      std::ranges::fill(is_uncounted.span().subspan(known_lines), true);
+      uncounted_lines += index.size() - known_lines;
+    }
+  }
+};
+
+LocalityAnalysis::LocalityAnalysis(const MemoryConfig& config)
+    : reuse_(cache_sizes_in_lines(config)) {}
+
+LocalityAnalysis::~LocalityAnalysis() = default;
+
+void LocalityAnalysis::fold(const TouchParcel& parcel) {
+  for (const TouchParcel::Piece& piece : parcel.pieces) {
+    if (piece.kind == TouchParcel::Kind::kRun) {
+      add_run(parcel.run(piece), piece);
+    } else if (piece.kind == TouchParcel::Kind::kEndThread) {
+      end_thread(piece);
+    } else if (const auto image = images_.extract(piece.image)) {
+      footprints_[piece.image] = image.mapped()->index.size() - image.mapped()->uncounted_lines;
+    }
+  }
+}
+
+void LocalityAnalysis::add_run(const TouchRun& run, const TouchParcel::Piece& piece) {
+  std::unique_ptr<Image>& image = images_[piece.image];
+  if (!image) image = std::make_unique<Image>();
+
+  links_.link(run.lines);
+  const size_t known_lines = image->index.size();
+  const std::span<const uint32_t> numbers = image->index.number(run.lines, links_.firsts());
+  image->stack.measure(links_, numbers, image->index.size(), distances_.data());
+  image->track_uncounted(numbers, known_lines, piece.counted);
+  if (!piece.counted) return;
+
+  reuse_.add({distances_.data(), run.lines.size()}, links_.firsts());
+  auto thread = image->threads.find(piece.thread);
+  if (thread == image->threads.end()) {
+    const bool is_first = image->threads.empty() && image->ended_threads == 0;
+    thread = image->threads.try_emplace(piece.thread, LastTouches(is_first)).first;
+  }
+  thread->second.add(run, links_, numbers, image->index.size());
+}
+
+void LocalityAnalysis::end_thread(const TouchParcel::Piece& piece) {
+  const auto image = images_.find(piece.image);
+  if (image == images_.end()) return;
+  const auto thread = image->second->threads.extract(piece.thread);
+  if (!thread) return;
+
+  // Later threads keep fewer buckets, so that a program that starts thousands stays within memory.
+  // The rank does not depend on how processes happen to interleave.
+  const size_t rank = piece.image + image->second->ended_threads++;
+  const size_t buckets = std::max<size_t>(kMaxSeriesBuckets / (1 + rank / 16), 2);
+  WorkingSet::Result& result = threads_[piece.thread] = thread.mapped().finish();
+  for (WorkingSetSeries& series : result.series) {
+    for (WindowSeries* values : {&series.exact, &series.estimated}) {
+      coarsen(*values, buckets);
+      values->buckets.shrink_to_fit();
+    }
+  }
+}
+
+WorkingSet::Result LocalityAnalysis::take_thread(uint32_t thread) {
+  const auto found = threads_.extract(thread);
+  return found ? std::move(found.mapped()) : WorkingSet::Result{};
+}
+
+uint64_t LocalityAnalysis::footprint_lines(uint32_t image) const {
+  const auto found = footprints_.find(image);
+  return found == footprints_.end() ? 0 : found->second;
+}
+
+}  // namespace footfall

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "analysis/memory/config.h"
+#include "analysis/memory/reuse_histogram.h"
+#include "analysis/memory/run_links.h"
+#include "analysis/memory/touches.h"
+#include "analysis/memory/working_set.h"
+
+namespace footfall {
+
+// The analyses that need to know when a line was last touched, and share that lookup: footprint,
+// reuse distance and working set. An image's tables are freed when it ends.
+class LocalityAnalysis {
+ public:
+  explicit LocalityAnalysis(const MemoryConfig& config);
+  ~LocalityAnalysis();
+
+  void fold(const TouchParcel& parcel);
+
+  const ReuseHistogram& reuse() const { return reuse_; }
+  // Of threads and images that have ended, by their numbers; empty for those with nothing counted.
+  WorkingSet::Result take_thread(uint32_t thread);
+  uint64_t footprint_lines(uint32_t image) const;
+
+ private:
+  struct Image;
+
+  void add_run(const TouchRun& run, const TouchParcel::Piece& piece);
+  void end_thread(const TouchParcel::Piece& piece);
+
+  std::map<uint32_t, std::unique_ptr<Image>> images_;
+  RunLinks links_;
+  std::array<uint32_t, kMaxRunTouches> distances_{};
+  ReuseHistogram reuse_;
+  std::map<uint32_t, WorkingSet::Result> threads_;
+  std::map<uint32_t, uint64_t> footprints_;
+};
+
+}  // namespace footfall

@@ -1,0 +1,135 @@
+// The results of the memory analyses, as plain values. docs/counting.md defines the terms.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/memory/config.h"
+#include "model/image.h"
+
+namespace footfall {
+
+// Sizes 1, 2, 4 ... 64, then all others.
+constexpr size_t kSizeClasses = 8;
+
+struct Totals {
+  uint64_t instructions = 0;
+  uint64_t reads = 0;
+  uint64_t writes = 0;
+  uint64_t footprint_lines = 0;
+
+  uint64_t accesses() const { return reads + writes; }
+};
+
+// The least, the sum and the most of one value for each of some consecutive windows.
+struct WindowBucket {
+  uint32_t min = UINT32_MAX;
+  uint32_t max = 0;
+  uint64_t sum = 0;
+  bool operator==(const WindowBucket&) const = default;
+};
+
+struct WindowSeries {
+  uint64_t windows = 0;
+  uint64_t windows_per_bucket = 1;  // the last bucket may have fewer
+  std::vector<WindowBucket> buckets;
+
+  uint64_t windows_in(size_t bucket) const;
+  WindowBucket whole() const;
+};
+
+// One thread's working set at one window size.
+struct WorkingSetSeries {
+  uint64_t window_accesses = 0;
+  WindowSeries exact;
+  WindowSeries estimated;  // by HyperLogLog; empty for small windows
+};
+
+// All threads' windows of one size.
+struct WorkingSetSummary {
+  uint64_t window_accesses = 0;
+  uint64_t windows = 0;
+  WindowBucket exact;
+  std::optional<WindowBucket> estimated;
+};
+
+struct ThreadReport {
+  uint32_t pid = 0;
+  ThreadId tid = 0;
+  Totals totals;
+  std::vector<WorkingSetSeries> working_set;  // windows of 1, 2, 4 ... up to one that holds all
+};
+
+struct ProcessReport {
+  ImageInfo image;
+  Totals totals;
+  uint64_t threads = 0;
+};
+
+struct ReuseBin {
+  uint64_t min = 0;
+  uint64_t max = 0;
+  uint64_t count = 0;
+};
+
+struct CurvePoint {
+  uint64_t lines = 0;
+  uint64_t misses = 0;
+};
+
+struct CacheReport {
+  CacheShape shape;
+  uint64_t accesses = 0;
+  uint64_t read_misses = 0;
+  uint64_t write_misses = 0;
+  uint64_t writebacks = 0;
+
+  uint64_t misses() const { return read_misses + write_misses; }
+};
+
+struct Cost {
+  uint64_t reads = 0;
+  uint64_t writes = 0;
+  std::vector<uint64_t> misses;  // for each cache level
+  uint64_t tlb_misses = 0;
+};
+
+// An empty name or file marks the row for what could not be attributed.
+struct FunctionReport {
+  std::string name;
+  std::string module;
+  std::string file;
+  Cost cost;
+};
+
+struct LineReport {
+  std::string file;
+  uint32_t line = 0;
+  std::string function;  // the one that makes most of the line's accesses
+  Cost cost;
+};
+
+struct MemoryReport {
+  uint32_t line_bytes = 0;
+  Totals totals;
+  bool has_instructions = false;
+  uint64_t touches = 0;
+  std::array<uint64_t, kSizeClasses> read_sizes{};
+  std::array<uint64_t, kSizeClasses> write_sizes{};
+  std::vector<ProcessReport> processes;
+  std::vector<ThreadReport> threads;
+  std::vector<WorkingSetSummary> working_set;
+  uint64_t cold_touches = 0;
+  std::vector<ReuseBin> reuse;
+  std::vector<CurvePoint> miss_curve;
+  std::vector<CacheReport> caches;
+  TlbShape tlb_shape;
+  CacheReport tlb;
+  std::vector<FunctionReport> functions;  // most misses first, summed over the levels
+  std::vector<LineReport> lines;          // likewise
+};
+
+}  // namespace footfall

@@ -1,0 +1,89 @@
+#include "analysis/memory/reuse_histogram.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "analysis/memory/reuse_stack.h"
+#include "base/isa.h"
+
+namespace footfall {
+
+namespace {
+
+// For distances of 4 or more.
+constexpr size_t quarter_octave(uint64_t distance) {
+  const size_t octave = std::bit_width(distance) - 1;
+  return octave * 4 + (distance >> (octave - 2) & 3);
+}
+
+}  // namespace
+
+ReuseHistogram::ReuseHistogram(std::vector<uint64_t> extra_sizes)
+    : near_(kNear + 1), extra_sizes_(std::move(extra_sizes)) {
+  for (const uint64_t size : extra_sizes_) {
+    if (size > kNear && quarter_octave(size - 1) == quarter_octave(size)) odd_sizes_.push_back(size);
+  }
+  odd_misses_.resize(odd_sizes_.size());
+}
+
+void ReuseHistogram::add(std::span<const uint32_t> distances, std::span<const uint16_t> firsts) {
+  with_best_isa([distances, firsts, near = near_.data(), far = far_.data()](auto) {
+    const auto clamp = [](uint32_t distance) { return std::min<uint32_t>(distance, kNear); };
+    size_t i = 0;
+    for (; i + kCopies <= distances.size(); i += kCopies) {
+      for (size_t copy = 0; copy < kCopies; ++copy) ++near[clamp(distances[i + copy])][copy];
+    }
+    for (; i < distances.size(); ++i) ++near[clamp(distances[i])][0];
+    // Near distances land in entries of `far` that are never read.
+    for (const uint16_t first : firsts) ++far[quarter_octave(distances[first] | 4)];
+  });
+  for (size_t odd = 0; odd < odd_sizes_.size(); ++odd) {
+    odd_misses_[odd] += std::ranges::count_if(
+        firsts, [&](uint16_t first) { return distances[first] >= odd_sizes_[odd]; });
+  }
+}
+
+uint64_t ReuseHistogram::cold() const { return far_[quarter_octave(kColdDistance)]; }
+
+uint64_t ReuseHistogram::misses(uint64_t lines) const {
+  if (const auto odd = std::ranges::find(odd_sizes_, lines); odd != odd_sizes_.end()) {
+    return odd_misses_[odd - odd_sizes_.begin()];
+  }
+  if (lines > kNear) {
+    const size_t from = std::min(quarter_octave(lines), quarter_octave(kColdDistance));
+    return std::accumulate(&far_[from], far_.data() + far_.size(), uint64_t{0});
+  }
+  uint64_t sum = 0;
+  for (size_t distance = lines; distance <= kNear; ++distance) {
+    sum = std::accumulate(near_[distance].begin(), near_[distance].end(), sum);
+  }
+  return sum;
+}
+
+std::vector<ReuseBin> ReuseHistogram::bins() const {
+  std::vector<ReuseBin> bins;
+  for (uint64_t min = 0; misses(min) > cold();) {
+    const uint64_t end = std::max<uint64_t>(2 * min, 1);
+    bins.push_back({min, end - 1, misses(min) - misses(end)});
+    min = end;
+  }
+  return bins;
+}
+
+std::vector<CurvePoint> ReuseHistogram::curve(uint64_t footprint_lines) const {
+  std::vector<uint64_t> sizes = extra_sizes_;
+  for (uint64_t octave = 1;; octave *= 2) {
+    sizes.push_back(octave);
+    if (octave >= footprint_lines && misses(octave) == cold()) break;
+    for (uint64_t quarters = 5; quarters < 8; ++quarters) sizes.push_back(octave * quarters / 4);
+  }
+  std::ranges::sort(sizes);
+  std::vector<CurvePoint> points;
+  for (const uint64_t lines : sizes) {
+    if (points.empty() || points.back().lines != lines) points.push_back({lines, misses(lines)});
+  }
+  return points;
+}
+
+}  // namespace footfall

@@ -1,0 +1,56 @@
+// Exact reuse distances.
+//
+// Give every touch a position, and call a position dead once its line has been touched again. The
+// distance of a touch is then the number of live positions after its line's previous one: the
+// length of the gap less the dead in it. That is counted at two scales.
+//
+// Inside a run, the dead are 64 words of bits and one vector of counts: no branch, no cache miss.
+// Only a line's first touch in the run goes on to the whole history, and only its last touch takes
+// a position there. This is also how the analysis splits by time: runs can be solved apart, and
+// joined in order.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "analysis/memory/run_links.h"
+#include "base/zeroed_array.h"
+
+namespace footfall {
+
+constexpr uint32_t kColdDistance = UINT32_MAX;
+
+// The history of one address space.
+class ReuseStack {
+ public:
+  // Writes the distance of each touch of the run that `links` describes. `numbers` has the
+  // LineIndex number of each of its firsts, and `line_count` is that index's size.
+  void measure(const RunLinks& links, std::span<const uint32_t> numbers, size_t line_count,
+               uint32_t* distances);
+
+ private:
+  static constexpr size_t kFanOut = 16;
+  static constexpr size_t kMaxLevels = 7;
+
+  // For each child: the dead positions under the children after it.
+  struct alignas(64) Node {
+    std::array<uint32_t, kFanOut> dead_after;
+  };
+
+  // Kills `position`, and returns the number of live ones after it.
+  template <size_t VectorBytes>
+  uint32_t retire(uint32_t position);
+
+  // Closes up the dead positions, and makes room for more.
+  void renumber();
+
+  ZeroedArray<uint32_t> positions_;  // by line number: that of its last touch, or 0 for none
+  ZeroedArray<uint64_t> dead_;       // a bit for each position
+  ZeroedArray<Node> nodes_;          // a tree over the words of dead_, leaves first
+  std::array<uint32_t, kMaxLevels> level_starts_{};
+  size_t levels_ = 0;
+  uint64_t next_ = 1;
+};
+
+}  // namespace footfall

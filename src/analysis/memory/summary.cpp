@@ -1,0 +1,160 @@
+#include "analysis/memory/summary.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+#include "analysis/memory/window_series.h"
+
+namespace footfall {
+
+namespace {
+
+void add_to(Totals& sum, const Totals& part) {
+  sum.instructions += part.instructions;
+  sum.reads += part.reads;
+  sum.writes += part.writes;
+}
+
+// A thread with fewer accesses than a window has one short window: its whole footprint.
+void add_windows(const WorkingSet::Result& thread, std::vector<WorkingSetSummary>& summaries) {
+  const auto one_window = [](uint32_t lines) { return WindowBucket{lines, lines, lines}; };
+  for (size_t bits = 0; bits < summaries.size() && !thread.series.empty(); ++bits) {
+    WorkingSetSummary& summary = summaries[bits];
+    const WorkingSetSeries* series = bits < thread.series.size() ? &thread.series[bits] : nullptr;
+    summary.window_accesses = uint64_t{1} << bits;
+    summary.windows += series != nullptr ? series->exact.windows : 1;
+    merge_into(summary.exact,
+               series != nullptr ? series->exact.whole() : one_window(thread.footprint_lines));
+    if (bits < kBlockBits) continue;
+    if (!summary.estimated) summary.estimated.emplace();
+    merge_into(*summary.estimated, series != nullptr ? series->estimated.whole()
+                                                     : one_window(thread.estimated_footprint_lines));
+  }
+}
+
+// Threads and processes that did nothing in the counted part get no row.
+void add_threads(const AccessCounts& counts, LocalityAnalysis& locality, MemoryReport& report) {
+  std::vector<ProcessReport> processes(counts.images.size());
+  std::vector<size_t> order(counts.threads.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t number) { return counts.threads[number].image; });
+  for (const AccessCounts::Thread& thread : counts.threads) {
+    const uint64_t accesses = thread.totals.accesses();
+    const size_t sizes = accesses == 0 ? 0 : std::bit_width(accesses - 1) + 1;
+    report.working_set.resize(std::max(report.working_set.size(), sizes));
+  }
+
+  for (const size_t number : order) {
+    const AccessCounts::Thread& thread = counts.threads[number];
+    if (thread.totals.accesses() == 0 && thread.totals.instructions == 0) continue;
+    WorkingSet::Result windows = locality.take_thread(number);
+    add_windows(windows, report.working_set);
+    ProcessReport& process = processes[thread.image];
+    add_to(process.totals, thread.totals);
+    ++process.threads;
+    report.threads.push_back(
+        {counts.images[thread.image].pid, thread.tid, thread.totals, std::move(windows.series)});
+    report.threads.back().totals.footprint_lines = windows.footprint_lines;
+  }
+
+  for (size_t image = 0; image < processes.size(); ++image) {
+    ProcessReport& process = processes[image];
+    if (process.threads == 0) continue;
+    process.image = counts.images[image];
+    process.totals.footprint_lines = locality.footprint_lines(image);
+    add_to(report.totals, process.totals);
+    report.totals.footprint_lines += process.totals.footprint_lines;
+    report.processes.push_back(std::move(process));
+  }
+}
+
+CacheReport report_cache(CacheShape shape, const MissCounts& misses, uint64_t accesses) {
+  CacheReport report{std::move(shape), accesses, 0, 0, misses.writebacks};
+  for (SiteId site = 0; site < misses.by_site.size(); ++site) {
+    (is_write(site) ? report.write_misses : report.read_misses) += misses.by_site[site];
+  }
+  return report;
+}
+
+void add_site(Cost& cost, SiteId site, uint64_t accesses, const CacheAnalysis& caches) {
+  (is_write(site) ? cost.writes : cost.reads) += accesses;
+  cost.misses.resize(caches.levels().size());
+  for (size_t i = 0; i < cost.misses.size(); ++i) cost.misses[i] += caches.levels()[i].by_site[site];
+  cost.tlb_misses += caches.tlb().by_site[site];
+}
+
+// Ties go by name, so that the order does not depend on the catalog's numbers.
+template <class Row, class Name>
+void sort_rows(std::vector<Row>& rows, Name name) {
+  const auto weight = [](const Cost& cost) {
+    return std::pair(std::accumulate(cost.misses.begin(), cost.misses.end(), uint64_t{0}),
+                     cost.reads + cost.writes);
+  };
+  std::ranges::sort(rows, [&](const Row& a, const Row& b) {
+    const auto left = weight(a.cost);
+    const auto right = weight(b.cost);
+    return left != right ? left > right : name(a) < name(b);
+  });
+}
+
+void add_places(const Catalog& catalog, const AccessCounts& counts, const CacheAnalysis& caches,
+                MemoryReport& report) {
+  std::map<FunctionId, Cost> functions;
+  std::map<LineId, Cost> lines;
+  std::map<LineId, std::map<std::string_view, uint64_t>> line_functions;
+  for (SiteId id = 0; id < counts.sites.size(); ++id) {
+    const uint64_t accesses = counts.sites[id].accesses;
+    if (accesses == 0) continue;
+    const Site& site = catalog.site(id);
+    const size_t size_class = std::has_single_bit(site.size) ? std::countr_zero(site.size) : kSizeClasses;
+    (is_write(id) ? report.write_sizes : report.read_sizes)[std::min(size_class, kSizeClasses - 1)] += accesses;
+    add_site(functions[site.place.function], id, accesses, caches);
+    add_site(lines[site.place.line], id, accesses, caches);
+    line_functions[site.place.line][catalog.function(site.place.function).name] += accesses;
+  }
+
+  for (auto& [id, cost] : functions) {
+    const Function& function = catalog.function(id);
+    report.functions.push_back({function.name, function.module, function.file, std::move(cost)});
+  }
+  for (auto& [id, cost] : lines) {
+    const SourceLine& line = catalog.line(id);
+    const auto busiest = std::ranges::max_element(line_functions[id], {},
+                                                  [](const auto& entry) { return entry.second; });
+    report.lines.push_back(
+        {line.file, line.line, std::string(line.file.empty() ? "" : busiest->first), std::move(cost)});
+  }
+  sort_rows(report.functions, [](const auto& row) { return std::tie(row.name, row.module, row.file); });
+  sort_rows(report.lines, [](const auto& row) { return std::tie(row.file, row.line); });
+}
+
+}  // namespace
+
+MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog,
+                       const AccessCounts& counts, LocalityAnalysis& locality,
+                       const CacheAnalysis& caches) {
+  MemoryReport report;
+  report.line_bytes = config.line_bytes;
+  report.has_instructions = counts.has_instructions;
+  add_threads(counts, locality, report);
+
+  report.touches = locality.reuse().touches();
+  report.cold_touches = locality.reuse().cold();
+  report.reuse = locality.reuse().bins();
+  report.miss_curve = locality.reuse().curve(report.totals.footprint_lines);
+
+  for (size_t i = 0; i < config.caches.size(); ++i) {
+    const uint64_t accesses = i == 0 ? report.touches : report.caches.back().misses();
+    report.caches.push_back(report_cache(config.caches[i], caches.levels()[i], accesses));
+  }
+  report.tlb_shape = config.tlb;
+  report.tlb = report_cache({"TLB", config.tlb.entries * config.tlb.page_bytes, config.tlb.ways},
+                            caches.tlb(), report.touches);
+  add_places(catalog, counts, caches, report);
+  return report;
+}
+
+}  // namespace footfall

@@ -1,0 +1,3 @@
+footfall_layer(analysis_selection
+  SOURCES access_selector.cpp execution_selector.cpp function_matcher.cpp
+  USES model)

@@ -1,0 +1,258 @@
+#include "analysis/selection/execution_selector.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "model/call_stack.h"
+
+namespace footfall {
+
+namespace {
+
+using Part = PartCounter::Part;
+
+// The accesses from `first` up to `end`; one past the last access takes the block's remaining
+// instructions and its exit too. An instruction belongs to the slice of its first access,
+// and one with none to the slice of the next access.
+Block slice(const Block& block, size_t first, size_t end) {
+  const bool is_tail = end == block.accesses.size() + 1;
+  end = std::min(end, block.accesses.size());
+  const size_t begun = first == 0 ? 0 : block.accesses[first - 1].instruction + 1;
+  const size_t low = first < end ? std::min<size_t>(begun, block.accesses[first].instruction) : begun;
+  const size_t high = is_tail ? block.lengths.size() : block.accesses[end - 1].instruction + 1;
+  const auto offset = [&](size_t instruction) { return block.instruction_address(instruction) - block.address; };
+
+  Block part;
+  part.address = block.address + offset(low);
+  part.function = block.function;
+  part.record_words = block.record_words;
+  part.lengths.assign(block.lengths.data() + low, block.lengths.data() + high);
+  part.code.assign(block.code.data() + offset(low), block.code.data() + offset(high));
+  part.accesses.assign(block.accesses.data() + first, block.accesses.data() + end);
+  for (BlockAccess& access : part.accesses) access.instruction -= low;
+  const size_t retired = std::min<size_t>(block.retired, high);
+  part.retired = retired - std::min(retired, begun);
+  if (is_tail) {
+    part.exit = block.exit;
+    part.stack_pointer = block.stack_pointer;
+  }
+  return part;
+}
+
+}  // namespace
+
+class ExecutionSelector::ImageSelector final : public ExecutionSink {
+ public:
+  ImageSelector(ExecutionSelector& owner, const ImageInfo& image, const ImageSelector* parent)
+      : owner_(owner),
+        next_(owner.next_.begin_image(image, parent != nullptr ? parent->next_.get() : nullptr)),
+        parts_(owner.selection_),
+        wanted_(owner.selection_.pid.value_or(image.pid) == image.pid),
+        paused_(parent != nullptr ? parent->paused_ : owner.selection_.start_paused) {
+    if (parent != nullptr) inherited_ = *parent->thread_;
+    inherited_.is_stale = true;
+  }
+
+  void define(BlockId id, const Block& block) override {
+    if (id >= blocks_.size()) {
+      blocks_.resize(id + size_t{1});
+      definitions_.resize(id + size_t{1});
+    }
+    blocks_[id] = {StackEffect(block), block.record_words,
+                   static_cast<uint8_t>(block.accesses.size()),
+                   owner_.functions_.matches(block.function)};
+    definitions_[id] = block;
+    next_->define(id, block);
+  }
+
+  void execute(std::span<const uint64_t> records) override {
+    const uint64_t* record = records.data();
+    const uint64_t* const end = record + records.size();
+    while (record != end && wants_records()) {
+      const Summary& block = entry_for(std::span(blocks_), record, end);
+      if (block.is_wanted_function) thread_->enter_scope();
+      if (is_let_through() && block.accesses >= parts_.remaining()) {
+        record = execute_across_parts(record);
+      } else {
+        record = execute_alike(record, end);
+      }
+    }
+  }
+
+  void event(const Event& event) override {
+    if (event.kind == EventKind::kCounting) {
+      source_counts_ = event.values[0] != 0;
+      return;
+    }
+    if (wants_records() || event.kind == EventKind::kThreadExit ||
+        event.kind == EventKind::kThreadSwitch) {
+      next_->event(event);
+    }
+    if (event.kind == EventKind::kThreadSwitch) {
+      tid_ = static_cast<ThreadId>(event.values[0]);
+      thread_ = &threads_.try_emplace(tid_, std::exchange(inherited_, {})).first->second;
+    } else if (event.kind == EventKind::kThreadExit) {
+      thread_ = &inherited_;
+      threads_.erase(tid_);
+    } else if (event.kind == EventKind::kRecordingStart) {
+      owner_.saw_start_marker_ = true;
+      paused_ = false;
+    } else if (event.kind == EventKind::kRecordingStop) {
+      paused_ = owner_.selection_.start_paused;
+    } else {
+      thread_->stack.follow(event);
+      thread_->leave_scope_if_returned();
+    }
+  }
+
+  void set_stack(std::span<const Frame> frames) override {
+    thread_->stack.assign(frames);
+    thread_->is_stale = true;
+    const auto inside = std::ranges::find_if(
+        frames, [&](const Frame& frame) { return owner_.functions_.matches(frame.caller); });
+    thread_->scope_depth = inside == frames.end() ? kOutside : inside - frames.begin();
+  }
+
+  void finish() override { next_->finish(); }
+
+  bool pass_over(uint64_t accesses) override {
+    const Selection& selection = owner_.selection_;
+    if (selection.start_paused || selection.thread || !selection.functions.empty() ||
+        parts_.part() != Part::kSkipped || accesses >= parts_.remaining()) {
+      return false;
+    }
+    parts_.advance(accesses);
+    return true;
+  }
+
+  // With --only-function an image is followed to its end, since a child inherits its call stack.
+  bool wants_records() const override {
+    return !owner_.selection_.functions.empty() || (wanted_ && parts_.part() != Part::kPastLimit);
+  }
+
+ private:
+  static constexpr size_t kOutside = SIZE_MAX;
+
+  struct Summary {
+    StackEffect effect;
+    uint16_t record_words = kUndefinedBlockWords;
+    uint8_t accesses = 0;
+    bool is_wanted_function = false;
+  };
+
+  struct Thread {
+    CallStack stack;
+    size_t scope_depth = kOutside;  // the stack's depth when a wanted function began to run
+    bool is_stale = false;          // the next sink has missed some of its calls
+
+    bool in_scope() const { return scope_depth != kOutside; }
+    void enter_scope() { scope_depth = std::min(scope_depth, stack.depth()); }
+    void leave_scope_if_returned() {
+      if (stack.depth() < scope_depth) scope_depth = kOutside;
+    }
+    void follow(const StackEffect& effect, const uint64_t* record) {
+      if (!effect.moves) return;
+      stack.follow(effect, record);
+      leave_scope_if_returned();
+    }
+  };
+
+  bool is_let_through() const {
+    return wanted_ && !paused_ && owner_.selection_.thread.value_or(tid_) == tid_;
+  }
+
+  // Tells the next sink how to take the coming records. False if it is not to have them.
+  bool prepare_next() {
+    if (!is_let_through() || !parts_.is_simulated()) {
+      thread_->is_stale = true;
+      return false;
+    }
+    if (std::exchange(thread_->is_stale, false)) next_->set_stack(thread_->stack.frames());
+    const bool counts = source_counts_ && parts_.part() == Part::kCounted &&
+                        (owner_.selection_.functions.empty() || thread_->in_scope());
+    if (std::exchange(next_counts_, counts) != counts) {
+      next_->event({EventKind::kCounting, {counts ? 1U : 0U}});
+    }
+    return true;
+  }
+
+  // Takes records for as long as they get the same treatment, and returns the first that does not.
+  const uint64_t* execute_alike(const uint64_t* const begin, const uint64_t* const end) {
+    const bool passes = prepare_next();
+    const uint64_t room = is_let_through() ? parts_.remaining() : UINT64_MAX;
+    const bool in_scope = thread_->in_scope();
+    const uint64_t* record = begin;
+    uint64_t accesses = 0;
+    while (record != end && thread_->in_scope() == in_scope) {
+      const Summary& block = entry_for(std::span(blocks_), record, end);
+      if (accesses + block.accesses >= room || (block.is_wanted_function && !in_scope)) break;
+      accesses += block.accesses;
+      thread_->follow(block.effect, record);
+      record += block.record_words;
+    }
+    if (passes) next_->execute({begin, record});
+    if (is_let_through()) parts_.advance(accesses);
+    return record;
+  }
+
+  const uint64_t* execute_across_parts(const uint64_t* record) {
+    const BlockId id = record_block(*record);
+    const Block& block = definitions_[id];
+    std::vector<uint64_t> copy(record, record + block.record_words);
+    copy[0] = record_header(kScratchBlock, block.record_words);
+
+    // The instructions after the last access are one more step, which takes no room in a part.
+    const size_t accesses = block.accesses.size();
+    for (size_t first = 0; first <= accesses;) {
+      const size_t end = parts_.remaining() > accesses - first ? accesses + 1 : first + parts_.remaining();
+      if (prepare_next()) {
+        next_->define(kScratchBlock, slice(block, first, end));
+        next_->execute(copy);
+      }
+      parts_.advance(std::min(end, accesses) - first);
+      first = end;
+    }
+    owner_.reached_limit_ |= parts_.part() == Part::kPastLimit;
+    thread_->follow(blocks_[id].effect, record);
+    return record + block.record_words;
+  }
+
+  ExecutionSelector& owner_;
+  std::unique_ptr<ExecutionSink> next_;
+  PartCounter parts_;
+  bool wanted_;
+  bool paused_;
+  bool source_counts_ = true;
+  bool next_counts_ = true;
+  std::vector<Summary> blocks_;
+  std::vector<Block> definitions_;
+  std::map<ThreadId, Thread> threads_;
+  Thread inherited_;  // what the first thread starts from, after a fork
+  Thread* thread_ = &inherited_;
+  ThreadId tid_ = 0;
+};
+
+ExecutionSelector::ExecutionSelector(Selection selection, const Catalog& catalog,
+                                     ExecutionConsumer& next)
+    : selection_(std::move(selection)), functions_(catalog, selection_.functions), next_(next) {}
+
+std::unique_ptr<ExecutionSink> ExecutionSelector::begin_image(const ImageInfo& image,
+                                                              const ExecutionSink* parent) {
+  return std::make_unique<ImageSelector>(*this, image, static_cast<const ImageSelector*>(parent));
+}
+
+std::vector<std::string> ExecutionSelector::disappointments() const {
+  std::vector<std::string> sentences;
+  for (const std::string& name : functions_.unmatched()) {
+    sentences.push_back("--only-function: no function named '" + name +
+                        "' ran. If the compiler inlined it, mark it __attribute__((noinline)); a "
+                        "stripped program has no names");
+  }
+  if (selection_.start_paused && !saw_start_marker_) {
+    sentences.emplace_back("--start-paused: the program never called footfall_recording_start()");
+  }
+  return sentences;
+}
+
+}  // namespace footfall

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "analysis/selection/function_matcher.h"
+#include "analysis/selection/selection.h"
+#include "model/execution.h"
+
+namespace footfall {
+
+// Selects from an execution, and gives an execution again: so `run`, `record` and `report` choose
+// a part in one way. What is not simulated is left out, what is not counted is marked by kCounting
+// events, and a block in which a part ends is cut in two after that part's last access.
+class ExecutionSelector : public ExecutionConsumer {
+ public:
+  ExecutionSelector(Selection selection, const Catalog& catalog, ExecutionConsumer& next);
+
+  std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
+                                             const ExecutionSink* parent) override;
+
+  // What was asked for and never came up, as sentences for the user.
+  std::vector<std::string> disappointments() const;
+
+  // Whether some image has come to the end of its limit.
+  bool reached_limit() const { return reached_limit_; }
+
+ private:
+  class ImageSelector;
+
+  Selection selection_;
+  FunctionMatcher functions_;
+  ExecutionConsumer& next_;
+  bool saw_start_marker_ = false;
+  bool reached_limit_ = false;
+};
+
+}  // namespace footfall

@@ -1,0 +1,42 @@
+#include "analysis/selection/function_matcher.h"
+
+#include "model/function_name.h"
+
+namespace footfall {
+
+bool names_function(std::string_view wanted, std::string_view symbol) {
+  const auto is_tail_of = [&](std::string_view name) {
+    if (!name.ends_with(wanted)) return false;
+    name.remove_suffix(wanted.size());
+    return name.empty() || name.ends_with("::") || name.ends_with(' ');
+  };
+  const std::string_view original = without_clone_suffix(symbol);
+  const std::string_view called = without_parameters(original);
+  return !wanted.empty() && (wanted == symbol || is_tail_of(original) || is_tail_of(called) ||
+                             is_tail_of(without_template_arguments(called)));
+}
+
+bool FunctionMatcher::matches(FunctionId function) {
+  if (names_.empty()) return false;
+  answers_.resize(catalog_.function_count());
+  Answer& answer = answers_[static_cast<uint32_t>(function)];
+  if (answer == Answer::kNotAsked) {
+    answer = Answer::kNo;
+    for (size_t i = 0; i < names_.size(); ++i) {
+      if (!names_function(names_[i], catalog_.function(function).name)) continue;
+      answer = Answer::kYes;
+      found_[i] = true;
+    }
+  }
+  return answer == Answer::kYes;
+}
+
+std::vector<std::string> FunctionMatcher::unmatched() const {
+  std::vector<std::string> names;
+  for (size_t i = 0; i < names_.size(); ++i) {
+    if (!found_[i]) names.push_back(names_[i]);
+  }
+  return names;
+}
+
+}  // namespace footfall

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/catalog.h"
+
+namespace footfall {
+
+// Whether `wanted` names the demangled `symbol`: whole, or without its parameters, template
+// arguments, return type or leading namespaces. The compiler's clones and split-off parts of a
+// function ("f.constprop.0", "f.cold", "f._omp_fn.0") go by its name.
+bool names_function(std::string_view wanted, std::string_view symbol);
+
+// Remembers the answer for each function of a catalog.
+class FunctionMatcher {
+ public:
+  FunctionMatcher(const Catalog& catalog, std::vector<std::string> names)
+      : catalog_(catalog), names_(std::move(names)), found_(names_.size()) {}
+
+  bool matches(FunctionId function);
+
+  // The names that no function has matched so far.
+  std::vector<std::string> unmatched() const;
+
+ private:
+  enum class Answer : char { kNotAsked, kNo, kYes };
+
+  const Catalog& catalog_;
+  std::vector<std::string> names_;
+  std::vector<bool> found_;
+  std::vector<Answer> answers_;
+};
+
+}  // namespace footfall

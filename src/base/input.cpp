@@ -1,0 +1,82 @@
+#include "base/input.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cassert>
+#include <cerrno>
+#include <cstring>
+#include <memory>
+
+#include "base/descriptor.h"
+#include "base/error.h"
+
+namespace footfall {
+
+namespace {
+constexpr size_t kReadBytes = 256 << 10;
+}
+
+Input Input::from_memory(std::string name, std::string_view bytes) {
+  return {std::move(name), [bytes](char* buffer, size_t capacity) mutable {
+            const size_t count = bytes.copy(buffer, capacity);
+            bytes.remove_prefix(count);
+            return count;
+          }};
+}
+
+std::string_view Input::peek(size_t count) {
+  while (end_ - begin_ < count && !ended_) {
+    if (begin_ > 0) {
+      std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+      end_ -= std::exchange(begin_, 0);
+    }
+    if (buffer_.size() < end_ + kReadBytes) buffer_.resize(end_ + kReadBytes);
+    try {
+      const size_t got = read_(buffer_.data() + end_, kReadBytes);
+      end_ += got;
+      ended_ = got == 0;
+    } catch (const Error& error) {
+      damage_ = error.what();
+      ended_ = true;
+    }
+  }
+  return {buffer_.data() + begin_, end_ - begin_};
+}
+
+void Input::skip(size_t count) {
+  assert(count <= end_ - begin_);
+  begin_ += count;
+  offset_ += count;
+}
+
+size_t Input::read(char* buffer, size_t capacity) {
+  const size_t count = peek(1).copy(buffer, capacity);
+  skip(count);
+  if (count == 0 && !damage_.empty()) throw Error(damage_);
+  return count;
+}
+
+Input open_file(const std::string& path, const ReadProgress& progress) {
+  const bool standard = path == "-";
+  auto file = std::make_shared<Descriptor>(standard ? ::dup(STDIN_FILENO)
+                                                    : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (!*file || ::fstat(file->get(), &status) != 0) throw_errno("cannot open " + path);
+  if (S_ISDIR(status.st_mode)) throw Error(path + " is a folder; name the files in it instead");
+
+  const uint64_t total = S_ISREG(status.st_mode) ? status.st_size : 0;
+  return {standard ? "standard input" : path,
+          [file, progress, total, done = uint64_t{0}](char* buffer, size_t capacity) mutable {
+            ssize_t got = 0;
+            while ((got = ::read(file->get(), buffer, capacity)) < 0) {
+              if (errno != EINTR) throw_errno("cannot read");
+            }
+            if (progress) progress(done += got, total);
+            return static_cast<size_t>(got);
+          }};
+}
+
+}  // namespace footfall

@@ -1,0 +1,54 @@
+// A stream of bytes with look-ahead. Files, pipes and members of archives all look like this to
+// the readers of formats.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace footfall {
+
+class Input {
+ public:
+  // Fills up to `capacity` bytes and says how many; 0 means the end. It may throw Error.
+  using Read = std::function<size_t(char* buffer, size_t capacity)>;
+
+  Input(std::string name, Read read) : name_(std::move(name)), read_(std::move(read)) {}
+
+  // `bytes` must outlive the result.
+  static Input from_memory(std::string name, std::string_view bytes);
+
+  const std::string& name() const { return name_; }
+  uint64_t offset() const { return offset_; }
+
+  // At least `count` bytes, unless the input ends first. Valid until the next peek().
+  // The buffer grows only as bytes arrive, so a false length in a file costs nothing.
+  std::string_view peek(size_t count);
+  void skip(size_t count);
+
+  // Takes up to `capacity` bytes; 0 means the end.
+  size_t read(char* buffer, size_t capacity);
+
+  // Why the input ended early, if it did: a read error, or a damaged compressed stream.
+  const std::string& damage() const { return damage_; }
+
+ private:
+  std::string name_;
+  Read read_;
+  std::vector<char> buffer_;
+  size_t begin_ = 0;
+  size_t end_ = 0;
+  uint64_t offset_ = 0;
+  bool ended_ = false;
+  std::string damage_;
+};
+
+// Called as a file is read, with the bytes read so far and the file's size (0 if unknown).
+using ReadProgress = std::function<void(uint64_t done, uint64_t total)>;
+
+// "-" is standard input.
+Input open_file(const std::string& path, const ReadProgress& progress = {});
+
+}  // namespace footfall

@@ -1,0 +1,97 @@
+// Choosing vector code at run time, so that one binary runs on every machine.
+//
+//   with_best_isa([&](auto isa) { ... Vector<uint16_t, isa.kBytes> ... });
+//
+// compiles the lambda, and all that it calls inline, once for each instruction set.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+namespace footfall {
+
+enum class IsaLevel { kBaseline, kAvx2, kAvx512 };
+
+// The best that this processor has, unless limit_isa() has lowered it.
+IsaLevel isa_level();
+
+// For tests, which hold every level to the same results. No other thread may be running.
+void limit_isa(IsaLevel most);
+
+template <size_t Bytes>
+struct Isa {
+  static constexpr size_t kBytes = Bytes;  // of a vector register
+};
+
+template <class T, size_t Bytes>
+struct VectorOf {
+  using Type [[gnu::vector_size(Bytes)]] = T;
+};
+template <class T, size_t Bytes>
+using Vector = typename VectorOf<T, Bytes>::Type;
+
+using Bytes16 = Vector<int8_t, 16>;
+
+// Bit i is set where lane i of a comparison's result is true.
+inline unsigned lane_bits(Bytes16 lanes) {
+#if defined(__SSE2__)
+  return static_cast<unsigned>(_mm_movemask_epi8(reinterpret_cast<__m128i>(lanes)));
+#else
+  uint64_t halves[2];
+  std::memcpy(halves, &lanes, sizeof halves);
+  const auto gather = [](uint64_t half) {
+    return static_cast<unsigned>((half & 0x8040201008040201) * 0x0101010101010101 >> 56);
+  };
+  return gather(halves[0]) | gather(halves[1]) << 8;
+#endif
+}
+
+// Bit i is set where bytes[i] is above `limit`, for 64 bytes. All must be below 128.
+inline uint64_t bytes_above(const uint8_t* bytes, int8_t limit) {
+  uint64_t bits = 0;
+  for (size_t at = 0; at < 64; at += sizeof(Bytes16)) {
+    Bytes16 lanes;
+    std::memcpy(&lanes, bytes + at, sizeof lanes);
+    bits |= uint64_t{lane_bits(lanes > limit)} << at;
+  }
+  return bits;
+}
+
+namespace isa_detail {
+
+template <class Kernel>
+[[gnu::flatten, gnu::noinline]] void baseline(Kernel kernel) {
+  kernel(Isa<16>{});
+}
+
+#if defined(__x86_64__)
+template <class Kernel>
+[[gnu::flatten, gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")]] void avx2(Kernel kernel) {
+  kernel(Isa<32>{});
+}
+
+template <class Kernel>
+[[gnu::flatten, gnu::target("avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi,bmi2,lzcnt,popcnt")]] void
+avx512(Kernel kernel) {
+  kernel(Isa<64>{});
+}
+#endif
+
+}  // namespace isa_detail
+
+template <class Kernel>
+void with_best_isa(Kernel kernel) {
+#if defined(__x86_64__)
+  const IsaLevel level = isa_level();
+  if (level == IsaLevel::kAvx512) return isa_detail::avx512(kernel);
+  if (level == IsaLevel::kAvx2) return isa_detail::avx2(kernel);
+#endif
+  isa_detail::baseline(kernel);
+}
+
+}  // namespace footfall

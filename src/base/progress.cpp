@@ -1,0 +1,25 @@
+#include "base/progress.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace footfall {
+
+Progress::Progress(bool wanted) : enabled_(wanted && ::isatty(STDERR_FILENO) == 1) {}
+
+void Progress::show(std::string_view text) {
+  next_ = Clock::now() + std::chrono::milliseconds(200);
+  if (::tcgetpgrp(STDERR_FILENO) != ::getpgrp()) return;  // a background job
+  // The cursor goes back to where it was, so the program's own output starts in its usual place.
+  std::fputs(fmt::format("\0337\033[Kfootfall: {}\0338", text).c_str(), stderr);
+  visible_ = true;
+}
+
+void Progress::clear() {
+  if (visible_) std::fputs("\033[K", stderr);
+  visible_ = false;
+}
+
+}  // namespace footfall

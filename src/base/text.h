@@ -1,0 +1,34 @@
+// Numbers and names as people write and read them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace footfall {
+
+// "1500", "1_500", "1.5k", "2M", "3G" or "1e6", in powers of ten.
+std::optional<uint64_t> parse_count(std::string_view text);
+// "64", "48K", "35.75M", "1GiB", in powers of two.
+std::optional<uint64_t> parse_bytes(std::string_view text);
+
+std::string with_commas(uint64_t count);                // 1,234,567
+std::string short_count(uint64_t count);                // 1.23 M
+std::string short_bytes(uint64_t bytes);                // 48 KiB
+std::string percent(uint64_t part, uint64_t whole);     // 12.3%
+std::string counted(uint64_t count, std::string_view noun);  // 1 thread, 2 threads, 2 accesses
+
+// Safe to show on a terminal: control characters and broken UTF-8 become \xNN.
+std::string printable(std::string_view text);
+
+// As a shell would need it typed.
+std::string shell_words(const std::vector<std::string>& words);
+
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+std::string_view base_name(std::string_view path);
+
+}  // namespace footfall

@@ -1,0 +1,8 @@
+footfall_layer(capture_valgrind
+  SOURCES capture.cpp engine_messages.cpp image_reader.cpp program.cpp ring_reader.cpp socket.cpp
+  USES model symbols
+  LIBRARIES fmt::fmt)
+
+if(NOT FOOTFALL_FUZZ)
+  add_subdirectory(tool)
+endif()

@@ -1,0 +1,247 @@
+#include "capture/valgrind/capture.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+
+#include "base/text.h"
+#include "capture/valgrind/engine_messages.h"
+#include "capture/valgrind/image_reader.h"
+#include "capture/valgrind/protocol.h"
+#include "capture/valgrind/socket.h"
+
+namespace footfall {
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Ending = ImageReader::Ending;
+using namespace std::chrono_literals;
+
+constexpr int kTickMilliseconds = 100;
+constexpr auto kTimeToObeySignal = 3s;
+constexpr auto kLeftoverIdleTime = 3s;
+
+std::vector<std::string> parse_command(std::string_view bytes) {
+  if (bytes.ends_with('\0')) bytes.remove_suffix(1);
+  const std::vector<std::string_view> words = split(bytes, '\0');
+  return {words.begin(), words.end()};
+}
+
+std::string name_of(const ImageReader& image) { return std::string(base_name(image.info().command[0])); }
+
+class Session {
+ public:
+  Session(Program& program, const CaptureOptions& options, Catalog& catalog,
+          ExecutionConsumer& consumer, Losses& losses)
+      : program_(program),
+        options_(options),
+        consumer_(consumer),
+        symbolizer_(catalog, options.search_paths),
+        context_{catalog, symbolizer_, losses, RingReader::choose_bytes()} {}
+
+  CaptureResult run() {
+    {
+      auto [ours, theirs] = make_socket_pair();
+      program_.start(theirs.get());
+      hellos_ = std::move(ours);
+    }
+    while (!is_over()) step();
+    leave_running_images();
+    note_failed_starts();
+    return {stopped_at_limit_ ? 0 : program_.status(), failed_};
+  }
+
+ private:
+  bool is_over() {
+    // Every recorder holds the socket for hellos, even in the middle of an exec.
+    if (program_.status() && !hellos_ && images_.empty()) return true;
+    const Clock::time_point now = Clock::now();
+    if (interrupted_at_ && (insisted_ || now - *interrupted_at_ > kTimeToObeySignal)) return true;
+
+    // Descendants that outlive the program are followed while they work. A daemon that only
+    // waits would keep footfall for ever.
+    uint64_t activity = next_image_;
+    for (const auto& image : images_) activity += image->activity() + image->bytes_read();
+    if (!program_.status() || activity != last_activity_) last_active_at_ = now;
+    last_activity_ = activity;
+    if (!program_.status()) program_seen_at_ = now;
+    if (now - program_seen_at_ > 1s && !images_.empty() && !std::exchange(said_waiting_, true)) {
+      options_.notify(fmt::format("the program has ended, but {} (pid {}) goes on; Ctrl-C reports now",
+                                  name_of(*images_[0]), images_[0]->info().pid));
+    }
+    return now - last_active_at_ > kLeftoverIdleTime;
+  }
+
+  void step() {
+    std::vector<pollfd> watched = {{program_.signal_fd(), POLLIN, 0}, {hellos_.get(), POLLIN, 0}};
+    for (const auto& image : images_) watched.push_back({image->socket(), POLLIN, 0});
+    const bool idle = ::poll(watched.data(), watched.size(), backlog_ ? 0 : kTickMilliseconds) == 0;
+
+    if (watched[0].revents != 0) take_signals();
+    const bool read_all = std::exchange(backlog_, false) || idle;
+    for (size_t i = 0; i < images_.size(); ++i) {
+      const short happened = watched[i + 2].revents;
+      if (happened == 0 && !read_all) continue;
+      backlog_ |= !images_[i]->read_some();
+      if ((happened & POLLHUP) != 0 || images_[i]->ending() == Ending::kBrokenRing) {
+        end_image(*images_[i]);
+        images_[i].reset();
+      }
+    }
+    std::erase(images_, nullptr);
+    if (watched[1].revents != 0) take_hellos((watched[1].revents & POLLHUP) != 0);
+    if (options_.has_enough()) stopped_at_limit_ = ending_all_ = true;
+    if (ending_all_) signal_images(SIGKILL);
+    options_.tick();
+  }
+
+  void take_signals() {
+    for (const Program::Interruption& interruption : program_.take_signals()) {
+      // `timeout` and job managers send a signal to footfall and then to its whole group.
+      insisted_ |= interrupted_at_ && Clock::now() - *interrupted_at_ > 100ms;
+      if (!interrupted_at_) interrupted_at_ = Clock::now();
+      if (program_.status() && !interruption.from_terminal) signal_images(interruption.signal);
+    }
+  }
+
+  void take_hellos(bool last) {
+    while (std::optional<Message> message = receive_message(hellos_.get())) {
+      ByteReader bytes(message->bytes);
+      const auto hello = bytes.fixed<FfHello>();
+      if (hello.version != kFfProtocolVersion) {
+        throw Error("the recorder is from another version of footfall; build or install it again");
+      }
+      ImageInfo info{hello.pid, parse_command(bytes.rest())};
+      if (!message->file) {
+        context_.losses.add("untraced-program", "footfall had too many files open to follow " +
+                                                    info.command[0] + "; raise ulimit -n");
+        continue;
+      }
+      const ImageReader* parent = catch_up_before(hello);
+      auto sink = consumer_.begin_image(info, parent != nullptr ? &parent->sink() : nullptr);
+      images_.push_back(std::make_unique<ImageReader>(context_, next_image_++, std::move(info),
+                                                      std::move(message->file), std::move(sink)));
+    }
+    if (last) hellos_ = {};
+  }
+
+  // Reads all that came before a new image. Returns its parent, after a fork.
+  const ImageReader* catch_up_before(const FfHello& hello) {
+    for (auto image = images_.begin(); image != images_.end(); ++image) {
+      if ((*image)->id() == hello.parent_image) {
+        while (!(*image)->read_some()) continue;
+        return image->get();
+      }
+      if (hello.parent_image == 0 && (*image)->info().pid == hello.pid &&
+          has_hung_up((*image)->socket())) {
+        end_image(**image);
+        images_.erase(image);
+        break;
+      }
+    }
+    awaited_.erase(hello.pid);
+    return nullptr;
+  }
+
+  void end_image(ImageReader& image) {
+    image.finish();
+    const std::string& detail = image.ending_detail();
+    note_engine_warnings(image.engine_messages(), context_.losses);
+    switch (image.ending()) {
+      case Ending::kExit:
+        break;
+      case Ending::kExec:
+        awaited_[image.info().pid] = detail;
+        break;
+      case Ending::kUntracedExec:
+        context_.losses.add("untraced-program",
+                            detail + " ran unrecorded: it is set-uid, unreadable or not x86-64");
+        break;
+      case Ending::kAvx512:
+        fail("unsupported-instruction",
+             "the run stopped in " + detail +
+                 " at an AVX-512 instruction, which the recorder cannot run. Build that code with "
+                 "-mno-avx512f, or with -march=x86-64-v3 instead of -march=native. The results "
+                 "cover the run up to there");
+        ending_all_ = true;
+        break;
+      case Ending::kBrokenRing:
+        fail("recorder-failure", name_of(image) + " wrote over the recorder's memory (" + detail +
+                                     "), and ran on unrecorded");
+        break;
+      case Ending::kNone:  // SIGKILL leaves no word, and loses nothing
+        if (const std::optional<std::string> cause = engine_failure(image.engine_messages())) {
+          fail("recorder-failure", "the recorder stopped inside " + name_of(image) + ": " + *cause);
+        }
+        break;
+    }
+  }
+
+  void fail(std::string_view kind, const std::string& detail) {
+    context_.losses.add(kind, detail);
+    failed_ = true;
+  }
+
+  // An open socket shows that the pid is still the process's own.
+  void signal_images(int signal) {
+    if (signal == SIGKILL && !program_.status()) ::kill(program_.pid(), signal);
+    for (const auto& image : images_) {
+      if (!has_hung_up(image->socket())) ::kill(static_cast<pid_t>(image->info().pid), signal);
+    }
+  }
+
+  // Closing an image's socket lets its process run on without the recorder.
+  void leave_running_images() {
+    for (const auto& image : images_) {
+      end_image(*image);
+      context_.losses.add("still-running",
+                          fmt::format("{} (pid {}) was still running, and goes on unrecorded",
+                                      name_of(*image), image->info().pid));
+    }
+    images_.clear();
+    if (interrupted_at_) context_.losses.add("interrupted", "the run was cut short by a signal");
+  }
+
+  void note_failed_starts() {
+    if (interrupted_at_ || ending_all_) return;
+    if (next_image_ == 1 && !program_.was_killed()) {
+      throw Error("the recorder could not start the program");
+    }
+    for (const auto& [pid, path] : awaited_) {
+      context_.losses.add("untraced-program", path + " ended before the recorder could start it");
+    }
+  }
+
+  Program& program_;
+  const CaptureOptions& options_;
+  ExecutionConsumer& consumer_;
+  Symbolizer symbolizer_;
+  CaptureContext context_;
+  Descriptor hellos_;
+  std::vector<std::unique_ptr<ImageReader>> images_;
+  std::map<uint32_t, std::string> awaited_;  // by pid: the program that it said it would exec
+  uint32_t next_image_ = 1;
+  bool backlog_ = false;
+  bool failed_ = false;
+  bool ending_all_ = false;
+  bool stopped_at_limit_ = false;
+  std::optional<Clock::time_point> interrupted_at_;
+  bool insisted_ = false;
+  bool said_waiting_ = false;
+  uint64_t last_activity_ = 0;
+  Clock::time_point last_active_at_ = Clock::now();
+  Clock::time_point program_seen_at_ = Clock::now();
+};
+
+}  // namespace
+
+CaptureResult capture(Program& program, const CaptureOptions& options, Catalog& catalog,
+                      ExecutionConsumer& consumer, Losses& losses) {
+  return Session(program, options, catalog, consumer, losses).run();
+}
+
+}  // namespace footfall

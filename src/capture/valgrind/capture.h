@@ -1,0 +1,36 @@
+// Runs a program under footfall's Valgrind tool, and gives what it does to a consumer.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/valgrind/program.h"
+#include "model/execution.h"
+#include "model/losses.h"
+
+namespace footfall {
+
+struct CaptureOptions {
+  std::vector<std::string> search_paths;  // for separate debug files
+  // Once this says so, the program is ended and counts as a success.
+  std::function<bool()> has_enough;
+  // Called several times a second.
+  std::function<void()> tick;
+  // Tells the user why footfall is still waiting.
+  std::function<void(const std::string&)> notify;
+};
+
+struct CaptureResult {
+  // Nothing if the program is still running: it was interrupted and did not end.
+  std::optional<int> exit_status;
+  // The recorder could not run the program to its end. The losses say why.
+  bool failed = false;
+};
+
+// Returns when the program and its descendants have ended, or have been left to run on untraced.
+CaptureResult capture(Program& program, const CaptureOptions& options, Catalog& catalog,
+                      ExecutionConsumer& consumer, Losses& losses);
+
+}  // namespace footfall

@@ -1,0 +1,201 @@
+#include "capture/valgrind/image_reader.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "capture/valgrind/protocol.h"
+#include "capture/valgrind/socket.h"
+
+namespace footfall {
+
+namespace {
+
+static_assert(kFfSyscall == static_cast<int>(BlockExit::kSyscall));
+static_assert(kFfRecordingStop == static_cast<int>(EventKind::kRecordingStop));
+static_assert(record_header(1, 0) == 1 << kFfRecordIdShift);
+
+constexpr size_t kMaxEngineMessageBytes = 16 << 10;
+
+template <class T>
+std::string_view as_bytes(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+}  // namespace
+
+ImageReader::ImageReader(const CaptureContext& context, uint32_t id, ImageInfo info,
+                         Descriptor socket, std::unique_ptr<ExecutionSink> sink)
+    : context_(context),
+      id_(id),
+      info_(std::move(info)),
+      socket_(std::move(socket)),
+      ring_(context.ring_bytes),
+      sink_(std::move(sink)),
+      modules_{{&context.symbolizer.open("[anonymous code]", {}), 0}} {
+  send_message(socket_.get(), as_bytes(FfWelcome{id, context.ring_bytes}), ring_.take_file().get());
+}
+
+void ImageReader::read_messages() {
+  while (std::optional<Message> message = receive_message(socket_.get())) {
+    if (message->bytes[0] == kFfModuleFile) {
+      module_files_.push_back(std::move(message->file));
+    } else if (message->bytes[0] != kFfDoorbell) {
+      engine_messages_ += message->bytes;
+      if (engine_messages_.size() > kMaxEngineMessageBytes) {
+        engine_messages_.erase(0, kMaxEngineMessageBytes / 2);
+      }
+    }
+  }
+}
+
+bool ImageReader::read_some() {
+  read_messages();
+  return ending_ == Ending::kBrokenRing || read_packets();
+}
+
+bool ImageReader::read_packets() {
+  const uint64_t stop = bytes_read_ + context_.ring_bytes;
+  const auto release = [&] {
+    if (ring_.release()) send_message(socket_.get(), as_bytes(uint8_t{kFfDoorbell}));
+  };
+  try {
+    for (uint64_t released = bytes_read_; bytes_read_ < stop;) {
+      const std::optional<RingReader::Packet> packet = ring_.next();
+      if (!packet) break;
+      handle(*packet);
+      bytes_read_ += packet->body.size() + sizeof(FfPacket);
+      if (bytes_read_ - released >= context_.ring_bytes / kFfSegments) {
+        release();
+        released = bytes_read_;
+      }
+    }
+  } catch (const BadData& error) {
+    ending_ = Ending::kBrokenRing;
+    ending_detail_ = error.what();
+  }
+  release();
+  if (!sink_->wants_records()) ring_.mute();
+  return bytes_read_ < stop;
+}
+
+void ImageReader::finish() {
+  if (read_some() && ending_ != Ending::kBrokenRing) {
+    try {
+      execute(ring_.unpublished());
+    } catch (const BadData& error) {
+      ending_ = Ending::kBrokenRing;
+      ending_detail_ = error.what();
+    }
+  }
+  sink_->finish();
+}
+
+void ImageReader::execute(std::string_view records) {
+  if (records.empty()) return;
+  // An exec that was announced has failed, if the program goes on.
+  if (ending_ == Ending::kExec || ending_ == Ending::kUntracedExec) ending_ = Ending::kNone;
+  sink_->execute({reinterpret_cast<const uint64_t*>(records.data()), records.size() / 8});
+}
+
+void ImageReader::handle(const RingReader::Packet& packet) {
+  ByteReader body(packet.body);
+  switch (packet.type) {
+    case kFfRecords:
+      return execute(packet.body);
+    case kFfModule:
+      return add_module(body);
+    case kFfBlock:
+      return add_block(body);
+    case kFfEvent: {
+      const auto event = body.fixed<FfEvent>();
+      return sink_->event({static_cast<EventKind>(event.kind), std::to_array(event.values),
+                           body.bytes(event.text.text_bytes)});
+    }
+    case kFfUndecodable:
+      return note_undecodable(body);
+    case kFfExec:
+    case kFfUntracedExec:
+      ending_ = packet.type == kFfExec ? Ending::kExec : Ending::kUntracedExec;
+      ending_detail_ = body.bytes(body.fixed<FfText>().text_bytes);
+      return;
+    case kFfExit:
+      ending_ = Ending::kExit;
+      return;
+    default:
+      throw BadData("a packet is of no known type");
+  }
+}
+
+void ImageReader::add_module(ByteReader body) {
+  const auto head = body.fixed<FfModule>();
+  const std::string path(body.bytes(head.path.text_bytes));
+  if (head.id != modules_.size()) throw BadData("modules are out of order");
+  Descriptor file;
+  if (head.has_file != 0) {
+    if (module_files_.empty()) read_messages();
+    if (module_files_.empty()) throw BadData("a module's file is missing");
+    file = std::move(module_files_.front());
+    module_files_.pop_front();
+  }
+  modules_.push_back({&context_.symbolizer.open(path, std::move(file)), head.bias});
+}
+
+const ImageReader::MappedModule& ImageReader::module(uint32_t id) const {
+  if (id >= modules_.size()) throw BadData("code is in no known module");
+  return modules_[id];
+}
+
+void ImageReader::add_block(ByteReader body) {
+  const auto head = body.fixed<FfBlock>();
+  if (head.id != ++last_block_) throw BadData("blocks are out of order");
+  const auto& [code_file, bias] = module(head.module);
+  ByteReader accesses(body.bytes(head.accesses * sizeof(FfAccess)));
+  const std::string_view lengths = body.bytes(head.instructions);
+  const std::string_view code = body.bytes(head.code_bytes);
+
+  block_.address = head.address;
+  block_.function = code_file->function_at(head.address - bias);
+  block_.exit = static_cast<BlockExit>(head.exit);
+  block_.record_words = head.record_words;
+  block_.retired = head.retired;
+  block_.lengths.assign(lengths.begin(), lengths.end());
+  block_.code.assign(code.begin(), code.end());
+  block_.stack_pointer.reset();
+  if (head.has_stack_pointer != 0) block_.stack_pointer = {head.stack_offset, head.stack_word};
+
+  block_.accesses.clear();
+  while (!accesses.empty()) {
+    const auto access = accesses.fixed<FfAccess>();
+    if (access.size == 0 || access.size > kMaxAccessBytes) throw BadData("an access has no size");
+    const uint64_t address = block_.instruction_address(access.instruction);
+    const Place place{code_file->function_at(address - bias), code_file->line_at(address - bias)};
+    block_.accesses.push_back({{access.offset, access.word},
+                               context_.catalog.intern({address, place, access.size}, access.write != 0),
+                               access.instruction});
+  }
+  block_.check();
+  sink_->define(head.id, block_);
+}
+
+void ImageReader::note_undecodable(ByteReader body) {
+  const auto found = body.fixed<FfUndecodable>();
+  const auto& [code_file, bias] = module(found.module);
+  const SourceLine line = context_.catalog.line(code_file->line_at(found.address - bias));
+  const Function function = context_.catalog.function(code_file->function_at(found.address - bias));
+  const std::string place = fmt::format(
+      "{} ({})", function.name.empty() ? fmt::format("code at {:#x}", found.address) : function.name,
+      line.file.empty() ? function.module : fmt::format("{}:{}", line.file, line.line));
+
+  if (found.is_avx512 != 0) {
+    ending_ = Ending::kAvx512;
+    ending_detail_ = place;
+    return;
+  }
+  context_.losses.add(
+      "unsupported-instruction",
+      fmt::format("{} has an instruction that the recorder cannot run (bytes {:02x}), so the program "
+                  "got SIGILL; build it with -march=x86-64-v3 instead of -march=native",
+                  place, fmt::join(found.code, " ")));
+}
+
+}  // namespace footfall

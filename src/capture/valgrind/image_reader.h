@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/descriptor.h"
+#include "capture/valgrind/ring_reader.h"
+#include "model/execution.h"
+#include "model/losses.h"
+#include "symbols/symbolizer.h"
+
+namespace footfall {
+
+// What the images of one run share.
+struct CaptureContext {
+  Catalog& catalog;
+  Symbolizer& symbolizer;
+  Losses& losses;
+  uint32_t ring_bytes;
+};
+
+// One traced process image: reads its ring, gives its code names, and feeds its sink.
+class ImageReader {
+ public:
+  enum class Ending { kNone, kExit, kExec, kUntracedExec, kAvx512, kBrokenRing };
+
+  ImageReader(const CaptureContext& context, uint32_t id, ImageInfo info, Descriptor socket,
+              std::unique_ptr<ExecutionSink> sink);
+
+  uint32_t id() const { return id_; }
+  const ImageInfo& info() const { return info_; }
+  int socket() const { return socket_.get(); }
+  const ExecutionSink& sink() const { return *sink_; }
+  uint64_t activity() const { return ring_.activity(); }
+  uint64_t bytes_read() const { return bytes_read_; }
+
+  // Reads at most about a ring's worth, so that other images get their turn. True if it read
+  // all that there was.
+  bool read_some();
+
+  // Reads what is left, and ends the sink.
+  void finish();
+
+  // How the engine last said that the image would end.
+  Ending ending() const { return ending_; }
+  // What it runs next, for kExec and kUntracedExec; what went wrong, for the other two faults.
+  const std::string& ending_detail() const { return ending_detail_; }
+  // The end of what the engine has printed.
+  const std::string& engine_messages() const { return engine_messages_; }
+
+ private:
+  struct MappedModule {
+    Module* module;
+    uint64_t bias;
+  };
+
+  bool read_packets();
+  void read_messages();
+  void handle(const RingReader::Packet& packet);
+  void execute(std::string_view records);
+  void add_module(ByteReader body);
+  void add_block(ByteReader body);
+  void note_undecodable(ByteReader body);
+  const MappedModule& module(uint32_t id) const;
+
+  CaptureContext context_;
+  uint32_t id_;
+  ImageInfo info_;
+  Descriptor socket_;
+  RingReader ring_;
+  std::unique_ptr<ExecutionSink> sink_;
+  std::deque<Descriptor> module_files_;
+  std::vector<MappedModule> modules_;
+  Block block_;  // reused, to keep its vectors
+  BlockId last_block_ = 0;
+  uint64_t bytes_read_ = 0;
+  Ending ending_ = Ending::kNone;
+  std::string ending_detail_;
+  std::string engine_messages_;
+};
+
+}  // namespace footfall

@@ -1,0 +1,137 @@
+// The capture protocol: what an instrumenting engine and footfall say to each other.
+// docs/capture.md describes it. Plain C, since the engine's side has no C++ runtime.
+//
+// This file is under the MIT licence, like the rest of footfall outside tool/.
+#ifndef FOOTFALL_CAPTURE_PROTOCOL_H_
+#define FOOTFALL_CAPTURE_PROTOCOL_H_
+
+#include <stdint.h>
+
+enum {
+  kFfProtocolVersion = 1,
+  kFfControlBytes = 4096,      // the control page, which the ring follows in one memory file
+  kFfMaxPacketBytes = 8192,    // of any packet but kFfRecords
+  kFfMinRingBytes = 96 << 10,  // room for the largest packets on both sides of the reader
+  kFfSegments = 8,             // the engine publishes at least this often in a lap of the ring
+  kFfMaxTextBytes = 4096,
+  kFfMaxCommandBytes = 32 << 10,
+  kFfMaxRecordWords = 255,
+  kFfRecordIdShift = 8,  // a record's first word is block id << 8 | words in the record
+};
+
+// Sent on the inherited socket by each new process image, with one end of a socket pair of its
+// own. The command line follows, each argument ending in a zero byte.
+struct FfHello {
+  uint32_t version;
+  uint32_t pid;
+  uint32_t parent_image;  // after fork; 0 after exec
+  uint32_t thread;
+};
+
+// The answer, on the image's own socket, with the memory file.
+struct FfWelcome {
+  uint32_t image;
+  uint32_t ring_bytes;
+};
+
+// The first byte of later messages on that socket. Any other message is text from the engine.
+enum { kFfDoorbell = 0, kFfModuleFile = 1 };
+
+// Positions are byte offsets into the ring. Each group has a cache line to itself.
+struct FfControl {
+  uint64_t cursor;  // the engine's own pointer, just past the last whole record
+  uint64_t base;    // the engine's own pointer to the ring
+  uint64_t unused0[6];
+  uint64_t published;  // packets before this position are whole; an open kFfRecords starts here
+  uint64_t waiting;    // the engine sleeps until a doorbell says that there is room
+  uint64_t unused1[6];
+  uint64_t consumed;
+  uint64_t muted;  // footfall wants no more records from this image
+};
+
+enum FfPacketType {
+  kFfRecords = 1,  // one record for each block that ran
+  kFfWrap,         // go on at the start of the ring
+  kFfModule,
+  kFfBlock,
+  kFfEvent,
+  kFfUndecodable,
+  kFfExec,  // FfText: the program about to be run by a new image, which will say hello
+  kFfUntracedExec,  // FfText: a program that the engine cannot follow into
+  kFfExit,
+};
+
+struct FfPacket {
+  uint32_t type;
+  uint32_t bytes;  // with this header; a multiple of 8
+};
+
+struct FfText {
+  uint32_t text_bytes;
+  uint32_t unused;
+};
+
+// A file that holds code. Its path follows.
+struct FfModule {
+  uint32_t id;        // from 1, in order; 0 stands for code that is in no file
+  uint32_t has_file;  // a kFfModuleFile message carried an open descriptor
+  uint64_t bias;      // run-time address minus file offset
+  struct FfText path;
+};
+
+// These follow model/execution.h.
+enum FfExit { kFfFallThrough, kFfBranch, kFfJump, kFfIndirectJump, kFfCall, kFfReturn, kFfSyscall };
+enum FfEventKind {
+  kFfThreadSwitch = 1,
+  kFfThreadExit,
+  kFfTime,
+  kFfSignalEnter,
+  kFfSignalReturn,
+  kFfMap,
+  kFfUnmap,
+  kFfRecordingStart,
+  kFfRecordingStop,
+};
+
+// An address: `offset` plus word number `word` of the record, or `offset` alone for word 0.
+struct FfAccess {
+  uint64_t offset;
+  uint32_t size;
+  uint8_t word;
+  uint8_t instruction;
+  uint8_t write;
+  uint8_t unused;
+};
+
+// Followed by its FfAccess entries, a length byte for each instruction, and the code bytes.
+struct FfBlock {
+  uint32_t id;  // from 1, in order
+  uint32_t module;
+  uint64_t address;
+  uint64_t stack_offset;  // the stack pointer after the block, given like an access's address
+  uint16_t accesses;
+  uint16_t code_bytes;
+  uint8_t instructions;
+  uint8_t retired;  // how many of them the block completes
+  uint8_t record_words;
+  uint8_t exit;
+  uint8_t has_stack_pointer;
+  uint8_t stack_word;
+  uint8_t unused[6];
+};
+
+// Followed by its text.
+struct FfEvent {
+  uint64_t kind;
+  uint64_t values[4];
+  struct FfText text;
+};
+
+struct FfUndecodable {
+  uint64_t address;
+  uint32_t module;
+  uint32_t is_avx512;  // the engine then ends the process
+  uint8_t code[8];
+};
+
+#endif  // FOOTFALL_CAPTURE_PROTOCOL_H_

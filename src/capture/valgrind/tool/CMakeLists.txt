@@ -1,0 +1,26 @@
+# A program of its own, linked statically with Valgrind's core and without libc.
+pkg_check_modules(VALGRIND REQUIRED valgrind>=3.19)
+pkg_get_variable(VALGRIND_PLATFORM valgrind platform)
+pkg_get_variable(VALGRIND_LOAD_ADDRESS valgrind valt_load_address)
+if(NOT VALGRIND_PLATFORM STREQUAL "amd64-linux")
+  message(WARNING "The recorder needs x86-64 Linux; this build only reads files.")
+  return()
+endif()
+
+add_executable(footfall-recorder
+  accesses.c blocks.c emit.c events.c instrument.c link.c main.c modules.c opcode.c process.c ring.c)
+target_include_directories(footfall-recorder PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(footfall-recorder SYSTEM PRIVATE ${VALGRIND_INCLUDE_DIRS})
+target_compile_definitions(footfall-recorder PRIVATE
+  VGA_amd64=1 VGO_linux=1 VGP_amd64_linux=1 VGPV_amd64_linux_vanilla=1)
+target_compile_options(footfall-recorder PRIVATE
+  -O2 -fno-stack-protector -fno-strict-aliasing -fno-builtin -fno-pie -U_FORTIFY_SOURCE
+  -Wno-unused-parameter)
+target_link_options(footfall-recorder PRIVATE
+  -static -no-pie -nodefaultlibs -nostartfiles "SHELL:-u _start"
+  LINKER:--build-id=none,-Ttext-segment=${VALGRIND_LOAD_ADDRESS}
+  LINKER:--wrap=do_iropt_BB,--wrap=vgPlain_di_notify_mmap,--wrap=vgPlain_getenv
+  LINKER:--wrap=vgPlain_env_setenv,--wrap=vgPlain_should_we_trace_this_child)
+target_link_libraries(footfall-recorder PRIVATE ${VALGRIND_LDFLAGS} gcc-sup-${VALGRIND_PLATFORM})
+set_target_properties(footfall-recorder PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/footfall)

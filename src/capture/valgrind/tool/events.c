@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "events.h"
+
+#include "runtime/requests.h"
+
+#include "blocks.h"
+#include "instrument.h"
+#include "modules.h"
+#include "ring.h"
+
+static ThreadId running;
+static Bool recording;
+static Bool fault_recorded;
+
+void events_reset(void) {
+  running = VG_INVALID_THREADID;
+  recording = ring_wants_records();
+}
+
+Bool events_recording(void) { return recording; }
+
+// Must be called by the thread itself.
+static void switch_to(ThreadId tid) {
+  if (tid == running) return;
+  running = tid;
+  ring_put_event(kFfThreadSwitch, VG_(gettid)(), 0, 0, 0, NULL);
+  ring_put_time();
+}
+
+static void before_program_runs(ThreadId tid, ULong blocks_done) {
+  switch_to(tid);
+  fault_recorded = False;
+}
+
+static void record_cut_block(ThreadId tid) {
+  if (recording && !fault_recorded) blocks_commit_cut(VG_(get_IP)(tid));
+  fault_recorded = True;
+}
+
+static void after_program_runs(ThreadId tid, ULong blocks_done) {
+  // Only a fatal fault makes a thread start to exit in the middle of the program's code.
+  if (instrument_left_early || VG_(is_exiting)(tid)) record_cut_block(tid);
+  instrument_left_early = 0;
+  if (recording && !ring_wants_records()) {
+    recording = False;
+    VG_(discard_translations)(0x1000, ~0xfffULL, "footfall");
+  }
+}
+
+static void before_signal_handler(ThreadId tid, Int signal, Bool on_other_stack) {
+  if (VG_(in_generated_code)) record_cut_block(tid);
+  switch_to(tid);
+  const Addr low = on_other_stack ? VG_(thread_get_altstack_min)(tid) : 0;
+  const Addr high = on_other_stack ? low + VG_(thread_get_altstack_size)(tid) : VG_(get_SP)(tid);
+  ring_put_event(kFfSignalEnter, signal, low, high, VG_(get_IP)(tid), NULL);
+}
+
+static void after_signal_handler(ThreadId tid, Int signal) {
+  switch_to(tid);
+  ring_put_event(kFfSignalReturn, signal, 0, 0, 0, NULL);
+}
+
+static void before_thread_exit(ThreadId tid) {
+  // A clone that fails is reported too, by the parent, for a thread that never ran.
+  if (VG_(get_running_tid)() != tid) return;
+  switch_to(tid);
+  ring_put_event(kFfThreadExit, 0, 0, 0, 0, NULL);
+  running = VG_INVALID_THREADID;
+}
+
+static void on_map(Addr start, SizeT bytes, Bool read, Bool write, Bool execute, ULong unused) {
+  modules_forget(start, bytes);
+  const NSegment* segment = VG_(am_find_nsegment)(start);
+  const HChar* path = segment == NULL ? NULL : VG_(am_get_filename)(segment);
+  const ULong offset = path == NULL ? 0 : segment->offset + (start - segment->start);
+  const ULong protection =
+      (read ? VKI_PROT_READ : 0) | (write ? VKI_PROT_WRITE : 0) | (execute ? VKI_PROT_EXEC : 0);
+  ring_put_event(kFfMap, start, bytes, offset, protection, path);
+}
+
+static void on_remap(Addr from, Addr to, SizeT bytes) {
+  const NSegment* segment = VG_(am_find_nsegment)(to);
+  if (segment != NULL) on_map(to, bytes, segment->hasR, segment->hasW, segment->hasX, 0);
+}
+
+static void on_unmap(Addr start, SizeT bytes) {
+  modules_forget(start, bytes);
+  ring_put_event(kFfUnmap, start, bytes, 0, 0, NULL);
+}
+
+static Bool on_request(ThreadId tid, UWord* arguments, UWord* result) {
+  if (arguments[0] != FOOTFALL_REQUEST_START && arguments[0] != FOOTFALL_REQUEST_STOP) return False;
+  const Bool start = arguments[0] == FOOTFALL_REQUEST_START;
+  ring_put_event(start ? kFfRecordingStart : kFfRecordingStop, 0, 0, 0, 0, NULL);
+  *result = 0;
+  return True;
+}
+
+void events_subscribe(void) {
+  VG_(track_start_client_code)(before_program_runs);
+  VG_(track_stop_client_code)(after_program_runs);
+  VG_(track_pre_deliver_signal)(before_signal_handler);
+  VG_(track_post_deliver_signal)(after_signal_handler);
+  VG_(track_pre_thread_ll_exit)(before_thread_exit);
+  VG_(track_new_mem_startup)(on_map);
+  VG_(track_new_mem_mmap)(on_map);
+  VG_(track_copy_mem_remap)(on_remap);
+  VG_(track_die_mem_munmap)(on_unmap);
+  VG_(needs_client_requests)(on_request);
+}

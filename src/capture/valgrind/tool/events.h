@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What happens between blocks: thread switches, signals, mappings and markers.
+#ifndef FOOTFALL_TOOL_EVENTS_H_
+#define FOOTFALL_TOOL_EVENTS_H_
+
+#include "core.h"
+
+void events_subscribe(void);
+
+// Starts afresh, for a new process image.
+void events_reset(void);
+
+// Whether new translations are to write records.
+Bool events_recording(void);
+
+#endif  // FOOTFALL_TOOL_EVENTS_H_

@@ -1,0 +1,29 @@
+// Options that several commands share. One flag has one meaning everywhere.
+#pragma once
+
+#include <vector>
+
+#include "cli/command.h"
+#include "cli/outputs.h"
+#include "pipeline/live_run.h"
+#include "pipeline/options.h"
+
+namespace footfall::cli {
+
+using Options = std::vector<Option>;
+
+void add_report_options(Options& options, Outputs& outputs);
+void add_strictness_options(Options& options, Outputs& outputs);
+void add_simulation_options(Options& options, AnalysisOptions& analysis);
+void add_part_options(Options& options, Selection& selection);
+void add_filter_options(Options& options, Selection& selection);
+void add_program_options(Options& options, RunRequest& request);
+
+// The index of `value` among `choices`.
+size_t parse_choice(std::string_view option, const std::string& value,
+                    const std::vector<std::string_view>& choices);
+
+// Has warnings and progress go to standard error.
+void connect_to_terminal(AnalysisOptions& analysis, const Outputs& outputs);
+
+}  // namespace footfall::cli

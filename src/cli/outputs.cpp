@@ -1,0 +1,110 @@
+#include "cli/outputs.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/command.h"
+
+namespace footfall::cli {
+
+namespace {
+
+constexpr int kNoTerminal = -1;
+
+std::string suffix_of(const std::string& path) {
+  return lower_case(std::filesystem::path(path).extension().string());
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool locale_is_utf8() {
+  for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+    const std::string value = lower_case(variable(name));
+    if (!value.empty()) return value.find("utf") != value.npos;
+  }
+  return false;
+}
+
+TextStyle style_for(int fd, std::optional<size_t> top) {
+  TextStyle style{.top = top, .unicode = locale_is_utf8()};
+  if (::isatty(fd) != 1) return style;
+  style.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  if (winsize size{}; ::ioctl(fd, TIOCGWINSZ, &size) == 0) {
+    style.width = std::clamp<size_t>(size.ws_col, 80, 120);
+  }
+  return style;
+}
+
+}  // namespace
+
+bool is_recording_path(const std::string& path) { return suffix_of(path) == ".ffr"; }
+
+void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs) {
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    if (output->empty()) throw UsageError("--output: the name is empty");
+    const auto is_same = [&](const std::string& other) { return same_file(*output, other); };
+    if (std::any_of(outputs.begin(), output, is_same)) throw UsageError(*output + " is given twice as an output");
+    if (std::ranges::any_of(inputs, is_same)) {
+      throw UsageError(*output + " is also an input; give the output another name");
+    }
+    check_writable(*output);
+  }
+}
+
+Format Outputs::format_of(const std::string& path) const {
+  const std::string suffix = suffix_of(path);
+  if (suffix == ".json") return Format::kJson;
+  if (suffix == ".txt" || suffix == ".text") return Format::kText;
+  if (suffix == ".ffr") throw UsageError(path + ": only `run` and `record` write recordings");
+  if (format || suffix.empty() || suffix == ".log" || suffix == ".out") return format.value_or(Format::kText);
+  throw UsageError(path + ": no report format goes with '" + suffix + "'; use .txt or .json, or give --format");
+}
+
+bool Outputs::deliver(const Report& report, std::optional<Format> on_standard_error) const {
+  const auto render = [&](Format chosen, int fd) {
+    return chosen == Format::kJson ? render_json(report, top) : render_text(report, style_for(fd, top));
+  };
+  bool succeeded = true;
+  const auto attempt = [&](auto write) {
+    try {
+      write();
+    } catch (const Error& error) {
+      say(error.what());
+      succeeded = false;
+    }
+  };
+
+  bool losses_shown = on_standard_error == Format::kText;
+  if (on_standard_error) {
+    attempt([&] {
+      write_all(STDERR_FILENO, (losses_shown ? "\n" : "") + render(*on_standard_error, STDERR_FILENO), "standard error");
+    });
+  }
+  for (const std::string& path : paths) {
+    const int fd = path == "-" ? STDOUT_FILENO : kNoTerminal;
+    losses_shown |= format_of(path) == Format::kText && ::isatty(fd) == 1;
+    attempt([&] { replace_file(path, render(format_of(path), fd)); });
+  }
+  // JSON on standard error holds the losses, and must stay JSON.
+  if (!losses_shown && !on_standard_error) {
+    for (const Loss& loss : report.losses) say("warning: " + describe(loss));
+    if (report.memory && report.memory->totals.accesses() == 0) say("warning: no accesses were counted");
+  }
+  if (strict && !report.losses.empty()) {
+    say("failing because of the losses, as --strict asks");
+    return false;
+  }
+  return succeeded;
+}
+
+}  // namespace footfall::cli

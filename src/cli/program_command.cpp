@@ -1,0 +1,41 @@
+#include "cli/program_command.h"
+
+#include <filesystem>
+
+#include "cli/common_options.h"
+
+namespace footfall::cli {
+
+int run_program(RunRequest request, const Outputs& outputs,
+                const std::function<bool(const RunOutcome&)>& conclude) {
+  if (request.command.empty()) throw UsageError("no program to run; name it after --");
+  if (request.stop_at_limit && !request.analysis.selection.limit) {
+    throw UsageError("--stop-at-limit needs --limit");
+  }
+  std::vector<std::string> written = outputs.paths;
+  if (request.recording) written.push_back(*request.recording);
+  std::vector<std::string> inputs = {find_program(request.command[0])};
+  for (size_t i = 1; i < request.command.size(); ++i) {
+    if (std::error_code ignored; std::filesystem::exists(request.command[i], ignored)) {
+      inputs.push_back(request.command[i]);
+    }
+  }
+  for (const std::string& path : outputs.paths) outputs.format_of(path);
+  check_outputs(written, inputs);
+  connect_to_terminal(request.analysis, outputs);
+
+  LiveRun run(std::move(request));
+  bool succeeded = false;
+  try {
+    const RunOutcome outcome = run.run();
+    succeeded = conclude(outcome) && !outcome.failed;
+  } catch (const Error& error) {
+    say(error.what());
+  } catch (const std::bad_alloc&) {
+    say("out of memory; the program runs on");
+  }
+  const int status = run.wait_for_program();
+  return succeeded ? status : kOwnFailure;
+}
+
+}  // namespace footfall::cli

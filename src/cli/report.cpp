@@ -1,0 +1,54 @@
+#include "cli/common_options.h"
+#include "pipeline/file_report.h"
+
+namespace footfall::cli {
+
+namespace {
+
+class ReportCommand final : public Command {
+ public:
+  CommandInfo info() const override {
+    return {"report", "Analyse recordings and text traces", "[options] INPUT...",
+            "  footfall report app.ffr\n"
+            "  footfall report app.ffr --cache L1=64K:4,L2=4M:16 --format json\n"
+            "  footfall report trace.csv.gz -o report.txt -o report.json\n"
+            "\nInputs are recognised by content, compressed or not; - is standard input.\n"
+            "A text trace has lines of timestamp,addr,op,size, such as 17,0x7f00,R,8."};
+  }
+
+  std::vector<Option> options() override {
+    Options options = {{"Output", "-o,--output", "FILE", "Write a .txt or .json file (repeatable)",
+                        [this](const std::string& path) { outputs_.paths.push_back(path); }}};
+    add_report_options(options, outputs_);
+    add_strictness_options(options, outputs_);
+    add_simulation_options(options, analysis_);
+    add_part_options(options, analysis_.selection);
+    add_filter_options(options, analysis_.selection);
+    options.push_back({"Input", "--input-format", "FORMAT", "ffr, text, text-hex or text-decimal",
+                       [this](const std::string& value) {
+                         format_ = static_cast<InputFormat>(
+                             1 + parse_choice("--input-format", value, {"ffr", "text", "text-hex", "text-decimal"}));
+                       }});
+    return options;
+  }
+
+  int execute(std::vector<std::string> operands) override {
+    if (operands.empty()) throw UsageError("no input; name a recording or a trace, or - for standard input");
+    if (outputs_.paths.empty()) outputs_.paths.emplace_back("-");
+    check_outputs(outputs_.paths, operands);
+    for (const std::string& path : outputs_.paths) outputs_.format_of(path);
+    connect_to_terminal(analysis_, outputs_);
+    return outputs_.deliver(report_on_files(operands, format_, analysis_), std::nullopt) ? 0 : kFailure;
+  }
+
+ private:
+  AnalysisOptions analysis_;
+  Outputs outputs_;
+  InputFormat format_ = InputFormat::kByContent;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_report_command() { return std::make_unique<ReportCommand>(); }
+
+}  // namespace footfall::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "base/broadcast.h"
+#include "base/zeroed_array.h"
+#include "formats/ffr/chunks.h"
+#include "formats/ffr/writer.h"
+
+namespace footfall::ffr {
+
+// A section that hot code fills through a pointer.
+struct RawSection {
+  ZeroedArray<char> bytes;
+  size_t used = 0;
+
+  // Where to write up to `more` bytes.
+  char* room(size_t more) {
+    bytes.grow(used + more);
+    return bytes.data() + used;
+  }
+  void end_at(const char* end) { used = end - bytes.data(); }
+};
+
+// Carries chunks to the thread that compresses and writes them.
+class ChunkQueue {
+ public:
+  explicit ChunkQueue(Writer::Output output);
+
+  // The chunk has `sections`, then any `raw` ones, which are exchanged for empty buffers.
+  void submit(ChunkType type, std::vector<std::string> sections, std::span<RawSection> raw = {});
+  void finish() { pending_.finish(); }
+
+  bool has_failed() const { return failed_; }
+  std::string failure() const { return failed_ ? failure_ : ""; }
+  uint64_t bytes_written() const { return bytes_written_; }
+
+ private:
+  struct Pending {
+    ChunkType type{};
+    std::vector<std::string> sections;
+    std::vector<RawSection> raw;
+  };
+
+  void write(const Pending& chunk);
+
+  Writer::Output output_;
+  ChunkPacker packer_;
+  std::string failure_;  // set before failed_, and then never again
+  std::atomic<bool> failed_ = false;
+  std::atomic<uint64_t> bytes_written_ = 0;
+  Broadcast<Pending> pending_;  // last, so that its thread stops first
+};
+
+}  // namespace footfall::ffr

@@ -1,0 +1,248 @@
+#include "formats/ffr/reader.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <utility>
+
+#include "base/isa.h"
+#include "base/text.h"
+#include "formats/ffr/chunks.h"
+#include "formats/ffr/sections.h"
+
+namespace footfall::ffr {
+
+namespace {
+
+constexpr size_t kStepWords = 4096;
+constexpr size_t kValuePadding = (kMaxRecordWords + 1) * kMaxValueBytes;
+
+// Turns a chunk's block numbers and values back into records.
+class RecordDecoder {
+ public:
+  void start(std::string_view numbers, std::string_view values) {
+    numbers_ = ByteReader(numbers);
+    value_ = values.data();
+    values_end_ = values.data() + values.size();
+    entries_.assign(1, {});
+    last_values_.clear();
+  }
+
+  // Returns its id.
+  BlockId add_block(const Block& block) {
+    if (entries_.size() > kMaxChunkBlocks) throw BadData("a chunk has too many blocks");
+    entries_.push_back({static_cast<uint32_t>(last_values_.size()), block.record_words});
+    last_values_.resize(last_values_.size() + block.record_words - 1);
+    return entries_.size() - 1;
+  }
+
+  size_t remaining() const { return numbers_.rest().size() / sizeof(uint16_t); }
+
+  void execute(size_t records, ExecutionSink& sink) {
+    std::string_view numbers = numbers_.bytes(records * sizeof(uint16_t));
+    while (!numbers.empty()) sink.execute({words_.data(), decode(numbers)});
+  }
+
+ private:
+  struct Entry {
+    uint32_t first_value = 0;
+    uint32_t record_words = 0;
+  };
+
+  // Takes from `numbers` until the buffer is full, and returns the words in it.
+  size_t decode(std::string_view& numbers) {
+    size_t used = 0;
+    with_best_isa([&](auto) {
+      const char* next = numbers.data();
+      const char* const end = next + numbers.size();
+      const char* value = value_;
+      const char* const values_end = values_end_;
+      const std::span<const Entry> entries = entries_;
+      uint64_t* const last_values = last_values_.data();
+      uint64_t* out = words_.data();
+      for (const uint64_t* const full = out + kStepWords; next != end && out < full;) {
+        uint16_t id = 0;
+        std::memcpy(&id, next, sizeof id);
+        next += sizeof id;
+        if (id == 0 || id >= entries.size()) throw_bad_record();
+        const Entry entry = entries[id];
+        *out++ = record_header(id, entry.record_words);
+        for (size_t i = 0; i + 1 < entry.record_words; ++i) {
+          *out++ = last_values[entry.first_value + i] += unzigzag(take_value(value));
+        }
+        if (value > values_end) throw_bad_record();
+      }
+      numbers = {next, end};
+      value_ = value;
+      used = out - words_.data();
+    });
+    return used;
+  }
+
+  ByteReader numbers_{{}};
+  const char* value_ = nullptr;  // followed by kValuePadding bytes that may be read
+  const char* values_end_ = nullptr;
+  std::vector<Entry> entries_;
+  std::vector<uint64_t> last_values_;
+  std::vector<uint64_t> words_ = std::vector<uint64_t>(kStepWords + kMaxRecordWords);
+};
+
+class Reader {
+ public:
+  Reader(Input& input, Catalog& catalog, const BeginRecording& begin, Losses& losses)
+      : input_(input), catalog_(catalog), begin_(begin), losses_(losses), scanner_(input, losses) {}
+
+  std::string read() {
+    bool any = false;
+    while (const std::optional<Chunk> chunk = scanner_.next()) {
+      try {
+        read_chunk(*chunk);
+        any = true;
+      } catch (const BadData& error) {
+        losses_.add("damaged-chunk", fmt::format("{}: in the chunk at offset {}, {}", input_.name(),
+                                                 chunk->offset, error.what()));
+      }
+    }
+    if (!any) {
+      throw Error(fmt::format("{}: expected the chunks of a footfall recording from offset {}, and "
+                              "found no sound one in its {}", input_.name(), file_header().size(),
+                              counted(input_.offset(), "byte")));
+    }
+    consumer();
+    if (!ended_) {
+      losses_.add("cut-file", fmt::format("{} stops at offset {} with no end chunk: it was cut, or "
+                                          "its recorder was killed or ran out of disk",
+                                          input_.name(), input_.offset()));
+    }
+    for (auto& [number, image] : images_) {
+      if (image.sink) image.sink->finish();
+    }
+    return metadata_;
+  }
+
+ private:
+  using Chunk = ChunkScanner::Chunk;
+
+  struct Image {
+    std::unique_ptr<ExecutionSink> sink;  // null once it has finished
+    uint64_t next_chunk = 0;
+    uint64_t accesses = 0;
+    bool is_in_step = true;  // the sink has had everything up to next_chunk
+  };
+
+  ExecutionConsumer& consumer() {
+    if (consumer_ == nullptr) consumer_ = &begin_(metadata_);
+    return *consumer_;
+  }
+
+  std::string_view section(const Chunk& chunk, size_t index) {
+    return scanner_.section(chunk, index, buffers_[index], index == kValues ? kValuePadding : 0);
+  }
+
+  void read_chunk(const Chunk& chunk) {
+    if (chunk.type == ChunkType::kExecution) return read_execution(chunk);
+    if (chunk.type != ChunkType::kStart && chunk.type != ChunkType::kEnd) return;
+    metadata_ = section(chunk, 0);
+    if (chunk.type == ChunkType::kStart) return;
+    ByteReader list(section(chunk, 1));
+    for (size_t count = list.varint(kMaxLosses); count > 0; --count) {
+      const std::string_view kind = list.text();
+      const uint64_t times = list.varint();
+      losses_.add(kind, list.text(), times);
+    }
+    ended_ = true;
+  }
+
+  void read_execution(const Chunk& chunk) {
+    SectionReader state(section(chunk, kState), catalog_);
+    const uint64_t number = state.varint();
+    const uint64_t index = state.varint();
+    const auto flags = state.varint<uint32_t>();
+    const uint64_t accesses_before = state.varint();
+    const uint64_t accesses = state.varint();
+    ImageInfo info{state.varint<uint32_t>(), {}};
+    info.command.resize(state.varint(kMaxTextBytes));
+    for (std::string& word : info.command) word = state.text();
+
+    const auto [found, is_new] = images_.try_emplace(number);
+    Image& image = found->second;
+    if (is_new) image.sink = consumer().begin_image(info, nullptr);
+    if (!image.sink || index < image.next_chunk) throw BadData("a process goes back in time");
+    if (accesses_before > image.accesses) {
+      losses_.add("lost-accesses",
+                  fmt::format("{}: {} of pid {} are lost, before offset {}", input_.name(),
+                              counted(accesses_before - image.accesses, "access"), info.pid, chunk.offset),
+                  accesses_before - image.accesses);
+    }
+    const bool is_in_step = std::exchange(image.is_in_step, false) && index == image.next_chunk;
+    image.next_chunk = index + 1;
+    image.accesses = accesses_before + accesses;
+
+    if (image.sink->wants_records() && !image.sink->pass_over(accesses)) {
+      if (!is_in_step) restore(state, flags, *image.sink);
+      decode(chunk, *image.sink);
+      image.is_in_step = true;
+    }
+    if ((flags & kIsLast) != 0) std::exchange(image.sink, nullptr)->finish();
+  }
+
+  // Tells a sink that has missed something how things stand at the start of the chunk.
+  void restore(SectionReader& state, uint32_t flags, ExecutionSink& sink) {
+    sink.event({EventKind::kTime, {state.varint()}});
+    const uint64_t running = state.varint<ThreadId>();
+    for (size_t threads = state.varint(kMaxThreads); threads > 0; --threads) {
+      sink.event({EventKind::kThreadSwitch, {state.varint<ThreadId>()}});
+      state.varint();  // its accesses so far
+      state.stack(frames_);
+      sink.set_stack(frames_);
+    }
+    if ((flags & kHasThread) != 0) sink.event({EventKind::kThreadSwitch, {running}});
+    sink.event({EventKind::kCounting, {(flags & kIsCounted) != 0 ? 1U : 0U}});
+    sink.event({(flags & kMarkerIsOn) != 0 ? EventKind::kRecordingStart : EventKind::kRecordingStop});
+  }
+
+  void decode(const Chunk& chunk, ExecutionSink& sink) {
+    decoder_.start(section(chunk, kBlockIds), section(chunk, kValues));
+    for (SectionReader blocks(section(chunk, kBlocks), catalog_); !blocks.empty();) {
+      blocks.block(block_);
+      sink.define(decoder_.add_block(block_), block_);
+    }
+    for (SectionReader events(section(chunk, kEvents), catalog_); !events.empty();) {
+      decoder_.execute(events.varint(decoder_.remaining()), sink);
+      if (const auto kind = events.varint<uint32_t>(); kind == kSetStackEvent) {
+        events.stack(frames_);
+        sink.set_stack(frames_);
+      } else {
+        sink.event(events.event(static_cast<EventKind>(kind)));
+      }
+    }
+    decoder_.execute(decoder_.remaining(), sink);
+  }
+
+  Input& input_;
+  Catalog& catalog_;
+  const BeginRecording& begin_;
+  Losses& losses_;
+  ChunkScanner scanner_;
+  ExecutionConsumer* consumer_ = nullptr;
+  std::string metadata_;
+  bool ended_ = false;
+  std::map<uint64_t, Image> images_;
+  std::array<std::string, kExecutionSections> buffers_;
+  RecordDecoder decoder_;
+  Block block_;
+  std::vector<Frame> frames_;
+};
+
+}  // namespace
+
+bool is_recording(std::string_view head) {
+  const bool is_cut_in_magic = !head.empty() && kMagic.starts_with(head);
+  return is_cut_in_magic || head.starts_with(kMagic) || head.find(kSyncWord) != head.npos;
+}
+
+std::string read(Input& input, Catalog& catalog, const BeginRecording& begin, Losses& losses) {
+  return Reader(input, catalog, begin, losses).read();
+}
+
+}  // namespace footfall::ffr

@@ -1,0 +1,161 @@
+#include "formats/ffr/sections.h"
+
+#include "formats/ffr/layout.h"
+
+namespace footfall::ffr {
+
+namespace {
+
+constexpr size_t kBytesPerName = 32;  // what even an empty one costs to keep
+
+std::string_view as_text(const std::vector<uint8_t>& bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+// Reads a number, and the definition too if the number is the next unused one.
+template <class Entry, class Define>
+Entry numbered(ByteReader& in, std::vector<Entry>& entries, Define define) {
+  const size_t number = in.varint(entries.size());
+  if (number == entries.size()) entries.push_back(define());
+  return entries[number];
+}
+
+}  // namespace
+
+template <class Key>
+bool SectionWriter::is_new(std::unordered_map<Key, uint32_t>& numbers, const Key& key) {
+  const auto [found, added] = numbers.try_emplace(key, numbers.size());
+  varint(found->second);
+  return added;
+}
+
+void SectionWriter::name(const std::string& text) {
+  const std::string_view kept = std::string_view(text).substr(0, kMaxTextBytes);
+  name_bytes_ += kept.size() + kBytesPerName;
+  if (is_new(texts_, text)) this->text(kept);
+}
+
+std::string SectionReader::name() {
+  const std::string_view found = numbered(*this, texts_, [&] { return bytes(varint(kMaxTextBytes)); });
+  name_bytes_ += found.size() + kBytesPerName;
+  if (name_bytes_ > kMaxNameBytes) throw BadData("a section has too many names");
+  return std::string(found);
+}
+
+void SectionWriter::function(FunctionId id) {
+  if (!is_new(functions_, id)) return;
+  const Function& function = catalog_->function(id);
+  name(function.name);
+  name(function.module);
+  name(function.file);
+}
+
+FunctionId SectionReader::function() {
+  return numbered(*this, functions_, [&] { return catalog_.intern(Function{name(), name(), name()}); });
+}
+
+void SectionWriter::line(LineId id) {
+  if (!is_new(lines_, id)) return;
+  name(catalog_->line(id).file);
+  varint(catalog_->line(id).line);
+}
+
+LineId SectionReader::line() {
+  return numbered(*this, lines_, [&] { return catalog_.intern(SourceLine{name(), varint<uint32_t>()}); });
+}
+
+RecordedValue SectionReader::value() {
+  const auto word = varint<uint8_t>();
+  return {unzigzag(varint()), word};
+}
+
+void SectionWriter::block(const Block& block) {
+  const auto value = [&](const RecordedValue& recorded) {
+    varint(recorded.word);
+    varint(zigzag(recorded.offset));
+  };
+  varint(zigzag(block.address - last_block_end_));
+  last_block_end_ = block.address + block.code.size();
+  function(block.function);
+  varint(static_cast<uint8_t>(block.exit));
+  varint(block.record_words);
+  varint(block.retired);
+  text(as_text(block.lengths));
+  text(as_text(block.code));
+  varint(block.stack_pointer ? 1 : 0);
+  if (block.stack_pointer) value(*block.stack_pointer);
+  varint(block.accesses.size());
+  for (const BlockAccess& access : block.accesses) {
+    const Site& site = catalog_->site(access.site);
+    value(access.address);
+    varint(access.instruction);
+    varint(uint64_t{site.size} * 2 + (is_write(access.site) ? 1 : 0));
+    function(site.place.function);
+    line(site.place.line);
+  }
+}
+
+void SectionReader::block(Block& block) {
+  block.address = last_block_end_ + unzigzag(varint());
+  block.function = function();
+  block.exit = static_cast<BlockExit>(varint<uint8_t>());
+  block.record_words = varint<uint8_t>();
+  block.retired = varint<uint8_t>();
+  const std::string_view lengths = bytes(varint<uint8_t>());
+  const std::string_view code = bytes(varint<uint16_t>());
+  block.lengths.assign(lengths.begin(), lengths.end());
+  block.code.assign(code.begin(), code.end());
+  last_block_end_ = block.address + code.size();
+  block.stack_pointer.reset();
+  if (varint(1) == 1) block.stack_pointer = value();
+
+  block.accesses.resize(varint(kMaxBlockAccesses));
+  for (BlockAccess& access : block.accesses) {
+    access.address = value();
+    access.instruction = varint<uint8_t>();
+    const auto shape = varint<uint32_t>(kMaxAccessBytes * 2 + 1);
+    if (shape < 2) throw BadData("an access has no size");
+    const Place place{function(), line()};
+    access.site = catalog_.intern({block.instruction_address(access.instruction), place, shape / 2},
+                                  shape % 2 == 1);
+  }
+  block.check();
+}
+
+void SectionWriter::stack(std::span<const Frame> frames, size_t most) {
+  frames = frames.last(std::min(frames.size(), most));
+  varint(frames.size());
+  Frame outer;
+  for (const Frame& frame : frames) {
+    varint(zigzag(frame.stack_pointer - outer.stack_pointer));
+    varint(zigzag(frame.return_address - outer.return_address));
+    function(frame.caller);
+    varint(frame.is_signal ? 1 : 0);
+    if (frame.is_signal) varint(frame.stack_floor);
+    outer = frame;
+  }
+}
+
+void SectionReader::stack(std::vector<Frame>& frames) {
+  frames.resize(varint(std::min(kMaxFrames, rest().size())));
+  Frame outer;
+  for (Frame& frame : frames) {
+    frame.stack_pointer = outer.stack_pointer + unzigzag(varint());
+    frame.return_address = outer.return_address + unzigzag(varint());
+    frame.caller = function();
+    frame.is_signal = varint(1) == 1;
+    frame.stack_floor = frame.is_signal ? varint() : 0;
+    outer = frame;
+  }
+}
+
+void SectionWriter::event(const Event& event) {
+  for (const uint64_t value : event.values) varint(value);
+  text(event.text);
+}
+
+Event SectionReader::event(EventKind kind) {
+  return {kind, {varint(), varint(), varint(), varint()}, text()};
+}
+
+}  // namespace footfall::ffr

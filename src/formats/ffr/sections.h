@@ -1,0 +1,68 @@
+// Blocks, call stacks and events inside a section, written and read side by side.
+//
+// A section carries the names that it needs. A text, function or line is written as its number in
+// the section; the next unused number is followed by its definition.
+#pragma once
+
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/bytes.h"
+#include "model/execution.h"
+
+namespace footfall::ffr {
+
+class SectionWriter : public ByteWriter {
+ public:
+  explicit SectionWriter(const Catalog& catalog) : catalog_(&catalog) {}
+
+  void block(const Block& block);
+  // Keeps the innermost frames, if there are more than `most`.
+  void stack(std::span<const Frame> frames, size_t most);
+  void event(const Event& event);
+
+  // How much memory a reader needs for the section.
+  size_t weight() const { return size() + name_bytes_; }
+
+ private:
+  template <class Key>
+  bool is_new(std::unordered_map<Key, uint32_t>& numbers, const Key& key);
+  void name(const std::string& text);
+  void function(FunctionId id);
+  void line(LineId id);
+
+  const Catalog* catalog_;
+  std::unordered_map<std::string, uint32_t> texts_;
+  std::unordered_map<FunctionId, uint32_t> functions_;
+  std::unordered_map<LineId, uint32_t> lines_;
+  size_t name_bytes_ = 0;
+  uint64_t last_block_end_ = 0;
+};
+
+// Every method throws BadData.
+class SectionReader : public ByteReader {
+ public:
+  SectionReader(std::string_view bytes, Catalog& catalog) : ByteReader(bytes), catalog_(catalog) {}
+
+  void block(Block& block);
+  void stack(std::vector<Frame>& frames);
+  // Its text lives as long as the section.
+  Event event(EventKind kind);
+
+ private:
+  std::string name();
+  FunctionId function();
+  LineId line();
+  RecordedValue value();
+
+  Catalog& catalog_;
+  std::vector<std::string_view> texts_;
+  std::vector<FunctionId> functions_;
+  std::vector<LineId> lines_;
+  size_t name_bytes_ = 0;
+  uint64_t last_block_end_ = 0;
+};
+
+}  // namespace footfall::ffr

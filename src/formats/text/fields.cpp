@@ -1,0 +1,133 @@
+#include "formats/text/fields.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/text.h"
+
+namespace footfall::text {
+
+namespace {
+
+constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";  // where files were joined
+
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+std::string_view trim_cell(std::string_view cell) {
+  for (size_t size = 0; size != cell.size();) {
+    size = cell.size();
+    if (size > 0 && static_cast<signed char>(cell.front()) > ' ' &&
+        static_cast<signed char>(cell.back()) > ' ') {
+      break;
+    }
+    cell = trim(cell);
+    if (cell.starts_with(kByteOrderMark)) cell.remove_prefix(kByteOrderMark.size());
+    if (cell.starts_with(kNoBreakSpace)) cell.remove_prefix(kNoBreakSpace.size());
+    if (cell.ends_with(kNoBreakSpace)) cell.remove_suffix(kNoBreakSpace.size());
+  }
+  return cell;
+}
+
+// The position of the quote that closes the one at `open`, passing over doubled ones.
+size_t closing_quote(std::string_view line, size_t open) {
+  size_t at = line.find(line[open], open + 1);
+  while (at != line.npos && at + 1 < line.size() && line[at + 1] == line[open]) {
+    at = line.find(line[open], at + 2);
+  }
+  return at;
+}
+
+constexpr std::array<uint8_t, 256> kHexDigits = [] {
+  std::array<uint8_t, 256> digits{};
+  digits.fill(0xff);
+  for (uint8_t i = 0; i < 10; ++i) digits['0' + i] = i;
+  for (uint8_t i = 0; i < 6; ++i) digits['a' + i] = digits['A' + i] = 10 + i;
+  return digits;
+}();
+
+}  // namespace
+
+void split_cells(std::string_view line, char delimiter, std::vector<std::string_view>& cells) {
+  cells.clear();
+  const char other_delimiter = delimiter == kBlanks ? '\t' : delimiter;
+  const auto ends_cell = [&](char c) { return c == delimiter || c == other_delimiter || c == '#'; };
+  for (size_t at = 0; at < line.size(); ++at) {
+    while (at < line.size() && is_blank(line[at]) && (delimiter != '\t' || line[at] == ' ')) ++at;
+    if (at == line.size()) break;
+    const size_t start = at;
+    const size_t close = line[at] == '"' || line[at] == '\'' ? closing_quote(line, at) : line.npos;
+    if (close != line.npos) at = close + 1;
+    while (at < line.size() && !ends_cell(line[at])) ++at;
+
+    std::string_view cell = trim_cell(line.substr(start, at - start));
+    if (close != line.npos && cell.size() == close + 1 - start) {
+      cell = trim_cell(cell.substr(1, cell.size() - 2));
+    }
+    cells.push_back(cell);
+    if (at < line.size() && line[at] == '#') break;
+  }
+  // DOS ends a file with Ctrl-Z.
+  while (!cells.empty() && (cells.back().empty() || cells.back() == "\x1a")) cells.pop_back();
+}
+
+std::optional<Operation> parse_operation(std::string_view cell) {
+  if (cell.size() == 1) {
+    const char letter = static_cast<char>(cell[0] >= 'A' ? cell[0] | 0x20 : cell[0]);
+    if (letter == 'r' || letter == 'l' || letter == '0') return Operation::kRead;
+    if (letter == 'w' || letter == 's' || letter == '1') return Operation::kWrite;
+    if (letter == 'm') return Operation::kModify;
+    return std::nullopt;
+  }
+  const std::string word = lower_case(cell);
+  if (word == "read" || word == "load" || word == "rd" || word == "ld") return Operation::kRead;
+  if (word == "write" || word == "store" || word == "wr" || word == "st") return Operation::kWrite;
+  if (word == "modify" || word == "rmw") return Operation::kModify;
+  if (const std::optional<uint64_t> number = parse_decimal(cell); number && *number <= 1) {
+    return *number == 0 ? Operation::kRead : Operation::kWrite;
+  }
+  return std::nullopt;
+}
+
+std::string_view without_hex_prefix(std::string_view cell) {
+  while (cell.size() >= 2 && cell[0] == '0' && (cell[1] | 0x20) == 'x') cell.remove_prefix(2);
+  return cell;
+}
+
+std::optional<uint64_t> parse_hex(std::string_view digits) {
+  while (digits.size() > 16 && digits[0] == '0') digits.remove_prefix(1);
+  uint64_t value = 0;
+  uint8_t worst = 0;
+  for (const char c : digits) {
+    const uint8_t digit = kHexDigits[static_cast<uint8_t>(c)];
+    worst |= digit;
+    value = value << 4 | digit;
+  }
+  if (digits.empty() || digits.size() > 16 || worst > 15) return std::nullopt;
+  return value;
+}
+
+std::optional<uint64_t> parse_decimal(std::string_view cell) {
+  uint64_t value = 0;
+  const char* const end = cell.data() + cell.size();
+  const auto [stop, error] = std::from_chars(cell.data(), end, value);
+  if (error != std::errc{}) return std::nullopt;
+  if (stop == end) return value;
+  // "1,000" and "1.000" may be a thousand.
+  const std::string_view rest(stop, end);
+  const bool is_whole = (rest[0] == '.' || rest[0] == ',') && rest.size() != 4 &&
+                        rest.find_first_not_of('0', 1) == rest.npos;
+  return is_whole && value < uint64_t{1} << 53 ? std::optional(value) : std::nullopt;
+}
+
+Spelling spelling_of(std::string_view cell) {
+  const std::string_view digits = without_hex_prefix(cell);
+  if (digits.size() < cell.size()) return parse_hex(digits) ? Spelling::kPrefixed : Spelling::kNotAnAddress;
+  if (parse_decimal(cell)) return Spelling::kDigits;
+  if (parse_hex(cell)) return Spelling::kHexLetters;
+  const bool is_number = cell.find_first_not_of("0123456789.,eE+") == cell.npos;
+  return is_number && cell.find_first_of("eE") != cell.npos ? Spelling::kScientific : Spelling::kNotAnAddress;
+}
+
+}  // namespace footfall::text

@@ -1,0 +1,29 @@
+// The cells of one row of a text trace, and what they mean.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace footfall::text {
+
+constexpr char kBlanks = ' ';  // as a delimiter: any run of spaces and tabs
+
+// Trims each cell and takes its quotes off. Leaves out a # comment and empty cells at the end.
+void split_cells(std::string_view line, char delimiter, std::vector<std::string_view>& cells);
+
+enum class Operation { kRead, kWrite, kModify };
+std::optional<Operation> parse_operation(std::string_view cell);
+
+// What an address's spelling shows about its radix.
+enum class Spelling { kPrefixed, kHexLetters, kDigits, kScientific, kNotAnAddress };
+Spelling spelling_of(std::string_view cell);
+
+// Without its 0x, which some tools double.
+std::string_view without_hex_prefix(std::string_view cell);
+std::optional<uint64_t> parse_hex(std::string_view digits);
+// Also takes the "8.0" and "8,00" of spreadsheets, where that cannot have been rounded.
+std::optional<uint64_t> parse_decimal(std::string_view cell);
+
+}  // namespace footfall::text

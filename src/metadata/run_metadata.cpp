@@ -1,0 +1,59 @@
+#include "metadata/run_metadata.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+
+namespace footfall {
+
+using Json = nlohmann::json;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(MachineCache, level, size_bytes, ways, line_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Machine, cpu, architecture, kernel, cores,
+                                                memory_bytes, caches)
+
+namespace {
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <class T>
+std::optional<T> field(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  return found == object.end() || found->is_null() ? std::nullopt : std::optional(found->get<T>());
+}
+
+}  // namespace
+
+std::string_view footfall_version() { return FOOTFALL_VERSION; }
+
+std::string to_json(const RunMetadata& metadata) {
+  const Json json = {{"version", metadata.version},
+                     {"command", metadata.command},
+                     {"exit_status", or_null(metadata.exit_status)},
+                     {"environment", metadata.environment},
+                     {"machine", or_null(metadata.machine)},
+                     {"selection", metadata.selection}};
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+RunMetadata parse_metadata(std::string_view json) {
+  using Words = std::vector<std::string>;
+  constexpr size_t kMaxBytes = 8 << 20;  // more than exec allows for arguments and environment
+  if (json.size() > kMaxBytes) throw BadData("its metadata is too large");
+  try {
+    const Json object = Json::parse(json);
+    return {field<std::string>(object, "version").value_or(""),
+            field<Words>(object, "command").value_or(Words{}),
+            field<int>(object, "exit_status"),
+            field<Environment>(object, "environment").value_or(Environment{}),
+            field<Machine>(object, "machine"),
+            field<Words>(object, "selection").value_or(Words{})};
+  } catch (const Json::exception&) {
+    throw BadData("its metadata is not the JSON that footfall writes");
+  }
+}
+
+}  // namespace footfall

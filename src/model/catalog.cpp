@@ -1,0 +1,76 @@
+#include "model/catalog.h"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <vector>
+
+namespace footfall {
+
+namespace {
+
+struct Hash {
+  size_t operator()(const Function& f) const { return of(f.name, f.module, f.file); }
+  size_t operator()(const SourceLine& l) const { return of(l.file, l.line); }
+  size_t operator()(const Site& s) const {
+    return of(s.instruction_address, s.place.function, s.place.line, s.size);
+  }
+
+  template <class... Fields>
+  static size_t of(const Fields&... fields) {
+    size_t seed = 0;
+    (boost::hash_combine(seed, fields), ...);
+    return seed;
+  }
+};
+
+template <class Entry>
+struct Table {
+  std::vector<Entry> entries;
+  boost::unordered_flat_map<Entry, uint32_t, Hash> ids;
+
+  uint32_t intern(const Entry& entry) {
+    const auto [found, added] = ids.try_emplace(entry, entries.size());
+    if (added) entries.push_back(entry);
+    return found->second;
+  }
+};
+
+}  // namespace
+
+struct Catalog::Tables {
+  Table<Function> functions;
+  Table<SourceLine> lines;
+  Table<Site> sites;
+};
+
+Catalog::Catalog() : tables_(std::make_unique<Tables>()) {
+  intern(Function{});
+  intern(SourceLine{});
+}
+
+Catalog::~Catalog() = default;
+
+FunctionId Catalog::intern(const Function& function) {
+  return FunctionId{tables_->functions.intern(function)};
+}
+
+LineId Catalog::intern(const SourceLine& line) { return LineId{tables_->lines.intern(line)}; }
+
+SiteId Catalog::intern(const Site& site, bool write) {
+  return tables_->sites.intern(site) * 2 + (write ? 1 : 0);
+}
+
+const Function& Catalog::function(FunctionId id) const {
+  return tables_->functions.entries[static_cast<uint32_t>(id)];
+}
+
+const SourceLine& Catalog::line(LineId id) const {
+  return tables_->lines.entries[static_cast<uint32_t>(id)];
+}
+
+const Site& Catalog::site(SiteId id) const { return tables_->sites.entries[id / 2]; }
+
+size_t Catalog::function_count() const { return tables_->functions.entries.size(); }
+size_t Catalog::line_count() const { return tables_->lines.entries.size(); }
+size_t Catalog::site_count() const { return tables_->sites.entries.size() * 2; }
+
+}  // namespace footfall

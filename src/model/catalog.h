@@ -1,0 +1,72 @@
+// The names behind the integers that travel in batches. Sources add to the catalog as they meet
+// new code; equal entries get one id, whichever process or input they come from.
+// It belongs to the source's thread until the source has ended.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace footfall {
+
+// Id 0 of each stands for "unknown".
+enum class FunctionId : uint32_t {};
+enum class LineId : uint32_t {};
+
+// Dense from 0, and odd exactly for writes, so that hot loops need no table to tell.
+using SiteId = uint32_t;
+constexpr bool is_write(SiteId site) { return (site & 1) != 0; }
+
+constexpr uint32_t kMaxAccessBytes = 1 << 16;
+
+struct Function {
+  std::string name;  // demangled; empty where no symbol holds the code
+  std::string module;
+  std::string file;
+  bool operator==(const Function&) const = default;
+};
+
+struct SourceLine {
+  std::string file;
+  uint32_t line = 0;
+  bool operator==(const SourceLine&) const = default;
+};
+
+struct Place {
+  FunctionId function{};
+  LineId line{};
+  bool operator==(const Place&) const = default;
+};
+
+// Where accesses come from: one operand of one instruction, as far as the source knows.
+struct Site {
+  uint64_t instruction_address = 0;
+  Place place;
+  uint32_t size = 1;  // from 1 to kMaxAccessBytes
+  bool operator==(const Site&) const = default;
+};
+
+class Catalog {
+ public:
+  Catalog();
+  ~Catalog();
+
+  FunctionId intern(const Function& function);
+  LineId intern(const SourceLine& line);
+  SiteId intern(const Site& site, bool write);
+
+  // References last until the next intern().
+  const Function& function(FunctionId id) const;
+  const SourceLine& line(LineId id) const;
+  const Site& site(SiteId id) const;
+
+  size_t function_count() const;
+  size_t line_count() const;
+  size_t site_count() const;  // every SiteId is below this
+
+ private:
+  struct Tables;
+  std::unique_ptr<Tables> tables_;
+};
+
+}  // namespace footfall

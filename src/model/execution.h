@@ -1,0 +1,154 @@
+// A program's execution: a table of blocks, a record for each block that ran, and rare events in
+// order between the records. It holds the exact control flow as well as the accesses. Engines
+// and .ffr files give it; BlockExpander turns it into plain accesses.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "model/catalog.h"
+#include "model/image.h"
+
+namespace footfall {
+
+// A record is a header word, then the values that its block's addresses are made from.
+using BlockId = uint32_t;
+constexpr size_t kMaxRecordWords = 255;
+constexpr uint64_t record_header(BlockId id, size_t words) { return uint64_t{id} << 8 | words; }
+constexpr uint64_t record_block(uint64_t header) { return header >> 8; }
+constexpr size_t record_words(uint64_t header) { return header & 0xff; }
+
+// Sources number their blocks densely from 1. This one is for a stage that cuts a block in two.
+constexpr BlockId kScratchBlock = 0;
+
+[[noreturn]] void throw_bad_record();
+
+// What a sink's table says of a block that is not defined. It matches no record.
+constexpr uint16_t kUndefinedBlockWords = UINT16_MAX;
+
+// The entry for the record at `record`, in a table by block id whose entries have `record_words`.
+// Sources do not look inside records, so sinks get at them through this, which throws BadData.
+template <class Entry>
+Entry& entry_for(std::span<Entry> table, const uint64_t* record, const uint64_t* end) {
+  const uint64_t id = record_block(*record);
+  const size_t words = record_words(*record);
+  if (id >= table.size() || table[id].record_words != words || record + words > end) [[unlikely]] {
+    throw_bad_record();
+  }
+  return table[id];
+}
+
+// `offset` plus word number `word` of the record, or `offset` alone for word 0.
+struct RecordedValue {
+  uint64_t offset = 0;
+  uint8_t word = 0;
+
+  uint64_t in(const uint64_t* record) const { return offset + (word == 0 ? 0 : record[word]); }
+};
+
+struct BlockAccess {
+  RecordedValue address;
+  SiteId site = 0;
+  uint8_t instruction = 0;  // its index in the block
+};
+
+// The numbers are part of the .ffr format.
+enum class BlockExit : uint8_t {
+  kFallThrough,
+  kBranch,  // conditional; the next block's address tells which way it went
+  kJump,
+  kIndirectJump,
+  kCall,
+  kReturn,
+  kSyscall,
+};
+
+constexpr size_t kMaxBlockAccesses = 255;
+
+// Straight-line code. An instruction with a varying number of accesses (a masked operation, a
+// repeated string instruction) has a block for each lane or step, which does not retire it.
+struct Block {
+  uint64_t address = 0;
+  FunctionId function{};
+  BlockExit exit = BlockExit::kFallThrough;
+  uint8_t record_words = 1;
+  uint8_t retired = 0;           // the first this many instructions complete here
+  std::vector<uint8_t> lengths;  // of each instruction
+  std::vector<uint8_t> code;
+  std::vector<BlockAccess> accesses;  // in the order that they happen
+  // Its value after a call, a return, or an indirect jump that moved it.
+  std::optional<RecordedValue> stack_pointer;
+
+  // That of instruction number `index`, or the block's end if it has no such instruction.
+  uint64_t instruction_address(size_t index) const;
+
+  // Throws BadData unless the parts fit together. Sources call it on what they have read.
+  void check() const;
+};
+
+// The numbers are part of the .ffr format. Sinks pass over kinds that they do not know.
+enum class EventKind : uint32_t {
+  kThreadSwitch = 1,  // the thread that runs from here on
+  kThreadExit,        // of the running thread
+  kTime,              // nanoseconds since 1970
+  kSignalEnter,       // signal, low and high end of the handler's stack, interrupted address
+  kSignalReturn,      // signal
+  kMap,               // address, bytes, file offset, PROT_ bits; the text is the file's path
+  kUnmap,             // address, bytes
+  kRecordingStart,    // the program's markers
+  kRecordingStop,
+  kCounting,  // 1 or 0: whether the records from here on are counted, or only simulated
+};
+
+struct Event {
+  EventKind kind{};
+  std::array<uint64_t, 4> values{};
+  std::string_view text{};
+};
+
+// A call that has not returned, or a signal handler that is running.
+struct Frame {
+  uint64_t stack_pointer = 0;  // the frame is gone once the stack pointer is above this
+  uint64_t return_address = 0;
+  FunctionId caller{};
+  bool is_signal = false;
+  uint64_t stack_floor = 0;  // a handler is also gone once the stack pointer is below this
+  bool operator==(const Frame&) const = default;
+};
+
+// Takes one process image's execution, in recorded order.
+class ExecutionSink {
+ public:
+  virtual ~ExecutionSink() = default;
+
+  // Comes before the block's first record. An id may be defined again, as another block.
+  virtual void define(BlockId id, const Block& block) = 0;
+  // Whole records of the running thread.
+  virtual void execute(std::span<const uint64_t> records) = 0;
+  virtual void event(const Event& event) = 0;
+  // The running thread's call stack, outermost first, after records have been left out.
+  virtual void set_stack(std::span<const Frame> frames) = 0;
+  virtual void finish() = 0;
+
+  // Offers to leave out a stretch with this many accesses, events and all, instead of decoding it.
+  virtual bool pass_over(uint64_t /*accesses*/) { return false; }
+  // False once no later record can matter.
+  virtual bool wants_records() const { return true; }
+};
+
+class ExecutionConsumer {
+ public:
+  virtual ~ExecutionConsumer() = default;
+  // After a fork, `parent` is a sink that this consumer made, and whose last record came just
+  // before the fork; otherwise it is null. Several images may be open at once, all fed from one
+  // thread.
+  virtual std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
+                                                     const ExecutionSink* parent) = 0;
+};
+
+}  // namespace footfall

@@ -1,0 +1,52 @@
+#include "model/function_name.h"
+
+#include <algorithm>
+#include <array>
+
+namespace footfall {
+
+std::string_view without_clone_suffix(std::string_view name) {
+  // Not every dot starts a suffix: Go has "main.f".
+  constexpr std::array<std::string_view, 11> kStarts = {
+      " [clone ",   ".cold",   ".constprop.",  ".isra.", ".part.", "._omp_fn.",
+      ".lto_priv.", ".llvm.",  ".localalias", ".__uniq.", ".omp_outlined"};
+  size_t end = name.size();
+  for (const std::string_view start : kStarts) end = std::min(end, name.find(start));
+  return end == 0 ? name : name.substr(0, end);
+}
+
+std::string_view without_parameters(std::string_view name) {
+  const size_t close = name.rfind(')');
+  if (close == name.npos || name.find_first_of(":}>", close) != name.npos) return name;
+  int depth = 0;
+  for (size_t i = close; i > 0; --i) {
+    depth += name[i] == ')' ? 1 : name[i] == '(' ? -1 : 0;
+    if (depth == 0) return name.substr(0, i);
+  }
+  return name;
+}
+
+std::string without_template_arguments(std::string_view name) {
+  std::string out;
+  int depth = 0;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (depth == 0 && out.ends_with("operator")) {
+      const size_t end = std::min(name.find_first_not_of("<>=-", i), name.size());
+      out += name.substr(i, end - i);
+      if ((i = end) == name.size()) break;
+    }
+    if (name[i] == '<' || name.substr(i).starts_with("[abi:")) {
+      ++depth;
+    } else if (depth > 0 && name[i] == '[') {
+      ++depth;
+    } else if (depth > 0 && (name[i] == '>' || name[i] == ']')) {
+      --depth;
+    } else if (depth == 0) {
+      out += name[i];
+    }
+  }
+  while (out.ends_with(' ')) out.pop_back();
+  return out;
+}
+
+}  // namespace footfall

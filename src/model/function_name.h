@@ -1,0 +1,18 @@
+// Taking demangled function names apart.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace footfall {
+
+// "f(int) [clone .cold]" gives "f(int)", and "f.constprop.0" gives "f".
+std::string_view without_clone_suffix(std::string_view name);
+
+// "void a::f<int>(int) const" gives "void a::f<int>".
+std::string_view without_parameters(std::string_view name);
+
+// "a<int>::f<b<c>>" gives "a::f". ABI tags go too.
+std::string without_template_arguments(std::string_view name);
+
+}  // namespace footfall

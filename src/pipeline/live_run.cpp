@@ -1,0 +1,108 @@
+#include "pipeline/live_run.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "analysis/selection/execution_selector.h"
+#include "base/output.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "capture/valgrind/capture.h"
+#include "formats/ffr/writer.h"
+#include "model/block_expander.h"
+#include "pipeline/execution_tee.h"
+#include "pipeline/memory_pipeline.h"
+
+namespace footfall {
+
+namespace {
+
+// The tree is relocatable: bin/footfall finds libexec/ beside its own folder.
+std::string recorder_path() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
+         "libexec/footfall/footfall-recorder";
+}
+
+}  // namespace
+
+LiveRun::LiveRun(RunRequest request)
+    : request_(std::move(request)),
+      metadata_{std::string(footfall_version()),
+                request_.command,
+                std::nullopt,
+                filter_environment(environ, request_.environment),
+                this_machine(),
+                describe(request_.analysis.selection)},
+      program_(recorder_path(), request_.command) {}
+
+RunOutcome LiveRun::run() {
+  const AnalysisOptions& options = request_.analysis;
+  Catalog catalog;
+  ExecutionTee tee;
+
+  std::optional<MemoryPipeline> analysis;
+  std::optional<BlockExpander> expander;
+  if (request_.analyse) {
+    analysis.emplace(memory_config(options, metadata_.machine.value_or(Machine{})), catalog,
+                     options.jobs.value_or(usable_cores()));
+    tee.add(expander.emplace(analysis->consumer()));
+  }
+  Descriptor file;
+  std::optional<ffr::Writer> writer;
+  if (request_.recording) {
+    file = create_file(*request_.recording);
+    const auto output = [&](std::string_view bytes) { write_all(file.get(), bytes, *request_.recording); };
+    tee.add(writer.emplace(catalog, to_json(metadata_), output, ffr::Writer::Limits{}));
+  }
+  ExecutionSelector selector(options.selection, catalog, tee);
+
+  Progress progress(options.show_progress);
+  const auto warn = [&](const std::string& text) {
+    progress.clear();
+    options.warn(text);
+  };
+  bool said_write_failed = false;
+  const auto tick = [&] {
+    if (writer && !writer->failure().empty() && !std::exchange(said_write_failed, true)) {
+      warn(writer->failure() + "; the program runs on");
+    }
+    if (!progress.due()) return;
+    progress.show(short_count(analysis ? analysis->accesses_seen() : writer->accesses()) + " accesses" +
+                  (writer ? ", " + short_bytes(writer->bytes_written()) + " written" : ""));
+  };
+  const CaptureOptions capture_options{
+      request_.search_paths, [&] { return request_.stop_at_limit && selector.reached_limit(); }, tick, warn};
+
+  Losses losses;
+  ExecutionConsumer& consumer =
+      options.selection.is_everything() ? static_cast<ExecutionConsumer&>(tee) : selector;
+  const CaptureResult result = capture(program_, capture_options, catalog, consumer, losses);
+  progress.clear();
+  for (const std::string& sentence : selector.disappointments()) options.warn(sentence);
+
+  RunOutcome outcome;
+  outcome.failed = result.failed;
+  metadata_.exit_status = result.exit_status;
+  if (writer) {
+    writer->finish(to_json(metadata_), losses);
+    outcome.recorded_accesses = writer->accesses();
+    outcome.recorded_bytes = writer->bytes_written();
+    if (!writer->failure().empty()) {
+      losses.add("cut-file", writer->failure() + "; the recording stops there");
+      outcome.failed = true;
+    }
+  }
+  outcome.report.metadata = metadata_;
+  outcome.report.losses = losses.list();
+  if (analysis) outcome.report.memory = analysis->finish();
+  return outcome;
+}
+
+int LiveRun::wait_for_program() {
+  const int status = program_.pid() > 0 ? program_.wait() : 0;
+  return metadata_.exit_status.value_or(status);
+}
+
+}  // namespace footfall

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/valgrind/program.h"
+#include "metadata/environment.h"
+#include "pipeline/options.h"
+#include "render/report.h"
+
+namespace footfall {
+
+struct RunRequest {
+  std::vector<std::string> command;
+  AnalysisOptions analysis;
+  bool analyse = false;
+  std::optional<std::string> recording;  // the path of a .ffr file to write
+  EnvironmentPolicy environment = EnvironmentPolicy::kMinimal;
+  std::vector<std::string> search_paths;
+  bool stop_at_limit = false;
+};
+
+struct RunOutcome {
+  Report report;
+  bool failed = false;  // the recorder could not run the program, or the file not be written
+  uint64_t recorded_accesses = 0;
+  uint64_t recorded_bytes = 0;
+};
+
+// Runs a program, analysing or recording it or both. A process makes at most one of these, before
+// any thread: see Program.
+class LiveRun {
+ public:
+  // Throws LaunchError if there is no such program.
+  explicit LiveRun(RunRequest request);
+
+  RunOutcome run();
+
+  // The status to exit with. An interrupted program that has not ended is waited for.
+  int wait_for_program();
+
+ private:
+  RunRequest request_;
+  RunMetadata metadata_;
+  Program program_;
+};
+
+}  // namespace footfall

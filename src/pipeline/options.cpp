@@ -1,0 +1,60 @@
+#include "pipeline/options.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace footfall {
+
+namespace {
+
+constexpr const char* kTypicalCaches = "L1=32K:8,L2=1M:16,L3=32M:16";
+constexpr uint32_t kTypicalWays = 16;
+constexpr size_t kMaxMachineLevels = 4;
+constexpr uint64_t kMaxMachineCacheBytes = uint64_t{2} << 30;
+
+// Virtual machines report all sorts of things, and so can a damaged recording.
+std::vector<CacheShape> shapes_of(const Machine& machine, const AnalysisOptions& options) {
+  std::vector<CacheShape> shapes;
+  for (const MachineCache& cache : machine.caches) {
+    const uint32_t ways = cache.ways != 0 ? cache.ways : kTypicalWays;
+    const uint64_t set_bytes = uint64_t{ways} * options.line_bytes;
+    const std::string name = "L" + std::to_string(cache.level);
+    if (cache.size_bytes < set_bytes || cache.size_bytes > kMaxMachineCacheBytes ||
+        shapes.size() == kMaxMachineLevels || std::ranges::count(shapes, name, &CacheShape::name) > 0) {
+      options.warn("the machine's " + name + " cannot be simulated as it is described, and is left out; see --cache");
+      continue;
+    }
+    shapes.push_back({name, cache.size_bytes / set_bytes * set_bytes, ways});
+  }
+  if (shapes.empty()) {
+    options.warn(std::string("the machine does not describe its caches; assuming --cache ") + kTypicalCaches);
+    return parse_caches(kTypicalCaches);
+  }
+  shapes.back().shared = true;
+  return shapes;
+}
+
+}  // namespace
+
+MemoryConfig memory_config(const AnalysisOptions& options, const Machine& machine) {
+  MemoryConfig config{options.line_bytes, {}, options.tlb};
+  config.check();
+  config.caches = options.caches ? *options.caches : shapes_of(machine, options);
+  config.check();
+  return config;
+}
+
+std::vector<std::string> describe(const Selection& selection) {
+  std::vector<std::string> words;
+  if (selection.start_paused) words.emplace_back("--start-paused");
+  if (selection.pid) words.push_back("--pid " + std::to_string(*selection.pid));
+  if (selection.thread) words.push_back("--thread " + std::to_string(*selection.thread));
+  if (selection.skip > 0) words.push_back("--skip " + std::to_string(selection.skip));
+  if (selection.warmup > 0) words.push_back("--warmup " + std::to_string(selection.warmup));
+  if (selection.limit) words.push_back("--limit " + std::to_string(*selection.limit));
+  for (const std::string& name : selection.functions) words.push_back("--only-function " + shell_words({name}));
+  return words;
+}
+
+}  // namespace footfall

@@ -1,0 +1,169 @@
+#include <nlohmann/json.hpp>
+
+#include "render/report.h"
+
+namespace footfall {
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchema = 1;
+
+template <class Rows, class ToJson>
+Json list(const Rows& rows, ToJson to_json, std::optional<size_t> top = {}) {
+  Json array = Json::array();
+  for (const auto& row : rows) {
+    if (array.size() == top) break;
+    array.push_back(to_json(row));
+  }
+  return array;
+}
+
+double mean(uint64_t sum, uint64_t count) { return static_cast<double>(sum) / static_cast<double>(count); }
+
+// The row for what could not be attributed has a name that no symbol or path can have.
+std::string or_unknown(const std::string& name) { return name.empty() ? "[unknown]" : name; }
+
+void add_totals(Json& object, const Totals& totals, const MemoryReport& memory) {
+  if (memory.has_instructions) object["instructions"] = totals.instructions;
+  object["reads"] = totals.reads;
+  object["writes"] = totals.writes;
+  object["footprint_lines"] = totals.footprint_lines;
+}
+
+Json sizes_json(const std::array<uint64_t, kSizeClasses>& counts) {
+  Json object;
+  for (size_t i = 0; i + 1 < kSizeClasses; ++i) object[std::to_string(1U << i)] = counts[i];
+  object["other"] = counts.back();
+  return object;
+}
+
+Json series_json(const WindowSeries& series) {
+  Json means = Json::array();
+  for (size_t i = 0; i < series.buckets.size(); ++i) {
+    means.push_back(mean(series.buckets[i].sum, series.windows_in(i)));
+  }
+  return {{"windows_per_bucket", series.windows_per_bucket},
+          {"min", list(series.buckets, [](const WindowBucket& bucket) { return bucket.min; })},
+          {"mean", std::move(means)},
+          {"max", list(series.buckets, [](const WindowBucket& bucket) { return bucket.max; })}};
+}
+
+Json windows_json(const WorkingSetSummary& summary) {
+  Json object = {{"window_accesses", summary.window_accesses},
+                 {"windows", summary.windows},
+                 {"mean_lines", mean(summary.exact.sum, summary.windows)},
+                 {"max_lines", summary.exact.max}};
+  if (summary.estimated) {
+    object["estimated_mean_lines"] = mean(summary.estimated->sum, summary.windows);
+    object["estimated_max_lines"] = summary.estimated->max;
+  }
+  return object;
+}
+
+Json thread_windows_json(const WorkingSetSeries& series) {
+  const bool estimated = series.estimated.windows > 0;
+  Json object = windows_json({series.window_accesses, series.exact.windows, series.exact.whole(),
+                              estimated ? std::optional(series.estimated.whole()) : std::nullopt});
+  object["series"] = series_json(series.exact);
+  if (estimated) object["estimated_series"] = series_json(series.estimated);
+  return object;
+}
+
+Json cache_json(const CacheReport& cache) {
+  return {{"name", cache.shape.name},          {"size_bytes", cache.shape.size_bytes},
+          {"ways", cache.shape.ways},          {"shared", cache.shape.shared},
+          {"accesses", cache.accesses},        {"misses", cache.misses()},
+          {"read_misses", cache.read_misses},  {"write_misses", cache.write_misses},
+          {"writebacks", cache.writebacks}};
+}
+
+Json with_cost(Json object, const Cost& cost, const MemoryReport& memory) {
+  object["reads"] = cost.reads;
+  object["writes"] = cost.writes;
+  Json& misses = object["misses"] = Json::object();
+  for (size_t i = 0; i < cost.misses.size(); ++i) misses[memory.caches[i].shape.name] = cost.misses[i];
+  object["tlb_misses"] = cost.tlb_misses;
+  return object;
+}
+
+Json memory_json(const MemoryReport& memory, std::optional<size_t> top) {
+  Json out;
+  add_totals(out, memory.totals, memory);
+  out["touches"] = memory.touches;
+  out["threads"] = memory.threads.size();
+  out["line_size"] = memory.line_bytes;
+  out["read_sizes"] = sizes_json(memory.read_sizes);
+  out["write_sizes"] = sizes_json(memory.write_sizes);
+  out["caches"] = list(memory.caches, cache_json);
+  out["tlb"] = cache_json(memory.tlb);
+  out["tlb"]["entries"] = memory.tlb_shape.entries;
+  out["tlb"]["page_bytes"] = memory.tlb_shape.page_bytes;
+  out["working_set"] = list(memory.working_set, windows_json);
+  out["reuse"] = {{"cold", memory.cold_touches},
+                  {"histogram", list(memory.reuse, [](const ReuseBin& bin) {
+                     return Json{{"min", bin.min}, {"max", bin.max}, {"count", bin.count}};
+                   })}};
+  out["miss_curve"] = list(memory.miss_curve, [](const CurvePoint& point) {
+    return Json{{"lines", point.lines}, {"misses", point.misses}};
+  });
+  const auto function_json = [&](const FunctionReport& row) {
+    return with_cost({{"name", or_unknown(row.name)}, {"module", row.module}, {"file", row.file}}, row.cost, memory);
+  };
+  const auto line_json = [&](const LineReport& row) {
+    return with_cost({{"file", or_unknown(row.file)}, {"line", row.line}}, row.cost, memory);
+  };
+  out["functions"] = list(memory.functions, function_json, top);
+  out["lines"] = list(memory.lines, line_json, top);
+  out["processes"] = list(memory.processes, [&](const ProcessReport& process) {
+    Json row = {{"pid", process.image.pid}, {"command", process.image.command}, {"threads", process.threads}};
+    add_totals(row, process.totals, memory);
+    return row;
+  });
+  out["per_thread"] = list(memory.threads, [&](const ThreadReport& thread) {
+    Json row = {{"pid", thread.pid}, {"tid", thread.tid}};
+    add_totals(row, thread.totals, memory);
+    row["working_set"] = list(thread.working_set, thread_windows_json);
+    return row;
+  });
+  return out;
+}
+
+bool is_table(const Json& value) { return value.is_array() && !value.empty() && value[0].is_object(); }
+
+// A table gets a line for each row, and so does an object down to the second level.
+void print(const Json& value, size_t depth, std::string& out) {
+  const auto compact = [](const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); };
+  const bool is_object = value.is_object() && !value.empty();
+  if (!is_table(value) && !(is_object && (depth < 2 || std::ranges::any_of(value, is_table)))) {
+    out += compact(value);
+    return;
+  }
+  out += is_object ? '{' : '[';
+  for (auto item = value.begin(); item != value.end(); ++item) {
+    out += item == value.begin() ? "\n" : ",\n";
+    out.append(2 * depth + 2, ' ');
+    if (is_object) out += compact(item.key()) + ": ";
+    print(*item, depth + 1, out);
+  }
+  out += '\n';
+  out.append(2 * depth, ' ');
+  out += is_object ? '}' : ']';
+}
+
+}  // namespace
+
+std::string render_json(const Report& report, std::optional<size_t> top) {
+  Json root = {{"schema", kSchema},
+               {"metadata", Json::parse(to_json(report.metadata))},
+               {"losses", list(report.losses, [](const Loss& loss) {
+                  return Json{{"kind", loss.kind}, {"count", loss.count}, {"detail", loss.detail}};
+                })}};
+  if (report.memory) root["memory"] = memory_json(*report.memory, top);
+  std::string out;
+  print(root, 0, out);
+  return out + "\n";
+}
+
+}  // namespace footfall

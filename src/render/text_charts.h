@@ -1,0 +1,13 @@
+// The two charts of the text report.
+#pragma once
+
+#include <string>
+
+#include "render/report.h"
+
+namespace footfall {
+
+std::string working_set_chart(const MemoryReport& memory, const TextStyle& style);
+std::string miss_curve_chart(const MemoryReport& memory, const TextStyle& style);
+
+}  // namespace footfall

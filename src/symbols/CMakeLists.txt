@@ -1,0 +1,4 @@
+footfall_layer(symbols
+  SOURCES source_map.cpp symbol_table.cpp symbolizer.cpp
+  USES model
+  LIBRARIES Boost::headers PkgConfig::dw)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "model/catalog.h"
+
+struct Dwfl_Module;
+
+namespace footfall {
+
+// From addresses to source lines, by one ELF file's DWARF. Compilation units are read on demand.
+class SourceMap {
+ public:
+  explicit SourceMap(Dwfl_Module* module);
+  ~SourceMap();
+
+  // The innermost inlined frame outside system headers, or the innermost if there is no other.
+  // Empty where there is no debug information.
+  SourceLine line_at(uint64_t address);
+
+  // The file of the function that the address lies in, whatever was inlined there.
+  std::string file_at(uint64_t address);
+
+ private:
+  class Units;
+  std::unique_ptr<Units> units_;
+};
+
+bool is_system_header(std::string_view path);
+
+}  // namespace footfall

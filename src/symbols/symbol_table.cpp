@@ -1,0 +1,105 @@
+#include "symbols/symbol_table.h"
+
+#include <cxxabi.h>
+#include <elfutils/libdwfl.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <string_view>
+#include <tuple>
+
+namespace footfall {
+
+namespace {
+
+struct Candidate {
+  SymbolTable::Symbol symbol;
+  bool sized = false;
+  bool local = false;
+
+  // Of several names for one address, the one that a programmer would use sorts first.
+  auto order() const {
+    const std::string_view name(symbol.name, std::strcspn(symbol.name, "@"));
+    return std::tuple(!sized, local, std::strspn(symbol.name, "_"), name.size(), name);
+  }
+};
+
+void add_symbols(Dwfl_Module* module, std::vector<Candidate>& out) {
+  const int count = dwfl_module_getsymtab(module);
+  for (int i = 1; i < count; ++i) {
+    GElf_Sym symbol;
+    GElf_Addr address = 0;
+    GElf_Word section_index = 0;
+    Elf* elf = nullptr;
+    const char* name =
+        dwfl_module_getsym_info(module, i, &symbol, &address, &section_index, &elf, nullptr);
+    const unsigned type = GELF_ST_TYPE(symbol.st_info);
+    if (name == nullptr || *name == '\0') continue;
+    if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) continue;
+    GElf_Shdr section;
+    if (gelf_getshdr(elf_getscn(elf, section_index), &section) == nullptr) continue;
+    if ((section.sh_flags & SHF_EXECINSTR) == 0) continue;
+    // Assembly often gives no size. Such a symbol runs to the next one in its section.
+    const uint64_t to_section_end = section.sh_addr + section.sh_size - symbol.st_value;
+    const bool sized = symbol.st_size > 0;
+    out.push_back({{address, address + (sized ? symbol.st_size : to_section_end), name},
+                   sized,
+                   GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
+  }
+}
+
+// The stubs through which a program calls shared libraries have no symbols of their own.
+void add_linkage_tables(Dwfl_Module* module, std::vector<Candidate>& out) {
+  GElf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(module, &bias);
+  size_t names = 0;
+  if (elf == nullptr || elf_getshdrstrndx(elf, &names) != 0) return;
+  for (Elf_Scn* next = nullptr; (next = elf_nextscn(elf, next)) != nullptr;) {
+    GElf_Shdr section;
+    const char* name =
+        gelf_getshdr(next, &section) != nullptr ? elf_strptr(elf, names, section.sh_name) : nullptr;
+    if (name == nullptr || !std::string_view(name).starts_with(".plt")) continue;
+    out.push_back({{section.sh_addr + bias, section.sh_addr + bias + section.sh_size, "[plt]"}, true});
+  }
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(Dwfl_Module* module) {
+  std::vector<Candidate> candidates;
+  add_symbols(module, candidates);
+  add_linkage_tables(module, candidates);
+  std::ranges::sort(candidates, [](const Candidate& a, const Candidate& b) {
+    return a.symbol.start != b.symbol.start ? a.symbol.start < b.symbol.start : a.order() < b.order();
+  });
+
+  bool last_sized = false;
+  for (const Candidate& candidate : candidates) {
+    if (!symbols_.empty()) {
+      Symbol& last = symbols_.back();
+      const bool inside = last_sized && candidate.symbol.start < last.end &&
+                          (!candidate.sized || candidate.symbol.end < last.end);
+      if (inside || candidate.symbol.start == last.start) continue;
+      last.end = std::min(last.end, candidate.symbol.start);
+    }
+    symbols_.push_back(candidate.symbol);
+    last_sized = candidate.sized;
+  }
+}
+
+const SymbolTable::Symbol* SymbolTable::find(uint64_t address) const {
+  const auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::start);
+  return after != symbols_.begin() && address < after[-1].end ? &after[-1] : nullptr;
+}
+
+std::string demangle(const char* name) {
+  std::string plain(name, std::strcspn(name, "@"));
+  if (!plain.starts_with("_Z")) return plain;
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      abi::__cxa_demangle(plain.c_str(), nullptr, nullptr, nullptr), std::free);
+  return demangled ? demangled.get() : plain;
+}
+
+}  // namespace footfall

@@ -1,0 +1,120 @@
+#include "symbols/symbolizer.h"
+
+#include <elfutils/libdwfl.h>
+#include <sys/stat.h>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
+
+#include "symbols/source_map.h"
+#include "symbols/symbol_table.h"
+
+namespace footfall {
+
+namespace {
+
+class ElfModule final : public Module {
+ public:
+  ElfModule(Catalog& catalog, std::string path, Descriptor file, char* debug_path)
+      : catalog_(catalog),
+        path_(std::move(path)),
+        unnamed_(catalog.intern(Function{"", path_, ""})),
+        debug_path_(debug_path) {
+    if (!file) return;
+    session_.reset(dwfl_begin(&callbacks_));
+    Dwfl_Module* module =
+        dwfl_report_elf(session_.get(), path_.c_str(), path_.c_str(), file.get(), 0, true);
+    dwfl_report_end(session_.get(), nullptr, nullptr);
+    if (module == nullptr) return;
+    file.release();  // the session closes it
+    read_segments(module);
+    symbols_.emplace(module);
+    sources_.emplace(module);
+  }
+
+  FunctionId function_at(uint64_t file_offset) override {
+    const std::optional<uint64_t> address = address_of(file_offset);
+    const SymbolTable::Symbol* symbol = address ? symbols_->find(*address) : nullptr;
+    if (symbol == nullptr) return unnamed_;
+    const auto [found, added] = functions_.try_emplace(symbol);
+    if (added) {
+      found->second =
+          catalog_.intern(Function{demangle(symbol->name), path_, sources_->file_at(symbol->start)});
+    }
+    return found->second;
+  }
+
+  LineId line_at(uint64_t file_offset) override {
+    const auto [found, added] = lines_.try_emplace(file_offset);
+    if (!added) return found->second;
+    if (const std::optional<uint64_t> address = address_of(file_offset)) {
+      found->second = catalog_.intern(sources_->line_at(*address));
+    }
+    return found->second;
+  }
+
+ private:
+  struct Segment {
+    uint64_t file_offset;
+    uint64_t bytes;
+    uint64_t address;
+  };
+
+  void read_segments(Dwfl_Module* module) {
+    GElf_Addr bias = 0;
+    Elf* elf = dwfl_module_getelf(module, &bias);
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment) != nullptr; ++i) {
+      if (segment.p_type != PT_LOAD) continue;
+      segments_.push_back({segment.p_offset, segment.p_filesz, segment.p_vaddr + bias});
+    }
+  }
+
+  std::optional<uint64_t> address_of(uint64_t file_offset) const {
+    for (const Segment& segment : segments_) {
+      const uint64_t into = file_offset - segment.file_offset;
+      if (into < segment.bytes) return segment.address + into;
+    }
+    return std::nullopt;
+  }
+
+  Catalog& catalog_;
+  std::string path_;
+  FunctionId unnamed_;
+  char* debug_path_;
+  Dwfl_Callbacks callbacks_{dwfl_build_id_find_elf, dwfl_standard_find_debuginfo,
+                            dwfl_offline_section_address, &debug_path_};
+  std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_{nullptr, dwfl_end};
+  std::vector<Segment> segments_;
+  std::optional<SymbolTable> symbols_;  // these two are there if any segment is
+  std::optional<SourceMap> sources_;
+  boost::unordered_flat_map<const SymbolTable::Symbol*, FunctionId> functions_;
+  boost::unordered_flat_map<uint64_t, LineId> lines_;
+};
+
+}  // namespace
+
+Symbolizer::Symbolizer(Catalog& catalog, const std::vector<std::string>& search_paths)
+    : catalog_(catalog) {
+  for (const std::string& folder : search_paths) {
+    debug_path_ += std::filesystem::absolute(folder).string() + ":";
+  }
+  debug_path_ += ":.debug:/usr/lib/debug";
+  // libdw would ask these servers about every stripped file, and stall the program meanwhile.
+  ::unsetenv("DEBUGINFOD_URLS");
+}
+
+Module& Symbolizer::open(const std::string& path, Descriptor file) {
+  struct stat status {};
+  if (file) ::fstat(file.get(), &status);
+  std::unique_ptr<Module>& module = modules_[{path, status.st_ino, status.st_size,
+                                              status.st_mtim.tv_sec, status.st_mtim.tv_nsec}];
+  if (!module) {
+    module = std::make_unique<ElfModule>(catalog_, path, std::move(file), debug_path_.data());
+  }
+  return *module;
+}
+
+}  // namespace footfall

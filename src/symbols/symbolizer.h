@@ -1,0 +1,43 @@
+// From code in a file to its function and source line, through libdw.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "model/catalog.h"
+
+namespace footfall {
+
+// One file that holds code.
+class Module {
+ public:
+  virtual ~Module() = default;
+  // Code that no symbol holds gets a function with no name, in this module.
+  virtual FunctionId function_at(uint64_t file_offset) = 0;
+  virtual LineId line_at(uint64_t file_offset) = 0;
+};
+
+class Symbolizer {
+ public:
+  // Separate debug files are looked for by build id and debug link: in `search_paths`, beside the
+  // file, and under /usr/lib/debug. Never on the network.
+  Symbolizer(Catalog& catalog, const std::vector<std::string>& search_paths);
+
+  // Reads a file once, however many processes map it. If `file` is not open, or is not ELF, the
+  // module names nothing but itself. The result lives as long as the symbolizer.
+  Module& open(const std::string& path, Descriptor file);
+
+ private:
+  using Version = std::tuple<std::string, uint64_t, int64_t, int64_t, int64_t>;
+
+  Catalog& catalog_;
+  std::string debug_path_;
+  std::map<Version, std::unique_ptr<Module>> modules_;
+};
+
+}  // namespace footfall
