@@ -5,6 +5,7 @@
 // compiles the lambda, and all that it calls inline, once for each instruction set.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -12,6 +13,10 @@
 #if defined(__SSE2__)
 #include <emmintrin.h>
 #endif
+
+// Attributes for a function that only kernels of that instruction set call.
+#define FOOTFALL_AVX2 gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")
+#define FOOTFALL_AVX512 gnu::target("avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi,bmi2,lzcnt,popcnt")
 
 namespace footfall {
 
@@ -51,15 +56,33 @@ inline unsigned lane_bits(Bytes16 lanes) {
 #endif
 }
 
+inline Bytes16 load_bytes16(const void* from) {
+  Bytes16 lanes;
+  std::memcpy(&lanes, from, sizeof lanes);
+  return lanes;
+}
+
 // Bit i is set where bytes[i] is above `limit`, for 64 bytes. All must be below 128.
 inline uint64_t bytes_above(const uint8_t* bytes, int8_t limit) {
   uint64_t bits = 0;
   for (size_t at = 0; at < 64; at += sizeof(Bytes16)) {
-    Bytes16 lanes;
-    std::memcpy(&lanes, bytes + at, sizeof lanes);
-    bits |= uint64_t{lane_bits(lanes > limit)} << at;
+    bits |= uint64_t{lane_bits(load_bytes16(bytes + at) > limit)} << at;
   }
   return bits;
+}
+
+// Calls `visit(i)` in order for each of `count` bytes that is above `limit`. It reads on to the
+// next multiple of 64.
+//
+// Hot loops mark what they keep and leave the rest to this. Appending to a list as they went
+// would make a store's address depend on a load, and then every table lookup waits for the last.
+template <class Visit>
+void for_each_above(const uint8_t* bytes, size_t count, int8_t limit, Visit visit) {
+  for (size_t at = 0; at < count; at += 64) {
+    uint64_t bits = bytes_above(bytes + at, limit);
+    if (count - at < 64) bits &= (uint64_t{1} << (count - at)) - 1;
+    for (; bits != 0; bits &= bits - 1) visit(at + std::countr_zero(bits));
+  }
 }
 
 namespace isa_detail {
@@ -71,12 +94,12 @@ template <class Kernel>
 
 #if defined(__x86_64__)
 template <class Kernel>
-[[gnu::flatten, gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")]] void avx2(Kernel kernel) {
+[[gnu::flatten, FOOTFALL_AVX2]] void avx2(Kernel kernel) {
   kernel(Isa<32>{});
 }
 
 template <class Kernel>
-[[gnu::flatten, gnu::target("avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi,bmi2,lzcnt,popcnt")]] void
+[[gnu::flatten, FOOTFALL_AVX512]] void
 avx512(Kernel kernel) {
   kernel(Isa<64>{});
 }

@@ -44,7 +44,7 @@ class SetIndex {
 
 class Cache {
  public:
-  static std::unique_ptr<Cache> create(uint64_t sets, uint32_t ways);
+  static std::unique_ptr<Cache> create(uint64_t sets, uint32_t ways, uint64_t line_bytes);
   virtual ~Cache() = default;
 
   // Writes a kLookup for each miss, followed by a kWriteback if it evicted a dirty line, and

@@ -1,14 +1,13 @@
 #include "analysis/memory/cache_analysis.h"
 
-#include <optional>
-
-#include "analysis/memory/repeat_filter.h"
-
 namespace footfall {
 
 struct CacheAnalysis::Level {
   std::unique_ptr<Cache> cache;
-  std::optional<RepeatFilter> filter;  // where it takes touches
+  NewestLines newest;  // untouched, and so free, below the first level
+
+  Level(uint64_t sets, uint32_t ways, uint64_t line_bytes)
+      : cache(Cache::create(sets, ways, line_bytes)), newest(sets) {}
 };
 
 struct CacheAnalysis::Thread {
@@ -18,6 +17,7 @@ struct CacheAnalysis::Thread {
 
 CacheAnalysis::CacheAnalysis(const MemoryConfig& config)
     : config_(config),
+      filter_(config.line_bytes, config.tlb.page_bytes),
       // Each level adds at most one write-back for each touch.
       requests_((config.caches.size() + 2) * kMaxRunTouches),
       results_(requests_.size()),
@@ -45,27 +45,22 @@ CacheAnalysis::Thread& CacheAnalysis::thread_of(const TouchParcel::Piece& piece)
 
   Levels& shared = shared_[piece.image];
   shared.resize(config_.caches.size());
-  const uint64_t tlb_sets = config_.tlb.entries / config_.tlb.ways;
-  thread = std::make_unique<Thread>(
-      Thread{shared,
-             {Cache::create(tlb_sets, config_.tlb.ways),
-              RepeatFilter::for_pages(tlb_sets, config_.line_bytes, config_.tlb.page_bytes)}});
+  const TlbShape& tlb = config_.tlb;
+  thread = std::make_unique<Thread>(Thread{shared, {tlb.entries / tlb.ways, tlb.ways, tlb.page_bytes}});
   for (size_t i = 0; i < config_.caches.size(); ++i) {
     if (shared[i]) continue;
     const CacheShape& shape = config_.caches[i];
     const uint64_t sets = shape.size_bytes / config_.line_bytes / shape.ways;
-    thread->levels[i] = std::make_shared<Level>(Level{Cache::create(sets, shape.ways), {}});
-    if (i == 0) thread->levels[i]->filter = RepeatFilter::for_lines(sets, config_.line_bytes);
+    thread->levels[i] = std::make_shared<Level>(sets, shape.ways, config_.line_bytes);
     if (shape.shared) shared[i] = thread->levels[i];
   }
   return *thread;
 }
 
 void CacheAnalysis::simulate(const TouchRun& run, Thread& thread, bool counted) {
-  serve(*thread.tlb.cache, thread.tlb.filter->filter(run, requests_.data()),
-        counted ? &tlb_ : nullptr);
-  if (thread.levels.empty()) return;
-  size_t requests = thread.levels[0]->filter->filter(run, requests_.data());
+  filter_.mark(run, thread.levels.at(0)->newest, thread.tlb.newest);
+  serve(*thread.tlb.cache, filter_.tlb_requests(run, requests_.data()), counted ? &tlb_ : nullptr);
+  size_t requests = filter_.cache_requests(run, requests_.data());
   for (size_t i = 0; i < thread.levels.size() && requests > 0; ++i) {
     requests = serve(*thread.levels[i]->cache, requests, counted ? &levels_[i] : nullptr);
   }

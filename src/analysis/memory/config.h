@@ -22,7 +22,7 @@ struct TlbShape {
 
 struct MemoryConfig {
   uint32_t line_bytes = 64;
-  std::vector<CacheShape> caches;  // nearest first
+  std::vector<CacheShape> caches;  // nearest first; at least one
   TlbShape tlb;
 
   // Throws UsageError unless every part can be built from lines of this size.

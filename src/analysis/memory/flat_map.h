@@ -28,8 +28,10 @@ class FlatMap {
   // If the slot's value is 0 the key is new, and the caller must give it a value.
   Slot& slot(Key key) {
     Slot& found = probe(key);
-    size_ += found.value == 0 ? 1 : 0;
-    found.key = key;
+    if (found.value == 0) {
+      found.key = key;
+      ++size_;
+    }
     return found;
   }
 

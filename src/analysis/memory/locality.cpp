@@ -59,7 +59,7 @@ void LocalityAnalysis::add_run(const TouchRun& run, const TouchParcel::Piece& pi
   std::unique_ptr<Image>& image = images_[piece.image];
   if (!image) image = std::make_unique<Image>();
 
-  links_.link(run.lines);
+  links_.link(run.lines, run.spills);
   const size_t known_lines = image->index.size();
   const std::span<const uint32_t> numbers = image->index.number(run.lines, links_.firsts());
   image->stack.measure(links_, numbers, image->index.size(), distances_.data());

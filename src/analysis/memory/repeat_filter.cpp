@@ -1,54 +1,68 @@
 #include "analysis/memory/repeat_filter.h"
 
-#include <array>
 #include <bit>
 
 #include "base/isa.h"
 
 namespace footfall {
 
-RepeatFilter RepeatFilter::for_lines(uint64_t sets, uint32_t line_bytes) {
-  return {sets, 0, true, line_bytes >= 4};
+namespace {
+
+// A line and whether it is known to be dirty, in one word that is never 0. The tiniest lines leave
+// no room for that, and go unfiltered.
+constexpr uint64_t entry_of(uint64_t line, bool dirty) { return (line + 1) * 2 + (dirty ? 1 : 0); }
+constexpr uint32_t kLeastLineBytes = 4;
+
+}  // namespace
+
+RepeatFilter::RepeatFilter(uint32_t line_bytes, uint64_t page_bytes)
+    : page_shift_(std::countr_zero(page_bytes / line_bytes)), enabled_(line_bytes >= kLeastLineBytes) {
+  for_cache_.fill(1);
+  for_tlb_.fill(1);
 }
 
-RepeatFilter RepeatFilter::for_pages(uint64_t sets, uint32_t line_bytes, uint64_t page_bytes) {
-  return {sets, static_cast<unsigned>(std::countr_zero(page_bytes / line_bytes)), false,
-          page_bytes >= 4};
-}
+void RepeatFilter::mark(const TouchRun& run, NewestLines& cache, NewestLines& tlb) {
+  if (!enabled_) return;
+  with_best_isa([this, run, &cache, &tlb](auto) {
+    cache.index.dispatch([&](auto set_of_line) {
+      tlb.index.dispatch([&](auto set_of_page) {
+        uint64_t* const lines = cache.entries.data();
+        uint64_t* const pages = tlb.entries.data();
+        const unsigned shift = page_shift_;
+        const TouchRun touches = run;
+        uint8_t* const marks[] = {for_cache_.data(), for_tlb_.data()};
+        for (size_t i = 0; i < touches.lines.size(); ++i) {
+          const uint64_t line = touches.lines[i];
+          const uint64_t entry = entry_of(line, is_write(touches.sites[i]));
+          const uint64_t old = lines[set_of_line(line)];
+          const uint64_t renewed = old == (entry | 1) ? old : entry;
+          lines[set_of_line(line)] = renewed;
+          marks[0][i] = renewed != old ? 1 : 0;
 
-size_t RepeatFilter::filter(const TouchRun& run, CacheRequest* out) {
-  size_t count = 0;
-  with_best_isa([&count, run, out, index = index_, newest = newest_.data(), shift = shift_,
-                 stores = stores_, enabled = enabled_](auto) {
-    std::array<uint16_t, kMaxRunTouches> kept;
-    size_t n = 0;
-    index.dispatch([&](auto set_of) {
-      if (!enabled) {
-        for (; n < run.lines.size(); ++n) kept[n] = n;
-      } else if (stores) {
-        for (size_t i = 0; i < run.lines.size(); ++i) {
-          const uint64_t key = (run.lines[i] + 1) * 2 + (run.sites[i] & 1);
-          const uint64_t old = newest[set_of(run.lines[i])];
-          // Only a read of the line that is known to be dirty keeps the old entry.
-          const uint64_t renewed = key | (old == key + 1 ? 1 : 0);
-          newest[set_of(run.lines[i])] = renewed;
-          kept[n] = i;
-          n += renewed != old ? 1 : 0;
+          const uint64_t page = line >> shift;
+          marks[1][i] = std::exchange(pages[set_of_page(page)], ~page) != ~page ? 1 : 0;
         }
-      } else {
-        for (size_t i = 0; i < run.lines.size(); ++i) {
-          const uint64_t page = run.lines[i] >> shift;
-          kept[n] = i;
-          n += std::exchange(newest[set_of(page)], (page + 1) * 2) != (page + 1) * 2 ? 1 : 0;
-        }
-      }
+      });
     });
-    const uint32_t store_bit = stores ? 1 : 0;
-    for (size_t k = 0; k < n; ++k) {
-      const SiteId site = run.sites[kept[k]];
-      out[k] = {run.lines[kept[k]] >> shift, site, static_cast<CacheRequest::Kind>(site & store_bit)};
-    }
-    count = n;
+  });
+}
+
+size_t RepeatFilter::cache_requests(const TouchRun& run, CacheRequest* out) const {
+  size_t count = 0;
+  with_best_isa([&count, run, out, marks = for_cache_.data()](auto) {
+    CacheRequest* next = out;
+    for_each_above(marks, run.lines.size(), 0, [&](size_t i) {
+      *next++ = {run.lines[i], run.sites[i], static_cast<CacheRequest::Kind>(is_write(run.sites[i]))};
+    });
+    count = next - out;
+  });
+  return count;
+}
+
+size_t RepeatFilter::tlb_requests(const TouchRun& run, CacheRequest* out) const {
+  size_t count = 0;
+  for_each_above(for_tlb_.data(), run.lines.size(), 0, [&](size_t i) {
+    out[count++] = {run.lines[i] >> page_shift_, run.sites[i], CacheRequest::Kind::kLookup};
   });
   return count;
 }

@@ -1,4 +1,8 @@
+// Most touches are sure to change nothing in the first cache or the TLB: those of the newest line
+// of a set, unless they make it dirty. Leaving them out saves four lookups in five.
 #pragma once
+
+#include <array>
 
 #include "analysis/memory/cache.h"
 #include "analysis/memory/touches.h"
@@ -6,28 +10,30 @@
 
 namespace footfall {
 
-// Stands in front of one cache, and makes requests of touches. It leaves out those that are sure
-// to change nothing: touches of the newest line of a set, unless they make it dirty. In most
-// programs that is nine in ten.
+// What a RepeatFilter remembers of each set's newest line, for one cache.
+struct NewestLines {
+  explicit NewestLines(uint64_t sets) : index(sets), entries(sets) {}
+
+  SetIndex index;
+  ZeroedArray<uint64_t> entries;
+};
+
 class RepeatFilter {
  public:
-  // For a cache of lines. A touch's line must leave two bits spare, or nothing is left out.
-  static RepeatFilter for_lines(uint64_t sets, uint32_t line_bytes);
-  // For a TLB, whose lines are pages and never dirty.
-  static RepeatFilter for_pages(uint64_t sets, uint32_t line_bytes, uint64_t page_bytes);
+  RepeatFilter(uint32_t line_bytes, uint64_t page_bytes);
 
-  // Returns how many it wrote. `out` needs room for one for each touch.
-  size_t filter(const TouchRun& run, CacheRequest* out);
+  // One pass serves both, since each spends most of its time waiting for its own table.
+  void mark(const TouchRun& run, NewestLines& cache, NewestLines& tlb);
+
+  // For the run that was marked. Each returns how many requests it wrote.
+  size_t cache_requests(const TouchRun& run, CacheRequest* out) const;
+  size_t tlb_requests(const TouchRun& run, CacheRequest* out) const;
 
  private:
-  RepeatFilter(uint64_t sets, unsigned shift, bool stores, bool enabled)
-      : index_(sets), shift_(shift), stores_(stores), enabled_(enabled), newest_(sets) {}
-
-  SetIndex index_;
-  unsigned shift_;
-  bool stores_;
+  unsigned page_shift_;
   bool enabled_;
-  ZeroedArray<uint64_t> newest_;  // (line + 1) * 2, plus 1 if it is known to be dirty
+  alignas(64) std::array<uint8_t, kMaxRunTouches + 1> for_cache_{};
+  alignas(64) std::array<uint8_t, kMaxRunTouches + 1> for_tlb_{};
 };
 
 }  // namespace footfall

@@ -28,7 +28,7 @@ class ReuseHistogram {
 
  private:
   static constexpr size_t kNear = kMaxRunTouches + 1;
-  static constexpr size_t kCopies = 2;
+  static constexpr size_t kCopies = 4;
 
   // For `lines` that is near, a quarter-octave point, or an extra size.
   uint64_t misses(uint64_t lines) const;

@@ -2,12 +2,11 @@
 //
 // Give every touch a position, and call a position dead once its line has been touched again. The
 // distance of a touch is then the number of live positions after its line's previous one: the
-// length of the gap less the dead in it. That is counted at two scales.
+// length of the gap less the dead in it.
 //
-// Inside a run, the dead are 64 words of bits and one vector of counts: no branch, no cache miss.
-// Only a line's first touch in the run goes on to the whole history, and only its last touch takes
-// a position there. This is also how the analysis splits by time: runs can be solved apart, and
-// joined in order.
+// Reuses inside a run need nothing else (run_distances.h). Only a line's first touch in the run
+// comes to the whole history, which is here, and only its last touch takes a position in it. This
+// is also how the analysis splits by time: runs can be solved apart, and joined in order.
 #pragma once
 
 #include <array>

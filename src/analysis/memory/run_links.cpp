@@ -2,36 +2,66 @@
 
 #include <algorithm>
 #include <cassert>
+#include <numeric>
 #include <utility>
 
 #include "base/isa.h"
 
 namespace footfall {
 
-void RunLinks::link(std::span<const uint64_t> lines) {
+inline void RunLinks::prepare(std::span<const uint64_t> lines, std::span<const uint16_t> spills) {
+  size_t begin = 0;
+  for (size_t spilled = 0; spilled <= spills.size(); ++spilled) {
+    const size_t end = spilled < spills.size() ? spills[spilled] + 1 : lines.size();
+    std::iota(&accesses_[begin], &accesses_[end], static_cast<uint16_t>(begin - spilled));
+    begin = end;
+  }
+  const auto touches = static_cast<uint32_t>(lines.size());
+  for (uint32_t i = 0; i < touches; ++i) marks_[i] = uint32_t{accesses_[i]} << 16 | (i + 1);
+  for (uint32_t i = 0; i < touches; ++i) {
+    const auto folded = static_cast<uint32_t>(lines[i] ^ lines[i] >> 31);
+    slots_[i] = folded * 0x9e3779b1U >> (32 - kTableBits);
+  }
+}
+
+inline void RunLinks::exchange(std::span<const uint64_t> lines) {
+#pragma GCC unroll 4
+  for (size_t i = 0; i < lines.size(); ++i) {
+    // An empty slot compares the touch with itself, so that only a collision branches.
+    const auto collides = [&](uint32_t mark) { return lines[std::min((mark & 0xffff) - size_t{1}, i)] != lines[i]; };
+    size_t slot = slots_[i];
+    uint32_t mark = table_[slot];
+    if (collides(mark)) [[unlikely]] {
+      while (collides(mark = table_[slot = (slot + 1) % table_.size()])) continue;
+      slots_[i] = slot;
+    }
+    table_[slot] = marks_[i];
+    marks_[i] = mark;
+  }
+}
+
+inline void RunLinks::collect() {
+  const size_t touches = touches_;
+  for (size_t i = 0; i < touches; ++i) {
+    previous_[i] = marks_[i] & 0xffff;
+    previous_accesses_[i] = marks_[i] >> 16;
+    is_first_[i] = marks_[i] == 0 ? 1 : 0;
+  }
+  size_t distinct = 0;
+  for_each_above(is_first_.data(), touches, 0, [&](size_t i) {
+    firsts_[distinct] = i;
+    lasts_[distinct++] = (std::exchange(table_[slots_[i]], 0) & 0xffff) - 1;
+  });
+  distinct_ = distinct;
+}
+
+void RunLinks::link(std::span<const uint64_t> lines, std::span<const uint16_t> spills) {
   assert(lines.size() <= kMaxRunTouches);
   touches_ = lines.size();
-  with_best_isa([this, lines](auto) {
-    size_t distinct = 0;
-    for (size_t i = 0; i < lines.size(); ++i) {
-      const uint64_t line = lines[i];
-      size_t slot = line * 0x9e3779b97f4a7c15 >> (64 - kTableBits);
-      size_t previous = latest_[slot];
-      // An empty slot compares the touch with itself, so that only a collision branches.
-      while (lines[std::min(previous - 1, i)] != line) [[unlikely]] {
-        slot = (slot + 1) % latest_.size();
-        previous = latest_[slot];
-      }
-      latest_[slot] = i + 1;
-      previous_[i] = previous;
-      first_slots_[distinct] = slot << 16 | i;
-      distinct += previous == 0 ? 1 : 0;
-    }
-    distinct_ = distinct;
-    for (size_t k = 0; k < distinct; ++k) {
-      firsts_[k] = first_slots_[k] & 0xffff;
-      lasts_[k] = std::exchange(latest_[first_slots_[k] >> 16], 0) - 1;
-    }
+  with_best_isa([this, lines, spills](auto) {
+    prepare(lines, spills);
+    exchange(lines);
+    collect();
   });
 }
 

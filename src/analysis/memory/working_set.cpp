@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "analysis/memory/window_series.h"
 #include "base/isa.h"
@@ -48,6 +47,20 @@ void count_windows(const uint8_t* __restrict levels, size_t windows, uint32_t* _
   }
 }
 
+// For touches whose previous one is in the run, which starts after `start` accesses.
+void find_levels(uint64_t start, std::span<const uint16_t> times, const uint16_t* __restrict previous,
+                 uint8_t* __restrict levels) {
+  const auto low = static_cast<uint16_t>(start % kBlock);
+  const uint64_t block_end = start | (kBlock - 1);
+  const auto across_blocks = static_cast<uint8_t>(std::bit_width(block_end ^ (block_end + 1)));
+  for (size_t i = 0; i < times.size(); ++i) {
+    const auto differing = static_cast<uint16_t>(((low + times[i]) ^ (low + previous[i])) * 2 + 1);
+    // A float's exponent is a bit width that every instruction set can take for a whole vector.
+    const auto width = static_cast<uint8_t>((std::bit_cast<uint32_t>(static_cast<float>(differing)) >> 23) - 127);
+    levels[i] = width > kBlockBits ? across_blocks : width;
+  }
+}
+
 WindowBucket sum_up(std::span<const uint32_t> counts) {
   uint32_t min = UINT32_MAX;
   uint32_t max = 0;
@@ -83,23 +96,10 @@ WorkingSetSeries& WorkingSet::series(unsigned bits) {
 void WorkingSet::add(const TouchRun& run, const RunLinks& links, std::span<const uint32_t> numbers,
                      size_t line_count) {
   const size_t touches = run.lines.size();
-  // The entry before the times is read for first touches, whose levels are replaced below.
-  std::array<uint16_t, kMaxRunTouches + 1> padded_times;
-  padded_times[0] = 0;
-  uint16_t* const times = &padded_times[1];
+  const uint16_t* const times = links.accesses().data();
   std::array<uint8_t, kMaxRunTouches + 64> levels;
-
-  with_best_isa([&run, touches, times, start = accesses_, previous = links.previous().data(),
-                 out = levels.data()](auto) {
-    size_t begin = 0;
-    for (size_t spilled = 0; spilled <= run.spills.size(); ++spilled) {
-      const size_t end = spilled < run.spills.size() ? run.spills[spilled] + 1 : touches;
-      std::iota(times + begin, times + end, static_cast<uint16_t>(begin - spilled));
-      begin = end;
-    }
-    for (size_t i = 0; i < touches; ++i) {
-      out[i] = std::bit_width((start + times[i]) ^ (start + (times - 1)[previous[i]]));
-    }
+  with_best_isa([&links, start = accesses_, out = levels.data()](auto) {
+    find_levels(start, links.accesses(), links.previous_accesses().data(), out);
   });
   std::fill_n(&levels[touches], 64, 0);
   last_touches_.update(
@@ -136,15 +136,10 @@ void WorkingSet::add_to_block(const TouchRun& run, const uint16_t* times, const 
 
   with_best_isa([begin, end, levels, lines = run.lines.data(), high = high_levels_.data(),
                  sketch = sketches_.data()](auto) {
-    for (size_t at = begin; at < end; at += 64) {
-      uint64_t above = bytes_above(levels + at, kBlockBits);
-      if (end - at < 64) above &= (uint64_t{1} << (end - at)) - 1;
-      for (; above != 0; above &= above - 1) {
-        const size_t touch = at + std::countr_zero(above);
-        ++high[levels[touch]];
-        sketch->add(lines[touch]);
-      }
-    }
+    for_each_above(levels + begin, end - begin, kBlockBits, [&](size_t i) {
+      ++high[levels[begin + i]];
+      sketch->add(lines[begin + i]);
+    });
   });
 }
 
