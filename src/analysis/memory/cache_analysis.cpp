@@ -17,6 +17,7 @@ struct CacheAnalysis::Thread {
 
 CacheAnalysis::CacheAnalysis(const MemoryConfig& config)
     : config_(config),
+      condenser_(config),
       filter_(config.line_bytes, config.tlb.page_bytes),
       // Each level adds at most one write-back for each touch.
       requests_((config.caches.size() + 2) * kMaxRunTouches),
@@ -30,7 +31,7 @@ void CacheAnalysis::fold(const TouchParcel& parcel) {
   tlb_.by_site.resize(parcel.site_count);
   for (const TouchParcel::Piece& piece : parcel.pieces) {
     if (piece.kind == TouchParcel::Kind::kRun) {
-      simulate(parcel.run(piece), thread_of(piece), piece.counted);
+      simulate(condenser_.condense(parcel.run(piece), parcel.links(piece)), thread_of(piece), piece.counted);
     } else if (piece.kind == TouchParcel::Kind::kEndThread) {
       threads_.erase(piece.thread);
     } else {
@@ -46,12 +47,11 @@ CacheAnalysis::Thread& CacheAnalysis::thread_of(const TouchParcel::Piece& piece)
   Levels& shared = shared_[piece.image];
   shared.resize(config_.caches.size());
   const TlbShape& tlb = config_.tlb;
-  thread = std::make_unique<Thread>(Thread{shared, {tlb.entries / tlb.ways, tlb.ways, tlb.page_bytes}});
+  thread = std::make_unique<Thread>(Thread{shared, {tlb.sets(), tlb.ways, tlb.page_bytes}});
   for (size_t i = 0; i < config_.caches.size(); ++i) {
     if (shared[i]) continue;
     const CacheShape& shape = config_.caches[i];
-    const uint64_t sets = shape.size_bytes / config_.line_bytes / shape.ways;
-    thread->levels[i] = std::make_shared<Level>(sets, shape.ways, config_.line_bytes);
+    thread->levels[i] = std::make_shared<Level>(config_.sets_of(shape), shape.ways, config_.line_bytes);
     if (shape.shared) shared[i] = thread->levels[i];
   }
   return *thread;

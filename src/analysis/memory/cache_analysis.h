@@ -7,6 +7,7 @@
 #include "analysis/memory/cache.h"
 #include "analysis/memory/config.h"
 #include "analysis/memory/repeat_filter.h"
+#include "analysis/memory/run_condenser.h"
 #include "analysis/memory/touches.h"
 
 namespace footfall {
@@ -39,6 +40,7 @@ class CacheAnalysis {
   size_t serve(Cache& cache, size_t requests, MissCounts* counts);
 
   MemoryConfig config_;
+  RunCondenser condenser_;
   RepeatFilter filter_;
   std::map<uint32_t, Levels> shared_;  // by image; null at private levels
   std::map<uint32_t, std::unique_ptr<Thread>> threads_;

@@ -18,12 +18,16 @@ struct TlbShape {
   uint32_t entries = 2048;
   uint32_t ways = 8;
   uint64_t page_bytes = 4096;
+
+  uint64_t sets() const { return entries / ways; }
 };
 
 struct MemoryConfig {
   uint32_t line_bytes = 64;
   std::vector<CacheShape> caches;  // nearest first; at least one
   TlbShape tlb;
+
+  uint64_t sets_of(const CacheShape& cache) const { return cache.size_bytes / line_bytes / cache.ways; }
 
   // Throws UsageError unless every part can be built from lines of this size.
   void check() const;

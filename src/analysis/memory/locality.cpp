@@ -46,7 +46,7 @@ LocalityAnalysis::~LocalityAnalysis() = default;
 void LocalityAnalysis::fold(const TouchParcel& parcel) {
   for (const TouchParcel::Piece& piece : parcel.pieces) {
     if (piece.kind == TouchParcel::Kind::kRun) {
-      add_run(parcel.run(piece), piece);
+      add_run(parcel.run(piece), parcel.links(piece), piece);
     } else if (piece.kind == TouchParcel::Kind::kEndThread) {
       end_thread(piece);
     } else if (const auto image = images_.extract(piece.image)) {
@@ -55,24 +55,23 @@ void LocalityAnalysis::fold(const TouchParcel& parcel) {
   }
 }
 
-void LocalityAnalysis::add_run(const TouchRun& run, const TouchParcel::Piece& piece) {
+void LocalityAnalysis::add_run(const TouchRun& run, const RunLinks& links, const TouchParcel::Piece& piece) {
   std::unique_ptr<Image>& image = images_[piece.image];
   if (!image) image = std::make_unique<Image>();
 
-  links_.link(run.lines, run.spills);
   const size_t known_lines = image->index.size();
-  const std::span<const uint32_t> numbers = image->index.number(run.lines, links_.firsts());
-  image->stack.measure(links_, numbers, image->index.size(), distances_.data());
+  const std::span<const uint32_t> numbers = image->index.number(run.lines, links.firsts);
+  image->stack.measure(links, numbers, image->index.size(), distances_.data());
   image->track_uncounted(numbers, known_lines, piece.counted);
   if (!piece.counted) return;
 
-  reuse_.add({distances_.data(), run.lines.size()}, links_.firsts());
+  reuse_.add({distances_.data(), run.lines.size()}, links.firsts);
   auto thread = image->threads.find(piece.thread);
   if (thread == image->threads.end()) {
     const bool is_first = image->threads.empty() && image->ended_threads == 0;
     thread = image->threads.try_emplace(piece.thread, LastTouches(is_first)).first;
   }
-  thread->second.add(run, links_, numbers, image->index.size());
+  thread->second.add(run, links, numbers, image->index.size());
 }
 
 void LocalityAnalysis::end_thread(const TouchParcel::Piece& piece) {

@@ -6,7 +6,6 @@
 
 #include "analysis/memory/config.h"
 #include "analysis/memory/reuse_histogram.h"
-#include "analysis/memory/run_links.h"
 #include "analysis/memory/touches.h"
 #include "analysis/memory/working_set.h"
 
@@ -29,11 +28,10 @@ class LocalityAnalysis {
  private:
   struct Image;
 
-  void add_run(const TouchRun& run, const TouchParcel::Piece& piece);
+  void add_run(const TouchRun& run, const RunLinks& links, const TouchParcel::Piece& piece);
   void end_thread(const TouchParcel::Piece& piece);
 
   std::map<uint32_t, std::unique_ptr<Image>> images_;
-  RunLinks links_;
   std::array<uint32_t, kMaxRunTouches> distances_{};
   ReuseHistogram reuse_;
   std::map<uint32_t, WorkingSet::Result> threads_;

@@ -63,7 +63,7 @@ void ReuseStack::renumber() {
 
 void ReuseStack::measure(const RunLinks& links, std::span<const uint32_t> numbers,
                          size_t line_count, uint32_t* distances) {
-  measure_inside_run(links.previous(), distances);
+  measure_inside_run(links.previous, distances);
   positions_.grow(line_count);
   if (next_ + numbers.size() > dead_.size() * 64) renumber();
 
@@ -71,12 +71,12 @@ void ReuseStack::measure(const RunLinks& links, std::span<const uint32_t> number
     constexpr size_t kBytes = decltype(isa)::kBytes;
     // The lines take their new positions in the order of their last touches.
     std::array<uint64_t, kRunWords> is_last{};
-    for (const uint16_t last : links.lasts()) is_last[last / 64] |= uint64_t{1} << (last % 64);
+    for (const uint16_t last : links.lasts) is_last[last / 64] |= uint64_t{1} << (last % 64);
     std::array<uint32_t, kRunWords> before;
-    const BitRanks ranks({is_last.data(), links.previous().size() / 64 + 1}, before.data());
+    const BitRanks ranks({is_last.data(), links.previous.size() / 64 + 1}, before.data());
 
-    const uint16_t* firsts = links.firsts().data();
-    const uint16_t* lasts = links.lasts().data();
+    const uint16_t* firsts = links.firsts.data();
+    const uint16_t* lasts = links.lasts.data();
     for (size_t k = 0; k < numbers.size(); ++k) {
       if (k + 2 * kPrefetchDistance < numbers.size()) {
         __builtin_prefetch(&positions_[numbers[k + 2 * kPrefetchDistance]]);

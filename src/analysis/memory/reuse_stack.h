@@ -13,7 +13,7 @@
 #include <cstdint>
 #include <span>
 
-#include "analysis/memory/run_links.h"
+#include "analysis/memory/touches.h"
 #include "base/zeroed_array.h"
 
 namespace footfall {

@@ -69,7 +69,14 @@ void TouchSplitter::start_parcel() {
   used_ = 0;
 }
 
+void TouchSplitter::link_last_run() {
+  if (!parcel_->pieces.empty() && parcel_->pieces.back().kind == Kind::kRun) {
+    linker_.link(*parcel_, parcel_->pieces.back());
+  }
+}
+
 void TouchSplitter::flush() {
+  link_last_run();
   parcel_->site_count = counts_.sites.size();
   outlet_.submit();
   start_parcel();
@@ -77,7 +84,8 @@ void TouchSplitter::flush() {
 
 void TouchSplitter::add_piece(Piece piece) {
   if (used_ == TouchParcel::kCapacity || parcel_->pieces.size() == TouchParcel::kCapacity) flush();
-  piece.first_touch = used_;
+  link_last_run();
+  piece.start = used_;
   piece.first_spill = parcel_->spills.size();
   parcel_->pieces.push_back(piece);
 }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "analysis/memory/report.h"
+#include "analysis/memory/run_linker.h"
 #include "analysis/memory/touches.h"
 #include "model/accesses.h"
 
@@ -26,7 +27,7 @@ struct AccessCounts {
   bool has_instructions = false;
 };
 
-// The front of the memory analyses: counts accesses, and turns them into parcels of touches.
+// The front of the memory analyses: counts accesses, and turns them into parcels of linked touches.
 // It runs on the source's thread. Its counts are sums, so it splits in any way.
 class TouchSplitter : public AccessConsumer {
  public:
@@ -48,6 +49,7 @@ class TouchSplitter : public AccessConsumer {
   void split_crossing(uint64_t address, SiteId site, const TouchParcel::Piece& kind);
   TouchParcel::Piece& run_with_room(const TouchParcel::Piece& kind);
   void add_piece(TouchParcel::Piece piece);
+  void link_last_run();
   void start_parcel();
 
   const Catalog& catalog_;
@@ -55,6 +57,7 @@ class TouchSplitter : public AccessConsumer {
   ParcelOutlet& outlet_;
   TouchParcel* parcel_ = nullptr;
   size_t used_ = 0;  // touches in the parcel
+  RunLinker linker_;
   AccessCounts counts_;
   uint64_t accesses_seen_ = 0;
 };

@@ -20,6 +20,21 @@ struct TouchRun {
   std::span<const uint16_t> spills;
 };
 
+// How the touches of one run follow each other on each line. Most touches have their previous one
+// inside the run; only each line's first and last need tables that cover the whole footprint.
+struct RunLinks {
+  // For each touch: the position of the previous one plus 1, or 0 for the line's first;
+  std::span<const uint16_t> previous;
+  // and the number of its access in the run, and of the previous touch's.
+  std::span<const uint16_t> accesses;
+  std::span<const uint16_t> previous_accesses;
+  // For each distinct line, in order of appearance: the positions of its first and last touch,
+  std::span<const uint16_t> firsts;
+  std::span<const uint16_t> lasts;
+  // and 1 if any touch writes it.
+  std::span<const uint8_t> written;
+};
+
 // Many runs, and the ends of threads and images between them. Threads and images are numbered
 // from 0 over the whole analysis, in order of appearance.
 struct TouchParcel {
@@ -32,23 +47,44 @@ struct TouchParcel {
     bool counted = true;
     uint32_t image = 0;
     uint32_t thread = 0;
-    uint32_t first_touch = 0;
+    uint32_t start = 0;  // in every column but the spills
     uint32_t touches = 0;
+    uint32_t distinct_lines = 0;
     uint32_t first_spill = 0;
     uint32_t spills = 0;
   };
 
+  template <class T>
+  struct Column : std::vector<T> {
+    Column() : std::vector<T>(kCapacity) {}
+  };
+
   TouchRun run(const Piece& piece) const {
-    return {{&lines[piece.first_touch], piece.touches},
-            {&sites[piece.first_touch], piece.touches},
+    return {{&lines[piece.start], piece.touches},
+            {&sites[piece.start], piece.touches},
             {spills.data() + piece.first_spill, piece.spills}};
+  }
+
+  RunLinks links(const Piece& piece) const {
+    return {{&previous[piece.start], piece.touches},
+            {&accesses[piece.start], piece.touches},
+            {&previous_accesses[piece.start], piece.touches},
+            {&firsts[piece.start], piece.distinct_lines},
+            {&lasts[piece.start], piece.distinct_lines},
+            {&written[piece.start], piece.distinct_lines}};
   }
 
   std::vector<Piece> pieces;
   size_t site_count = 0;  // every site in the parcel is below this
-  std::vector<uint64_t> lines = std::vector<uint64_t>(kCapacity);
-  std::vector<SiteId> sites = std::vector<SiteId>(kCapacity);
+  Column<uint64_t> lines;
+  Column<SiteId> sites;
   std::vector<uint16_t> spills;
+  Column<uint16_t> previous;
+  Column<uint16_t> accesses;
+  Column<uint16_t> previous_accesses;
+  Column<uint16_t> firsts;
+  Column<uint16_t> lasts;
+  Column<uint8_t> written;
 };
 
 // Where full parcels go.

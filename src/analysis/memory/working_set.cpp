@@ -96,14 +96,14 @@ WorkingSetSeries& WorkingSet::series(unsigned bits) {
 void WorkingSet::add(const TouchRun& run, const RunLinks& links, std::span<const uint32_t> numbers,
                      size_t line_count) {
   const size_t touches = run.lines.size();
-  const uint16_t* const times = links.accesses().data();
+  const uint16_t* const times = links.accesses.data();
   std::array<uint8_t, kMaxRunTouches + 64> levels;
   with_best_isa([&links, start = accesses_, out = levels.data()](auto) {
-    find_levels(start, links.accesses(), links.previous_accesses().data(), out);
+    find_levels(start, links.accesses, links.previous_accesses.data(), out);
   });
   std::fill_n(&levels[touches], 64, 0);
   last_touches_.update(
-      {accesses_, times, numbers, links.firsts().data(), links.lasts().data(), line_count},
+      {accesses_, times, numbers, links.firsts.data(), links.lasts.data(), line_count},
       levels.data());
 
   // A run is shorter than a block, so it ends at most one.

@@ -15,7 +15,7 @@
 #include "analysis/memory/hyperloglog.h"
 #include "analysis/memory/last_touches.h"
 #include "analysis/memory/report.h"
-#include "analysis/memory/run_links.h"
+#include "analysis/memory/touches.h"
 
 namespace footfall {
 

@@ -5,24 +5,11 @@
 #include <vector>
 
 #include "base/broadcast.h"
-#include "base/zeroed_array.h"
 #include "formats/ffr/chunks.h"
+#include "formats/ffr/records.h"
 #include "formats/ffr/writer.h"
 
 namespace footfall::ffr {
-
-// A section that hot code fills through a pointer.
-struct RawSection {
-  ZeroedArray<char> bytes;
-  size_t used = 0;
-
-  // Where to write up to `more` bytes.
-  char* room(size_t more) {
-    bytes.grow(used + more);
-    return bytes.data() + used;
-  }
-  void end_at(const char* end) { used = end - bytes.data(); }
-};
 
 // Carries chunks to the thread that compresses and writes them.
 class ChunkQueue {

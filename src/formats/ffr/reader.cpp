@@ -5,87 +5,14 @@
 #include <map>
 #include <utility>
 
-#include "base/isa.h"
 #include "base/text.h"
 #include "formats/ffr/chunks.h"
+#include "formats/ffr/records.h"
 #include "formats/ffr/sections.h"
 
 namespace footfall::ffr {
 
 namespace {
-
-constexpr size_t kStepWords = 4096;
-constexpr size_t kValuePadding = (kMaxRecordWords + 1) * kMaxValueBytes;
-
-// Turns a chunk's block numbers and values back into records.
-class RecordDecoder {
- public:
-  void start(std::string_view numbers, std::string_view values) {
-    numbers_ = ByteReader(numbers);
-    value_ = values.data();
-    values_end_ = values.data() + values.size();
-    entries_.assign(1, {});
-    last_values_.clear();
-  }
-
-  // Returns its id.
-  BlockId add_block(const Block& block) {
-    if (entries_.size() > kMaxChunkBlocks) throw BadData("a chunk has too many blocks");
-    entries_.push_back({static_cast<uint32_t>(last_values_.size()), block.record_words});
-    last_values_.resize(last_values_.size() + block.record_words - 1);
-    return entries_.size() - 1;
-  }
-
-  size_t remaining() const { return numbers_.rest().size() / sizeof(uint16_t); }
-
-  void execute(size_t records, ExecutionSink& sink) {
-    std::string_view numbers = numbers_.bytes(records * sizeof(uint16_t));
-    while (!numbers.empty()) sink.execute({words_.data(), decode(numbers)});
-  }
-
- private:
-  struct Entry {
-    uint32_t first_value = 0;
-    uint32_t record_words = 0;
-  };
-
-  // Takes from `numbers` until the buffer is full, and returns the words in it.
-  size_t decode(std::string_view& numbers) {
-    size_t used = 0;
-    with_best_isa([&](auto) {
-      const char* next = numbers.data();
-      const char* const end = next + numbers.size();
-      const char* value = value_;
-      const char* const values_end = values_end_;
-      const std::span<const Entry> entries = entries_;
-      uint64_t* const last_values = last_values_.data();
-      uint64_t* out = words_.data();
-      for (const uint64_t* const full = out + kStepWords; next != end && out < full;) {
-        uint16_t id = 0;
-        std::memcpy(&id, next, sizeof id);
-        next += sizeof id;
-        if (id == 0 || id >= entries.size()) throw_bad_record();
-        const Entry entry = entries[id];
-        *out++ = record_header(id, entry.record_words);
-        for (size_t i = 0; i + 1 < entry.record_words; ++i) {
-          *out++ = last_values[entry.first_value + i] += unzigzag(take_value(value));
-        }
-        if (value > values_end) throw_bad_record();
-      }
-      numbers = {next, end};
-      value_ = value;
-      used = out - words_.data();
-    });
-    return used;
-  }
-
-  ByteReader numbers_{{}};
-  const char* value_ = nullptr;  // followed by kValuePadding bytes that may be read
-  const char* values_end_ = nullptr;
-  std::vector<Entry> entries_;
-  std::vector<uint64_t> last_values_;
-  std::vector<uint64_t> words_ = std::vector<uint64_t>(kStepWords + kMaxRecordWords);
-};
 
 class Reader {
  public:
@@ -136,7 +63,7 @@ class Reader {
   }
 
   std::string_view section(const Chunk& chunk, size_t index) {
-    return scanner_.section(chunk, index, buffers_[index], index == kValues ? kValuePadding : 0);
+    return scanner_.section(chunk, index, buffers_[index], index == kValues ? RecordDecoder::kValuePadding : 0);
   }
 
   void read_chunk(const Chunk& chunk) {
@@ -202,7 +129,7 @@ class Reader {
   }
 
   void decode(const Chunk& chunk, ExecutionSink& sink) {
-    decoder_.start(section(chunk, kBlockIds), section(chunk, kValues));
+    decoder_.start_chunk(section(chunk, kBlockIds), section(chunk, kValues));
     for (SectionReader blocks(section(chunk, kBlocks), catalog_); !blocks.empty();) {
       blocks.block(block_);
       sink.define(decoder_.add_block(block_), block_);

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "base/isa.h"
 #include "formats/ffr/chunk_queue.h"
 #include "formats/ffr/sections.h"
 #include "model/call_stack.h"
@@ -12,7 +11,6 @@ namespace footfall::ffr {
 namespace {
 
 constexpr size_t kFullSectionBytes = 4 << 20;
-constexpr size_t kStepWords = 16 << 10;  // records are encoded this many words at a time
 
 // One process image's chunks. Each has its own block numbers, names and predictions.
 class ImageWriter final : public ExecutionSink {
@@ -35,25 +33,18 @@ class ImageWriter final : public ExecutionSink {
     if (parent->marker_is_on_) event({EventKind::kRecordingStart});
   }
 
-  void define(BlockId id, const Block& block) override {
-    if (id >= entries_.size()) {
-      entries_.resize(id + size_t{1});
-      effects_.resize(id + size_t{1});
-      definitions_.resize(id + size_t{1});
-    }
-    entries_[id] = {.record_words = block.record_words,
-                    .accesses = static_cast<uint8_t>(block.accesses.size()),
-                    .moves_stack = block.stack_pointer.has_value()};
-    effects_[id] = StackEffect(block);
-    definitions_[id] = block;
-  }
+  void define(BlockId id, const Block& block) override { records_.define(id, block); }
 
   void execute(std::span<const uint64_t> records) override {
     const uint64_t* record = records.data();
     const uint64_t* const end = record + records.size();
     while (record != end && wants_records()) {
-      if (entry_for(std::span(entries_), record, end).number == 0) adopt(record_block(*record));
-      record = encode(record, end);
+      if (const Block* block = records_.adopt(record, end)) blocks_.block(*block);
+      uint64_t accesses = 0;
+      record = records_.encode(record, end, thread_->stack, accesses);
+      chunk_accesses_ += accesses;
+      thread_->accesses += accesses;
+      shared_.accesses += accesses;
       close_if_full();
     }
   }
@@ -77,74 +68,13 @@ class ImageWriter final : public ExecutionSink {
   bool wants_records() const override { return !shared_.queue.has_failed(); }
 
  private:
-  struct Entry {
-    uint32_t first_value = 0;  // its place in last_values_
-    uint16_t number = 0;       // in this chunk, from 1; 0 until it is used there
-    uint16_t record_words = kUndefinedBlockWords;
-    uint8_t accesses = 0;
-    bool moves_stack = false;
-  };
-
   struct Thread {
     uint64_t accesses = 0;
     CallStack stack;
   };
 
-  size_t record_count() const { return raw_[0].used / sizeof(uint16_t); }
-
-  void adopt(BlockId id) {
-    adopted_.push_back(id);
-    entries_[id].number = adopted_.size();
-    entries_[id].first_value = last_values_.size();
-    last_values_.resize(last_values_.size() + entries_[id].record_words - 1);
-    blocks_.block(definitions_[id]);
-  }
-
-  // Goes on to the end of a step, or to a block that is new to the chunk.
-  const uint64_t* encode(const uint64_t* record, const uint64_t* const end) {
-    const size_t step = std::min(kStepWords, shared_.limits.records);
-    const uint64_t* const stop = record + std::min<size_t>(end - record, step);
-    char* ids = raw_[0].room(step * sizeof(uint16_t));
-    char* values = raw_[1].room((step + kMaxRecordWords) * kMaxValueBytes);
-    uint64_t accesses = 0;
-    with_best_isa([&](auto) {
-      const uint64_t* in = record;
-      char* id_out = ids;
-      char* out = values;
-      uint64_t count = 0;
-      const std::span<const Entry> entries = entries_;
-      uint64_t* const last_values = last_values_.data();
-      const uint64_t* const limit = stop;
-      const uint64_t* const last = end;
-      while (in < limit) {
-        const Entry entry = entry_for(entries, in, last);
-        if (entry.number == 0) break;
-        const size_t words = record_words(*in);
-        std::memcpy(id_out, &entry.number, sizeof entry.number);
-        id_out += sizeof entry.number;
-        count += entry.accesses;
-        for (size_t word = 1; word < words; ++word) {
-          const uint64_t before = std::exchange(last_values[entry.first_value + word - 1], in[word]);
-          out = put_value(out, zigzag(in[word] - before));
-        }
-        if (entry.moves_stack) thread_->stack.follow(effects_[record_block(*in)], in);
-        in += words;
-      }
-      record = in;
-      ids = id_out;
-      values = out;
-      accesses = count;
-    });
-    raw_[0].end_at(ids);
-    raw_[1].end_at(values);
-    chunk_accesses_ += accesses;
-    thread_->accesses += accesses;
-    shared_.accesses += accesses;
-    return record;
-  }
-
   void begin_event(uint32_t kind) {
-    events_.varint(record_count() - std::exchange(records_at_last_event_, record_count()));
+    events_.varint(records_.record_count() - std::exchange(records_at_last_event_, records_.record_count()));
     events_.varint(kind);
   }
 
@@ -178,8 +108,8 @@ class ImageWriter final : public ExecutionSink {
   }
 
   void close_if_full() {
-    if (record_count() >= shared_.limits.records || adopted_.size() == kMaxChunkBlocks ||
-        std::max({raw_[1].used, blocks_.weight(), events_.weight()}) >= kFullSectionBytes ||
+    if (records_.record_count() >= shared_.limits.records || records_.block_count() == kMaxChunkBlocks ||
+        std::max({records_.value_bytes(), blocks_.weight(), events_.weight()}) >= kFullSectionBytes ||
         time_ - opened_at_ >= shared_.limits.nanoseconds) {
       close_chunk(0);
     }
@@ -187,9 +117,7 @@ class ImageWriter final : public ExecutionSink {
 
   void open_chunk() {
     state_ = blocks_ = events_ = SectionWriter(shared_.catalog);
-    for (const BlockId id : adopted_) entries_[id].number = 0;
-    adopted_.clear();
-    last_values_.clear();
+    records_.start_chunk();
     records_at_last_event_ = 0;
     accesses_before_ += std::exchange(chunk_accesses_, 0);
     opened_at_ = time_;
@@ -217,16 +145,13 @@ class ImageWriter final : public ExecutionSink {
     head.varint(info_.command.size());
     for (const std::string& word : info_.command) head.text(word);
     head.bytes(state_.take());
-    shared_.queue.submit(ChunkType::kExecution, {head.take(), blocks_.take(), events_.take()}, raw_);
+    shared_.queue.submit(ChunkType::kExecution, {head.take(), blocks_.take(), events_.take()}, records_.sections());
     open_chunk();
   }
 
   Shared shared_;
   uint32_t number_;
   ImageInfo info_;
-  std::vector<Entry> entries_;  // these three by block id
-  std::vector<StackEffect> effects_;
-  std::vector<Block> definitions_;
 
   std::map<ThreadId, Thread> threads_;
   Thread no_thread_;
@@ -243,9 +168,7 @@ class ImageWriter final : public ExecutionSink {
   SectionWriter state_{shared_.catalog};
   SectionWriter blocks_{shared_.catalog};
   SectionWriter events_{shared_.catalog};
-  std::array<RawSection, 2> raw_;  // block numbers, and values
-  std::vector<BlockId> adopted_;
-  std::vector<uint64_t> last_values_;
+  RecordEncoder records_;
   uint32_t opening_flags_ = 0;
   uint64_t opened_at_ = 0;
   uint64_t chunk_accesses_ = 0;

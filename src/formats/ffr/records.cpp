@@ -1,0 +1,166 @@
+#include "formats/ffr/records.h"
+
+#include <algorithm>
+
+#include "base/isa.h"
+
+namespace footfall::ffr {
+
+namespace {
+constexpr size_t kStepWords = 1024;  // records are coded about this many words at a time
+constexpr size_t kGroupValues = 4;
+}  // namespace
+
+// The values of some records in one list, so that the loop that codes them need not care how many
+// each record has: that changes too unpredictably to branch on.
+struct RecordEncoder::Step {
+  static constexpr size_t kCapacity = kStepWords + kMaxRecordWords + kGroupValues;
+
+  std::array<uint64_t, kCapacity> values;
+  std::array<uint32_t, kCapacity> places;  // in last_values_
+  std::array<const uint64_t*, kStepWords> stack_moves;
+  size_t value_count;
+  size_t stack_move_count;
+  uint64_t accesses;
+  const uint64_t* end;
+};
+
+void RecordEncoder::define(BlockId id, const Block& block) {
+  if (id >= entries_.size()) {
+    entries_.resize(id + size_t{1});
+    effects_.resize(id + size_t{1});
+    definitions_.resize(id + size_t{1});
+  }
+  entries_[id] = {.record_words = block.record_words,
+                  .accesses = static_cast<uint32_t>(block.accesses.size()),
+                  .moves_stack = block.stack_pointer ? 1U : 0U};
+  effects_[id] = StackEffect(block);
+  definitions_[id] = block;
+}
+
+const Block* RecordEncoder::adopt(const uint64_t* record, const uint64_t* end) {
+  Entry& entry = entry_for(std::span(entries_), record, end);
+  if (entry.number != 0) return nullptr;
+  adopted_.push_back(record_block(*record));
+  entry.number = adopted_.size();
+  entry.first_value = last_values_.size();
+  last_values_.resize(last_values_.size() + entry.record_words - 1);
+  return &definitions_[adopted_.back()];
+}
+
+void RecordEncoder::start_chunk() {
+  for (const BlockId id : adopted_) entries_[id].number = 0;
+  adopted_.clear();
+  last_values_.clear();
+}
+
+inline void RecordEncoder::scatter(const uint64_t* record, const uint64_t* const end, Step& step) {
+  const std::span<const Entry> entries = entries_;
+  const uint64_t* const stop = record + std::min<size_t>(end - record, kStepWords);
+  char* const numbers = sections_[0].room(kStepWords * sizeof(uint16_t));
+  char* number = numbers;
+  size_t values = 0;
+  size_t stack_moves = 0;
+  uint64_t accesses = 0;
+  while (record < stop) {
+    const Entry& entry = entry_for(entries, record, end);
+    if (entry.number == 0) break;
+    const size_t count = record_words(*record) - 1;
+    if (count <= kGroupValues && record + kGroupValues < end) [[likely]] {
+      const auto places = Vector<uint32_t, 16>{0, 1, 2, 3} + entry.first_value;
+      std::memcpy(&step.places[values], &places, sizeof places);
+      std::memcpy(&step.values[values], record + 1, kGroupValues * sizeof *record);
+    } else {
+#pragma GCC unroll 1
+      for (size_t i = 0; i < count; ++i) {
+        step.places[values + i] = entry.first_value + i;
+        step.values[values + i] = record[1 + i];
+      }
+    }
+    values += count;
+    step.stack_moves[stack_moves] = record;
+    stack_moves += entry.moves_stack;
+    accesses += entry.accesses;
+    std::memcpy(number, &entry.number, sizeof entry.number);
+    number += sizeof entry.number;
+    record += count + 1;
+  }
+  sections_[0].used += number - numbers;
+  step.value_count = values;
+  step.stack_move_count = stack_moves;
+  step.accesses = accesses;
+  step.end = record;
+}
+
+const uint64_t* RecordEncoder::encode(const uint64_t* record, const uint64_t* end, CallStack& stack,
+                                      uint64_t& accesses) {
+  Step step;
+  with_best_isa([this, record, end, &step](auto) { scatter(record, end, step); });
+  char* const start = sections_[1].room((step.value_count + 1) * kMaxValueBytes);
+  with_best_isa([this, &step, start, last_values = last_values_.data()](auto) {
+    const size_t count = step.value_count;
+    uint64_t* const values = step.values.data();
+    for (size_t i = 0; i < count; ++i) values[i] -= std::exchange(last_values[step.places[i]], values[i]);
+    for (size_t i = 0; i < count; ++i) values[i] = zigzag(values[i]);
+    char* out = start;
+    for (size_t i = 0; i < count; ++i) out = put_value(out, values[i]);
+    sections_[1].used += out - start;
+  });
+  for (const uint64_t* mover : std::span(step.stack_moves.data(), step.stack_move_count)) {
+    stack.follow(effects_[record_block(*mover)], mover);
+  }
+  accesses += step.accesses;
+  return step.end;
+}
+
+void RecordDecoder::start_chunk(std::string_view numbers, std::string_view values) {
+  numbers_ = ByteReader(numbers);
+  value_ = values.data();
+  values_end_ = values.data() + values.size();
+  entries_.assign(1, {});
+  last_values_.clear();
+  words_.resize(kStepWords + kMaxRecordWords);
+}
+
+BlockId RecordDecoder::add_block(const Block& block) {
+  if (entries_.size() > kMaxChunkBlocks) throw BadData("a chunk has too many blocks");
+  entries_.push_back({static_cast<uint32_t>(last_values_.size()), block.record_words});
+  last_values_.resize(last_values_.size() + block.record_words - 1);
+  return entries_.size() - 1;
+}
+
+void RecordDecoder::execute(size_t records, ExecutionSink& sink) {
+  std::string_view numbers = numbers_.bytes(records * sizeof(uint16_t));
+  while (!numbers.empty()) sink.execute({words_.data(), decode(numbers)});
+}
+
+size_t RecordDecoder::decode(std::string_view& numbers) {
+  size_t used = 0;
+  with_best_isa([this, &numbers, &used](auto) {
+    const char* next = numbers.data();
+    const char* const end = next + numbers.size();
+    const char* value = value_;
+    const char* const values_end = values_end_;
+    const std::span<const Entry> entries = entries_;
+    uint64_t* const last_values = last_values_.data();
+    uint64_t* out = words_.data();
+    for (const uint64_t* const full = out + kStepWords; next != end && out < full;) {
+      uint16_t id = 0;
+      std::memcpy(&id, next, sizeof id);
+      next += sizeof id;
+      if (id == 0 || id >= entries.size()) throw_bad_record();
+      const Entry entry = entries[id];
+      *out++ = record_header(id, entry.record_words);
+      for (size_t i = 0; i + 1 < entry.record_words; ++i) {
+        *out++ = last_values[entry.first_value + i] += unzigzag(take_value(value));
+      }
+      if (value > values_end) throw_bad_record();
+    }
+    numbers = {next, end};
+    value_ = value;
+    used = out - words_.data();
+  });
+  return used;
+}
+
+}  // namespace footfall::ffr

@@ -1,0 +1,102 @@
+// A chunk's records as two streams, written and read side by side: the number of each record's
+// block, and each of its other words as the difference from that block's last time.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/zeroed_array.h"
+#include "formats/ffr/layout.h"
+#include "model/call_stack.h"
+#include "model/execution.h"
+
+namespace footfall::ffr {
+
+// A section that hot code fills through a pointer.
+struct RawSection {
+  ZeroedArray<char> bytes;
+  size_t used = 0;
+
+  // Where to write up to `more` bytes.
+  char* room(size_t more) {
+    bytes.grow(used + more);
+    return bytes.data() + used;
+  }
+};
+
+class RecordEncoder {
+ public:
+  void define(BlockId id, const Block& block);
+
+  // Gives the block of the record at `record` a number in this chunk, unless it has one.
+  // Returns its definition if it did.
+  const Block* adopt(const uint64_t* record, const uint64_t* end);
+
+  // Takes some records from `record` on, stopping short of any block with no number, and follows
+  // their calls on `stack`. Returns the first that it did not take, and adds to `accesses`.
+  const uint64_t* encode(const uint64_t* record, const uint64_t* end, CallStack& stack,
+                         uint64_t& accesses);
+
+  size_t block_count() const { return adopted_.size(); }
+  size_t record_count() const { return sections_[0].used / sizeof(uint16_t); }
+  size_t value_bytes() const { return sections_[1].used; }
+  std::span<RawSection> sections() { return sections_; }
+
+  // Forgets the numbers and the last values, once the sections have been taken.
+  void start_chunk();
+
+ private:
+  struct Entry {
+    uint32_t first_value = 0;  // its place in last_values_
+    uint16_t number = 0;       // from 1
+    uint16_t record_words = kUndefinedBlockWords;
+    uint32_t accesses = 0;
+    uint32_t moves_stack = 0;
+  };
+  struct Step;
+
+  void scatter(const uint64_t* record, const uint64_t* end, Step& step);
+
+  std::vector<Entry> entries_;  // these three by block id
+  std::vector<StackEffect> effects_;
+  std::vector<Block> definitions_;
+  std::vector<BlockId> adopted_;
+  std::vector<uint64_t> last_values_;
+  std::array<RawSection, 2> sections_;
+};
+
+// Every method throws BadData.
+class RecordDecoder {
+ public:
+  // How many bytes after the values may be read.
+  static constexpr size_t kValuePadding = (kMaxRecordWords + 1) * kMaxValueBytes;
+
+  void start_chunk(std::string_view numbers, std::string_view values);
+
+  // Returns its id.
+  BlockId add_block(const Block& block);
+
+  size_t remaining() const { return numbers_.rest().size() / sizeof(uint16_t); }
+  void execute(size_t records, ExecutionSink& sink);
+
+ private:
+  struct Entry {
+    uint32_t first_value = 0;
+    uint32_t record_words = 0;
+  };
+
+  // Takes from `numbers` until the buffer is full, and returns the words in it.
+  size_t decode(std::string_view& numbers);
+
+  ByteReader numbers_{{}};
+  const char* value_ = nullptr;
+  const char* values_end_ = nullptr;
+  std::vector<Entry> entries_;
+  std::vector<uint64_t> last_values_;
+  std::vector<uint64_t> words_;
+};
+
+}  // namespace footfall::ffr
