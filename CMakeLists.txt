@@ -50,6 +50,7 @@ foreach(folder
     pipeline cli runtime)
   add_subdirectory(src/${folder})
 endforeach()
+add_subdirectory(examples)
 
 if(FOOTFALL_TESTS)
   enable_testing()

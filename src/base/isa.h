@@ -16,7 +16,8 @@
 
 // Attributes for a function that only kernels of that instruction set call.
 #define FOOTFALL_AVX2 gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")
-#define FOOTFALL_AVX512 gnu::target("avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi,bmi2,lzcnt,popcnt")
+#define FOOTFALL_AVX512 \
+  gnu::target("avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi,bmi2,lzcnt,popcnt")
 
 namespace footfall {
 
@@ -99,8 +100,7 @@ template <class Kernel>
 }
 
 template <class Kernel>
-[[gnu::flatten, FOOTFALL_AVX512]] void
-avx512(Kernel kernel) {
+[[gnu::flatten, FOOTFALL_AVX512]] void avx512(Kernel kernel) {
   kernel(Isa<64>{});
 }
 #endif

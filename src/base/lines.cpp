@@ -22,7 +22,9 @@ Encoding detect_encoding(Input& input) {
     }
     return true;
   };
-  return zeros_from(1) ? Encoding::kUtf16Little : zeros_from(0) ? Encoding::kUtf16Big : Encoding::kUtf8;
+  return zeros_from(1)   ? Encoding::kUtf16Little
+         : zeros_from(0) ? Encoding::kUtf16Big
+                         : Encoding::kUtf8;
 }
 
 // What lies beyond 16 bits can only be in a title or a comment, and becomes U+FFFD.

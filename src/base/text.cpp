@@ -138,7 +138,8 @@ std::string printable(std::string_view text) {
 
 std::string shell_words(const std::vector<std::string>& words) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c >= 0x80 || std::string_view("%+,-./:=@_").find(static_cast<char>(c)) != std::string_view::npos;
+    return std::isalnum(c) != 0 || c >= 0x80 ||
+           std::string_view("%+,-./:=@_").find(static_cast<char>(c)) != std::string_view::npos;
   };
   std::string out;
   for (const std::string& word : words) {

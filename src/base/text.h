@@ -14,10 +14,10 @@ std::optional<uint64_t> parse_count(std::string_view text);
 // "64", "48K", "35.75M", "1GiB", in powers of two.
 std::optional<uint64_t> parse_bytes(std::string_view text);
 
-std::string with_commas(uint64_t count);                // 1,234,567
-std::string short_count(uint64_t count);                // 1.23 M
-std::string short_bytes(uint64_t bytes);                // 48 KiB
-std::string percent(uint64_t part, uint64_t whole);     // 12.3%
+std::string with_commas(uint64_t count);                     // 1,234,567
+std::string short_count(uint64_t count);                     // 1.23 M
+std::string short_bytes(uint64_t bytes);                     // 48 KiB
+std::string percent(uint64_t part, uint64_t whole);          // 12.3%
 std::string counted(uint64_t count, std::string_view noun);  // 1 thread, 2 threads, 2 accesses
 
 // Safe to show on a terminal: control characters and broken UTF-8 become \xNN.

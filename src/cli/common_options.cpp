@@ -19,7 +19,8 @@ uint64_t count_of(std::string_view option, const std::string& value, uint64_t le
                   uint64_t most = UINT64_MAX) {
   const std::optional<uint64_t> count = parse_count(value);
   if (!count) {
-    throw UsageError(fmt::format("{}: '{}' is not a whole number, such as 5000 or 20M", option, value));
+    throw UsageError(
+        fmt::format("{}: '{}' is not a whole number, such as 5000 or 20M", option, value));
   }
   if (*count < least) throw UsageError(fmt::format("{}: must be at least {}", option, least));
   if (*count > most) throw UsageError(fmt::format("{}: must be at most {}", option, most));
@@ -32,14 +33,16 @@ size_t parse_choice(std::string_view option, const std::string& value,
                     const std::vector<std::string_view>& choices) {
   const auto found = std::ranges::find(choices, lower_case(value));
   if (found != choices.end()) return found - choices.begin();
-  throw UsageError(fmt::format("{}: '{}' is not one of {}", option, value, fmt::join(choices, ", ")));
+  throw UsageError(
+      fmt::format("{}: '{}' is not one of {}", option, value, fmt::join(choices, ", ")));
 }
 
 void add_report_options(Options& options, Outputs& outputs) {
-  options.push_back({"Output", "--format", "text|json", "The format, where no file suffix gives it",
-                     [&](const std::string& value) {
-                       outputs.format = static_cast<Format>(parse_choice("--format", value, {"text", "json"}));
-                     }});
+  options.push_back(
+      {"Output", "--format", "text|json", "The format, where no file suffix gives it",
+       [&](const std::string& value) {
+         outputs.format = static_cast<Format>(parse_choice("--format", value, {"text", "json"}));
+       }});
   options.push_back({"Output", "--top", "N", "Rows of functions and lines (text: 5; JSON: all)",
                      [&](const std::string& value) { outputs.top = count_of("--top", value); }});
 }
@@ -61,21 +64,27 @@ void add_simulation_options(Options& options, AnalysisOptions& analysis) {
                      [&](const std::string& value) {
                        const uint64_t bytes = parse_bytes(value).value_or(0);
                        if (bytes == 0 || bytes > 1U << 30) {
-                         throw UsageError("--line-size: '" + value + "' is not a size from 1 to 1G");
+                         throw UsageError("--line-size: '" + value +
+                                          "' is not a size from 1 to 1G");
                        }
                        analysis.line_bytes = bytes;
                      }});
   options.push_back({kSimulation, "--jobs", "N", "Threads that analyse (default: all cores)",
-                     [&](const std::string& value) { analysis.jobs = count_of("--jobs", value, 1, UINT32_MAX); }});
+                     [&](const std::string& value) {
+                       analysis.jobs = count_of("--jobs", value, 1, UINT32_MAX);
+                     }});
 }
 
 void add_part_options(Options& options, Selection& selection) {
-  options.push_back({kPart, "--skip", "N", "Leave out each process's first N accesses",
-                     [&](const std::string& value) { selection.skip = count_of("--skip", value); }});
-  options.push_back({kPart, "--warmup", "N", "Then simulate N without counting them",
-                     [&](const std::string& value) { selection.warmup = count_of("--warmup", value); }});
-  options.push_back({kPart, "--limit", "N", "Then count N, and leave out the rest",
-                     [&](const std::string& value) { selection.limit = count_of("--limit", value, 1); }});
+  options.push_back(
+      {kPart, "--skip", "N", "Leave out each process's first N accesses",
+       [&](const std::string& value) { selection.skip = count_of("--skip", value); }});
+  options.push_back(
+      {kPart, "--warmup", "N", "Then simulate N without counting them",
+       [&](const std::string& value) { selection.warmup = count_of("--warmup", value); }});
+  options.push_back(
+      {kPart, "--limit", "N", "Then count N, and leave out the rest",
+       [&](const std::string& value) { selection.limit = count_of("--limit", value, 1); }});
   options.push_back({kPart, "--start-paused", "", "Wait for footfall_recording_start()",
                      [&](const std::string&) { selection.start_paused = true; }});
   options.push_back({kPart, "--only-function", "NAME", "Count only it and its callees (repeatable)",
@@ -86,10 +95,13 @@ void add_part_options(Options& options, Selection& selection) {
 }
 
 void add_filter_options(Options& options, Selection& selection) {
-  options.push_back({kPart, "--pid", "PID", "Leave out every other process",
-                     [&](const std::string& value) { selection.pid = count_of("--pid", value, 0, UINT32_MAX); }});
-  options.push_back({kPart, "--thread", "TID", "Leave out every other thread",
-                     [&](const std::string& value) { selection.thread = count_of("--thread", value, 0, UINT32_MAX); }});
+  options.push_back(
+      {kPart, "--pid", "PID", "Leave out every other process",
+       [&](const std::string& value) { selection.pid = count_of("--pid", value, 0, UINT32_MAX); }});
+  options.push_back(
+      {kPart, "--thread", "TID", "Leave out every other thread", [&](const std::string& value) {
+         selection.thread = count_of("--thread", value, 0, UINT32_MAX);
+       }});
 }
 
 void add_program_options(Options& options, RunRequest& request) {
@@ -100,9 +112,10 @@ void add_program_options(Options& options, RunRequest& request) {
                        request.environment = static_cast<EnvironmentPolicy>(
                            parse_choice("--env", value, {"minimal", "safe", "all"}));
                      }});
-  options.push_back({"Program", "--search-path", "DIR", "Also look here for debug files (repeatable)",
-                     [&](const std::string& value) {
-                       if (std::error_code ignored; !std::filesystem::is_directory(value, ignored)) {
+  options.push_back({"Program", "--search-path", "DIR",
+                     "Also look here for debug files (repeatable)", [&](const std::string& value) {
+                       if (std::error_code ignored;
+                           !std::filesystem::is_directory(value, ignored)) {
                          throw UsageError("--search-path: " + value + " is not a folder");
                        }
                        request.search_paths.push_back(value);

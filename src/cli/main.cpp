@@ -13,7 +13,9 @@
 
 namespace footfall::cli {
 
-void say(std::string_view text) { std::fputs(("footfall: " + printable(text) + "\n").c_str(), stderr); }
+void say(std::string_view text) {
+  std::fputs(("footfall: " + printable(text) + "\n").c_str(), stderr);
+}
 
 namespace {
 
@@ -21,8 +23,9 @@ using Words = std::vector<std::string>;
 using Commands = std::vector<std::unique_ptr<Command>>;
 
 std::string overview(const Commands& commands) {
-  std::string text = "footfall shows what a program really does to the machine.\n\n"
-                     "Usage: footfall COMMAND [options]\n\nCommands:\n";
+  std::string text =
+      "footfall shows what a program really does to the machine.\n\n"
+      "Usage: footfall COMMAND [options]\n\nCommands:\n";
   for (const auto& command : commands) {
     text += fmt::format("  {:<8} {}\n", command->info().name, command->info().summary);
   }
@@ -30,11 +33,13 @@ std::string overview(const Commands& commands) {
          "\nExamples:\n"
          "  footfall run -- ./app input.dat\n"
          "  footfall record -o app.ffr -- ./app && footfall report app.ffr\n"
-         "\n`footfall COMMAND --help` lists a command's options; `footfall --version` the version.\n";
+         "\n`footfall COMMAND --help` lists a command's options; `footfall --version` the "
+         "version.\n";
 }
 
 std::string help(const CommandInfo& info, const std::vector<Option>& options) {
-  std::string text = fmt::format("{}.\n\nUsage: footfall {} {}\n", info.summary, info.name, info.usage);
+  std::string text =
+      fmt::format("{}.\n\nUsage: footfall {} {}\n", info.summary, info.name, info.usage);
   std::string_view group;
   for (const Option& option : options) {
     if (option.group != std::exchange(group, option.group)) text += "\n" + option.group + ":\n";
@@ -64,7 +69,8 @@ Words take_operands(Words& words, const std::vector<Option>& options, bool first
     } else {
       kept.push_back(words[i]);
       if (!takes_value(words[i])) continue;
-      if (i + 1 == words.size() || words[i + 1] == "--") throw UsageError(words[i] + " needs a value");
+      if (i + 1 == words.size() || words[i + 1] == "--")
+        throw UsageError(words[i] + " needs a value");
       kept.push_back(words[++i]);
     }
   }
@@ -76,8 +82,9 @@ Words take_operands(Words& words, const std::vector<Option>& options, bool first
 bool parse_options(Words words, const std::vector<Option>& options) {
   CLI::App parser;
   for (const Option& option : options) {
-    CLI::Option* added = option.value_name.empty() ? parser.add_flag(option.names)->disable_flag_override()
-                                                   : parser.add_option(option.names)->take_all();
+    CLI::Option* added = option.value_name.empty()
+                             ? parser.add_flag(option.names)->disable_flag_override()
+                             : parser.add_option(option.names)->take_all();
     added->each([&option](const std::string& value) { option.take(value); });
   }
   std::ranges::reverse(words);
@@ -133,7 +140,8 @@ int run(Words words) {
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string first = words.empty() ? "" : words[0];
   for (const auto& command : commands) {
-    if (command->info().name == first) return run_command(*command, {words.begin() + 1, words.end()});
+    if (command->info().name == first)
+      return run_command(*command, {words.begin() + 1, words.end()});
   }
   if (first == "--version") {
     replace_file("-", fmt::format("footfall {}\n", footfall_version()));

@@ -49,11 +49,13 @@ TextStyle style_for(int fd, std::optional<size_t> top) {
 
 bool is_recording_path(const std::string& path) { return suffix_of(path) == ".ffr"; }
 
-void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs) {
+void check_outputs(const std::vector<std::string>& outputs,
+                   const std::vector<std::string>& inputs) {
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     if (output->empty()) throw UsageError("--output: the name is empty");
     const auto is_same = [&](const std::string& other) { return same_file(*output, other); };
-    if (std::any_of(outputs.begin(), output, is_same)) throw UsageError(*output + " is given twice as an output");
+    if (std::any_of(outputs.begin(), output, is_same))
+      throw UsageError(*output + " is given twice as an output");
     if (std::ranges::any_of(inputs, is_same)) {
       throw UsageError(*output + " is also an input; give the output another name");
     }
@@ -66,13 +68,16 @@ Format Outputs::format_of(const std::string& path) const {
   if (suffix == ".json") return Format::kJson;
   if (suffix == ".txt" || suffix == ".text") return Format::kText;
   if (suffix == ".ffr") throw UsageError(path + ": only `run` and `record` write recordings");
-  if (format || suffix.empty() || suffix == ".log" || suffix == ".out") return format.value_or(Format::kText);
-  throw UsageError(path + ": no report format goes with '" + suffix + "'; use .txt or .json, or give --format");
+  if (format || suffix.empty() || suffix == ".log" || suffix == ".out")
+    return format.value_or(Format::kText);
+  throw UsageError(path + ": no report format goes with '" + suffix +
+                   "'; use .txt or .json, or give --format");
 }
 
 bool Outputs::deliver(const Report& report, std::optional<Format> on_standard_error) const {
   const auto render = [&](Format chosen, int fd) {
-    return chosen == Format::kJson ? render_json(report, top) : render_text(report, style_for(fd, top));
+    return chosen == Format::kJson ? render_json(report, top)
+                                   : render_text(report, style_for(fd, top));
   };
   bool succeeded = true;
   const auto attempt = [&](auto write) {
@@ -87,7 +92,9 @@ bool Outputs::deliver(const Report& report, std::optional<Format> on_standard_er
   bool losses_shown = on_standard_error == Format::kText;
   if (on_standard_error) {
     attempt([&] {
-      write_all(STDERR_FILENO, (losses_shown ? "\n" : "") + render(*on_standard_error, STDERR_FILENO), "standard error");
+      write_all(STDERR_FILENO,
+                (losses_shown ? "\n" : "") + render(*on_standard_error, STDERR_FILENO),
+                "standard error");
     });
   }
   for (const std::string& path : paths) {
@@ -98,7 +105,8 @@ bool Outputs::deliver(const Report& report, std::optional<Format> on_standard_er
   // JSON on standard error holds the losses, and must stay JSON.
   if (!losses_shown && !on_standard_error) {
     for (const Loss& loss : report.losses) say("warning: " + describe(loss));
-    if (report.memory && report.memory->totals.accesses() == 0) say("warning: no accesses were counted");
+    if (report.memory && report.memory->totals.accesses() == 0)
+      say("warning: no accesses were counted");
   }
   if (strict && !report.losses.empty()) {
     say("failing because of the losses, as --strict asks");

@@ -22,14 +22,14 @@ class RecordCommand final : public Command {
   }
 
   std::vector<Option> options() override {
-    Options options = {
-        {"Output", "-o,--output", "FILE", "The recording (default: footfall.ffr)",
-         [this](const std::string& path) {
-           if (path_given_) throw UsageError("only one .ffr file can be written");
-           path_given_ = true;
-           path_ = path;
-         }},
-        {"Output", "--memory", "", "Record every memory access (the default)", [](const std::string&) {}}};
+    Options options = {{"Output", "-o,--output", "FILE", "The recording (default: footfall.ffr)",
+                        [this](const std::string& path) {
+                          if (path_given_) throw UsageError("only one .ffr file can be written");
+                          path_given_ = true;
+                          path_ = path;
+                        }},
+                       {"Output", "--memory", "", "Record every memory access (the default)",
+                        [](const std::string&) {}}};
     add_strictness_options(options, outputs_);
     add_part_options(options, request_.analysis.selection);
     add_program_options(options, request_);
@@ -45,7 +45,8 @@ class RecordCommand final : public Command {
     return run_program(std::move(request_), outputs_, [this](const RunOutcome& outcome) {
       if (!outputs_.quiet && !outcome.failed) {
         say("recorded " + counted(outcome.recorded_accesses, "access") + " in " +
-            short_bytes(outcome.recorded_bytes) + "; next: footfall report " + shell_words({path_}));
+            short_bytes(outcome.recorded_bytes) + "; next: footfall report " +
+            shell_words({path_}));
       }
       return outputs_.deliver(outcome.report, std::nullopt);
     });

@@ -27,18 +27,21 @@ class ReportCommand final : public Command {
     options.push_back({"Input", "--input-format", "FORMAT", "ffr, text, text-hex or text-decimal",
                        [this](const std::string& value) {
                          format_ = static_cast<InputFormat>(
-                             1 + parse_choice("--input-format", value, {"ffr", "text", "text-hex", "text-decimal"}));
+                             1 + parse_choice("--input-format", value,
+                                              {"ffr", "text", "text-hex", "text-decimal"}));
                        }});
     return options;
   }
 
   int execute(std::vector<std::string> operands) override {
-    if (operands.empty()) throw UsageError("no input; name a recording or a trace, or - for standard input");
+    if (operands.empty())
+      throw UsageError("no input; name a recording or a trace, or - for standard input");
     if (outputs_.paths.empty()) outputs_.paths.emplace_back("-");
     check_outputs(outputs_.paths, operands);
     for (const std::string& path : outputs_.paths) outputs_.format_of(path);
     connect_to_terminal(analysis_, outputs_);
-    return outputs_.deliver(report_on_files(operands, format_, analysis_), std::nullopt) ? 0 : kFailure;
+    return outputs_.deliver(report_on_files(operands, format_, analysis_), std::nullopt) ? 0
+                                                                                         : kFailure;
   }
 
  private:

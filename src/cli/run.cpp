@@ -22,7 +22,8 @@ class RunCommand final : public Command {
   }
 
   std::vector<Option> options() override {
-    Options options = {{"Output", "-o,--output", "FILE", "Write a .txt, .json or .ffr file (repeatable)",
+    Options options = {{"Output", "-o,--output", "FILE",
+                        "Write a .txt, .json or .ffr file (repeatable)",
                         [this](const std::string& path) { add_output(path); }}};
     add_report_options(options, outputs_);
     add_strictness_options(options, outputs_);

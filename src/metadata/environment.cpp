@@ -17,10 +17,12 @@ bool any_word(std::string_view words, Test test) {
 }
 
 bool changes_how_programs_run(std::string_view name) {
-  return any_word("OMP_ GOMP_ KMP_ MALLOC_ LD_", [&](auto prefix) { return name.starts_with(prefix); }) ||
-         any_word("GLIBC_TUNABLES OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_SIZE OMPI_COMM_WORLD_LOCAL_RANK "
-                  "PMI_RANK PMI_SIZE PMIX_RANK SLURM_PROCID SLURM_LOCALID SLURM_NTASKS",
-                  [&](auto known) { return name == known; });
+  return any_word("OMP_ GOMP_ KMP_ MALLOC_ LD_",
+                  [&](auto prefix) { return name.starts_with(prefix); }) ||
+         any_word(
+             "GLIBC_TUNABLES OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_SIZE OMPI_COMM_WORLD_LOCAL_RANK "
+             "PMI_RANK PMI_SIZE PMIX_RANK SLURM_PROCID SLURM_LOCALID SLURM_NTASKS",
+             [&](auto known) { return name == known; });
 }
 
 bool names_credential(std::string_view name) {
@@ -29,8 +31,10 @@ bool names_credential(std::string_view name) {
   std::ranges::replace(lower, '-', '_');
   const auto has = [&](auto part) { return lower.find(part) != lower.npos; };
   const auto has_word = [&](auto word) { return std::ranges::count(split(lower, '_'), word) > 0; };
-  return any_word("token secret passw passphrase credential cookie apikey accesskey privatekey "
-                  "authorization bearer webhook signature connection_string", has) ||
+  return any_word(
+             "token secret passw passphrase credential cookie apikey accesskey privatekey "
+             "authorization bearer webhook signature connection_string",
+             has) ||
          any_word("key keys pass pwd pw auth pat jwt dsn sig salt private session", has_word);
 }
 
@@ -40,7 +44,9 @@ void hide_url_passwords(std::string& value) {
     at += 3;
     const size_t end = std::min(value.find_first_of(" \t\n", at), value.find("://", at));
     const std::string_view rest = std::string_view(value).substr(at, end - at);
-    const size_t sign = rest.rfind('@');
+    // A password may hold a slash, and a path an at sign.
+    const size_t in_authority = rest.substr(0, rest.find('/')).rfind('@');
+    const size_t sign = in_authority != rest.npos ? in_authority : rest.rfind('@');
     const size_t colon = rest.find(':');
     if (sign == rest.npos || rest.find('/') < std::min(colon, sign)) continue;
     const size_t from = colon < sign ? colon + 1 : 0;

@@ -34,7 +34,9 @@ std::vector<MachineCache> read_caches(const std::string& folder) {
   std::vector<MachineCache> caches;
   for (int index = 0;; ++index) {
     const std::string prefix = folder + "/index" + std::to_string(index) + "/";
-    const auto number = [&](const char* name) { return parse_bytes(first_line(prefix + name)).value_or(0); };
+    const auto number = [&](const char* name) {
+      return parse_bytes(first_line(prefix + name)).value_or(0);
+    };
     const std::string type = first_line(prefix + "type");
     if (type.empty()) break;
     if (type == "Instruction" || number("size") == 0) continue;

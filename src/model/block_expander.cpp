@@ -17,7 +17,7 @@ struct alignas(64) Group {
   std::array<SiteId, kGroupAccesses> sites{};
   std::array<uint8_t, kGroupAccesses> words{};
   // The rest matters in a block's first group only.
-  uint32_t more = 0;                   // where the block's further groups start
+  uint32_t more = 0;  // where the block's further groups start
   uint16_t record_words = kUndefinedBlockWords;
   uint8_t accesses = 0;
   uint8_t retired = 0;
@@ -28,7 +28,9 @@ struct alignas(64) Group {
   }
 };
 
-size_t further_groups(size_t accesses) { return accesses == 0 ? 0 : (accesses - 1) / kGroupAccesses; }
+size_t further_groups(size_t accesses) {
+  return accesses == 0 ? 0 : (accesses - 1) / kGroupAccesses;
+}
 
 class ImageExpander final : public ExecutionSink {
  public:

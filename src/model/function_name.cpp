@@ -8,8 +8,8 @@ namespace footfall {
 std::string_view without_clone_suffix(std::string_view name) {
   // Not every dot starts a suffix: Go has "main.f".
   constexpr std::array<std::string_view, 11> kStarts = {
-      " [clone ",   ".cold",   ".constprop.",  ".isra.", ".part.", "._omp_fn.",
-      ".lto_priv.", ".llvm.",  ".localalias", ".__uniq.", ".omp_outlined"};
+      " [clone ",   ".cold",  ".constprop.", ".isra.",   ".part.",       "._omp_fn.",
+      ".lto_priv.", ".llvm.", ".localalias", ".__uniq.", ".omp_outlined"};
   size_t end = name.size();
   for (const std::string_view start : kStarts) end = std::min(end, name.find(start));
   return end == 0 ? name : name.substr(0, end);

@@ -70,14 +70,16 @@ class FileAnalysis {
     const bool is_recording = format_ == InputFormat::kByContent
                                   ? ffr::is_recording(input.peek(kHeadBytes).substr(0, kHeadBytes))
                                   : format_ == InputFormat::kRecording;
-    if (input.peek(1).empty() && !input.damage().empty()) throw Error(input.name() + ": " + input.damage());
+    if (input.peek(1).empty() && !input.damage().empty())
+      throw Error(input.name() + ": " + input.damage());
     if (is_recording) {
       read_recording(input);
     } else {
       read_text(input);
     }
     if (!input.damage().empty()) {
-      losses_.add("cut-file", input.name() + ": after " + counted(input.offset(), "byte") + ", " + input.damage());
+      losses_.add("cut-file", input.name() + ": after " + counted(input.offset(), "byte") + ", " +
+                                  input.damage());
     }
     ++inputs_read_;
   }
@@ -104,8 +106,9 @@ class FileAnalysis {
 
   void read_text(Input& input) {
     if (options_.selection.start_paused || !options_.selection.functions.empty()) {
-      throw Error(input.name() + " is not a recording: it has no functions or markers, which "
-                                 "--only-function and --start-paused need");
+      throw Error(input.name() +
+                  " is not a recording: it has no functions or markers, which "
+                  "--only-function and --start-paused need");
     }
     text::ReadOptions text_options{std::nullopt, [this](const std::string& text) {
                                      progress_.clear();

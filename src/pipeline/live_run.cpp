@@ -53,7 +53,9 @@ RunOutcome LiveRun::run() {
   std::optional<ffr::Writer> writer;
   if (request_.recording) {
     file = create_file(*request_.recording);
-    const auto output = [&](std::string_view bytes) { write_all(file.get(), bytes, *request_.recording); };
+    const auto output = [&](std::string_view bytes) {
+      write_all(file.get(), bytes, *request_.recording);
+    };
     tee.add(writer.emplace(catalog, to_json(metadata_), output, ffr::Writer::Limits{}));
   }
   ExecutionSelector selector(options.selection, catalog, tee);
@@ -69,11 +71,13 @@ RunOutcome LiveRun::run() {
       warn(writer->failure() + "; the program runs on");
     }
     if (!progress.due()) return;
-    progress.show(short_count(analysis ? analysis->accesses_seen() : writer->accesses()) + " accesses" +
+    progress.show(short_count(analysis ? analysis->accesses_seen() : writer->accesses()) +
+                  " accesses" +
                   (writer ? ", " + short_bytes(writer->bytes_written()) + " written" : ""));
   };
   const CaptureOptions capture_options{
-      request_.search_paths, [&] { return request_.stop_at_limit && selector.reached_limit(); }, tick, warn};
+      request_.search_paths, [&] { return request_.stop_at_limit && selector.reached_limit(); },
+      tick, warn};
 
   Losses losses;
   ExecutionConsumer& consumer =

@@ -21,14 +21,17 @@ std::vector<CacheShape> shapes_of(const Machine& machine, const AnalysisOptions&
     const uint64_t set_bytes = uint64_t{ways} * options.line_bytes;
     const std::string name = "L" + std::to_string(cache.level);
     if (cache.size_bytes < set_bytes || cache.size_bytes > kMaxMachineCacheBytes ||
-        shapes.size() == kMaxMachineLevels || std::ranges::count(shapes, name, &CacheShape::name) > 0) {
-      options.warn("the machine's " + name + " cannot be simulated as it is described, and is left out; see --cache");
+        shapes.size() == kMaxMachineLevels ||
+        std::ranges::count(shapes, name, &CacheShape::name) > 0) {
+      options.warn("the machine's " + name +
+                   " cannot be simulated as it is described, and is left out; see --cache");
       continue;
     }
     shapes.push_back({name, cache.size_bytes / set_bytes * set_bytes, ways});
   }
   if (shapes.empty()) {
-    options.warn(std::string("the machine does not describe its caches; assuming --cache ") + kTypicalCaches);
+    options.warn(std::string("the machine does not describe its caches; assuming --cache ") +
+                 kTypicalCaches);
     return parse_caches(kTypicalCaches);
   }
   shapes.back().shared = true;
@@ -53,7 +56,8 @@ std::vector<std::string> describe(const Selection& selection) {
   if (selection.skip > 0) words.push_back("--skip " + std::to_string(selection.skip));
   if (selection.warmup > 0) words.push_back("--warmup " + std::to_string(selection.warmup));
   if (selection.limit) words.push_back("--limit " + std::to_string(*selection.limit));
-  for (const std::string& name : selection.functions) words.push_back("--only-function " + shell_words({name}));
+  for (const std::string& name : selection.functions)
+    words.push_back("--only-function " + shell_words({name}));
   return words;
 }
 

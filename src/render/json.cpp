@@ -20,7 +20,9 @@ Json list(const Rows& rows, ToJson to_json, std::optional<size_t> top = {}) {
   return array;
 }
 
-double mean(uint64_t sum, uint64_t count) { return static_cast<double>(sum) / static_cast<double>(count); }
+double mean(uint64_t sum, uint64_t count) {
+  return static_cast<double>(sum) / static_cast<double>(count);
+}
 
 // The row for what could not be attributed has a name that no symbol or path can have.
 std::string or_unknown(const std::string& name) { return name.empty() ? "[unknown]" : name; }
@@ -72,10 +74,10 @@ Json thread_windows_json(const WorkingSetSeries& series) {
 }
 
 Json cache_json(const CacheReport& cache) {
-  return {{"name", cache.shape.name},          {"size_bytes", cache.shape.size_bytes},
-          {"ways", cache.shape.ways},          {"shared", cache.shape.shared},
-          {"accesses", cache.accesses},        {"misses", cache.misses()},
-          {"read_misses", cache.read_misses},  {"write_misses", cache.write_misses},
+  return {{"name", cache.shape.name},         {"size_bytes", cache.shape.size_bytes},
+          {"ways", cache.shape.ways},         {"shared", cache.shape.shared},
+          {"accesses", cache.accesses},       {"misses", cache.misses()},
+          {"read_misses", cache.read_misses}, {"write_misses", cache.write_misses},
           {"writebacks", cache.writebacks}};
 }
 
@@ -83,7 +85,8 @@ Json with_cost(Json object, const Cost& cost, const MemoryReport& memory) {
   object["reads"] = cost.reads;
   object["writes"] = cost.writes;
   Json& misses = object["misses"] = Json::object();
-  for (size_t i = 0; i < cost.misses.size(); ++i) misses[memory.caches[i].shape.name] = cost.misses[i];
+  for (size_t i = 0; i < cost.misses.size(); ++i)
+    misses[memory.caches[i].shape.name] = cost.misses[i];
   object["tlb_misses"] = cost.tlb_misses;
   return object;
 }
@@ -109,7 +112,8 @@ Json memory_json(const MemoryReport& memory, std::optional<size_t> top) {
     return Json{{"lines", point.lines}, {"misses", point.misses}};
   });
   const auto function_json = [&](const FunctionReport& row) {
-    return with_cost({{"name", or_unknown(row.name)}, {"module", row.module}, {"file", row.file}}, row.cost, memory);
+    return with_cost({{"name", or_unknown(row.name)}, {"module", row.module}, {"file", row.file}},
+                     row.cost, memory);
   };
   const auto line_json = [&](const LineReport& row) {
     return with_cost({{"file", or_unknown(row.file)}, {"line", row.line}}, row.cost, memory);
@@ -117,7 +121,9 @@ Json memory_json(const MemoryReport& memory, std::optional<size_t> top) {
   out["functions"] = list(memory.functions, function_json, top);
   out["lines"] = list(memory.lines, line_json, top);
   out["processes"] = list(memory.processes, [&](const ProcessReport& process) {
-    Json row = {{"pid", process.image.pid}, {"command", process.image.command}, {"threads", process.threads}};
+    Json row = {{"pid", process.image.pid},
+                {"command", process.image.command},
+                {"threads", process.threads}};
     add_totals(row, process.totals, memory);
     return row;
   });
@@ -130,11 +136,15 @@ Json memory_json(const MemoryReport& memory, std::optional<size_t> top) {
   return out;
 }
 
-bool is_table(const Json& value) { return value.is_array() && !value.empty() && value[0].is_object(); }
+bool is_table(const Json& value) {
+  return value.is_array() && !value.empty() && value[0].is_object();
+}
 
 // A table gets a line for each row, and so does an object down to the second level.
 void print(const Json& value, size_t depth, std::string& out) {
-  const auto compact = [](const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); };
+  const auto compact = [](const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  };
   const bool is_object = value.is_object() && !value.empty();
   if (!is_table(value) && !(is_object && (depth < 2 || std::ranges::any_of(value, is_table)))) {
     out += compact(value);

@@ -20,13 +20,19 @@ using Rows = std::vector<std::vector<std::string>>;
 std::string title(const Report& report, const TextStyle& style) {
   const RunMetadata& metadata = report.metadata;
   const bool one_run = !metadata.command.empty() && report.inputs.size() <= 1;
-  const std::string status =
-      metadata.exit_status.value_or(0) != 0 ? fmt::format(" (exit status {})", *metadata.exit_status) : "";
+  const std::string status = metadata.exit_status.value_or(0) != 0
+                                 ? fmt::format(" (exit status {})", *metadata.exit_status)
+                                 : "";
   const std::string lead = "Memory report: ";
-  std::string out = bold(lead + fit(shell_words(one_run ? metadata.command : report.inputs),
-                                    style.width - lead.size() - status.size()) + status, style) + "\n";
+  std::string out = bold(lead +
+                             fit(shell_words(one_run ? metadata.command : report.inputs),
+                                 style.width - lead.size() - status.size()) +
+                             status,
+                         style) +
+                    "\n";
   if (!metadata.selection.empty()) {
-    out += wrap(printable(fmt::format("Part of the run: {}", fmt::join(metadata.selection, " "))), style.width);
+    out += wrap(printable(fmt::format("Part of the run: {}", fmt::join(metadata.selection, " "))),
+                style.width);
   }
   return out;
 }
@@ -46,16 +52,21 @@ std::string totals(const MemoryReport& memory, const TextStyle& style) {
 std::string caches(const MemoryReport& memory, const TextStyle& style) {
   Rows rows = {{"Simulated caches", "Lookups", "Misses", "Miss rate", "Write-backs"}};
   const auto add = [&](const CacheReport& cache, const std::string& shape, std::string writebacks) {
-    rows.push_back({fmt::format("{:<4}", cache.shape.name + " ") + shape, short_count(cache.accesses),
-                    short_count(cache.misses()), percent(cache.misses(), cache.accesses), std::move(writebacks)});
+    rows.push_back({fmt::format("{:<4}", cache.shape.name + " ") + shape,
+                    short_count(cache.accesses), short_count(cache.misses()),
+                    percent(cache.misses(), cache.accesses), std::move(writebacks)});
   };
   for (const CacheReport& cache : memory.caches) {
     const bool is_shared = cache.shape.shared && memory.threads.size() > memory.processes.size();
-    add(cache, fmt::format("{}, {}-way{}", short_bytes(cache.shape.size_bytes), cache.shape.ways,
-                           is_shared ? ", shared" : ""), short_count(cache.writebacks));
+    add(cache,
+        fmt::format("{}, {}-way{}", short_bytes(cache.shape.size_bytes), cache.shape.ways,
+                    is_shared ? ", shared" : ""),
+        short_count(cache.writebacks));
   }
-  add(memory.tlb, fmt::format("{} pages of {}", with_commas(memory.tlb_shape.entries),
-                              short_bytes(memory.tlb_shape.page_bytes)), "-");
+  add(memory.tlb,
+      fmt::format("{} pages of {}", with_commas(memory.tlb_shape.entries),
+                  short_bytes(memory.tlb_shape.page_bytes)),
+      "-");
   return table(rows, style);
 }
 
@@ -95,7 +106,8 @@ std::string places(std::string heading, const std::vector<Row>& all, const Memor
     }
     rest.reads += all[i].cost.reads;
     rest.writes += all[i].cost.writes;
-    for (size_t level = 0; level < rest.misses.size(); ++level) rest.misses[level] += all[i].cost.misses[level];
+    for (size_t level = 0; level < rest.misses.size(); ++level)
+      rest.misses[level] += all[i].cost.misses[level];
   }
   if (shown < all.size()) add(counted(all.size() - shown, "other"), rest);
   return table(rows, style);
@@ -104,16 +116,18 @@ std::string places(std::string heading, const std::vector<Row>& all, const Memor
 std::string advice(const MemoryReport& memory, const TextStyle& style) {
   const FunctionReport& worst = memory.functions[0];
   if (!worst.file.empty() || worst.module.empty() || worst.module.starts_with('[')) return "";
-  return wrap(fmt::format("For {}source lines, build {} with -g or install its debug symbols.",
-                          worst.name.empty() ? "names and " : "", printable(base_name(worst.module))),
-              style.width);
+  return wrap(
+      fmt::format("For {}source lines, build {} with -g or install its debug symbols.",
+                  worst.name.empty() ? "names and " : "", printable(base_name(worst.module))),
+      style.width);
 }
 
 std::string memory_section(const MemoryReport& memory, const TextStyle& style) {
   if (memory.totals.accesses() == 0) return "No accesses were counted.\n";
   std::string out = totals(memory, style) + "\n" + caches(memory, style) + "\n" +
                     working_set_chart(memory, style) + miss_curve_chart(memory, style);
-  if (std::ranges::all_of(memory.functions, &std::string::empty, &FunctionReport::module)) return out;
+  if (std::ranges::all_of(memory.functions, &std::string::empty, &FunctionReport::module))
+    return out;
   out += "\n" + places("Functions that miss most", memory.functions, memory, style);
   if (!std::ranges::all_of(memory.lines, &std::string::empty, &LineReport::file)) {
     out += "\n" + places("Lines that miss most", memory.lines, memory, style);
@@ -125,7 +139,8 @@ std::string memory_section(const MemoryReport& memory, const TextStyle& style) {
 
 std::string describe(const Loss& loss) {
   const bool repeated = loss.count > 1 && loss.kind != "lost-accesses";
-  return printable(loss.detail) + (repeated ? fmt::format(" ({} times)", with_commas(loss.count)) : "");
+  return printable(loss.detail) +
+         (repeated ? fmt::format(" ({} times)", with_commas(loss.count)) : "");
 }
 
 std::string render_text(const Report& report, const TextStyle& style) {

@@ -28,15 +28,17 @@ std::string working_set_chart(const MemoryReport& memory, const TextStyle& style
   const ThreadReport& thread = *std::ranges::max_element(
       memory.threads, {}, [](const ThreadReport& row) { return row.totals.accesses(); });
   const WorkingSetSeries& series = *std::ranges::find_if(
-      thread.working_set, [](const WorkingSetSeries& row) { return row.exact.windows <= kColumns; });
+      thread.working_set,
+      [](const WorkingSetSeries& row) { return row.exact.windows <= kColumns; });
 
   std::vector<double> lines(kColumns);
   for (size_t column = 0; column < kColumns; ++column) {
     const uint64_t window = column * series.exact.windows / kColumns;
     lines[column] = series.exact.buckets[window / series.exact.windows_per_bucket].max;
   }
-  const std::string whose =
-      memory.threads.size() > 1 ? fmt::format("the busiest thread ({})", thread.tid) : "the program";
+  const std::string whose = memory.threads.size() > 1
+                                ? fmt::format("the busiest thread ({})", thread.tid)
+                                : "the program";
   const uint64_t window = series.window_accesses;
   LabelRow ends;
   ends.put(0, "start");
@@ -44,7 +46,8 @@ std::string working_set_chart(const MemoryReport& memory, const TextStyle& style
   return bold("Working set", style) +
          fmt::format(": memory that {} uses per {} access{}\n", whose, short_count(window),
                      window == 1 ? "" : "es") +
-         chart(lines, 3, short_bytes(uint64_t{series.exact.whole().max} * memory.line_bytes), style) +
+         chart(lines, 3, short_bytes(uint64_t{series.exact.whole().max} * memory.line_bytes),
+               style) +
          ends.line("");
 }
 
@@ -72,10 +75,12 @@ std::string miss_curve_chart(const MemoryReport& memory, const TextStyle& style)
   std::vector<const CacheReport*> caches;
   caches.reserve(memory.caches.size());
   for (const CacheReport& cache : memory.caches) caches.push_back(&cache);
-  std::ranges::stable_sort(caches, {}, [](const CacheReport* cache) { return cache->shape.size_bytes; });
+  std::ranges::stable_sort(caches, {},
+                           [](const CacheReport* cache) { return cache->shape.size_bytes; });
   LabelRow marks;
   for (const CacheReport* cache : caches) {
-    const auto after = std::ranges::upper_bound(column_lines, cache->shape.size_bytes / memory.line_bytes);
+    const auto after =
+        std::ranges::upper_bound(column_lines, cache->shape.size_bytes / memory.line_bytes);
     const size_t column = std::max<size_t>(after - column_lines.begin(), 1) - 1;
     const std::string name = fit(cache->shape.name, 8);
     if (!marks.put(column, "^" + name)) marks.put(marks.size() + 1, name);

@@ -59,7 +59,8 @@ std::string table(const std::vector<std::vector<std::string>>& rows, const TextS
   constexpr size_t kLeastName = 28;
   std::vector<size_t> widths(rows[0].size());
   for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], characters(printable(row[i])));
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], characters(printable(row[i])));
   }
   size_t numbers = 0;
   for (size_t i = 1; i < widths.size(); ++i) numbers += widths[i] + kGap;
@@ -69,7 +70,8 @@ std::string table(const std::vector<std::vector<std::string>>& rows, const TextS
   std::string out;
   for (const auto& row : rows) {
     const bool is_heading = &row == rows.data();
-    const std::string name = is_heading ? fit(row[0], widths[0]) : "  " + fit(row[0], widths[0] - kGap);
+    const std::string name =
+        is_heading ? fit(row[0], widths[0]) : "  " + fit(row[0], widths[0] - kGap);
     std::string line = name + std::string(widths[0] - characters(name), ' ');
     for (size_t i = 1; i < row.size(); ++i) {
       const std::string cell = printable(row[i]);
@@ -91,8 +93,10 @@ std::string chart(std::span<const double> values, size_t height, std::string_vie
     out += fmt::format("{:>{}} {}", label, kChartIndent - 2, style.unicode ? "│" : "|");
     for (const double value : values) {
       // Rounded up, so that nothing but zero looks like zero.
-      const double eighths = most > 0 ? std::ceil(value / most * static_cast<double>(height) * 8) : 0;
-      const auto filled = static_cast<size_t>(std::clamp(eighths - 8 * static_cast<double>(row), 0.0, 8.0));
+      const double eighths =
+          most > 0 ? std::ceil(value / most * static_cast<double>(height) * 8) : 0;
+      const auto filled =
+          static_cast<size_t>(std::clamp(eighths - 8 * static_cast<double>(row), 0.0, 8.0));
       out += (style.unicode ? kBlocks : kAscii)[filled];
     }
     out.erase(out.find_last_not_of(' ') + 1);

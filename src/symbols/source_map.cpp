@@ -146,8 +146,8 @@ class SourceMap::Units {
     uint8_t type = 0;
     Dwarf_Die die;
     Dwarf_Die split;
-    for (Dwarf_CU* next = nullptr;
-         dwarf != nullptr && dwarf_get_units(dwarf, next, &next, nullptr, &type, &die, &split) == 0;) {
+    for (Dwarf_CU* next = nullptr; dwarf != nullptr && dwarf_get_units(dwarf, next, &next, nullptr,
+                                                                       &type, &die, &split) == 0;) {
       if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
       Unit& unit = units_.emplace_back(die, split.addr != nullptr ? split : die);
       for_each_range(die, [&](uint64_t start, uint64_t end) {

@@ -61,7 +61,8 @@ void add_linkage_tables(Dwfl_Module* module, std::vector<Candidate>& out) {
     const char* name =
         gelf_getshdr(next, &section) != nullptr ? elf_strptr(elf, names, section.sh_name) : nullptr;
     if (name == nullptr || !std::string_view(name).starts_with(".plt")) continue;
-    out.push_back({{section.sh_addr + bias, section.sh_addr + bias + section.sh_size, "[plt]"}, true});
+    out.push_back(
+        {{section.sh_addr + bias, section.sh_addr + bias + section.sh_size, "[plt]"}, true});
   }
 }
 
@@ -72,7 +73,8 @@ SymbolTable::SymbolTable(Dwfl_Module* module) {
   add_symbols(module, candidates);
   add_linkage_tables(module, candidates);
   std::ranges::sort(candidates, [](const Candidate& a, const Candidate& b) {
-    return a.symbol.start != b.symbol.start ? a.symbol.start < b.symbol.start : a.order() < b.order();
+    return a.symbol.start != b.symbol.start ? a.symbol.start < b.symbol.start
+                                            : a.order() < b.order();
   });
 
   bool last_sized = false;

@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -40,8 +41,8 @@ class ElfModule final : public Module {
     if (symbol == nullptr) return unnamed_;
     const auto [found, added] = functions_.try_emplace(symbol);
     if (added) {
-      found->second =
-          catalog_.intern(Function{demangle(symbol->name), path_, sources_->file_at(symbol->start)});
+      found->second = catalog_.intern(
+          Function{demangle(symbol->name), path_, sources_->file_at(symbol->start)});
     }
     return found->second;
   }
@@ -106,11 +107,21 @@ Symbolizer::Symbolizer(Catalog& catalog, const std::vector<std::string>& search_
   ::unsetenv("DEBUGINFOD_URLS");
 }
 
-Module& Symbolizer::open(const std::string& path, Descriptor file) {
+Module& Symbolizer::open(const std::string& path, uint64_t inode, Descriptor file) {
   struct stat status {};
-  if (file) ::fstat(file.get(), &status);
-  std::unique_ptr<Module>& module = modules_[{path, status.st_ino, status.st_size,
-                                              status.st_mtim.tv_sec, status.st_mtim.tv_nsec}];
+  // The program itself may no longer have the file: it has deleted it, or given up its rights.
+  if (!file && ::stat(path.c_str(), &status) == 0 && status.st_ino == inode &&
+      S_ISREG(status.st_mode)) {
+    file = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  }
+  if (!file) {
+    const auto first = modules_.lower_bound({path, inode, INT64_MIN, 0});
+    const auto after = modules_.upper_bound({path, inode, INT64_MAX, 0});
+    if (first != after) return *std::prev(after)->second;
+  }
+  if (::fstat(file.get(), &status) != 0) status = {};
+  const int64_t changed = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  std::unique_ptr<Module>& module = modules_[{path, inode, changed, status.st_size}];
   if (!module) {
     module = std::make_unique<ElfModule>(catalog_, path, std::move(file), debug_path_.data());
   }

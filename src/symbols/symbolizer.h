@@ -28,12 +28,14 @@ class Symbolizer {
   // file, and under /usr/lib/debug. Never on the network.
   Symbolizer(Catalog& catalog, const std::vector<std::string>& search_paths);
 
-  // Reads a file once, however many processes map it. If `file` is not open, or is not ELF, the
+  // Reads a file once, however many processes map it. If `file` is not open, the path and inode
+  // must lead to one that was read before or is still there; failing that, or if it is not ELF, the
   // module names nothing but itself. The result lives as long as the symbolizer.
-  Module& open(const std::string& path, Descriptor file);
+  Module& open(const std::string& path, uint64_t inode, Descriptor file);
 
  private:
-  using Version = std::tuple<std::string, uint64_t, int64_t, int64_t, int64_t>;
+  // Path, inode, time of the last change in nanoseconds, and size.
+  using Version = std::tuple<std::string, uint64_t, int64_t, int64_t>;
 
   Catalog& catalog_;
   std::string debug_path_;

@@ -34,19 +34,25 @@ struct Decoded {
   Decoded(const uint8_t* code, size_t bytes) {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    is_valid = ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, bytes, &instruction, operands.data()));
+    is_valid =
+        ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, bytes, &instruction, operands.data()));
   }
 
   std::string name() const { return ZydisMnemonicGetString(instruction.mnemonic); }
 
   Operands memory() const {
     Operands found;
-    if (name() == "nop" || name().starts_with("prefetch") || name().starts_with("cl")) return found;
+    if (name() == "nop" || name() == "bndmov" || name().starts_with("prefetch") ||
+        name().starts_with("cl"))
+      return found;
     for (size_t i = 0; i < instruction.operand_count; ++i) {
       const ZydisDecodedOperand& operand = operands[i];
-      if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.type != ZYDIS_MEMOP_TYPE_MEM) continue;
-      if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0) found.emplace_back('R', operand.size / 8);
-      if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) found.emplace_back('W', operand.size / 8);
+      if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.type != ZYDIS_MEMOP_TYPE_MEM)
+        continue;
+      if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0)
+        found.emplace_back('R', operand.size / 8);
+      if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0)
+        found.emplace_back('W', operand.size / 8);
     }
     std::ranges::sort(found);
     return found;
@@ -72,17 +78,18 @@ std::vector<Bytes> opcode_prefixes() {
   return all;
 }
 
-// Masked and repeated operations have tests of their own, and far jumps no safe operand.
+// Masked and repeated operations have tests of their own, and some others would wreck this program.
 bool is_wanted(const Decoded& decoded) {
   const std::string name = decoded.name();
-  return decoded.is_valid && name.find("mask") == name.npos && name != "enter" &&
-         decoded.instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_NONE &&
-         decoded.instruction.meta.category != ZYDIS_CATEGORY_KMASK &&
-         decoded.instruction.meta.category != ZYDIS_CATEGORY_SYSCALL &&
+  const bool is_16_bit_x87 = name.starts_with('f') && decoded.instruction.operand_width == 16;
+  return decoded.is_valid && !is_16_bit_x87 && name.find("mask") == name.npos && name != "enter" &&
+         name != "std" && decoded.instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_NONE &&
+         !name.starts_with('k') && decoded.instruction.meta.category != ZYDIS_CATEGORY_SYSCALL &&
          decoded.instruction.meta.category != ZYDIS_CATEGORY_INTERRUPT &&
          decoded.instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX &&
          (decoded.instruction.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |
-                                            ZYDIS_ATTRIB_HAS_REPNE | ZYDIS_ATTRIB_HAS_SEGMENT)) == 0;
+                                            ZYDIS_ATTRIB_HAS_REPNE | ZYDIS_ATTRIB_HAS_SEGMENT)) ==
+             0;
 }
 
 // One encoding for each instruction and set of operand sizes, with memory and with registers.
@@ -97,8 +104,10 @@ std::vector<Bytes> encodings() {
       code.resize(kSlotBytes);
       const Decoded decoded(code.data(), code.size());
       if (!is_wanted(decoded)) continue;
-      std::string key = decoded.name() + std::to_string(decoded.instruction.opcode) + (code[0] == 0xf0 ? "l" : "");
-      for (const auto& operand : std::span(decoded.operands.data(), decoded.instruction.operand_count)) {
+      std::string key = decoded.name() + std::to_string(decoded.instruction.opcode) +
+                        (code[0] == 0xf0 ? "l" : "");
+      for (const auto& operand :
+           std::span(decoded.operands.data(), decoded.instruction.operand_count)) {
         key += " " + std::to_string(operand.type) + ":" + std::to_string(operand.size);
       }
       code.resize(decoded.instruction.length);
@@ -116,8 +125,11 @@ alignas(64) std::array<uint8_t, 4096> operand_memory;
   if (sigsetjmp(after_instruction, 1) != 0) return;
   operand_memory.fill(0);
   operand_memory[0] = 1;  // a divisor
-  __asm__ volatile("fninit; jmp *%0" : : "r"(code), "D"(operand_memory.data()),
-                   "S"(operand_memory.data() + 64), "a"(0), "c"(1), "d"(0) : "memory");
+  __asm__ volatile("fninit; lea 2048(%%rdi), %%rsp; mov %%rsp, %%rbp; jmp *%0"
+                   :
+                   : "b"(code), "D"(operand_memory.data()), "S"(operand_memory.data() + 64), "a"(0),
+                     "c"(1), "d"(0)
+                   : "memory");
 }
 
 int execute() {
@@ -126,10 +138,12 @@ int execute() {
   struct sigaction action {};
   action.sa_handler = [](int) { siglongjmp(after_instruction, 1); };
   action.sa_flags = SA_ONSTACK;
-  for (const int signal : {SIGILL, SIGSEGV, SIGBUS, SIGFPE, SIGTRAP}) ::sigaction(signal, &action, nullptr);
+  for (const int signal : {SIGILL, SIGSEGV, SIGBUS, SIGFPE, SIGTRAP})
+    ::sigaction(signal, &action, nullptr);
 
   const std::vector<Bytes> all = encodings();
-  auto* slot = static_cast<uint8_t*>(::mmap(nullptr, all.size() * 2 * kSlotBytes, PROT_READ | PROT_WRITE | PROT_EXEC,
+  auto* slot = static_cast<uint8_t*>(::mmap(nullptr, all.size() * 2 * kSlotBytes,
+                                            PROT_READ | PROT_WRITE | PROT_EXEC,
                                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   for (const Bytes& code : all) {
     std::ranges::copy(Bytes{0x0f, 0x0b}, std::ranges::copy(code, slot).out);  // then ud2
@@ -150,7 +164,8 @@ struct Checker final : ExecutionConsumer {
     Checker& checker;
   };
 
-  std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& /*image*/, const ExecutionSink* /*parent*/) override {
+  std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& /*image*/,
+                                             const ExecutionSink* /*parent*/) override {
     return std::make_unique<Sink>(*this);
   }
 
@@ -163,8 +178,10 @@ struct Checker final : ExecutionConsumer {
   // Every block counts, those of the C library and of this program too.
   void check(const Block& block) {
     for (size_t i = 0; i < block.retired; ++i) {
-      const Decoded decoded(&block.code[block.instruction_address(i) - block.address], block.lengths[i]);
-      if (!is_wanted(decoded) && decoded.instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_NONE) continue;
+      const Decoded decoded(&block.code[block.instruction_address(i) - block.address],
+                            block.lengths[i]);
+      if (!is_wanted(decoded) && decoded.instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_NONE)
+        continue;
       Operands recorded;
       for (const BlockAccess& access : block.accesses) {
         if (access.instruction != i) continue;
@@ -173,7 +190,8 @@ struct Checker final : ExecutionConsumer {
       std::ranges::sort(recorded);
       mnemonics.insert(decoded.name());
       if (recorded == decoded.memory()) continue;
-      differences.insert(decoded.name() + ":" + describe(recorded) + ", not" + describe(decoded.memory()));
+      differences.insert(decoded.name() + ":" + describe(recorded) + ", not" +
+                         describe(decoded.memory()));
     }
   }
 
@@ -186,7 +204,9 @@ int check(const std::string& path) {
   Checker checker;
   Losses losses;
   Input input = open_file(path);
-  ffr::read(input, checker.catalog, [&](std::string_view) -> ExecutionConsumer& { return checker; }, losses);
+  ffr::read(
+      input, checker.catalog, [&](std::string_view) -> ExecutionConsumer& { return checker; },
+      losses);
   std::cout << checker.mnemonics.size() << " mnemonics\n";
   for (const std::string& difference : checker.differences) std::cout << difference << "\n";
   return 0;

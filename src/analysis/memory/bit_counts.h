@@ -24,7 +24,8 @@ inline uint32_t bits_above(uint64_t word, size_t position) {
 class BitRanks {
  public:
   // `before` has an entry for each word, which this fills.
-  BitRanks(std::span<const uint64_t> words, uint32_t* before) : words_(words.data()), before_(before) {
+  BitRanks(std::span<const uint64_t> words, uint32_t* before)
+      : words_(words.data()), before_(before) {
     uint32_t count = 0;
     for (const uint64_t word : words) {
       *before++ = count;

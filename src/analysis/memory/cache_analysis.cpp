@@ -31,7 +31,8 @@ void CacheAnalysis::fold(const TouchParcel& parcel) {
   tlb_.by_site.resize(parcel.site_count);
   for (const TouchParcel::Piece& piece : parcel.pieces) {
     if (piece.kind == TouchParcel::Kind::kRun) {
-      simulate(condenser_.condense(parcel.run(piece), parcel.links(piece)), thread_of(piece), piece.counted);
+      simulate(condenser_.condense(parcel.run(piece), parcel.links(piece)), thread_of(piece),
+               piece.counted);
     } else if (piece.kind == TouchParcel::Kind::kEndThread) {
       threads_.erase(piece.thread);
     } else {
@@ -51,7 +52,8 @@ CacheAnalysis::Thread& CacheAnalysis::thread_of(const TouchParcel::Piece& piece)
   for (size_t i = 0; i < config_.caches.size(); ++i) {
     if (shared[i]) continue;
     const CacheShape& shape = config_.caches[i];
-    thread->levels[i] = std::make_shared<Level>(config_.sets_of(shape), shape.ways, config_.line_bytes);
+    thread->levels[i] =
+        std::make_shared<Level>(config_.sets_of(shape), shape.ways, config_.line_bytes);
     if (shape.shared) shared[i] = thread->levels[i];
   }
   return *thread;

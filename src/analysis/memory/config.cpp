@@ -57,7 +57,8 @@ TlbShape parse_tlb(std::string_view text) {
   const std::vector<std::string_view> fields = split(text, ':');
   const uint64_t entries = parse_count(fields[0]).value_or(0);
   const uint64_t ways = fields.size() > 1 ? parse_count(fields[1]).value_or(0) : 0;
-  const uint64_t page = fields.size() > 2 ? parse_bytes(fields[2]).value_or(0) : TlbShape{}.page_bytes;
+  const uint64_t page =
+      fields.size() > 2 ? parse_bytes(fields[2]).value_or(0) : TlbShape{}.page_bytes;
   if (fields.size() > 3 || entries == 0 || entries > kMaxEntries || ways == 0 ||
       entries % ways != 0 || !std::has_single_bit(page) || page > (uint64_t{1} << 32)) {
     throw UsageError(fmt::format(
@@ -73,8 +74,9 @@ void MemoryConfig::check() const {
     throw UsageError(fmt::format("--line-size: {} is not a power of two", line_bytes));
   }
   if (line_bytes > tlb.page_bytes) {
-    throw UsageError(fmt::format("--line-size: {} is larger than the TLB's page of {}; set --tlb too",
-                                 line_bytes, tlb.page_bytes));
+    throw UsageError(
+        fmt::format("--line-size: {} is larger than the TLB's page of {}; set --tlb too",
+                    line_bytes, tlb.page_bytes));
   }
   for (const CacheShape& cache : caches) {
     const uint64_t set_bytes = uint64_t{cache.ways} * line_bytes;

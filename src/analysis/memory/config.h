@@ -27,7 +27,9 @@ struct MemoryConfig {
   std::vector<CacheShape> caches;  // nearest first; at least one
   TlbShape tlb;
 
-  uint64_t sets_of(const CacheShape& cache) const { return cache.size_bytes / line_bytes / cache.ways; }
+  uint64_t sets_of(const CacheShape& cache) const {
+    return cache.size_bytes / line_bytes / cache.ways;
+  }
 
   // Throws UsageError unless every part can be built from lines of this size.
   void check() const;

@@ -26,8 +26,10 @@ uint32_t HyperLogLog::estimate() const {
   });
   constexpr double kRegisters = 1 << kIndexBits;
   constexpr double kAlpha = 0.7213 / (1 + 1.079 / kRegisters);
-  double estimate = kAlpha * kRegisters * kRegisters * (1U << kMaxRank) / static_cast<double>(scaled_sum);
-  if (estimate <= 2.5 * kRegisters && empty > 0) estimate = kRegisters * std::log(kRegisters / empty);
+  double estimate =
+      kAlpha * kRegisters * kRegisters * (1U << kMaxRank) / static_cast<double>(scaled_sum);
+  if (estimate <= 2.5 * kRegisters && empty > 0)
+    estimate = kRegisters * std::log(kRegisters / empty);
   return static_cast<uint32_t>(std::min<double>(std::round(estimate), UINT32_MAX));
 }
 

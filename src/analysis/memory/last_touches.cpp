@@ -40,7 +40,8 @@ void LastTouches::update(const Run& run, uint8_t* levels) {
   with_best_isa([this, run, levels](auto) {
     const auto renew = [&](size_t k, uint32_t stamp) -> uint32_t {
       const uint64_t now = run.start + run.times[run.firsts[k]];
-      levels[run.firsts[k]] = stamp == 0 ? kFirstEverLevel : std::bit_width(now ^ time_of(stamp, now));
+      levels[run.firsts[k]] =
+          stamp == 0 ? kFirstEverLevel : std::bit_width(now ^ time_of(stamp, now));
       return kRecent | ((run.start + run.times[run.lasts[k]]) & recent_mask());
     };
     const size_t count = run.numbers.size();

@@ -11,7 +11,8 @@ namespace {
 std::vector<uint64_t> cache_sizes_in_lines(const MemoryConfig& config) {
   std::vector<uint64_t> sizes;
   sizes.reserve(config.caches.size());
-  for (const CacheShape& cache : config.caches) sizes.push_back(cache.size_bytes / config.line_bytes);
+  for (const CacheShape& cache : config.caches)
+    sizes.push_back(cache.size_bytes / config.line_bytes);
   return sizes;
 }
 
@@ -30,7 +31,8 @@ struct LocalityAnalysis::Image {
     if (counted && uncounted_lines == 0) return;
     is_uncounted.grow(index.size());
     if (counted) {
-      for (const uint32_t number : numbers) uncounted_lines -= std::exchange(is_uncounted[number], false) ? 1 : 0;
+      for (const uint32_t number : numbers)
+        uncounted_lines -= std::exchange(is_uncounted[number], false) ? 1 : 0;
     } else {
       std::ranges::fill(is_uncounted.span().subspan(known_lines), true);
       uncounted_lines += index.size() - known_lines;
@@ -55,7 +57,8 @@ void LocalityAnalysis::fold(const TouchParcel& parcel) {
   }
 }
 
-void LocalityAnalysis::add_run(const TouchRun& run, const RunLinks& links, const TouchParcel::Piece& piece) {
+void LocalityAnalysis::add_run(const TouchRun& run, const RunLinks& links,
+                               const TouchParcel::Piece& piece) {
   std::unique_ptr<Image>& image = images_[piece.image];
   if (!image) image = std::make_unique<Image>();
 

@@ -89,7 +89,8 @@ CacheRequest* serve_one(AnyIsa isa, const CacheRequest request, uint64_t* set, u
   } else if (found != 0) {
     const uint32_t moved = found ^ (found - 1);
     push<Stride>(isa, set, ~request.line, moved);
-    dirty = (was_dirty & ~moved) | (was_dirty << 1 & moved) | ((was_dirty & found) != 0 ? 1 : 0) | stores;
+    dirty = (was_dirty & ~moved) | (was_dirty << 1 & moved) | ((was_dirty & found) != 0 ? 1 : 0) |
+            stores;
   } else {
     const uint64_t victim = ~set[ways - 1];
     push<Stride>(isa, set, ~request.line, UINT32_MAX);
@@ -103,14 +104,19 @@ CacheRequest* serve_one(AnyIsa isa, const CacheRequest request, uint64_t* set, u
 }  // namespace
 
 OrderedCache::OrderedCache(uint64_t sets, uint32_t ways)
-    : index_(sets), ways_(ways), stride_((ways + 7) / 8 * 8), lines_(sets * stride_), dirty_(sets) {}
+    : index_(sets),
+      ways_(ways),
+      stride_((ways + 7) / 8 * 8),
+      lines_(sets * stride_),
+      dirty_(sets) {}
 
 template <size_t Stride>
 size_t OrderedCache::serve_with(std::span<const CacheRequest> requests, CacheRequest* const out) {
   size_t written = 0;
   with_best_isa([&written, requests, out, index = index_, ways = ways_, lines = lines_.data(),
                  dirty = dirty_.data(),
-                 prefetched = lines_.size() > kLinesThatStayCached ? requests.size() : 0](auto isa) {
+                 prefetched =
+                     lines_.size() > kLinesThatStayCached ? requests.size() : 0](auto isa) {
     index.dispatch([&](auto set_of) {
       CacheRequest* next = out;
       for (size_t i = 0; i < requests.size(); ++i) {

@@ -16,7 +16,8 @@ constexpr uint32_t kLeastLineBytes = 4;
 }  // namespace
 
 RepeatFilter::RepeatFilter(uint32_t line_bytes, uint64_t page_bytes)
-    : page_shift_(std::countr_zero(page_bytes / line_bytes)), enabled_(line_bytes >= kLeastLineBytes) {
+    : page_shift_(std::countr_zero(page_bytes / line_bytes)),
+      enabled_(line_bytes >= kLeastLineBytes) {
   for_cache_.fill(1);
   for_tlb_.fill(1);
 }
@@ -52,7 +53,8 @@ size_t RepeatFilter::cache_requests(const TouchRun& run, CacheRequest* out) cons
   with_best_isa([&count, run, out, marks = for_cache_.data()](auto) {
     CacheRequest* next = out;
     for_each_above(marks, run.lines.size(), 0, [&](size_t i) {
-      *next++ = {run.lines[i], run.sites[i], static_cast<CacheRequest::Kind>(is_write(run.sites[i]))};
+      *next++ = {run.lines[i], run.sites[i],
+                 static_cast<CacheRequest::Kind>(is_write(run.sites[i]))};
     });
     count = next - out;
   });

@@ -22,7 +22,8 @@ constexpr size_t quarter_octave(uint64_t distance) {
 ReuseHistogram::ReuseHistogram(std::vector<uint64_t> extra_sizes)
     : near_(kNear + 1), extra_sizes_(std::move(extra_sizes)) {
   for (const uint64_t size : extra_sizes_) {
-    if (size > kNear && quarter_octave(size - 1) == quarter_octave(size)) odd_sizes_.push_back(size);
+    if (size > kNear && quarter_octave(size - 1) == quarter_octave(size))
+      odd_sizes_.push_back(size);
   }
   odd_misses_.resize(odd_sizes_.size());
 }

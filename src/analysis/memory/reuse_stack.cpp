@@ -12,29 +12,44 @@ namespace footfall {
 
 namespace {
 
-constexpr size_t kPrefetchDistance = 16;
+constexpr size_t kPrefetchDistance = 24;
+constexpr size_t kWordsThatStayCached = 4096;
 constexpr LanesBelow<uint32_t, 16> kBelowChild;
 
 }  // namespace
 
-template <size_t VectorBytes>
-uint32_t ReuseStack::retire(uint32_t position) {
-  constexpr size_t kLanes = VectorBytes / sizeof(uint32_t);
-  size_t child = position / 64;
-  uint32_t dead = bits_above(dead_[child], position);
-  dead_[child] |= uint64_t{1} << (position % 64);
-  for (size_t level = 0; level < levels_; ++level, child /= kFanOut) {
-    auto& counts = nodes_[level_starts_[level] + child / kFanOut].dead_after;
-    dead += counts[child % kFanOut];
-    for (size_t lane = 0; lane < kFanOut; lane += kLanes) {
-      Vector<uint32_t, VectorBytes> sum{};
-      add_lanes(sum, &counts[lane]);
-      add_lanes(sum, &kBelowChild.rows[child % kFanOut][lane]);
-      std::memcpy(&counts[lane], &sum, sizeof sum);
-    }
+// The dead positions, as plain pointers that a hot loop can keep in registers.
+struct ReuseStack::Tree {
+  uint64_t* dead;
+  std::array<Node*, kMaxLevels> levels;
+  size_t level_count;
+
+  void prefetch(uint32_t position) const {
+    __builtin_prefetch(&dead[position / 64]);
+    __builtin_prefetch(&levels[0][position / 64 / kFanOut]);
   }
-  return next_ - 1 - position - dead;
-}
+
+  // Kills `position`, and returns the number of dead ones after it.
+  template <size_t VectorBytes>
+  uint32_t kill(uint32_t position) const {
+    size_t child = position / 64;
+    uint32_t count = bits_above(dead[child], position);
+    dead[child] |= uint64_t{1} << (position % 64);
+#pragma GCC unroll 7
+    for (size_t level = 0; level < kMaxLevels; ++level, child /= kFanOut) {
+      if (level == level_count) break;
+      auto& counts = levels[level][child / kFanOut].dead_after;
+      count += counts[child % kFanOut];
+      for (size_t lane = 0; lane < kFanOut; lane += VectorBytes / sizeof(uint32_t)) {
+        Vector<uint32_t, VectorBytes> sum{};
+        add_lanes(sum, &counts[lane]);
+        add_lanes(sum, &kBelowChild.rows[child % kFanOut][lane]);
+        std::memcpy(&counts[lane], &sum, sizeof sum);
+      }
+    }
+    return count;
+  }
+};
 
 void ReuseStack::renumber() {
   const uint64_t lines = positions_.size();
@@ -67,25 +82,38 @@ void ReuseStack::measure(const RunLinks& links, std::span<const uint32_t> number
   positions_.grow(line_count);
   if (next_ + numbers.size() > dead_.size() * 64) renumber();
 
-  with_best_isa([this, &links, numbers, distances](auto isa) {
-    constexpr size_t kBytes = decltype(isa)::kBytes;
+  with_best_isa([this, links, numbers, distances](auto isa) {
     // The lines take their new positions in the order of their last touches.
-    std::array<uint64_t, kRunWords> is_last{};
-    for (const uint16_t last : links.lasts) is_last[last / 64] |= uint64_t{1} << (last % 64);
+    const size_t words = links.previous.size() / 64 + 1;
+    std::array<uint8_t, kMaxRunTouches + 1> is_last;
+    std::fill_n(is_last.begin(), words * 64, 0);
+    for (const uint16_t last : links.lasts) is_last[last] = 1;
+    std::array<uint64_t, kRunWords> last_bits;
+    for (size_t word = 0; word < words; ++word)
+      last_bits[word] = bytes_above(&is_last[word * 64], 0);
     std::array<uint32_t, kRunWords> before;
-    const BitRanks ranks({is_last.data(), links.previous.size() / 64 + 1}, before.data());
+    const BitRanks ranks({last_bits.data(), words}, before.data());
 
-    const uint16_t* firsts = links.firsts.data();
-    const uint16_t* lasts = links.lasts.data();
-    for (size_t k = 0; k < numbers.size(); ++k) {
-      if (k + 2 * kPrefetchDistance < numbers.size()) {
-        __builtin_prefetch(&positions_[numbers[k + 2 * kPrefetchDistance]]);
-        const size_t word = positions_[numbers[k + kPrefetchDistance]] / 64;
-        __builtin_prefetch(&dead_[word]);
-        __builtin_prefetch(&nodes_[word / kFanOut]);
-      }
-      const uint32_t old = std::exchange(positions_[numbers[k]], next_ + ranks.below(lasts[k]));
-      distances[firsts[k]] = old == 0 ? kColdDistance : k + retire<kBytes>(old);
+    const size_t count = numbers.size();
+    const auto next = static_cast<uint32_t>(next_);
+    uint32_t* const positions = positions_.data();
+    std::array<uint32_t, kMaxRunTouches> olds;
+    for (size_t k = 0; k < count; ++k) {
+      if (k + kPrefetchDistance < count)
+        __builtin_prefetch(&positions[numbers[k + kPrefetchDistance]]);
+      olds[k] = std::exchange(positions[numbers[k]], next + ranks.below(links.lasts[k]));
+    }
+
+    Tree tree{dead_.data(), {}, levels_};
+    for (size_t level = 0; level < levels_; ++level)
+      tree.levels[level] = &nodes_[level_starts_[level]];
+    const size_t prefetched = dead_.size() > kWordsThatStayCached ? count : 0;
+    for (size_t k = 0; k < count; ++k) {
+      if (k + kPrefetchDistance < prefetched) tree.prefetch(olds[k + kPrefetchDistance]);
+      // The k lines before it in the run, and the live positions after its old one.
+      distances[links.firsts[k]] =
+          olds[k] == 0 ? kColdDistance
+                       : k + (next - 1 - olds[k]) - tree.kill<decltype(isa)::kBytes>(olds[k]);
     }
   });
   next_ += numbers.size();

@@ -37,9 +37,7 @@ class ReuseStack {
     std::array<uint32_t, kFanOut> dead_after;
   };
 
-  // Kills `position`, and returns the number of live ones after it.
-  template <size_t VectorBytes>
-  uint32_t retire(uint32_t position);
+  struct Tree;
 
   // Closes up the dead positions, and makes room for more.
   void renumber();

@@ -15,7 +15,8 @@ constexpr size_t kLeastTouchesPerLine = 6;
 
 RunCondenser::RunCondenser(const MemoryConfig& config)
     : cache_(config.sets_of(config.caches.at(0)), config.caches[0].ways, 0),
-      tlb_(config.tlb.sets(), config.tlb.ways, std::countr_zero(config.tlb.page_bytes / config.line_bytes)) {}
+      tlb_(config.tlb.sets(), config.tlb.ways,
+           std::countr_zero(config.tlb.page_bytes / config.line_bytes)) {}
 
 bool RunCondenser::SetLoads::fit(std::span<const uint64_t> lines) {
   uint64_t most = 0;
@@ -23,7 +24,8 @@ bool RunCondenser::SetLoads::fit(std::span<const uint64_t> lines) {
     uint64_t fullest = 0;
     for (const uint64_t line : lines) {
       Load& load = loads[set_of(line >> shift)];
-      const uint64_t count = load.count + static_cast<uint64_t>((load.latest != line >> shift) | (load.count == 0));
+      const uint64_t count =
+          load.count + static_cast<uint64_t>((load.latest != line >> shift) | (load.count == 0));
       load = {line >> shift, count};
       fullest = std::max(fullest, count);
     }

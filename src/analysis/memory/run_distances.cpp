@@ -14,8 +14,8 @@ namespace footfall {
 namespace {
 
 constexpr size_t kNear = 32;
-constexpr uint8_t kFar = 64;     // stands for the gap of a reuse that is not near
-constexpr uint8_t kFirst = 63;   // and for that of a first touch
+constexpr uint8_t kFar = 64;    // stands for the gap of a reuse that is not near
+constexpr uint8_t kFirst = 63;  // and for that of a first touch
 constexpr size_t kMargin = 64;
 constexpr LanesBelow<uint16_t, kRunWords> kBelowWord;
 
@@ -68,7 +68,8 @@ template <size_t VectorBytes>
 void measure_far(std::span<const uint16_t> previous, const uint8_t* gaps, uint32_t* distances) {
   const size_t words = previous.size() / 64 + 1;
   std::array<uint64_t, kRunWords> not_near_bits;
-  for (size_t word = 0; word < words; ++word) not_near_bits[word] = bytes_above(gaps + word * 64, kNear);
+  for (size_t word = 0; word < words; ++word)
+    not_near_bits[word] = bytes_above(gaps + word * 64, kNear);
   std::array<uint32_t, kRunWords> before;
   const BitRanks not_near({not_near_bits.data(), words}, before.data());
 

@@ -41,7 +41,8 @@ inline void RunLinker::exchange_marks(const TouchRun& run, uint16_t* __restrict 
 }
 
 inline uint32_t RunLinker::follow(const TouchRun& run, uint32_t mark, uint64_t line) const {
-  while (mark != 0 && run.lines[position_in(mark) - 1] != line) mark = marks_[position_in(mark) - 1];
+  while (mark != 0 && run.lines[position_in(mark) - 1] != line)
+    mark = marks_[position_in(mark) - 1];
   return mark;
 }
 
@@ -69,7 +70,8 @@ inline void RunLinker::link_touches(const TouchRun& run, uint16_t* __restrict pr
   for (size_t i = 0; i < touches; ++i) is_first_[i] = previous[i] == 0 ? 1 : 0;
 }
 
-inline void RunLinker::list_lines(const TouchRun& run, TouchParcel& parcel, TouchParcel::Piece& piece) {
+inline void RunLinker::list_lines(const TouchRun& run, TouchParcel& parcel,
+                                  TouchParcel::Piece& piece) {
   const uint16_t* const previous = &parcel.previous[piece.start];
   uint16_t* const firsts = &parcel.firsts[piece.start];
   uint16_t* const lasts = &parcel.lasts[piece.start];
@@ -81,7 +83,8 @@ inline void RunLinker::list_lines(const TouchRun& run, TouchParcel& parcel, Touc
     if (state == kShared) [[unlikely]] {
       last = follow(run, last, run.lines[i]);
       state = 0;
-      for (size_t at = position_in(last); at != 0; at = previous[at - 1]) state |= run.sites[at - 1] & 1;
+      for (size_t at = position_in(last); at != 0; at = previous[at - 1])
+        state |= run.sites[at - 1] & 1;
     }
     firsts[distinct] = i;
     lasts[distinct] = position_in(last) - 1;

@@ -30,8 +30,9 @@ void add_windows(const WorkingSet::Result& thread, std::vector<WorkingSetSummary
                series != nullptr ? series->exact.whole() : one_window(thread.footprint_lines));
     if (bits < kBlockBits) continue;
     if (!summary.estimated) summary.estimated.emplace();
-    merge_into(*summary.estimated, series != nullptr ? series->estimated.whole()
-                                                     : one_window(thread.estimated_footprint_lines));
+    merge_into(*summary.estimated, series != nullptr
+                                       ? series->estimated.whole()
+                                       : one_window(thread.estimated_footprint_lines));
   }
 }
 
@@ -82,7 +83,8 @@ CacheReport report_cache(CacheShape shape, const MissCounts& misses, uint64_t ac
 void add_site(Cost& cost, SiteId site, uint64_t accesses, const CacheAnalysis& caches) {
   (is_write(site) ? cost.writes : cost.reads) += accesses;
   cost.misses.resize(caches.levels().size());
-  for (size_t i = 0; i < cost.misses.size(); ++i) cost.misses[i] += caches.levels()[i].by_site[site];
+  for (size_t i = 0; i < cost.misses.size(); ++i)
+    cost.misses[i] += caches.levels()[i].by_site[site];
   cost.tlb_misses += caches.tlb().by_site[site];
 }
 
@@ -109,8 +111,10 @@ void add_places(const Catalog& catalog, const AccessCounts& counts, const CacheA
     const uint64_t accesses = counts.sites[id].accesses;
     if (accesses == 0) continue;
     const Site& site = catalog.site(id);
-    const size_t size_class = std::has_single_bit(site.size) ? std::countr_zero(site.size) : kSizeClasses;
-    (is_write(id) ? report.write_sizes : report.read_sizes)[std::min(size_class, kSizeClasses - 1)] += accesses;
+    const size_t size_class =
+        std::has_single_bit(site.size) ? std::countr_zero(site.size) : kSizeClasses;
+    (is_write(id) ? report.write_sizes
+                  : report.read_sizes)[std::min(size_class, kSizeClasses - 1)] += accesses;
     add_site(functions[site.place.function], id, accesses, caches);
     add_site(lines[site.place.line], id, accesses, caches);
     line_functions[site.place.line][catalog.function(site.place.function).name] += accesses;
@@ -124,10 +128,11 @@ void add_places(const Catalog& catalog, const AccessCounts& counts, const CacheA
     const SourceLine& line = catalog.line(id);
     const auto busiest = std::ranges::max_element(line_functions[id], {},
                                                   [](const auto& entry) { return entry.second; });
-    report.lines.push_back(
-        {line.file, line.line, std::string(line.file.empty() ? "" : busiest->first), std::move(cost)});
+    report.lines.push_back({line.file, line.line,
+                            std::string(line.file.empty() ? "" : busiest->first), std::move(cost)});
   }
-  sort_rows(report.functions, [](const auto& row) { return std::tie(row.name, row.module, row.file); });
+  sort_rows(report.functions,
+            [](const auto& row) { return std::tie(row.name, row.module, row.file); });
   sort_rows(report.lines, [](const auto& row) { return std::tie(row.file, row.line); });
 }
 

@@ -114,8 +114,8 @@ void TouchSplitter::split(const AccessBatch& batch, const Piece& kind) {
 
 // Takes accesses until one crosses a line or the run is full, and says how many.
 size_t TouchSplitter::split_whole_lines(const AccessBatch& batch, size_t from, Piece& run) {
-  const size_t most = std::min({batch.sites.size() - from, kMaxRunTouches - run.touches,
-                                TouchParcel::kCapacity - used_});
+  const size_t most = std::min(
+      {batch.sites.size() - from, kMaxRunTouches - run.touches, TouchParcel::kCapacity - used_});
   size_t done = 0;
   with_best_isa([&done, most, addresses = &batch.addresses[from], sites = &batch.sites[from],
                  lines = &parcel_->lines[used_], out_sites = &parcel_->sites[used_],

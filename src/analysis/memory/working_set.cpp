@@ -48,15 +48,16 @@ void count_windows(const uint8_t* __restrict levels, size_t windows, uint32_t* _
 }
 
 // For touches whose previous one is in the run, which starts after `start` accesses.
-void find_levels(uint64_t start, std::span<const uint16_t> times, const uint16_t* __restrict previous,
-                 uint8_t* __restrict levels) {
+void find_levels(uint64_t start, std::span<const uint16_t> times,
+                 const uint16_t* __restrict previous, uint8_t* __restrict levels) {
   const auto low = static_cast<uint16_t>(start % kBlock);
   const uint64_t block_end = start | (kBlock - 1);
   const auto across_blocks = static_cast<uint8_t>(std::bit_width(block_end ^ (block_end + 1)));
   for (size_t i = 0; i < times.size(); ++i) {
     const auto differing = static_cast<uint16_t>(((low + times[i]) ^ (low + previous[i])) * 2 + 1);
     // A float's exponent is a bit width that every instruction set can take for a whole vector.
-    const auto width = static_cast<uint8_t>((std::bit_cast<uint32_t>(static_cast<float>(differing)) >> 23) - 127);
+    const auto width =
+        static_cast<uint8_t>((std::bit_cast<uint32_t>(static_cast<float>(differing)) >> 23) - 127);
     levels[i] = width > kBlockBits ? across_blocks : width;
   }
 }

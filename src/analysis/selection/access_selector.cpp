@@ -21,7 +21,8 @@ class ImageSelector final : public AccessSink {
                        rest.instructions, rest.addresses.first(count), rest.sites.first(count)});
       }
       parts_.advance(count);
-      rest = {rest.thread, rest.counted, 0, rest.addresses.subspan(count), rest.sites.subspan(count)};
+      rest = {rest.thread, rest.counted, 0, rest.addresses.subspan(count),
+              rest.sites.subspan(count)};
     } while (!rest.sites.empty());
   }
 

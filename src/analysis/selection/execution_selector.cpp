@@ -19,9 +19,12 @@ Block slice(const Block& block, size_t first, size_t end) {
   const bool is_tail = end == block.accesses.size() + 1;
   end = std::min(end, block.accesses.size());
   const size_t begun = first == 0 ? 0 : block.accesses[first - 1].instruction + 1;
-  const size_t low = first < end ? std::min<size_t>(begun, block.accesses[first].instruction) : begun;
+  const size_t low =
+      first < end ? std::min<size_t>(begun, block.accesses[first].instruction) : begun;
   const size_t high = is_tail ? block.lengths.size() : block.accesses[end - 1].instruction + 1;
-  const auto offset = [&](size_t instruction) { return block.instruction_address(instruction) - block.address; };
+  const auto offset = [&](size_t instruction) {
+    return block.instruction_address(instruction) - block.address;
+  };
 
   Block part;
   part.address = block.address + offset(low);
@@ -205,7 +208,8 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
     // The instructions after the last access are one more step, which takes no room in a part.
     const size_t accesses = block.accesses.size();
     for (size_t first = 0; first <= accesses;) {
-      const size_t end = parts_.remaining() > accesses - first ? accesses + 1 : first + parts_.remaining();
+      const size_t end =
+          parts_.remaining() > accesses - first ? accesses + 1 : first + parts_.remaining();
       if (prepare_next()) {
         next_->define(kScratchBlock, slice(block, first, end));
         next_->execute(copy);

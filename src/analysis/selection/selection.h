@@ -25,7 +25,8 @@ struct Selection {
   std::vector<std::string> functions;
 
   bool is_everything() const {
-    return skip == 0 && warmup == 0 && !limit && !start_paused && !pid && !thread && functions.empty();
+    return skip == 0 && warmup == 0 && !limit && !start_paused && !pid && !thread &&
+           functions.empty();
   }
 };
 
@@ -35,7 +36,8 @@ class PartCounter {
   enum class Part { kSkipped, kWarmup, kCounted, kPastLimit };
 
   explicit PartCounter(const Selection& selection)
-      : lengths_{selection.skip, selection.warmup, selection.limit.value_or(UINT64_MAX), UINT64_MAX} {
+      : lengths_{selection.skip, selection.warmup, selection.limit.value_or(UINT64_MAX),
+                 UINT64_MAX} {
     advance(0);
   }
 

@@ -31,7 +31,9 @@ std::vector<std::string> parse_command(std::string_view bytes) {
   return {words.begin(), words.end()};
 }
 
-std::string name_of(const ImageReader& image) { return std::string(base_name(image.info().command[0])); }
+std::string name_of(const ImageReader& image) {
+  return std::string(base_name(image.info().command[0]));
+}
 
 class Session {
  public:
@@ -70,8 +72,9 @@ class Session {
     last_activity_ = activity;
     if (!program_.status()) program_seen_at_ = now;
     if (now - program_seen_at_ > 1s && !images_.empty() && !std::exchange(said_waiting_, true)) {
-      options_.notify(fmt::format("the program has ended, but {} (pid {}) goes on; Ctrl-C reports now",
-                                  name_of(*images_[0]), images_[0]->info().pid));
+      options_.notify(
+          fmt::format("the program has ended, but {} (pid {}) goes on; Ctrl-C reports now",
+                      name_of(*images_[0]), images_[0]->info().pid));
     }
     return now - last_active_at_ > kLeftoverIdleTime;
   }
@@ -162,7 +165,7 @@ class Session {
                             detail + " ran unrecorded: it is set-uid, unreadable or not x86-64");
         break;
       case Ending::kAvx512:
-        fail("unsupported-instruction",
+        fail("avx512",
              "the run stopped in " + detail +
                  " at an AVX-512 instruction, which the recorder cannot run. Build that code with "
                  "-mno-avx512f, or with -march=x86-64-v3 instead of -march=native. The results "

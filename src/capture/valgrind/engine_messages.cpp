@@ -35,7 +35,8 @@ void note_engine_warnings(std::string_view messages, Losses& losses) {
 std::optional<std::string> engine_failure(std::string_view messages) {
   if (contains(messages, "--max-threads")) return "it runs at most 1,024 threads at once";
   constexpr std::array<std::string_view, 8> kSigns = {
-      "Assertion", "impossible", "out of memory", "Fatal", "FATAL", "fatal", "EXEC FAILED", "nsupported clone"};
+      "Assertion", "impossible", "out of memory", "Fatal",
+      "FATAL",     "fatal",      "EXEC FAILED",   "nsupported clone"};
   const std::vector<std::string_view> lines = split(messages, '\n');
   for (size_t i = 0; i < lines.size(); ++i) {
     if (std::ranges::none_of(kSigns, [&](auto sign) { return contains(lines[i], sign); })) continue;

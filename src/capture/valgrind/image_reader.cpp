@@ -31,7 +31,7 @@ ImageReader::ImageReader(const CaptureContext& context, uint32_t id, ImageInfo i
       socket_(std::move(socket)),
       ring_(context.ring_bytes),
       sink_(std::move(sink)),
-      modules_{{&context.symbolizer.open("[anonymous code]", {}), 0}} {
+      modules_{{&context.symbolizer.open("[anonymous code]", 0, {}), 0}} {
   send_message(socket_.get(), as_bytes(FfWelcome{id, context.ring_bytes}), ring_.take_file().get());
 }
 
@@ -137,7 +137,7 @@ void ImageReader::add_module(ByteReader body) {
     file = std::move(module_files_.front());
     module_files_.pop_front();
   }
-  modules_.push_back({&context_.symbolizer.open(path, std::move(file)), head.bias});
+  modules_.push_back({&context_.symbolizer.open(path, head.inode, std::move(file)), head.bias});
 }
 
 const ImageReader::MappedModule& ImageReader::module(uint32_t id) const {
@@ -169,9 +169,10 @@ void ImageReader::add_block(ByteReader body) {
     if (access.size == 0 || access.size > kMaxAccessBytes) throw BadData("an access has no size");
     const uint64_t address = block_.instruction_address(access.instruction);
     const Place place{code_file->function_at(address - bias), code_file->line_at(address - bias)};
-    block_.accesses.push_back({{access.offset, access.word},
-                               context_.catalog.intern({address, place, access.size}, access.write != 0),
-                               access.instruction});
+    block_.accesses.push_back(
+        {{access.offset, access.word},
+         context_.catalog.intern({address, place, access.size}, access.write != 0),
+         access.instruction});
   }
   block_.check();
   sink_->define(head.id, block_);
@@ -183,7 +184,8 @@ void ImageReader::note_undecodable(ByteReader body) {
   const SourceLine line = context_.catalog.line(code_file->line_at(found.address - bias));
   const Function function = context_.catalog.function(code_file->function_at(found.address - bias));
   const std::string place = fmt::format(
-      "{} ({})", function.name.empty() ? fmt::format("code at {:#x}", found.address) : function.name,
+      "{} ({})",
+      function.name.empty() ? fmt::format("code at {:#x}", found.address) : function.name,
       line.file.empty() ? function.module : fmt::format("{}:{}", line.file, line.line));
 
   if (found.is_avx512 != 0) {
@@ -193,9 +195,10 @@ void ImageReader::note_undecodable(ByteReader body) {
   }
   context_.losses.add(
       "unsupported-instruction",
-      fmt::format("{} has an instruction that the recorder cannot run (bytes {:02x}), so the program "
-                  "got SIGILL; build it with -march=x86-64-v3 instead of -march=native",
-                  place, fmt::join(found.code, " ")));
+      fmt::format(
+          "{} has an instruction that the recorder cannot run (bytes {:02x}), so the program "
+          "got SIGILL; build it with -march=x86-64-v3 instead of -march=native",
+          place, fmt::join(found.code, " ")));
 }
 
 }  // namespace footfall

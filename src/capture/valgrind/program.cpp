@@ -40,7 +40,8 @@ void check_elf(const std::string& path, int fd, std::string_view head) {
   for (size_t i = 0; i < header.e_phnum; ++i) {
     Elf64_Phdr segment{};
     std::array<char, 4096> loader{};
-    if (::pread(fd, &segment, sizeof segment, static_cast<off_t>(header.e_phoff + i * sizeof segment)) > 0 &&
+    if (::pread(fd, &segment, sizeof segment,
+                static_cast<off_t>(header.e_phoff + i * sizeof segment)) > 0 &&
         segment.p_type == PT_INTERP &&
         ::pread(fd, loader.data(), loader.size() - 1, static_cast<off_t>(segment.p_offset)) > 0 &&
         !is_file(loader.data())) {
@@ -61,7 +62,8 @@ void check_runnable(const std::string& path, const std::string& what, int depth)
     throw LaunchError(LaunchError::kNotExecutable, "cannot run " + what + ": it is not a program");
   }
   if ((status.st_mode & (S_ISUID | S_ISGID)) != 0) {
-    throw Error(what + " is set-uid or set-gid, which the recorder cannot honour; run a copy of it");
+    throw Error(what +
+                " is set-uid or set-gid, which the recorder cannot honour; run a copy of it");
   }
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 256> buffer{};
@@ -101,7 +103,8 @@ std::string find_program(const std::string& name) {
   if (name.find('/') == std::string::npos) {
     found.clear();
     const char* folders = std::getenv("PATH");
-    for (const std::string_view folder : split(folders != nullptr ? folders : "/usr/bin:/bin", ':')) {
+    for (const std::string_view folder :
+         split(folders != nullptr ? folders : "/usr/bin:/bin", ':')) {
       const std::string path = std::string(folder.empty() ? "." : folder) + "/" + name;
       if (!is_file(path)) continue;
       const bool executable = ::access(path.c_str(), X_OK) == 0;

@@ -56,7 +56,7 @@ enum FfPacketType {
   kFfBlock,
   kFfEvent,
   kFfUndecodable,
-  kFfExec,  // FfText: the program about to be run by a new image, which will say hello
+  kFfExec,          // FfText: the program about to be run by a new image, which will say hello
   kFfUntracedExec,  // FfText: a program that the engine cannot follow into
   kFfExit,
 };
@@ -76,6 +76,7 @@ struct FfModule {
   uint32_t id;        // from 1, in order; 0 stands for code that is in no file
   uint32_t has_file;  // a kFfModuleFile message carried an open descriptor
   uint64_t bias;      // run-time address minus file offset
+  uint64_t inode;
   struct FfText path;
 };
 

@@ -59,8 +59,10 @@ ChunkScanner::ChunkScanner(Input& input, Losses& losses)
   const auto header = ByteReader(head.substr(kMagic.size())).fixed<FileHeader>();
   if (header.version != ~header.inverted_version) return;
   if (header.version != kVersion) {
-    throw Error(fmt::format("{} is of format version {}, and this footfall reads version {}; use a "
-                            "newer footfall", input.name(), header.version, kVersion));
+    throw Error(
+        fmt::format("{} is of format version {}, and this footfall reads version {}; use a "
+                    "newer footfall",
+                    input.name(), header.version, kVersion));
   }
   input.skip(bytes);
 }
@@ -99,17 +101,20 @@ std::optional<ChunkScanner::Chunk> ChunkScanner::next() {
 
   const uint64_t offset = input_.offset();
   if (offset > start) {
-    losses_.add("damaged-chunk", fmt::format("{}: {} at offset {} hold no sound chunk", input_.name(),
-                                             counted(offset - start, "byte"), start));
+    losses_.add("damaged-chunk",
+                fmt::format("{}: {} at offset {} hold no sound chunk", input_.name(),
+                            counted(offset - start, "byte"), start));
   } else if (header && header->sequence > sequence_) {
-    losses_.add("damaged-chunk", fmt::format("{}: chunks are missing at offset {}", input_.name(), offset),
+    losses_.add("damaged-chunk",
+                fmt::format("{}: chunks are missing at offset {}", input_.name(), offset),
                 header->sequence - sequence_);
   }
   if (!header) return std::nullopt;
 
   sequence_ = header->sequence + 1;
   const size_t bytes = kHeadBytes + header->payload_bytes;
-  const Chunk chunk{header->type, offset, input_.peek(bytes).substr(kHeadBytes, header->payload_bytes)};
+  const Chunk chunk{header->type, offset,
+                    input_.peek(bytes).substr(kHeadBytes, header->payload_bytes)};
   input_.skip(bytes);
   return chunk;
 }
@@ -123,7 +128,8 @@ std::string_view ChunkScanner::section(const Chunk& chunk, size_t index, std::st
   const uint64_t bytes = ZSTD_getFrameContentSize(packed.data(), packed.size());
   if (bytes > kMaxSectionBytes) throw BadData("a section is too large, or has no size");
   if (buffer.size() < bytes + padding) buffer.resize(bytes + padding);
-  if (ZSTD_decompressDCtx(zstd_.get(), buffer.data(), bytes, packed.data(), packed.size()) != bytes) {
+  if (ZSTD_decompressDCtx(zstd_.get(), buffer.data(), bytes, packed.data(), packed.size()) !=
+      bytes) {
     throw BadData("a section does not decompress");
   }
   return {buffer.data(), bytes};

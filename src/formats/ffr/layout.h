@@ -9,8 +9,9 @@
 
 namespace footfall::ffr {
 
-constexpr std::string_view kMagic{"\x89"
-                                  "FFR\r\n\x1a\n"};
+constexpr std::string_view kMagic{
+    "\x89"
+    "FFR\r\n\x1a\n"};
 constexpr uint32_t kVersion = 1;
 
 struct FileHeader {  // after the magic number

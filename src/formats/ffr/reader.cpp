@@ -31,9 +31,10 @@ class Reader {
       }
     }
     if (!any) {
-      throw Error(fmt::format("{}: expected the chunks of a footfall recording from offset {}, and "
-                              "found no sound one in its {}", input_.name(), file_header().size(),
-                              counted(input_.offset(), "byte")));
+      throw Error(
+          fmt::format("{}: expected the chunks of a footfall recording from offset {}, and "
+                      "found no sound one in its {}",
+                      input_.name(), file_header().size(), counted(input_.offset(), "byte")));
     }
     consumer();
     if (!ended_) {
@@ -63,7 +64,8 @@ class Reader {
   }
 
   std::string_view section(const Chunk& chunk, size_t index) {
-    return scanner_.section(chunk, index, buffers_[index], index == kValues ? RecordDecoder::kValuePadding : 0);
+    return scanner_.section(chunk, index, buffers_[index],
+                            index == kValues ? RecordDecoder::kValuePadding : 0);
   }
 
   void read_chunk(const Chunk& chunk) {
@@ -96,10 +98,11 @@ class Reader {
     if (is_new) image.sink = consumer().begin_image(info, nullptr);
     if (!image.sink || index < image.next_chunk) throw BadData("a process goes back in time");
     if (accesses_before > image.accesses) {
-      losses_.add("lost-accesses",
-                  fmt::format("{}: {} of pid {} are lost, before offset {}", input_.name(),
-                              counted(accesses_before - image.accesses, "access"), info.pid, chunk.offset),
-                  accesses_before - image.accesses);
+      losses_.add(
+          "lost-accesses",
+          fmt::format("{}: {} of pid {} are lost, before offset {}", input_.name(),
+                      counted(accesses_before - image.accesses, "access"), info.pid, chunk.offset),
+          accesses_before - image.accesses);
     }
     const bool is_in_step = std::exchange(image.is_in_step, false) && index == image.next_chunk;
     image.next_chunk = index + 1;
@@ -125,7 +128,8 @@ class Reader {
     }
     if ((flags & kHasThread) != 0) sink.event({EventKind::kThreadSwitch, {running}});
     sink.event({EventKind::kCounting, {(flags & kIsCounted) != 0 ? 1U : 0U}});
-    sink.event({(flags & kMarkerIsOn) != 0 ? EventKind::kRecordingStart : EventKind::kRecordingStop});
+    sink.event(
+        {(flags & kMarkerIsOn) != 0 ? EventKind::kRecordingStart : EventKind::kRecordingStop});
   }
 
   void decode(const Chunk& chunk, ExecutionSink& sink) {

@@ -100,7 +100,8 @@ const uint64_t* RecordEncoder::encode(const uint64_t* record, const uint64_t* en
   with_best_isa([this, &step, start, last_values = last_values_.data()](auto) {
     const size_t count = step.value_count;
     uint64_t* const values = step.values.data();
-    for (size_t i = 0; i < count; ++i) values[i] -= std::exchange(last_values[step.places[i]], values[i]);
+    for (size_t i = 0; i < count; ++i)
+      values[i] -= std::exchange(last_values[step.places[i]], values[i]);
     for (size_t i = 0; i < count; ++i) values[i] = zigzag(values[i]);
     char* out = start;
     for (size_t i = 0; i < count; ++i) out = put_value(out, values[i]);

@@ -36,7 +36,8 @@ void SectionWriter::name(const std::string& text) {
 }
 
 std::string SectionReader::name() {
-  const std::string_view found = numbered(*this, texts_, [&] { return bytes(varint(kMaxTextBytes)); });
+  const std::string_view found =
+      numbered(*this, texts_, [&] { return bytes(varint(kMaxTextBytes)); });
   name_bytes_ += found.size() + kBytesPerName;
   if (name_bytes_ > kMaxNameBytes) throw BadData("a section has too many names");
   return std::string(found);
@@ -51,7 +52,9 @@ void SectionWriter::function(FunctionId id) {
 }
 
 FunctionId SectionReader::function() {
-  return numbered(*this, functions_, [&] { return catalog_.intern(Function{name(), name(), name()}); });
+  return numbered(*this, functions_, [&] {
+    return catalog_.intern(Function{name(), name(), name()});
+  });
 }
 
 void SectionWriter::line(LineId id) {
@@ -61,7 +64,9 @@ void SectionWriter::line(LineId id) {
 }
 
 LineId SectionReader::line() {
-  return numbered(*this, lines_, [&] { return catalog_.intern(SourceLine{name(), varint<uint32_t>()}); });
+  return numbered(*this, lines_, [&] {
+    return catalog_.intern(SourceLine{name(), varint<uint32_t>()});
+  });
 }
 
 RecordedValue SectionReader::value() {

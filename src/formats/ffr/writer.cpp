@@ -74,7 +74,8 @@ class ImageWriter final : public ExecutionSink {
   };
 
   void begin_event(uint32_t kind) {
-    events_.varint(records_.record_count() - std::exchange(records_at_last_event_, records_.record_count()));
+    events_.varint(records_.record_count() -
+                   std::exchange(records_at_last_event_, records_.record_count()));
     events_.varint(kind);
   }
 
@@ -108,8 +109,10 @@ class ImageWriter final : public ExecutionSink {
   }
 
   void close_if_full() {
-    if (records_.record_count() >= shared_.limits.records || records_.block_count() == kMaxChunkBlocks ||
-        std::max({records_.value_bytes(), blocks_.weight(), events_.weight()}) >= kFullSectionBytes ||
+    if (records_.record_count() >= shared_.limits.records ||
+        records_.block_count() == kMaxChunkBlocks ||
+        std::max({records_.value_bytes(), blocks_.weight(), events_.weight()}) >=
+            kFullSectionBytes ||
         time_ - opened_at_ >= shared_.limits.nanoseconds) {
       close_chunk(0);
     }
@@ -145,7 +148,8 @@ class ImageWriter final : public ExecutionSink {
     head.varint(info_.command.size());
     for (const std::string& word : info_.command) head.text(word);
     head.bytes(state_.take());
-    shared_.queue.submit(ChunkType::kExecution, {head.take(), blocks_.take(), events_.take()}, records_.sections());
+    shared_.queue.submit(ChunkType::kExecution, {head.take(), blocks_.take(), events_.take()},
+                         records_.sections());
     open_chunk();
   }
 

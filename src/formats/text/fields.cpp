@@ -123,11 +123,13 @@ std::optional<uint64_t> parse_decimal(std::string_view cell) {
 
 Spelling spelling_of(std::string_view cell) {
   const std::string_view digits = without_hex_prefix(cell);
-  if (digits.size() < cell.size()) return parse_hex(digits) ? Spelling::kPrefixed : Spelling::kNotAnAddress;
+  if (digits.size() < cell.size())
+    return parse_hex(digits) ? Spelling::kPrefixed : Spelling::kNotAnAddress;
   if (parse_decimal(cell)) return Spelling::kDigits;
   if (parse_hex(cell)) return Spelling::kHexLetters;
   const bool is_number = cell.find_first_not_of("0123456789.,eE+") == cell.npos;
-  return is_number && cell.find_first_of("eE") != cell.npos ? Spelling::kScientific : Spelling::kNotAnAddress;
+  return is_number && cell.find_first_of("eE") != cell.npos ? Spelling::kScientific
+                                                            : Spelling::kNotAnAddress;
 }
 
 }  // namespace footfall::text

@@ -36,8 +36,10 @@ std::optional<size_t> find_column(const Cells& cells, std::string_view names) {
   return std::nullopt;
 }
 
-constexpr std::string_view kAddressNames = "address addr vaddr virtualaddress memaddr memoryaddress";
-constexpr std::string_view kOperationNames = "op memop operation rw readwrite accesstype access type kind";
+constexpr std::string_view kAddressNames =
+    "address addr vaddr virtualaddress memaddr memoryaddress";
+constexpr std::string_view kOperationNames =
+    "op memop operation rw readwrite accesstype access type kind";
 
 std::optional<Layout> as_header(const Cells& cells, char delimiter) {
   const std::optional<size_t> address = find_column(cells, kAddressNames);
@@ -100,7 +102,8 @@ std::optional<Layout> find_layout(const std::vector<std::string_view>& lines) {
   Cells cells;
   for (size_t i = layout->first_line - 1; i < lines.size(); ++i) {
     split_cells(lines[i], layout->delimiter, cells);
-    if (is_access(cells, *layout)) ++spellings[static_cast<size_t>(spelling_of(cells[layout->address]))];
+    if (is_access(cells, *layout))
+      ++spellings[static_cast<size_t>(spelling_of(cells[layout->address]))];
   }
   const bool letters = spellings[static_cast<size_t>(Spelling::kHexLetters)] > 0;
   const bool prefixes = spellings[static_cast<size_t>(Spelling::kPrefixed)] > 0;

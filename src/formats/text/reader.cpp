@@ -23,14 +23,16 @@ std::string quoted(std::string_view text) {
 }
 
 Layout layout_of(LineReader& lines, const std::string& name) {
-  const std::vector<std::string_view> sample = split(lines.look_ahead(kSampleBytes), lines.separator());
+  const std::vector<std::string_view> sample =
+      split(lines.look_ahead(kSampleBytes), lines.separator());
   try {
     if (std::optional<Layout> layout = find_layout(sample)) return *layout;
   } catch (const BadData& error) {
     throw Error(name + ": " + error.what());
   }
-  const auto first = std::ranges::find_if(
-      sample, [](std::string_view line) { return !trim(line).empty() && !trim(line).starts_with('#'); });
+  const auto first = std::ranges::find_if(sample, [](std::string_view line) {
+    return !trim(line).empty() && !trim(line).starts_with('#');
+  });
   if (first == sample.end()) throw Error(name + " holds no accesses: it is empty, or all comments");
   throw Error(fmt::format(
       "{}:{}: expected a footfall recording, or a text trace with lines of timestamp,addr,op,size "
@@ -61,7 +63,8 @@ class Reader {
     flush();
     sink_->finish();
     if (accesses_ == 0) {
-      throw Error(first_fault_.empty() ? input_.name() + " has a header, but no accesses" : first_fault_);
+      throw Error(first_fault_.empty() ? input_.name() + " has a header, but no accesses"
+                                       : first_fault_);
     }
   }
 
@@ -94,8 +97,8 @@ class Reader {
     if (lines_.was_cut()) return "the line is longer than 64 KiB";
     if (lines_.was_unended() && !input_.damage().empty()) return "the input stops in this line";
     if (cells_.size() < needed_cells_ || cells_.size() > layout_.columns) {
-      return fmt::format("expected {} values, found {}, starting {}", layout_.columns, cells_.size(),
-                         quoted(cells_[0]));
+      return fmt::format("expected {} values, found {}, starting {}", layout_.columns,
+                         cells_.size(), quoted(cells_[0]));
     }
     const std::optional<Operation> operation = parse_operation(cells_[layout_.operation]);
     if (!operation) return "expected R or W, found " + quoted(cells_[layout_.operation]);
@@ -104,7 +107,8 @@ class Reader {
     if (!size || *size == 0 || *size > kMaxAccessBytes) {
       return "expected a size from 1 to 65536, found " + quoted(cells_[layout_.size.value_or(0)]);
     }
-    const std::optional<uint64_t> thread = layout_.thread ? parse_decimal(cells_[*layout_.thread]) : 0;
+    const std::optional<uint64_t> thread =
+        layout_.thread ? parse_decimal(cells_[*layout_.thread]) : 0;
     if (!thread || *thread > UINT32_MAX) {
       return "expected a thread id, found " + quoted(cells_[layout_.thread.value_or(0)]);
     }
@@ -125,9 +129,11 @@ class Reader {
     if (radix_ == Radix::kDecimal) return parse_decimal(cell);
     const std::optional<uint64_t> address = parse_hex(cell);
     if (layout_.has_prefixes && !options_.radix && address > 9U && parse_decimal(cell)) {
-      losses_.add("guessed-radix", input_.name() +
-                  ": addresses of digits alone were read as hex, like those with 0x; if they are "
-                  "decimal, use --input-format text-decimal");
+      losses_.add(
+          "guessed-radix",
+          input_.name() +
+              ": addresses of digits alone were read as hex, like those with 0x; if they are "
+              "decimal, use --input-format text-decimal");
     }
     return address;
   }
@@ -135,9 +141,11 @@ class Reader {
   std::string address_fault(std::string_view cell) const {
     const Spelling spelling = spelling_of(cell);
     if (spelling == Spelling::kHexLetters && !options_.radix) {
-      throw Error(fmt::format("{}: the address {} is hex, but those in the first megabyte are digits "
-                              "alone and were read as decimal; say which with --input-format "
-                              "text-hex or text-decimal", place(), quoted(cell)));
+      throw Error(
+          fmt::format("{}: the address {} is hex, but those in the first megabyte are digits "
+                      "alone and were read as decimal; say which with --input-format "
+                      "text-hex or text-decimal",
+                      place(), quoted(cell)));
     }
     if (spelling == Spelling::kScientific) {
       return "the address " + quoted(cell) +

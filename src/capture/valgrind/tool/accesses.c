@@ -157,8 +157,8 @@ static void split_masked_move(Instruction* out, UInt bytes, Int mask_offset) {
   }
 }
 
-// The state that fxsave and xsave move is one operand, which starts at the lowest piece.
-static void join_state_area(Instruction* out, UInt bytes, Bool write) {
+// For an operand that starts at the lowest piece, such as the state that xsave moves.
+static void join_into_one(Instruction* out, UInt bytes, Bool write) {
   Access area = out->accesses[0];
   for (UInt i = 1; i < out->access_count; i++) {
     const Sum piece = out->accesses[i].address;
@@ -194,13 +194,14 @@ static void mend(const Value* values, Instruction* out) {
       break;
     case kFxsave:
     case kFxrstor:
-      join_state_area(out, kFxsaveBytes, opcode.kind == kFxsave);
+      join_into_one(out, kFxsaveBytes, opcode.kind == kFxsave);
       break;
     case kXsave:
     case kXrstor:
-      join_state_area(out, kXsaveBytes, opcode.kind == kXsave);
+      join_into_one(out, kXsaveBytes, opcode.kind == kXsave);
       break;
     default:
+      if (opcode.read_bytes != 0) join_into_one(out, opcode.read_bytes, False);
       merge_pieces(out);
   }
 }

@@ -24,9 +24,9 @@ typedef struct {
   Sum address;
   UInt size;
   Bool write;
-  Int statement;   // the address is known just before this statement
-  IRExpr* guard;   // a lane that counts only when this holds; or NULL
-  Int mask_byte;   // or only when the guest state's byte here has its top bit set; or -1
+  Int statement;  // the address is known just before this statement
+  IRExpr* guard;  // a lane that counts only when this holds; or NULL
+  Int mask_byte;  // or only when the guest state's byte here has its top bit set; or -1
 } Access;
 
 typedef struct {

@@ -41,7 +41,8 @@ static ULong intern(const BlockDraft* draft, UInt module, const UChar* code) {
   head.code_bytes = 0;
   for (UInt i = 0; i < head.instructions; i++) head.code_bytes += draft->lengths[i];
   const SizeT access_bytes = head.accesses * sizeof(struct FfAccess);
-  const SizeT bytes = VG_ROUNDUP(sizeof head + access_bytes + head.instructions + head.code_bytes, 8);
+  const SizeT bytes =
+      VG_ROUNDUP(sizeof head + access_bytes + head.instructions + head.code_bytes, 8);
 
   Definition* block = VG_(calloc)("footfall.block", 1, sizeof(Definition) + bytes);
   block->bytes = bytes;

@@ -12,8 +12,8 @@
 
 typedef struct {
   IRSB* out;
-  IRExpr* cursor;    // where the next or open record starts
-  IRConst* header;   // the open record's first word, filled in at its end; NULL if none is open
+  IRExpr* cursor;   // where the next or open record starts
+  IRConst* header;  // the open record's first word, filled in at its end; NULL if none is open
   IRTemp bases[kFfMaxRecordWords];  // what each word of the open record holds
   BlockDraft block;
 } Emitter;

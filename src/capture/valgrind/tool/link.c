@@ -129,6 +129,4 @@ Bool link_send_module_file(Int fd) {
   return own >= 0 && !sr_isError(send_message(own, &byte, 1, fd, 0));
 }
 
-void link_pass_to_exec(Bool pass) {
-  VG_(fcntl)(inherited, VKI_F_SETFD, pass ? 0 : VKI_FD_CLOEXEC);
-}
+void link_pass_to_exec(Bool pass) { VG_(fcntl)(inherited, VKI_F_SETFD, pass ? 0 : VKI_FD_CLOEXEC); }

@@ -43,7 +43,8 @@ UInt modules_find(Addr code) {
   const Module module = {segment->start, segment->end, ++last_id};
   struct FfModule packet = {.id = module.id,
                             .has_file = send_file(path, segment),
-                            .bias = segment->start - segment->offset};
+                            .bias = segment->start - segment->offset,
+                            .inode = segment->ino};
   ring_put_with_text(kFfModule, &packet, sizeof packet, path);
   VG_(addToXA)(modules, &module);
   return module.id;

@@ -14,6 +14,7 @@ typedef struct {
   Bool high_rm;
   Bool vex;
   Bool evex;
+  Bool wide_vector;
   UInt map;
   UChar opcode;
   UChar modrm;
@@ -49,7 +50,10 @@ static Fields split(Bytes bytes) {
       fields.high_rm = (second & 0x20) == 0;
       fields.map = second & 0x1f;
     }
-    take(&bytes);
+    const UChar last = take(&bytes);
+    fields.operand16 = (last & 3) == 1;
+    fields.repeat = (last & 3) >= 2;
+    fields.wide_vector = (last & 4) != 0;
     byte = take(&bytes);
   } else if (byte == 0x0f) {
     fields.map = kMap0F;
@@ -75,7 +79,8 @@ static OpcodeClass class_of_vex(const Fields* fields) {
 }
 
 static OpcodeClass class_of_0f(const Fields* fields) {
-  static const OpcodeClass kStateMoves[8] = {[0] = kFxsave, [1] = kFxrstor, [4] = kXsave, [5] = kXrstor};
+  static const OpcodeClass kStateMoves[8] = {
+      [0] = kFxsave, [1] = kFxrstor, [4] = kXsave, [5] = kXrstor};
   const Bool on_register = fields->modrm >> 6 == 3;
   switch (fields->opcode) {
     case 0x0b:
@@ -106,7 +111,18 @@ static OpcodeClass class_of(const Fields* fields) {
   return kOrdinary;
 }
 
+static UInt read_bytes_of(const Fields* fields) {
+  const UChar opcode = fields->opcode;
+  if (fields->map != kMap0F) return 0;
+  const Bool shifts_by_operand =
+      within(opcode, 0xd1, 0xd3) || within(opcode, 0xe1, 0xe2) || within(opcode, 0xf1, 0xf3);
+  if (shifts_by_operand && fields->operand16) return 16;
+  if (opcode == 0x12 && fields->repeat && fields->wide_vector) return 32;  // vmovddup
+  return within(opcode, 0x60, 0x62) && !fields->operand16 ? 4 : 0;         // MMX's punpckl
+}
+
 Opcode classify_opcode(const UChar* code, UInt length) {
   const Fields fields = split((Bytes){code, code + length});
-  return (Opcode){class_of(&fields), (fields.modrm & 7) + (fields.high_rm ? 8 : 0)};
+  return (Opcode){class_of(&fields), (fields.modrm & 7) + (fields.high_rm ? 8 : 0),
+                  read_bytes_of(&fields)};
 }

@@ -21,7 +21,9 @@ static void map_over(Addr address, SizeT bytes, Int fd, SizeT offset) {
   tl_assert2(!sr_isError(result), "cannot map the ring: error %lu", sr_Err(result));
 }
 
-static void set_cursor(Addr cursor) { __atomic_store_n(&control->cursor, cursor, __ATOMIC_RELEASE); }
+static void set_cursor(Addr cursor) {
+  __atomic_store_n(&control->cursor, cursor, __ATOMIC_RELEASE);
+}
 
 // Publishes all before `position`, and opens a packet of records there. The cursor moves last:
 // after SIGKILL between the two stores it is not ahead of `published`, which reads as no records.

@@ -1,0 +1,75 @@
+"""Choosing the part of a run."""
+
+import pytest
+
+
+def accesses(report):
+    return report.memory["reads"] + report.memory["writes"]
+
+
+@pytest.mark.parametrize("options", [
+    ("--skip", 1234), ("--warmup", 50), ("--warmup", 51), ("--limit", 777),
+    ("--skip", 1000, "--warmup", 2000, "--limit", 3000)])
+def test_live_and_later_selections_agree_to_the_access(footfall, program, options):
+    kernels = program("kernels.c", "-static")
+    whole = footfall.run("--", kernels)
+    later = footfall.report("live.ffr", *options)
+    live = footfall.run(*options, "--", kernels)
+    given = dict(zip(options[::2], options[1::2]))
+    assert accesses(live) == given.get("--limit", accesses(whole) - sum(given.values()))
+    for key in ("instructions", "functions", "caches", "reuse", "working_set"):
+        assert live.memory[key] == later.memory[key], key
+
+
+def test_each_process_has_its_own_limit_and_the_program_runs_on(footfall, program):
+    report = footfall.run("--limit", 100, "--", "sh", "-c", f"{program('kernels.c')}; echo done; exit 4", status=4)
+    assert report.stdout == "done\n"
+    assert [row["reads"] + row["writes"] for row in report.memory["processes"]] == [100] * 3
+
+
+def test_stop_at_limit_ends_the_program_with_status_0(footfall, program):
+    report = footfall.run("--limit", "3M", "--stop-at-limit", "--", program("signals.c"), "forever")
+    assert (accesses(report), report["losses"]) == (3_000_000, [])
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_markers_choose_the_part_only_when_asked(footfall, program, compiler):
+    library = footfall.build / "lib"
+    marked = program("markers.c", f"-L{library}", f"-Wl,-rpath,{library}", "-lfootfall", compiler=compiler)
+    assert footfall.run("--", marked).swept == 4321
+    assert footfall.report("live.ffr", "--start-paused").swept == 4020
+    paused = footfall.run("--start-paused", "--", marked)
+    assert paused.swept == 4020
+    assert footfall.report("live.ffr", "--only-function", "sweep").memory["reuse"]["cold"] >= 4020
+    assert paused.counts("footfall_recording_start") == (2, 0)
+    assert paused.counts("footfall_recording_stop") == (0, 0)
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_only_function_takes_callees_and_ends_however_it_is_left(footfall, program, compiler):
+    calls = program("calls.cpp", compiler=compiler)
+    assert footfall.run("--only-function", "throws", "--only-function", "app::jumps", "--", calls).swept == 70
+    footfall.run("--", calls)
+    for name, swept in {"tail_calls": 10, "recurses": 60, "throws": 30, "jumps": 40, "main": 4140}.items():
+        assert footfall.report("live.ffr", "--only-function", name).swept == swept, name
+
+
+def test_only_function_ends_at_a_jump_out_of_a_signal_handler(footfall, program):
+    report = footfall.run("--only-function", "store", "--", program("signals.c"), "escape")
+    assert (report.counts("store"), report.swept) == ((0, 2), 0)
+
+
+def test_only_function_goes_on_in_a_forked_child(footfall, program):
+    assert footfall.run("--only-function", "forker", "--", program("processes.c"), "fork").swept == 200
+    footfall.run("--", program("processes.c"), "fork")
+    assert footfall.report("live.ffr", "--only-function", "forker").swept == 200
+
+
+@pytest.mark.parametrize("options, words", [
+    (("--only-function", "absent"), "no function named 'absent'"),
+    (("--start-paused",), "never called footfall_recording_start"),
+    (("--skip", "1G"), "no accesses were counted")])
+def test_a_part_that_never_comes_gets_a_warning(footfall, program, options, words):
+    report = footfall.run(*options, "--", program("processes.c"))
+    assert accesses(report) == 0
+    assert words in report.stderr

@@ -1,0 +1,120 @@
+"""What every end-to-end test needs: the built footfall, and tiny programs compiled on demand."""
+
+import functools
+import json
+import os
+import platform
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("FOOTFALL_BUILD", ROOT / "build")).resolve()
+PROGRAMS = ROOT / "tests" / "programs"
+# Tests never hand on this machine's variables, since a recording may keep them.
+ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C"}
+TIMEOUT_SECONDS = 120
+
+
+def check_sums(memory):
+    """Every breakdown adds up to its total."""
+    for kind in ("reads", "writes"):
+        for table in ("functions", "lines", "processes", "per_thread"):
+            assert sum(row[kind] for row in memory[table]) == memory[kind], table
+        assert sum(memory[kind[:-1] + "_sizes"].values()) == memory[kind]
+    for table in ("functions", "lines"):
+        for cache in memory["caches"]:
+            assert sum(row["misses"][cache["name"]] for row in memory[table]) == cache["misses"]
+        assert sum(row["tlb_misses"] for row in memory[table]) == memory["tlb"]["misses"]
+    reuse = memory["reuse"]
+    assert reuse["cold"] + sum(row["count"] for row in reuse["histogram"]) == memory["touches"]
+
+
+class Report(dict):
+    def __init__(self, text):
+        super().__init__(json.loads(text))
+        self.memory = self["memory"]
+        self.loss_kinds = [loss["kind"] for loss in self["losses"]]
+        check_sums(self.memory)
+
+    def counts(self, name):
+        """The reads and writes of a function, with the compiler's clones of it."""
+        rows = [row for row in self.memory["functions"]
+                if row["name"].split(".")[0].split("(")[0] == name]
+        return sum(row["reads"] for row in rows), sum(row["writes"] for row in rows)
+
+    @property
+    def swept(self):
+        return self.counts("sweep")[1]
+
+
+class Footfall:
+    """Runs footfall in a folder of the test's own."""
+
+    root, build = ROOT, BUILD
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def start(self, *arguments, env=None, **options):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [BUILD / "bin" / "footfall", *map(str, arguments)], cwd=self.folder,
+            env={**ENVIRONMENT, **(env or {})}, text=True, errors="replace", **{**streams, **options})
+
+    def __call__(self, *arguments, status=0, **options):
+        with self.start(*arguments, **options) as process:
+            try:
+                out, err = process.communicate(timeout=TIMEOUT_SECONDS)
+            finally:
+                process.kill()
+        assert process.returncode == status, err
+        return subprocess.CompletedProcess(arguments, status, out, err)
+
+    def read(self, name):
+        return Report((self.folder / name).read_text())
+
+    def report(self, *arguments, **options):
+        return Report(self("report", "--format", "json", *arguments, **options).stdout)
+
+    def run(self, *arguments, **options):
+        """The live report, after checking that the recording gives exactly the same."""
+        done = self("run", "-q", "-o", "live.json", "-o", "live.ffr", *arguments, **options)
+        live = self.read("live.json")
+        shape = arguments[arguments.index("--cache"):][:2] if "--cache" in arguments else ()
+        assert self.report("live.ffr", *shape) == live
+        live.stdout, live.stderr = done.stdout, done.stderr
+        return live
+
+
+@pytest.fixture
+def footfall(tmp_path):
+    return Footfall(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    """Compiles a file of tests/programs, and gives the path of the result."""
+    if platform.machine() != "x86_64":
+        pytest.skip("the recorder runs on x86-64 only")
+
+    @functools.cache
+    def compile_program(source, *flags, compiler="gcc"):
+        path = tmp_path_factory.mktemp("program") / Path(source).stem
+        subprocess.run([compiler, "-O2", "-g", PROGRAMS / source, "-o", path, "-pthread",
+                        f"-I{ROOT / 'include'}", *flags], check=True)
+        return path
+
+    return compile_program
+
+
+@pytest.fixture(scope="session")
+def line_of():
+    """The number of the line of a test program that holds some text."""
+
+    def find(source, text):
+        lines = (PROGRAMS / source).read_text().splitlines()
+        return next(number for number, line in enumerate(lines, 1) if text in line)
+
+    return find

@@ -1,0 +1,203 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "formats/ffr/chunks.h"
+#include "formats/ffr/reader.h"
+#include "formats/ffr/writer.h"
+#include "pipeline/file_report.h"
+#include "support/dice.h"
+#include "support/each_isa.h"
+#include "support/made_up_execution.h"
+
+namespace footfall::test {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+struct Reading {
+  std::vector<Lines> images;
+  std::vector<Loss> losses;
+
+  bool has_loss(std::string_view kind) const {
+    return std::ranges::count(losses, kind, &Loss::kind) > 0;
+  }
+};
+
+Reading read(Input input) {
+  Catalog catalog;
+  Transcript transcript(catalog);
+  Losses losses;
+  ffr::read(
+      input, catalog, [&](std::string_view) -> ExecutionConsumer& { return transcript; }, losses);
+  return {transcript.images, losses.list()};
+}
+
+Reading read(std::string_view file) { return read(Input::from_memory("test.ffr", file)); }
+
+std::vector<Lines> played(uint64_t seed, size_t records) {
+  Catalog catalog;
+  Transcript transcript(catalog);
+  play_made_up(seed, records, catalog, transcript);
+  return transcript.images;
+}
+
+Lines blocks_of(const std::vector<Lines>& images) {
+  Lines blocks;
+  for (const Lines& lines : images) {
+    std::ranges::copy_if(lines, std::back_inserter(blocks),
+                         [](const auto& line) { return line.starts_with("block"); });
+  }
+  return blocks;
+}
+
+std::vector<size_t> chunk_offsets(std::string_view file) {
+  std::vector<size_t> offsets;
+  for (size_t at = 0; (at = file.find(ffr::kSyncWord, at + 1)) != file.npos;) offsets.push_back(at);
+  return offsets;
+}
+
+Report report_on(std::string_view file, const AnalysisOptions& options = {}) {
+  Input input = Input::from_memory("test.ffr", file);
+  return report_on_input(input, InputFormat::kByContent, options);
+}
+
+TEST(Ffr, ValuesOfEveryWidthSurvive) {
+  for (unsigned bits = 0; bits < 64; ++bits) {
+    for (const uint64_t value :
+         {uint64_t{1} << bits, (uint64_t{1} << bits) - 1, UINT64_MAX >> bits}) {
+      std::array<char, ffr::kMaxValueBytes> bytes{};
+      const char* end = ffr::put_value(bytes.data(), value);
+      const char* in = bytes.data();
+      EXPECT_EQ(ffr::take_value(in), value);
+      EXPECT_EQ(in, end);
+      EXPECT_EQ(end - bytes.data(), std::clamp<long>((std::bit_width(value) + 6) / 7, 1, 9));
+    }
+  }
+}
+
+TEST(Ffr, GivesBackTheWholeExecutionHoweverItIsChunked) {
+  with_each_isa([] {
+    for (uint64_t seed = 0; seed < 12; ++seed) {
+      const Reading reading =
+          read(made_up_recording(seed, 2000, Dice(seed).pick({1, 100, 100000})));
+      ASSERT_EQ(reading.images, played(seed, 2000));
+      EXPECT_TRUE(reading.losses.empty());
+    }
+  });
+}
+
+// This file was written by the first release. Never write it again: add another beside it.
+TEST(Ffr, ReadsTheStoredFileOfVersion1) {
+  const std::string path = DATA_FOLDER "/version-1.ffr";
+  EXPECT_EQ(read(open_file(path)).images, played(1, 1200));
+  const Report report = report_on_files({path}, InputFormat::kByContent, {});
+  EXPECT_TRUE(report.losses.empty());
+  EXPECT_EQ(report.metadata.exit_status, 3);
+  EXPECT_EQ(report.metadata.environment.at("OMP_NUM_THREADS"), "3");
+  EXPECT_EQ(report.memory.value_or(MemoryReport{}).caches.at(1).shape.size_bytes, 12288U);
+}
+
+TEST(Ffr, CutAnywhereGivesItsWholeChunksAndSaysSo) {
+  const std::string file = made_up_recording(2, 600, 100);
+  const std::vector<Lines> whole = played(2, 600);
+  const std::vector<size_t> chunks = chunk_offsets(file);
+  size_t last_blocks = 0;
+  for (size_t size = 1; size < file.size(); size += 13) {
+    if (size < chunks[1]) {
+      EXPECT_THROW(read(file.substr(0, size)), Error);
+      continue;
+    }
+    const Reading reading = read(file.substr(0, size));
+    ASSERT_TRUE(reading.has_loss("cut-file")) << size;
+    for (size_t i = 0; i < reading.images.size(); ++i) {
+      ASSERT_TRUE(
+          std::equal(reading.images[i].begin(), reading.images[i].end() - 1, whole[i].begin()));
+    }
+    ASSERT_GE(blocks_of(reading.images).size(),
+              std::exchange(last_blocks, blocks_of(reading.images).size()));
+  }
+  EXPECT_EQ(last_blocks, 600U);
+}
+
+TEST(Ffr, DamageAnywhereCostsOneChunkAndKeepsCallStacksRight) {
+  const std::string file = made_up_recording(3, 1200, 100);
+  Lines whole = blocks_of(played(3, 1200));
+  std::ranges::sort(whole);
+  for (size_t at = 0; at < file.size(); at += at < 64 ? 1 : 97) {
+    std::string damaged = file;
+    damaged[at] ^= 0x10;
+    const Reading reading = read(damaged);
+    ASSERT_TRUE(reading.has_loss("damaged-chunk")) << at;
+    Lines blocks = blocks_of(reading.images);
+    std::ranges::sort(blocks);
+    ASSERT_GE(blocks.size(), 1200U - 160) << at;
+    ASSERT_TRUE(std::ranges::includes(whole, blocks)) << at;
+  }
+}
+
+TEST(Ffr, CountsTheAccessesOfAMissingChunkAndTakesNoneTwice) {
+  const std::string file = made_up_recording(4, 1200, 100);
+  const std::vector<size_t> chunks = chunk_offsets(file);
+  const auto accesses = [](const Report& report) {
+    return report.memory.value_or(MemoryReport{}).totals.accesses();
+  };
+  const Report without = report_on(file.substr(0, chunks[2]) + file.substr(chunks[3]));
+  ASSERT_EQ(without.losses.at(1).kind, "lost-accesses");
+  EXPECT_EQ(accesses(without) + without.losses[1].count, accesses(report_on(file)));
+
+  const Report twice = report_on(file.substr(0, chunks[3]) + file.substr(chunks[2]));
+  EXPECT_EQ(accesses(twice), accesses(report_on(file)));
+  EXPECT_EQ(twice.losses.size(), 1U);
+}
+
+TEST(Ffr, SkipsOverChunksToTheSameResult) {
+  AnalysisOptions options;
+  options.selection.skip = 2000;
+  options.selection.limit = 500;
+  const auto json = [&](size_t chunk_records) {
+    return render_json(report_on(made_up_recording(5, 4000, chunk_records), options), {});
+  };
+  EXPECT_EQ(json(50), json(100000));
+}
+
+TEST(Ffr, PassesOverChunksOfUnknownTypes) {
+  ffr::ChunkPacker packer;
+  std::string file = ffr::file_header();
+  const std::array<std::string_view, 3> sections = {"{}", {"\0", 1}, "a later section"};
+  for (const uint32_t type : {1, 77, 3})
+    file += packer.pack(static_cast<ffr::ChunkType>(type), sections);
+  EXPECT_TRUE(read(file).losses.empty());
+}
+
+TEST(Ffr, NamesALaterVersion) {
+  std::string file = made_up_recording(1, 40, 100);
+  const ffr::FileHeader later{2, ~2U};
+  std::memcpy(&file[ffr::kMagic.size()], &later, sizeof later);
+  try {
+    read(file);
+    ADD_FAILURE();
+  } catch (const Error& error) {
+    EXPECT_NE(std::string(error.what()).find("version 2"), std::string::npos);
+  }
+}
+
+TEST(Ffr, AWriterWhoseOutputFailsGoesOnAndLeavesAReadableFile) {
+  std::string file;
+  Catalog catalog;
+  const auto output = [&](std::string_view bytes) {
+    if (file.size() > 5000) throw Error("the disk is full");
+    file += bytes;
+  };
+  ffr::Writer writer(catalog, "{}", output, {.records = 50});
+  play_made_up(6, 4000, catalog, writer);
+  writer.finish("{}", {});
+  EXPECT_EQ(writer.failure(), "the disk is full");
+  EXPECT_TRUE(read(file).has_loss("cut-file"));
+  EXPECT_GT(blocks_of(read(file).images).size(), 50U);
+}
+
+}  // namespace
+}  // namespace footfall::test

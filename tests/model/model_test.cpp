@@ -1,0 +1,82 @@
+#include <gtest/gtest.h>
+
+#include "base/error.h"
+#include "model/block_expander.h"
+#include "model/call_stack.h"
+#include "model/losses.h"
+#include "support/made_up_execution.h"
+
+namespace footfall::test {
+namespace {
+
+TEST(BlockExpander, GivesEveryAccessOfEveryRecord) {
+  for (uint64_t seed = 0; seed < 20; ++seed) {
+    Catalog catalog;
+    AccessLog log(catalog);
+    BlockExpander expander(log);
+    const MadeUp made = play_made_up(seed, 4000, catalog, expander);
+    ASSERT_EQ(log.accesses, made.accesses);
+    ASSERT_EQ(log.counted_instructions, made.instructions);
+  }
+}
+
+TEST(BlockExpander, RefusesRecordsThatFitNoBlock) {
+  const Catalog catalog;
+  AccessLog log(catalog);
+  const auto sink = BlockExpander(log).begin_image({}, nullptr);
+  Block block;
+  block.record_words = 2;
+  sink->define(2, block);
+  using Words = std::vector<uint64_t>;
+  for (const Words& words : {Words{0}, Words{record_header(1, 1)}, Words{record_header(3, 2), 0},
+                             Words{record_header(2, 1)}, Words{record_header(2, 2)}}) {
+    EXPECT_THROW(sink->execute(words), BadData);
+  }
+}
+
+struct Stack : CallStack {
+  void move(uint64_t stack_pointer, bool calls) {
+    StackEffect effect;
+    effect.stack_pointer = {stack_pointer, 0};
+    effect.calls = calls;
+    follow(effect, nullptr);
+  }
+};
+
+TEST(CallStack, FollowsReturnsAndLongJumps) {
+  Stack stack;
+  for (const uint64_t stack_pointer : {1000, 900, 800, 700}) stack.move(stack_pointer, true);
+  stack.move(708, false);
+  EXPECT_EQ(stack.depth(), 3U);
+  stack.move(950, false);
+  EXPECT_EQ(stack.depth(), 1U);
+  stack.move(1000, true);  // over a frame that never returned
+  EXPECT_EQ(stack.depth(), 1U);
+}
+
+TEST(CallStack, KeepsItsFramesUnderAHandlerOnAHigherStack) {
+  for (const bool jumps_out : {false, true}) {
+    Stack stack;
+    for (const uint64_t stack_pointer : {1000, 900}) stack.move(stack_pointer, true);
+    stack.follow({EventKind::kSignalEnter, {10, 5000, 6000}});
+    stack.move(5900, true);
+    stack.move(5908, false);
+    EXPECT_EQ(stack.depth(), 3U);
+    if (jumps_out) stack.move(950, false);
+    stack.follow({EventKind::kSignalReturn});
+    EXPECT_EQ(stack.depth(), jumps_out ? 1U : 2U);
+  }
+}
+
+TEST(Losses, StayFewAndKeepTheirCounts) {
+  Losses losses;
+  for (int i = 0; i < 1000; ++i) losses.add("bad-line", std::to_string(i / 2));
+  losses.add("cut-file", "cut");
+  ASSERT_EQ(losses.list().size(), 22U);
+  EXPECT_EQ(losses.list()[0].count, 2U);
+  EXPECT_EQ(losses.list()[20].count, 960U);
+  EXPECT_EQ(losses.list()[21].detail, "cut");
+}
+
+}  // namespace
+}  // namespace footfall::test

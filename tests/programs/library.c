@@ -1,0 +1,3 @@
+#include "sweep.h"
+
+void entry(void) { sweep(300); }

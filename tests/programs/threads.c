@@ -1,0 +1,41 @@
+// usage: threads pthreads|openmp|many
+#include <pthread.h>
+#include <stddef.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sweep.h"
+
+static void* work(void* unused) {
+  for (int round = 0; round < 100; round++) sweep(100);
+  return unused;
+}
+
+static void* rest(void* unused) {
+  pause();
+  return unused;
+}
+
+int main(int argc, char** argv) {
+  const char* mode = argc > 1 ? argv[1] : "";
+  pthread_t threads[4];
+  if (strcmp(mode, "pthreads") == 0) {
+    pthread_create(&threads[3], NULL, rest, NULL);
+    for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, work, NULL);
+    for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
+  } else if (strcmp(mode, "many") == 0) {
+    for (int i = 0; i < 300; i++) {
+      pthread_create(threads, NULL, work, NULL);
+      pthread_join(threads[0], NULL);
+    }
+  } else {
+#ifdef _OPENMP
+#pragma omp parallel num_threads(2)
+    for (int round = 0; round < 200; round++) {
+      sweep(1000);
+#pragma omp barrier
+    }
+#endif
+  }
+  return 0;
+}
