@@ -13,7 +13,7 @@ namespace footfall {
 namespace {
 
 constexpr size_t kDefaultRows = 5;
-constexpr size_t kLongName = 36;
+constexpr size_t kLongName = 34;
 
 using Rows = std::vector<std::vector<std::string>>;
 
@@ -43,7 +43,7 @@ std::string totals(const MemoryReport& memory, const TextStyle& style) {
   if (memory.processes.size() > 1) who += " in " + counted(memory.processes.size(), "program");
   const std::string instructions =
       memory.has_instructions ? short_count(all.instructions) + " instructions, " : "";
-  return wrap(fmt::format("{}{} reads and {} writes; {} touched by {}", instructions,
+  return wrap(fmt::format("{}{} reads, {} writes; {} touched; {}", instructions,
                           short_count(all.reads), short_count(all.writes),
                           short_bytes(all.footprint_lines * memory.line_bytes), who),
               style.width);
@@ -77,7 +77,11 @@ std::string short_name(std::string_view name) {
 }
 
 std::string label(const FunctionReport& row) {
-  if (!row.name.empty()) return fmt::format("{} ({})", short_name(row.name), base_name(row.module));
+  if (!row.name.empty()) {
+    const std::string name = short_name(row.name);
+    const std::string_view module = base_name(row.module);
+    return name.size() + module.size() + 3 > kLongName ? name : fmt::format("{} ({})", name, module);
+  }
   return row.module.empty() ? "[unknown]" : fmt::format("[no symbol] ({})", base_name(row.module));
 }
 
