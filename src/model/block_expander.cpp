@@ -143,7 +143,7 @@ class ImageExpander final : public ExecutionSink {
 }  // namespace
 
 std::unique_ptr<ExecutionSink> BlockExpander::begin_image(const ImageInfo& image,
-                                                          const ExecutionSink* /*parent*/) {
+                                                          ExecutionSink* /*parent*/) {
   return std::make_unique<ImageExpander>(next_.begin_image(image));
 }
 

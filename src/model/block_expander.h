@@ -11,7 +11,7 @@ class BlockExpander : public ExecutionConsumer {
   explicit BlockExpander(AccessConsumer& next) : next_(next) {}
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
-                                             const ExecutionSink* parent) override;
+                                             ExecutionSink* parent) override;
 
  private:
   AccessConsumer& next_;

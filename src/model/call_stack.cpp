@@ -9,7 +9,8 @@ StackEffect::StackEffect(const Block& block)
       return_address(block.address + block.code.size()),
       function(block.function),
       moves(block.stack_pointer.has_value()),
-      calls(block.exit == BlockExit::kCall) {}
+      calls(block.exit == BlockExit::kCall),
+      returns(block.exit == BlockExit::kReturn) {}
 
 void CallStack::assign(std::span<const Frame> frames) {
   frames_.assign(frames.begin(), frames.end());
@@ -33,7 +34,7 @@ void CallStack::leave_handlers(uint64_t stack_pointer) {
 }
 
 void CallStack::follow(const Event& event) {
-  if (event.kind == EventKind::kSignalEnter) {
+  if (event.kind == EventKind::kSignalEnter && depth() < kMaxDepth) {
     frames_.push_back({.stack_pointer = event.values[2],
                        .return_address = event.values[3],
                        .is_signal = true,

@@ -14,6 +14,7 @@ struct StackEffect {
   FunctionId function{};
   bool moves = false;  // the block has a stack pointer to follow
   bool calls = false;
+  bool returns = false;
 
   StackEffect() = default;
   explicit StackEffect(const Block& block);
@@ -24,6 +25,8 @@ struct StackEffect {
 // like a return from every frame below the new stack pointer.
 class CallStack {
  public:
+  static constexpr size_t kMaxDepth = 1 << 20;  // deeper calls are not followed
+
   std::span<const Frame> frames() const { return frames_; }
   size_t depth() const { return frames_.size(); }
   void assign(std::span<const Frame> frames);
@@ -39,7 +42,8 @@ class CallStack {
     while (!frames_.empty() && frames_.back().stack_pointer < before && !frames_.back().is_signal) {
       frames_.pop_back();
     }
-    if (effect.calls) frames_.push_back({stack_pointer, effect.return_address, effect.function});
+    if (effect.calls && depth() < kMaxDepth)
+      frames_.push_back({stack_pointer, effect.return_address, effect.function});
   }
 
   // Follows signals, and passes over other events.

@@ -148,7 +148,7 @@ class ExecutionConsumer {
   // before the fork; otherwise it is null. Several images may be open at once, all fed from one
   // thread.
   virtual std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
-                                                     const ExecutionSink* parent) = 0;
+                                                     ExecutionSink* parent) = 0;
 };
 
 }  // namespace footfall

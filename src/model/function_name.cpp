@@ -1,15 +1,17 @@
 #include "model/function_name.h"
 
 #include <algorithm>
-#include <array>
+
+#include "base/text.h"
 
 namespace footfall {
 
 std::string_view without_clone_suffix(std::string_view name) {
   // Not every dot starts a suffix: Go has "main.f".
-  constexpr std::array<std::string_view, 11> kStarts = {
-      " [clone ",   ".cold",  ".constprop.", ".isra.",   ".part.",       "._omp_fn.",
-      ".lto_priv.", ".llvm.", ".localalias", ".__uniq.", ".omp_outlined"};
+  static const std::vector<std::string_view> kStarts = split(
+      " [clone ,.cold,.constprop.,.isra.,.part.,._omp_fn.,.omp_outlined,.lto_priv.,.llvm.,"
+      ".localalias,.__uniq.,.default,.arch_,.avx,.sse,.ssse3,.fma,.bmi,.popcnt",
+      ',');
   size_t end = name.size();
   for (const std::string_view start : kStarts) end = std::min(end, name.find(start));
   return end == 0 ? name : name.substr(0, end);

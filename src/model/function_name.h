@@ -6,6 +6,9 @@
 
 namespace footfall {
 
+// The symbol of an indirect function is not that function, but code that chooses a version of it.
+constexpr std::string_view kResolverSuffix = " [resolver]";
+
 // "f(int) [clone .cold]" gives "f(int)", and "f.constprop.0" gives "f".
 std::string_view without_clone_suffix(std::string_view name);
 

@@ -32,7 +32,7 @@ struct ImageTee final : ExecutionSink {
 }  // namespace
 
 std::unique_ptr<ExecutionSink> ExecutionTee::begin_image(const ImageInfo& image,
-                                                         const ExecutionSink* parent) {
+                                                         ExecutionSink* parent) {
   auto tee = std::make_unique<ImageTee>();
   for (size_t i = 0; i < consumers_.size(); ++i) {
     tee->sinks.push_back(consumers_[i]->begin_image(

@@ -12,7 +12,7 @@ class ExecutionTee : public ExecutionConsumer {
   void add(ExecutionConsumer& consumer) { consumers_.push_back(&consumer); }
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
-                                             const ExecutionSink* parent) override;
+                                             ExecutionSink* parent) override;
 
  private:
   std::vector<ExecutionConsumer*> consumers_;

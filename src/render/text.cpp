@@ -80,7 +80,8 @@ std::string label(const FunctionReport& row) {
   if (!row.name.empty()) {
     const std::string name = short_name(row.name);
     const std::string_view module = base_name(row.module);
-    return name.size() + module.size() + 3 > kLongName ? name : fmt::format("{} ({})", name, module);
+    return name.size() + module.size() + 3 > kLongName ? name
+                                                       : fmt::format("{} ({})", name, module);
   }
   return row.module.empty() ? "[unknown]" : fmt::format("[no symbol] ({})", base_name(row.module));
 }

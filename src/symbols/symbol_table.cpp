@@ -22,7 +22,8 @@ struct Candidate {
   // Of several names for one address, the one that a programmer would use sorts first.
   auto order() const {
     const std::string_view name(symbol.name, std::strcspn(symbol.name, "@"));
-    return std::tuple(!sized, local, std::strspn(symbol.name, "_"), name.size(), name);
+    return std::tuple(!symbol.is_resolver, !sized, local, std::strspn(symbol.name, "_"),
+                      name.size(), name);
   }
 };
 
@@ -44,7 +45,8 @@ void add_symbols(Dwfl_Module* module, std::vector<Candidate>& out) {
     // Assembly often gives no size. Such a symbol runs to the next one in its section.
     const uint64_t to_section_end = section.sh_addr + section.sh_size - symbol.st_value;
     const bool sized = symbol.st_size > 0;
-    out.push_back({{address, address + (sized ? symbol.st_size : to_section_end), name},
+    out.push_back({{address, address + (sized ? symbol.st_size : to_section_end), name,
+                    type == STT_GNU_IFUNC},
                    sized,
                    GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
   }

@@ -15,6 +15,7 @@ class SymbolTable {
     uint64_t start = 0;
     uint64_t end = 0;
     const char* name = nullptr;  // as in the file; it lives as long as the module
+    bool is_resolver = false;
   };
 
   explicit SymbolTable(Dwfl_Module* module);

@@ -2,19 +2,41 @@
 
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <optional>
 
+#include "model/function_name.h"
 #include "symbols/source_map.h"
 #include "symbols/symbol_table.h"
 
 namespace footfall {
 
 namespace {
+
+// libdw maps a file and reads it as it goes, so a plug-in that is overwritten in place would give
+// wrong names, or SIGBUS. This puts a copy in the mapping's place. The system's own files, which
+// are replaced by renaming, and huge ones are not worth the memory.
+void detach_from_file(Elf* elf, std::string_view path) {
+  constexpr size_t kMaxCopiedBytes = 64 << 20;
+  size_t bytes = 0;
+  char* mapped = elf_rawfile(elf, &bytes);
+  if (mapped == nullptr || reinterpret_cast<uintptr_t>(mapped) % ::getpagesize() != 0 ||
+      bytes > kMaxCopiedBytes || path.starts_with("/usr/") || path.starts_with("/lib")) {
+    return;
+  }
+  void* copy = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (copy == MAP_FAILED) return;
+  std::memcpy(copy, mapped, bytes);
+  if (::mremap(copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, mapped) == MAP_FAILED)
+    ::munmap(copy, bytes);
+}
 
 class ElfModule final : public Module {
  public:
@@ -30,7 +52,7 @@ class ElfModule final : public Module {
     dwfl_report_end(session_.get(), nullptr, nullptr);
     if (module == nullptr) return;
     file.release();  // the session closes it
-    read_segments(module);
+    load(module);
     symbols_.emplace(module);
     sources_.emplace(module);
   }
@@ -41,8 +63,9 @@ class ElfModule final : public Module {
     if (symbol == nullptr) return unnamed_;
     const auto [found, added] = functions_.try_emplace(symbol);
     if (added) {
-      found->second = catalog_.intern(
-          Function{demangle(symbol->name), path_, sources_->file_at(symbol->start)});
+      const std::string name =
+          demangle(symbol->name) + std::string(symbol->is_resolver ? kResolverSuffix : "");
+      found->second = catalog_.intern(Function{name, path_, sources_->file_at(symbol->start)});
     }
     return found->second;
   }
@@ -63,9 +86,10 @@ class ElfModule final : public Module {
     uint64_t address;
   };
 
-  void read_segments(Dwfl_Module* module) {
+  void load(Dwfl_Module* module) {
     GElf_Addr bias = 0;
     Elf* elf = dwfl_module_getelf(module, &bias);
+    detach_from_file(elf, path_);
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment) != nullptr; ++i) {
       if (segment.p_type != PT_LOAD) continue;

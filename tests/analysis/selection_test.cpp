@@ -95,6 +95,8 @@ TEST(FunctionNames, MatchAsAProgrammerWouldWriteThem) {
       {"solve", "solve"},
       {"solve", "solve.constprop.0"},
       {"solve", "solve._omp_fn.0"},
+      {"solve", "solve.avx2"},
+      {"strlen", "__strlen_avx2"},
       {"solve", "solve(int) [clone .cold]"},
       {"solve", "(anonymous namespace)::solve(int (*)(char))"},
       {"Grid::solve", "ns::Grid<double, 3>::solve(std::vector<int> const&) const"},
@@ -106,13 +108,10 @@ TEST(FunctionNames, MatchAsAProgrammerWouldWriteThem) {
   for (const auto& [wanted, symbol] : matches)
     EXPECT_TRUE(names_function(wanted, symbol)) << symbol;
 
-  const std::vector<std::pair<const char*, const char*>> others = {{"solve", "resolve"},
-                                                                   {"solve", "solve_all"},
-                                                                   {"solve", "run(solve)"},
-                                                                   {"solve", "call<ns::solve>()"},
-                                                                   {"main", "main.other"},
-                                                                   {"solve(int)", "solve(long)"},
-                                                                   {"", ""}};
+  const std::vector<std::pair<const char*, const char*>> others = {
+      {"solve", "resolve"},   {"solve", "solve() [resolver]"}, {"memcpy", "__memcpy_chk"},
+      {"solve", "solve_all"}, {"solve", "run(solve)"},         {"solve", "call<ns::solve>()"},
+      {"main", "main.other"}, {"solve(int)", "solve(long)"},   {"", ""}};
   for (const auto& [wanted, symbol] : others)
     EXPECT_FALSE(names_function(wanted, symbol)) << symbol;
 }

@@ -165,7 +165,7 @@ struct Checker final : ExecutionConsumer {
   };
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& /*image*/,
-                                             const ExecutionSink* /*parent*/) override {
+                                             ExecutionSink* /*parent*/) override {
     return std::make_unique<Sink>(*this);
   }
 

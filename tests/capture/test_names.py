@@ -29,7 +29,8 @@ def test_separate_debug_files_are_found(footfall, program, place):
     objcopy("--only-keep-debug", "app", "app.debug")
     objcopy("--strip-all", *([] if place == "build id" else ["--add-gnu-debuglink=app.debug"]), "app")
     if place != "beside":
-        target = footfall.folder / "debug" / (".build-id/ab/cdef0123456789.debug" if place == "build id" else "app.debug")
+        name = ".build-id/ab/cdef0123456789.debug" if place == "build id" else "app.debug"
+        target = footfall.folder / "debug" / name
         target.parent.mkdir(parents=True)
         (footfall.folder / "app.debug").rename(target)
         assert footfall.run("--", "./app").swept == 0
@@ -43,6 +44,11 @@ def test_a_recording_keeps_the_names_of_a_program_that_deletes_itself(footfall, 
     footfall("record", "--", "./app", "vanish")
     assert not (footfall.folder / "app").exists()
     assert footfall.report("footfall.ffr").swept == 1200
+
+
+def test_a_library_that_is_emptied_after_use_keeps_its_names(footfall, program):
+    shutil.copy(program("library.c", "-shared", "-fPIC"), footfall.folder / "plugin.so")
+    assert footfall.run("--", program("processes.c"), "truncate", "./plugin.so").swept == 1300
 
 
 def test_a_strange_name_stays_text(footfall, program):

@@ -50,8 +50,11 @@ def test_only_function_takes_callees_and_ends_however_it_is_left(footfall, progr
     calls = program("calls.cpp", compiler=compiler)
     assert footfall.run("--only-function", "throws", "--only-function", "app::jumps", "--", calls).swept == 70
     footfall.run("--", calls)
-    for name, swept in {"tail_calls": 10, "recurses": 60, "throws": 30, "jumps": 40, "main": 4140}.items():
+    cases = {"tail_calls": 10, "recurses": 60, "throws": 30, "jumps": 40, "cloned": 50, "main": 4190}
+    for name, swept in cases.items():
         assert footfall.report("live.ffr", "--only-function", name).swept == swept, name
+        assert footfall("report", "live.ffr", "--only-function", name).stderr == "", name
+    assert "as a coroutine does" in footfall("report", "live.ffr", "--only-function", "yields").stderr
 
 
 def test_only_function_ends_at_a_jump_out_of_a_signal_handler(footfall, program):
@@ -59,10 +62,11 @@ def test_only_function_ends_at_a_jump_out_of_a_signal_handler(footfall, program)
     assert (report.counts("store"), report.swept) == ((0, 2), 0)
 
 
-def test_only_function_goes_on_in_a_forked_child(footfall, program):
-    assert footfall.run("--only-function", "forker", "--", program("processes.c"), "fork").swept == 200
-    footfall.run("--", program("processes.c"), "fork")
-    assert footfall.report("live.ffr", "--only-function", "forker").swept == 200
+@pytest.mark.parametrize("name, mode", [("forker", "fork"), ("tail_caller", "tail")])
+def test_only_function_goes_on_in_a_forked_child(footfall, program, name, mode):
+    assert footfall.run("--only-function", name, "--", program("processes.c"), mode).swept == 200
+    footfall.run("--", program("processes.c"), mode)
+    assert footfall.report("live.ffr", "--only-function", name).swept == 200
 
 
 @pytest.mark.parametrize("options, words", [

@@ -79,6 +79,20 @@ def test_generated_code_that_changes(footfall, program):
     assert counts == [(5 + 2, 3)]
 
 
+@pytest.mark.parametrize("mode", ["views", "patch"])
+def test_code_that_changes_in_a_file_mapping(footfall, program, mode):
+    assert footfall.run("--", program("processes.c"), mode, status=12)["losses"] == []
+
+
+def test_pids_are_footfalls_own_across_a_namespace(footfall, program):
+    command = ["unshare", "--user", "--pid", "--fork", program("processes.c")]
+    if subprocess.run(command, capture_output=True).returncode != 0:
+        pytest.skip("this user cannot make namespaces")
+    report = footfall.run("--", *command)
+    assert report.swept == 1000
+    assert 1 not in [row["pid"] for row in report.memory["processes"]]
+
+
 def test_threads_have_private_caches_and_share_the_last(footfall, program):
     report = footfall.run("--", program("threads.c"), "pthreads")
     assert (report.swept, report.memory["threads"]) == (30000, 5)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/error.h"
+#include "base/bytes.h"
 #include "formats/ffr/chunks.h"
 #include "formats/ffr/reader.h"
 #include "formats/ffr/writer.h"
@@ -170,6 +170,31 @@ TEST(Ffr, PassesOverChunksOfUnknownTypes) {
   for (const uint32_t type : {1, 77, 3})
     file += packer.pack(static_cast<ffr::ChunkType>(type), sections);
   EXPECT_TRUE(read(file).losses.empty());
+}
+
+TEST(Ffr, FindsSoundChunksAfterAFloodOfFalseOnes) {
+  const std::string file = made_up_recording(1, 40, 100);
+  const size_t split = chunk_offsets(file)[1];
+  ByteWriter flood;
+  while (flood.size() < 4 << 20) {
+    flood.bytes(ffr::kSyncWord);
+    flood.fixed(ffr::ChunkHeader{1, ffr::ChunkType::kStart, 2 << 20});
+  }
+  const std::string padding(1 << 20, '\0');
+  EXPECT_EQ(read(file.substr(0, split) + flood.take() + padding + file.substr(split)).images,
+            played(1, 40));
+}
+
+TEST(Ffr, RefusesMoreLiveThreadsThanCouldBeAnalysed) {
+  std::string file;
+  const Catalog catalog;
+  ffr::Writer writer(catalog, "{}", [&](std::string_view bytes) { file += bytes; }, {});
+  const auto sink = writer.begin_image({1, {"app"}}, nullptr);
+  for (uint64_t tid = 0; tid < 2 * kMaxLiveThreads; ++tid)
+    sink->event({EventKind::kThreadSwitch, {tid}});
+  sink->finish();
+  writer.finish("{}", {});
+  EXPECT_NE(read(file).losses.at(0).detail.find("too many threads"), std::string::npos);
 }
 
 TEST(Ffr, NamesALaterVersion) {

@@ -1,4 +1,6 @@
 // Ways into and out of a function, and code inlined from system headers.
+#include <ucontext.h>
+
 #include <csetjmp>
 #include <numeric>
 #include <vector>
@@ -27,6 +29,36 @@ std::jmp_buf way_out;
   std::longjmp(way_out, 1);
 }
 
+#ifndef __clang__
+[[gnu::target_clones("avx2", "default")]]
+#endif
+[[gnu::noinline]] void
+cloned() {
+  sweep(50);
+}
+
+ucontext_t main_context;
+ucontext_t coroutine_context;
+char coroutine_stack[1 << 16];
+
+[[gnu::noinline]] void yields() {
+  swapcontext(&coroutine_context, &main_context);
+  __asm__ volatile("");
+}
+
+void run_coroutine() {
+  getcontext(&coroutine_context);
+  coroutine_context.uc_stack = {coroutine_stack, 0, sizeof coroutine_stack};
+  makecontext(
+      &coroutine_context,
+      [] {
+        yields();
+        __asm__ volatile("");
+      },
+      0);
+  swapcontext(&main_context, &coroutine_context);
+}
+
 inline void bump(volatile long& value) {
   value = value + 1;  // the inlined line
 }
@@ -44,6 +76,8 @@ struct Table {
 }  // namespace app
 
 int main() {
+  app::cloned();
+  app::run_coroutine();
   app::tail_calls();
   sweep(1000);
   app::recurses(2);

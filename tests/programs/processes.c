@@ -36,6 +36,8 @@ __attribute__((noinline)) static int forker(char** arguments) {
   return in_child(sweep_200, arguments) + 1;
 }
 
+__attribute__((noinline)) static int tail_caller(char** arguments) { return forker(arguments + 1); }
+
 static int close_everything(char** arguments) {
   syscall(SYS_close_range, 0, ~0U, 0);
   for (int fd = 0; fd < 2048; fd++) close(fd);
@@ -76,6 +78,22 @@ static int generate_code(void) {
   return 0;
 }
 
+// Code in a file, changed through a second view of it, or by patching a private one.
+static int change_mapped_code(int sharing) {
+  const unsigned char code[] = {0xb8, 1, 0, 0, 0, 0xc3};  // mov $1,%eax; ret
+  const int fd = memfd_create("code", 0);
+  if (write(fd, code, sizeof code) != sizeof code) return 0;
+  unsigned char* view = mmap(NULL, 4096, PROT_READ | PROT_EXEC, sharing, fd, 0);
+  const int first = ((int (*)(void))view)();
+  if (sharing == MAP_SHARED) {
+    ((unsigned char*)mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0))[1] = 2;
+  } else {
+    mprotect(view, 4096, PROT_READ | PROT_WRITE | PROT_EXEC);
+    view[1] = 2;
+  }
+  return first * 10 + ((int (*)(void))view)();
+}
+
 static int outlive(unsigned seconds) {
   if (fork() != 0) return 0;
   for (int fd = 0; fd <= 2; fd++) close(fd);
@@ -96,6 +114,10 @@ int main(int argc, char** argv) {
   if (strcmp(mode, "nobody") == 0) return setuid(65534) != 0 || in_child(sweep_200, rest);
   if (strcmp(mode, "load") == 0) return load(rest);
   if (strcmp(mode, "jit") == 0) return generate_code();
+  if (strcmp(mode, "views") == 0) return change_mapped_code(MAP_SHARED);
+  if (strcmp(mode, "patch") == 0) return change_mapped_code(MAP_PRIVATE);
+  if (strcmp(mode, "truncate") == 0) return load(rest) != 0 || truncate(rest[0], 0) != 0;
+  if (strcmp(mode, "tail") == 0) return tail_caller(rest) - 1;
   if (strcmp(mode, "orphan") == 0) return outlive(0);
   if (strcmp(mode, "daemon") == 0) return outlive(60);
   if (strcmp(mode, "vanish") == 0) return unlink(argv[0]) != 0 || in_child(sweep_200, rest);

@@ -195,7 +195,7 @@ MadeUp play_made_up(uint64_t seed, size_t records, Catalog& catalog, ExecutionCo
 }
 
 std::unique_ptr<ExecutionSink> Transcript::begin_image(const ImageInfo& image,
-                                                       const ExecutionSink* parent) {
+                                                       ExecutionSink* parent) {
   images.push_back({"pid " + std::to_string(image.pid) + " " + image.command.back()});
   return std::make_unique<TranscriptSink>(catalog_, *this,
                                           static_cast<const TranscriptSink*>(parent));

@@ -24,7 +24,7 @@ class Transcript : public ExecutionConsumer {
  public:
   explicit Transcript(const Catalog& catalog) : catalog_(catalog) {}
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
-                                             const ExecutionSink* parent) override;
+                                             ExecutionSink* parent) override;
 
   std::vector<std::vector<std::string>> images;
 

@@ -110,8 +110,9 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
   }
 
   void set_stack(std::span<const Frame> frames) override {
-    thread_->stack.assign(frames);
     thread_->is_stale = true;
+    if (std::ranges::equal(frames, thread_->stack.frames())) return;
+    thread_->stack.assign(frames);
     const auto inside = std::ranges::find_if(
         frames, [&](const Frame& frame) { return owner_.functions_.matches(frame.caller); });
     thread_->scope_depth = inside == frames.end() ? kOutside : inside - frames.begin();
@@ -154,12 +155,18 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
     void leave_scope_if_returned() {
       if (stack.depth() < scope_depth) scope_depth = kOutside;
     }
-    void follow(const StackEffect& effect, const uint64_t* record) {
-      if (!effect.moves) return;
-      stack.follow(effect, record);
-      leave_scope_if_returned();
-    }
   };
+
+  void follow(const StackEffect& effect, const uint64_t* record) {
+    if (!effect.moves) return;
+    Thread& thread = *thread_;
+    const size_t depth = thread.stack.depth();
+    thread.stack.follow(effect, record);
+    if (!thread.in_scope() || thread.stack.depth() >= thread.scope_depth) return;
+    thread.scope_depth = kOutside;
+    // An ordinary return ends one frame.
+    owner_.left_by_switch_ |= effect.returns && depth - thread.stack.depth() > 1;
+  }
 
   bool is_let_through() const {
     return wanted_ && !paused_ && owner_.selection_.thread.value_or(tid_) == tid_;
@@ -191,7 +198,7 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
       const Summary& block = entry_for(std::span(blocks_), record, end);
       if (accesses + block.accesses >= room || (block.is_wanted_function && !in_scope)) break;
       accesses += block.accesses;
-      thread_->follow(block.effect, record);
+      follow(block.effect, record);
       record += block.record_words;
     }
     if (passes) next_->execute({begin, record});
@@ -218,7 +225,7 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
       first = end;
     }
     owner_.reached_limit_ |= parts_.part() == Part::kPastLimit;
-    thread_->follow(blocks_[id].effect, record);
+    follow(blocks_[id].effect, record);
     return record + block.record_words;
   }
 
@@ -242,7 +249,7 @@ ExecutionSelector::ExecutionSelector(Selection selection, const Catalog& catalog
     : selection_(std::move(selection)), functions_(catalog, selection_.functions), next_(next) {}
 
 std::unique_ptr<ExecutionSink> ExecutionSelector::begin_image(const ImageInfo& image,
-                                                              const ExecutionSink* parent) {
+                                                              ExecutionSink* parent) {
   return std::make_unique<ImageSelector>(*this, image, static_cast<const ImageSelector*>(parent));
 }
 
@@ -255,6 +262,11 @@ std::vector<std::string> ExecutionSelector::disappointments() const {
   }
   if (selection_.start_paused && !saw_start_marker_) {
     sentences.emplace_back("--start-paused: the program never called footfall_recording_start()");
+  }
+  if (left_by_switch_) {
+    sentences.emplace_back(
+        "--only-function: the function switched to another stack, as a coroutine does; what its "
+        "callees did after being resumed is not counted");
   }
   return sentences;
 }

@@ -14,9 +14,9 @@ class ExecutionSelector : public ExecutionConsumer {
   ExecutionSelector(Selection selection, const Catalog& catalog, ExecutionConsumer& next);
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
-                                             const ExecutionSink* parent) override;
+                                             ExecutionSink* parent) override;
 
-  // What was asked for and never came up, as sentences for the user.
+  // Where the part is not what the user will expect, as sentences.
   std::vector<std::string> disappointments() const;
 
   // Whether some image has come to the end of its limit.
@@ -29,6 +29,7 @@ class ExecutionSelector : public ExecutionConsumer {
   FunctionMatcher functions_;
   ExecutionConsumer& next_;
   bool saw_start_marker_ = false;
+  bool left_by_switch_ = false;
   bool reached_limit_ = false;
 };
 

@@ -4,7 +4,22 @@
 
 namespace footfall {
 
+namespace {
+
+// glibc's version of strlen for one processor is __strlen_avx2.
+bool is_library_version(std::string_view wanted, std::string_view symbol) {
+  const std::string prefix = "__" + std::string(wanted) + "_";
+  if (!symbol.starts_with(prefix)) return false;
+  symbol.remove_prefix(prefix.size());
+  return symbol.starts_with("avx") || symbol.starts_with("sse") || symbol.starts_with("ssse") ||
+         symbol.starts_with("fma") || symbol.starts_with("erms");
+}
+
+}  // namespace
+
 bool names_function(std::string_view wanted, std::string_view symbol) {
+  if (symbol.ends_with(kResolverSuffix)) return wanted == symbol;
+  if (is_library_version(wanted, symbol)) return true;
   const auto is_tail_of = [&](std::string_view name) {
     if (!name.ends_with(wanted)) return false;
     name.remove_suffix(wanted.size());

@@ -118,13 +118,14 @@ class Session {
       if (hello.version != kFfProtocolVersion) {
         throw Error("the recorder is from another version of footfall; build or install it again");
       }
-      ImageInfo info{hello.pid, parse_command(bytes.rest())};
+      ImageInfo info{0, parse_command(bytes.rest())};
       if (!message->file) {
         context_.losses.add("untraced-program", "footfall had too many files open to follow " +
                                                     info.command[0] + "; raise ulimit -n");
         continue;
       }
-      const ImageReader* parent = catch_up_before(hello);
+      info.pid = creator_of(message->file.get());
+      ImageReader* parent = catch_up_before(hello, info.pid);
       auto sink = consumer_.begin_image(info, parent != nullptr ? &parent->sink() : nullptr);
       images_.push_back(std::make_unique<ImageReader>(context_, next_image_++, std::move(info),
                                                       std::move(message->file), std::move(sink)));
@@ -133,20 +134,20 @@ class Session {
   }
 
   // Reads all that came before a new image. Returns its parent, after a fork.
-  const ImageReader* catch_up_before(const FfHello& hello) {
+  ImageReader* catch_up_before(const FfHello& hello, uint32_t pid) {
     for (auto image = images_.begin(); image != images_.end(); ++image) {
       if ((*image)->id() == hello.parent_image) {
         while (!(*image)->read_some()) continue;
         return image->get();
       }
-      if (hello.parent_image == 0 && (*image)->info().pid == hello.pid &&
+      if (hello.parent_image == 0 && (*image)->info().pid == pid &&
           has_hung_up((*image)->socket())) {
         end_image(**image);
         images_.erase(image);
         break;
       }
     }
-    awaited_.erase(hello.pid);
+    awaited_.erase(pid);
     return nullptr;
   }
 

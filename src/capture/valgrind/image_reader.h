@@ -34,7 +34,7 @@ class ImageReader {
   uint32_t id() const { return id_; }
   const ImageInfo& info() const { return info_; }
   int socket() const { return socket_.get(); }
-  const ExecutionSink& sink() const { return *sink_; }
+  ExecutionSink& sink() { return *sink_; }
   uint64_t activity() const { return ring_.activity(); }
   uint64_t bytes_read() const { return bytes_read_; }
 

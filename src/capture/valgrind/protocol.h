@@ -23,9 +23,7 @@ enum {
 // own. The command line follows, each argument ending in a zero byte.
 struct FfHello {
   uint32_t version;
-  uint32_t pid;
   uint32_t parent_image;  // after fork; 0 after exec
-  uint32_t thread;
 };
 
 // The answer, on the image's own socket, with the memory file.

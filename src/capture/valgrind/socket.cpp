@@ -69,6 +69,15 @@ void send_message(int socket, std::string_view bytes, int file) {
   ::sendmsg(socket, &envelope.header, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
+uint32_t creator_of(int socket) {
+  ucred creator{};
+  socklen_t bytes = sizeof creator;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &creator, &bytes) != 0 || creator.pid <= 0) {
+    throw Error("cannot tell which process a recorder is in");
+  }
+  return creator.pid;
+}
+
 bool has_hung_up(int socket) {
   pollfd state{socket, 0, 0};
   return ::poll(&state, 1, 0) > 0 && (state.revents & POLLHUP) != 0;

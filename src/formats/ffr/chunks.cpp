@@ -71,7 +71,10 @@ std::optional<ChunkHeader> ChunkScanner::sound_chunk_here() {
   std::string_view bytes = input_.peek(kHeadBytes);
   if (bytes.size() < kHeadBytes || !bytes.starts_with(kSyncWord)) return std::nullopt;
   const auto header = ByteReader(bytes.substr(kSyncWord.size())).fixed<ChunkHeader>();
-  if (header.payload_bytes > kMaxPayloadBytes) return std::nullopt;
+  // False sync words, each claiming a long payload, must not make the search quadratic.
+  const uint64_t allowance = 4 * (kMaxPayloadBytes + input_.offset()) - searched_bytes_;
+  if (header.payload_bytes > std::min(kMaxPayloadBytes, allowance)) return std::nullopt;
+  searched_bytes_ += header.payload_bytes;
   bytes = input_.peek(kHeadBytes + header.payload_bytes).substr(kHeadBytes, header.payload_bytes);
   if (bytes.size() < header.payload_bytes || checksum(header, bytes) != header.checksum) {
     return std::nullopt;

@@ -57,6 +57,7 @@ class ChunkScanner {
   Input& input_;
   Losses& losses_;
   std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> zstd_;
+  uint64_t searched_bytes_ = 0;
   uint64_t sequence_ = 0;
 };
 

@@ -44,7 +44,6 @@ constexpr size_t kMaxSectionBytes = 64 << 20;
 constexpr size_t kMaxNameBytes = 64 << 20;  // of one section's names, each written out in full
 constexpr size_t kMaxTextBytes = 64 << 10;
 constexpr size_t kMaxFrames = 1 << 20;  // in one state or event
-constexpr size_t kMaxThreads = 1 << 16;
 constexpr size_t kMaxChunkBlocks = 65535;
 constexpr size_t kMaxLosses = 1024;
 

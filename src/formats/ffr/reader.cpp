@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -53,6 +54,8 @@ class Reader {
 
   struct Image {
     std::unique_ptr<ExecutionSink> sink;  // null once it has finished
+    std::set<ThreadId> threads;
+    ThreadId running = 0;
     uint64_t next_chunk = 0;
     uint64_t accesses = 0;
     bool is_in_step = true;  // the sink has had everything up to next_chunk
@@ -89,13 +92,13 @@ class Reader {
     const auto flags = state.varint<uint32_t>();
     const uint64_t accesses_before = state.varint();
     const uint64_t accesses = state.varint();
+    const uint64_t parent = state.varint();
     ImageInfo info{state.varint<uint32_t>(), {}};
     info.command.resize(state.varint(kMaxTextBytes));
     for (std::string& word : info.command) word = state.text();
 
-    const auto [found, is_new] = images_.try_emplace(number);
-    Image& image = found->second;
-    if (is_new) image.sink = consumer().begin_image(info, nullptr);
+    if (!images_.contains(number)) begin_image(number, info, index == 0 ? parent : 0);
+    Image& image = images_[number];
     if (!image.sink || index < image.next_chunk) throw BadData("a process goes back in time");
     if (accesses_before > image.accesses) {
       losses_.add(
@@ -109,30 +112,60 @@ class Reader {
     image.accesses = accesses_before + accesses;
 
     if (image.sink->wants_records() && !image.sink->pass_over(accesses)) {
-      if (!is_in_step) restore(state, flags, *image.sink);
-      decode(chunk, *image.sink);
+      if (!is_in_step) restore(state, flags, image);
+      decode(chunk, image);
       image.is_in_step = true;
     }
-    if ((flags & kIsLast) != 0) std::exchange(image.sink, nullptr)->finish();
+    if ((flags & kIsLast) == 0) return;
+    live_ -= 1 + std::exchange(image.threads, {}).size();
+    std::exchange(image.sink, nullptr)->finish();
+  }
+
+  void begin_image(uint64_t number, const ImageInfo& info, uint64_t parent_plus_1) {
+    add_live();
+    const auto parent = images_.find(parent_plus_1 - 1);
+    const bool is_at_fork =
+        parent_plus_1 != 0 && parent != images_.end() && parent->second.is_in_step;
+    images_[number].sink =
+        consumer().begin_image(info, is_at_fork ? parent->second.sink.get() : nullptr);
+  }
+
+  // Each costs the analyses memory of its own.
+  void add_live() {
+    if (live_ == kMaxLiveThreads) throw BadData("too many threads and processes are alive at once");
+    ++live_;
+  }
+
+  void give(Image& image, const Event& event) {
+    if (event.kind == EventKind::kThreadSwitch) {
+      image.running = static_cast<ThreadId>(event.values[0]);
+      if (!image.threads.contains(image.running)) add_live();
+      image.threads.insert(image.running);
+    } else if (event.kind == EventKind::kThreadExit) {
+      live_ -= image.threads.erase(image.running);
+    }
+    image.sink->event(event);
   }
 
   // Tells a sink that has missed something how things stand at the start of the chunk.
-  void restore(SectionReader& state, uint32_t flags, ExecutionSink& sink) {
-    sink.event({EventKind::kTime, {state.varint()}});
+  void restore(SectionReader& state, uint32_t flags, Image& image) {
+    ExecutionSink& sink = *image.sink;
+    give(image, {EventKind::kTime, {state.varint()}});
     const uint64_t running = state.varint<ThreadId>();
-    for (size_t threads = state.varint(kMaxThreads); threads > 0; --threads) {
-      sink.event({EventKind::kThreadSwitch, {state.varint<ThreadId>()}});
+    for (size_t threads = state.varint(kMaxLiveThreads); threads > 0; --threads) {
+      give(image, {EventKind::kThreadSwitch, {state.varint<ThreadId>()}});
       state.varint();  // its accesses so far
       state.stack(frames_);
       sink.set_stack(frames_);
     }
-    if ((flags & kHasThread) != 0) sink.event({EventKind::kThreadSwitch, {running}});
-    sink.event({EventKind::kCounting, {(flags & kIsCounted) != 0 ? 1U : 0U}});
-    sink.event(
-        {(flags & kMarkerIsOn) != 0 ? EventKind::kRecordingStart : EventKind::kRecordingStop});
+    if ((flags & kHasThread) != 0) give(image, {EventKind::kThreadSwitch, {running}});
+    give(image, {EventKind::kCounting, {(flags & kIsCounted) != 0 ? 1U : 0U}});
+    give(image,
+         {(flags & kMarkerIsOn) != 0 ? EventKind::kRecordingStart : EventKind::kRecordingStop});
   }
 
-  void decode(const Chunk& chunk, ExecutionSink& sink) {
+  void decode(const Chunk& chunk, Image& image) {
+    ExecutionSink& sink = *image.sink;
     decoder_.start_chunk(section(chunk, kBlockIds), section(chunk, kValues));
     for (SectionReader blocks(section(chunk, kBlocks), catalog_); !blocks.empty();) {
       blocks.block(block_);
@@ -144,7 +177,7 @@ class Reader {
         events.stack(frames_);
         sink.set_stack(frames_);
       } else {
-        sink.event(events.event(static_cast<EventKind>(kind)));
+        give(image, events.event(static_cast<EventKind>(kind)));
       }
     }
     decoder_.execute(decoder_.remaining(), sink);
@@ -158,6 +191,7 @@ class Reader {
   ExecutionConsumer* consumer_ = nullptr;
   std::string metadata_;
   bool ended_ = false;
+  size_t live_ = 0;
   std::map<uint64_t, Image> images_;
   std::array<std::string, kExecutionSections> buffers_;
   RecordDecoder decoder_;

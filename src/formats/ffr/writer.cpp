@@ -22,8 +22,12 @@ class ImageWriter final : public ExecutionSink {
     uint64_t& accesses;
   };
 
-  ImageWriter(const Shared& shared, uint32_t number, ImageInfo info, const ImageWriter* parent)
-      : shared_(shared), number_(number), info_(std::move(info)) {
+  ImageWriter(const Shared& shared, uint32_t number, ImageInfo info, ImageWriter* parent)
+      : shared_(shared),
+        number_(number),
+        info_(std::move(info)),
+        parent_(parent != nullptr ? parent->number_ + 1 : 0) {
+    if (parent != nullptr) parent->close_chunk(0);  // so that a reader, too, has it at the fork
     // An empty chunk at once, so that a reader meets images in the order that they began.
     open_chunk();
     close_chunk(0);
@@ -144,6 +148,7 @@ class ImageWriter final : public ExecutionSink {
     head.varint(flags | opening_flags_);
     head.varint(accesses_before_);
     head.varint(chunk_accesses_);
+    head.varint(parent_);
     head.varint(info_.pid);
     head.varint(info_.command.size());
     for (const std::string& word : info_.command) head.text(word);
@@ -156,6 +161,7 @@ class ImageWriter final : public ExecutionSink {
   Shared shared_;
   uint32_t number_;
   ImageInfo info_;
+  uint32_t parent_;  // its number plus 1
 
   std::map<ThreadId, Thread> threads_;
   Thread no_thread_;
@@ -188,10 +194,9 @@ Writer::Writer(const Catalog& catalog, std::string_view metadata, Output output,
 
 Writer::~Writer() = default;
 
-std::unique_ptr<ExecutionSink> Writer::begin_image(const ImageInfo& image,
-                                                   const ExecutionSink* parent) {
+std::unique_ptr<ExecutionSink> Writer::begin_image(const ImageInfo& image, ExecutionSink* parent) {
   return std::make_unique<ImageWriter>(ImageWriter::Shared{catalog_, limits_, *queue_, accesses_},
-                                       images_++, image, static_cast<const ImageWriter*>(parent));
+                                       images_++, image, static_cast<ImageWriter*>(parent));
 }
 
 void Writer::finish(std::string_view metadata, const Losses& losses) {

@@ -30,7 +30,7 @@ class Writer : public ExecutionConsumer {
   ~Writer() override;
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
-                                             const ExecutionSink* parent) override;
+                                             ExecutionSink* parent) override;
 
   // Once every image has finished.
   void finish(std::string_view metadata, const Losses& losses);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "base/lines.h"
@@ -116,6 +117,10 @@ class Reader {
     const std::optional<uint64_t> address = parse_address(cell);
     if (!address) return address_fault(cell);
 
+    if (*thread != thread_ && threads_.insert(*thread).second &&
+        threads_.size() > kMaxLiveThreads) {
+      throw Error(place() + ": a trace may have at most 16,384 threads; is that column right?");
+    }
     if (*thread != thread_ || addresses_.size() >= kBatchAccesses) flush();
     thread_ = *thread;
     if (operation != Operation::kWrite) add(*address, *size, false);
@@ -183,6 +188,7 @@ class Reader {
   std::vector<std::string_view> cells_;
   std::array<std::optional<SiteId>, kCachedSizes> sites_by_size_;
   ThreadId thread_ = 0;
+  std::unordered_set<ThreadId> threads_;
   std::vector<uint64_t> addresses_;
   std::vector<SiteId> sites_;
   uint64_t accesses_ = 0;

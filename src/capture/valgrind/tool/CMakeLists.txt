@@ -8,7 +8,8 @@ if(NOT VALGRIND_PLATFORM STREQUAL "amd64-linux")
 endif()
 
 add_executable(footfall-recorder
-  accesses.c blocks.c emit.c events.c instrument.c link.c main.c modules.c opcode.c process.c ring.c)
+  accesses.c blocks.c changing_code.c emit.c events.c instrument.c link.c main.c modules.c opcode.c
+  process.c ring.c)
 target_include_directories(footfall-recorder PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(footfall-recorder SYSTEM PRIVATE ${VALGRIND_INCLUDE_DIRS})
 target_compile_definitions(footfall-recorder PRIVATE
@@ -19,7 +20,8 @@ target_compile_options(footfall-recorder PRIVATE
 target_link_options(footfall-recorder PRIVATE
   -static -no-pie -nodefaultlibs -nostartfiles "SHELL:-u _start"
   LINKER:--build-id=none,-Ttext-segment=${VALGRIND_LOAD_ADDRESS}
-  LINKER:--wrap=do_iropt_BB,--wrap=vgPlain_di_notify_mmap,--wrap=vgPlain_getenv
+  LINKER:--wrap=LibVEX_Translate,--wrap=do_iropt_BB
+  LINKER:--wrap=vgPlain_di_notify_mmap,--wrap=vgPlain_getenv
   LINKER:--wrap=vgPlain_env_setenv,--wrap=vgPlain_should_we_trace_this_child)
 target_link_libraries(footfall-recorder PRIVATE ${VALGRIND_LDFLAGS} gcc-sup-${VALGRIND_PLATFORM})
 set_target_properties(footfall-recorder PROPERTIES

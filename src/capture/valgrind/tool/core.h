@@ -20,6 +20,7 @@
 
 #include "capture/valgrind/protocol.h"
 
+enum { kCoreCheckAllCode = 2, kCoreCheckCodeWithoutFile = 3 };
 enum { kCoreLogToFd = 0, kCoreLogToSocket = 2 };
 typedef struct {
   Int fd;
@@ -28,6 +29,7 @@ typedef struct {
 } CoreOutputSink;
 
 extern CoreOutputSink VG_(log_output_sink);
+extern Int VG_(clo_smc_check);
 extern Bool VG_(in_generated_code);
 extern UWord* VG_(client_auxv);
 

@@ -4,6 +4,7 @@
 #include "runtime/requests.h"
 
 #include "blocks.h"
+#include "changing_code.h"
 #include "instrument.h"
 #include "modules.h"
 #include "ring.h"
@@ -70,6 +71,7 @@ static void before_thread_exit(ThreadId tid) {
 
 static void on_map(Addr start, SizeT bytes, Bool read, Bool write, Bool execute, ULong unused) {
   modules_forget(start, bytes);
+  changing_code_note_map(start, bytes);
   const NSegment* segment = VG_(am_find_nsegment)(start);
   const HChar* path = segment == NULL ? NULL : VG_(am_get_filename)(segment);
   const ULong offset = path == NULL ? 0 : segment->offset + (start - segment->start);

@@ -78,8 +78,7 @@ static Bool say_hello(Bool forked, Int far_end) {
     struct FfHello head;
     HChar command[kFfMaxCommandBytes];
   } hello;
-  hello.head =
-      (struct FfHello){kFfProtocolVersion, VG_(getpid)(), forked ? image : 0, VG_(gettid)()};
+  hello.head = (struct FfHello){kFfProtocolVersion, forked ? image : 0};
   SizeT used = append_argument(hello.command, 0, VG_(args_the_exename));
   for (Word i = 0; i < VG_(sizeXA)(VG_(args_for_client)); i++) {
     used = append_argument(hello.command, used, *(HChar**)VG_(indexXA)(VG_(args_for_client), i));

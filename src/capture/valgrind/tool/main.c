@@ -2,12 +2,13 @@
 // footfall's Valgrind tool: it writes a record for each block of code that the program runs into
 // a ring that footfall reads. It is started by footfall, never by hand.
 //
-// The linker sends some calls inside Valgrind to the __wrap_ functions here and in process.c.
+// The linker sends some calls inside Valgrind to the __wrap_ functions here and in other files.
 #include "core.h"
 
 #include "pub_tool_libcprint.h"
 #include "pub_tool_options.h"
 
+#include "changing_code.h"
 #include "events.h"
 #include "instrument.h"
 #include "link.h"
@@ -68,6 +69,7 @@ static void before_options(void) {
   VG_(basic_tool_funcs)(after_options, already_instrumented, at_exit);
   VG_(needs_command_line_options)(take_option, print_usage, print_usage);
   events_subscribe();
+  changing_code_subscribe();
 }
 
 VG_DETERMINE_INTERFACE_VERSION(before_options)

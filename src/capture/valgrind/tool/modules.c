@@ -46,13 +46,23 @@ UInt modules_find(Addr code) {
                             .bias = segment->start - segment->offset,
                             .inode = segment->ino};
   ring_put_with_text(kFfModule, &packet, sizeof packet, path);
+  ring_wait_until_read();  // before the program can change the file
   VG_(addToXA)(modules, &module);
   return module.id;
 }
 
-void modules_forget(Addr start, SizeT bytes) {
-  for (Word i = VG_(sizeXA)(modules) - 1; i >= 0; i--) {
+// The index of some module in the range, or -1.
+static Word find_overlap(Addr start, SizeT bytes) {
+  Word i = VG_(sizeXA)(modules) - 1;
+  for (; i >= 0; i--) {
     const Module* module = VG_(indexXA)(modules, i);
-    if (module->first < start + bytes && start <= module->last) VG_(removeIndexXA)(modules, i);
+    if (module->first < start + bytes && start <= module->last) break;
   }
+  return i;
+}
+
+Bool modules_overlap(Addr start, SizeT bytes) { return find_overlap(start, bytes) >= 0; }
+
+void modules_forget(Addr start, SizeT bytes) {
+  for (Word i = 0; (i = find_overlap(start, bytes)) >= 0;) VG_(removeIndexXA)(modules, i);
 }

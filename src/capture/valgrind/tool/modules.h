@@ -12,6 +12,8 @@ void modules_reset(void);
 // The id of the module that holds `code`; 0 for memory with no file behind it.
 UInt modules_find(Addr code);
 
+Bool modules_overlap(Addr start, SizeT bytes);
+
 // What is mapped in this range from now on is another module.
 void modules_forget(Addr start, SizeT bytes);
 

@@ -149,3 +149,15 @@ void ring_flush(void) {
   ring_put_time();
   link_ring_doorbell();
 }
+
+static Bool is_all_read(void) {
+  return __atomic_load_n(&control->consumed, __ATOMIC_SEQ_CST) == control->published;
+}
+
+void ring_wait_until_read(void) {
+  ring_flush();
+  while (link_is_up() && !is_all_read()) {
+    __atomic_store_n(&control->waiting, 1, __ATOMIC_SEQ_CST);
+    if (!is_all_read()) link_wait_for_doorbell();
+  }
+}

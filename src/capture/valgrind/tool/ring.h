@@ -35,5 +35,6 @@ void ring_put_time(void);
 
 // Makes every record so far visible to footfall.
 void ring_flush(void);
+void ring_wait_until_read(void);
 
 #endif  // FOOTFALL_TOOL_RING_H_
