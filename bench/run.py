@@ -41,7 +41,7 @@ def measure(command: list[str]) -> Usage:
 def compare(footfall: str, workload: Workload, folder: Path, repeat: int) -> tuple[float, float]:
     """Prints one row, and returns the ratios of `run` and `record` to cachegrind."""
     report, recording = folder / "report.json", folder / "run.ffr"
-    prefixes = {
+    prefixes: dict[str, list[str]] = {
         "native": [],
         "cachegrind": [
             "valgrind", "--tool=cachegrind", "--cache-sim=yes",

@@ -18,6 +18,7 @@ class Progress {
   bool due() const { return enabled_ && Clock::now() >= next_; }
   void show(std::string_view text);
   void clear();
+  bool is_shown() const { return visible_; }
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -40,6 +40,9 @@ class RecordCommand final : public Command {
     if (path_ == "-" && ::isatty(STDOUT_FILENO) == 1) {
       throw UsageError("a recording is binary, and standard output is a terminal");
     }
+    if (path_.ends_with(".json") || path_.ends_with(".txt")) {
+      throw UsageError("`record` writes a recording, such as app.ffr; `run` writes " + path_);
+    }
     request_.command = std::move(operands);
     request_.recording = path_;
     return run_program(std::move(request_), outputs_, [this](const RunOutcome& outcome) {

@@ -37,9 +37,7 @@ std::string without_template_arguments(std::string_view name) {
       out += name.substr(i, end - i);
       if ((i = end) == name.size()) break;
     }
-    if (name[i] == '<' || name.substr(i).starts_with("[abi:")) {
-      ++depth;
-    } else if (depth > 0 && name[i] == '[') {
+    if (name[i] == '<' || (name[i] == '[' && (depth > 0 || name.substr(i).starts_with("[abi:")))) {
       ++depth;
     } else if (depth > 0 && (name[i] == '>' || name[i] == ']')) {
       --depth;

@@ -18,6 +18,8 @@ namespace footfall {
 
 namespace {
 
+constexpr uint64_t kBusyAccesses = 100'000;  // between two looks at the progress
+
 // The tree is relocatable: bin/footfall finds libexec/ beside its own folder.
 std::string recorder_path() {
   std::error_code ignored;
@@ -66,14 +68,22 @@ RunOutcome LiveRun::run() {
     options.warn(text);
   };
   bool said_write_failed = false;
+  uint64_t accesses_shown = 0;
   const auto tick = [&] {
     if (writer && !writer->failure().empty() && !std::exchange(said_write_failed, true)) {
       warn(writer->failure() + "; the program runs on");
     }
-    if (!progress.due()) return;
-    progress.show(short_count(analysis ? analysis->accesses_seen() : writer->accesses()) +
-                  " accesses" +
-                  (writer ? ", " + short_bytes(writer->bytes_written()) + " written" : ""));
+    if (!progress.due()) return progress.is_shown();
+    // A program that is all but idle may be waiting at a prompt, where the line would be in the
+    // way.
+    const uint64_t accesses = analysis ? analysis->accesses_seen() : writer->accesses();
+    if (accesses - std::exchange(accesses_shown, accesses) < kBusyAccesses) {
+      progress.clear();
+    } else {
+      progress.show(short_count(accesses) + " accesses" +
+                    (writer ? ", " + short_bytes(writer->bytes_written()) + " written" : ""));
+    }
+    return progress.is_shown();
   };
   const CaptureOptions capture_options{
       request_.search_paths, [&] { return request_.stop_at_limit && selector.reached_limit(); },

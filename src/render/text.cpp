@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
+#include <set>
 
 #include "base/text.h"
 #include "model/function_name.h"
@@ -17,12 +19,16 @@ constexpr size_t kLongName = 34;
 
 using Rows = std::vector<std::vector<std::string>>;
 
+std::string describe_status(int status) {
+  const char* signal = status > 128 ? sigabbrev_np(status - 128) : nullptr;
+  if (signal != nullptr) return fmt::format(" (exit status {}: SIG{})", status, signal);
+  return status != 0 ? fmt::format(" (exit status {})", status) : "";
+}
+
 std::string title(const Report& report, const TextStyle& style) {
   const RunMetadata& metadata = report.metadata;
   const bool one_run = !metadata.command.empty() && report.inputs.size() <= 1;
-  const std::string status = metadata.exit_status.value_or(0) != 0
-                                 ? fmt::format(" (exit status {})", *metadata.exit_status)
-                                 : "";
+  const std::string status = describe_status(metadata.exit_status.value_or(0));
   const std::string lead = "Memory report: ";
   std::string out = bold(lead +
                              fit(shell_words(one_run ? metadata.command : report.inputs),
@@ -40,7 +46,16 @@ std::string title(const Report& report, const TextStyle& style) {
 std::string totals(const MemoryReport& memory, const TextStyle& style) {
   const Totals& all = memory.totals;
   std::string who = counted(memory.threads.size(), "thread");
-  if (memory.processes.size() > 1) who += " in " + counted(memory.processes.size(), "program");
+  if (memory.processes.size() > 1) {
+    std::set<uint32_t> pids;
+    std::set<ThreadId> tids;  // a thread that execs has a row for each program
+    for (const ThreadReport& thread : memory.threads) {
+      pids.insert(thread.pid);
+      tids.insert(thread.tid);
+    }
+    who = counted(pids.size(), "process") +
+          (tids.size() > pids.size() ? ", " + counted(tids.size(), "thread") : "");
+  }
   const std::string instructions =
       memory.has_instructions ? short_count(all.instructions) + " instructions, " : "";
   return wrap(fmt::format("{}{} reads, {} writes; {} touched; {}", instructions,
@@ -76,19 +91,20 @@ std::string short_name(std::string_view name) {
   return name.size() > kLongName ? without_template_arguments(name) : std::string(name);
 }
 
+std::string with_if_room(const std::string& name, const std::string& more) {
+  return name.size() + more.size() > kLongName ? name : name + more;
+}
+
 std::string label(const FunctionReport& row) {
-  if (!row.name.empty()) {
-    const std::string name = short_name(row.name);
-    const std::string_view module = base_name(row.module);
-    return name.size() + module.size() + 3 > kLongName ? name
-                                                       : fmt::format("{} ({})", name, module);
-  }
+  if (!row.name.empty())
+    return with_if_room(short_name(row.name), fmt::format(" ({})", base_name(row.module)));
   return row.module.empty() ? "[unknown]" : fmt::format("[no symbol] ({})", base_name(row.module));
 }
 
 std::string label(const LineReport& row) {
   if (row.file.empty()) return "[no line information]";
-  return fmt::format("{}:{} {}", base_name(row.file), row.line, short_name(row.function));
+  const std::string place = fmt::format("{}:{}", base_name(row.file), row.line);
+  return with_if_room(place, " " + short_name(row.function));
 }
 
 template <class Row>

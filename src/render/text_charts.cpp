@@ -34,17 +34,18 @@ std::string working_set_chart(const MemoryReport& memory, const TextStyle& style
   std::vector<double> lines(kColumns);
   for (size_t column = 0; column < kColumns; ++column) {
     const uint64_t window = column * series.exact.windows / kColumns;
-    lines[column] = series.exact.buckets[window / series.exact.windows_per_bucket].max;
+    const WindowBucket& bucket = series.exact.buckets[window / series.exact.windows_per_bucket];
+    lines[column] = bucket.max;
   }
-  const std::string whose = memory.threads.size() > 1
-                                ? fmt::format("the busiest thread ({})", thread.tid)
-                                : "the program";
+  std::string whose;
+  if (memory.threads.size() > 1) whose = fmt::format(" of thread {}", thread.tid);
+  if (memory.processes.size() > 1) whose += " (" + fit(base_name(thread.program), 12) + ")";
   const uint64_t window = series.window_accesses;
   LabelRow ends;
   ends.put(0, "start");
   ends.put(kColumns - 3, "end");
-  return bold("Working set", style) +
-         fmt::format(": memory that {} uses per {} access{}\n", whose, short_count(window),
+  return bold("Working set", style) + whose +
+         fmt::format(": memory used in each {} access{}\n", short_count(window),
                      window == 1 ? "" : "es") +
          chart(lines, 3, short_bytes(uint64_t{series.exact.whole().max} * memory.line_bytes),
                style) +

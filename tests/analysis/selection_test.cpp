@@ -96,6 +96,8 @@ TEST(FunctionNames, MatchAsAProgrammerWouldWriteThem) {
       {"solve", "solve.constprop.0"},
       {"solve", "solve._omp_fn.0"},
       {"solve", "solve.avx2"},
+      {"solve", "__grid_MOD_solve"},
+      {"solve", "solve_"},
       {"strlen", "__strlen_avx2"},
       {"solve", "solve(int) [clone .cold]"},
       {"solve", "(anonymous namespace)::solve(int (*)(char))"},

@@ -1,10 +1,12 @@
 """When things go wrong."""
 
 import contextlib
+import json
 import os
 import pty
 import resource
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -18,13 +20,21 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+def swept_so_far(footfall):
+    """In r.ffr, which is still being written."""
+    arguments = "report", "--format", "json", "--limit", "1M", "--only-function", "sweep", "r.ffr"
+    with footfall.start(*arguments) as report:
+        text = report.communicate()[0]
+    return json.loads(text)["memory"]["writes"] if text else 0
+
+
 @contextlib.contextmanager
 def running(footfall, *arguments, **options):
     """footfall, once its program has printed its pid. That program ends when `enough` exists."""
     enough = footfall.folder / "enough"
     with footfall.start(*arguments, env={"UNTIL": str(enough)}, **options) as process:
         try:
-            assert int(process.stdout.readline()) > 0
+            process.program_pid = int(process.stdout.readline())
             yield process
         finally:
             enough.touch()
@@ -72,6 +82,26 @@ def test_ctrl_c_on_a_terminal_where_progress_shows(footfall, program):
     assert b"\x1b[1mMemory report" in shown
 
 
+def test_ctrl_z_stops_the_program_too(footfall, program):
+    def is_stopped(pid):
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] == "T"
+
+    with running(footfall, "run", "-q", "--", program("signals.c"), "forever",
+                 preexec_fn=lambda: signal.signal(signal.SIGTSTP, signal.SIG_DFL)) as process:
+        process.send_signal(signal.SIGTSTP)
+        wait_until(lambda: is_stopped(process.pid) and is_stopped(process.program_pid))
+        process.send_signal(signal.SIGCONT)
+        (footfall.folder / "enough").touch()
+        assert (process.stdout.read(), process.wait(60)) == ("finished\n", 0)
+
+
+def test_what_a_sleeping_program_has_done_is_in_the_file(footfall, program):
+    with footfall.start("record", "-o", "r.ffr", "--", program("processes.c"), "read",
+                        stdin=subprocess.PIPE) as process:
+        wait_until(lambda: swept_so_far(footfall) == 1000)
+        process.communicate("")
+
+
 def test_a_program_that_ignores_the_signal_is_reported_and_left_to_finish(footfall, program):
     with running(footfall, "run", "-o", "r.json", "--", program("signals.c"), "stubborn") as process:
         process.terminate()
@@ -85,7 +115,7 @@ def test_a_killed_footfall_leaves_a_readable_file_a_live_program_and_nothing_sha
     shared_before = set(Path("/dev/shm").iterdir()), Path("/proc/sysvipc/shm").read_text()
     recording = footfall.folder / "r.ffr"
     with running(footfall, "record", "-o", recording, "--", program("signals.c"), "forever") as process:
-        wait_until(lambda: recording.stat().st_size > 60_000)
+        wait_until(lambda: swept_so_far(footfall) > 1000)
         process.send_signal(signal.SIGSTOP)
         time.sleep(0.5)  # for the ring to fill
         process.kill()

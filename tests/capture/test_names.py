@@ -51,6 +51,12 @@ def test_a_library_that_is_emptied_after_use_keeps_its_names(footfall, program):
     assert footfall.run("--", program("processes.c"), "truncate", "./plugin.so").swept == 1300
 
 
+def test_rust_names_lose_their_hash_and_escapes(footfall, program):
+    report = footfall.run("--only-function", "work", "--", program("foreign_names.c"))
+    assert [row["name"] for row in report.memory["functions"]] == ["app::Table<T>::work"]
+    assert "but 'app::Table<T>::work' did" in footfall("report", "live.ffr", "--only-function", "Work").stderr
+
+
 def test_a_strange_name_stays_text(footfall, program):
     name = b"a \x1b[2J\xff\"b".decode(errors="surrogateescape")
     shutil.copy(program("processes.c"), footfall.folder / name)

@@ -145,6 +145,17 @@ def test_an_idle_daemon_is_left_running(footfall, program):
     assert (report.swept, report.loss_kinds) == (1200, ["still-running"])
 
 
+def test_what_does_not_fit_the_recorders_address_space_is_named(footfall, program):
+    assert footfall.run("--", program("processes.c"), "huge").loss_kinds == ["address-space"]
+    large = program("foreign_names.c", "-DSTATIC_BYTES=1500000000")
+    assert "of static data" in footfall("record", "-o", "live.ffr", "--", large, status=125).stderr
+    assert footfall.report("live.ffr").swept == 1000
+
+
+def test_a_missing_tmpdir_does_no_harm(footfall, program):
+    assert footfall.run("--", program("processes.c"), env={"TMPDIR": "/no/such/folder"}).swept == 1000
+
+
 def test_an_unknown_system_call_is_named(footfall, program):
     report = footfall.run("--", program("processes.c"), "syscall")
     assert report.loss_kinds == ["unsupported-syscall"]

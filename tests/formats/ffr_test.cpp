@@ -106,7 +106,7 @@ TEST(Ffr, CutAnywhereGivesItsWholeChunksAndSaysSo) {
   const std::vector<size_t> chunks = chunk_offsets(file);
   size_t last_blocks = 0;
   for (size_t size = 1; size < file.size(); size += 13) {
-    if (size < chunks[1]) {
+    if (size < chunks[3]) {
       EXPECT_THROW(read(file.substr(0, size)), Error);
       continue;
     }

@@ -58,6 +58,7 @@ TEST(TextTrace, ReadsTheSameHoweverItIsSaved) {
       "\xfe\xff" + utf16(clean, true),
       utf16(clean, false),
       "# made by hand\n1.5,0x7f00,R,8 # first\n1.3E+16,0x10,W,4\n",
+      "#N/A,0x7f00,R,8\n#REF!,0x10,W,4\n",
       "1,32512,R,8\n2,16,W,4\n",
       "1,7f00,R,8\n2,10,W,4\n",
       "Size (bytes),OP,note,Address\n8,R,\"a, b\",0x7f00\n4,W,,0x10\n",

@@ -121,6 +121,9 @@ int main(int argc, char** argv) {
   if (strcmp(mode, "orphan") == 0) return outlive(0);
   if (strcmp(mode, "daemon") == 0) return outlive(60);
   if (strcmp(mode, "vanish") == 0) return unlink(argv[0]) != 0 || in_child(sweep_200, rest);
+  if (strcmp(mode, "huge") == 0)
+    return mmap(NULL, (size_t)1 << 40, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+  if (strcmp(mode, "read") == 0) return getchar() != EOF;
   if (strcmp(mode, "syscall") == 0) return syscall(9999) != -1;
   return 0;
 }

@@ -60,6 +60,7 @@ struct ThreadReport {
   uint32_t pid = 0;
   ThreadId tid = 0;
   Totals totals;
+  std::string program;
   std::vector<WorkingSetSeries> working_set;  // windows of 1, 2, 4 ... up to one that holds all
 };
 

@@ -56,8 +56,10 @@ void add_threads(const AccessCounts& counts, LocalityAnalysis& locality, MemoryR
     ProcessReport& process = processes[thread.image];
     add_to(process.totals, thread.totals);
     ++process.threads;
-    report.threads.push_back(
-        {counts.images[thread.image].pid, thread.tid, thread.totals, std::move(windows.series)});
+    const ImageInfo& image = counts.images[thread.image];
+    report.threads.push_back({image.pid, thread.tid, thread.totals,
+                              image.command.empty() ? "" : image.command[0],
+                              std::move(windows.series)});
     report.threads.back().totals.footprint_lines = windows.footprint_lines;
   }
 

@@ -256,9 +256,12 @@ std::unique_ptr<ExecutionSink> ExecutionSelector::begin_image(const ImageInfo& i
 std::vector<std::string> ExecutionSelector::disappointments() const {
   std::vector<std::string> sentences;
   for (const std::string& name : functions_.unmatched()) {
-    sentences.push_back("--only-function: no function named '" + name +
-                        "' ran. If the compiler inlined it, mark it __attribute__((noinline)); a "
-                        "stripped program has no names");
+    const std::string nearest = functions_.nearest_to(name);
+    sentences.push_back(
+        "--only-function: no function named '" + name + "' ran" +
+        (nearest.empty() ? "" : ", but '" + nearest + "' did") +
+        ". A function that was inlined has no name of its own (in C and C++, mark it "
+        "__attribute__((noinline))), nor have those of a stripped program");
   }
   if (selection_.start_paused && !saw_start_marker_) {
     sentences.emplace_back("--start-paused: the program never called footfall_recording_start()");

@@ -1,5 +1,6 @@
 #include "analysis/selection/function_matcher.h"
 
+#include "base/text.h"
 #include "model/function_name.h"
 
 namespace footfall {
@@ -20,10 +21,12 @@ bool is_library_version(std::string_view wanted, std::string_view symbol) {
 bool names_function(std::string_view wanted, std::string_view symbol) {
   if (symbol.ends_with(kResolverSuffix)) return wanted == symbol;
   if (is_library_version(wanted, symbol)) return true;
+  // Fortran puts "__module_MOD_" before a name, or else an underscore after it.
+  if (symbol.ends_with('_') && symbol.substr(0, symbol.size() - 1) == wanted) return true;
   const auto is_tail_of = [&](std::string_view name) {
     if (!name.ends_with(wanted)) return false;
     name.remove_suffix(wanted.size());
-    return name.empty() || name.ends_with("::") || name.ends_with(' ');
+    return name.empty() || name.ends_with("::") || name.ends_with("_MOD_") || name.ends_with(' ');
   };
   const std::string_view original = without_clone_suffix(symbol);
   const std::string_view called = without_parameters(original);
@@ -44,6 +47,17 @@ bool FunctionMatcher::matches(FunctionId function) {
     }
   }
   return answer == Answer::kYes;
+}
+
+std::string FunctionMatcher::nearest_to(std::string_view wanted) const {
+  const std::string part = lower_case(wanted.substr(wanted.rfind(':') + 1));
+  std::string nearest;
+  for (uint32_t id = 0; id < catalog_.function_count(); ++id) {
+    const std::string& name = catalog_.function(FunctionId{id}).name;
+    if (lower_case(name).find(part) == name.npos || name.ends_with(kResolverSuffix)) continue;
+    if (nearest.empty() || name.size() < nearest.size()) nearest = name;
+  }
+  return nearest;
 }
 
 std::vector<std::string> FunctionMatcher::unmatched() const {

@@ -24,6 +24,8 @@ class FunctionMatcher {
 
   // The names that no function has matched so far.
   std::vector<std::string> unmatched() const;
+  // The shortest name in the catalog that has `wanted` in it, or "".
+  std::string nearest_to(std::string_view wanted) const;
 
  private:
   enum class Answer : char { kNotAsked, kNo, kYes };

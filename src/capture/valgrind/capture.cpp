@@ -23,6 +23,7 @@ using namespace std::chrono_literals;
 
 constexpr int kTickMilliseconds = 100;
 constexpr auto kTimeToObeySignal = 3s;
+constexpr auto kSleepInterval = 500ms;
 constexpr auto kLeftoverIdleTime = 3s;
 
 std::vector<std::string> parse_command(std::string_view bytes) {
@@ -85,7 +86,8 @@ class Session {
     const bool idle = ::poll(watched.data(), watched.size(), backlog_ ? 0 : kTickMilliseconds) == 0;
 
     if (watched[0].revents != 0) take_signals();
-    const bool read_all = std::exchange(backlog_, false) || idle;
+    const bool read_all =
+        std::exchange(backlog_, false) || idle || Clock::now() - time_noted_at_ > kSleepInterval;
     for (size_t i = 0; i < images_.size(); ++i) {
       const short happened = watched[i + 2].revents;
       if (happened == 0 && !read_all) continue;
@@ -99,11 +101,23 @@ class Session {
     if (watched[1].revents != 0) take_hellos((watched[1].revents & POLLHUP) != 0);
     if (options_.has_enough()) stopped_at_limit_ = ending_all_ = true;
     if (ending_all_) signal_images(SIGKILL);
-    options_.tick();
+    if (options_.tick()) {
+      for (const auto& image : images_) image->note_progress_shown();
+    }
+    if (Clock::now() - time_noted_at_ > kSleepInterval) {
+      time_noted_at_ = Clock::now();
+      for (const auto& image : images_) image->note_time();
+    }
   }
 
   void take_signals() {
     for (const Program::Interruption& interruption : program_.take_signals()) {
+      if (interruption.signal == SIGTSTP) {  // under Valgrind it stops nothing by itself
+        signal_images(SIGSTOP);
+        std::raise(SIGSTOP);
+        signal_images(SIGCONT);
+        continue;
+      }
       // `timeout` and job managers send a signal to footfall and then to its whole group.
       insisted_ |= interrupted_at_ && Clock::now() - *interrupted_at_ > 100ms;
       if (!interrupted_at_) interrupted_at_ = Clock::now();
@@ -238,6 +252,7 @@ class Session {
   bool said_waiting_ = false;
   uint64_t last_activity_ = 0;
   Clock::time_point last_active_at_ = Clock::now();
+  Clock::time_point time_noted_at_ = Clock::now();
   Clock::time_point program_seen_at_ = Clock::now();
 };
 

@@ -16,8 +16,8 @@ struct CaptureOptions {
   std::vector<std::string> search_paths;  // for separate debug files
   // Once this says so, the program is ended and counts as a success.
   std::function<bool()> has_enough;
-  // Called several times a second.
-  std::function<void()> tick;
+  // Called several times a second. Says whether a line of progress is on the terminal.
+  std::function<bool()> tick;
   // Tells the user why footfall is still waiting.
   std::function<void(const std::string&)> notify;
 };

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "capture/valgrind/protocol.h"
 
 namespace footfall {
 
@@ -25,6 +26,12 @@ void note_engine_warnings(std::string_view messages, Losses& losses) {
   constexpr std::string_view kSyscall = "WARNING: unhandled amd64-linux syscall: ";
   for (const std::string_view line : split(messages, '\n')) {
     const std::string_view content = content_of(line);
+    if (content.starts_with(FF_MAPPING_REFUSED)) {
+      losses.add("address-space",
+                 "the program could not map " +
+                     std::string(content.substr(sizeof FF_MAPPING_REFUSED - 1)) +
+                     " GiB; under the recorder one mapping can have at most about 60 GiB");
+    }
     if (!content.starts_with(kSyscall)) continue;
     losses.add("unsupported-syscall", "the recorder does not know system call " +
                                           std::string(content.substr(kSyscall.size())) +

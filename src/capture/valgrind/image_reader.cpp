@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
+
 #include "base/text.h"
 #include "capture/valgrind/protocol.h"
 #include "capture/valgrind/socket.h"
@@ -78,6 +80,15 @@ bool ImageReader::read_packets() {
   return bytes_read_ < stop;
 }
 
+void ImageReader::note_time() {
+  if (std::exchange(bytes_at_last_time_, bytes_read_) != bytes_read_) {
+    owes_time_ = true;
+  } else if (std::exchange(owes_time_, false)) {
+    const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+    sink_->event({EventKind::kTime, {static_cast<uint64_t>(now.count())}});
+  }
+}
+
 void ImageReader::finish() {
   if (read_some() && ending_ != Ending::kBrokenRing) {
     try {
@@ -130,6 +141,12 @@ void ImageReader::add_module(ByteReader body) {
   const auto head = body.fixed<FfModule>();
   const std::string path(body.bytes(head.path.text_bytes));
   if (head.id != modules_.size()) throw BadData("modules are out of order");
+  for (const std::string_view runtime : {"libasan.", "libtsan.", "libclang_rt."}) {
+    if (!base_name(path).starts_with(runtime)) continue;
+    context_.losses.add("address-space", shell_words(info_.command) +
+                                             " uses a sanitizer, which cannot run under the "
+                                             "recorder; build it without -fsanitize");
+  }
   Descriptor file;
   if (head.has_file != 0) {
     if (module_files_.empty()) read_messages();

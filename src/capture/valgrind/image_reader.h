@@ -42,6 +42,11 @@ class ImageReader {
   // all that there was.
   bool read_some();
 
+  // Lets time pass for the sink while the program sleeps, so that a recording is written out.
+  // For calling at intervals: it acts once, when nothing has been read for a whole one.
+  void note_time();
+  void note_progress_shown() { ring_.note_progress_shown(); }
+
   // Reads what is left, and ends the sink.
   void finish();
 
@@ -78,6 +83,8 @@ class ImageReader {
   Block block_;  // reused, to keep its vectors
   BlockId last_block_ = 0;
   uint64_t bytes_read_ = 0;
+  uint64_t bytes_at_last_time_ = 0;
+  bool owes_time_ = false;
   Ending ending_ = Ending::kNone;
   std::string ending_detail_;
   std::string engine_messages_;

@@ -21,6 +21,9 @@ namespace footfall {
 namespace {
 
 constexpr int kMaxInterpreters = 4;
+// Valgrind loads a program a little above 0, and itself at this address.
+constexpr uint64_t kRecorderAddress = 0x58000000;
+constexpr uint64_t kProgramBase = 0x108000;
 constexpr rlim_t kMaxStackBytes = rlim_t{8} << 30;
 
 bool is_file(const std::string& path) {
@@ -39,10 +42,16 @@ void check_elf(const std::string& path, int fd, std::string_view head) {
   }
   for (size_t i = 0; i < header.e_phnum; ++i) {
     Elf64_Phdr segment{};
+    const auto at = static_cast<off_t>(header.e_phoff + i * sizeof segment);
+    if (::pread(fd, &segment, sizeof segment, at) != sizeof segment) break;
+    if (segment.p_type == PT_LOAD && segment.p_vaddr < kRecorderAddress &&
+        segment.p_vaddr + segment.p_memsz + kProgramBase > kRecorderAddress) {
+      throw Error(path + " has " + short_bytes(segment.p_memsz) +
+                  " of static data, and the recorder has room for "
+                  "1.3 GiB; allocate the large arrays at run time");
+    }
     std::array<char, 4096> loader{};
-    if (::pread(fd, &segment, sizeof segment,
-                static_cast<off_t>(header.e_phoff + i * sizeof segment)) > 0 &&
-        segment.p_type == PT_INTERP &&
+    if (segment.p_type == PT_INTERP &&
         ::pread(fd, loader.data(), loader.size() - 1, static_cast<off_t>(segment.p_offset)) > 0 &&
         !is_file(loader.data())) {
       throw LaunchError(LaunchError::kNotFound,
@@ -131,7 +140,7 @@ Program::Program(std::string recorder, std::vector<std::string> command)
 
   sigset_t taken;
   sigemptyset(&taken);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP}) {
     if (!is_ignored(signal)) sigaddset(&taken, signal);
   }
   sigaddset(&taken, SIGCHLD);

@@ -30,9 +30,9 @@ std::string find_program(const std::string& name);
 
 // The traced program's first process, and the signals that footfall hands on to it.
 //
-// Make it before any thread: from then on the process takes SIGINT, SIGTERM, SIGHUP and SIGQUIT
-// only through signal_fd(). The program gets the environment, signal mask and limits that footfall
-// had at that moment.
+// Make it before any thread: from then on the process takes SIGINT, SIGTERM, SIGHUP, SIGQUIT and
+// SIGTSTP only through signal_fd(). The program gets the environment, signal mask and limits that
+// footfall had at that moment.
 class Program {
  public:
   // `recorder` is the path of footfall's Valgrind tool.
@@ -45,7 +45,7 @@ class Program {
   int signal_fd() const { return signals_.get(); }
 
   // Notes the program's end, and hands on signals that it has not had from the terminal too.
-  // Returns those that ask footfall to stop.
+  // Returns those that ask footfall to end or pause.
   struct Interruption {
     int signal;
     bool from_terminal;

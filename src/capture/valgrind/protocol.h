@@ -35,6 +35,9 @@ struct FfWelcome {
 // The first byte of later messages on that socket. Any other message is text from the engine.
 enum { kFfDoorbell = 0, kFfModuleFile = 1 };
 
+// A line of that text, followed by the GiB that the program asked for.
+#define FF_MAPPING_REFUSED "mapping refused: "
+
 // Positions are byte offsets into the ring. Each group has a cache line to itself.
 struct FfControl {
   uint64_t cursor;  // the engine's own pointer, just past the last whole record
@@ -44,7 +47,8 @@ struct FfControl {
   uint64_t waiting;    // the engine sleeps until a doorbell says that there is room
   uint64_t unused1[6];
   uint64_t consumed;
-  uint64_t muted;  // footfall wants no more records from this image
+  uint64_t muted;              // footfall wants no more records from this image
+  uint64_t progress_is_shown;  // the engine erases it before the program writes to the terminal
 };
 
 enum FfPacketType {

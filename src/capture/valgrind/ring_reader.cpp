@@ -90,6 +90,8 @@ bool RingReader::release() {
 
 void RingReader::mute() { store(control_->muted, 1); }
 
+void RingReader::note_progress_shown() { store(control_->progress_is_shown, 1); }
+
 uint64_t RingReader::activity() const { return load(control_->cursor); }
 
 }  // namespace footfall

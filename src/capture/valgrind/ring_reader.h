@@ -42,6 +42,7 @@ class RingReader {
   bool release();
 
   void mute();
+  void note_progress_shown();
 
   // Changes whenever the program runs.
   uint64_t activity() const;

@@ -21,20 +21,18 @@ class Reader {
       : input_(input), catalog_(catalog), begin_(begin), losses_(losses), scanner_(input, losses) {}
 
   std::string read() {
-    bool any = false;
     while (const std::optional<Chunk> chunk = scanner_.next()) {
       try {
         read_chunk(*chunk);
-        any = true;
       } catch (const BadData& error) {
         losses_.add("damaged-chunk", fmt::format("{}: in the chunk at offset {}, {}", input_.name(),
                                                  chunk->offset, error.what()));
       }
     }
-    if (!any) {
+    if (!has_accesses_ && !ended_) {
       throw Error(
           fmt::format("{}: expected the chunks of a footfall recording from offset {}, and "
-                      "found no sound one in its {}",
+                      "found no sound one with accesses in its {}",
                       input_.name(), file_header().size(), counted(input_.offset(), "byte")));
     }
     consumer();
@@ -108,6 +106,7 @@ class Reader {
           accesses_before - image.accesses);
     }
     const bool is_in_step = std::exchange(image.is_in_step, false) && index == image.next_chunk;
+    has_accesses_ |= accesses > 0;
     image.next_chunk = index + 1;
     image.accesses = accesses_before + accesses;
 
@@ -190,6 +189,7 @@ class Reader {
   ChunkScanner scanner_;
   ExecutionConsumer* consumer_ = nullptr;
   std::string metadata_;
+  bool has_accesses_ = false;
   bool ended_ = false;
   size_t live_ = 0;
   std::map<uint64_t, Image> images_;

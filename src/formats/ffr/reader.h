@@ -18,7 +18,7 @@ bool is_recording(std::string_view head);
 using BeginRecording = std::function<ExecutionConsumer&(std::string_view metadata)>;
 
 // Gives every sound chunk to the consumer, and notes the rest as losses, along with those that the
-// recording itself had. Returns the latest metadata. Throws if no chunk is sound.
+// recording itself had. Returns the latest metadata. Throws if a cut file has no accesses.
 std::string read(Input& input, Catalog& catalog, const BeginRecording& begin, Losses& losses);
 
 }  // namespace footfall::ffr

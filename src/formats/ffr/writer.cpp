@@ -10,6 +10,7 @@ namespace footfall::ffr {
 
 namespace {
 
+constexpr size_t kFirstChunkRecords = 4 << 10;
 constexpr size_t kFullSectionBytes = 4 << 20;
 
 // One process image's chunks. Each has its own block numbers, names and predictions.
@@ -113,8 +114,10 @@ class ImageWriter final : public ExecutionSink {
   }
 
   void close_if_full() {
-    if (records_.record_count() >= shared_.limits.records ||
-        records_.block_count() == kMaxChunkBlocks ||
+    // An image's first chunks are smaller, so that a short recording that is cut still gives some.
+    const size_t most =
+        std::min(shared_.limits.records, kFirstChunkRecords << std::min<uint64_t>(2 * chunks_, 16));
+    if (records_.record_count() >= most || records_.block_count() == kMaxChunkBlocks ||
         std::max({records_.value_bytes(), blocks_.weight(), events_.weight()}) >=
             kFullSectionBytes ||
         time_ - opened_at_ >= shared_.limits.nanoseconds) {

@@ -22,7 +22,7 @@ class Writer : public ExecutionConsumer {
 
   struct Limits {  // at which a chunk is full; tests lower them
     size_t records = 2 << 20;
-    uint64_t nanoseconds = 2'000'000'000;
+    uint64_t nanoseconds = 500'000'000;
   };
 
   // `metadata` is a JSON object, which the file only carries.

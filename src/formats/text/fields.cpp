@@ -30,6 +30,14 @@ std::string_view trim_cell(std::string_view cell) {
   return cell;
 }
 
+// These start like a comment, and are a cell.
+bool is_spreadsheet_error(std::string_view text) {
+  constexpr std::array<std::string_view, 7> kErrors = {"#N/A",    "#REF!",  "#VALUE!", "#NUM!",
+                                                       "#DIV/0!", "#NAME?", "#NULL!"};
+  return std::ranges::any_of(kErrors,
+                             [&](std::string_view error) { return text.starts_with(error); });
+}
+
 // The position of the quote that closes the one at `open`, passing over doubled ones.
 size_t closing_quote(std::string_view line, size_t open) {
   size_t at = line.find(line[open], open + 1);
@@ -59,6 +67,7 @@ void split_cells(std::string_view line, char delimiter, std::vector<std::string_
     const size_t start = at;
     const size_t close = line[at] == '"' || line[at] == '\'' ? closing_quote(line, at) : line.npos;
     if (close != line.npos) at = close + 1;
+    if (at < line.size() && line[at] == '#' && is_spreadsheet_error(line.substr(at))) ++at;
     while (at < line.size() && !ends_cell(line[at])) ++at;
 
     std::string_view cell = trim_cell(line.substr(start, at - start));

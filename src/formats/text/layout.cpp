@@ -63,6 +63,12 @@ bool is_access(const Cells& cells, const Layout& layout) {
          parse_operation(cells[layout.operation]);
 }
 
+bool has_cells(std::string_view line) {
+  Cells cells;
+  split_cells(line, kBlanks, cells);
+  return !cells.empty();
+}
+
 // The first access, and the nearest header before it that it fits.
 std::optional<Layout> find_columns(const std::vector<std::string_view>& lines) {
   std::optional<Layout> headed;
@@ -74,7 +80,7 @@ std::optional<Layout> find_columns(const std::vector<std::string_view>& lines) {
     }
     // numpy and gnuplot put the header in a comment.
     std::string_view uncommented = trim(lines[i]);
-    const bool is_comment = uncommented.starts_with('#');
+    const bool is_comment = uncommented.starts_with('#') && !has_cells(uncommented);
     if (is_comment) uncommented.remove_prefix(1);
     for (const char delimiter : kDelimiters) {
       split_cells(uncommented, delimiter, cells);

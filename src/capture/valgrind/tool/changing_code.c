@@ -20,15 +20,13 @@ void changing_code_note_map(Addr start, SizeT bytes) {
   if (bytes > 0) VG_(bindRangeMap)(shared_ranges, start, start + bytes - 1, mapping_is_shared);
 }
 
-static void before_syscall(ThreadId tid, UInt number, UWord* arguments, UInt count) {
+void changing_code_note_syscall(UInt number, const UWord* arguments) {
   if (number == __NR_mremap) {
     mapping_is_shared = is_shared(arguments[0]);
   } else {
     mapping_is_shared = number == __NR_mmap && (arguments[3] & VKI_MAP_SHARED) != 0;
   }
 }
-
-static void after_syscall(ThreadId tid, UInt number, UWord* arguments, UInt count, SysRes result) {}
 
 // What was translated while it could not be written has no check.
 static void on_protect(Addr start, SizeT bytes, Bool read, Bool write, Bool execute) {
@@ -45,6 +43,5 @@ VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* job) {
 
 void changing_code_subscribe(void) {
   shared_ranges = VG_(newRangeMap)(VG_(malloc), "footfall.shared", VG_(free), 0);
-  VG_(needs_syscall_wrapper)(before_syscall, after_syscall);
   VG_(track_change_mem_mprotect)(on_protect);
 }

@@ -9,7 +9,8 @@
 
 void changing_code_subscribe(void);
 
-// For each new mapping.
+// Before each system call, and for each new mapping.
+void changing_code_note_syscall(UInt number, const UWord* arguments);
 void changing_code_note_map(Addr start, SizeT bytes);
 
 #endif  // FOOTFALL_TOOL_CHANGING_CODE_H_

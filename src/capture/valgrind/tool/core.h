@@ -36,6 +36,7 @@ extern UWord* VG_(client_auxv);
 extern SysRes VG_(do_syscall)(UWord number, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord,
                               RegWord, RegWord);
 extern SysRes VG_(am_mmap_anon_float_valgrind)(SizeT bytes);
+extern Int VG_(access)(const HChar* path, Bool read, Bool write, Bool execute);
 extern Int VG_(safe_fd)(Int fd);
 extern Int VG_(fcntl)(Int fd, Int command, Addr argument);
 extern Int VG_(check_executable)(Bool* is_setuid, const HChar* path, Bool allow_setuid);

@@ -13,6 +13,7 @@
 #include "instrument.h"
 #include "link.h"
 #include "process.h"
+#include "syscalls.h"
 
 static Long inherited_fd = -1;
 
@@ -70,6 +71,7 @@ static void before_options(void) {
   VG_(needs_command_line_options)(take_option, print_usage, print_usage);
   events_subscribe();
   changing_code_subscribe();
+  syscalls_subscribe();
 }
 
 VG_DETERMINE_INTERFACE_VERSION(before_options)

@@ -108,11 +108,20 @@ Bool __wrap_vgPlain_should_we_trace_this_child(const HChar* path, const HChar** 
   return follow;
 }
 
+// Valgrind makes two files at start-up, and gives up if it cannot. The program has no such need.
+static HChar* writable_folder(HChar* preferred) {
+  static HChar usual[] = "/tmp";
+  static HChar in_memory[] = "/dev/shm";
+  if (preferred != NULL && VG_(access)(preferred, False, True, True) == 0) return preferred;
+  return VG_(access)(usual, False, True, True) == 0 ? usual : in_memory;
+}
+
 // The tool is its own launcher, and needs no folder of Valgrind's files.
 HChar* __real_vgPlain_getenv(const HChar* name);
 HChar* __wrap_vgPlain_getenv(const HChar* name) {
   static HChar self[] = "/proc/self/exe";
   if (VG_(strcmp)(name, "VALGRIND_LAUNCHER") == 0) return self;
+  if (VG_(strcmp)(name, "TMPDIR") == 0) return writable_folder(__real_vgPlain_getenv(name));
   return VG_(strcmp)(name, "VALGRIND_LIB") == 0 ? NULL : __real_vgPlain_getenv(name);
 }
 

@@ -145,6 +145,11 @@ void ring_put_time(void) {
   append_time();
 }
 
+void ring_publish(void) {
+  ensure_room();
+  open_records_at(close_records());
+}
+
 void ring_flush(void) {
   ring_put_time();
   link_ring_doorbell();

@@ -33,7 +33,9 @@ void ring_put_with_text(UInt type, void* head, SizeT head_bytes, const HChar* te
 void ring_put_event(UInt kind, ULong a, ULong b, ULong c, ULong d, const HChar* text);
 void ring_put_time(void);
 
-// Makes every record so far visible to footfall.
+// Each makes every record so far visible to footfall. The second also wakes it, and the third
+// waits for it.
+void ring_publish(void);
 void ring_flush(void);
 void ring_wait_until_read(void);
 
