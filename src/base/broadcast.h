@@ -38,7 +38,9 @@ class Broadcast {
       const std::lock_guard lock(mutex_);
       ++submitted_;
     }
-    more_.notify_all();
+    // A consumer that has caught up sleeps until there are several items, for the same reason as
+    // in has_room().
+    if (submitted_ % std::max<size_t>(items_.size() / 4, 1) == 0) more_.notify_all();
     for (size_t i = 0; i + taken_.size() < consumers_.size(); ++i) consumers_[i](item);
 
     std::unique_lock lock(mutex_);

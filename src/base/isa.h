@@ -15,9 +15,9 @@
 #endif
 
 // Attributes for a function that only kernels of that instruction set call.
-#define FOOTFALL_AVX2 gnu::target("avx2,bmi,bmi2,lzcnt,popcnt")
+#define FOOTFALL_AVX2 gnu::target("avx2,bmi,bmi2,lzcnt,popcnt,prfchw")
 #define FOOTFALL_AVX512 \
-  gnu::target("avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi,bmi2,lzcnt,popcnt")
+  gnu::target("avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi,bmi2,lzcnt,popcnt,prfchw")
 
 namespace footfall {
 

@@ -69,7 +69,7 @@ void add_simulation_options(Options& options, AnalysisOptions& analysis) {
                        }
                        analysis.line_bytes = bytes;
                      }});
-  options.push_back({kSimulation, "--jobs", "N", "Threads that analyse (default: all cores)",
+  options.push_back({kSimulation, "--jobs", "N", "Threads that analyse (default: by the cores)",
                      [&](const std::string& value) {
                        analysis.jobs = count_of("--jobs", value, 1, UINT32_MAX);
                      }});

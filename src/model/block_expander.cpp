@@ -2,6 +2,12 @@
 
 #include <cstring>
 
+#include "base/isa.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 namespace footfall {
 
 namespace {
@@ -9,6 +15,7 @@ namespace {
 // Most blocks have at most four accesses. Writing four whether or not they are all there, and
 // then moving on by the true number, leaves no branch that depends on the block.
 constexpr size_t kGroupAccesses = 4;
+constexpr size_t kPrefetchWords = 256;   // live records come from another core's cache
 constexpr size_t kBatchAccesses = 1024;  // small enough to stay in the first-level cache
 constexpr size_t kBatchCapacity = kBatchAccesses + kMaxBlockAccesses + kGroupAccesses;
 
@@ -16,16 +23,34 @@ struct alignas(64) Group {
   std::array<uint64_t, kGroupAccesses> offsets{};
   std::array<SiteId, kGroupAccesses> sites{};
   std::array<uint8_t, kGroupAccesses> words{};
-  // The rest matters in a block's first group only.
+  // The rest matters in a block's first group only, but for record_words.
   uint32_t more = 0;  // where the block's further groups start
   uint16_t record_words = kUndefinedBlockWords;
   uint8_t accesses = 0;
   uint8_t retired = 0;
 
-  void expand(const uint64_t* record, uint64_t* addresses, SiteId* out_sites) const {
+  template <class AnyIsa>
+  void expand(AnyIsa /*isa*/, const uint64_t* record, uint64_t* addresses,
+              SiteId* out_sites) const {
     for (size_t i = 0; i < kGroupAccesses; ++i) addresses[i] = record[words[i]] + offsets[i];
     std::memcpy(out_sites, sites.data(), sizeof sites);
   }
+
+#if defined(__x86_64__)
+  [[FOOTFALL_AVX512]] void expand(Isa<64> /*isa*/, const uint64_t* record, uint64_t* addresses,
+                                  SiteId* out_sites) const {
+    if (record_words > 8) [[unlikely]] {
+      return expand(Isa<16>{}, record, addresses, out_sites);
+    }
+    const __m512i values = _mm512_maskz_loadu_epi64(_bzhi_u32(0xff, record_words), record);
+    const __m512i places =
+        _mm512_maskz_cvtepu8_epi64(0xff, _mm_loadl_epi64(reinterpret_cast<const __m128i*>(&words)));
+    const __m512i sums =
+        _mm512_maskz_permutexvar_epi64(0xff, places, values) + _mm512_load_si512(&offsets);
+    std::memcpy(addresses, &sums, sizeof offsets);
+    std::memcpy(out_sites, sites.data(), sizeof sites);
+  }
+#endif
 };
 
 size_t further_groups(size_t accesses) {
@@ -53,7 +78,7 @@ class ImageExpander final : public ExecutionSink {
                   .record_words = block.record_words,
                   .accesses = static_cast<uint8_t>(block.accesses.size()),
                   .retired = block.retired};
-    std::fill_n(more_.begin() + more, further, Group{});
+    std::fill_n(more_.begin() + more, further, Group{.record_words = block.record_words});
 
     for (size_t i = 0; i < block.accesses.size(); ++i) {
       Group& group = i < kGroupAccesses ? first : more_[more + i / kGroupAccesses - 1];
@@ -70,7 +95,7 @@ class ImageExpander final : public ExecutionSink {
     const uint64_t* record = records.data();
     const uint64_t* const end = record + records.size();
     while (record != end) {
-      record = fill(record, end);
+      with_best_isa([&](auto isa) { record = fill(isa, record, end); });
       if (size_ >= kBatchAccesses) flush();
     }
   }
@@ -97,20 +122,22 @@ class ImageExpander final : public ExecutionSink {
 
  private:
   // Returns the first record that did not fit in the batch.
-  const uint64_t* fill(const uint64_t* record, const uint64_t* end) {
+  template <class AnyIsa>
+  const uint64_t* fill(AnyIsa isa, const uint64_t* record, const uint64_t* end) {
     const std::span<const Group> firsts = firsts_;
     size_t size = size_;
     uint64_t instructions = 0;
     while (record != end && size < kBatchAccesses) {
+      __builtin_prefetch(record + kPrefetchWords);
       const Group& first = entry_for(firsts, record, end);
       const size_t words = record_words(*record);
       const size_t accesses = first.accesses;
       instructions += first.retired;
-      first.expand(record, &addresses_[size], &sites_[size]);
+      first.expand(isa, record, &addresses_[size], &sites_[size]);
       if (accesses > kGroupAccesses) {
         const Group* group = &more_[first.more];
         for (size_t i = kGroupAccesses; i < accesses; i += kGroupAccesses, ++group) {
-          group->expand(record, &addresses_[size + i], &sites_[size + i]);
+          group->expand(isa, record, &addresses_[size + i], &sites_[size + i]);
         }
       }
       size += accesses;

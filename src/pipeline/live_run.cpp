@@ -47,8 +47,9 @@ RunOutcome LiveRun::run() {
   std::optional<MemoryPipeline> analysis;
   std::optional<BlockExpander> expander;
   if (request_.analyse) {
+    // One thread more than there are cores fills the gaps in which a stage waits for another.
     analysis.emplace(memory_config(options, metadata_.machine.value_or(Machine{})), catalog,
-                     options.jobs.value_or(usable_cores()));
+                     options.jobs.value_or(usable_cores() + 1));
     tee.add(expander.emplace(analysis->consumer()));
   }
   Descriptor file;

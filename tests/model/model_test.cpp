@@ -4,20 +4,23 @@
 #include "model/block_expander.h"
 #include "model/call_stack.h"
 #include "model/losses.h"
+#include "support/each_isa.h"
 #include "support/made_up_execution.h"
 
 namespace footfall::test {
 namespace {
 
 TEST(BlockExpander, GivesEveryAccessOfEveryRecord) {
-  for (uint64_t seed = 0; seed < 20; ++seed) {
-    Catalog catalog;
-    AccessLog log(catalog);
-    BlockExpander expander(log);
-    const MadeUp made = play_made_up(seed, 4000, catalog, expander);
-    ASSERT_EQ(log.accesses, made.accesses);
-    ASSERT_EQ(log.counted_instructions, made.instructions);
-  }
+  with_each_isa([] {
+    for (uint64_t seed = 0; seed < 20; ++seed) {
+      Catalog catalog;
+      AccessLog log(catalog);
+      BlockExpander expander(log);
+      const MadeUp made = play_made_up(seed, 4000, catalog, expander);
+      ASSERT_EQ(log.accesses, made.accesses);
+      ASSERT_EQ(log.counted_instructions, made.instructions);
+    }
+  });
 }
 
 TEST(BlockExpander, RefusesRecordsThatFitNoBlock) {

@@ -19,7 +19,8 @@ constexpr uint8_t kShared = 2;  // by several lines
 
 }  // namespace
 
-inline void RunLinker::exchange_marks(const TouchRun& run, uint16_t* __restrict accesses) {
+inline void RunLinker::exchange_marks(const TouchRun& run, TouchParcel& parcel, size_t start) {
+  uint16_t* __restrict const accesses = &parcel.accesses[start];
   const auto touches = static_cast<uint32_t>(run.lines.size());
   size_t begin = 0;
   for (size_t spilled = 0; spilled <= run.spills.size(); ++spilled) {
@@ -33,11 +34,23 @@ inline void RunLinker::exchange_marks(const TouchRun& run, uint16_t* __restrict 
     slots_[i] = std::max(folded * 0x9e3779b1U >> 16, 1U);
   }
   for (uint32_t i = 0; i < touches; ++i) scratch_[i] = slots_[i] & (0 - (run.sites[i] & 1));
-#pragma GCC unroll 4
-  for (size_t i = 0; i < touches; ++i) {
+  const auto exchange = [&](size_t i) {
     std::swap(latest_marks_[slots_[i]], marks_[i]);
     states_[scratch_[i]] = kWritten;
+  };
+  size_t i = 0;
+  for (; i + 8 <= touches; i += 8) {
+    // Other cores last read the parcel's memory. This loop has time to get it back for what is
+    // written next: this run's links, and the next run.
+    const size_t later = std::min(start + touches + i, TouchParcel::kCapacity - 1);
+    __builtin_prefetch(&parcel.lines[later], 1);
+    __builtin_prefetch(&parcel.sites[later], 1);
+    __builtin_prefetch(&parcel.accesses[later], 1);
+    __builtin_prefetch(&parcel.previous[start + i], 1);
+    __builtin_prefetch(&parcel.previous_accesses[start + i], 1);
+    for (size_t j = 0; j < 8; ++j) exchange(i + j);
   }
+  for (; i < touches; ++i) exchange(i);
 }
 
 inline uint32_t RunLinker::follow(const TouchRun& run, uint32_t mark, uint64_t line) const {
@@ -100,7 +113,7 @@ inline void RunLinker::list_lines(const TouchRun& run, TouchParcel& parcel,
 void RunLinker::link(TouchParcel& parcel, TouchParcel::Piece& piece) {
   with_best_isa([this, &parcel, &piece](auto) {
     const TouchRun run = parcel.run(piece);
-    exchange_marks(run, &parcel.accesses[piece.start]);
+    exchange_marks(run, parcel, piece.start);
     link_touches(run, &parcel.previous[piece.start], &parcel.previous_accesses[piece.start]);
     list_lines(run, parcel, piece);
   });

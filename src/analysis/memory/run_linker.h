@@ -23,7 +23,7 @@ class RunLinker {
   template <class T>
   struct alignas(64) Column : std::array<T, kMaxRunTouches + 1> {};
 
-  void exchange_marks(const TouchRun& run, uint16_t* accesses);
+  void exchange_marks(const TouchRun& run, TouchParcel& parcel, size_t start);
   void link_touches(const TouchRun& run, uint16_t* previous, uint16_t* previous_accesses);
   void list_lines(const TouchRun& run, TouchParcel& parcel, TouchParcel::Piece& piece);
   // The first mark in the chain from `mark` that is of `line`, or 0.

@@ -11,6 +11,10 @@ namespace footfall {
 using Kind = TouchParcel::Kind;
 using Piece = TouchParcel::Piece;
 
+namespace {
+constexpr size_t kStepAccesses = 1536;
+}
+
 class TouchSplitter::ImageSink final : public AccessSink {
  public:
   ImageSink(TouchSplitter& splitter, uint32_t image) : splitter_(splitter), image_(image) {}
@@ -82,7 +86,7 @@ void TouchSplitter::flush() {
   start_parcel();
 }
 
-void TouchSplitter::add_piece(Piece piece) {
+[[gnu::noinline]] void TouchSplitter::add_piece(Piece piece) {
   if (used_ == TouchParcel::kCapacity || parcel_->pieces.size() == TouchParcel::kCapacity) flush();
   link_last_run();
   piece.start = used_;
@@ -105,41 +109,61 @@ void TouchSplitter::split(const AccessBatch& batch, const Piece& kind) {
     counts_.sites.push_back({0, catalog_.site(site).size - 1});
   }
   accesses_seen_ += batch.sites.size();
-  for (size_t next = 0; next < batch.sites.size();) {
-    const size_t done = split_whole_lines(batch, next, run_with_room(kind));
-    if (done == 0) split_crossing(batch.addresses[next], batch.sites[next], kind);
-    next += std::max<size_t>(done, 1);
+  for (size_t at = 0; at < batch.sites.size(); at += kStepAccesses) {
+    const size_t count = std::min(kStepAccesses, batch.sites.size() - at);
+    with_best_isa([this, addresses = batch.addresses.subspan(at, count), sites = &batch.sites[at],
+                   &kind](auto) { split_step(addresses, sites, kind); });
   }
 }
 
-// Takes accesses until one crosses a line or the run is full, and says how many.
-size_t TouchSplitter::split_whole_lines(const AccessBatch& batch, size_t from, Piece& run) {
-  const size_t most = std::min(
-      {batch.sites.size() - from, kMaxRunTouches - run.touches, TouchParcel::kCapacity - used_});
-  size_t done = 0;
-  with_best_isa([&done, most, addresses = &batch.addresses[from], sites = &batch.sites[from],
-                 lines = &parcel_->lines[used_], out_sites = &parcel_->sites[used_],
-                 tallies = counts_.sites.data(), shift = line_shift_,
-                 weight = uint64_t{run.counted}](auto) {
-    size_t i = 0;
-    for (; i < most; ++i) {
-      const SiteId site = sites[i];
-      const uint64_t address = addresses[i];
-      if (((address + tallies[site].last_byte) >> shift) != address >> shift) break;
-      tallies[site].accesses += weight;
-      lines[i] = address >> shift;
-      out_sites[i] = site;
-    }
-    done = i;
+inline void TouchSplitter::split_step(std::span<const uint64_t> addresses, const SiteId* sites,
+                                      const Piece& kind) {
+  const size_t count = addresses.size();
+  std::array<uint32_t, kStepAccesses> last_bytes;
+  AccessCounts::Site* const tallies = counts_.sites.data();
+  const uint64_t weight = kind.counted ? 1 : 0;
+#pragma GCC unroll 8
+  for (size_t i = 0; i < count; ++i) {
+    AccessCounts::Site& tally = tallies[sites[i]];
+    tally.accesses += weight;
+    last_bytes[i] = tally.last_byte;
+  }
+
+  std::array<uint8_t, kStepAccesses> crosses{};
+  const uint32_t line_end = (1U << line_shift_) - 1;
+  for (size_t i = 0; i < count; ++i) {
+    crosses[i] =
+        (static_cast<uint32_t>(addresses[i]) & line_end) + last_bytes[i] > line_end ? 1 : 0;
+  }
+  size_t next = 0;
+  for_each_above(crosses.data(), count, 0, [&](size_t i) {
+    add_whole(addresses.subspan(next, i - next), sites + next, kind);
+    add_crossing(addresses[i], sites[i], kind);
+    next = i + 1;
   });
-  run.touches += done;
-  used_ += done;
-  return done;
+  add_whole(addresses.subspan(next), sites + next, kind);
 }
 
-void TouchSplitter::split_crossing(uint64_t address, SiteId site, const Piece& kind) {
-  AccessCounts::Site& tally = counts_.sites[site];
-  tally.accesses += kind.counted ? 1 : 0;
+// For accesses that each lie within one line.
+inline void TouchSplitter::add_whole(std::span<const uint64_t> addresses, const SiteId* sites,
+                                     const Piece& kind) {
+  while (!addresses.empty()) {
+    Piece& run = run_with_room(kind);
+    const size_t count =
+        std::min({addresses.size(), kMaxRunTouches - run.touches, TouchParcel::kCapacity - used_});
+    uint64_t* __restrict const lines = &parcel_->lines[used_];
+    const unsigned shift = line_shift_;
+    for (size_t i = 0; i < count; ++i) lines[i] = addresses[i] >> shift;
+    std::copy_n(sites, count, &parcel_->sites[used_]);
+    run.touches += count;
+    used_ += count;
+    addresses = addresses.subspan(count);
+    sites += count;
+  }
+}
+
+inline void TouchSplitter::add_crossing(uint64_t address, SiteId site, const Piece& kind) {
+  const AccessCounts::Site& tally = counts_.sites[site];
   const uint64_t last = (address + std::min<uint64_t>(tally.last_byte, ~address)) >> line_shift_;
   for (uint64_t line = address >> line_shift_;; ++line) {
     Piece& run = run_with_room(kind);

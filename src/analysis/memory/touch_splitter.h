@@ -45,8 +45,11 @@ class TouchSplitter : public AccessConsumer {
   class ImageSink;
 
   void split(const AccessBatch& batch, const TouchParcel::Piece& kind);
-  size_t split_whole_lines(const AccessBatch& batch, size_t from, TouchParcel::Piece& run);
-  void split_crossing(uint64_t address, SiteId site, const TouchParcel::Piece& kind);
+  void split_step(std::span<const uint64_t> addresses, const SiteId* sites,
+                  const TouchParcel::Piece& kind);
+  void add_whole(std::span<const uint64_t> addresses, const SiteId* sites,
+                 const TouchParcel::Piece& kind);
+  void add_crossing(uint64_t address, SiteId site, const TouchParcel::Piece& kind);
   TouchParcel::Piece& run_with_room(const TouchParcel::Piece& kind);
   void add_piece(TouchParcel::Piece piece);
   void link_last_run();
