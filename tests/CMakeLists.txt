@@ -5,27 +5,23 @@ add_library(test_support STATIC support/made_up_execution.cpp support/plain_memo
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC ff_pipeline)
 
-add_executable(unit_tests
-  analysis/memory_test.cpp
-  analysis/selection_test.cpp
-  analysis/structures_test.cpp
-  base/base_test.cpp
-  formats/ffr_test.cpp
-  formats/text_test.cpp
-  metadata/metadata_test.cpp
-  model/model_test.cpp)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(unit_tests ${test_sources})
 target_compile_definitions(unit_tests PRIVATE DATA_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_link_libraries(unit_tests PRIVATE test_support GTest::gtest_main)
 add_test(NAME unit_tests COMMAND unit_tests)
 
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/fuzz_*.cpp)
 if(FOOTFALL_FUZZ)
-  foreach(parser ffr options ring text)
-    add_executable(fuzz_${parser} fuzz/fuzz_${parser}.cpp)
-    target_link_libraries(fuzz_${parser} PRIVATE test_support -fsanitize=fuzzer)
+  add_custom_target(fuzzers)
+  foreach(source ${fuzz_sources})
+    cmake_path(GET source STEM fuzzer)
+    add_executable(${fuzzer} ${source})
+    target_link_libraries(${fuzzer} PRIVATE test_support -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${fuzzer})
   endforeach()
 else()
   # Compiled without being linked, so that the compiler's warnings and clang-tidy cover them.
-  file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
   add_library(fuzz_objects OBJECT ${fuzz_sources})
   target_link_libraries(fuzz_objects PRIVATE test_support)
   file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c programs/*.cpp)

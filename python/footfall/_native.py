@@ -1,0 +1,71 @@
+"""Finds footfall's program and libraries, and runs the program."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, NoReturn, Union
+
+StrPath = Union[str, "os.PathLike[str]"]
+
+_PREFIX = "footfall: "
+_WARNING = _PREFIX + "warning: "
+
+
+class FootfallError(ValueError):
+    """footfall could not do what was asked. The message names the place and the cause."""
+
+
+class FootfallWarning(UserWarning):
+    """Part of an input was dropped, cut or guessed."""
+
+
+def built_file(relative: str) -> Path:
+    """A file of the checkout's build folder, or of the one that FOOTFALL_BUILD names."""
+    checkout = Path(__file__).resolve().parents[2]
+    path = Path(os.environ.get("FOOTFALL_BUILD", checkout / "build")) / relative
+    if not path.exists():
+        raise RuntimeError(f"{path} is missing; run ./dev build in {checkout}")
+    return path
+
+
+@contextmanager
+def output_of(*arguments: StrPath) -> Iterator[IO[str]]:
+    """The program's standard output, as it comes. Read it to its end.
+
+    Its warnings become FootfallWarning, and its failure FootfallError.
+    """
+    with TemporaryFile() as errors:
+        with subprocess.Popen([built_file("bin/footfall"), *arguments], stdout=subprocess.PIPE,
+                              stderr=errors) as process:
+            assert process.stdout is not None
+            with open(process.stdout.fileno(), encoding="utf-8", newline="", closefd=False) as text:
+                yield text
+        errors.seek(0)
+        lines = errors.read().decode(errors="replace").splitlines()
+    for line in lines:
+        if line.startswith(_WARNING):
+            warnings.warn(line.removeprefix(_WARNING), FootfallWarning, stacklevel=2)
+    if process.returncode != 0:
+        raise FootfallError(lines[-1].removeprefix(_PREFIX) if lines
+                            else f"footfall ended with status {process.returncode}")
+
+
+def run(*arguments: StrPath) -> str:
+    """All that the program prints; see output_of."""
+    with output_of(*arguments) as text:
+        return text.read()
+
+
+def become(*arguments: str) -> NoReturn:
+    """Replaces this process with the program."""
+    try:
+        program = built_file("bin/footfall")
+    except RuntimeError as error:
+        raise SystemExit(error) from None
+    os.execv(program, [str(program), *arguments])

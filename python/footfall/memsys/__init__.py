@@ -1,0 +1,1 @@
+"""What stands behind the modules of tools/, with the names and shapes of MemSysExplorer."""
