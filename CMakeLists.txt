@@ -12,6 +12,9 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # the layers also go into the library behind Python
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
@@ -38,16 +41,21 @@ find_package(Boost 1.81 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(cairo REQUIRED IMPORTED_TARGET cairo)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 include(cmake/Layers.cmake)
 foreach(folder
-    base model symbols metadata formats/ffr formats/text capture/valgrind analysis/memory
-    analysis/selection render
-    pipeline cli runtime)
+    base model symbols metadata capture/valgrind
+    formats/champsim formats/din formats/dramsim formats/drmemtrace formats/ffr formats/lackey
+    formats/memsys formats/pinatrace formats/ramulator formats/text
+    analysis/memory analysis/selection analysis/trace
+    render pipeline capi cli runtime)
   add_subdirectory(src/${folder})
 endforeach()
 add_subdirectory(examples)

@@ -42,8 +42,8 @@ Lines recorded_lines(const std::string& path) {
   Catalog catalog;
   Losses losses;
   Input input = open_file(path);
-  ffr::read(
-      input, catalog, [&](std::string_view) -> ExecutionConsumer& { return expander; }, losses);
+  ffr::read(input, catalog, {[&](std::string_view) -> ExecutionConsumer& { return expander; }},
+            losses);
   return std::move(collector.lines);
 }
 

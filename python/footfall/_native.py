@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 import os
+import signal
 import subprocess
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +28,14 @@ class FootfallWarning(UserWarning):
     """Part of an input was dropped, cut or guessed."""
 
 
+def warn(message: str) -> None:
+    """A FootfallWarning, in the name of the nearest caller outside this package."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("footfall", "contextlib", "functools"):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, FootfallWarning, stacklevel=level)
+
+
 def built_file(relative: str) -> Path:
     """A file of the checkout's build folder, or of the one that FOOTFALL_BUILD names."""
     checkout = Path(__file__).resolve().parents[2]
@@ -35,10 +46,10 @@ def built_file(relative: str) -> Path:
 
 
 @contextmanager
-def output_of(*arguments: StrPath) -> Iterator[IO[str]]:
+def output_of(*arguments: StrPath, warns: bool = True) -> Iterator[IO[str]]:
     """The program's standard output, as it comes. Read it to its end.
 
-    Its warnings become FootfallWarning, and its failure FootfallError.
+    Its warnings become FootfallWarning, its failure FootfallError, and what else it says is passed on.
     """
     with TemporaryFile() as errors:
         with subprocess.Popen([built_file("bin/footfall"), *arguments], stdout=subprocess.PIPE,
@@ -48,17 +59,22 @@ def output_of(*arguments: StrPath) -> Iterator[IO[str]]:
                 yield text
         errors.seek(0)
         lines = errors.read().decode(errors="replace").splitlines()
+    is_failure = process.returncode != 0
     for line in lines:
         if line.startswith(_WARNING):
-            warnings.warn(line.removeprefix(_WARNING), FootfallWarning, stacklevel=2)
-    if process.returncode != 0:
-        raise FootfallError(lines[-1].removeprefix(_PREFIX) if lines
+            if warns:
+                warn(line.removeprefix(_WARNING))
+        elif not is_failure:
+            print(line, file=sys.stderr)
+    if is_failure:
+        causes = [line for line in lines if line.startswith(_PREFIX) and not line.startswith(_WARNING)]
+        raise FootfallError(causes[0].removeprefix(_PREFIX) if causes
                             else f"footfall ended with status {process.returncode}")
 
 
-def run(*arguments: StrPath) -> str:
+def run(*arguments: StrPath, warns: bool = True) -> str:
     """All that the program prints; see output_of."""
-    with output_of(*arguments) as text:
+    with output_of(*arguments, warns=warns) as text:
         return text.read()
 
 
@@ -68,4 +84,5 @@ def become(*arguments: str) -> NoReturn:
         program = built_file("bin/footfall")
     except RuntimeError as error:
         raise SystemExit(error) from None
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which `| head` would inherit
     os.execv(program, [str(program), *arguments])

@@ -25,6 +25,12 @@ class BadData : public Error {
   using Error::Error;
 };
 
+// An input that is of no format that footfall reads. In an archive, such a file is passed over.
+class UnknownFormat : public Error {
+ public:
+  using Error::Error;
+};
+
 // "<what>: <the system's words for `code`>"
 std::string describe_errno(std::string_view what, int code);
 [[noreturn]] void throw_errno(std::string_view what);

@@ -5,10 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cassert>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <memory>
+#include <utility>
 
 #include "base/descriptor.h"
 #include "base/error.h"
@@ -27,7 +28,7 @@ Input Input::from_memory(std::string name, std::string_view bytes) {
           }};
 }
 
-std::string_view Input::peek(size_t count) {
+void Input::fill(size_t count) {
   while (end_ - begin_ < count && !ended_) {
     if (begin_ > 0) {
       std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
@@ -43,13 +44,6 @@ std::string_view Input::peek(size_t count) {
       ended_ = true;
     }
   }
-  return {buffer_.data() + begin_, end_ - begin_};
-}
-
-void Input::skip(size_t count) {
-  assert(count <= end_ - begin_);
-  begin_ += count;
-  offset_ += count;
 }
 
 size_t Input::read(char* buffer, size_t capacity) {
@@ -77,6 +71,24 @@ Input open_file(const std::string& path, const ReadProgress& progress) {
             if (progress) progress(done += got, total);
             return static_cast<size_t>(got);
           }};
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return path != "-" && std::filesystem::is_directory(path, ignored);
+}
+
+std::vector<std::string> files_under(const std::string& folder) {
+  std::vector<std::string> paths;
+  try {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+      if (entry.is_regular_file()) paths.push_back(entry.path());
+    }
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw Error(describe_errno("cannot list " + folder, error.code().value()));
+  }
+  std::ranges::sort(paths);
+  return paths;
 }
 
 }  // namespace footfall

@@ -2,6 +2,7 @@
 // the readers of formats.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -16,6 +17,8 @@ class Input {
   using Read = std::function<size_t(char* buffer, size_t capacity)>;
 
   Input(std::string name, Read read) : name_(std::move(name)), read_(std::move(read)) {}
+  Input(Input&&) = default;
+  Input& operator=(Input&&) = default;
 
   // `bytes` must outlive the result.
   static Input from_memory(std::string name, std::string_view bytes);
@@ -25,8 +28,15 @@ class Input {
 
   // At least `count` bytes, unless the input ends first. Valid until the next peek().
   // The buffer grows only as bytes arrive, so a false length in a file costs nothing.
-  std::string_view peek(size_t count);
-  void skip(size_t count);
+  std::string_view peek(size_t count) {
+    if (end_ - begin_ < count) fill(count);
+    return {buffer_.data() + begin_, end_ - begin_};
+  }
+  void skip(size_t count) {
+    assert(count <= end_ - begin_);
+    begin_ += count;
+    offset_ += count;
+  }
 
   // Takes up to `capacity` bytes; 0 means the end.
   size_t read(char* buffer, size_t capacity);
@@ -35,6 +45,8 @@ class Input {
   const std::string& damage() const { return damage_; }
 
  private:
+  void fill(size_t count);
+
   std::string name_;
   Read read_;
   std::vector<char> buffer_;
@@ -50,5 +62,9 @@ using ReadProgress = std::function<void(uint64_t done, uint64_t total)>;
 
 // "-" is standard input.
 Input open_file(const std::string& path, const ReadProgress& progress = {});
+
+bool is_folder(const std::string& path);
+// The regular files in a folder and those below it, sorted.
+std::vector<std::string> files_under(const std::string& folder);
 
 }  // namespace footfall

@@ -50,7 +50,7 @@ size_t read_utf16(Input& input, bool big_endian, char* buffer, size_t capacity) 
 
 }  // namespace
 
-LineReader::LineReader(Input& input) : input_(&input) {
+LineReader::LineReader(Input& input) : source_(input), input_(&input) {
   if (const Encoding encoding = detect_encoding(input); encoding != Encoding::kUtf8) {
     input_ = &transcoded_.emplace(input.name(), [&input, encoding](char* buffer, size_t capacity) {
       return read_utf16(input, encoding == Encoding::kUtf16Big, buffer, capacity);

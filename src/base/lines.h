@@ -18,6 +18,10 @@ class LineReader {
   LineReader(const LineReader&) = delete;
   LineReader& operator=(const LineReader&) = delete;
 
+  const std::string& name() const { return source_.name(); }
+  // "name:number", of the line that next() gave last.
+  std::string place() const { return name() + ":" + std::to_string(number_); }
+
   // About `bytes` of what is to come, as whole lines that end in separator().
   std::string_view look_ahead(size_t bytes);
   char separator() const { return separator_; }
@@ -27,12 +31,14 @@ class LineReader {
   std::optional<std::string_view> next();
   uint64_t number() const { return number_; }
   bool was_cut() const { return was_cut_; }
-  // Whether the input stopped in the line, before any line end.
+  // Whether the input stopped in the line, before any line end; and whether damage stopped it.
   bool was_unended() const { return was_unended_; }
+  bool broke_off() const { return was_unended_ && !source_.damage().empty(); }
 
  private:
   void skip_rest_of_line();
 
+  Input& source_;
   std::optional<Input> transcoded_;
   Input* input_;
   char separator_ = '\n';

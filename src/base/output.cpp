@@ -1,10 +1,14 @@
 #include "base/output.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <filesystem>
+#include <utility>
 
 #include "base/error.h"
 
@@ -13,6 +17,8 @@ namespace footfall {
 namespace fs = std::filesystem;
 
 namespace {
+
+constexpr size_t kBufferBytes = 256 << 10;
 
 // /dev/stdout may lead to a regular file, which the shell has open and must not be replaced.
 bool is_stream(const std::string& path) {
@@ -53,27 +59,82 @@ Descriptor create_file(const std::string& path) {
   return file;
 }
 
-void replace_file(const std::string& path, std::string_view content) {
-  if (is_stream(path)) {
-    return write_all(create_file(path).get(), content, path == "-" ? "standard output" : path);
+OutputFile::OutputFile(const std::string& path, bool grows_in_place)
+    : name_(path == "-" ? "standard output" : path), is_stream_(is_stream(path)) {
+  if (is_stream_ || grows_in_place) {
+    file_ = create_file(path);
+    return;
   }
   const fs::path target = resolved(path);
-  const fs::path temporary =
-      target.parent_path() / (".footfall-" + std::to_string(::getpid()) + ".tmp");
-  ::unlink(temporary.c_str());
-  Descriptor file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file) throw_errno("cannot write " + path);
-  try {
-    struct stat old {};
-    if (::stat(target.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode & ACCESSPERMS);
-    write_all(file.get(), content, path);
-    if (::close(file.release()) != 0 || ::rename(temporary.c_str(), target.c_str()) != 0) {
-      throw_errno("cannot write " + path);
-    }
-  } catch (const Error&) {
-    ::unlink(temporary.c_str());
-    throw;
+  static std::atomic<unsigned> count = 0;
+  target_ = target;
+  temporary_ = target.parent_path() / fmt::format(".footfall-{}-{}.tmp", ::getpid(), count++);
+  ::unlink(temporary_.c_str());
+  // A file with no name leaves nothing behind, however footfall ends.
+  if (::access("/proc/self/fd", X_OK) == 0) {
+    file_ =
+        Descriptor(::open(target.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
   }
+  if (!file_) {
+    file_ = Descriptor(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!file_) throw_errno("cannot write " + name_);
+    has_temporary_name_ = true;
+  }
+  struct stat old {};
+  if (::stat(target.c_str(), &old) == 0) ::fchmod(file_.get(), old.st_mode & ACCESSPERMS);
+}
+
+OutputFile::~OutputFile() {
+  if (has_temporary_name_) ::unlink(temporary_.c_str());
+}
+
+void OutputFile::flush() {
+  const size_t count = std::exchange(used_, 0);
+  write_all(file_.get(), {buffer_.data(), count}, name_);
+  flushed_ += count;
+}
+
+void OutputFile::make_room(size_t bytes) {
+  flush();
+  buffer_.resize(std::max({buffer_.size(), bytes, kBufferBytes}));
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (bytes.size() < kBufferBytes)
+    return advance_to(std::ranges::copy(bytes, room(bytes.size())).out);
+  flush();
+  write_all(file_.get(), bytes, name_);
+  flushed_ += bytes.size();
+}
+
+void OutputFile::try_overwrite(uint64_t offset, std::string_view bytes) {
+  if (offset >= flushed_) {
+    std::ranges::copy(bytes, buffer_.data() + (offset - flushed_));
+  } else if (!is_stream_) {
+    flush();
+    if (::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) < 0) {
+      throw_errno("cannot write " + name_);
+    }
+  }
+}
+
+void OutputFile::commit() {
+  flush();
+  if (target_.empty()) return;
+  const std::string open_file = fmt::format("/proc/self/fd/{}", file_.get());
+  has_temporary_name_ = has_temporary_name_ || ::linkat(AT_FDCWD, open_file.c_str(), AT_FDCWD,
+                                                        temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  if (!has_temporary_name_ || ::close(file_.release()) != 0 ||
+      ::rename(temporary_.c_str(), target_.c_str()) != 0) {
+    throw_errno("cannot write " + name_);
+  }
+  has_temporary_name_ = false;
+}
+
+void replace_file(const std::string& path, std::string_view content) {
+  OutputFile file(path);
+  file.write(content);
+  file.commit();
 }
 
 }  // namespace footfall

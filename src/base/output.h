@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/descriptor.h"
 
@@ -13,8 +15,45 @@ void check_writable(const std::string& path);
 // Whether two paths lead to one file, or would once it is made.
 bool same_file(const std::string& a, const std::string& b);
 
-// Writes under a temporary name and renames, so that `path` is never half written.
-// "-" is standard output; a device or pipe is written in place.
+// Output of any length, through a buffer. The file takes its name only in commit(), so that it is
+// never half written. "-" is standard output; a device or pipe is written in place.
+class OutputFile {
+ public:
+  // With `grows_in_place` the file has its name from the start, and outlives a killed writer.
+  explicit OutputFile(const std::string& path, bool grows_in_place = false);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  // Where to put up to `bytes` more. advance_to() then says where they end.
+  char* room(size_t bytes) {
+    if (buffer_.size() - used_ < bytes) make_room(bytes);
+    return buffer_.data() + used_;
+  }
+  void advance_to(const char* end) { used_ = end - buffer_.data(); }
+
+  void write(std::string_view bytes);
+  uint64_t size() const { return flushed_ + used_; }
+  // Changes bytes that have been written, unless they have left through a pipe.
+  void try_overwrite(uint64_t offset, std::string_view bytes);
+  void commit();
+
+ private:
+  void make_room(size_t bytes);
+  void flush();
+
+  std::string name_;       // for messages
+  std::string target_;     // to rename to; empty if written in place
+  std::string temporary_;  // the name before that
+  bool has_temporary_name_ = false;
+  bool is_stream_;
+  Descriptor file_;
+  std::vector<char> buffer_;
+  size_t used_ = 0;
+  uint64_t flushed_ = 0;
+};
+
+// Writes an OutputFile at one go.
 void replace_file(const std::string& path, std::string_view content);
 
 // Opens `path` empty, for output that must be readable while it grows. "-" is standard output.

@@ -136,6 +136,16 @@ std::string printable(std::string_view text) {
   return out;
 }
 
+std::string real_number(double value) {
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_not_of("-0123456789") == text.npos ? text + ".0" : text;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr size_t kMost = 48;
+  return "'" + printable(text.substr(0, kMost)) + (text.size() > kMost ? "...'" : "'");
+}
+
 std::string shell_words(const std::vector<std::string>& words) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || c >= 0x80 ||

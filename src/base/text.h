@@ -19,9 +19,14 @@ std::string short_count(uint64_t count);                     // 1.23 M
 std::string short_bytes(uint64_t bytes);                     // 48 KiB
 std::string percent(uint64_t part, uint64_t whole);          // 12.3%
 std::string counted(uint64_t count, std::string_view noun);  // 1 thread, 2 threads, 2 accesses
+// With the fewest digits that read back the same, and ".0" if it is whole, as Python prints it.
+std::string real_number(double value);
 
 // Safe to show on a terminal: control characters and broken UTF-8 become \xNN.
 std::string printable(std::string_view text);
+
+// The start of some text from an input, printable and in quotes, for a message.
+std::string excerpt(std::string_view text);
 
 // As a shell would need it typed.
 std::string shell_words(const std::vector<std::string>& words);

@@ -15,18 +15,6 @@ namespace {
 constexpr const char* kPart = "Part of the run";
 constexpr const char* kSimulation = "Simulation";
 
-uint64_t count_of(std::string_view option, const std::string& value, uint64_t least = 0,
-                  uint64_t most = UINT64_MAX) {
-  const std::optional<uint64_t> count = parse_count(value);
-  if (!count) {
-    throw UsageError(
-        fmt::format("{}: '{}' is not a whole number, such as 5000 or 20M", option, value));
-  }
-  if (*count < least) throw UsageError(fmt::format("{}: must be at least {}", option, least));
-  if (*count > most) throw UsageError(fmt::format("{}: must be at most {}", option, most));
-  return *count;
-}
-
 }  // namespace
 
 size_t parse_choice(std::string_view option, const std::string& value,
@@ -54,25 +42,35 @@ void add_strictness_options(Options& options, Outputs& outputs) {
                      [&](const std::string&) { outputs.strict = true; }});
 }
 
-void add_simulation_options(Options& options, AnalysisOptions& analysis) {
+Option line_size_option(AnalysisOptions& analysis, std::string group) {
+  return {std::move(group), "--line-size", "BYTES", "A power of two (default: 64)",
+          [&](const std::string& value) { analysis.line_size = parse_line_size(value); }};
+}
+
+Option jobs_option(AnalysisOptions& analysis, std::string group) {
+  return {
+      std::move(group), "--jobs", "N", "Threads that work (default: by the cores)",
+      [&](const std::string& value) { analysis.jobs = count_of("--jobs", value, 1, UINT32_MAX); }};
+}
+
+void add_cache_options(Options& options, AnalysisOptions& analysis) {
   options.push_back({kSimulation, "--cache", "LEVELS",
                      "As L1=32K:8,L2=1M:16:shared (default: the machine's)",
                      [&](const std::string& value) { analysis.caches = parse_caches(value); }});
+  options.push_back(line_size_option(analysis, kSimulation));
+}
+
+void add_input_options(Options& options, AnalysisOptions& analysis) {
+  options.push_back(
+      {"Input", "--input-format", "NAME", "If content cannot tell: din, ramulator, text-hex...",
+       [&](const std::string& value) { analysis.input_format = parse_input_format(value); }});
+  options.push_back(jobs_option(analysis, "Input"));
+}
+
+void add_simulation_options(Options& options, AnalysisOptions& analysis) {
+  add_cache_options(options, analysis);
   options.push_back({kSimulation, "--tlb", "SHAPE", "ENTRIES:WAYS[:PAGE] (default: 2048:8:4K)",
                      [&](const std::string& value) { analysis.tlb = parse_tlb(value); }});
-  options.push_back({kSimulation, "--line-size", "BYTES", "A power of two (default: 64)",
-                     [&](const std::string& value) {
-                       const uint64_t bytes = parse_bytes(value).value_or(0);
-                       if (bytes == 0 || bytes > 1U << 30) {
-                         throw UsageError("--line-size: '" + value +
-                                          "' is not a size from 1 to 1G");
-                       }
-                       analysis.line_bytes = bytes;
-                     }});
-  options.push_back({kSimulation, "--jobs", "N", "Threads that analyse (default: by the cores)",
-                     [&](const std::string& value) {
-                       analysis.jobs = count_of("--jobs", value, 1, UINT32_MAX);
-                     }});
 }
 
 void add_part_options(Options& options, Selection& selection) {

@@ -14,6 +14,10 @@ using Options = std::vector<Option>;
 
 void add_report_options(Options& options, Outputs& outputs);
 void add_strictness_options(Options& options, Outputs& outputs);
+Option line_size_option(AnalysisOptions& analysis, std::string group);
+Option jobs_option(AnalysisOptions& analysis, std::string group);
+void add_cache_options(Options& options, AnalysisOptions& analysis);
+void add_input_options(Options& options, AnalysisOptions& analysis);
 void add_simulation_options(Options& options, AnalysisOptions& analysis);
 void add_part_options(Options& options, Selection& selection);
 void add_filter_options(Options& options, Selection& selection);

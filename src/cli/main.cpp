@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "base/output.h"
 #include "base/text.h"
@@ -27,7 +28,7 @@ std::string overview(const Commands& commands) {
       "footfall shows what a program really does to the machine.\n\n"
       "Usage: footfall COMMAND [options]\n\nCommands:\n";
   for (const auto& command : commands) {
-    text += fmt::format("  {:<8} {}\n", command->info().name, command->info().summary);
+    text += fmt::format("  {:<11} {}\n", command->info().name, command->info().summary);
   }
   return text +
          "\nExamples:\n"
@@ -136,6 +137,11 @@ int run(Words words) {
   commands.push_back(make_run_command());
   commands.push_back(make_record_command());
   commands.push_back(make_report_command());
+  commands.push_back(make_convert_command());
+  commands.push_back(make_trace_command());
+  commands.push_back(make_timeseries_command());
+  commands.push_back(make_plot_command());
+  commands.push_back(make_reuse_command());
 
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string first = words.empty() ? "" : words[0];

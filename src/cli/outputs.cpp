@@ -18,10 +18,6 @@ namespace {
 
 constexpr int kNoTerminal = -1;
 
-std::string suffix_of(const std::string& path) {
-  return lower_case(std::filesystem::path(path).extension().string());
-}
-
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
@@ -47,6 +43,16 @@ TextStyle style_for(int fd, std::optional<size_t> top) {
 
 }  // namespace
 
+std::string suffix_of(const std::string& path) {
+  return lower_case(std::filesystem::path(path).extension().string());
+}
+
+void refuse_terminal(const std::string& path, const std::string& what) {
+  if (path == "-" && ::isatty(STDOUT_FILENO) == 1) {
+    throw UsageError(what + " is binary, and standard output is a terminal; name a file with -o");
+  }
+}
+
 bool is_recording_path(const std::string& path) { return suffix_of(path) == ".ffr"; }
 
 void check_outputs(const std::vector<std::string>& outputs,
@@ -67,7 +73,8 @@ Format Outputs::format_of(const std::string& path) const {
   const std::string suffix = suffix_of(path);
   if (suffix == ".json") return Format::kJson;
   if (suffix == ".txt" || suffix == ".text") return Format::kText;
-  if (suffix == ".ffr") throw UsageError(path + ": only `run` and `record` write recordings");
+  if (suffix == ".ffr")
+    throw UsageError(path + ": only `run`, `record` and `convert` write recordings");
   if (format || suffix.empty() || suffix == ".log" || suffix == ".out")
     return format.value_or(Format::kText);
   throw UsageError(path + ": no report format goes with '" + suffix +
@@ -108,11 +115,18 @@ bool Outputs::deliver(const Report& report, std::optional<Format> on_standard_er
     if (report.memory && report.memory->totals.accesses() == 0)
       say("warning: no accesses were counted");
   }
-  if (strict && !report.losses.empty()) {
-    say("failing because of the losses, as --strict asks");
-    return false;
-  }
-  return succeeded;
+  return tolerates(report.losses) && succeeded;
+}
+
+bool Outputs::warn_of(const std::vector<Loss>& losses) const {
+  for (const Loss& loss : losses) say("warning: " + describe(loss));
+  return tolerates(losses);
+}
+
+bool Outputs::tolerates(const std::vector<Loss>& losses) const {
+  if (!strict || losses.empty()) return true;
+  say("failing because of the losses, as --strict asks");
+  return false;
 }
 
 }  // namespace footfall::cli

@@ -11,10 +11,15 @@ namespace footfall::cli {
 
 enum class Format { kText, kJson };
 
+// In lower case, with its dot.
+std::string suffix_of(const std::string& path);
 bool is_recording_path(const std::string& path);
 
 // Throws unless each of `outputs` can be written, is given once and is none of `inputs`.
 void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
+
+// Throws UsageError if `what`, which is binary, would be printed on a terminal.
+void refuse_terminal(const std::string& path, const std::string& what);
 
 struct Outputs {
   std::vector<std::string> paths;  // of reports
@@ -29,6 +34,12 @@ struct Outputs {
   // Writes each path, and also to standard error if a format for that is given. Then warns of the
   // losses, unless a text report has just shown them. Says whether all went well.
   bool deliver(const Report& report, std::optional<Format> on_standard_error) const;
+
+  // False if there are any and --strict is given.
+  bool warn_of(const std::vector<Loss>& losses) const;
+
+ private:
+  bool tolerates(const std::vector<Loss>& losses) const;
 };
 
 }  // namespace footfall::cli

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "base/text.h"
 #include "cli/common_options.h"
 #include "cli/program_command.h"
@@ -37,9 +35,7 @@ class RecordCommand final : public Command {
   }
 
   int execute(std::vector<std::string> operands) override {
-    if (path_ == "-" && ::isatty(STDOUT_FILENO) == 1) {
-      throw UsageError("a recording is binary, and standard output is a terminal");
-    }
+    refuse_terminal(path_, "a recording");
     if (path_.ends_with(".json") || path_.ends_with(".txt")) {
       throw UsageError("`record` writes a recording, such as app.ffr; `run` writes " + path_);
     }

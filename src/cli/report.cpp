@@ -8,11 +8,14 @@ namespace {
 class ReportCommand final : public Command {
  public:
   CommandInfo info() const override {
-    return {"report", "Analyse recordings and text traces", "[options] INPUT...",
+    return {"report", "Analyse recordings and address traces", "[options] INPUT...",
             "  footfall report app.ffr\n"
             "  footfall report app.ffr --cache L1=64K:4,L2=4M:16 --format json\n"
             "  footfall report trace.csv.gz -o report.txt -o report.json\n"
+            "  footfall report drmemtrace.app.1234.dir\n"
             "\nInputs are recognised by content, compressed or not; - is standard input.\n"
+            "They may be from footfall, MemSysExplorer, drmemtrace, ChampSim, lackey, Pin,\n"
+            "Dinero, Ramulator or DRAMsim3.\n"
             "A text trace has lines of timestamp,addr,op,size, such as 17,0x7f00,R,8."};
   }
 
@@ -24,12 +27,7 @@ class ReportCommand final : public Command {
     add_simulation_options(options, analysis_);
     add_part_options(options, analysis_.selection);
     add_filter_options(options, analysis_.selection);
-    options.push_back({"Input", "--input-format", "FORMAT", "ffr, text, text-hex or text-decimal",
-                       [this](const std::string& value) {
-                         format_ = static_cast<InputFormat>(
-                             1 + parse_choice("--input-format", value,
-                                              {"ffr", "text", "text-hex", "text-decimal"}));
-                       }});
+    add_input_options(options, analysis_);
     return options;
   }
 
@@ -40,14 +38,13 @@ class ReportCommand final : public Command {
     check_outputs(outputs_.paths, operands);
     for (const std::string& path : outputs_.paths) outputs_.format_of(path);
     connect_to_terminal(analysis_, outputs_);
-    return outputs_.deliver(report_on_files(operands, format_, analysis_), std::nullopt) ? 0
-                                                                                         : kFailure;
+    Sources sources(std::move(operands), analysis_);
+    return outputs_.deliver(report_on(sources), std::nullopt) ? 0 : kFailure;
   }
 
  private:
   AnalysisOptions analysis_;
   Outputs outputs_;
-  InputFormat format_ = InputFormat::kByContent;
 };
 
 }  // namespace

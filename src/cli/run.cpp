@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "base/output.h"
 #include "cli/common_options.h"
 #include "cli/program_command.h"
+#include "pipeline/profiler_files.h"
 
 namespace footfall::cli {
 
@@ -16,6 +18,7 @@ class RunCommand final : public Command {
             "  footfall run -o report.json -o run.ffr -- ./app\n"
             "  footfall run --cache L1=32K:8,L2=512K:8 --only-function solve -- ./app\n"
             "  footfall run --skip 1G --warmup 50M --limit 500M --stop-at-limit -- ./app\n"
+            "  footfall run --config memcount_config.txt -- ./app\n"
             "\nThe report goes to standard error, and the exit status is the program's.\n"
             "Build the program with -g to see source lines.",
             true};
@@ -28,16 +31,25 @@ class RunCommand final : public Command {
     add_report_options(options, outputs_);
     add_strictness_options(options, outputs_);
     add_simulation_options(options, request_.analysis);
+    options.push_back(jobs_option(request_.analysis, options.back().group));
     add_part_options(options, request_.analysis.selection);
     add_program_options(options, request_);
+    options.push_back({"Program", "--config", "FILE",
+                       "Write MemSysExplorer's .pb files, as FILE says",
+                       [this](const std::string& path) { config_path_ = path; }});
     return options;
   }
 
   int execute(std::vector<std::string> operands) override {
     request_.command = std::move(operands);
     request_.analyse = true;
+    if (config_path_) take_config(*config_path_);
     return run_program(std::move(request_), outputs_, [this](const RunOutcome& outcome) {
-      return outputs_.deliver(outcome.report, format_on_standard_error());
+      const bool delivered = outputs_.deliver(outcome.report, format_on_standard_error());
+      if (!outputs_.quiet && format_on_standard_error() != Format::kJson) {
+        for (const std::string& note : outcome.notes) say(note);
+      }
+      return delivered;
     });
   }
 
@@ -46,6 +58,27 @@ class RunCommand final : public Command {
     if (!is_recording_path(path)) return outputs_.paths.push_back(path);
     if (request_.recording) throw UsageError("only one .ffr file can be written");
     request_.recording = path;
+  }
+
+  void take_config(const std::string& path) {
+    Input input = open_file(path);
+    const memsys::Config& config = request_.profiler.emplace(
+        memsys::read_config(input, [](const std::string& text) { say("warning: " + text); }));
+    // The command line has the last word.
+    if (!request_.analysis.line_size) request_.analysis.line_size = config.cache_line_size;
+    const std::vector<std::string> files = ProfilerFiles::paths_for(config, 0);
+    if (files.size() == 2 && same_file(files[0], files[1])) {
+      throw Error(path + ": pb_trace_output and pb_timeseries_output name the same file");
+    }
+    for (const std::string& file : files) {
+      const size_t slash = file.rfind('/');
+      if (slash != file.npos && slash > 0 && !is_folder(file.substr(0, slash))) {
+        throw Error(path + ": its output goes to " + file.substr(0, slash) +
+                    ", which is not a folder");
+      }
+      check_writable(file);
+    }
+    check_outputs(outputs_.paths, {path});
   }
 
   // The text report is shown unless it is going somewhere else.
@@ -59,6 +92,7 @@ class RunCommand final : public Command {
 
   RunRequest request_;
   Outputs outputs_;
+  std::optional<std::string> config_path_;
 };
 
 }  // namespace

@@ -1,23 +1,72 @@
 // Memory accesses, as every source gives them and every analysis takes them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "model/catalog.h"
 #include "model/image.h"
 
 namespace footfall {
 
-// Consecutive accesses of one thread, as columns of one length. Results never depend on where a
-// source cuts its batches.
+// Consecutive accesses, as columns of one length. Results never depend on where a source cuts its
+// batches.
 struct AccessBatch {
   ThreadId thread = 0;
   bool counted = true;        // if not, the accesses only warm the caches and the reuse stack
   uint64_t instructions = 0;  // completed during the batch, where the source knows
-  std::span<const uint64_t> addresses;
-  std::span<const SiteId> sites;
+  uint64_t time = 0;          // in the image's unit; a recording's are microseconds since 1601
+  std::span<const uint64_t> addresses{};
+  std::span<const SiteId> sites{};
+
+  // Each of these is empty, or says for each access what is otherwise said of the whole batch.
+  std::span<const ThreadId> threads{};
+  std::span<const uint64_t> times{};
+  // The instructions since the access before, its own included. They add up to `instructions`.
+  std::span<const uint64_t> leads{};
+  // Whether each missed the first cache, where the source or a stage has said.
+  std::span<const bool> misses{};
+
+  size_t size() const { return addresses.size(); }
+  ThreadId thread_at(size_t i) const { return threads.empty() ? thread : threads[i]; }
+  uint64_t time_at(size_t i) const { return times.empty() ? time : times[i]; }
+
+  // Without leads, the instructions go with the first access.
+  AccessBatch slice(size_t first, size_t count) const;
+};
+
+// Calls `use` with each longest stretch of one thread, as a batch with no column of threads.
+template <class Use>
+void for_each_thread_stretch(const AccessBatch& batch, Use use) {
+  if (batch.threads.empty()) return use(batch);
+  for (size_t first = 0, end = 0; first < batch.size(); first = end) {
+    while (end < batch.size() && batch.threads[end] == batch.threads[first]) ++end;
+    AccessBatch stretch = batch.slice(first, end - first);
+    stretch.thread = batch.threads[first];
+    stretch.threads = {};
+    use(stretch);
+  }
+}
+
+// The lines that an access overlaps. It stops at the end of the address space.
+struct LineRange {
+  uint64_t first;
+  uint64_t last;
+
+  LineRange(uint64_t address, uint32_t bytes, unsigned line_shift)
+      : first(address >> line_shift),
+        last((address + std::min<uint64_t>(bytes - 1, ~address)) >> line_shift) {}
+
+  template <class Use>
+  void for_each(Use use) const {
+    for (uint64_t line = first;; ++line) {
+      use(line);
+      if (line == last) return;
+    }
+  }
 };
 
 // Takes one process image's accesses, in recorded order.
@@ -38,6 +87,39 @@ class AccessConsumer {
   virtual ~AccessConsumer() = default;
   // Several images may be open at once, all fed from one thread.
   virtual std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) = 0;
+};
+
+// For an output that has no notion of a process: it takes the counted accesses of all images.
+class FlatConsumer : public AccessConsumer {
+ public:
+  std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) final;
+
+  // How many images have given accesses.
+  size_t images() const { return images_; }
+
+ protected:
+  // Before each image's first accesses.
+  virtual void begin(const ImageInfo& /*image*/) {}
+  // Never empty.
+  virtual void take(const AccessBatch& batch) = 0;
+
+ private:
+  class Sink;
+
+  size_t images_ = 0;
+};
+
+// The size of each site, as a plain array for hot loops.
+class SiteSizes {
+ public:
+  explicit SiteSizes(const Catalog& catalog) : catalog_(catalog) {}
+
+  // By site id, for all that the catalog now has. Valid until the next call.
+  const uint32_t* current();
+
+ private:
+  const Catalog& catalog_;
+  std::vector<uint32_t> sizes_;
 };
 
 }  // namespace footfall

@@ -12,6 +12,8 @@ namespace footfall {
 
 namespace {
 
+constexpr uint64_t kMicrosecondsFrom1601To1970 = 11'644'473'600'000'000;
+
 // Most blocks have at most four accesses. Writing four whether or not they are all there, and
 // then moving on by the true number, leaves no branch that depends on the block.
 constexpr size_t kGroupAccesses = 4;
@@ -110,6 +112,9 @@ class ImageExpander final : public ExecutionSink {
     } else if (event.kind == EventKind::kCounting) {
       flush();
       batch_.counted = event.values[0] != 0;
+    } else if (event.kind == EventKind::kTime) {
+      flush();
+      batch_.time = event.values[0] / 1000 + kMicrosecondsFrom1601To1970;
     }
   }
 

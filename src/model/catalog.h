@@ -3,9 +3,12 @@
 // It belongs to the source's thread until the source has ended.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 namespace footfall {
 
@@ -18,6 +21,16 @@ using SiteId = uint32_t;
 constexpr bool is_write(SiteId site) { return (site & 1) != 0; }
 
 constexpr uint32_t kMaxAccessBytes = 1 << 16;
+
+// Sizes 1, 2, 4 ... 64, then all others.
+constexpr size_t kSizeClasses = 8;
+constexpr std::array<std::string_view, kSizeClasses> kSizeClassNames = {"1",  "2",  "4",  "8",
+                                                                        "16", "32", "64", "other"};
+using SizeCounts = std::array<uint64_t, kSizeClasses>;
+
+constexpr size_t size_class(uint32_t bytes) {
+  return std::has_single_bit(bytes) && bytes <= 64 ? std::countr_zero(bytes) : kSizeClasses - 1;
+}
 
 struct Function {
   std::string name;  // demangled; empty where no symbol holds the code

@@ -1,3 +1,8 @@
 footfall_layer(pipeline
-  SOURCES execution_tee.cpp file_report.cpp live_run.cpp memory_pipeline.cpp options.cpp
-  USES analysis_memory analysis_selection capture_valgrind formats_ffr formats_text metadata render)
+  SOURCES convert.cpp execution_tee.cpp feeds.cpp file_report.cpp input_format.cpp listing.cpp
+          live_run.cpp memory_pipeline.cpp options.cpp profiler_files.cpp sources.cpp
+          text_formats.cpp
+  USES analysis_memory analysis_selection analysis_trace capture_valgrind
+       formats_champsim formats_din formats_dramsim formats_drmemtrace formats_ffr formats_lackey
+       formats_memsys formats_pinatrace formats_ramulator formats_text metadata render
+  LIBRARIES fmt::fmt)

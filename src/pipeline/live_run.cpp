@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <utility>
 
 #include "analysis/selection/execution_selector.h"
+#include "analysis/selection/instruction_limiter.h"
 #include "base/output.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -13,6 +15,7 @@
 #include "model/block_expander.h"
 #include "pipeline/execution_tee.h"
 #include "pipeline/memory_pipeline.h"
+#include "pipeline/profiler_files.h"
 
 namespace footfall {
 
@@ -61,7 +64,22 @@ RunOutcome LiveRun::run() {
     };
     tee.add(writer.emplace(catalog, to_json(metadata_), output, ffr::Writer::Limits{}));
   }
+  Losses losses;
+  std::optional<ProfilerFiles> files;
+  std::optional<BlockExpander> files_expander;
+  if (request_.profiler) {
+    files.emplace(*request_.profiler, memory_config(options, metadata_.machine.value_or(Machine{})),
+                  catalog, losses);
+    tee.add(files_expander.emplace(*files));
+  }
+
   ExecutionSelector selector(options.selection, catalog, tee);
+  ExecutionConsumer* consumer =
+      options.selection.is_everything() ? static_cast<ExecutionConsumer*>(&tee) : &selector;
+  std::optional<InstructionLimiter> limiter;
+  if (request_.profiler && request_.profiler->enable_instruction_threshold) {
+    consumer = &limiter.emplace(request_.profiler->instruction_threshold, *consumer);
+  }
 
   Progress progress(options.show_progress);
   const auto warn = [&](const std::string& text) {
@@ -86,20 +104,28 @@ RunOutcome LiveRun::run() {
     }
     return progress.is_shown();
   };
-  const CaptureOptions capture_options{
-      request_.search_paths, [&] { return request_.stop_at_limit && selector.reached_limit(); },
-      tick, warn};
-
-  Losses losses;
-  ExecutionConsumer& consumer =
-      options.selection.is_everything() ? static_cast<ExecutionConsumer&>(tee) : selector;
-  const CaptureResult result = capture(program_, capture_options, catalog, consumer, losses);
+  const auto has_enough = [&] {
+    return (request_.stop_at_limit && selector.reached_limit()) ||
+           (limiter && limiter->is_reached());
+  };
+  const CaptureResult result = capture(program_, {request_.search_paths, has_enough, tick, warn},
+                                       catalog, *consumer, losses);
   progress.clear();
   for (const std::string& sentence : selector.disappointments()) options.warn(sentence);
 
   RunOutcome outcome;
   outcome.failed = result.failed;
   metadata_.exit_status = result.exit_status;
+  if (files) {
+    outcome.notes = files->notes();
+    outcome.failed |= files->has_failed();
+  }
+  if (limiter && limiter->is_reached()) {
+    metadata_.selection.push_back("instruction_threshold=" +
+                                  std::to_string(limiter->instructions()));
+    outcome.notes.push_back("the program was ended at the threshold of " +
+                            counted(limiter->instructions(), "instruction"));
+  }
   if (writer) {
     writer->finish(to_json(metadata_), losses);
     outcome.recorded_accesses = writer->accesses();

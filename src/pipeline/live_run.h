@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "capture/valgrind/program.h"
+#include "formats/memsys/config.h"
 #include "metadata/environment.h"
 #include "pipeline/options.h"
 #include "render/report.h"
@@ -15,7 +16,8 @@ struct RunRequest {
   std::vector<std::string> command;
   AnalysisOptions analysis;
   bool analyse = false;
-  std::optional<std::string> recording;  // the path of a .ffr file to write
+  std::optional<std::string> recording;    // the path of a .ffr file to write
+  std::optional<memsys::Config> profiler;  // asks for MemSysExplorer's files
   EnvironmentPolicy environment = EnvironmentPolicy::kMinimal;
   std::vector<std::string> search_paths;
   bool stop_at_limit = false;
@@ -26,6 +28,7 @@ struct RunOutcome {
   bool failed = false;  // the recorder could not run the program, or the file not be written
   uint64_t recorded_accesses = 0;
   uint64_t recorded_bytes = 0;
+  std::vector<std::string> notes;  // on what a profiler's configuration asked for
 };
 
 // Runs a program, analysing or recording it or both. A process makes at most one of these, before

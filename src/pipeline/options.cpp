@@ -1,7 +1,11 @@
 #include "pipeline/options.h"
 
-#include <algorithm>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <bit>
+
+#include "base/error.h"
 #include "base/text.h"
 
 namespace footfall {
@@ -18,7 +22,7 @@ std::vector<CacheShape> shapes_of(const Machine& machine, const AnalysisOptions&
   std::vector<CacheShape> shapes;
   for (const MachineCache& cache : machine.caches) {
     const uint32_t ways = cache.ways != 0 ? cache.ways : kTypicalWays;
-    const uint64_t set_bytes = uint64_t{ways} * options.line_bytes;
+    const uint64_t set_bytes = uint64_t{ways} * options.line_bytes();
     const std::string name = "L" + std::to_string(cache.level);
     if (cache.size_bytes < set_bytes || cache.size_bytes > kMaxMachineCacheBytes ||
         shapes.size() == kMaxMachineLevels ||
@@ -40,8 +44,28 @@ std::vector<CacheShape> shapes_of(const Machine& machine, const AnalysisOptions&
 
 }  // namespace
 
+uint64_t count_of(std::string_view option, const std::string& value, uint64_t least,
+                  uint64_t most) {
+  const std::optional<uint64_t> count = parse_count(value);
+  if (!count) {
+    throw UsageError(
+        fmt::format("{}: '{}' is not a whole number, such as 5000 or 20M", option, value));
+  }
+  if (*count < least) throw UsageError(fmt::format("{}: must be at least {}", option, least));
+  if (*count > most) throw UsageError(fmt::format("{}: must be at most {}", option, most));
+  return *count;
+}
+
+uint32_t parse_line_size(std::string_view text) {
+  const uint64_t bytes = parse_bytes(text).value_or(0);
+  if (!std::has_single_bit(bytes) || bytes > 1U << 30) {
+    throw UsageError("--line-size: " + excerpt(text) + " is not a power of two from 1 to 1G");
+  }
+  return static_cast<uint32_t>(bytes);
+}
+
 MemoryConfig memory_config(const AnalysisOptions& options, const Machine& machine) {
-  MemoryConfig config{options.line_bytes, {}, options.tlb};
+  MemoryConfig config{options.line_bytes(), {}, options.tlb};
   config.check();
   config.caches = options.caches ? *options.caches : shapes_of(machine, options);
   config.check();

@@ -9,19 +9,28 @@
 #include "analysis/memory/config.h"
 #include "analysis/selection/selection.h"
 #include "metadata/machine.h"
+#include "pipeline/input_format.h"
 
 namespace footfall {
 
 struct AnalysisOptions {
+  std::optional<InputFormat> input_format;  // otherwise the content shows it
   Selection selection;
-  uint32_t line_bytes = 64;
+  std::optional<uint32_t> line_size;
   std::optional<std::vector<CacheShape>> caches;  // otherwise the machine's
   TlbShape tlb;
   std::optional<uint32_t> jobs;  // otherwise every usable core
   bool show_progress = false;
   // Given what the user should know that is not a loss.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
+
+  uint32_t line_bytes() const { return line_size.value_or(MemoryConfig{}.line_bytes); }
 };
+
+// The values of options. Each throws UsageError.
+uint64_t count_of(std::string_view option, const std::string& value, uint64_t least = 0,
+                  uint64_t most = UINT64_MAX);
+uint32_t parse_line_size(std::string_view text);
 
 // Throws UsageError if the options do not fit together.
 MemoryConfig memory_config(const AnalysisOptions& options, const Machine& machine);

@@ -1,4 +1,5 @@
 footfall_layer(render
-  SOURCES json.cpp text.cpp text_charts.cpp text_layout.cpp
-  USES analysis_memory metadata
-  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json)
+  SOURCES axis.cpp canvas.cpp figure.cpp json.cpp json_writer.cpp listings.cpp reuse_listing.cpp
+          summaries.cpp text.cpp text_charts.cpp text_layout.cpp
+  USES analysis_memory analysis_trace metadata
+  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json PkgConfig::cairo)

@@ -1,5 +1,8 @@
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
+#include "render/json_writer.h"
 #include "render/report.h"
 
 namespace footfall {
@@ -34,10 +37,9 @@ void add_totals(Json& object, const Totals& totals, const MemoryReport& memory) 
   object["footprint_lines"] = totals.footprint_lines;
 }
 
-Json sizes_json(const std::array<uint64_t, kSizeClasses>& counts) {
+Json sizes_json(const SizeCounts& counts) {
   Json object;
-  for (size_t i = 0; i + 1 < kSizeClasses; ++i) object[std::to_string(1U << i)] = counts[i];
-  object["other"] = counts.back();
+  for (size_t i = 0; i < kSizeClasses; ++i) object[std::string(kSizeClassNames[i])] = counts[i];
   return object;
 }
 
@@ -120,6 +122,12 @@ Json memory_json(const MemoryReport& memory, std::optional<size_t> top) {
   };
   out["functions"] = list(memory.functions, function_json, top);
   out["lines"] = list(memory.lines, line_json, top);
+  const auto instruction_json = [&](const InstructionReport& row) {
+    return with_cost({{"address", fmt::format("{:#x}", row.address)}}, row.cost, memory);
+  };
+  if (!memory.instructions.empty()) {
+    out["instruction_addresses"] = list(memory.instructions, instruction_json, top);
+  }
   out["processes"] = list(memory.processes, [&](const ProcessReport& process) {
     Json row = {{"pid", process.image.pid},
                 {"command", process.image.command},
@@ -163,6 +171,10 @@ void print(const Json& value, size_t depth, std::string& out) {
 }
 
 }  // namespace
+
+std::string json_string(std::string_view text) {
+  return Json(text).dump(-1, ' ', true, Json::error_handler_t::replace);
+}
 
 std::string render_json(const Report& report, std::optional<size_t> top) {
   Json root = {{"schema", kSchema},

@@ -107,6 +107,10 @@ std::string label(const LineReport& row) {
   return with_if_room(place, " " + short_name(row.function));
 }
 
+std::string label(const InstructionReport& row) {
+  return row.address == 0 ? "[unknown]" : fmt::format("{:#x}", row.address);
+}
+
 template <class Row>
 std::string places(std::string heading, const std::vector<Row>& all, const MemoryReport& memory,
                    const TextStyle& style) {
@@ -147,6 +151,9 @@ std::string memory_section(const MemoryReport& memory, const TextStyle& style) {
   if (memory.totals.accesses() == 0) return "No accesses were counted.\n";
   std::string out = totals(memory, style) + "\n" + caches(memory, style) + "\n" +
                     working_set_chart(memory, style) + miss_curve_chart(memory, style);
+  if (!memory.instructions.empty()) {
+    out += "\n" + places("Instructions that miss most", memory.instructions, memory, style);
+  }
   if (std::ranges::all_of(memory.functions, &std::string::empty, &FunctionReport::module))
     return out;
   out += "\n" + places("Functions that miss most", memory.functions, memory, style);

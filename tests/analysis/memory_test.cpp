@@ -69,7 +69,7 @@ MemoryReport analyse(const Trace& trace, const MemoryConfig& config, Dice& dice)
       sites.push_back(catalog.intern(
           {0, {{}, catalog.intern(SourceLine{"a.c", access.place})}, access.size}, access.write));
     }
-    sink->accept({first.thread, first.counted, 0, addresses, sites});
+    sink->accept({first.thread, first.counted, 0, 0, addresses, sites});
   }
   sink->finish();
   return pipeline.finish();

@@ -204,9 +204,8 @@ int check(const std::string& path) {
   Checker checker;
   Losses losses;
   Input input = open_file(path);
-  ffr::read(
-      input, checker.catalog, [&](std::string_view) -> ExecutionConsumer& { return checker; },
-      losses);
+  ffr::read(input, checker.catalog,
+            {[&](std::string_view) -> ExecutionConsumer& { return checker; }}, losses);
   std::cout << checker.mnemonics.size() << " mnemonics\n";
   for (const std::string& difference : checker.differences) std::cout << difference << "\n";
   return 0;

@@ -30,8 +30,8 @@ Reading read(Input input) {
   Catalog catalog;
   Transcript transcript(catalog);
   Losses losses;
-  ffr::read(
-      input, catalog, [&](std::string_view) -> ExecutionConsumer& { return transcript; }, losses);
+  ffr::read(input, catalog, {[&](std::string_view) -> ExecutionConsumer& { return transcript; }},
+            losses);
   return {transcript.images, losses.list()};
 }
 

@@ -27,7 +27,8 @@ Reading read(std::string_view text, std::optional<text::Radix> radix = {}) {
   AccessLog log(catalog);
   Losses losses;
   std::string notes;
-  text::read(input, {radix, [&](const std::string& note) { notes += note; }}, catalog, log, losses);
+  LineReader lines(input);
+  text::read(lines, radix, {catalog, log, losses, [&](const std::string& note) { notes += note; }});
   return {log.accesses.at(0), losses.list(), notes};
 }
 
@@ -115,7 +116,7 @@ TEST(TextTrace, WithNothingReadableIsAnErrorThatSaysWhy) {
       {"addr,op\n", "a header, but no accesses"},
       {"addr,op,addr\n1,R,2\n", "two columns named 'addr'"},
       {"1,1.4E+14,R,8\n", "t.csv:1: the address '1.4E+14' has been rounded"},
-      {"\n\177ELF\2\1", "t.csv:2: expected a footfall recording, or a text trace"},
+      {"\n\177ELF\2\1", "t.csv:2: expected a footfall recording, another tool's"},
       {"0x4005d0: R 0x7ffc 8\n", "found '0x4005d0: R 0x7ffc 8'"}};
   for (const auto& [text, message] : cases) {
     EXPECT_NE(error_of(text).find(message), std::string::npos) << error_of(text);

@@ -9,14 +9,16 @@
 namespace footfall::test {
 
 // Takes `bytes` all the way to both reports. Only an Error may stop it, and the parts must add up.
-inline void analyse(std::string_view bytes, InputFormat format, const Selection& selection = {}) {
+inline void analyse(std::string_view bytes, std::optional<InputFormat> format,
+                    const Selection& selection = {}) {
   AnalysisOptions options;
+  options.input_format = format;
   options.selection = selection;
   options.caches = parse_caches("L1=1K:2,L2=6K:32");
   options.jobs = 1;
-  Input input = Input::from_memory("fuzz", bytes);
+  Sources sources(Input::from_memory("fuzz", bytes), options);
   try {
-    const Report report = report_on_input(input, format, options);
+    const Report report = report_on(sources);
     render_text(report, {});
     render_json(report, {});
     const MemoryReport memory = report.memory.value_or(MemoryReport{});

@@ -2,6 +2,6 @@
 #include "fuzz/analyse.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  footfall::test::analyse({data, size}, footfall::InputFormat::kByContent);
+  footfall::test::analyse({data, size}, std::nullopt);
   return 0;
 }

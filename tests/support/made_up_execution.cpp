@@ -162,7 +162,7 @@ struct LogSink final : AccessSink {
     log.counted_instructions += batch.counted ? batch.instructions : 0;
     for (size_t i = 0; i < batch.sites.size(); ++i) {
       const Site& site = catalog.site(batch.sites[i]);
-      log.accesses[image].push_back({batch.thread, batch.addresses[i], site.size,
+      log.accesses[image].push_back({batch.thread_at(i), batch.addresses[i], site.size,
                                      is_write(batch.sites[i]), batch.counted,
                                      catalog.line(site.place.line).line});
     }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "base/zeroed_array.h"
 
@@ -33,6 +35,12 @@ class FlatMap {
       ++size_;
     }
     return found;
+  }
+
+  // Keeps the room.
+  void clear() {
+    std::ranges::fill(slots_.span(), Slot{});
+    size_ = 0;
   }
 
   size_t size() const { return size_; }

@@ -1,5 +1,6 @@
 #include "analysis/memory/locality.h"
 
+#include <utility>
 #include "analysis/memory/line_index.h"
 #include "analysis/memory/reuse_stack.h"
 #include "analysis/memory/window_series.h"

@@ -1,6 +1,7 @@
 #include "analysis/memory/repeat_filter.h"
 
 #include <bit>
+#include <utility>
 
 #include "base/isa.h"
 

@@ -1,19 +1,16 @@
 // The results of the memory analyses, as plain values. docs/counting.md defines the terms.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/memory/config.h"
+#include "model/catalog.h"
 #include "model/image.h"
 
 namespace footfall {
-
-// Sizes 1, 2, 4 ... 64, then all others.
-constexpr size_t kSizeClasses = 8;
 
 struct Totals {
   uint64_t instructions = 0;
@@ -113,13 +110,18 @@ struct LineReport {
   Cost cost;
 };
 
+struct InstructionReport {
+  uint64_t address = 0;  // 0 in the row for accesses that have none
+  Cost cost;
+};
+
 struct MemoryReport {
   uint32_t line_bytes = 0;
   Totals totals;
   bool has_instructions = false;
   uint64_t touches = 0;
-  std::array<uint64_t, kSizeClasses> read_sizes{};
-  std::array<uint64_t, kSizeClasses> write_sizes{};
+  SizeCounts read_sizes{};
+  SizeCounts write_sizes{};
   std::vector<ProcessReport> processes;
   std::vector<ThreadReport> threads;
   std::vector<WorkingSetSummary> working_set;
@@ -129,8 +131,9 @@ struct MemoryReport {
   std::vector<CacheReport> caches;
   TlbShape tlb_shape;
   CacheReport tlb;
-  std::vector<FunctionReport> functions;  // most misses first, summed over the levels
-  std::vector<LineReport> lines;          // likewise
+  std::vector<FunctionReport> functions;        // most misses first, summed over the levels
+  std::vector<LineReport> lines;                // likewise
+  std::vector<InstructionReport> instructions;  // likewise; only where no code has a name
 };
 
 }  // namespace footfall

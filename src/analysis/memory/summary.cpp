@@ -113,10 +113,7 @@ void add_places(const Catalog& catalog, const AccessCounts& counts, const CacheA
     const uint64_t accesses = counts.sites[id].accesses;
     if (accesses == 0) continue;
     const Site& site = catalog.site(id);
-    const size_t size_class =
-        std::has_single_bit(site.size) ? std::countr_zero(site.size) : kSizeClasses;
-    (is_write(id) ? report.write_sizes
-                  : report.read_sizes)[std::min(size_class, kSizeClasses - 1)] += accesses;
+    (is_write(id) ? report.write_sizes : report.read_sizes)[size_class(site.size)] += accesses;
     add_site(functions[site.place.function], id, accesses, caches);
     add_site(lines[site.place.line], id, accesses, caches);
     line_functions[site.place.line][catalog.function(site.place.function).name] += accesses;
@@ -136,6 +133,22 @@ void add_places(const Catalog& catalog, const AccessCounts& counts, const CacheA
   sort_rows(report.functions,
             [](const auto& row) { return std::tie(row.name, row.module, row.file); });
   sort_rows(report.lines, [](const auto& row) { return std::tie(row.file, row.line); });
+}
+
+// Another tool's trace names no functions, but may say which instruction made each access.
+void add_instructions(const Catalog& catalog, const AccessCounts& counts,
+                      const CacheAnalysis& caches, MemoryReport& report) {
+  if (catalog.function_count() > 1) return;
+  std::map<uint64_t, Cost> instructions;
+  for (SiteId id = 0; id < counts.sites.size(); ++id) {
+    if (const uint64_t accesses = counts.sites[id].accesses; accesses > 0) {
+      add_site(instructions[catalog.site(id).instruction_address], id, accesses, caches);
+    }
+  }
+  if (instructions.size() == instructions.count(0)) return;
+  for (auto& [address, cost] : instructions)
+    report.instructions.push_back({address, std::move(cost)});
+  sort_rows(report.instructions, [](const auto& row) { return row.address; });
 }
 
 }  // namespace
@@ -161,6 +174,7 @@ MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog,
   report.tlb = report_cache({"TLB", config.tlb.entries * config.tlb.page_bytes, config.tlb.ways},
                             caches.tlb(), report.touches);
   add_places(catalog, counts, caches, report);
+  add_instructions(catalog, counts, caches, report);
   return report;
 }
 

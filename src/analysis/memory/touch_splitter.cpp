@@ -20,6 +20,23 @@ class TouchSplitter::ImageSink final : public AccessSink {
   ImageSink(TouchSplitter& splitter, uint32_t image) : splitter_(splitter), image_(image) {}
 
   void accept(const AccessBatch& batch) override {
+    for_each_thread_stretch(batch,
+                            [this](const AccessBatch& stretch) { count_and_split(stretch); });
+  }
+
+  void end_thread(ThreadId tid) override {
+    if (const auto thread = threads_.extract(tid)) {
+      splitter_.add_piece({.kind = Kind::kEndThread, .image = image_, .thread = thread.mapped()});
+    }
+  }
+
+  void finish() override {
+    while (!threads_.empty()) end_thread(threads_.begin()->first);
+    splitter_.add_piece({.kind = Kind::kEndImage, .image = image_});
+  }
+
+ private:
+  void count_and_split(const AccessBatch& batch) {
     AccessCounts& counts = splitter_.counts_;
     const auto [thread, added] = threads_.try_emplace(batch.thread, counts.threads.size());
     if (added) counts.threads.push_back({image_, batch.thread, {}});
@@ -39,18 +56,6 @@ class TouchSplitter::ImageSink final : public AccessSink {
     splitter_.split(batch, {.counted = batch.counted, .image = image_, .thread = thread->second});
   }
 
-  void end_thread(ThreadId tid) override {
-    if (const auto thread = threads_.extract(tid)) {
-      splitter_.add_piece({.kind = Kind::kEndThread, .image = image_, .thread = thread.mapped()});
-    }
-  }
-
-  void finish() override {
-    while (!threads_.empty()) end_thread(threads_.begin()->first);
-    splitter_.add_piece({.kind = Kind::kEndImage, .image = image_});
-  }
-
- private:
   TouchSplitter& splitter_;
   uint32_t image_;
   std::map<ThreadId, uint32_t> threads_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "analysis/memory/window_series.h"
 #include "base/isa.h"

@@ -1,3 +1,4 @@
 footfall_layer(analysis_selection
   SOURCES access_selector.cpp execution_selector.cpp function_matcher.cpp
+          instruction_limiter.cpp total_limit.cpp
   USES model)

@@ -12,18 +12,11 @@ class ImageSelector final : public AccessSink {
       : thread_(selection.thread), wanted_(wanted), parts_(selection), next_(std::move(next)) {}
 
   void accept(const AccessBatch& batch) override {
-    if (!wanted_ || thread_.value_or(batch.thread) != batch.thread) return;
-    AccessBatch rest = batch;
-    do {
-      const size_t count = std::min<uint64_t>(rest.sites.size(), parts_.remaining());
-      if (parts_.is_simulated()) {
-        next_->accept({rest.thread, rest.counted && parts_.part() == PartCounter::Part::kCounted,
-                       rest.instructions, rest.addresses.first(count), rest.sites.first(count)});
-      }
-      parts_.advance(count);
-      rest = {rest.thread, rest.counted, 0, rest.addresses.subspan(count),
-              rest.sites.subspan(count)};
-    } while (!rest.sites.empty());
+    if (!wanted_) return;
+    if (!thread_) return select_parts(batch);
+    for_each_thread_stretch(batch, [this](const AccessBatch& stretch) {
+      if (stretch.thread == thread_) select_parts(stretch);
+    });
   }
 
   void end_thread(ThreadId thread) override { next_->end_thread(thread); }
@@ -34,6 +27,20 @@ class ImageSelector final : public AccessSink {
   }
 
  private:
+  void select_parts(const AccessBatch& batch) {
+    size_t first = 0;
+    do {
+      const size_t count = std::min<uint64_t>(batch.size() - first, parts_.remaining());
+      if (parts_.is_simulated()) {
+        AccessBatch part = batch.slice(first, count);
+        part.counted = batch.counted && parts_.part() == PartCounter::Part::kCounted;
+        next_->accept(part);
+      }
+      parts_.advance(count);
+      first += count;
+    } while (first < batch.size());
+  }
+
   std::optional<ThreadId> thread_;
   bool wanted_;
   PartCounter parts_;

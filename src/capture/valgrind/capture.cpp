@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <utility>
 
 #include "base/text.h"
 #include "capture/valgrind/engine_messages.h"

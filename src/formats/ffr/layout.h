@@ -21,7 +21,7 @@ struct FileHeader {  // after the magic number
 
 constexpr std::string_view kSyncWord{"\xf0\x07\xfa\x11\x9c\x5e\xd3\x68"};
 
-enum class ChunkType : uint32_t { kStart = 1, kExecution = 2, kEnd = 3 };
+enum class ChunkType : uint32_t { kStart = 1, kExecution = 2, kEnd = 3, kAccesses = 4 };
 
 struct ChunkHeader {  // after the sync word
   uint64_t sequence = 0;
@@ -32,6 +32,18 @@ struct ChunkHeader {  // after the sync word
 
 // The sections of a kExecution chunk.
 enum Section : size_t { kState, kBlocks, kEvents, kBlockIds, kValues, kExecutionSections };
+
+// Those of a kAccesses chunk.
+enum AccessSection : size_t {
+  kImage,
+  kSites,
+  kStretches,
+  kSiteNumbers,
+  kAddresses,
+  kTimes,
+  kLeads,
+  kAccessSections
+};
 
 // Bits of the flags in the kState section.
 enum StateFlag : uint32_t { kIsLast = 1, kIsCounted = 2, kHasThread = 4, kMarkerIsOn = 8 };

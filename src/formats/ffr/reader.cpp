@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "formats/ffr/access_chunks.h"
 #include "formats/ffr/chunks.h"
 #include "formats/ffr/records.h"
 #include "formats/ffr/sections.h"
@@ -17,11 +18,17 @@ namespace {
 
 class Reader {
  public:
-  Reader(Input& input, Catalog& catalog, const BeginRecording& begin, Losses& losses)
-      : input_(input), catalog_(catalog), begin_(begin), losses_(losses), scanner_(input, losses) {}
+  Reader(Input& input, Catalog& catalog, const Consumers& consumers, Losses& losses)
+      : input_(input),
+        catalog_(catalog),
+        consumers_(consumers),
+        losses_(losses),
+        scanner_(input, losses) {}
 
   std::string read() {
-    while (const std::optional<Chunk> chunk = scanner_.next()) {
+    bool has_enough = false;
+    for (std::optional<Chunk> chunk;
+         !(has_enough = consumers_.has_enough()) && (chunk = scanner_.next());) {
       try {
         read_chunk(*chunk);
       } catch (const BadData& error) {
@@ -29,14 +36,18 @@ class Reader {
                                                  chunk->offset, error.what()));
       }
     }
-    if (!has_accesses_ && !ended_) {
+    if (!has_accesses_ && !ended_ && !has_enough) {
       throw Error(
           fmt::format("{}: expected the chunks of a footfall recording from offset {}, and "
                       "found no sound one with accesses in its {}",
                       input_.name(), file_header().size(), counted(input_.offset(), "byte")));
     }
-    consumer();
-    if (!ended_) {
+    if (access_chunks_) {
+      access_chunks_->finish();
+    } else {
+      consumer();
+    }
+    if (!ended_ && !has_enough) {
       losses_.add("cut-file", fmt::format("{} stops at offset {} with no end chunk: it was cut, or "
                                           "its recorder was killed or ran out of disk",
                                           input_.name(), input_.offset()));
@@ -60,7 +71,7 @@ class Reader {
   };
 
   ExecutionConsumer& consumer() {
-    if (consumer_ == nullptr) consumer_ = &begin_(metadata_);
+    if (consumer_ == nullptr) consumer_ = &consumers_.executions(metadata_);
     return *consumer_;
   }
 
@@ -71,6 +82,7 @@ class Reader {
 
   void read_chunk(const Chunk& chunk) {
     if (chunk.type == ChunkType::kExecution) return read_execution(chunk);
+    if (chunk.type == ChunkType::kAccesses && consumers_.accesses) return read_accesses(chunk);
     if (chunk.type != ChunkType::kStart && chunk.type != ChunkType::kEnd) return;
     metadata_ = section(chunk, 0);
     if (chunk.type == ChunkType::kStart) return;
@@ -81,6 +93,17 @@ class Reader {
       losses_.add(kind, list.text(), times);
     }
     ended_ = true;
+  }
+
+  void read_accesses(const Chunk& chunk) {
+    std::array<std::string_view, kAccessSections> sections;
+    for (size_t i = 0; i < sections.size(); ++i) sections[i] = section(chunk, i);
+    if (!access_chunks_) {
+      access_chunks_.emplace(Import{catalog_, consumers_.accesses(metadata_), losses_},
+                             input_.name());
+    }
+    access_chunks_->read(sections, chunk.offset);
+    has_accesses_ |= !sections[kSiteNumbers].empty();
   }
 
   void read_execution(const Chunk& chunk) {
@@ -184,7 +207,7 @@ class Reader {
 
   Input& input_;
   Catalog& catalog_;
-  const BeginRecording& begin_;
+  const Consumers& consumers_;
   Losses& losses_;
   ChunkScanner scanner_;
   ExecutionConsumer* consumer_ = nullptr;
@@ -193,7 +216,8 @@ class Reader {
   bool ended_ = false;
   size_t live_ = 0;
   std::map<uint64_t, Image> images_;
-  std::array<std::string, kExecutionSections> buffers_;
+  std::optional<AccessChunkReader> access_chunks_;
+  std::array<std::string, std::max<size_t>(kExecutionSections, kAccessSections)> buffers_;
   RecordDecoder decoder_;
   Block block_;
   std::vector<Frame> frames_;
@@ -206,8 +230,8 @@ bool is_recording(std::string_view head) {
   return is_cut_in_magic || head.starts_with(kMagic) || head.find(kSyncWord) != head.npos;
 }
 
-std::string read(Input& input, Catalog& catalog, const BeginRecording& begin, Losses& losses) {
-  return Reader(input, catalog, begin, losses).read();
+std::string read(Input& input, Catalog& catalog, const Consumers& consumers, Losses& losses) {
+  return Reader(input, catalog, consumers, losses).read();
 }
 
 }  // namespace footfall::ffr

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/input.h"
+#include "model/accesses.h"
 #include "model/execution.h"
 #include "model/losses.h"
 
@@ -13,12 +14,18 @@ namespace footfall::ffr {
 // By its magic number, or by a sync word if that is damaged.
 bool is_recording(std::string_view head);
 
-// Given the metadata from the start of the file, or "" if that is lost; called once, before the
-// first image.
-using BeginRecording = std::function<ExecutionConsumer&(std::string_view metadata)>;
+// The first two are given the metadata from the start of the file, or "" if that is lost. Each is
+// called at most once, before the first image of its kind; `executions` also if there is no image.
+struct Consumers {
+  std::function<ExecutionConsumer&(std::string_view metadata)> executions;
+  // For images that were converted from another tool's trace. Without it they are passed over.
+  std::function<AccessConsumer&(std::string_view metadata)> accesses{};
+  // Once this says so, the rest of the file is left unread.
+  std::function<bool()> has_enough = [] { return false; };
+};
 
-// Gives every sound chunk to the consumer, and notes the rest as losses, along with those that the
+// Gives every sound chunk to its consumer, and notes the rest as losses, along with those that the
 // recording itself had. Returns the latest metadata. Throws if a cut file has no accesses.
-std::string read(Input& input, Catalog& catalog, const BeginRecording& begin, Losses& losses);
+std::string read(Input& input, Catalog& catalog, const Consumers& consumers, Losses& losses);
 
 }  // namespace footfall::ffr

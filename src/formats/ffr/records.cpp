@@ -1,6 +1,7 @@
 #include "formats/ffr/records.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/isa.h"
 

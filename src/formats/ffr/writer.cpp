@@ -1,7 +1,9 @@
 #include "formats/ffr/writer.h"
 
 #include <map>
+#include <utility>
 
+#include "formats/ffr/access_chunks.h"
 #include "formats/ffr/chunk_queue.h"
 #include "formats/ffr/sections.h"
 #include "model/call_stack.h"
@@ -200,6 +202,10 @@ Writer::~Writer() = default;
 std::unique_ptr<ExecutionSink> Writer::begin_image(const ImageInfo& image, ExecutionSink* parent) {
   return std::make_unique<ImageWriter>(ImageWriter::Shared{catalog_, limits_, *queue_, accesses_},
                                        images_++, image, static_cast<ImageWriter*>(parent));
+}
+
+std::unique_ptr<AccessSink> Writer::begin_image(const ImageInfo& image) {
+  return make_access_writer(catalog_, *queue_, images_++, image, accesses_);
 }
 
 void Writer::finish(std::string_view metadata, const Losses& losses) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "model/accesses.h"
 #include "model/execution.h"
 #include "model/losses.h"
 
@@ -12,9 +13,9 @@ namespace footfall::ffr {
 
 class ChunkQueue;
 
-// Writes an execution as a .ffr file, a chunk at a time, so that the file is readable at every
-// moment. Compression and output run on a thread of their own.
-class Writer : public ExecutionConsumer {
+// Writes executions, or plain accesses, as a .ffr file, a chunk at a time, so that the file is
+// readable at every moment. Compression and output run on a thread of their own.
+class Writer : public ExecutionConsumer, public AccessConsumer {
  public:
   // Takes the file's bytes in order. Once it has thrown Error the writer drops all that follows,
   // so that the program can run to its end.
@@ -31,6 +32,7 @@ class Writer : public ExecutionConsumer {
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
                                              ExecutionSink* parent) override;
+  std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
 
   // Once every image has finished.
   void finish(std::string_view metadata, const Losses& losses);

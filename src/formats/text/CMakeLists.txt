@@ -1,4 +1,4 @@
 footfall_layer(formats_text
-  SOURCES fields.cpp layout.cpp reader.cpp
+  SOURCES clean_row.cpp dialect.cpp fields.cpp layout.cpp reader.cpp writer.cpp
   USES model
   LIBRARIES fmt::fmt)

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 
 #include "base/text.h"
+#include "formats/text/scanner.h"
 
 namespace footfall::text {
 
@@ -14,21 +16,6 @@ constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";  // where files were joined
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
-
-std::string_view trim_cell(std::string_view cell) {
-  for (size_t size = 0; size != cell.size();) {
-    size = cell.size();
-    if (size > 0 && static_cast<signed char>(cell.front()) > ' ' &&
-        static_cast<signed char>(cell.back()) > ' ') {
-      break;
-    }
-    cell = trim(cell);
-    if (cell.starts_with(kByteOrderMark)) cell.remove_prefix(kByteOrderMark.size());
-    if (cell.starts_with(kNoBreakSpace)) cell.remove_prefix(kNoBreakSpace.size());
-    if (cell.ends_with(kNoBreakSpace)) cell.remove_suffix(kNoBreakSpace.size());
-  }
-  return cell;
-}
 
 // These start like a comment, and are a cell.
 bool is_spreadsheet_error(std::string_view text) {
@@ -47,15 +34,22 @@ size_t closing_quote(std::string_view line, size_t open) {
   return at;
 }
 
-constexpr std::array<uint8_t, 256> kHexDigits = [] {
-  std::array<uint8_t, 256> digits{};
-  digits.fill(0xff);
-  for (uint8_t i = 0; i < 10; ++i) digits['0' + i] = i;
-  for (uint8_t i = 0; i < 6; ++i) digits['a' + i] = digits['A' + i] = 10 + i;
-  return digits;
-}();
-
 }  // namespace
+
+std::string_view trim_cell(std::string_view cell) {
+  for (size_t size = 0; size != cell.size();) {
+    size = cell.size();
+    if (size > 0 && static_cast<signed char>(cell.front()) > ' ' &&
+        static_cast<signed char>(cell.back()) > ' ') {
+      break;
+    }
+    cell = trim(cell);
+    if (cell.starts_with(kByteOrderMark)) cell.remove_prefix(kByteOrderMark.size());
+    if (cell.starts_with(kNoBreakSpace)) cell.remove_prefix(kNoBreakSpace.size());
+    if (cell.ends_with(kNoBreakSpace)) cell.remove_suffix(kNoBreakSpace.size());
+  }
+  return cell;
+}
 
 void split_cells(std::string_view line, char delimiter, std::vector<std::string_view>& cells) {
   cells.clear();
@@ -99,6 +93,19 @@ std::optional<Operation> parse_operation(std::string_view cell) {
   return std::nullopt;
 }
 
+std::optional<bool> parse_outcome(std::string_view cell) {
+  const std::string word = lower_case(cell);
+  if (word == "miss" || word == "m" || word == "1") return true;
+  if (word == "hit" || word == "h" || word == "0") return false;
+  return std::nullopt;
+}
+
+std::string plain_name(std::string_view cell) {
+  std::string name = lower_case(cell.substr(0, cell.find_first_of("([")));
+  std::erase_if(name, [](unsigned char c) { return std::isalnum(c) == 0; });
+  return name;
+}
+
 std::string_view without_hex_prefix(std::string_view cell) {
   while (cell.size() >= 2 && cell[0] == '0' && (cell[1] | 0x20) == 'x') cell.remove_prefix(2);
   return cell;
@@ -139,6 +146,42 @@ Spelling spelling_of(std::string_view cell) {
   const bool is_number = cell.find_first_not_of("0123456789.,eE+") == cell.npos;
   return is_number && cell.find_first_of("eE") != cell.npos ? Spelling::kScientific
                                                             : Spelling::kNotAnAddress;
+}
+
+bool holds_an_address(std::string_view line) {
+  constexpr std::string_view kBreaks = " \t,;|:\"'";
+  for (size_t start = 0; (start = line.find_first_not_of(kBreaks, start)) != line.npos;) {
+    const std::string_view word = line.substr(start, line.find_first_of(kBreaks, start) - start);
+    const bool has_digit = word.find_first_of("0123456789") != word.npos;
+    if ((word.size() > 4 || word.starts_with("0x")) && has_digit &&
+        spelling_of(word) != Spelling::kNotAnAddress)
+      return true;
+    start += word.size();
+  }
+  return false;
+}
+
+std::string rounding_fault(std::string_view what, std::string_view cell) {
+  return "the " + std::string(what) + " " + excerpt(cell) +
+         " has been rounded, as spreadsheets do; export that column as text";
+}
+
+std::string timestamp_fault(std::string_view cell) {
+  return (spelling_of(cell) == Spelling::kScientific
+              ? rounding_fault("timestamp", cell)
+              : "expected a whole number as the timestamp, found " + excerpt(cell)) +
+         "; it counts as 0";
+}
+
+std::string unended_line_note(const std::string& place) {
+  return place +
+         ": the last line is short and has no end; if the file was cut, so is its last value";
+}
+
+std::string memory_requests_note(const std::string& name) {
+  return name +
+         " is in a format for requests to main memory; if a cache has filtered them, its counts "
+         "and reuse distances are not the program's";
 }
 
 }  // namespace footfall::text

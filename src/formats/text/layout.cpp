@@ -1,8 +1,6 @@
 #include "formats/text/layout.h"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -12,61 +10,100 @@ namespace footfall::text {
 
 namespace {
 
-constexpr std::array kDelimiters = {',', ';', '\t', '|', kBlanks};
 using Cells = std::vector<std::string_view>;
 
-// "Mem Op", "mem_op" and "size (bytes)" become "memop", "memop" and "size".
-std::string plain_name(std::string_view cell) {
-  std::string name = lower_case(cell.substr(0, cell.find_first_of("([")));
-  std::erase_if(name, [](unsigned char c) { return std::isalnum(c) == 0; });
-  return name;
-}
+// By column. An earlier name wins over a later one.
+constexpr std::array<std::string_view, kColumns> kNames = {
+    "address addr vaddr virtualaddress memaddr memoryaddress",
+    "op memop operation rw readwrite accesstype access type kind",
+    "size accesssize sizebytes bytes nbytes length len width",
+    "threadid tid thread",
+    "timestamp time ts",
+    "hitmiss",
+    "instructionaddress ip pc"};
 
-// An earlier name wins over a later one.
-std::optional<size_t> find_column(const Cells& cells, std::string_view names) {
-  for (const std::string_view name : split(names, ' ')) {
-    const auto is_named = [&](std::string_view cell) { return plain_name(cell) == name; };
-    const auto found = std::ranges::find_if(cells, is_named);
-    if (found == cells.end()) continue;
-    if (std::any_of(found + 1, cells.end(), is_named)) {
-      throw BadData("the header has two columns named '" + std::string(*found) + "'");
+// The orders that are known without a header. The first is MemSysExplorer's text trace, and the
+// next ones are what `trace` and `convert` write.
+const std::vector<std::vector<Column>> kBareOrders = {
+    {kTime, kAddress, kOperation, kSize},
+    {kTime, kThread, kAddress, kOperation, kOutcome},
+    {kTime, kThread, kAddress, kOperation, kOutcome, kSize},
+    {kTime, kThread, kAddress, kOperation, kOutcome, kInstruction},
+    {kTime, kThread, kAddress, kOperation, kOutcome, kSize, kInstruction},
+    {kTime, kAddress, kOperation},
+    {kAddress, kOperation, kSize}};
+
+size_t find_column(const Cells& cells, const std::vector<std::string>& plain_names, Column column) {
+  for (const std::string_view name : split(kNames[column], ' ')) {
+    const auto found = std::ranges::find(plain_names, name);
+    if (found == plain_names.end()) continue;
+    const size_t place = found - plain_names.begin();
+    if (std::ranges::count(plain_names, name) > 1) {
+      throw BadData("the header has two columns named " + excerpt(cells[place]));
     }
-    return found - cells.begin();
+    return place;
   }
-  return std::nullopt;
+  return Layout::kAbsent;
 }
 
-constexpr std::string_view kAddressNames =
-    "address addr vaddr virtualaddress memaddr memoryaddress";
-constexpr std::string_view kOperationNames =
-    "op memop operation rw readwrite accesstype access type kind";
-
-std::optional<Layout> as_header(const Cells& cells, char delimiter) {
-  const std::optional<size_t> address = find_column(cells, kAddressNames);
-  const std::optional<size_t> operation = find_column(cells, kOperationNames);
-  if (!address || !operation) return std::nullopt;
+std::optional<Layout> as_header(const Cells& cells) {
+  if (cells.size() < 2) return std::nullopt;
+  std::vector<std::string> plain_names(cells.size());
+  std::ranges::transform(cells, plain_names.begin(), plain_name);
   Layout layout;
-  layout.delimiter = delimiter;
-  layout.address = *address;
-  layout.operation = *operation;
-  layout.size = find_column(cells, "size accesssize sizebytes bytes nbytes length len width");
-  layout.thread = find_column(cells, "threadid tid thread");
-  layout.columns = cells.size();
+  for (size_t column = 0; column < kColumns; ++column) {
+    layout.places[column] = find_column(cells, plain_names, static_cast<Column>(column));
+    if (column <= kOperation && layout.places[column] == Layout::kAbsent) return std::nullopt;
+  }
+  layout.cells = cells.size();
   layout.header.assign(cells.begin(), cells.end());
   return layout;
 }
 
 bool is_access(const Cells& cells, const Layout& layout) {
-  return cells.size() <= layout.columns &&
-         cells.size() > std::max({layout.address, layout.operation, layout.size.value_or(0)}) &&
-         spelling_of(cells[layout.address]) != Spelling::kNotAnAddress &&
-         parse_operation(cells[layout.operation]);
+  return cells.size() <= layout.cells && cells.size() >= layout.needed_cells() &&
+         spelling_of(cells[layout.places[kAddress]]) != Spelling::kNotAnAddress &&
+         parse_operation(cells[layout.places[kOperation]]);
+}
+
+std::optional<Layout> as_bare_row(const Cells& cells) {
+  for (const std::vector<Column>& order : kBareOrders) {
+    if (order.size() != cells.size()) continue;
+    Layout layout;
+    layout.cells = order.size();
+    layout.places.fill(Layout::kAbsent);
+    for (size_t place = 0; place < order.size(); ++place) layout.places[order[place]] = place;
+    if (!is_access(cells, layout)) continue;
+    // Three numbers could be anything.
+    if (cells.size() == 3 && parse_decimal(cells[layout.places[kOperation]])) continue;
+    if (layout.has(kOutcome) && !parse_outcome(cells[layout.places[kOutcome]])) continue;
+    if (layout.has(kSize) && cells[layout.places[kSize]].starts_with("0x")) continue;
+    return layout;
+  }
+  return std::nullopt;
 }
 
 bool has_cells(std::string_view line) {
   Cells cells;
   split_cells(line, kBlanks, cells);
   return !cells.empty();
+}
+
+// A first row that has lost a cell must not decide the order for all that follow.
+Layout most_common_order(const std::vector<std::string_view>& lines, size_t first, Layout layout) {
+  constexpr size_t kVoters = 32;
+  std::vector<Layout> votes;
+  Cells cells;
+  for (size_t i = first; i < std::min(lines.size(), first + kVoters); ++i) {
+    split_cells(lines[i], layout.delimiter, cells);
+    if (std::optional<Layout> vote = as_bare_row(cells)) votes.push_back(std::move(*vote));
+  }
+  const Layout& winner = *std::ranges::max_element(votes, {}, [&](const Layout& vote) {
+    return std::ranges::count(votes, vote.places, &Layout::places);
+  });
+  layout.places = winner.places;
+  layout.cells = winner.cells;
+  return layout;
 }
 
 // The first access, and the nearest header before it that it fits.
@@ -84,13 +121,13 @@ std::optional<Layout> find_columns(const std::vector<std::string_view>& lines) {
     if (is_comment) uncommented.remove_prefix(1);
     for (const char delimiter : kDelimiters) {
       split_cells(uncommented, delimiter, cells);
-      std::optional<Layout> layout = as_header(cells, delimiter);
-      Layout plain;
-      plain.delimiter = delimiter;
-      if (!layout && !is_comment && is_access(cells, plain)) layout = plain;
+      std::optional<Layout> layout = as_header(cells);
+      // Under a header, a short row is a damaged one.
+      if (!layout && !is_comment && (!headed || cells.size() > 3)) layout = as_bare_row(cells);
       if (!layout) continue;
+      layout->delimiter = delimiter;
       layout->first_line = i + 1;
-      if (layout->header.empty()) return layout;
+      if (layout->header.empty()) return most_common_order(lines, i, *layout);
       headed = layout;
       break;
     }
@@ -100,6 +137,14 @@ std::optional<Layout> find_columns(const std::vector<std::string_view>& lines) {
 
 }  // namespace
 
+size_t Layout::needed_cells() const {
+  size_t needed = 0;
+  for (const Column column : {kAddress, kOperation, kSize, kThread}) {
+    if (has(column)) needed = std::max(needed, places[column] + 1);
+  }
+  return needed;
+}
+
 std::optional<Layout> find_layout(const std::vector<std::string_view>& lines) {
   std::optional<Layout> layout = find_columns(lines);
   if (!layout) return layout;
@@ -108,8 +153,9 @@ std::optional<Layout> find_layout(const std::vector<std::string_view>& lines) {
   Cells cells;
   for (size_t i = layout->first_line - 1; i < lines.size(); ++i) {
     split_cells(lines[i], layout->delimiter, cells);
-    if (is_access(cells, *layout))
-      ++spellings[static_cast<size_t>(spelling_of(cells[layout->address]))];
+    if (!is_access(cells, *layout)) continue;
+    ++spellings[static_cast<size_t>(spelling_of(cells[layout->places[kAddress]]))];
+    ++layout->accesses;
   }
   const bool letters = spellings[static_cast<size_t>(Spelling::kHexLetters)] > 0;
   const bool prefixes = spellings[static_cast<size_t>(Spelling::kPrefixed)] > 0;

@@ -1,6 +1,7 @@
 // Works out from its first lines how a text trace is laid out.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,19 +12,34 @@ namespace footfall::text {
 
 enum class Radix { kDecimal, kHex };
 
-// With no header, the columns are timestamp, address, operation and size.
+// Every layout has the first two.
+enum Column : uint8_t {
+  kAddress,
+  kOperation,
+  kSize,
+  kThread,
+  kTime,
+  kOutcome,
+  kInstruction,
+  kColumns
+};
+
 struct Layout {
+  static constexpr size_t kAbsent = SIZE_MAX;
+
   char delimiter = ',';
-  size_t address = 1;
-  size_t operation = 2;
-  std::optional<size_t> size = 3;
-  std::optional<size_t> thread;
-  size_t columns = 4;
+  std::array<size_t, kColumns> places{};  // among a row's cells
+  size_t cells = 0;
   std::vector<std::string> header;  // empty if there is none
   uint64_t first_line = 1;          // the header, or else the first access
 
   Radix radix = Radix::kDecimal;
   bool has_prefixes = false;  // some addresses start with 0x, and none shows hex without it
+  size_t accesses = 0;        // among the lines that it was found from
+
+  bool has(Column column) const { return places[column] != kAbsent; }
+  // The cells that a row must have: up to the last one that decides what the access is.
+  size_t needed_cells() const;
 };
 
 // Nothing, if no line is a header or an access. Throws BadData for a header that names a column

@@ -3,203 +3,210 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "base/error.h"
-#include "base/lines.h"
 #include "base/text.h"
-#include "formats/text/fields.h"
+#include "formats/text/clean_row.h"
 
 namespace footfall::text {
 
 namespace {
 
-constexpr size_t kSampleBytes = 1 << 20;
-constexpr size_t kBatchAccesses = 1024;
-constexpr size_t kCachedSizes = 65;
-
-std::string quoted(std::string_view text) {
-  constexpr size_t kMost = 48;
-  return "'" + printable(text.substr(0, kMost)) + (text.size() > kMost ? "...'" : "'");
-}
-
-Layout layout_of(LineReader& lines, const std::string& name) {
+Layout layout_of(LineReader& lines) {
   const std::vector<std::string_view> sample =
       split(lines.look_ahead(kSampleBytes), lines.separator());
   try {
     if (std::optional<Layout> layout = find_layout(sample)) return *layout;
   } catch (const BadData& error) {
-    throw Error(name + ": " + error.what());
+    throw Error(lines.name() + ": " + error.what());
   }
   const auto first = std::ranges::find_if(sample, [](std::string_view line) {
     return !trim(line).empty() && !trim(line).starts_with('#');
   });
-  if (first == sample.end()) throw Error(name + " holds no accesses: it is empty, or all comments");
-  throw Error(fmt::format(
-      "{}:{}: expected a footfall recording, or a text trace with lines of timestamp,addr,op,size "
-      "or a header that names addr and op; found {}",
-      name, first - sample.begin() + 1, quoted(trim(*first))));
+  if (first == sample.end()) {
+    throw UnknownFormat(lines.name() + " holds no accesses: it is empty, or all comments");
+  }
+  throw UnknownFormat(fmt::format(
+      "{}:{}: expected a footfall recording, another tool's address trace (see --input-format), or "
+      "a text trace with lines of timestamp,addr,op,size or a header that names addr and op; found "
+      "{}",
+      lines.name(), first - sample.begin() + 1, excerpt(trim(*first))));
 }
 
 class Reader {
  public:
-  Reader(Input& input, const ReadOptions& options, Catalog& catalog, Losses& losses)
-      : input_(input),
-        options_(options),
-        catalog_(catalog),
-        losses_(losses),
-        lines_(input),
-        layout_(layout_of(lines_, input.name())),
-        radix_(options.radix.value_or(layout_.radix)),
-        needed_cells_(1 + std::max({layout_.address, layout_.operation, layout_.size.value_or(0),
-                                    layout_.thread.value_or(0)})) {}
+  Reader(LineReader& lines, std::optional<Radix> radix, const Import& import)
+      : lines_(lines),
+        import_(import),
+        layout_(layout_of(lines)),
+        is_radix_given_(radix.has_value()),
+        radix_(radix.value_or(layout_.radix)),
+        clean_rows_(layout_, layout_.has_prefixes && !radix ? std::nullopt : std::optional(radix_)),
+        builder_(import,
+                 {.command = {lines.name()},
+                  .time_unit = layout_.has(kTime) ? TimeUnit::kMicroseconds : TimeUnit::kNone,
+                  .has_sizes = layout_.has(kSize),
+                  .has_instruction_addresses = layout_.has(kInstruction)}) {
+    if (layout_.has(kOutcome)) builder_.keep_misses();
+  }
 
-  void read(AccessConsumer& consumer) {
-    sink_ = consumer.begin_image({0, {input_.name()}});
-    while (const std::optional<std::string_view> line = lines_.next()) {
-      split_cells(*line, layout_.delimiter, cells_);
-      if (!cells_.empty()) read_row(*line);
-      if (!wants_more_) break;
+  void read() {
+    size_t last_length = 0;
+    for (std::optional<std::string_view> line; builder_.wants_more() && (line = lines_.next());) {
+      Row row;
+      const bool is_ordinary =
+          lines_.number() > layout_.first_line && !lines_.was_unended() && !lines_.was_cut();
+      if (!(is_ordinary && clean_rows_.parse(*line, row))) [[unlikely]] {
+        if (!read_any(*line, row)) continue;
+        if (lines_.was_unended() && line->size() < last_length && may_end_in_cut_number()) {
+          import_.notify(unended_line_note(lines_.place()));
+        }
+      }
+      last_length = line->size();
+      add(row);
     }
-    flush();
-    sink_->finish();
-    if (accesses_ == 0) {
-      throw Error(first_fault_.empty() ? input_.name() + " has a header, but no accesses"
+    builder_.finish();
+    if (builder_.accesses() == 0 && builder_.wants_more()) {
+      throw Error(first_fault_.empty() ? lines_.name() + " has a header, but no accesses"
                                        : first_fault_);
     }
   }
 
  private:
-  std::string place() const { return fmt::format("{}:{}", input_.name(), lines_.number()); }
+  bool may_end_in_cut_number() const { return layout_.places[kAddress] + 1 == layout_.cells; }
 
-  void read_row(std::string_view line) {
-    if (lines_.number() <= layout_.first_line) [[unlikely]] {
-      if (lines_.number() < layout_.first_line && !looks_like_data()) {
-        return options_.notify(fmt::format("{}: passed over the title {}", place(), quoted(line)));
-      }
-      if (lines_.number() == layout_.first_line && !layout_.header.empty()) return;
-    }
-    const std::string fault = parse_row();
-    if (fault.empty() || std::ranges::equal(cells_, layout_.header)) return;
-    const std::string message = fmt::format("{}: {}", place(), fault);
-    if (first_fault_.empty()) first_fault_ = message;
-    losses_.add("bad-line", message);
+  void add(const Row& row) {
+    builder_.set_thread(static_cast<ThreadId>(row.thread));
+    builder_.set_time(row.time);
+    builder_.set_instruction(row.instruction);
+    const auto size = static_cast<uint32_t>(row.size);
+    builder_.add(row.address, size, row.operation == Operation::kWrite, row.missed);
+    // The write finds the line that the read has brought.
+    if (row.operation == Operation::kModify) builder_.add(row.address, size, true, false);
   }
 
-  // Before the first sound access, a damaged one must not pass for a title.
-  bool looks_like_data() const {
-    return layout_.header.empty() && std::ranges::any_of(cells_, [](std::string_view cell) {
-             return cell.size() > 4 && spelling_of(cell) != Spelling::kNotAnAddress;
-           });
+  // Says whether the line is an access.
+  bool read_any(std::string_view line, Row& row) {
+    split_cells(line, layout_.delimiter, cells_);
+    if (cells_.empty()) return false;
+    // Before the first sound access, a damaged one must not pass for a title.
+    if (lines_.number() < layout_.first_line &&
+        !(layout_.header.empty() && holds_an_address(line))) {
+      import_.notify(lines_.place() + ": passed over the title " + excerpt(line));
+      return false;
+    }
+    if (lines_.number() == layout_.first_line && !layout_.header.empty()) return false;
+
+    row = {};
+    const std::string fault = parse_access(row);
+    if (fault.empty()) {
+      parse_details(row);
+    } else if (!std::ranges::equal(cells_, layout_.header)) {
+      const std::string message = lines_.place() + ": " + fault;
+      if (first_fault_.empty()) first_fault_ = message;
+      import_.losses.add("bad-line", message);
+    }
+    return fault.empty();
+  }
+
+  std::string_view cell(Column column) const {
+    return layout_.places[column] < cells_.size() ? cells_[layout_.places[column]] : "";
   }
 
   // Returns what is wrong with it, if anything.
-  std::string parse_row() {
+  std::string parse_access(Row& row) {
     if (lines_.was_cut()) return "the line is longer than 64 KiB";
-    if (lines_.was_unended() && !input_.damage().empty()) return "the input stops in this line";
-    if (cells_.size() < needed_cells_ || cells_.size() > layout_.columns) {
-      return fmt::format("expected {} values, found {}, starting {}", layout_.columns,
-                         cells_.size(), quoted(cells_[0]));
+    if (lines_.broke_off()) return "the input stops in this line";
+    if (cells_.size() < layout_.needed_cells() || cells_.size() > layout_.cells) {
+      return fmt::format("expected {} values, found {}, starting {}", layout_.cells, cells_.size(),
+                         excerpt(cells_[0]));
     }
-    const std::optional<Operation> operation = parse_operation(cells_[layout_.operation]);
-    if (!operation) return "expected R or W, found " + quoted(cells_[layout_.operation]);
+    const std::optional<Operation> operation = parse_operation(cell(kOperation));
+    if (!operation) return "expected R or W, found " + excerpt(cell(kOperation));
 
-    const std::optional<uint64_t> size = layout_.size ? parse_decimal(cells_[*layout_.size]) : 1;
+    const std::optional<uint64_t> size = layout_.has(kSize) ? parse_decimal(cell(kSize)) : 1;
     if (!size || *size == 0 || *size > kMaxAccessBytes) {
-      return "expected a size from 1 to 65536, found " + quoted(cells_[layout_.size.value_or(0)]);
+      return "expected a size from 1 to 65536, found " + excerpt(cell(kSize));
     }
-    const std::optional<uint64_t> thread =
-        layout_.thread ? parse_decimal(cells_[*layout_.thread]) : 0;
-    if (!thread || *thread > UINT32_MAX) {
-      return "expected a thread id, found " + quoted(cells_[layout_.thread.value_or(0)]);
-    }
-    const std::string_view cell = cells_[layout_.address];
-    const std::optional<uint64_t> address = parse_address(cell);
-    if (!address) return address_fault(cell);
-
-    if (*thread != thread_ && threads_.insert(*thread).second &&
-        threads_.size() > kMaxLiveThreads) {
-      throw Error(place() + ": a trace may have at most 16,384 threads; is that column right?");
-    }
-    if (*thread != thread_ || addresses_.size() >= kBatchAccesses) flush();
-    thread_ = *thread;
-    if (operation != Operation::kWrite) add(*address, *size, false);
-    if (operation != Operation::kRead) add(*address, *size, true);
+    const std::optional<uint64_t> thread = layout_.has(kThread) ? parse_decimal(cell(kThread)) : 0;
+    if (!thread || *thread > UINT32_MAX)
+      return "expected a thread id, found " + excerpt(cell(kThread));
+    const std::optional<uint64_t> address = parse_address(cell(kAddress));
+    if (!address) return address_fault(cell(kAddress));
+    row = {*address, *operation, *size, *thread};
     return {};
   }
 
-  std::optional<uint64_t> parse_address(std::string_view cell) {
-    const std::string_view digits = without_hex_prefix(cell);
-    if (digits.size() < cell.size()) return parse_hex(digits);
-    if (radix_ == Radix::kDecimal) return parse_decimal(cell);
-    const std::optional<uint64_t> address = parse_hex(cell);
-    if (layout_.has_prefixes && !options_.radix && address > 9U && parse_decimal(cell)) {
-      losses_.add(
+  // What an access still counts without.
+  void parse_details(Row& row) {
+    const auto note = [&](std::string_view kind, const std::string& fault) {
+      import_.losses.add(kind, lines_.place() + ": " + fault);
+    };
+    if (layout_.has(kTime)) {
+      const std::optional<uint64_t> time = parse_decimal(cell(kTime));
+      if (!time && import_.needs_details) note("bad-timestamp", timestamp_fault(cell(kTime)));
+      row.time = time.value_or(0);
+    }
+    if (layout_.has(kOutcome)) {
+      const std::optional<bool> missed = parse_outcome(cell(kOutcome));
+      if (!missed && import_.needs_details) {
+        note("bad-value",
+             "expected HIT or MISS, found " + excerpt(cell(kOutcome)) + "; it is listed as MISS");
+      }
+      row.missed = missed.value_or(true);
+    }
+    if (layout_.has(kInstruction)) {
+      const std::optional<uint64_t> address = parse_hex(without_hex_prefix(cell(kInstruction)));
+      if (!address)
+        note("bad-value",
+             "expected an instruction's address in hex, found " + excerpt(cell(kInstruction)));
+      row.instruction = address.value_or(0);
+    }
+  }
+
+  std::optional<uint64_t> parse_address(std::string_view text) {
+    const std::string_view digits = without_hex_prefix(text);
+    if (digits.size() < text.size()) return parse_hex(digits);
+    if (radix_ == Radix::kDecimal) return parse_decimal(text);
+    const std::optional<uint64_t> address = parse_hex(text);
+    if (layout_.has_prefixes && !is_radix_given_ && address > 9U && parse_decimal(text)) {
+      import_.losses.add(
           "guessed-radix",
-          input_.name() +
+          lines_.name() +
               ": addresses of digits alone were read as hex, like those with 0x; if they are "
               "decimal, use --input-format text-decimal");
     }
     return address;
   }
 
-  std::string address_fault(std::string_view cell) const {
-    const Spelling spelling = spelling_of(cell);
-    if (spelling == Spelling::kHexLetters && !options_.radix) {
+  std::string address_fault(std::string_view text) const {
+    const Spelling spelling = spelling_of(text);
+    if (spelling == Spelling::kHexLetters && !is_radix_given_) {
       throw Error(
           fmt::format("{}: the address {} is hex, but those in the first megabyte are digits "
                       "alone and were read as decimal; say which with --input-format "
                       "text-hex or text-decimal",
-                      place(), quoted(cell)));
+                      lines_.place(), excerpt(text)));
     }
-    if (spelling == Spelling::kScientific) {
-      return "the address " + quoted(cell) +
-             " has been rounded, as spreadsheets do; export that column as text";
-    }
-    return "expected an address, found " + quoted(cell);
+    return spelling == Spelling::kScientific ? rounding_fault("address", text)
+                                             : "expected an address, found " + excerpt(text);
   }
 
-  void add(uint64_t address, uint32_t size, bool write) {
-    const auto read_site = [&] { return catalog_.intern(Site{0, {}, size}, false); };
-    if (size < kCachedSizes && !sites_by_size_[size]) sites_by_size_[size] = read_site();
-    addresses_.push_back(address);
-    sites_.push_back((size < kCachedSizes ? *sites_by_size_[size] : read_site()) + (write ? 1 : 0));
-    ++accesses_;
-  }
-
-  void flush() {
-    if (addresses_.empty()) return;
-    sink_->accept({.thread = thread_, .addresses = addresses_, .sites = sites_});
-    addresses_.clear();
-    sites_.clear();
-    wants_more_ = sink_->wants_accesses();
-  }
-
-  Input& input_;
-  const ReadOptions& options_;
-  Catalog& catalog_;
-  Losses& losses_;
-  LineReader lines_;
+  LineReader& lines_;
+  const Import& import_;
   Layout layout_;
+  bool is_radix_given_;
   Radix radix_;
-  size_t needed_cells_;
-  std::unique_ptr<AccessSink> sink_;
-  bool wants_more_ = true;
+  CleanRowParser clean_rows_;
+  AccessBuilder builder_;
   std::vector<std::string_view> cells_;
-  std::array<std::optional<SiteId>, kCachedSizes> sites_by_size_;
-  ThreadId thread_ = 0;
-  std::unordered_set<ThreadId> threads_;
-  std::vector<uint64_t> addresses_;
-  std::vector<SiteId> sites_;
-  uint64_t accesses_ = 0;
   std::string first_fault_;
 };
 
 }  // namespace
 
-void read(Input& input, const ReadOptions& options, Catalog& catalog, AccessConsumer& consumer,
-          Losses& losses) {
-  Reader(input, options, catalog, losses).read(consumer);
+void read(LineReader& lines, std::optional<Radix> radix, const Import& import) {
+  Reader(lines, radix, import).read();
 }
 
 }  // namespace footfall::text

@@ -2,25 +2,19 @@
 // columns. docs/inputs.md lists the spellings.
 #pragma once
 
-#include <functional>
 #include <optional>
-#include <string>
 
-#include "base/input.h"
+#include "base/lines.h"
 #include "formats/text/layout.h"
-#include "model/accesses.h"
-#include "model/losses.h"
+#include "model/import.h"
 
 namespace footfall::text {
 
-struct ReadOptions {
-  std::optional<Radix> radix;  // of addresses without 0x; otherwise the file shows it
-  // Told of lines that were passed over because they are plainly not accesses, such as titles.
-  std::function<void(const std::string&)> notify;
-};
+// How much of a file decides its layout.
+constexpr size_t kSampleBytes = 1 << 20;
 
-// A line that should be an access and is not is a loss. Throws if no line is one.
-void read(Input& input, const ReadOptions& options, Catalog& catalog, AccessConsumer& consumer,
-          Losses& losses);
+// `radix` is that of addresses without 0x; otherwise the file shows it. A line that should be an
+// access and is not is a loss. Throws if no line is one.
+void read(LineReader& lines, std::optional<Radix> radix, const Import& import);
 
 }  // namespace footfall::text

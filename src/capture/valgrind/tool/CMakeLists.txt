@@ -25,4 +25,5 @@ target_link_options(footfall-recorder PRIVATE
   LINKER:--wrap=vgPlain_env_setenv,--wrap=vgPlain_should_we_trace_this_child)
 target_link_libraries(footfall-recorder PRIVATE ${VALGRIND_LDFLAGS} gcc-sup-${VALGRIND_PLATFORM})
 set_target_properties(footfall-recorder PROPERTIES
+  POSITION_INDEPENDENT_CODE OFF
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/footfall)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "model/execution.h"
+
+namespace footfall {
+
+// Ends each image's execution exactly after so many instructions of its threads together.
+class InstructionLimiter : public ExecutionConsumer {
+ public:
+  // At least 1.
+  InstructionLimiter(uint64_t instructions, ExecutionConsumer& next)
+      : instructions_(instructions), next_(next) {}
+
+  std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
+                                             ExecutionSink* parent) override;
+
+  uint64_t instructions() const { return instructions_; }
+  // Whether some image has come that far.
+  bool is_reached() const { return is_reached_; }
+
+ private:
+  class Sink;
+
+  uint64_t instructions_;
+  ExecutionConsumer& next_;
+  bool is_reached_ = false;
+};
+
+}  // namespace footfall

@@ -1,0 +1,58 @@
+#include "pipeline/convert.h"
+
+#include "base/error.h"
+#include "cli/file_command.h"
+
+namespace footfall::cli {
+
+namespace {
+
+class ConvertCommand final : public FileCommand {
+ public:
+  CommandInfo info() const override {
+    return {"convert", "Write a trace in another format", "[options] INPUT... --to FORMAT -o FILE",
+            "  footfall convert app.ffr --to memtrace -o memtrace_1.pb\n"
+            "  footfall convert app.ffr --to patternconfig -o memsyspatternconfig_app.json\n"
+            "  footfall convert drmemtrace.app.dir --to ffr -o app.ffr\n"
+            "\nffr keeps all that the input holds, and csv all but processes and instruction\n"
+            "counts. memtrace has no sizes; din has no sizes, threads or times."};
+  }
+
+  std::vector<Option> options() override {
+    Options options = {
+        {"Output", "--to", "FORMAT", "memtrace, timeseries, patternconfig, csv, din or ffr",
+         [this](const std::string& value) {
+           format_ = static_cast<OutputFormat>(
+               parse_choice("--to", value, {kOutputFormatNames.begin(), kOutputFormatNames.end()}));
+         }},
+        output_option("The file to write (default: standard output)")};
+    add_source_options(options);
+    add_cache_options(options, analysis());
+    add_window_options(options, windows_);
+    return options;
+  }
+
+ private:
+  void work(Sources& sources) override {
+    using enum OutputFormat;
+    if (!format_) throw UsageError("--to is missing; it names the format to write");
+    if (format_ != kTimeseries && (windows_.accesses || windows_.hll_bits)) {
+      throw UsageError("--window-refs and --hll-bits go with --to timeseries");
+    }
+    const std::string path = output().value_or("-");
+    if (format_ == kMemtrace || format_ == kTimeseries || format_ == kRecording)
+      refuse_terminal(path, "that format");
+    OutputFile file(checked(path, sources));
+    convert(sources, *format_, windows_, file);
+    file.commit();
+  }
+
+  std::optional<OutputFormat> format_;
+  WindowOptions windows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_convert_command() { return std::make_unique<ConvertCommand>(); }
+
+}  // namespace footfall::cli

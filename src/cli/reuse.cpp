@@ -1,0 +1,63 @@
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/file_command.h"
+
+namespace footfall::cli {
+
+namespace {
+
+class ReuseCommand final : public FileCommand {
+ public:
+  CommandInfo info() const override {
+    return {"reuse", "List the reuse distances of each address", "[options] INPUT...",
+            "  footfall reuse trace.csv                      # writes reuse_trace.txt\n"
+            "  footfall reuse memtrace_123.pb --window-size 1000 -o -\n"
+            "  footfall reuse app.ffr --line-size 64 --histogram\n"
+            "\nA reuse's distance is the number of other distinct addresses used since its\n"
+            "address was last used. A long listing needs room in TMPDIR, or else /var/tmp."};
+  }
+
+  std::vector<Option> options() override {
+    Options options = {
+        output_option("The listing (default: reuse_<input's stem>.txt)"),
+        {"Output", "--histogram", "", "Print a count for each distance instead, as CSV",
+         [this](const std::string&) { as_histogram_ = true; }}};
+    add_source_options(options);
+    options.push_back({"Reuse", "--window-size", "N",
+                       "Only reuses within N accesses (default: -1, all)",
+                       [this](const std::string& value) { take_window(value); }});
+    options.push_back(line_size_option(analysis(), "Reuse"));
+    options.back().help = "Go by lines of this size, not exact addresses";
+    return options;
+  }
+
+ private:
+  void take_window(const std::string& value) {
+    window_ = parse_count(value);
+    if (value != "-1" && window_.value_or(0) == 0) {
+      throw UsageError("--window-size: " + excerpt(value) +
+                       " is neither a positive number nor -1, for no window");
+    }
+  }
+
+  void work(Sources& sources) override {
+    const std::string path =
+        output().value_or(as_histogram_ ? "-" : named_after_input("reuse", sources, ".txt"));
+    OutputFile file(checked(path, sources));
+    const ReuseCounts counts = list_reuses(sources, window_, as_histogram_, file);
+    file.commit();
+    if (path == "-") return;
+    tell(counted(counts.reuses, "reuse") + " in " +
+         counted(counts.touches, sources.options().line_size ? "touch" : "access") + "; wrote " +
+         shell_words({path}));
+  }
+
+  std::optional<uint64_t> window_;
+  bool as_histogram_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_reuse_command() { return std::make_unique<ReuseCommand>(); }
+
+}  // namespace footfall::cli

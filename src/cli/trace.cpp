@@ -1,0 +1,49 @@
+#include <algorithm>
+
+#include "cli/file_command.h"
+
+namespace footfall::cli {
+
+namespace {
+
+class TraceCommand final : public FileCommand {
+ public:
+  CommandInfo info() const override {
+    return {"trace", "List or summarise memory accesses", "[options] INPUT...",
+            "  footfall trace memtrace_123.pb\n"
+            "  footfall trace memtrace_123.pb --format csv --limit 10000 -o trace.csv\n"
+            "  footfall trace app.ffr --format json --thread 124 --cache L1=32K:8\n"
+            "\nhit_miss is the input's own where it has one and --cache is not given, and\n"
+            "otherwise the first simulated cache's answer."};
+  }
+
+  std::vector<Option> options() override {
+    Options options;
+    add_listing_options(options, listing_);
+    add_source_options(options);
+    add_cache_options(options, analysis());
+    Option& limit = *std::ranges::find(options, "--limit", &Option::names);
+    limit.help = "Then list N in all, after the filters; 0 is no limit";
+    limit.take = [this](const std::string& value) {
+      limit_ = count_of("--limit", value);
+      if (limit_ == 0U) limit_.reset();
+    };
+    return options;
+  }
+
+ private:
+  void work(Sources& sources) override {
+    OutputFile file(checked(output().value_or("-"), sources));
+    list_accesses(sources, listing_, limit_, file);
+    file.commit();
+  }
+
+  Listing listing_;
+  std::optional<uint64_t> limit_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_trace_command() { return std::make_unique<TraceCommand>(); }
+
+}  // namespace footfall::cli

@@ -1,0 +1,1 @@
+footfall_layer(formats_din SOURCES dialect.cpp writer.cpp USES formats_text)

@@ -1,0 +1,1 @@
+footfall_layer(formats_lackey SOURCES dialect.cpp USES formats_text)

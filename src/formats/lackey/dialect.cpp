@@ -1,0 +1,116 @@
+#include "formats/lackey/dialect.h"
+
+#include "base/text.h"
+
+namespace footfall::lackey {
+
+namespace {
+
+using text::Scanner;
+using text::Verdict;
+
+// Takes "==123==", or the "--123--" and "**123**" of Valgrind's other messages.
+std::optional<uint64_t> take_banner(Scanner& line) {
+  for (const char mark : {'=', '-', '*'}) {
+    Scanner rest = line;
+    uint64_t pid = 0;
+    if (!rest.take(mark) || !rest.take(mark)) continue;
+    // --time-stamp=yes puts the time before the pid.
+    if (!rest.decimal(pid)) continue;
+    if (rest.take(':') && (rest.word().empty() || !rest.decimal(pid))) continue;
+    if (!rest.take(mark) || !rest.take(mark)) continue;
+    line = rest;
+    line.skip_blanks();
+    return pid;
+  }
+  return std::nullopt;
+}
+
+class Lackey final : public text::Dialect {
+ public:
+  explicit Lackey(const text::Sample& sample) {
+    constexpr std::string_view kCommand = "Command: ";
+    for (const std::string_view text : sample) {
+      Scanner line(trim(text));
+      const std::optional<uint64_t> pid = take_banner(line);
+      if (!pid || !line.rest().starts_with(kCommand)) continue;
+      image_.pid = static_cast<uint32_t>(*pid);
+      for (const std::string_view word : split(line.rest().substr(kCommand.size()), ' ')) {
+        image_.command.emplace_back(word);
+      }
+      break;
+    }
+  }
+
+  ImageInfo image() const override { return image_; }
+  std::string_view form() const override { return "lackey's I, L, S or M and then address,size"; }
+
+  Verdict read(Scanner line, AccessBuilder& builder) override {
+    const char kind = line.rest()[0];
+    if (kind != 'I' && kind != 'L' && kind != 'S' && kind != 'M') [[unlikely]] {
+      return read_other(line, builder);
+    }
+    line.take(kind);
+    return read_event(kind, line, builder);
+  }
+
+  void conclude(const std::string& name, const Import& import) const override {
+    if (!has_several_processes_) return;
+    import.losses.add("merged-processes",
+                      name +
+                          " holds the output of several processes, whose accesses cannot be told "
+                          "apart; give lackey --log-file=NAME.%p");
+  }
+
+ private:
+  Verdict read_other(Scanner line, AccessBuilder& builder) {
+    if (const std::optional<uint64_t> pid = take_banner(line)) {
+      has_several_processes_ |= last_pid_.value_or(*pid) != *pid;
+      last_pid_ = pid;
+      return Verdict::kPassed;
+    }
+    const std::string word = lower_case(line.word());
+    if (word.size() != 1 || std::string_view("ilsm").find(word) == word.npos)
+      return Verdict::kRefused;
+    const Verdict verdict = read_numbers(static_cast<char>(word[0] - 'a' + 'A'), line, builder);
+    return verdict == Verdict::kTypical ? Verdict::kPossible : verdict;
+  }
+
+  static Verdict read_event(char kind, Scanner line, AccessBuilder& builder) {
+    if (line.gap()) return read_numbers(kind, line, builder);
+    // --trace-superblocks=yes adds lines of "SB address".
+    return kind == 'S' && line.take('B') && line.gap() ? Verdict::kPassed : Verdict::kRefused;
+  }
+
+  static Verdict read_numbers(char kind, Scanner line, AccessBuilder& builder) {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    if (!line.hex(address)) return Verdict::kRefused;
+    const bool has_comma = line.take(',');
+    if (!line.gap() && !has_comma) return Verdict::kRefused;
+    if (!line.decimal(size) || !line.gap() || !line.at_end() || size > kMaxAccessBytes) {
+      return Verdict::kRefused;
+    }
+    if (kind == 'I') {
+      builder.count_instructions(1);
+      builder.set_instruction(address);
+    } else {
+      if (size == 0) return Verdict::kRefused;
+      builder.add(address, size, kind == 'S');
+      if (kind == 'M') builder.add(address, size, true);
+    }
+    return has_comma ? Verdict::kTypical : Verdict::kPossible;
+  }
+
+  ImageInfo image_{.command = {}, .time_unit = TimeUnit::kNone};
+  std::optional<uint64_t> last_pid_;
+  bool has_several_processes_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<text::Dialect> make_dialect(const text::Sample& sample) {
+  return std::make_unique<Lackey>(sample);
+}
+
+}  // namespace footfall::lackey

@@ -1,0 +1,1 @@
+footfall_layer(formats_pinatrace SOURCES dialect.cpp USES formats_text)

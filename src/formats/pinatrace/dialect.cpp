@@ -1,0 +1,130 @@
+#include "formats/pinatrace/dialect.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/text/fields.h"
+
+namespace footfall::pinatrace {
+
+namespace {
+
+using text::Scanner;
+using text::Verdict;
+
+struct Row {
+  std::optional<uint64_t> instruction;
+  text::Operation operation{};
+  bool is_upper_case = false;
+  std::string_view address;
+  std::optional<uint64_t> size;
+  uint64_t thread = 0;
+};
+
+// Takes a word, which here may also end at a semicolon.
+std::string_view take_value(Scanner& line) {
+  const std::string_view rest = line.rest();
+  const std::string_view word = line.word();
+  const size_t semicolon = word.find(';');
+  if (semicolon != word.npos) line = Scanner(rest.substr(semicolon));
+  return word.substr(0, semicolon);
+}
+
+bool take_thread(Scanner& line, uint64_t& thread) {
+  line.take(';');
+  line.skip_blanks();
+  if (lower_case(line.rest().substr(0, 3)) != "tid") return false;
+  line = Scanner(line.rest().substr(3));
+  if (!line.take(':')) line.take('=');
+  line.skip_blanks();
+  return line.decimal(thread) && thread <= UINT32_MAX && line.gap();
+}
+
+std::optional<Row> parse(Scanner line) {
+  Row row;
+  if (uint64_t address = 0;
+      line.has_hex_prefix() || line.rest().find(':') < line.rest().find(' ')) {
+    if (!line.hex(address) || !line.take(':')) return std::nullopt;
+    row.instruction = address;
+    line.skip_blanks();
+  }
+  const std::string_view word = line.word();
+  const std::optional<text::Operation> operation = text::parse_operation(word);
+  if (!operation || word[0] < 'A') return std::nullopt;
+  row.operation = *operation;
+  row.is_upper_case = word[0] < 'a';
+  row.address = take_value(line);
+  if (row.address == "(nil)") row.address = "0x0";  // how printf shows a null pointer
+
+  if (uint64_t size = 0; line.decimal(size)) {
+    if (size == 0 || size > kMaxAccessBytes || !(line.gap() || line.rest()[0] == ';'))
+      return std::nullopt;
+    row.size = size;
+    // The value that was read or written.
+    if (line.has_hex_prefix() || line.rest().starts_with('0')) take_value(line);
+  }
+  if (!line.at_end() && !take_thread(line, row.thread)) return std::nullopt;
+  return line.at_end() ? std::optional(row) : std::nullopt;
+}
+
+class Pinatrace final : public text::Dialect {
+ public:
+  explicit Pinatrace(const text::Sample& sample) {
+    size_t rows = 0;
+    size_t sized_rows = 0;
+    text::for_each_row(sample, [&](Scanner line) {
+      const std::optional<Row> row = parse(line);
+      const text::Spelling spelling =
+          row ? text::spelling_of(row->address) : text::Spelling::kNotAnAddress;
+      if (!row || spelling == text::Spelling::kNotAnAddress) return;
+      ++rows;
+      sized_rows += row->size ? 1 : 0;
+      has_instructions_ |= row->instruction.has_value();
+      is_hex_ |= spelling == text::Spelling::kHexLetters || spelling == text::Spelling::kPrefixed;
+    });
+    has_sizes_ = sized_rows > 0 && 2 * sized_rows >= rows;
+  }
+
+  ImageInfo image() const override {
+    return {0, {}, TimeUnit::kNone, has_sizes_, has_instructions_};
+  }
+
+  std::string_view form() const override {
+    return has_sizes_ ? "pinatrace's '0xIP: R 0xADDRESS SIZE'" : "pinatrace's '0xIP: R 0xADDRESS'";
+  }
+
+  Verdict read(Scanner line, AccessBuilder& builder) override {
+    const std::optional<Row> row = parse(line);
+    if (!row || (has_sizes_ && !row->size)) return Verdict::kRefused;
+    Scanner number(row->address);
+    const bool has_prefix = number.has_hex_prefix();
+    uint64_t address = 0;
+    if (!(is_hex_ ? number.hex(address) : number.number(address)) || !number.at_end()) {
+      if (is_hex_ || text::spelling_of(row->address) != text::Spelling::kHexLetters)
+        return Verdict::kRefused;
+      throw BadData("the address " + excerpt(row->address) +
+                    " is hex, but the first ones are digits alone and were read as decimal; put 0x "
+                    "before them");
+    }
+    builder.set_thread(static_cast<ThreadId>(row->thread));
+    builder.set_instruction(row->instruction.value_or(0));
+    const auto size = static_cast<uint32_t>(row->size.value_or(1));
+    builder.add(address, size, row->operation == text::Operation::kWrite);
+    if (row->operation == text::Operation::kModify) builder.add(address, size, true);
+    // "r 7f00 10" is Dinero's, whose sizes are hex.
+    const bool is_typical = row->instruction || !row->size || (row->is_upper_case && has_prefix);
+    return is_typical ? Verdict::kTypical : Verdict::kPossible;
+  }
+
+ private:
+  bool has_sizes_ = false;
+  bool has_instructions_ = false;
+  bool is_hex_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<text::Dialect> make_dialect(const text::Sample& sample) {
+  return std::make_unique<Pinatrace>(sample);
+}
+
+}  // namespace footfall::pinatrace

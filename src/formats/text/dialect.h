@@ -1,0 +1,56 @@
+// Other tools' text traces, which have a fixed form for each line. A Dialect knows the form; this
+// file does the rest for all of them: titles, comments, what spreadsheets do, and the messages.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/lines.h"
+#include "formats/text/scanner.h"
+#include "model/import.h"
+
+namespace footfall::text {
+
+// The first lines of a file, as they are.
+using Sample = std::vector<std::string_view>;
+
+enum class Verdict {
+  kTypical,
+  kPossible,  // it was taken, but is as likely to be another format's
+  kPassed,    // no event: a banner, say
+  kRefused,   // and nothing was given to the builder
+};
+
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  // The command may be left empty.
+  virtual ImageInfo image() const = 0;
+  // Completes "expected ...".
+  virtual std::string_view form() const = 0;
+  // The scanner stands at the line's first word, which is no comment.
+  virtual Verdict read(Scanner line, AccessBuilder& builder) = 0;
+  // After the last line: notes what the user should know of the whole trace.
+  virtual void conclude(const std::string& /*name*/, const Import& /*import*/) const {}
+};
+
+// Dialects decide by the sample what their lines leave open, such as a radix.
+using MakeDialect = std::unique_ptr<Dialect> (*)(const Sample& sample);
+
+// How well some lines fit a format.
+struct Fit {
+  size_t taken = 0;
+  size_t typical = 0;
+  size_t refused = 0;
+};
+Fit fit_of(Dialect& dialect, const Sample& lines);
+
+// Calls `use` with a Scanner at the first word of each line that has one, whatever its separators.
+void for_each_row(const Sample& sample, const std::function<void(Scanner)>& use);
+
+// A line that should be an event and is not is a loss. Throws if no line is one.
+void read_dialect(LineReader& lines, Dialect& dialect, const Import& import);
+
+}  // namespace footfall::text

@@ -1,0 +1,88 @@
+#include "pipeline/convert.h"
+
+#include "base/error.h"
+#include "formats/din/writer.h"
+#include "formats/ffr/writer.h"
+#include "formats/memsys/memtrace.h"
+#include "formats/memsys/series_csv.h"
+#include "formats/memsys/timeseries.h"
+#include "formats/text/writer.h"
+#include "render/summaries.h"
+
+namespace footfall {
+
+namespace {
+
+void to_pattern_config(Sources& sources, OutputFile& file) {
+  TotalsCounter counter(sources.catalog(), sources.options().line_bytes(), std::nullopt);
+  SeriesSummary series;
+  StoredWindows stored(sources, {}, series);
+  feed_accesses(sources, counter, std::nullopt, true, &stored);
+
+  const RunTotals totals = stored.has_begun() ? totals_of(series) : counter.totals();
+  const auto& warn = sources.options().warn;
+  if (!stored.has_begun() && totals.reads.accesses + totals.writes.accesses == 0)
+    warn_of_no_accesses(sources);
+  if (!totals.has_sizes) warn("the input has no sizes, so each access counts as one byte");
+  if (!totals.footprint_lines)
+    warn(
+        "a time series does not tell how many lines the whole run touched, so workingset_size is "
+        "null");
+  if (!totals.microseconds)
+    warn("the input tells no time, so execution_time, read_freq and write_freq are null");
+  file.write(render_pattern_config(totals, sources.metadata(), sources.losses().list()));
+}
+
+void to_csv(Sources& sources, OutputFile& file) {
+  text::CsvWriter accesses(file, sources.catalog(), true);
+  memsys::SeriesCsvWriter windows(file);
+  StoredWindows stored(sources, {}, windows);
+  feed_with_misses(sources, accesses, std::nullopt, &stored);
+  if (stored.has_begun()) return;
+  accesses.finish();
+  check_flattening(sources, accesses);
+}
+
+void to_recording(Sources& sources, OutputFile& file) {
+  std::optional<ffr::Writer> writer;
+  const auto begin = [&]() -> ffr::Writer& {
+    if (writer) return *writer;
+    return writer.emplace(
+        sources.catalog(), to_json(sources.metadata()),
+        [&file](std::string_view bytes) { file.write(bytes); }, ffr::Writer::Limits{});
+  };
+  sources.read({.accesses = begin, .executions = begin});
+  begin().finish(to_json(sources.metadata()), sources.losses());
+  if (const std::string failure = begin().failure(); !failure.empty()) throw Error(failure);
+  if (begin().accesses() == 0) warn_of_no_accesses(sources);
+}
+
+}  // namespace
+
+void convert(Sources& sources, OutputFormat format, const WindowOptions& windows,
+             OutputFile& file) {
+  switch (format) {
+    case OutputFormat::kMemtrace: {
+      memsys::MemtraceWriter writer(file);
+      feed_with_misses(sources, writer, std::nullopt);
+      return check_flattening(sources, writer);
+    }
+    case OutputFormat::kTimeseries: {
+      memsys::TimeseriesWriter writer(file);
+      return feed_windows(sources, windows, writer);
+    }
+    case OutputFormat::kDin: {
+      din::Writer writer(file);
+      feed_accesses(sources, writer, std::nullopt, false);
+      return check_flattening(sources, writer);
+    }
+    case OutputFormat::kPatternConfig:
+      return to_pattern_config(sources, file);
+    case OutputFormat::kCsv:
+      return to_csv(sources, file);
+    case OutputFormat::kRecording:
+      return to_recording(sources, file);
+  }
+}
+
+}  // namespace footfall

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "base/output.h"
+#include "pipeline/feeds.h"
+
+namespace footfall {
+
+enum class OutputFormat { kMemtrace, kTimeseries, kPatternConfig, kCsv, kDin, kRecording };
+constexpr std::array<std::string_view, 6> kOutputFormatNames = {
+    "memtrace", "timeseries", "patternconfig", "csv", "din", "ffr"};
+
+// Leaves what was lost in `sources`.
+void convert(Sources& sources, OutputFormat format, const WindowOptions& windows, OutputFile& file);
+
+}  // namespace footfall

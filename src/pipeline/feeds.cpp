@@ -1,0 +1,92 @@
+#include "pipeline/feeds.h"
+
+#include "analysis/selection/total_limit.h"
+#include "analysis/trace/hit_or_miss.h"
+#include "analysis/trace/window_cutter.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace footfall {
+
+void feed_accesses(Sources& sources, AccessConsumer& consumer, std::optional<uint64_t> limit,
+                   bool needs_details, WindowSink* windows) {
+  TotalLimit limited(limit.value_or(UINT64_MAX), consumer);
+  sources.read({.accesses = [&]() -> AccessConsumer& { return limited; },
+                .windows = windows,
+                .needs_details = needs_details,
+                .has_enough = [&] { return limited.is_reached(); }});
+}
+
+void feed_with_misses(Sources& sources, FlatConsumer& writer, std::optional<uint64_t> limit,
+                      WindowSink* windows) {
+  HitOrMiss marker(
+      sources.catalog(), [&] { return sources.memory_config(); }, !sources.options().caches,
+      writer);
+  feed_accesses(sources, marker, limit, true, windows);
+}
+
+void feed_windows(Sources& sources, const WindowOptions& options, WindowSink& sink) {
+  WindowShape shape{.line_bytes = sources.options().line_bytes()};
+  shape.accesses = options.accesses.value_or(shape.accesses);
+  shape.hll_bits = options.hll_bits.value_or(shape.hll_bits);
+  WindowCutter cutter(sources.catalog(), shape, sink);
+  StoredWindows stored(sources, options, sink);
+  feed_accesses(sources, cutter, std::nullopt, true, &stored);
+  if (stored.has_begun()) return;
+  cutter.finish();
+  if (cutter.windows() == 0) warn_of_no_accesses(sources);
+}
+
+void warn_of_no_accesses(const Sources& sources) {
+  std::string chosen;
+  for (const std::string& words : describe(sources.options().selection)) chosen += " " + words;
+  sources.options().warn(chosen.empty() ? "the input has no accesses"
+                                        : "no accesses are left after" + chosen);
+}
+
+void check_flattening(Sources& sources, const FlatConsumer& writer) {
+  if (writer.images() == 0) warn_of_no_accesses(sources);
+  if (writer.images() <= 1) return;
+  sources.losses().add("merged-processes",
+                       "the output has no processes, so equal addresses in the input's " +
+                           counted(writer.images(), "address space") +
+                           " look like one there; --pid chooses a process");
+}
+
+void StoredWindows::begin(const SeriesInfo& info) {
+  const AnalysisOptions& analysis = sources_.options();
+  Selection others = analysis.selection;
+  others.thread.reset();
+  others.pid.reset();
+  const std::string& name = sources_.paths()[0];
+  if (!others.is_everything()) {
+    throw Error(name + " is a time series, and " + describe(others)[0] +
+                " needs the accesses behind it");
+  }
+  const auto check = [&](std::string_view option, auto wanted, uint32_t stored) {
+    if (!wanted || wanted == stored) return;
+    analysis.warn(name + " is a time series, whose windows are listed as they were stored" +
+                  (stored != 0 ? " (with " + std::to_string(stored) + ")" : "") + "; " +
+                  std::string(option) + " needs the accesses behind it");
+  };
+  check("--window-refs", options_.accesses, info.window_accesses);
+  check("--hll-bits", options_.hll_bits, 0);
+  check("--line-size", analysis.line_size, info.line_bytes);
+  has_begun_ = true;
+  is_wanted_ = analysis.selection.pid.value_or(info.pid) == info.pid;
+  next_.begin(info);
+}
+
+void StoredWindows::accept(const Window& window) {
+  if (!is_wanted_ || sources_.options().selection.thread.value_or(window.thread) != window.thread)
+    return;
+  ++windows_;
+  next_.accept(window);
+}
+
+void StoredWindows::finish(const SeriesInfo& info) {
+  if (windows_ == 0) warn_of_no_accesses(sources_);
+  next_.finish(info);
+}
+
+}  // namespace footfall

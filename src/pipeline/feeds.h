@@ -1,0 +1,53 @@
+// Ways from the sources to a writer, which the listings and `convert` share.
+#pragma once
+
+#include "pipeline/sources.h"
+
+namespace footfall {
+
+// For inputs that hold accesses.
+struct WindowOptions {
+  std::optional<uint32_t> accesses;
+  std::optional<unsigned> hll_bits;
+};
+
+// Gives `consumer` the accesses, as far as `limit` of all images together. `windows` takes a stored
+// time series instead.
+void feed_accesses(Sources& sources, AccessConsumer& consumer, std::optional<uint64_t> limit,
+                   bool needs_details, WindowSink* windows = nullptr);
+
+// Gives `writer` each access with its hit or miss: the stored one, unless --cache asks for another.
+void feed_with_misses(Sources& sources, FlatConsumer& writer, std::optional<uint64_t> limit,
+                      WindowSink* windows = nullptr);
+
+// Gives `sink` the stored windows, or those of the accesses.
+void feed_windows(Sources& sources, const WindowOptions& options, WindowSink& sink);
+
+// Warns if `writer` got nothing, and notes the loss if it got several address spaces.
+void check_flattening(Sources& sources, const FlatConsumer& writer);
+
+void warn_of_no_accesses(const Sources& sources);
+
+// Lets through what --thread and --pid choose of a stored series, and refuses options that need
+// its accesses.
+class StoredWindows final : public WindowSink {
+ public:
+  StoredWindows(const Sources& sources, const WindowOptions& options, WindowSink& next)
+      : sources_(sources), options_(options), next_(next) {}
+
+  void begin(const SeriesInfo& info) override;
+  void accept(const Window& window) override;
+  void finish(const SeriesInfo& info) override;
+
+  bool has_begun() const { return has_begun_; }
+
+ private:
+  const Sources& sources_;
+  WindowOptions options_;
+  WindowSink& next_;
+  bool has_begun_ = false;
+  bool is_wanted_ = true;
+  uint64_t windows_ = 0;
+};
+
+}  // namespace footfall

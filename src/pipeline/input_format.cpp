@@ -1,0 +1,38 @@
+#include "pipeline/input_format.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/champsim/reader.h"
+#include "formats/drmemtrace/reader.h"
+#include "formats/ffr/reader.h"
+#include "formats/memsys/messages.h"
+
+namespace footfall {
+
+InputFormat parse_input_format(std::string_view name) {
+  const auto* const found = std::ranges::find(kInputFormatNames, lower_case(name));
+  if (found != kInputFormatNames.end())
+    return static_cast<InputFormat>(found - kInputFormatNames.begin());
+  std::string names;
+  for (const std::string_view known : kInputFormatNames)
+    names.append(names.empty() ? "" : ", ").append(known);
+  throw UsageError("--input-format: " + excerpt(name) + " is not one of " + names);
+}
+
+// From the surest sign to the weakest.
+std::optional<InputFormat> binary_format_of(std::string_view head) {
+  using enum InputFormat;
+  if (ffr::is_recording(head)) return kRecording;
+  if (drmemtrace::is_trace(head)) return kDrmemtrace;
+  if (const std::optional<memsys::Shape> shape = memsys::shape_of(head)) {
+    return shape->content == memsys::Content::kMemtrace ? kMemtrace : kTimeseries;
+  }
+  if (const std::optional<champsim::Variant> variant = champsim::variant_of(head)) {
+    return variant == champsim::Variant::kStandard ? kChampSim : kCloudSuite;
+  }
+  return std::nullopt;
+}
+
+}  // namespace footfall

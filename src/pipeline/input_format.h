@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+namespace footfall {
+
+enum class InputFormat {
+  kRecording,
+  kMemtrace,
+  kTimeseries,
+  kDrmemtrace,
+  kChampSim,
+  kCloudSuite,
+  // The rest are text.
+  kText,
+  kTextHex,
+  kTextDecimal,
+  kLackey,
+  kPinatrace,
+  kDin,
+  kRamulator,
+  kDramsim,
+  kSeriesCsv,
+};
+
+// For --input-format, in the order above. A time series in CSV always shows by its header.
+constexpr std::array<std::string_view, 14> kInputFormatNames = {
+    "ffr",       "memtrace", "timeseries",   "drmemtrace", "champsim",  "champsim-cloudsuite",
+    "text",      "text-hex", "text-decimal", "lackey",     "pinatrace", "din",
+    "ramulator", "dramsim"};
+
+// Throws UsageError.
+InputFormat parse_input_format(std::string_view name);
+
+constexpr bool is_text(InputFormat format) { return format >= InputFormat::kText; }
+
+// How much of an input shows which binary format it is.
+constexpr size_t kFormatHeadBytes = 64 << 10;
+std::optional<InputFormat> binary_format_of(std::string_view head);
+
+}  // namespace footfall

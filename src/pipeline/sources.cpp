@@ -1,0 +1,301 @@
+#include "pipeline/sources.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "analysis/selection/access_selector.h"
+#include "analysis/selection/execution_selector.h"
+#include "base/error.h"
+#include "base/progress.h"
+#include "base/scratch_file.h"
+#include "base/text.h"
+#include "base/unpack.h"
+#include "formats/champsim/reader.h"
+#include "formats/drmemtrace/reader.h"
+#include "formats/ffr/reader.h"
+#include "formats/memsys/memtrace.h"
+#include "formats/memsys/series_csv.h"
+#include "formats/memsys/timeseries.h"
+#include "model/block_expander.h"
+#include "pipeline/text_formats.h"
+
+namespace footfall {
+
+namespace {
+
+using enum InputFormat;
+
+constexpr std::string_view kRawAdvice =
+    " is DynamoRIO's raw output, which it must first turn into a trace: drrun -t drmemtrace -indir "
+    "FOLDER";
+
+// The threads of a drmemtrace are all open at once.
+void allow_many_open_files() {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
+}  // namespace
+
+class Sources::Reading {
+ public:
+  Reading(Sources& owner, const Destination& destination)
+      : owner_(owner),
+        options_(owner.options_),
+        destination_(destination),
+        progress_(options_.show_progress) {}
+
+  void read_path(const std::string& path) {
+    if (destination_.has_enough()) return;
+    if (is_folder(path)) return read_folder(path);
+    if (!options_.input_format && drmemtrace::is_raw(path))
+      throw Error(path + std::string(kRawAdvice));
+    // A shell's wildcard names these along with the threads.
+    if (owner_.paths_.size() > 1 && drmemtrace::is_companion(path)) return;
+    read_packed(open(path));
+  }
+
+  void read_packed(Input packed) {
+    const std::string name = packed.name();
+    const size_t before = owner_.formats_.size();
+    std::vector<std::string> refusals;
+    try {
+      for_each_unpacked(std::move(packed), [&](Input& input, bool is_member) {
+        if (is_member && (drmemtrace::is_companion(input.name()) || destination_.has_enough()))
+          return;
+        try {
+          if (is_member && drmemtrace::is_raw(input.name()))
+            throw UnknownFormat(input.name() + std::string(kRawAdvice));
+          read_unpacked(input, is_member);
+        } catch (const UnknownFormat& error) {
+          if (!is_member) throw;
+          refusals.emplace_back(error.what());
+        }
+      });
+    } catch (const BadData& error) {  // an archive that breaks off between its files
+      if (owner_.formats_.size() == before) throw;
+      owner_.losses_.add("cut-file", error.what());
+    }
+    if (owner_.formats_.size() == before)
+      throw Error(refusals.empty() ? name + " holds no trace" : refusals[0]);
+    for (const std::string& refusal : refusals) owner_.losses_.add("skipped-file", refusal);
+  }
+
+  void finish() {
+    if (!threads_.empty()) drmemtrace::read(threads_, import_for(threads_[0]));
+    progress_.clear();
+    if (execution_selector_) {
+      for (const std::string& sentence : execution_selector_->disappointments())
+        options_.warn(sentence);
+    }
+  }
+
+ private:
+  Input open(const std::string& path) {
+    return open_file(path,
+                     [this, name = std::string(base_name(path))](uint64_t done, uint64_t total) {
+                       if (!progress_.due()) return;
+                       progress_.show((total > 0 ? percent(done, total) : short_bytes(done)) +
+                                      " of " + printable(name));
+                     });
+  }
+
+  // The only input that is a folder is a drmemtrace.
+  void read_folder(const std::string& folder) {
+    const size_t before = threads_.size();
+    bool has_raw_files = false;
+    std::vector<std::string> unreadable;
+    for (const std::string& path : files_under(folder)) {
+      has_raw_files |= drmemtrace::is_raw(path);
+      if (drmemtrace::is_raw(path) || drmemtrace::is_companion(path)) continue;
+      std::string fault = path + " does not start as a drmemtrace does";
+      try {
+        Input input = decompressed(open(path));
+        if (drmemtrace::is_trace(input.peek(kFormatHeadBytes))) {
+          keep_thread(std::move(input));
+          continue;
+        }
+      } catch (const Error& error) {
+        fault = error.what();
+      }
+      const std::string_view name = base_name(path);
+      if (name.starts_with("drmemtrace.") || name.find("trace.") != name.npos)
+        unreadable.push_back(fault);
+    }
+    if (threads_.size() == before) {
+      throw Error(
+          folder +
+          std::string(has_raw_files
+                          ? kRawAdvice
+                          : " is a folder, and holds no drmemtrace; name the files in it instead"));
+    }
+    for (const std::string& fault : unreadable) owner_.losses_.add("skipped-file", fault);
+  }
+
+  void keep_thread(Input input) {
+    if (threads_.size() == 1) allow_many_open_files();
+    threads_.push_back(std::move(input));
+    owner_.formats_.push_back(kDrmemtrace);
+  }
+
+  void read_unpacked(Input& input, bool is_member) {
+    const std::string_view head = input.peek(kFormatHeadBytes).substr(0, kFormatHeadBytes);
+    if (head.empty() && !input.damage().empty()) throw Error(input.name() + ": " + input.damage());
+    std::optional<InputFormat> format =
+        options_.input_format ? options_.input_format : binary_format_of(head);
+    if (format == kDrmemtrace) {
+      // Members of an archive come one after the other, and threads are read side by side.
+      if (is_member && !scratch_) scratch_.emplace();
+      return keep_thread(is_member && scratch_ ? scratch_->keep(input) : std::move(input));
+    }
+    if (format && !is_text(*format)) {
+      read_binary(input, *format);
+    } else {
+      LineReader lines(input);
+      if (!format) format = text_format_of(lines, owner_.losses_);
+      if (format == kSeriesCsv) {
+        memsys::read_series_csv(lines, windows_for(input), owner_.losses_);
+      } else {
+        read_text_trace(lines, *format, import_for(input));
+      }
+    }
+    // Damage that lies beyond what was wanted is no loss.
+    if (!input.damage().empty() && input.peek(1).empty()) {
+      owner_.losses_.add("cut-file", input.name() + ": after " + counted(input.offset(), "byte") +
+                                         ", " + input.damage());
+    }
+    owner_.formats_.push_back(*format);
+  }
+
+  void read_binary(Input& input, InputFormat format) {
+    if (format == kRecording) return read_recording(input);
+    if (format == kTimeseries)
+      return memsys::read_timeseries(input, windows_for(input), owner_.losses_);
+    if (format == kMemtrace) return memsys::read_memtrace(input, import_for(input));
+    champsim::read(
+        input, format == kChampSim ? champsim::Variant::kStandard : champsim::Variant::kCloudSuite,
+        import_for(input));
+  }
+
+  void read_recording(Input& input) {
+    const bool is_first = owner_.formats_.empty();
+    const auto take_metadata = [&](std::string_view json) {
+      try {
+        if (is_first && !json.empty()) owner_.metadata_ = parse_metadata(json);
+      } catch (const BadData& error) {
+        owner_.losses_.add_once("damaged-chunk", input.name() + ": " + error.what());
+      }
+    };
+    const ffr::Consumers consumers{[&](std::string_view json) -> ExecutionConsumer& {
+                                     take_metadata(json);
+                                     return executions(input);
+                                   },
+                                   [&](std::string_view json) -> AccessConsumer& {
+                                     take_metadata(json);
+                                     return selected_accesses(input);
+                                   },
+                                   destination_.has_enough};
+    take_metadata(ffr::read(input, owner_.catalog_, consumers, owner_.losses_));
+  }
+
+  [[noreturn]] static void refuse_mixture(const Input& input) {
+    throw Error(input.name() +
+                ": a stored time series cannot be joined with other inputs; give it alone");
+  }
+
+  WindowSink& windows_for(const Input& input) {
+    if (destination_.windows == nullptr) {
+      throw UnknownFormat(
+          input.name() +
+          " is a time series, not a memory trace: it holds a summary of each window, and no "
+          "accesses; `footfall timeseries` and `footfall plot` read it");
+    }
+    if (!owner_.formats_.empty()) refuse_mixture(input);
+    has_series_ = true;
+    return *destination_.windows;
+  }
+
+  AccessConsumer& accesses() {
+    if (accesses_ == nullptr) accesses_ = &destination_.accesses();
+    return *accesses_;
+  }
+
+  ExecutionConsumer& executions(const Input& input) {
+    if (has_series_) refuse_mixture(input);
+    if (executions_ != nullptr) return *executions_;
+    executions_ =
+        destination_.executions ? &destination_.executions() : &expander_.emplace(accesses());
+    if (!options_.selection.is_everything()) {
+      executions_ = &execution_selector_.emplace(options_.selection, owner_.catalog_, *executions_);
+    }
+    return *executions_;
+  }
+
+  AccessConsumer& selected_accesses(const Input& input) {
+    if (has_series_) refuse_mixture(input);
+    if (options_.selection.start_paused || !options_.selection.functions.empty()) {
+      throw Error(input.name() +
+                  " is not a recording of a run: it has no functions or markers, which "
+                  "--only-function and --start-paused need");
+    }
+    if (options_.selection.is_everything()) return accesses();
+    return access_selector_ ? *access_selector_
+                            : access_selector_.emplace(options_.selection, accesses());
+  }
+
+  Import import_for(const Input& input) {
+    const auto notify = [this](const std::string& text) {
+      progress_.clear();
+      options_.warn(text);
+    };
+    return {owner_.catalog_, selected_accesses(input),   owner_.losses_,
+            notify,          destination_.needs_details, destination_.has_enough};
+  }
+
+  Sources& owner_;
+  const AnalysisOptions& options_;
+  const Destination& destination_;
+  Progress progress_;
+  bool has_series_ = false;
+  std::optional<ScratchFile> scratch_;
+  std::vector<Input> threads_;  // of drmemtraces, which are read last
+
+  AccessConsumer* accesses_ = nullptr;
+  ExecutionConsumer* executions_ = nullptr;
+  std::optional<BlockExpander> expander_;
+  std::optional<ExecutionSelector> execution_selector_;
+  std::optional<AccessSelector> access_selector_;
+};
+
+void Sources::read(const Destination& destination) {
+  Reading reading(*this, destination);
+  if (input_) {
+    reading.read_packed(std::move(*input_));
+  } else {
+    for (const std::string& path : paths_) reading.read_path(path);
+  }
+  reading.finish();
+  if (formats_.empty()) throw Error("none of the inputs holds a trace");
+}
+
+RunMetadata Sources::metadata() const {
+  RunMetadata metadata = metadata_;
+  if (metadata.version.empty()) metadata.version = footfall_version();
+  for (std::string& words : describe(options_.selection))
+    metadata.selection.push_back(std::move(words));
+  return metadata;
+}
+
+bool Sources::has_read(InputFormat format) const {
+  return std::ranges::count(formats_, format) > 0;
+}
+
+MemoryConfig Sources::memory_config() const {
+  const bool is_known = metadata_.machine && !metadata_.machine->caches.empty();
+  return footfall::memory_config(options_, is_known ? *metadata_.machine : this_machine());
+}
+
+}  // namespace footfall

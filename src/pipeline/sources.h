@@ -1,0 +1,68 @@
+// From the files that a user names to batches: unpacking, recognising, reading and selecting.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/input.h"
+#include "metadata/run_metadata.h"
+#include "model/accesses.h"
+#include "model/execution.h"
+#include "model/losses.h"
+#include "model/windows.h"
+#include "pipeline/options.h"
+
+namespace footfall {
+
+// What a command does with the inputs. The first two are called at most once, when they are first
+// needed; by then a first input that is a recording has given its metadata.
+struct Destination {
+  std::function<AccessConsumer&()> accesses;
+  // Without it, recordings give accesses too.
+  std::function<ExecutionConsumer&()> executions{};
+  // Without it, a stored time series is refused. One must be the only input.
+  WindowSink* windows = nullptr;
+  bool needs_details = true;  // see Import
+  std::function<bool()> has_enough = [] { return false; };
+};
+
+// The inputs are one whole in which each has its own address spaces, but for the threads of a
+// drmemtrace. Reading throws if one has nothing readable.
+class Sources {
+ public:
+  Sources(std::vector<std::string> paths, AnalysisOptions options)
+      : paths_(std::move(paths)), options_(std::move(options)) {}
+  // For bytes that are in no file.
+  Sources(Input input, AnalysisOptions options)
+      : paths_{input.name()}, input_(std::move(input)), options_(std::move(options)) {}
+
+  // Call it once.
+  void read(const Destination& destination);
+
+  const std::vector<std::string>& paths() const { return paths_; }
+  const AnalysisOptions& options() const { return options_; }
+  Catalog& catalog() { return catalog_; }
+  Losses& losses() { return losses_; }
+
+  // The first input's, with this selection added.
+  RunMetadata metadata() const;
+  bool has_read(InputFormat format) const;
+
+  // The caches to simulate: those of the options, else of the recording's machine, else of this
+  // one.
+  MemoryConfig memory_config() const;
+
+ private:
+  class Reading;
+
+  std::vector<std::string> paths_;
+  std::optional<Input> input_;
+  AnalysisOptions options_;
+  Catalog catalog_;
+  Losses losses_;
+  RunMetadata metadata_;
+  std::vector<InputFormat> formats_;  // of each input
+};
+
+}  // namespace footfall

@@ -1,0 +1,12 @@
+#!/usr/bin/env python3
+"""MemSysExplorer's reuse_distance module. As a script it is `footfall reuse`."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
+
+from footfall._native import become
+
+if __name__ == "__main__":
+    become("reuse", *sys.argv[1:])

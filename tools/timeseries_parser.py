@@ -1,0 +1,15 @@
+#!/usr/bin/env python3
+"""MemSysExplorer's timeseries_parser module. As a script it is `footfall timeseries`."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
+
+from footfall._native import become
+from footfall.memsys.timeseries import TimeSeriesParser
+
+__all__ = ["TimeSeriesParser"]
+
+if __name__ == "__main__":
+    become("timeseries", *sys.argv[1:])

@@ -1,0 +1,15 @@
+#!/usr/bin/env python3
+"""MemSysExplorer's trace_parser module. As a script it is `footfall trace`."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
+
+from footfall._native import become
+from footfall.memsys.trace import MemoryTraceParser
+
+__all__ = ["MemoryTraceParser"]
+
+if __name__ == "__main__":
+    become("trace", *sys.argv[1:])
