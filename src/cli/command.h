@@ -47,6 +47,7 @@ std::unique_ptr<Command> make_trace_command();
 std::unique_ptr<Command> make_timeseries_command();
 std::unique_ptr<Command> make_plot_command();
 std::unique_ptr<Command> make_reuse_command();
+std::unique_ptr<Command> make_meta_command();
 
 // To standard error, as "footfall: <text>", with anything unprintable escaped.
 void say(std::string_view text);

@@ -110,6 +110,8 @@ void add_program_options(Options& options, RunRequest& request) {
                        request.environment = static_cast<EnvironmentPolicy>(
                            parse_choice("--env", value, {"minimal", "safe", "all"}));
                      }});
+  options.push_back({"Program", "--build-dir", "DIR", "Keep what the Makefiles in DIR say",
+                     [&](const std::string& value) { request.build_dir = value; }});
   options.push_back({"Program", "--search-path", "DIR",
                      "Also look here for debug files (repeatable)", [&](const std::string& value) {
                        if (std::error_code ignored;

@@ -142,6 +142,7 @@ int run(Words words) {
   commands.push_back(make_timeseries_command());
   commands.push_back(make_plot_command());
   commands.push_back(make_reuse_command());
+  commands.push_back(make_meta_command());
 
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string first = words.empty() ? "" : words[0];

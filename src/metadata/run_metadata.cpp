@@ -1,5 +1,6 @@
 #include "metadata/run_metadata.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -25,19 +26,44 @@ std::optional<T> field(const Json& object, const char* key) {
   return found == object.end() || found->is_null() ? std::nullopt : std::optional(found->get<T>());
 }
 
+// Printing JSON recurses, so a damaged recording could otherwise overflow the stack.
+bool nests_within(const Json& json, int levels) {
+  if (!json.is_structured()) return true;
+  return levels > 0 && std::all_of(json.begin(), json.end(), [&](const Json& member) {
+           return nests_within(member, levels - 1);
+         });
+}
+
+std::string dump(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string build_of(const Json& object) {
+  constexpr int kMaxLevels = 32;
+  const auto found = object.find("build");
+  if (found == object.end()) return "";
+  if (!found->is_object() || !nests_within(*found, kMaxLevels)) {
+    throw BadData("its build metadata is not the JSON that footfall writes");
+  }
+  return dump(*found);
+}
+
 }  // namespace
 
 std::string_view footfall_version() { return FOOTFALL_VERSION; }
 
 std::string to_json(const RunMetadata& metadata) {
-  const Json json = {{"version", metadata.version},
-                     {"command", metadata.command},
-                     {"exit_status", or_null(metadata.exit_status)},
-                     {"environment", metadata.environment},
-                     {"machine", or_null(metadata.machine)},
-                     {"selection", metadata.selection}};
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  Json json = {{"version", metadata.version},
+               {"command", metadata.command},
+               {"exit_status", or_null(metadata.exit_status)},
+               {"environment", metadata.environment},
+               {"machine", or_null(metadata.machine)},
+               {"selection", metadata.selection}};
+  if (!metadata.build.empty()) json["build"] = Json::parse(metadata.build);
+  return dump(json);
 }
+
+std::string to_json(const Machine& machine) { return dump(machine); }
 
 RunMetadata parse_metadata(std::string_view json) {
   using Words = std::vector<std::string>;
@@ -50,7 +76,8 @@ RunMetadata parse_metadata(std::string_view json) {
             field<int>(object, "exit_status"),
             field<Environment>(object, "environment").value_or(Environment{}),
             field<Machine>(object, "machine"),
-            field<Words>(object, "selection").value_or(Words{})};
+            field<Words>(object, "selection").value_or(Words{}),
+            build_of(object)};
   } catch (const Json::exception&) {
     throw BadData("its metadata is not the JSON that footfall writes");
   }

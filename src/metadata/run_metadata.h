@@ -18,12 +18,14 @@ struct RunMetadata {
   Environment environment;
   std::optional<Machine> machine;
   std::vector<std::string> selection;  // the options that chose a part, such as "--skip 1000"
+  std::string build{};                 // a JSON object, from --build-dir; or empty
 };
 
 std::string_view footfall_version();
 
 // As it stands in JSON reports and .ffr files.
 std::string to_json(const RunMetadata& metadata);
+std::string to_json(const Machine& machine);
 // Throws BadData.
 RunMetadata parse_metadata(std::string_view json);
 

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "capture/valgrind/capture.h"
 #include "formats/ffr/writer.h"
+#include "metadata/documents.h"
 #include "model/block_expander.h"
 #include "pipeline/execution_tee.h"
 #include "pipeline/memory_pipeline.h"
@@ -39,7 +40,8 @@ LiveRun::LiveRun(RunRequest request)
                 std::nullopt,
                 filter_environment(environ, request_.environment),
                 this_machine(),
-                describe(request_.analysis.selection)},
+                describe(request_.analysis.selection),
+                request_.build_dir ? build_of_run(*request_.build_dir, request_.environment) : ""},
       program_(recorder_path(), request_.command) {}
 
 RunOutcome LiveRun::run() {

@@ -21,6 +21,7 @@ struct RunRequest {
   EnvironmentPolicy environment = EnvironmentPolicy::kMinimal;
   std::vector<std::string> search_paths;
   bool stop_at_limit = false;
+  std::optional<std::string> build_dir;
 };
 
 struct RunOutcome {

@@ -1,0 +1,128 @@
+#include "metadata/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "base/lines.h"
+
+namespace footfall {
+
+namespace {
+
+constexpr off_t kMaxFileBytes = 8 << 20;
+constexpr size_t kMaxDoubts = 1000;
+
+class Disk final : public Files {
+ public:
+  FileKind kind(const std::string& path) const override {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0) return FileKind::kMissing;
+    return S_ISREG(status.st_mode)   ? FileKind::kFile
+           : S_ISDIR(status.st_mode) ? FileKind::kFolder
+                                     : FileKind::kOther;
+  }
+
+  std::string read(const std::string& path) const override {
+    // Looked at before it is opened, since merely opening a device can have effects.
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0) throw_errno("cannot read " + path);
+    if (!S_ISREG(status.st_mode)) throw Error("cannot read " + path + ": it is not a regular file");
+    if (status.st_size > kMaxFileBytes) throw Error("cannot read " + path + ": it is over 8 MiB");
+    const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (!file) throw_errno("cannot read " + path);
+
+    // No further than its stated size: some files of /proc look regular and never end.
+    std::string bytes(status.st_size, '\0');
+    size_t done = 0;
+    while (done < bytes.size()) {
+      const ssize_t got = ::read(file.get(), bytes.data() + done, bytes.size() - done);
+      if (got == 0) break;
+      if (got < 0 && errno != EINTR) throw_errno("cannot read " + path);
+      done += std::max<ssize_t>(got, 0);
+    }
+    bytes.resize(done);
+    return bytes;
+  }
+
+  std::vector<std::string> list(const std::string& folder) const override {
+    std::vector<std::string> names;
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
+    while (const dirent* entry = stream ? ::readdir(stream.get()) : nullptr) {
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") names.emplace_back(name);
+    }
+    std::ranges::sort(names);
+    return names;
+  }
+
+  std::string real_path(const std::string& path) const override {
+    std::array<char, PATH_MAX> resolved{};
+    return ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : "";
+  }
+};
+
+std::string from_utf16(const std::string& path, std::string_view bytes) {
+  Input input = Input::from_memory(path, bytes);
+  LineReader lines(input);
+  std::string text;
+  while (const std::optional<std::string_view> line = lines.next()) {
+    if (line->find('\0') != line->npos) throw Error("cannot read " + path + ": it is not text");
+    if (lines.was_cut()) {
+      throw Error(path + ":" + std::to_string(lines.number()) +
+                  ": the line is too long for UTF-16; save the file as UTF-8");
+    }
+    text.append(*line) += '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+const Files& disk() {
+  static const Disk kDisk;
+  return kDisk;
+}
+
+std::string read_text(const Files& files, const std::string& path) {
+  const std::string bytes = files.read(path);
+  if (bytes.find('\0') != bytes.npos) return from_utf16(path, bytes);
+
+  // Not through LineReader, which cuts the very long lines that generated Makefiles have.
+  const bool ends_lines_with_cr = bytes.find('\n') == bytes.npos;
+  std::string text;
+  for (const char c : std::string_view(bytes).substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0)) {
+    while (c == '\n' && text.ends_with('\r')) text.pop_back();
+    text += c == '\r' && ends_lines_with_cr ? '\n' : c;
+  }
+  return text;
+}
+
+std::string join_path(std::string_view folder, std::string_view name) {
+  if (name.starts_with('/') || folder.empty()) return std::string(name);
+  return std::string(folder).append(folder.ends_with('/') ? "" : "/").append(name);
+}
+
+std::string folder_of(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  return slash == path.npos ? "." : std::string(path.substr(0, std::max<size_t>(slash, 1)));
+}
+
+void add_doubt(std::vector<Doubt>& doubts, Doubt doubt) {
+  if (doubts.size() == kMaxDoubts) doubt.reason = "there is more from here on than can be listed";
+  if (!are_too_many(doubts)) doubts.push_back(std::move(doubt));
+}
+
+bool are_too_many(const std::vector<Doubt>& doubts) { return doubts.size() > kMaxDoubts; }
+
+}  // namespace footfall
