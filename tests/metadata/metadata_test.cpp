@@ -82,5 +82,13 @@ TEST(RunMetadata, SurvivesJsonAndRefusesWhatIsNot) {
   EXPECT_THROW(parse_metadata(R"({"command": 1})"), BadData);
 }
 
+TEST(RunMetadata, CarriesBuildMetadataOfBoundedDepth) {
+  EXPECT_EQ(parse_metadata(to_json(parse_metadata(R"({"build": {"a": [1]}})"))).build,
+            R"({"a":[1]})");
+  EXPECT_EQ(to_json(RunMetadata{}).find("build"), std::string::npos);
+  const std::string deep = std::string(100'000, '[') + std::string(100'000, ']');
+  EXPECT_THROW(parse_metadata(R"({"build": {"a": )" + deep + "}}"), BadData);
+}
+
 }  // namespace
 }  // namespace footfall

@@ -1,0 +1,3 @@
+INCLUDED = $(NAME)
+base:
+	echo base
