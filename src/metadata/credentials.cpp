@@ -75,7 +75,7 @@ std::string hide_arguments(std::string_view value) {
   for (size_t at = 0; (at = value.find_first_not_of(kBlanks, at)) != value.npos;) {
     const std::string_view word = value.substr(at, value.find_first_of(kBlanks, at) - at);
     const bool hides = announced && !word.starts_with('-');
-    at = hides ? censor.hide_value(at, kBlanks) : at + word.size();
+    at = hides ? censor.hide_value(at, " \t\n'\"") : at + word.size();
     announced = !hides && announces_credential(word);
   }
   return censor.finish();
@@ -99,7 +99,7 @@ bool names_credential(std::string_view name) {
 }
 
 bool announces_credential(std::string_view word) {
-  return word == "Bearer" ||
+  return word.ends_with("Bearer") ||
          (word.starts_with('-') && word.find('=') == word.npos && !word.starts_with("-D") &&
           !word.starts_with("-W") && names_credential(word));
 }

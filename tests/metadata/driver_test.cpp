@@ -91,6 +91,12 @@ TEST(Driver, FindsTheProgramBehindAName) {
   }
 }
 
+TEST(Driver, TellsAWrappedCommandFromMoreArguments) {
+  EXPECT_EQ(commands("args = ['stat', '-a']\ncmd = ['perf'] + args\ncmd = ['time', '-v'] + cmd\n"
+                     "note = 'running ' + ' '.join(cmd)"),
+            "perf: perf|stat|-a\ntime: time|-v|{cmd}");
+}
+
 TEST(Driver, ReadsCommandsThatAreOneString) {
   EXPECT_EQ(
       commands("os.system(f'a -b \"c d\" {e}')\n"

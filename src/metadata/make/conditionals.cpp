@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "metadata/make/syntax.h"
-#include "metadata/names.h"
 
 namespace footfall::make {
 
@@ -36,11 +35,6 @@ std::pair<std::string_view, std::string_view> operands(std::string_view text) {
 
 Conditionals::Conditionals(Expander& expander, bool is_certain)
     : expander_(expander), levels_{{true, is_certain, true}} {}
-
-// A bare `if` is Automake's, as in Makefile.am.
-bool Conditionals::is_directive(std::string_view word) {
-  return is_one_of(word, "ifeq ifneq ifdef ifndef if else endif");
-}
 
 std::string Conditionals::take(std::string_view directive, std::string_view rest) {
   if (directive.starts_with("if")) {

@@ -16,7 +16,6 @@ class Conditionals {
   // `is_certain` is about the file as a whole.
   Conditionals(Expander& expander, bool is_certain);
 
-  static bool is_directive(std::string_view word);
   // Returns what is to be said about the line, if anything.
   std::string take(std::string_view directive, std::string_view rest);
 

@@ -85,6 +85,7 @@ std::string Expander::expand(std::string_view text) {
 }
 
 std::string Expander::expand_in(const Frame& frame, std::string_view text) {
+  place_.budget.spend(text.size());
   const Temporarily<const Frame*> entered(frame_, &frame);
   return expand(std::string(text));  // a copy, since $(eval) may assign to its variable
 }
@@ -195,8 +196,11 @@ std::string Expander::compare(const Arguments& arguments) {
 
 std::string Expander::inspect(std::string_view function, const std::string& name) {
   const Binding* binding = function == "value" ? find_value(name) : find(name);
-  if (function == "value") return binding != nullptr ? binding->text : "";
-  if (binding == nullptr) return "undefined";
+  if (binding == nullptr) return function == "value" ? "" : "undefined";
+  if (function == "value") {
+    place_.budget.spend(binding->text.size());
+    return binding->text;
+  }
   if (function == "origin") return std::string(binding->origin);
   return binding->is_simple ? "simple" : "recursive";
 }

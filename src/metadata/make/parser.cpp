@@ -121,7 +121,10 @@ class Parser {
     }
     std::string_view rest = line;
     const std::string_view word = take_word(rest);
-    if (Conditionals::is_directive(word)) return doubt(conditionals.take(word, rest));
+    // Automake has a bare `if`, at the margin. Further in it is the shell's, in a skipped recipe.
+    if (is_one_of(word, "ifeq ifneq ifdef ifndef else endif") || line.starts_with("if ")) {
+      return doubt(conditionals.take(word, rest));
+    }
     if (word.empty() || !conditionals.is_reading()) return;
 
     end_rule();
@@ -179,11 +182,13 @@ class Parser {
       if (name.find('$') != kNone) continue;  // names() has said why
       place_.budget.spend(64 * Budget::kStep);
       const std::string path = join_path(place_.folder == "." ? "" : place_.folder, name);
-      if (may_be_missing && place_.files.kind(path) == FileKind::kMissing) continue;
+      const FileKind kind = place_.files.kind(path);
+      if (may_be_missing && kind == FileKind::kMissing) continue;
       try {
         read_file(path, name);
       } catch (const Error& error) {
-        place_.budget.spend(1 << 20);  // it may have been read to its end before it was refused
+        // It may have been read to its end before it was refused.
+        if (kind == FileKind::kFile) place_.budget.spend(1 << 20);
         doubt(error.what());
       }
     }

@@ -124,6 +124,7 @@ void Variables::add_to_makefile_list(const std::string& name) {
 
 Table<Variable> Variables::finish() {
   Table<Variable> result;
+  bool is_spent = false;
   for (const auto& [name, written] : written_) {
     if (!is_set(written)) continue;
     Variable& variable = result[name] = written;
@@ -135,9 +136,9 @@ Table<Variable> Variables::finish() {
       continue;
     }
     try {
-      variable.expanded = expander_.evaluate(binding.text).value;
+      if (!is_spent) variable.expanded = expander_.evaluate(binding.text).value;
     } catch (const Undecidable&) {
-      variable.expanded = std::nullopt;
+      is_spent = true;
     }
   }
   return result;

@@ -31,9 +31,9 @@ std::vector<Doubt> follow(Interpreter& interpreter, Budget& budget, std::string_
 
 // ["perf", "-a"] speaks for itself; ["-a"] and ["perf"] need the word of their surroundings.
 bool is_command(const List& list) {
-  const int signs = static_cast<int>(list.is_command) + static_cast<int>(list.has_flags()) +
-                    static_cast<int>(!list.program().empty());
-  return !list.is_ignored && signs >= 2;
+  if (list.is_ignored) return false;
+  if (list.program().empty()) return list.is_for_command && list.has_flags();
+  return list.is_whole || list.has_flags();
 }
 
 std::string stem_of(std::string_view file) {

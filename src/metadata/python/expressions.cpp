@@ -30,7 +30,7 @@ bool only_talks(std::string_view function) {
 Value join(const std::vector<Value>& parts, const Value& separator, Budget& budget) {
   Value joined = literal("");
   for (const Value& part : parts) {
-    budget.spend(joined.text.size() + separator.text.size() + part.text.size());
+    budget.spend(Budget::kStep + joined.text.size() + separator.text.size() + part.text.size());
     joined = concatenate(&part == parts.data() ? joined : concatenate(joined, separator), part);
   }
   return joined;
@@ -170,7 +170,9 @@ Value Interpreter::call(const Node& node) {
   }
 
   if (runs && !arguments.empty()) {
-    if (List* command = split_command(arguments[0]).list) command->is_command = true;
+    if (List* command = split_command(arguments[0]).list) {
+      command->is_whole = command->is_for_command = true;
+    }
     return {};
   }
   const bool is_library = is_one_of(object, "os os.path path shlex shutil pathlib copy");
@@ -209,8 +211,7 @@ Value Interpreter::call_method(const std::string& object, std::string_view metho
     }
     if (list != nullptr) lists_.add(*list, last);
   } else if (method == "join" && self.is_exact && last.list != nullptr) {
-    return self.text == " " && last.list->has_flags() ? last
-                                                      : join(last.list->words, self, budget_);
+    return join(last.list->words, self, budget_);
   } else if (method == "setdefault" && names_environment(object) && arguments.size() == 2) {
     set_environment(arguments[0], last);
   } else if (method == "get" || method == "pop") {

@@ -1,6 +1,7 @@
 #include "metadata/python/interpreter.h"
 
 #include <algorithm>
+#include <span>
 
 #include "metadata/credentials.h"
 #include "metadata/names.h"
@@ -17,6 +18,11 @@ std::string last_part(const std::string& name) { return name.substr(name.rfind('
 
 const Node& callee_or_self(const Node& node) {
   return node.kind == Kind::kCall ? node.parts[0] : node;
+}
+
+bool names_whole_command(std::string_view name) {
+  const std::vector<std::string> words = words_of_name(name);
+  return !words.empty() && is_one_of(words.back(), "cmd cmdline command argv");
 }
 
 }  // namespace
@@ -58,26 +64,23 @@ void Interpreter::execute(const Statement& statement, uint32_t indent) {
   option_read_.clear();
   const size_t first_new = lists_.all().size();
   const Temporarily aside(is_aside_, is_one_of(keyword, "raise assert for"));
-  // In `return command, report` the tuple only carries two results.
-  const bool returns_several =
-      keyword == "return" && expression.kind == Kind::kSequence && expression.text == ",";
-  Value value;
-  if (returns_several) {
-    for (const Node& part : expression.parts) {
-      if (List* list = evaluate(part).list) list->is_command |= list->has_flags();
+  if (keyword == "return") {
+    // In `return command, report` the tuple only carries two results.
+    const bool is_several = expression.kind == Kind::kSequence && expression.text == ",";
+    for (const Node& result :
+         is_several ? std::span(expression.parts) : std::span(&expression, 1)) {
+      if (List* list = evaluate(result).list) list->is_for_command = true;
     }
-  } else {
-    value = evaluate(expression);
+    return;
   }
-  if (keyword == "return" && value.list != nullptr)
-    value.list->is_command |= value.list->has_flags();
 
+  const Value value = evaluate(expression);
   for (const Node& target : targets) {
     assign(target, statement, value);
     if (!names_command(target.text)) continue;
     // All of them, for a table such as FLAGS = {"fast": ["-O2"]}.
     std::for_each(lists_.all().begin() + first_new, lists_.all().end(),
-                  [](List& list) { list.is_command = true; });
+                  [](List& list) { list.is_for_command = true; });
     budget_.spend(lists_.all().size() - first_new);
   }
 }
@@ -122,7 +125,10 @@ void Interpreter::assign(const Node& target, const Statement& statement, const V
 void Interpreter::bind(const std::string& name, Value value) {
   budget_.spend(4 * Budget::kStep + name.size() + value.text.size());
   if (hides_credentials_ && names_credential(last_part(name))) value = {};
-  if (value.list != nullptr && names_command(name)) value.list->is_command = true;
+  if (value.list != nullptr) {
+    value.list->is_whole |= names_whole_command(name);
+    value.list->is_for_command |= names_command(name);
+  }
 
   const bool is_attribute = name.find('.') != name.npos;
   const bool in_class = !scopes_.empty() && scopes_.back().function.empty();

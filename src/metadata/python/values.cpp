@@ -67,20 +67,21 @@ Value Lists::make(const std::string& function) {
 }
 
 void Lists::add(List& list, const Value& value) {
+  budget_.spend(4 * Budget::kStep * (value.list != nullptr ? value.list->words.size() : 1));
   std::vector<Value> words = value.list != nullptr ? value.list->words : std::vector{value};
-  for (const Value& word : words) budget_.spend(4 * Budget::kStep + word.text.size());
+  for (const Value& word : words) budget_.spend(word.text.size());
 
   if (List* other = value.list; other != nullptr && other != &list) {
     // In ["time", "-v"] + command, each program keeps its own flags. A list written in place has
     // no name, and is just more words.
-    const bool is_wrapped = !list.words.empty() && other->is_command &&
-                            value.text != Value{}.text && !other->program().empty() &&
-                            other->has_flags();
+    const bool is_wrapped = !list.words.empty() && other->is_whole && value.text != Value{}.text &&
+                            !other->program().empty() && other->has_flags();
     if (is_wrapped) {
       words = {Value{value.text}};
     } else {
       other->is_ignored = true;
-      list.is_command |= other->is_command;
+      list.is_whole |= other->is_whole;
+      list.is_for_command |= other->is_for_command;
     }
   }
   list.words.insert(list.words.end(), words.begin(), words.end());

@@ -31,10 +31,11 @@ Value concatenate(const Value& left, const Value& right);
 std::optional<std::string> flag_of(const Value& word);
 
 struct List {
-  std::vector<Value> words;  // of every branch that adds some, in the order of the source
-  std::string function;      // in which it was made
-  bool is_command = false;   // it is run, returned, or named like a command
-  bool is_ignored = false;   // it is a message or a test, or has become part of another
+  std::vector<Value> words;     // of every branch that adds some, in the order of the source
+  std::string function;         // in which it was made
+  bool is_whole = false;        // it is run, or named like "cmd"
+  bool is_for_command = false;  // that, or it is returned, or named like "flags"
+  bool is_ignored = false;      // it is a message or a test, or has become part of another
 
   // Empty if unknown. For a Python interpreter, the script.
   std::string program() const;

@@ -14,6 +14,8 @@ else
   else
     B = wrong
   endif
+skipped:
+	if true; then echo; fi
 define SKIPPED
 endif
 endef
