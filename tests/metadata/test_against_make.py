@@ -51,7 +51,8 @@ def sample(request, footfall):
 def test_the_same_variables_are_set(sample):
     name, parsed = sample
     listed = section(make(name, "-p"), "Variables", "variable set hash-table")
-    names = re.findall(r"(?m)^# (?:makefile|'override' directive).*\(from '.*\.mk', line \d+\)\n(?:define )?(\S+)", listed)
+    names = re.findall(r"(?m)^# (?:makefile|'override' directive).*\(from '.*\.mk', line \d+\)\n(?:define )?(\S+)",
+                       listed)
     # `CC ?= gcc` is written in the file, but leaves make's default as it is.
     assert set(parsed["variables"]) - {"CC"} == set(names) - {"MAKEFILE_LIST"}
 
