@@ -5,37 +5,14 @@ usage: run.py BUILD_FOLDER [--repeat N] [--only NAME...]
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
-import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
+from measuring import MEGABYTE, measure, medians
+from traces import trace_speed
 from workloads import Workload, prepare
-
-ENVIRONMENT = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "PYTHONHASHSEED": "1"}
-MEGABYTE = 1e6
-
-
-@dataclass(frozen=True)
-class Usage:
-    seconds: float
-    peak_bytes: int  # of the largest single process
-
-
-def measure(command: list[str]) -> Usage:
-    start = time.perf_counter()
-    with tempfile.TemporaryFile() as errors:
-        child = subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode != 0:
-            errors.seek(0)
-            sys.exit(f"{command[0]} failed:\n{errors.read().decode(errors='replace')}")
-    return Usage(time.perf_counter() - start, usage.ru_maxrss * 1024)
 
 
 def compare(footfall: str, workload: Workload, folder: Path, repeat: int) -> tuple[float, float]:
@@ -50,11 +27,8 @@ def compare(footfall: str, workload: Workload, folder: Path, repeat: int) -> tup
         "run": [footfall, "run", "-o", str(report), "--"],
         "record": [footfall, "record", "-o", str(recording), "--"],
     }
-    times: dict[str, list[float]] = {name: [] for name in prefixes}
-    for _ in range(repeat):  # in turn, so that a busy spell hits all alike
-        for name, prefix in prefixes.items():
-            times[name].append(measure(prefix + workload.command).seconds)
-    median = {name: statistics.median(seconds) for name, seconds in times.items()}
+    usages = medians({name: prefix + workload.command for name, prefix in prefixes.items()}, repeat)
+    median = {name: usage.seconds for name, usage in usages.items()}
 
     memory = json.loads(report.read_text())["memory"]
     accesses = memory["reads"] + memory["writes"]
@@ -106,7 +80,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--repeat", type=int, default=3)
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="workloads, memory or reuse")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="workloads, memory, reuse or traces")
     options = parser.parse_args()
     footfall, programs = str(options.build / "bin" / "footfall"), options.build / "bench"
 
@@ -122,6 +96,9 @@ def main() -> None:
             analyser_memory(footfall, programs, folder)
         if wanted("reuse"):
             reuse_speed(footfall, programs, workloads, folder)
+        if wanted("traces"):
+            python = next(workload for workload in workloads if workload.name == "python")
+            trace_speed(footfall, programs, python, folder, options.repeat)
 
 
 if __name__ == "__main__":

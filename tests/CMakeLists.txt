@@ -1,9 +1,10 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 find_package(GTest REQUIRED)
 
-add_library(test_support STATIC support/made_up_execution.cpp support/plain_memory.cpp)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources} fuzz/analyse.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC ff_pipeline)
+target_link_libraries(test_support PUBLIC ff_pipeline fmt::fmt)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${test_sources})
@@ -27,6 +28,7 @@ else()
   file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c programs/*.cpp)
   add_library(program_objects OBJECT ${program_sources})
   target_include_directories(program_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  set_target_properties(fuzz_objects program_objects PROPERTIES UNITY_BUILD OFF)
 
   find_library(ZYDIS_LIBRARY Zydis REQUIRED)
   if(TARGET footfall-recorder)

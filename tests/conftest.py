@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -91,6 +92,18 @@ class Footfall:
 @pytest.fixture
 def footfall(tmp_path):
     return Footfall(tmp_path)
+
+
+@pytest.fixture
+def python(footfall):
+    """Runs Python in the test's folder, with a folder of the checkout on its path; gives the JSON that it prints."""
+
+    def run(*arguments, path=".", **variables):
+        environment = {"FOOTFALL_BUILD": footfall.build, "PYTHONPATH": footfall.root / path, **variables}
+        return json.loads(subprocess.run([sys.executable, "-B", *arguments], cwd=footfall.folder, env=environment,
+                                         stdout=subprocess.PIPE, check=True, timeout=TIMEOUT_SECONDS).stdout)
+
+    return run
 
 
 @pytest.fixture(scope="session")

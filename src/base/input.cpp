@@ -34,7 +34,7 @@ void Input::fill(size_t count) {
       std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
       end_ -= std::exchange(begin_, 0);
     }
-    if (buffer_.size() < end_ + kReadBytes) buffer_.resize(end_ + kReadBytes);
+    if (buffer_.size() < end_ + kReadBytes + kSlack) buffer_.resize(end_ + kReadBytes + kSlack);
     try {
       const size_t got = read_(buffer_.data() + end_, kReadBytes);
       end_ += got;

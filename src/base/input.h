@@ -26,6 +26,9 @@ class Input {
   const std::string& name() const { return name_; }
   uint64_t offset() const { return offset_; }
 
+  // Vector loads may go this far beyond what peek() gives.
+  static constexpr size_t kSlack = 64;
+
   // At least `count` bytes, unless the input ends first. Valid until the next peek().
   // The buffer grows only as bytes arrive, so a false length in a file costs nothing.
   std::string_view peek(size_t count) {

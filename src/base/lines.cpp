@@ -73,17 +73,17 @@ void LineReader::skip_rest_of_line() {
   }
 }
 
-std::optional<std::string_view> LineReader::next() {
+bool LineReader::next_of_any_length(std::string_view& line) {
   if (was_cut_) skip_rest_of_line();
   const std::string_view bytes = input_->peek(kMaxLineBytes).substr(0, kMaxLineBytes);
-  if (bytes.empty()) return std::nullopt;
+  if (bytes.empty()) return false;
   ++number_;
-  std::string_view line = bytes.substr(0, bytes.find(separator_));
+  line = bytes.substr(0, bytes.find(separator_));
   was_cut_ = line.size() == kMaxLineBytes;
   was_unended_ = line.size() == bytes.size() && !was_cut_;
   input_->skip(std::min(line.size() + 1, bytes.size()));
-  while (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
+  line = without_returns(line);
+  return true;
 }
 
 }  // namespace footfall

@@ -26,7 +26,7 @@ class TraceCommand final : public FileCommand {
     limit.help = "Then list N in all, after the filters; 0 is no limit";
     limit.take = [this](const std::string& value) {
       limit_ = count_of("--limit", value);
-      if (limit_ == 0U) limit_.reset();
+      if (limit_ == 0) limit_ = kNoLimit;
     };
     return options;
   }
@@ -39,7 +39,7 @@ class TraceCommand final : public FileCommand {
   }
 
   Listing listing_;
-  std::optional<uint64_t> limit_;
+  uint64_t limit_ = kNoLimit;
 };
 
 }  // namespace

@@ -76,13 +76,13 @@ std::string from_utf16(const std::string& path, std::string_view bytes) {
   Input input = Input::from_memory(path, bytes);
   LineReader lines(input);
   std::string text;
-  while (const std::optional<std::string_view> line = lines.next()) {
-    if (line->find('\0') != line->npos) throw Error("cannot read " + path + ": it is not text");
+  for (std::string_view line; lines.next(line);) {
+    if (line.find('\0') != line.npos) throw Error("cannot read " + path + ": it is not text");
     if (lines.was_cut()) {
       throw Error(path + ":" + std::to_string(lines.number()) +
                   ": the line is too long for UTF-16; save the file as UTF-8");
     }
-    text.append(*line) += '\n';
+    text.append(line) += '\n';
   }
   return text;
 }

@@ -1,7 +1,8 @@
 #include "model/catalog.h"
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <vector>
+
+#include "base/stable_list.h"
 
 namespace footfall {
 
@@ -24,7 +25,7 @@ struct Hash {
 
 template <class Entry>
 struct Table {
-  std::vector<Entry> entries;
+  StableList<Entry> entries;
   boost::unordered_flat_map<Entry, uint32_t, Hash> ids;
 
   uint32_t intern(const Entry& entry) {

@@ -1,6 +1,6 @@
 // The names behind the integers that travel in batches. Sources add to the catalog as they meet
 // new code; equal entries get one id, whichever process or input they come from.
-// It belongs to the source's thread until the source has ended.
+// Only the source's thread adds to it, and any thread may look up the ids that it has been given.
 #pragma once
 
 #include <array>
@@ -29,7 +29,7 @@ constexpr std::array<std::string_view, kSizeClasses> kSizeClassNames = {"1",  "2
 using SizeCounts = std::array<uint64_t, kSizeClasses>;
 
 constexpr size_t size_class(uint32_t bytes) {
-  return std::has_single_bit(bytes) && bytes <= 64 ? std::countr_zero(bytes) : kSizeClasses - 1;
+  return (bytes & (bytes - 1)) == 0 && bytes <= 64 ? std::countr_zero(bytes) : kSizeClasses - 1;
 }
 
 struct Function {
@@ -68,7 +68,6 @@ class Catalog {
   LineId intern(const SourceLine& line);
   SiteId intern(const Site& site, bool write);
 
-  // References last until the next intern().
   const Function& function(FunctionId id) const;
   const SourceLine& line(LineId id) const;
   const Site& site(SiteId id) const;

@@ -69,6 +69,13 @@ class AccessBuilder {
     add_at(read_site(size) + (write ? 1 : 0), address, missed);
   }
 
+  // For a reader that makes its own columns.
+  void add_batch(const AccessBatch& batch) {
+    flush();
+    flushed_ += batch.size();
+    give(batch);
+  }
+
   // Gives out the accesses so far.
   void flush();
   void end_thread();

@@ -17,7 +17,7 @@ void to_pattern_config(Sources& sources, OutputFile& file) {
   TotalsCounter counter(sources.catalog(), sources.options().line_bytes(), std::nullopt);
   SeriesSummary series;
   StoredWindows stored(sources, {}, series);
-  feed_accesses(sources, counter, std::nullopt, true, &stored);
+  feed_accesses(sources, counter, kNoLimit, true, &stored);
 
   const RunTotals totals = stored.has_begun() ? totals_of(series) : counter.totals();
   const auto& warn = sources.options().warn;
@@ -37,7 +37,7 @@ void to_csv(Sources& sources, OutputFile& file) {
   text::CsvWriter accesses(file, sources.catalog(), true);
   memsys::SeriesCsvWriter windows(file);
   StoredWindows stored(sources, {}, windows);
-  feed_with_misses(sources, accesses, std::nullopt, &stored);
+  feed_with_misses(sources, accesses, kNoLimit, &stored);
   if (stored.has_begun()) return;
   accesses.finish();
   check_flattening(sources, accesses);
@@ -64,7 +64,7 @@ void convert(Sources& sources, OutputFormat format, const WindowOptions& windows
   switch (format) {
     case OutputFormat::kMemtrace: {
       memsys::MemtraceWriter writer(file);
-      feed_with_misses(sources, writer, std::nullopt);
+      feed_with_misses(sources, writer, kNoLimit);
       return check_flattening(sources, writer);
     }
     case OutputFormat::kTimeseries: {
@@ -73,7 +73,7 @@ void convert(Sources& sources, OutputFormat format, const WindowOptions& windows
     }
     case OutputFormat::kDin: {
       din::Writer writer(file);
-      feed_accesses(sources, writer, std::nullopt, false);
+      feed_accesses(sources, writer, kNoLimit, false);
       return check_flattening(sources, writer);
     }
     case OutputFormat::kPatternConfig:

@@ -5,24 +5,46 @@
 #include "analysis/trace/window_cutter.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "pipeline/relay.h"
 
 namespace footfall {
 
-void feed_accesses(Sources& sources, AccessConsumer& consumer, std::optional<uint64_t> limit,
-                   bool needs_details, WindowSink* windows) {
-  TotalLimit limited(limit.value_or(UINT64_MAX), consumer);
+namespace {
+
+// Calls `feed` with the way to `consumer`, which leads through another thread where one may work.
+template <class Feed>
+void on_two_cores(const Sources& sources, AccessConsumer& consumer, Feed feed) {
+  if (sources.options().jobs.value_or(usable_cores()) == 1) return feed(consumer);
+  Relay relay(consumer);
+  feed(relay);
+  relay.finish();
+}
+
+void read_up_to(uint64_t limit, Sources& sources, AccessConsumer& consumer, bool needs_details,
+                WindowSink* windows) {
+  TotalLimit limited(limit, consumer);
   sources.read({.accesses = [&]() -> AccessConsumer& { return limited; },
                 .windows = windows,
                 .needs_details = needs_details,
                 .has_enough = [&] { return limited.is_reached(); }});
 }
 
-void feed_with_misses(Sources& sources, FlatConsumer& writer, std::optional<uint64_t> limit,
-                      WindowSink* windows) {
-  HitOrMiss marker(
-      sources.catalog(), [&] { return sources.memory_config(); }, !sources.options().caches,
-      writer);
-  feed_accesses(sources, marker, limit, true, windows);
+}  // namespace
+
+void feed_accesses(Sources& sources, AccessConsumer& consumer, uint64_t limit, bool needs_details,
+                   WindowSink* windows) {
+  on_two_cores(sources, consumer, [&](AccessConsumer& next) {
+    read_up_to(limit, sources, next, needs_details, windows);
+  });
+}
+
+void feed_with_misses(Sources& sources, FlatConsumer& writer, uint64_t limit, WindowSink* windows) {
+  on_two_cores(sources, writer, [&](AccessConsumer& next) {
+    HitOrMiss marker(
+        sources.catalog(), [&] { return sources.memory_config(); }, !sources.options().caches,
+        next);
+    read_up_to(limit, sources, marker, true, windows);
+  });
 }
 
 void feed_windows(Sources& sources, const WindowOptions& options, WindowSink& sink) {
@@ -31,7 +53,7 @@ void feed_windows(Sources& sources, const WindowOptions& options, WindowSink& si
   shape.hll_bits = options.hll_bits.value_or(shape.hll_bits);
   WindowCutter cutter(sources.catalog(), shape, sink);
   StoredWindows stored(sources, options, sink);
-  feed_accesses(sources, cutter, std::nullopt, true, &stored);
+  feed_accesses(sources, cutter, kNoLimit, true, &stored);
   if (stored.has_begun()) return;
   cutter.finish();
   if (cutter.windows() == 0) warn_of_no_accesses(sources);

@@ -11,13 +11,15 @@ struct WindowOptions {
   std::optional<unsigned> hll_bits;
 };
 
+constexpr uint64_t kNoLimit = UINT64_MAX;
+
 // Gives `consumer` the accesses, as far as `limit` of all images together. `windows` takes a stored
 // time series instead.
-void feed_accesses(Sources& sources, AccessConsumer& consumer, std::optional<uint64_t> limit,
-                   bool needs_details, WindowSink* windows = nullptr);
+void feed_accesses(Sources& sources, AccessConsumer& consumer, uint64_t limit, bool needs_details,
+                   WindowSink* windows = nullptr);
 
 // Gives `writer` each access with its hit or miss: the stored one, unless --cache asks for another.
-void feed_with_misses(Sources& sources, FlatConsumer& writer, std::optional<uint64_t> limit,
+void feed_with_misses(Sources& sources, FlatConsumer& writer, uint64_t limit,
                       WindowSink* windows = nullptr);
 
 // Gives `sink` the stored windows, or those of the accesses.

@@ -24,7 +24,7 @@ void feed_windows_and_say(Sources& sources, const WindowOptions& options, Window
 }
 
 template <class Writer>
-void list_each_access(Sources& sources, Writer writer, std::optional<uint64_t> limit) {
+void list_each_access(Sources& sources, Writer writer, uint64_t limit) {
   feed_with_misses(sources, writer, limit);
   writer.finish();
   check_flattening(sources, writer);
@@ -32,8 +32,7 @@ void list_each_access(Sources& sources, Writer writer, std::optional<uint64_t> l
 
 }  // namespace
 
-void list_accesses(Sources& sources, const Listing& listing, std::optional<uint64_t> limit,
-                   OutputFile& file) {
+void list_accesses(Sources& sources, const Listing& listing, uint64_t limit, OutputFile& file) {
   if (listing.format == ListingFormat::kJson)
     return list_each_access(sources, EventListing(file, listing.indent), limit);
   if (listing.format == ListingFormat::kCsv) {
@@ -73,7 +72,7 @@ ReuseCounts list_reuses(Sources& sources, std::optional<uint64_t> window, bool a
   ReuseListing listing;
   ReuseFinder finder(sources.catalog(), {sources.options().line_size, window},
                      as_histogram ? static_cast<ReuseSink&>(histogram) : listing);
-  feed_accesses(sources, finder, std::nullopt, false);
+  feed_accesses(sources, finder, kNoLimit, false);
   if (finder.touches() == 0) warn_of_no_accesses(sources);
   if (as_histogram) {
     write_histogram(histogram, window ? "cold_or_beyond_window" : "cold",

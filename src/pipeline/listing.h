@@ -16,8 +16,7 @@ struct Listing {
 };
 
 // `limit` counts the accesses of all images together.
-void list_accesses(Sources& sources, const Listing& listing, std::optional<uint64_t> limit,
-                   OutputFile& file);
+void list_accesses(Sources& sources, const Listing& listing, uint64_t limit, OutputFile& file);
 
 void list_windows(Sources& sources, const Listing& listing, const WindowOptions& options,
                   OutputFile& file);

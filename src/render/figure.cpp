@@ -26,7 +26,7 @@ constexpr double kLegendRow = 18;
 constexpr double kFirstTop = 118;
 constexpr double kPanelHeight = 168;
 constexpr double kPanelStep = 232;
-constexpr double kHeight = kFirstTop + kQuantities * kPanelStep;
+constexpr double kHeight = kFirstTop + double{kQuantities} * kPanelStep;
 constexpr uint64_t kMostWindowsWithDots = 64;
 
 constexpr Canvas::Font kTitle{20, 0x111111, true};

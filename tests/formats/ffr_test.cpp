@@ -61,7 +61,8 @@ std::vector<size_t> chunk_offsets(std::string_view file) {
 
 Report report_on(std::string_view file, const AnalysisOptions& options = {}) {
   Input input = Input::from_memory("test.ffr", file);
-  return report_on_input(input, InputFormat::kByContent, options);
+  Sources sources(std::move(input), options);
+  return report_on(sources);
 }
 
 TEST(Ffr, ValuesOfEveryWidthSurvive) {
@@ -93,7 +94,8 @@ TEST(Ffr, GivesBackTheWholeExecutionHoweverItIsChunked) {
 TEST(Ffr, ReadsTheStoredFileOfVersion1) {
   const std::string path = DATA_FOLDER "/version-1.ffr";
   EXPECT_EQ(read(open_file(path)).images, played(1, 1200));
-  const Report report = report_on_files({path}, InputFormat::kByContent, {});
+  Sources sources({path}, {});
+  const Report report = report_on(sources);
   EXPECT_TRUE(report.losses.empty());
   EXPECT_EQ(report.metadata.exit_status, 3);
   EXPECT_EQ(report.metadata.environment.at("OMP_NUM_THREADS"), "3");

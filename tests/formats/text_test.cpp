@@ -1,7 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <charconv>
+
 #include "base/error.h"
 #include "formats/text/reader.h"
+#include "formats/text/scanner.h"
+#include "support/dice.h"
 #include "support/made_up_execution.h"
 
 namespace footfall::test {
@@ -28,7 +32,8 @@ Reading read(std::string_view text, std::optional<text::Radix> radix = {}) {
   Losses losses;
   std::string notes;
   LineReader lines(input);
-  text::read(lines, radix, {catalog, log, losses, [&](const std::string& note) { notes += note; }});
+  const auto notify = [&](const std::string& note) { notes += note; };
+  text::read(lines, radix, {catalog, log, losses, notify, /*needs_details=*/false});
   return {log.accesses.at(0), losses.list(), notes};
 }
 
@@ -70,6 +75,30 @@ TEST(TextTrace, ReadsTheSameHoweverItIsSaved) {
     const Reading reading = read(text);
     EXPECT_EQ(reading.accesses, (Trace{{0, 0x7f00, 8, false}, {0, 0x10, 4, true}})) << text;
     EXPECT_TRUE(reading.losses.empty()) << text;
+  }
+}
+
+TEST(TextTrace, ScansNumbersAlikeWithAndWithoutVectors) {
+  Dice dice(1);
+  for (int i = 0; i < 100'000; ++i) {
+    const std::string_view letters = dice.one_in(2) ? "0123456789" : "0123456789abcdefABCDEF";
+    std::string text(24 + Input::kSlack, '1');
+    for (size_t k = 0; k < 24; ++k) {
+      text[k] =
+          dice.one_in(20) ? static_cast<char>(dice.any()) : letters[dice.below(letters.size())];
+    }
+    const std::string_view line(text.data(), dice.below(24));
+    for (const int radix : {10, 16}) {
+      text::Scanner scanner(line, true);
+      if (scanner.has_hex_prefix()) continue;
+      uint64_t value = 0;
+      uint64_t expected = 0;
+      const auto [stop, error] = std::from_chars(line.begin(), line.end(), expected, radix);
+      const bool is_number = error == std::errc{} && stop - line.begin() <= (radix == 10 ? 20 : 16);
+      ASSERT_EQ(radix == 10 ? scanner.decimal(value) : scanner.hex(value), is_number) << line;
+      ASSERT_EQ(value, is_number ? expected : 0) << line;
+      ASSERT_EQ(scanner.rest().data(), is_number ? stop : line.data()) << line;
+    }
   }
 }
 

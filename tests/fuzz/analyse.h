@@ -1,33 +1,22 @@
+// What the fuzz targets do with their bytes. Only an Error may stop it.
 #pragma once
 
-#include <cstdlib>
+#include <optional>
 #include <string_view>
 
-#include "base/error.h"
-#include "pipeline/file_report.h"
+#include "analysis/selection/selection.h"
+#include "pipeline/input_format.h"
 
 namespace footfall::test {
 
-// Takes `bytes` all the way to both reports. Only an Error may stop it, and the parts must add up.
-inline void analyse(std::string_view bytes, std::optional<InputFormat> format,
-                    const Selection& selection = {}) {
-  AnalysisOptions options;
-  options.input_format = format;
-  options.selection = selection;
-  options.caches = parse_caches("L1=1K:2,L2=6K:32");
-  options.jobs = 1;
-  Sources sources(Input::from_memory("fuzz", bytes), options);
-  try {
-    const Report report = report_on(sources);
-    render_text(report, {});
-    render_json(report, {});
-    const MemoryReport memory = report.memory.value_or(MemoryReport{});
-    uint64_t accesses = 0;
-    for (const FunctionReport& row : memory.functions) accesses += row.cost.reads + row.cost.writes;
-    if (accesses != memory.totals.accesses()) std::abort();
-  } catch (const Error&) {
-    return;
-  }
-}
+// Takes `bytes` all the way to the reports, whose parts must add up.
+void analyse(std::string_view bytes, std::optional<InputFormat> format,
+             const Selection& selection = {});
+
+// The first byte chooses a sound trace of this format, or none, into which the others are put.
+void fuzz_importer(std::string_view bytes, InputFormat format);
+
+// Through the listings and the figure.
+void list_series(std::string_view bytes);
 
 }  // namespace footfall::test

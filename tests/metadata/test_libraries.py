@@ -1,27 +1,13 @@
 """The C header and the Python modules, used as MemSysExplorer's users use them."""
 
-import json
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 SAMPLES = Path(__file__).resolve().parent / "samples"
-
-
-@pytest.fixture
-def python(footfall):
-    """Runs Python in the test's folder, with a folder of the checkout on its path; gives the JSON that it prints."""
-
-    def run(*arguments, path=".", **variables):
-        environment = {"FOOTFALL_BUILD": footfall.build, "PYTHONPATH": footfall.root / path, **variables}
-        return json.loads(subprocess.run([sys.executable, "-B", *arguments], cwd=footfall.folder, env=environment,
-                                         stdout=subprocess.PIPE, check=True).stdout)
-
-    return run
 
 
 @pytest.mark.parametrize("standard", ["c89", "c99"])

@@ -41,15 +41,15 @@ bool makes_sense(const Record& record) {
          (top == 0 || top == 0x7f);
 }
 
+// Of the first records, which may have some damage among them.
 template <class Record>
-bool all_make_sense(std::string_view head) {
+bool most_make_sense(std::string_view head) {
   constexpr size_t kMostRecords = 256;
   const size_t count = std::min(head.size() / sizeof(Record), kMostRecords);
   ByteReader bytes(head);
-  for (size_t i = 0; i < count; ++i) {
-    if (!makes_sense(bytes.fixed<Record>())) return false;
-  }
-  return count > 0;
+  size_t unsound = 0;
+  for (size_t i = 0; i < count; ++i) unsound += makes_sense(bytes.fixed<Record>()) ? 0 : 1;
+  return count > 0 && unsound <= count / 32;
 }
 
 template <class Record>
@@ -114,8 +114,8 @@ void read_records(Input& input, const Import& import) {
 }  // namespace
 
 std::optional<Variant> variant_of(std::string_view head) {
-  if (all_make_sense<StandardRecord>(head)) return Variant::kStandard;
-  if (all_make_sense<CloudSuiteRecord>(head)) return Variant::kCloudSuite;
+  if (most_make_sense<StandardRecord>(head)) return Variant::kStandard;
+  if (most_make_sense<CloudSuiteRecord>(head)) return Variant::kCloudSuite;
   return std::nullopt;
 }
 

@@ -35,7 +35,7 @@ class Din final : public text::Dialect {
                         : "Dinero's label from 0 to 5 and an address";
   }
 
-  Verdict read(Scanner line, AccessBuilder& builder) override {
+  Verdict read(Scanner& line, AccessBuilder& builder) override {
     const char label = line.rest()[0];
     const size_t kind = is_extended_ ? kLetters.find(static_cast<char>(label | 0x20)) : label - '0';
     uint64_t address = 0;

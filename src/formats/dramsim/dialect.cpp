@@ -33,7 +33,7 @@ class Dramsim final : public text::Dialect {
   ImageInfo image() const override { return {0, {}, TimeUnit::kCycles, false, false}; }
   std::string_view form() const override { return "DRAMsim3's '0xADDRESS READ CYCLE' or WRITE"; }
 
-  Verdict read(Scanner line, AccessBuilder& builder) override {
+  Verdict read(Scanner& line, AccessBuilder& builder) override {
     uint64_t address = 0;
     uint64_t cycle = 0;
     if (!line.hex(address) || !line.gap()) return Verdict::kRefused;

@@ -117,7 +117,9 @@ class FileReader {
       case Kind::kRead:
       case Kind::kWrite:
         if (entry.size == 0)
-          losses_.add("guessed-size", input_.name() + ": an access of no size counts as one byte");
+          losses_.add("guessed-size",
+                      "the drmemtrace gives no size for an access, as for xsave's, which counts as "
+                      "one byte");
         return builder().add(entry.value, std::max<uint32_t>(entry.size, 1),
                              entry.kind == Kind::kWrite);
       case Kind::kInstruction:

@@ -45,7 +45,7 @@ class Lackey final : public text::Dialect {
   ImageInfo image() const override { return image_; }
   std::string_view form() const override { return "lackey's I, L, S or M and then address,size"; }
 
-  Verdict read(Scanner line, AccessBuilder& builder) override {
+  Verdict read(Scanner& line, AccessBuilder& builder) override {
     const char kind = line.rest()[0];
     if (kind != 'I' && kind != 'L' && kind != 'S' && kind != 'M') [[unlikely]] {
       return read_other(line, builder);
@@ -76,13 +76,13 @@ class Lackey final : public text::Dialect {
     return verdict == Verdict::kTypical ? Verdict::kPossible : verdict;
   }
 
-  static Verdict read_event(char kind, Scanner line, AccessBuilder& builder) {
+  static Verdict read_event(char kind, Scanner& line, AccessBuilder& builder) {
     if (line.gap()) return read_numbers(kind, line, builder);
     // --trace-superblocks=yes adds lines of "SB address".
     return kind == 'S' && line.take('B') && line.gap() ? Verdict::kPassed : Verdict::kRefused;
   }
 
-  static Verdict read_numbers(char kind, Scanner line, AccessBuilder& builder) {
+  static Verdict read_numbers(char kind, Scanner& line, AccessBuilder& builder) {
     uint64_t address = 0;
     uint64_t size = 0;
     if (!line.hex(address)) return Verdict::kRefused;

@@ -102,8 +102,8 @@ Config read_config(Input& input, const std::function<void(const std::string&)>& 
   std::map<std::string_view, uint64_t> set_at;
   std::vector<std::string> warnings;
   LineReader lines(input);
-  while (const std::optional<std::string_view> whole = lines.next()) {
-    const std::string_view line = bare(without_comment(bare(*whole)));
+  for (std::string_view whole; lines.next(whole);) {
+    const std::string_view line = bare(without_comment(bare(whole)));
     if (line.empty() || line == "\x1a") continue;
     if (line.find('\0') != line.npos || lines.was_cut()) {
       throw Error(lines.place() + ": expected a line of key=value, found " + excerpt(line));

@@ -3,8 +3,10 @@
 #include <bit>
 #include <charconv>
 
+#include "base/isa.h"
 #include "base/text.h"
 #include "formats/memsys/messages.h"
+#include "formats/memsys/varints.h"
 
 namespace footfall::memsys {
 
@@ -19,7 +21,6 @@ constexpr uint32_t kWriteField = 0x0120;
 constexpr uint32_t kMissField = 0x0128;
 
 constexpr size_t kMaxFramedEventBytes = 48;
-constexpr uint64_t kTopBits = 0x8080808080808080;
 
 template <class T>
 T load(const char* at) {
@@ -28,56 +29,96 @@ T load(const char* at) {
   return value;
 }
 
-// The low seven bits of each of eight bytes, side by side; and the reverse.
-uint64_t squeeze(uint64_t bytes) {
-  bytes = (bytes & 0x007f007f007f007f) | (bytes & 0x7f007f007f007f00) >> 1;
-  bytes = (bytes & 0x00003fff00003fff) | (bytes & 0x3fff00003fff0000) >> 2;
-  return (bytes & 0x000000000fffffff) | (bytes & 0x0fffffff00000000) >> 4;
-}
+// Decodes events as protobuf's encoders write them: their fields in order, and none that is zero.
+// It only finds each number's bytes, and leaves the squeezing to vector code, a column at a time.
+class PlainEvents {
+ public:
+  explicit PlainEvents(SiteId read_site) : read_site_(read_site) {}
 
-uint64_t spread(uint64_t bits) {
-  bits = (bits & 0x000000000fffffff) | (bits << 4 & 0x0fffffff00000000);
-  bits = (bits & 0x00003fff00003fff) | (bits << 2 & 0x3fff00003fff0000);
-  return (bits & 0x007f007f007f007f) | (bits << 1 & 0x7f007f007f007f00);
-}
-
-// The field's value if `at` has this tag, and otherwise 0. An overlong number is left untaken.
-[[gnu::always_inline]] inline uint64_t take_field(const char*& at, const char* end, char tag) {
-  if (at >= end || *at != tag) [[unlikely]] {
-    return 0;
+  // As many as follow each other; perhaps none. Valid until the next call.
+  AccessBatch take_from(FieldReader& fields) {
+    size_t count = 0;
+    top_bytes_.clear();
+    fields.skim_events(kMostEvents, [&](const char* body, size_t size) {
+      if (!decode(body, body + size, count)) return false;
+      ++count;
+      return true;
+    });
+    return count > 0 ? batch_of(count) : AccessBatch{};
   }
-  const auto bytes = load<uint64_t>(at + 1);
-  const uint64_t ends = ~bytes & kTopBits;
-  if (ends != 0) [[likely]] {
-    at += std::countr_zero(ends) / 8 + 2;
-    return squeeze(bytes & (ends ^ (ends - 1)));
+
+ private:
+  static constexpr size_t kMostEvents = 512;
+  template <class T>
+  using Column = std::array<T, kMostEvents>;
+
+  // 0 unless `at` has this tag. An overlong number is left untaken.
+  [[gnu::always_inline]] void take_field(const char*& at, const char* end, char tag,
+                                         uint64_t& bytes) {
+    bytes = 0;
+    if (at >= end || *at != tag) [[unlikely]] {
+      return;
+    }
+    const auto word = load<uint64_t>(at + 1);
+    if (const uint64_t ends = ~word & kTopBits; ends != 0) [[likely]] {
+      at += static_cast<unsigned>(std::countr_zero(ends)) / 8 + 2;
+      bytes = word & (ends ^ (ends - 1));
+      return;
+    }
+    const uint64_t ninth = static_cast<uint8_t>(at[9]);
+    if (ninth >= 0x80 && at[10] != 1) return;
+    at += ninth >= 0x80 ? 11 : 10;
+    bytes = word;
+    top_bytes_.emplace_back(&bytes, ninth << 56);
   }
-  const uint64_t ninth = static_cast<uint8_t>(at[9]);
-  if (ninth >= 0x80 && at[10] != 1) return 0;
-  at += ninth >= 0x80 ? 11 : 10;
-  return squeeze(bytes) | ninth << 56;
-}
 
-// Decodes an event as protobuf's encoders write it: its fields in order, and none that is zero.
-// Direction and outcome are as good as random, so it does not branch on them.
-[[gnu::always_inline]] inline bool decode_plain(const char* at, size_t size, Event& event) {
-  const char* const end = at + size;
-  event.time = take_field(at, end, kTimeTag);
-  const uint64_t thread = take_field(at, end, kThreadTag);
-  event.thread = static_cast<ThreadId>(thread);
-  event.address = take_field(at, end, kAddressTag);
+  // Direction and outcome are as good as random, so it does not branch on them.
+  [[gnu::always_inline]] bool decode(const char* at, const char* end, size_t i) {
+    constexpr uint64_t kBeyondThreadIds = uint64_t{1} << 36;  // 2^32, once squeezed
+    take_field(at, end, kTimeTag, times_[i]);
+    take_field(at, end, kThreadTag, wide_threads_[i]);
+    take_field(at, end, kAddressTag, addresses_[i]);
+    const auto rest = static_cast<size_t>(end - at);
+    if (rest > 4 || wide_threads_[i] >= kBeyondThreadIds) return false;
+    const uint64_t tail = load<uint32_t>(at) & ((uint64_t{1} << 8 * rest) - 1);
+    const unsigned write = (tail & 0xffff) == kWriteField ? 1 : 0;
+    const unsigned missed = tail >> 16 * write == kMissField ? 1 : 0;
+    sites_[i] = read_site_ + write;
+    misses_[i] = missed != 0;
+    return rest == 2 * (write + missed);
+  }
 
-  const auto rest = static_cast<size_t>(end - at);
-  if (rest > 4 || event.thread != thread) return false;
-  const uint64_t tail = load<uint32_t>(at) & ((uint64_t{1} << 8 * rest) - 1);
-  const unsigned write = (tail & 0xffff) == kWriteField ? 1 : 0;
-  const unsigned missed = tail >> 16 * write == kMissField ? 1 : 0;
-  event.write = write != 0;
-  event.missed = missed != 0;
-  return rest == 2 * (write + missed);
-}
+  AccessBatch batch_of(size_t count) {
+    uint64_t differences = 0;
+    with_best_isa([this, count, &differences](auto) {
+      uint64_t sum = 0;
+      for (size_t i = 0; i < count; ++i) times_[i] = squeeze(times_[i]);
+      for (size_t i = 0; i < count; ++i) addresses_[i] = squeeze(addresses_[i]);
+      for (size_t i = 0; i < count; ++i) sum |= wide_threads_[i] ^ wide_threads_[0];
+      for (size_t i = 0; sum != 0 && i < count; ++i) threads_[i] = squeeze(wide_threads_[i]);
+      differences = sum;
+    });
+    for (const auto& [number, top_byte] : top_bytes_) *number |= top_byte;
+    return {.thread = static_cast<ThreadId>(squeeze(wide_threads_[0])),
+            .time = times_[0],
+            .addresses = {addresses_.data(), count},
+            .sites = {sites_.data(), count},
+            .threads = {threads_.data(), differences != 0 ? count : 0},
+            .times = {times_.data(), count},
+            .misses = {misses_.data(), count}};
+  }
 
-char* put_field(char* out, char tag, uint64_t value) {
+  SiteId read_site_;
+  Column<uint64_t> times_{};
+  Column<uint64_t> wide_threads_{};
+  Column<uint64_t> addresses_{};
+  Column<ThreadId> threads_{};
+  Column<SiteId> sites_{};
+  Column<bool> misses_{};
+  std::vector<std::pair<uint64_t*, uint64_t>> top_bytes_;  // of numbers longer than eight bytes
+};
+
+[[gnu::always_inline]] inline char* put_field(char* out, char tag, uint64_t value) {
   if (value == 0) return out;
   *out++ = tag;
   if (value >> 56 != 0) [[unlikely]] {
@@ -116,29 +157,28 @@ void read_memtrace(Input& input, const Import& import) {
                                  .has_sizes = false,
                                  .has_instruction_addresses = false});
   builder.keep_misses();
-  const auto add = [&builder, read = builder.read_site(1)](const Event& event) {
-    builder.set_thread(event.thread);
-    builder.set_time(event.time);
-    builder.add_at(read + (event.write ? 1 : 0), event.address, event.missed);
-  };
   const FieldReader::Take take_any = [&](uint32_t /*field*/, std::string_view body) {
     Event event;
     const Decoded decoded = decode(body, event);
-    if (decoded.is_sound) add(event);
+    if (!decoded.is_sound) return decoded;
+    builder.set_thread(event.thread);
+    builder.set_time(event.time);
+    builder.add(event.address, 1, event.write, event.missed);
     return decoded;
   };
-  do {
-    fields.skim_events([&](const char* body, size_t size) {
-      Event event;
-      if (!decode_plain(body, size, event)) return false;
-      add(event);
-      return true;
-    });
-  } while (builder.wants_more() && fields.step(take_any));
+  PlainEvents plain(builder.read_site(1));
+  while (builder.wants_more()) {
+    if (const AccessBatch batch = plain.take_from(fields); batch.size() > 0) {
+      builder.add_batch(batch);
+    } else if (!fields.step(take_any)) {
+      break;
+    }
+  }
   builder.finish();
 }
 
-void MemtraceWriter::take(const AccessBatch& batch) {
+void MemtraceWriter::take(const AccessBatch& whole) {
+  const AccessBatch batch = whole;  // a copy, which the stores of bytes cannot be taken to change
   constexpr size_t kHeadBytes = sizeof(uint32_t) + 2;
   char* out = file_.room(batch.size() * kMaxFramedEventBytes);
   for (size_t i = 0; i < batch.size(); ++i) {

@@ -38,17 +38,17 @@ class FieldReader {
   // Gives the next field to `take`. Damage is noted and passed over. False at the end.
   bool step(const Take& take);
 
-  // The fast way through events: gives `take` each body for as long as the buffer lasts, they are
-  // short, and it returns true. It may read kOverread bytes from a body's start.
+  // The fast way through events: gives `take` up to `most` bodies, for as long as the buffer lasts,
+  // they are short, and it returns true. It may read kOverread bytes from a body's start.
   static constexpr size_t kOverread = 144;
   template <class TakeEvent>
-  void skim_events(TakeEvent take) {
-    const std::string_view bytes = input_.peek(kSkimBytes).substr(0, kSkimBytes);
+  void skim_events(size_t most, TakeEvent take) {
+    const std::string_view bytes = input_.peek(kSkimBytes);
     if (bytes.size() < kOverread + 6) return;
     const char* const last_start = bytes.data() + bytes.size() - (kOverread + 6);
     const char* at = bytes.data();
     uint64_t left = left_;
-    while (at <= last_start) {
+    for (; at <= last_start && most > 0; --most) {
       const char* field = at;
       uint64_t room = left;
       if (room == 0) {
@@ -68,7 +68,7 @@ class FieldReader {
   }
 
  private:
-  static constexpr size_t kSkimBytes = 16 << 10;
+  static constexpr size_t kSkimBytes = 1 << 10;
 
   void pass_damage();
 

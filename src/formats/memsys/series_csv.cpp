@@ -105,16 +105,17 @@ bool is_series_csv(const std::vector<std::string_view>& lines) {
 
 void read_series_csv(LineReader& lines, WindowSink& sink, Losses& losses) {
   std::optional<Header> header;
+  std::string_view line;
   while (!header) {
-    const std::optional<std::string_view> line = lines.next();
-    if (!line) throw Error(lines.name() + ": expected a header with window_number, found none");
-    header = as_header(*line);
+    if (!lines.next(line))
+      throw Error(lines.name() + ": expected a header with window_number, found none");
+    header = as_header(line);
   }
   const SeriesInfo info{.profiler = "", .command = "", .has_sizes = false};
   sink.begin(info);
   Reader reader(lines, losses);
-  while (const std::optional<std::string_view> line = lines.next()) {
-    if (const std::optional<Window> window = reader.parse(*line, *header)) sink.accept(*window);
+  while (lines.next(line)) {
+    if (const std::optional<Window> window = reader.parse(line, *header)) sink.accept(*window);
   }
   sink.finish(info);
 }

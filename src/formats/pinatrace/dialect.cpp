@@ -92,8 +92,10 @@ class Pinatrace final : public text::Dialect {
     return has_sizes_ ? "pinatrace's '0xIP: R 0xADDRESS SIZE'" : "pinatrace's '0xIP: R 0xADDRESS'";
   }
 
-  Verdict read(Scanner line, AccessBuilder& builder) override {
-    const std::optional<Row> row = parse(line);
+  Verdict read(Scanner& line, AccessBuilder& builder) override {
+    const std::string_view whole = line.rest();
+    if (is_hex_ && read_stock(line, builder)) return Verdict::kTypical;
+    const std::optional<Row> row = parse(Scanner(whole));
     if (!row || (has_sizes_ && !row->size)) return Verdict::kRefused;
     Scanner number(row->address);
     const bool has_prefix = number.has_hex_prefix();
@@ -116,6 +118,27 @@ class Pinatrace final : public text::Dialect {
   }
 
  private:
+  // The fast way, for a line as the two stock tools print it.
+  [[gnu::flatten]] bool read_stock(Scanner& line, AccessBuilder& builder) const {
+    uint64_t instruction = 0;
+    uint64_t address = 0;
+    uint64_t size = 1;
+    uint64_t value = 0;
+    if (!line.hex(instruction) || !line.take(':') || !line.take(' ') || line.at_end()) return false;
+    const bool write = line.rest()[0] == 'W';
+    if (write == (line.rest()[0] == 'R')) return false;
+    line.skip(1);
+    if (!line.gap() || !line.hex(address) || !line.gap()) return false;
+    if (has_sizes_ && !(line.decimal(size) && size - 1 < kMaxAccessBytes && line.gap()))
+      return false;
+    if (has_sizes_ && line.has_hex_prefix()) line.hex(value);
+    if (!line.at_end()) return false;
+    builder.set_thread(0);
+    builder.set_instruction(instruction);
+    builder.add(address, size, write);
+    return true;
+  }
+
   bool has_sizes_ = false;
   bool has_instructions_ = false;
   bool is_hex_ = false;

@@ -12,8 +12,11 @@ using text::Scanner;
 using text::Verdict;
 
 // Takes the last word of a line. Says whether it is a write.
-std::optional<bool> take_direction(Scanner& line) {
+[[gnu::always_inline]] inline std::optional<bool> take_direction(Scanner& line) {
   const std::string_view word = line.word();
+  // Reads and writes come at random, so nothing branches on which it is.
+  if (word.size() == 1 && (word[0] == 'R') != (word[0] == 'W') && line.at_end())
+    return word[0] == 'W';
   const std::optional<text::Operation> operation = text::parse_operation(word);
   if (!operation || operation == text::Operation::kModify || word[0] < 'A' || !line.at_end())
     return std::nullopt;
@@ -27,7 +30,7 @@ class MemoryMode final : public text::Dialect {
   ImageInfo image() const override { return {0, {}, TimeUnit::kNone, false, false}; }
   std::string_view form() const override { return "Ramulator's '0xADDRESS R' or W"; }
 
-  Verdict read(Scanner line, AccessBuilder& builder) override {
+  Verdict read(Scanner& line, AccessBuilder& builder) override {
     uint64_t address = 0;
     if (!line.hex(address) || !line.gap()) return Verdict::kRefused;
     const std::optional<bool> write = line.at_end() ? false : take_direction(line);
@@ -55,7 +58,7 @@ class CpuMode final : public text::Dialect {
                         : "Ramulator's gap, address, and R or W";
   }
 
-  Verdict read(Scanner line, AccessBuilder& builder) override {
+  Verdict read(Scanner& line, AccessBuilder& builder) override {
     constexpr uint64_t kMostGap = uint64_t{1} << 40;
     uint64_t gap = 0;
     uint64_t address = 0;
@@ -108,7 +111,7 @@ std::unique_ptr<text::Dialect> make_dialect(const text::Sample& sample) {
       shows_hex |= spelling != text::Spelling::kDigits;
     }
   });
-  if (memory_rows >= gaps.size()) return std::make_unique<MemoryMode>(shows_hex);
+  if (gaps.empty() || memory_rows > gaps.size()) return std::make_unique<MemoryMode>(shows_hex);
 
   // Gaps that never fall may be timestamps, and those that stay small may be Dinero's labels.
   const bool is_filtered = 2 * unfiltered_rows < gaps.size();

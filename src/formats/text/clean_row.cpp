@@ -9,7 +9,7 @@ namespace {
 
 bool take_word(Scanner& scanner, std::string_view word) {
   if (!scanner.rest().starts_with(word)) return false;
-  scanner = Scanner(scanner.rest().substr(word.size()));
+  scanner.skip(word.size());
   return true;
 }
 
@@ -21,7 +21,7 @@ bool take_operation(Scanner& scanner, Operation& operation) {
   if (rest.size() > 1 && rest[1] >= 'A' && rest[1] <= 'Z') {
     return take_word(scanner, "READ") || take_word(scanner, "WRITE");
   }
-  scanner = Scanner(rest.substr(1));
+  scanner.skip(1);
   return (rest[0] == 'R') != (rest[0] == 'W');
 }
 
@@ -29,7 +29,7 @@ bool skip_bare_value(Scanner& scanner, char delimiter) {
   const std::string_view rest = scanner.rest();
   size_t size = 0;
   while (size < rest.size() && rest[size] != delimiter && rest[size] > '\'') ++size;
-  scanner = Scanner(rest.substr(size));
+  scanner.skip(size);
   return size > 0;
 }
 
@@ -43,8 +43,8 @@ CleanRowParser::CleanRowParser(const Layout& layout, std::optional<Radix> bare_r
   }
 }
 
-bool CleanRowParser::parse(std::string_view line, Row& row) const {
-  Scanner scanner(line);
+[[gnu::flatten]] bool CleanRowParser::parse(std::string_view line, Row& row) const {
+  Scanner scanner(line, true);
   for (const Column& column : columns_) {
     if (&column != columns_.data() && !scanner.take(delimiter_)) return false;
     bool is_clean = false;

@@ -27,6 +27,7 @@ class CleanRowParser {
   // `bare_radix` is that of addresses without 0x, if they need no warning.
   CleanRowParser(const Layout& layout, std::optional<Radix> bare_radix);
 
+  // The line must be a LineReader's.
   bool parse(std::string_view line, Row& row) const;
 
  private:

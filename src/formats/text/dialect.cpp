@@ -39,20 +39,21 @@ std::optional<std::string> respaced(std::string_view line) {
   return joined;
 }
 
-Verdict read_words(std::string_view line, Dialect& dialect, AccessBuilder& builder) {
-  Scanner scanner(line);
-  scanner.skip_blanks();
-  return scanner.at_end() ? Verdict::kPassed : dialect.read(scanner, builder);
+Verdict read_words(Scanner&& line, Dialect& dialect, AccessBuilder& builder) {
+  line.skip_blanks();
+  return line.at_end() ? Verdict::kPassed : dialect.read(line, builder);
 }
 
-Verdict read_line(std::string_view line, Dialect& dialect, AccessBuilder& builder) {
-  Verdict verdict = read_words(line, dialect, builder);
-  if (verdict != Verdict::kRefused) [[likely]] {
-    return verdict;
-  }
+Verdict read_respaced(std::string_view line, Dialect& dialect, AccessBuilder& builder) {
   const std::optional<std::string> plain = respaced(line);
-  if (plain) verdict = read_words(*plain, dialect, builder);
+  const Verdict verdict = plain ? read_words(Scanner(*plain), dialect, builder) : Verdict::kRefused;
   return verdict == Verdict::kTypical ? Verdict::kPossible : verdict;
+}
+
+[[gnu::always_inline]] inline Verdict read_line(std::string_view line, bool has_slack,
+                                                Dialect& dialect, AccessBuilder& builder) {
+  const Verdict verdict = read_words(Scanner(line, has_slack), dialect, builder);
+  return verdict != Verdict::kRefused ? verdict : read_respaced(line, dialect, builder);
 }
 
 ImageInfo image_of(const Dialect& dialect, const std::string& name) {
@@ -76,7 +77,7 @@ Fit fit_of(Dialect& dialect, const Sample& lines) {
   for (std::string_view line : lines) {
     while (line.ends_with('\r')) line.remove_suffix(1);
     try {
-      const Verdict verdict = read_line(line, dialect, builder);
+      const Verdict verdict = read_line(line, false, dialect, builder);
       fit.typical += verdict == Verdict::kTypical ? 1 : 0;
       fit.taken += verdict <= Verdict::kPossible ? 1 : 0;
       fit.refused += verdict == Verdict::kRefused ? 1 : 0;
@@ -106,29 +107,29 @@ void read_dialect(LineReader& lines, Dialect& dialect, const Import& import) {
   bool has_events = false;
   std::string first_fault;
   size_t last_length = 0;
-  for (std::optional<std::string_view> line; builder.wants_more() && (line = lines.next());) {
+  for (std::string_view line; builder.wants_more() && lines.next(line);) {
     const bool is_whole = !lines.was_cut() && !lines.broke_off();
     Verdict verdict = Verdict::kRefused;
     try {
-      if (is_whole) verdict = read_line(*line, dialect, builder);
+      if (is_whole) verdict = read_line(line, true, dialect, builder);
     } catch (const BadData& error) {
       throw Error(lines.place() + ": " + error.what());
     }
     if (verdict <= Verdict::kPossible) [[likely]] {
-      if (lines.was_unended() && line->size() < last_length)
+      if (lines.was_unended() && (line.size() < last_length || lines.ends_with_a_block()))
         import.notify(unended_line_note(lines.place()));
       has_events = true;
-      last_length = line->size();
+      last_length = line.size();
     } else if (verdict == Verdict::kRefused) {
-      const std::optional<std::string_view> rounded = rounded_number_in(*line);
+      const std::optional<std::string_view> rounded = rounded_number_in(line);
       const std::string fault =
           lines.place() + ": " +
           (lines.broke_off() ? "the input stops in this line"
            : rounded         ? rounding_fault("number", *rounded)
-                     : fmt::format("expected {}, found {}", dialect.form(), excerpt(trim(*line))));
+                     : fmt::format("expected {}, found {}", dialect.form(), excerpt(trim(line))));
       if (first_fault.empty()) first_fault = fault;
-      if (!has_events && !rounded && !holds_an_address(*line)) {
-        import.notify(lines.place() + ": passed over the title " + excerpt(*line));
+      if (!has_events && !rounded && !holds_an_address(line)) {
+        import.notify(lines.place() + ": passed over the title " + excerpt(line));
       } else {
         import.losses.add("bad-line", fault);
       }

@@ -31,7 +31,7 @@ class Dialect {
   // Completes "expected ...".
   virtual std::string_view form() const = 0;
   // The scanner stands at the line's first word, which is no comment.
-  virtual Verdict read(Scanner line, AccessBuilder& builder) = 0;
+  virtual Verdict read(Scanner& line, AccessBuilder& builder) = 0;
   // After the last line: notes what the user should know of the whole trace.
   virtual void conclude(const std::string& /*name*/, const Import& /*import*/) const {}
 };

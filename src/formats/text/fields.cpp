@@ -76,13 +76,15 @@ void split_cells(std::string_view line, char delimiter, std::vector<std::string_
 }
 
 std::optional<Operation> parse_operation(std::string_view cell) {
-  if (cell.size() == 1) {
-    const char letter = static_cast<char>(cell[0] >= 'A' ? cell[0] | 0x20 : cell[0]);
-    if (letter == 'r' || letter == 'l' || letter == '0') return Operation::kRead;
-    if (letter == 'w' || letter == 's' || letter == '1') return Operation::kWrite;
-    if (letter == 'm') return Operation::kModify;
-    return std::nullopt;
-  }
+  // Reads and writes come at random, so nothing branches on which a letter is.
+  static constexpr auto kByLetter = [] {
+    std::array<std::optional<Operation>, 256> table{};
+    for (const uint8_t letter : {'R', 'r', 'L', 'l', '0'}) table[letter] = Operation::kRead;
+    for (const uint8_t letter : {'W', 'w', 'S', 's', '1'}) table[letter] = Operation::kWrite;
+    table['M'] = table['m'] = Operation::kModify;
+    return table;
+  }();
+  if (cell.size() == 1) return kByLetter[static_cast<uint8_t>(cell[0])];
   const std::string word = lower_case(cell);
   if (word == "read" || word == "load" || word == "rd" || word == "ld") return Operation::kRead;
   if (word == "write" || word == "store" || word == "wr" || word == "st") return Operation::kWrite;
@@ -174,8 +176,7 @@ std::string timestamp_fault(std::string_view cell) {
 }
 
 std::string unended_line_note(const std::string& place) {
-  return place +
-         ": the last line is short and has no end; if the file was cut, so is its last value";
+  return place + ": the last line has no end; if the file was cut, so is its last value";
 }
 
 std::string memory_requests_note(const std::string& name) {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/text/fields.h"
+#include "model/catalog.h"
 
 namespace footfall::text {
 
@@ -155,7 +156,9 @@ std::optional<Layout> find_layout(const std::vector<std::string_view>& lines) {
     split_cells(lines[i], layout->delimiter, cells);
     if (!is_access(cells, *layout)) continue;
     ++spellings[static_cast<size_t>(spelling_of(cells[layout->places[kAddress]]))];
-    ++layout->accesses;
+    const std::optional<uint64_t> size =
+        layout->has(kSize) ? parse_decimal(cells[layout->places[kSize]]) : 1;
+    if (size <= kMaxAccessBytes) ++layout->accesses;
   }
   const bool letters = spellings[static_cast<size_t>(Spelling::kHexLetters)] > 0;
   const bool prefixes = spellings[static_cast<size_t>(Spelling::kPrefixed)] > 0;

@@ -52,17 +52,18 @@ class Reader {
 
   void read() {
     size_t last_length = 0;
-    for (std::optional<std::string_view> line; builder_.wants_more() && (line = lines_.next());) {
+    for (std::string_view line; builder_.wants_more() && lines_.next(line);) {
       Row row;
       const bool is_ordinary =
           lines_.number() > layout_.first_line && !lines_.was_unended() && !lines_.was_cut();
-      if (!(is_ordinary && clean_rows_.parse(*line, row))) [[unlikely]] {
-        if (!read_any(*line, row)) continue;
-        if (lines_.was_unended() && line->size() < last_length && may_end_in_cut_number()) {
+      if (!(is_ordinary && clean_rows_.parse(line, row))) [[unlikely]] {
+        if (!read_any(line, row)) continue;
+        if (lines_.ends_with_a_block() ||
+            (lines_.was_unended() && line.size() < last_length && may_end_in_cut_number())) {
           import_.notify(unended_line_note(lines_.place()));
         }
       }
-      last_length = line->size();
+      last_length = line.size();
       add(row);
     }
     builder_.finish();

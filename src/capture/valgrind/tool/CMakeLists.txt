@@ -26,4 +26,5 @@ target_link_options(footfall-recorder PRIVATE
 target_link_libraries(footfall-recorder PRIVATE ${VALGRIND_LDFLAGS} gcc-sup-${VALGRIND_PLATFORM})
 set_target_properties(footfall-recorder PROPERTIES
   POSITION_INDEPENDENT_CODE OFF
+  UNITY_BUILD OFF
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/footfall)

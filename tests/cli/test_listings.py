@@ -1,0 +1,160 @@
+"""trace, timeseries, plot, reuse and convert."""
+
+import csv
+import io
+import json
+import os
+import struct
+import subprocess
+import time
+from xml.etree import ElementTree
+
+import pytest
+
+ROWS = [(1000 + i, 7 + i % 5 // 4, 0x7F00 + i * 7 % 50 * 24, i % 3 == 0, 8) for i in range(5000)]
+
+
+@pytest.fixture
+def trace(footfall):
+    (footfall.folder / "t.csv").write_text("time,tid,addr,op,size\n" + "".join(
+        f"{stamp},{thread},{address:#x},{'RW'[write]},{size}\n" for stamp, thread, address, write, size in ROWS))
+    return "t.csv"
+
+
+def as_json(footfall, *arguments):
+    return json.loads(footfall(*arguments).stdout, parse_constant=pytest.fail)
+
+
+def as_rows(footfall, *arguments):
+    return list(csv.DictReader(io.StringIO(footfall(*arguments, "--format", "csv").stdout)))
+
+
+def decoded(footfall, name, message):
+    """What protoc makes of a file's messages. Joined, they are one message."""
+    data, joined = (footfall.folder / name).read_bytes(), b""
+    while data:
+        (length,) = struct.unpack_from("<I", data)
+        joined, data = joined + data[4:4 + length], data[4 + length:]
+    return subprocess.run(["protoc", f"--decode=memsys.{message}", "memsys.proto"], input=joined, check=True,
+                          cwd=footfall.root / "src/formats/memsys", stdout=subprocess.PIPE).stdout.decode()
+
+
+def test_the_summary_of_a_trace(footfall, trace):
+    assert as_json(footfall, "trace", trace) == {
+        "total_events": 5000, "num_threads": 2, "thread_ids": [7, 8], "total_reads": 3333, "total_writes": 1667,
+        "read_write_ratio": 3333 / 1667, "unique_addresses": 50, "timestamp_range": {"start": 1000, "end": 5999}}
+    assert as_json(footfall, "trace", trace, "--thread", 8, "--limit", 1)["read_write_ratio"] is None
+    assert as_json(footfall, "trace", trace, "--thread", 9) == {"error": "No events found"}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_the_limit_counts_after_the_thread_filter(footfall, trace, jobs):
+    options = ("trace", trace, "--thread", 8, "--limit", 600, "--cache", "L1=32K:8", "--jobs", jobs)
+    seen, expected = set(), []
+    for stamp, thread, address, write, _ in [row for row in ROWS if row[1] == 8][:600]:
+        expected.append({"timestamp": stamp, "thread_id": thread, "address": hex(address),
+                         "mem_op": "WRITE" if write else "READ",
+                         "hit_miss": "HIT" if address // 64 in seen else "MISS"})
+        seen.add(address // 64)
+    for indent in (0, 3):
+        assert footfall(*options, "--format", "json", "--indent", indent).stdout == json.dumps(
+            {"num_events": 600, "events": expected}, indent=indent) + "\n"
+    assert as_rows(footfall, *options) == [{key: str(value) for key, value in row.items()} for row in expected]
+
+
+def test_a_limit_ends_the_reading_of_an_endless_input(footfall):
+    with subprocess.Popen(["yes", "1,0x40,R,8"], stdout=subprocess.PIPE) as endless:
+        assert len(footfall("trace", "-", "--format", "csv", "--limit", 9, stdin=endless.stdout).stdout.split()) == 10
+        endless.kill()
+
+
+def test_a_long_json_listing_is_whole(footfall, trace):
+    listing = as_json(footfall, "trace", *[trace] * 30, "--format", "json")
+    assert listing["num_events"] == len(listing["events"]) == 150_000
+
+
+def test_a_failed_write_is_a_failure(footfall, trace):
+    assert "No space left" in footfall("trace", *[trace] * 30, "--format", "csv", "-o", "/dev/full", status=1).stderr
+    assert "t.csv" in footfall("convert", trace, "--to", "csv", "-o", trace, status=2).stderr
+
+
+def test_protoc_reads_what_is_written(footfall, trace):
+    footfall("convert", trace, "--to", "memtrace", "--limit", 2, "--cache", "L1=1K:2", "-o", "m.pb")
+    assert decoded(footfall, "m.pb", "MemoryTrace").split() == """
+        events { timestamp: 1000 thread_id: 7 address: 32512 mem_op: WRITE hit_miss: MISS }
+        events { timestamp: 1001 thread_id: 7 address: 32680 hit_miss: MISS }""".split()
+    footfall("convert", trace, "--to", "timeseries", "--limit", 1, "-o", "s.pb")
+    words = decoded(footfall, "s.pb", "TimeSeries").split()
+    assert float(words.pop(words.index("wss_approx:") + 1)) == pytest.approx(1, abs=0.01)
+    assert words == """
+        metadata { profiler: "footfall" start_timestamp: 1000 command: "t.csv" sample_window_refs: 2000
+                   cache_line_size: 64 num_threads: 1 }
+        samples { thread_id: 7 write_count: 1 total_refs: 1 wss_exact: 1 wss_approx: timestamp: 1000
+                  write_size_8: 1 }""".split()
+
+
+def test_stored_windows_are_those_that_were_computed(footfall, trace):
+    footfall("convert", trace, "--to", "timeseries", "--window-refs", 300, "-o", "s.pb")
+    for form in ("summary", "json", "csv"):
+        computed = footfall("timeseries", trace, "--window-refs", 300, "--format", form).stdout
+        assert footfall("timeseries", "s.pb", "--format", form).stdout == computed
+    (footfall.folder / "s.csv").write_text(computed.replace(",", ";").replace(".", ","))
+    assert footfall("timeseries", "s.csv", "--format", "csv").stdout == computed
+    samples = as_json(footfall, "timeseries", "s.pb", "--format", "json", "--thread", 8)["samples"]
+    assert [(sample["window_number"], sample["total_refs"]) for sample in samples] == [
+        (0, 300), (1, 300), (2, 300), (3, 100)]
+
+
+def test_the_wrong_kind_of_file_is_named(footfall, trace):
+    footfall("convert", trace, "--to", "timeseries", "-o", "s.pb")
+    footfall("convert", trace, "--to", "memtrace", "-o", "m.pb")
+    for command in ("trace", "reuse", "report"):
+        assert "s.pb is a time series" in footfall(command, "s.pb", status=1).stderr
+    assert "m.pb is a memory trace" in footfall("timeseries", "m.pb").stderr
+    assert sorted(os.listdir(footfall.folder)) == ["m.pb", "s.pb", "t.csv"]
+
+
+def test_a_cut_file_gives_its_whole_events(footfall, trace):
+    footfall("convert", trace, "--to", "memtrace", "-o", "m.pb")
+    os.truncate(footfall.folder / "m.pb", (footfall.folder / "m.pb").stat().st_size - 3)
+    done = footfall("trace", "m.pb")
+    assert json.loads(done.stdout)["total_events"] == 4999
+    assert "m.pb stops inside a message" in done.stderr
+    footfall("trace", "m.pb", "--strict", status=1)
+
+
+def test_reuse_distances(footfall):
+    (footfall.folder / "a.b.csv").write_text("".join(f"0,{address},R,8\n" for address in (
+        "0x48", "0x40", "0x80", "0x80", "0x48", "0x40", "0x48")))
+    footfall("reuse", "a.b.csv", "--window-size", -1)
+    assert (footfall.folder / "reuse_a.b.txt").read_text() == "0x40: [2]\n0x48: [2, 1]\n0x80: [0]\n"
+    assert footfall("reuse", "a.b.csv", "--window-size", 2, "-o", "-").stdout == "0x48: [1]\n0x80: [0]\n"
+    assert footfall("reuse", "a.b.csv", "--line-size", 64, "--histogram").stdout == "distance,count\n0,4\n1,1\ncold,2\n"
+    footfall("reuse", "a.b.csv", "--window-size", 0, status=2)
+
+
+def test_the_pattern_config(footfall, trace):
+    config = as_json(footfall, "convert", trace, "--to", "patternconfig", "-o", "-")
+    assert {key: config[key] for key in config["unit"]} == {
+        "total_reads": 3333, "total_writes": 1667, "read_freq": 3333 / 4999, "write_freq": 1667 / 4999,
+        "read_size": 8, "write_size": 8, "workingset_size": 19, "execution_time": 4999, "peak_memory_kb": None}
+
+
+def test_the_figure_in_each_format(footfall, trace):
+    for name, magic in (("f.png", b"\x89PNG"), ("f.pdf", b"%PDF"), ("f.svg", b"<?xml")):
+        footfall("plot", trace, "--window-refs", 10, "-o", name)
+        assert (footfall.folder / name).read_bytes().startswith(magic)
+    assert ElementTree.parse(footfall.folder / "f.svg").getroot().tag.endswith("svg")
+    assert ".png, .svg or .pdf" in footfall("plot", trace, "-o", "f.gif", status=2).stderr
+
+
+def test_a_figure_with_no_name_is_shown_or_named(footfall, trace):
+    assert "wrote plot_t.png (there is no display" in footfall("plot", trace).stderr
+    viewer = footfall.folder / "xdg-open"
+    viewer.write_text('#!/bin/sh\n/bin/mv "$1" shown.png\n')
+    viewer.chmod(0o755)
+    footfall("plot", trace, env={"PATH": str(footfall.folder), "DISPLAY": ":made-up"})
+    deadline = time.monotonic() + 60
+    while not (footfall.folder / "shown.png").exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert (footfall.folder / "shown.png").read_bytes().startswith(b"\x89PNG")
