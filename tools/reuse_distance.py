@@ -6,7 +6,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
 
-from footfall._native import become
+from footfall._native import become, spelled_out
 
 if __name__ == "__main__":
-    become("reuse", *sys.argv[1:])
+    become("reuse", *spelled_out(sys.argv[1:], "--output", "--window-size"))

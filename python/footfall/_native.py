@@ -78,6 +78,17 @@ def run(*arguments: StrPath, warns: bool = True) -> str:
         return text.read()
 
 
+def spelled_out(arguments: list[str], *options: str) -> list[str]:
+    """As argparse does, takes any start of one of `options` that no other shares for the whole."""
+
+    def whole(argument: str) -> str:
+        name, equals, value = argument.partition("=")
+        matches = [option for option in (*options, "--help") if len(name) > 2 and option.startswith(name)]
+        return matches[0] + equals + value if len(matches) == 1 else argument
+
+    return [whole(argument) for argument in arguments]
+
+
 def become(*arguments: str) -> NoReturn:
     """Replaces this process with the program."""
     try:

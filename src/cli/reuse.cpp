@@ -18,6 +18,7 @@ class ReuseCommand final : public FileCommand {
   }
 
   std::vector<Option> options() override {
+    analysis().needs_operations = false;
     Options options = {
         output_option("The listing (default: reuse_<input's stem>.txt)"),
         {"Output", "--histogram", "", "Print a count for each distance instead, as CSV",

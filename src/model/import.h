@@ -23,6 +23,8 @@ struct Import {
   bool needs_details = true;
   // Once this says so, nothing more can matter, in any image.
   std::function<bool()> has_enough = [] { return false; };
+  // If not, a table that does not tell reads from writes is all reads.
+  bool needs_operations = true;
 };
 
 // Gathers one image's accesses into batches. The thread, the time and the instruction hold until

@@ -29,7 +29,9 @@ void to_pattern_config(Sources& sources, OutputFile& file) {
         "a time series does not tell how many lines the whole run touched, so workingset_size is "
         "null");
   if (!totals.microseconds)
-    warn("the input tells no time, so execution_time, read_freq and write_freq are null");
+    warn(
+        "the input does not tell how long its run took, so execution_time, read_freq and "
+        "write_freq are null");
   file.write(render_pattern_config(totals, sources.metadata(), sources.losses().list()));
 }
 
@@ -69,7 +71,7 @@ void convert(Sources& sources, OutputFormat format, const WindowOptions& windows
     }
     case OutputFormat::kTimeseries: {
       memsys::TimeseriesWriter writer(file);
-      return feed_windows(sources, windows, writer);
+      return feed_windows(sources, {windows.accesses, windows.hll_bits, true}, writer);
     }
     case OutputFormat::kDin: {
       din::Writer writer(file);

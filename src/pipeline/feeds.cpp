@@ -57,6 +57,9 @@ void feed_windows(Sources& sources, const WindowOptions& options, WindowSink& si
   if (stored.has_begun()) return;
   cutter.finish();
   if (cutter.windows() == 0) warn_of_no_accesses(sources);
+  if (options.shows_sizes && !cutter.has_sizes()) {
+    sources.options().warn("the input has no sizes, so each access counts as one byte");
+  }
 }
 
 void warn_of_no_accesses(const Sources& sources) {

@@ -9,6 +9,7 @@ namespace footfall {
 struct WindowOptions {
   std::optional<uint32_t> accesses;
   std::optional<unsigned> hll_bits;
+  bool shows_sizes = false;  // the output has them, and cannot say that they are unknown
 };
 
 constexpr uint64_t kNoLimit = UINT64_MAX;

@@ -48,7 +48,7 @@ void list_windows(Sources& sources, const Listing& listing, const WindowOptions&
                   OutputFile& file) {
   if (listing.format == ListingFormat::kJson) {
     WindowListing json(file, listing.indent);
-    feed_windows_and_say(sources, options, json);
+    feed_windows_and_say(sources, {options.accesses, options.hll_bits, true}, json);
   } else if (listing.format == ListingFormat::kCsv) {
     memsys::SeriesCsvWriter csv(file);
     feed_windows_and_say(sources, options, csv);

@@ -15,6 +15,7 @@ namespace footfall {
 
 struct AnalysisOptions {
   std::optional<InputFormat> input_format;  // otherwise the content shows it
+  bool needs_operations = true;             // see Import
   Selection selection;
   std::optional<uint32_t> line_size;
   std::optional<std::vector<CacheShape>> caches;  // otherwise the machine's

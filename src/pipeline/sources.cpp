@@ -155,7 +155,7 @@ class Sources::Reading {
       read_binary(input, *format);
     } else {
       LineReader lines(input);
-      if (!format) format = text_format_of(lines, owner_.losses_);
+      if (!format) format = text_format_of(lines, options_.needs_operations, owner_.losses_);
       if (format == kSeriesCsv) {
         memsys::read_series_csv(lines, windows_for(input), owner_.losses_);
       } else {
@@ -251,8 +251,13 @@ class Sources::Reading {
       progress_.clear();
       options_.warn(text);
     };
-    return {owner_.catalog_, selected_accesses(input),   owner_.losses_,
-            notify,          destination_.needs_details, destination_.has_enough};
+    return {owner_.catalog_,
+            selected_accesses(input),
+            owner_.losses_,
+            notify,
+            destination_.needs_details,
+            destination_.has_enough,
+            options_.needs_operations};
   }
 
   Sources& owner_;

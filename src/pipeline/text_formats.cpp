@@ -59,14 +59,15 @@ struct Candidate {
 
 }  // namespace
 
-InputFormat text_format_of(LineReader& lines, Losses& losses) {
+InputFormat text_format_of(LineReader& lines, bool needs_operations, Losses& losses) {
   const text::Sample sample = sample_of(lines);
   const text::Sample first = first_lines(sample);
   if (memsys::is_series_csv(first)) return kSeriesCsv;
+  if (std::ranges::any_of(sample, lackey::is_title)) return kLackey;
 
   std::optional<text::Layout> table;
   try {
-    table = text::find_layout(first);
+    table = text::find_layout(first, needs_operations);
   } catch (const BadData&) {
     return kText;  // whose reader says what is wrong with the header
   }

@@ -9,7 +9,7 @@ namespace footfall {
 
 // The format that the first lines fit best; kText if they fit none. Where they fit two alike, the
 // choice is noted as a loss.
-InputFormat text_format_of(LineReader& lines, Losses& losses);
+InputFormat text_format_of(LineReader& lines, bool needs_operations, Losses& losses);
 
 // For any text format that holds accesses.
 void read_text_trace(LineReader& lines, InputFormat format, const Import& import);

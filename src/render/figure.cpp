@@ -16,7 +16,6 @@ namespace {
 
 using Point = Canvas::Point;
 using Quantity = SeriesOutline::Quantity;
-using enum SeriesOutline::Quantity;
 
 constexpr double kWidth = 1200;
 constexpr double kLeft = 100;
@@ -26,7 +25,7 @@ constexpr double kLegendRow = 18;
 constexpr double kFirstTop = 118;
 constexpr double kPanelHeight = 168;
 constexpr double kPanelStep = 232;
-constexpr double kHeight = kFirstTop + double{kQuantities} * kPanelStep;
+constexpr double kHeight = kFirstTop + double{Quantity::kQuantities} * kPanelStep;
 constexpr uint64_t kMostWindowsWithDots = 64;
 
 constexpr Canvas::Font kTitle{20, 0x111111, true};
@@ -41,9 +40,9 @@ constexpr std::array<uint32_t, 10> kThreadColours = {0x14508c, 0xc8460a, 0x00785
                                                      0x8c6400, 0x2896d2, 0x222222, 0xdc5a8c,
                                                      0x5a8c1e, 0x6e5abe};
 
-constexpr std::array<const char*, kQuantities> kHeadings = {"Reads", "Writes", "Working set, exact",
-                                                            "Working set, estimated by HyperLogLog",
-                                                            "Absolute error of the estimate"};
+constexpr std::array<const char*, Quantity::kQuantities> kHeadings = {
+    "Reads", "Writes", "Working set, exact", "Working set, estimated by HyperLogLog",
+    "Absolute error of the estimate"};
 
 class Figure {
  public:
@@ -54,7 +53,7 @@ class Figure {
 
   std::string draw(const std::string& source) {
     draw_title(source);
-    for (size_t i = 0; i < kQuantities; ++i) draw_panel(static_cast<Quantity>(i));
+    for (size_t i = 0; i < Quantity::kQuantities; ++i) draw_panel(static_cast<Quantity>(i));
     canvas_.text({(kLeft + kRight) / 2, bottom_ + 42}, "Window number, for each thread", kLabel,
                  Canvas::kCentre);
     draw_thread_legend();
@@ -99,7 +98,7 @@ class Figure {
   }
 
   std::string unit_of(Quantity quantity) const {
-    if (quantity <= kWrites) return "Accesses in a window";
+    if (quantity <= Quantity::kWrites) return "Accesses in a window";
     const uint32_t bytes = outline_.info.line_bytes;
     return bytes == 0 ? "Cache lines" : "Lines of " + short_bytes(bytes);
   }
@@ -109,10 +108,11 @@ class Figure {
     const auto whole = [](double value) {
       return static_cast<uint64_t>(std::min(std::round(value), 1e19));
     };
-    std::string text =
-        "Peak " + (quantity >= kEstimated && top.value < 100 ? fmt::format("{:.1f}", top.value)
-                                                             : with_commas(whole(top.value)));
-    if ((quantity == kExact || quantity == kEstimated) && outline_.info.line_bytes != 0) {
+    std::string text = "Peak " + (quantity >= Quantity::kEstimated && top.value < 100
+                                      ? fmt::format("{:.1f}", top.value)
+                                      : with_commas(whole(top.value)));
+    if ((quantity == Quantity::kExact || quantity == Quantity::kEstimated) &&
+        outline_.info.line_bytes != 0) {
       text += " (" + short_bytes(whole(top.value * outline_.info.line_bytes)) + ")";
     }
     text += " in window " + with_commas(top.window);
@@ -123,17 +123,19 @@ class Figure {
     const double top = top_of(quantity);
     bottom_ = top + kPanelHeight;
     // A working set of 0 was not measured, since every window touches a line.
-    const bool is_measured = quantity == kError ? peak(kExact) > 0 && peak(kEstimated) > 0
-                                                : quantity <= kWrites || peak(quantity) > 0;
-    const bool shares_scale = quantity == kExact || quantity == kEstimated;
-    const double most = !is_measured   ? 0
-                        : shares_scale ? std::max(peak(kExact), peak(kEstimated))
-                                       : peak(quantity);
+    const bool is_measured = quantity == Quantity::kError
+                                 ? peak(Quantity::kExact) > 0 && peak(Quantity::kEstimated) > 0
+                                 : quantity <= Quantity::kWrites || peak(quantity) > 0;
+    const bool shares_scale = quantity == Quantity::kExact || quantity == Quantity::kEstimated;
+    const double most = !is_measured ? 0
+                        : shares_scale
+                            ? std::max(peak(Quantity::kExact), peak(Quantity::kEstimated))
+                            : peak(quantity);
     const std::vector<Tick> ticks = ticks_up_to(most, 5);
     ceiling_ = ticks.back().value;
 
     canvas_.text({kLeft, top - 16}, kHeadings[quantity], kHeading);
-    if (quantity <= kWrites) draw_sizes(quantity);
+    if (quantity <= Quantity::kWrites) draw_sizes(quantity);
     draw_axes(quantity, ticks);
     if (!is_measured) {
       return canvas_.text({(kLeft + kRight) / 2, top + kPanelHeight / 2}, "Not in this input",
@@ -217,7 +219,8 @@ class Figure {
         // The outline keeps a peak of one window visible.
         std::vector<Point> band = mosts;
         band.insert(band.end(), leasts.rbegin(), leasts.rend());
-        canvas_.fill(band, {colour, 0.14});
+        // Many bands together must not hide the sizes under them.
+        canvas_.fill(band, {colour, 0.14 / static_cast<double>(outline_.curves.size())});
         canvas_.line(band, {colour, 0.5}, 0.6);
       }
       canvas_.line(means, {colour}, buckets.size() > 256 ? 1 : 1.6);
@@ -229,7 +232,7 @@ class Figure {
 
   void draw_thread_legend() {
     constexpr size_t kMostRows = 30;
-    Point at{kLegendLeft, top_of(kExact) + 6};
+    Point at{kLegendLeft, top_of(Quantity::kExact) + 6};
     canvas_.text(at, "Lines, in every panel", kNote);
     const size_t shown = std::min(outline_.curves.size(), kMostRows);
     for (size_t i = 0; i < shown; ++i) {

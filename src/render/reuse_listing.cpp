@@ -69,7 +69,6 @@ class ReuseListing::RunReader {
 
 void ReuseListing::accept(std::span<const uint64_t> addresses,
                           std::span<const uint32_t> distances) {
-  constexpr size_t kPrefetchDistance = 16;
   numbers_.reserve_more(addresses.size());
   for (size_t i = 0; i < addresses.size(); ++i) {
     if (i + kPrefetchDistance < addresses.size())

@@ -30,7 +30,8 @@ void add_threads(JsonWriter& json, const std::set<ThreadId>& threads) {
 
 std::string_view time_source(const RunTotals& totals, const RunMetadata& metadata) {
   if (!totals.microseconds)
-    return "none: the input's timestamps are missing, all alike, or not times";
+    return "none: the input's timestamps are missing, all alike or not times, or its start is "
+           "unknown";
   return metadata.command.empty()
              ? "the input's first and last timestamps, taken as microseconds; a profiler's are far "
                "slower than a native run"

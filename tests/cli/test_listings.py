@@ -133,6 +133,12 @@ def test_reuse_distances(footfall):
     footfall("reuse", "a.b.csv", "--window-size", 0, status=2)
 
 
+@pytest.mark.parametrize("header", ["", "timestamp,addr\n"])
+def test_reuse_needs_no_operations(footfall, header):
+    (footfall.folder / "t").write_text(header + "1,0x40\n2,0x80\n3,0x40\n")
+    assert footfall("reuse", "t", "--strict", "-o", "-").stdout == "0x40: [1]\n"
+
+
 def test_the_pattern_config(footfall, trace):
     config = as_json(footfall, "convert", trace, "--to", "patternconfig", "-o", "-")
     assert {key: config[key] for key in config["unit"]} == {
@@ -158,3 +164,11 @@ def test_a_figure_with_no_name_is_shown_or_named(footfall, trace):
     while not (footfall.folder / "shown.png").exists() and time.monotonic() < deadline:
         time.sleep(0.05)
     assert (footfall.folder / "shown.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_stored_recording_of_another_tools_trace(footfall):
+    """This file was written by the first release. Never write it again: add another beside it."""
+    stored = footfall.root / "tests/data/version-1-accesses.ffr"
+    assert footfall("convert", stored, "--to", "csv", "--strict", "-o", "-").stdout.split()[1:] == [
+        f"{1000 + i * i},{7 + i % 5 // 4},{0x7F00 + i * 7 % 50 * 24:#x},{'READ' if i % 3 else 'WRITE'},"
+        f"{'HIT' if i % 7 else 'MISS'},{1 << i % 4},{0x400 + i % 6:#x}" for i in range(300)]

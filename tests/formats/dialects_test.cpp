@@ -71,6 +71,38 @@ TEST(TextFormats, AChoiceThatContentCannotMakeIsALoss) {
   EXPECT_EQ(read_back(either, InputFormat::kRamulator).accesses, (Accesses{{1000}, {2000}}));
 }
 
+TEST(TextFormats, LookalikesAreToldApart) {
+  const std::vector<std::pair<std::string, Accesses>> cases = {
+      {"0,0x10,W,8,1\n1,0x20,R,8,1\n", {{0x10, true, 8}, {0x20, false, 8, 0, 1}}},
+      {"thread_id,address,is_write\n0,0x10,1\n1,0x20,false\n", {{0x10, true}, {0x20, false, 1, 1}}},
+      {"0x7c0 W 1\n0x800 R 5\n0x840 R 9\n",
+       {{0x7c0, true, 1, 0, 1}, {0x800, false, 1, 0, 5}, {0x840, false, 1, 0, 9}}},
+      {"W 3212859348 16\nR 3212859352 4\n", {{3212859348, true, 16}, {3212859352, false, 4}}},
+      {"0x401000 R 0x7ffc10\n0x401008 W (nil)\n",
+       {{0x7ffc10, false, 1, 0, 0, 0x401000}, {0, true, 1, 0, 0, 0x401008}}},
+      {"1 0x401000: R 0x7ffc10\n", {{0x7ffc10, false, 1, 1, 0, 0x401000}}}};
+  for (const auto& [text, expected] : cases) {
+    const ReadBack back = read_back(text);
+    EXPECT_EQ(back.accesses, expected) << text << back.error;
+    EXPECT_EQ(back.loss_kinds(), Kinds{}) << text;
+  }
+  std::string log;
+  for (int i = 0; i < 500; ++i) log += std::to_string(i) + "\n";
+  EXPECT_EQ(read_back(log + "==0== Lackey, an example Valgrind tool\n L 10,1\n").accesses,
+            Accesses{{0x10}});
+}
+
+TEST(TextFormats, NoColumnIsMissedInSilence) {
+  EXPECT_NE(read_back("tid,address,dir\n0,0x10,1\n").error.find("no column for read or write"),
+            std::string::npos);
+  EXPECT_NE(read_back("window_number,read_count\n0,10\n").error.find("is a time series"),
+            std::string::npos);
+  EXPECT_EQ(read_back("addr,op,octets\n0x10,R,8\n").warnings,
+            Kinds{"t: these columns are ignored: 'octets'"});
+  EXPECT_EQ(read_back("addr,op,pid\n0x10,R,8\n0x10,R,9\n").loss_kinds(), Kinds{"merged-processes"});
+  EXPECT_EQ(read_back("LD 0x1230\nST 0x1270\nLD 4096\n").loss_kinds(), Kinds{"guessed-radix"});
+}
+
 TEST(TextFormats, ARoundedAddressIsNamedWithItsLine) {
   const ReadBack back = read_back("3,20734016\n1,1.4E+14\n80,20841280\n");
   EXPECT_EQ(back.accesses.size(), 2U);

@@ -13,14 +13,14 @@ namespace {
 
 using Trace = std::vector<PlainAccess>;
 
-struct Reading {
+struct TextReading {
   Trace accesses;
   std::vector<Loss> losses;
   std::string notes;
 };
 
 // The input arrives a few bytes at a time, so that every boundary falls somewhere awkward.
-Reading read(std::string_view text, std::optional<text::Radix> radix = {}) {
+TextReading read_text(std::string_view text, std::optional<text::Radix> radix = {}) {
   const size_t step = text.size() < 1000 ? 3 : 50'000;
   Input input("t.csv", [&](char* buffer, size_t /*capacity*/) {
     const size_t count = text.copy(buffer, step);
@@ -39,7 +39,7 @@ Reading read(std::string_view text, std::optional<text::Radix> radix = {}) {
 
 std::string error_of(std::string_view text) {
   try {
-    read(text);
+    read_text(text);
   } catch (const Error& error) {
     return error.what();
   }
@@ -72,7 +72,7 @@ TEST(TextTrace, ReadsTheSameHoweverItIsSaved) {
       "time,addr,op,size\n1,0x7f00,R,8\ntime,addr,op,size\n2,0x10,W,4\n",
       "My trace\nexported today\n\ntime,addr,op,size\n" + clean};
   for (const std::string& text : spellings) {
-    const Reading reading = read(text);
+    const TextReading reading = read_text(text);
     EXPECT_EQ(reading.accesses, (Trace{{0, 0x7f00, 8, false}, {0, 0x10, 4, true}})) << text;
     EXPECT_TRUE(reading.losses.empty()) << text;
   }
@@ -104,13 +104,13 @@ TEST(TextTrace, ScansNumbersAlikeWithAndWithoutVectors) {
 
 TEST(TextTrace, GoesByTheHeaderForThreadsAndMissingSizes) {
   EXPECT_EQ(
-      read("timestamp,thread_id,address,mem_op,hit_miss\n1,7,0x40,READ,MISS\n2,9,0x80,M,HIT\n")
+      read_text("timestamp,thread_id,address,mem_op,hit_miss\n1,7,0x40,READ,MISS\n2,9,0x80,M,HIT\n")
           .accesses,
       (Trace{{7, 0x40, 1, false}, {9, 0x80, 1, false}, {9, 0x80, 1, true}}));
 }
 
 TEST(TextTrace, NamesEveryLineThatItDoesNotTake) {
-  const Reading reading = read(
+  const TextReading reading = read_text(
       "A "
       "title\n1,0x7f00,Q,8\n2,0x40,R,8\n3,1.4E+14,R,8\n4,0x80,R,0\n5,0x80,R\n6,0x1ffffffffffffffff,"
       "R,1\n" +
@@ -129,14 +129,15 @@ TEST(TextTrace, NamesEveryLineThatItDoesNotTake) {
 }
 
 TEST(TextTrace, NeverGuessesTheRadixSilently) {
-  EXPECT_EQ(read("1,0x40,R,1\n2,100,R,1\n").losses.at(0).kind, "guessed-radix");
-  EXPECT_EQ(read("1,0x40,R,1\n2,100,R,1\n", text::Radix::kDecimal).accesses.at(1).address, 100U);
+  EXPECT_EQ(read_text("1,0x40,R,1\n2,100,R,1\n").losses.at(0).kind, "guessed-radix");
+  EXPECT_EQ(read_text("1,0x40,R,1\n2,100,R,1\n", text::Radix::kDecimal).accesses.at(1).address,
+            100U);
 
   std::string late_letters;
   while (late_letters.size() < 1'200'000) late_letters += "1,4010,R,8\n";
   late_letters += "1,40a0,R,8\n";
   EXPECT_NE(error_of(late_letters).find("--input-format text-hex"), std::string::npos);
-  EXPECT_EQ(read(late_letters, text::Radix::kHex).accesses.at(0).address, 0x4010U);
+  EXPECT_EQ(read_text(late_letters, text::Radix::kHex).accesses.at(0).address, 0x4010U);
 }
 
 TEST(TextTrace, WithNothingReadableIsAnErrorThatSaysWhy) {

@@ -29,7 +29,7 @@ def follow(footfall, program):
 
 
 def test_coming_from_memsysexplorer(footfall, follow):
-    profiler = footfall.folder / "profilers" / "perf"
+    profiler = footfall.folder / "profilers" / "dynamorio"
     profiler.mkdir(parents=True)
     (profiler / "Makefile").write_text("CC = gcc\nall:\n\t$(CC) -o probe probe.c\n")
     shutil.copy(footfall.root / "tests/metadata/samples/probe_profilers.py", profiler / "perf_profilers.py")

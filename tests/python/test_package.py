@@ -101,6 +101,10 @@ def test_the_time_series_parser(footfall, evaluate):
     assert (footfall.folder / "f.svg").stat().st_size > 10_000
 
 
+def test_the_scripts_take_shortened_options(footfall, evaluate, python):
+    assert python(footfall.root / "tools/trace_parser.py", "m.pb", "--form=json", "--lim", "2")["num_events"] == 2
+
+
 def test_the_parsers_refuse_at_once_what_they_cannot_read(evaluate):
     missing, wrong = evaluate("""
         from tools.trace_parser import MemoryTraceParser

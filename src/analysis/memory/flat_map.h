@@ -9,6 +9,9 @@
 
 namespace footfall {
 
+// How many lookups ahead a loop prefetches, in a table that covers the whole footprint.
+constexpr size_t kPrefetchDistance = 24;
+
 // A hash map from an integer to a non-zero 32-bit value, with no erasing. It is ours because the
 // analyser's memory budget is a few bytes a line, and because lookups must be prefetched: no
 // library map offers packed slots, growth by less than double, and the address of a key's slot.

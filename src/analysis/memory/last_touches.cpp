@@ -6,10 +6,6 @@
 
 namespace footfall {
 
-namespace {
-constexpr size_t kPrefetchDistance = 24;
-}
-
 // Exact for a recent stamp; rounded down for an old one, which differs from now in a high bit.
 uint64_t LastTouches::time_of(uint32_t stamp, uint64_t now) const {
   if ((stamp & kRecent) == 0) [[unlikely]] {

@@ -4,10 +4,6 @@
 
 namespace footfall {
 
-namespace {
-constexpr size_t kPrefetchDistance = 24;
-}
-
 std::span<const uint32_t> LineIndex::number(std::span<const uint64_t> lines,
                                             std::span<const uint16_t> positions) {
   if (size() + positions.size() > kMaxLines) {

@@ -12,7 +12,7 @@ namespace {
 
 using Kind = CacheRequest::Kind;
 
-constexpr size_t kPrefetchDistance = 12;
+constexpr size_t kRequestsAhead = 12;
 constexpr size_t kLinesThatStayCached = 32 << 10;
 
 // For each instruction set, find() has bit i set where set[i] is `key`, and push() puts `key` in
@@ -120,8 +120,8 @@ size_t OrderedCache::serve_with(std::span<const CacheRequest> requests, CacheReq
     index.dispatch([&](auto set_of) {
       CacheRequest* next = out;
       for (size_t i = 0; i < requests.size(); ++i) {
-        if (i + kPrefetchDistance < prefetched) {
-          const size_t ahead = set_of(requests[i + kPrefetchDistance].line);
+        if (i + kRequestsAhead < prefetched) {
+          const size_t ahead = set_of(requests[i + kRequestsAhead].line);
           for (size_t at = 0; at < Stride; at += 8) __builtin_prefetch(&lines[ahead * Stride + at]);
           __builtin_prefetch(&dirty[ahead]);
         }

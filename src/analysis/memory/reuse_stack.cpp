@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/memory/bit_counts.h"
+#include "analysis/memory/flat_map.h"
 #include "analysis/memory/run_distances.h"
 #include "base/isa.h"
 
@@ -13,7 +14,6 @@ namespace footfall {
 
 namespace {
 
-constexpr size_t kPrefetchDistance = 24;
 constexpr size_t kWordsThatStayCached = 4096;
 constexpr LanesBelow<uint32_t, 16> kBelowChild;
 

@@ -8,7 +8,6 @@
 
 namespace footfall {
 
-using Kind = TouchParcel::Kind;
 using Piece = TouchParcel::Piece;
 
 namespace {
@@ -26,13 +25,14 @@ class TouchSplitter::ImageSink final : public AccessSink {
 
   void end_thread(ThreadId tid) override {
     if (const auto thread = threads_.extract(tid)) {
-      splitter_.add_piece({.kind = Kind::kEndThread, .image = image_, .thread = thread.mapped()});
+      splitter_.add_piece(
+          {.kind = TouchParcel::Kind::kEndThread, .image = image_, .thread = thread.mapped()});
     }
   }
 
   void finish() override {
     while (!threads_.empty()) end_thread(threads_.begin()->first);
-    splitter_.add_piece({.kind = Kind::kEndImage, .image = image_});
+    splitter_.add_piece({.kind = TouchParcel::Kind::kEndImage, .image = image_});
   }
 
  private:
@@ -79,7 +79,7 @@ void TouchSplitter::start_parcel() {
 }
 
 void TouchSplitter::link_last_run() {
-  if (!parcel_->pieces.empty() && parcel_->pieces.back().kind == Kind::kRun) {
+  if (!parcel_->pieces.empty() && parcel_->pieces.back().kind == TouchParcel::Kind::kRun) {
     linker_.link(*parcel_, parcel_->pieces.back());
   }
 }
@@ -101,7 +101,7 @@ void TouchSplitter::flush() {
 
 Piece& TouchSplitter::run_with_room(const Piece& kind) {
   const Piece* last = parcel_->pieces.empty() ? nullptr : &parcel_->pieces.back();
-  if (last == nullptr || last->kind != Kind::kRun || last->thread != kind.thread ||
+  if (last == nullptr || last->kind != TouchParcel::Kind::kRun || last->thread != kind.thread ||
       last->counted != kind.counted || last->touches == kMaxRunTouches ||
       used_ == TouchParcel::kCapacity) {
     add_piece(kind);

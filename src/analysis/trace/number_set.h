@@ -13,7 +13,6 @@ namespace footfall {
 class NumberSet {
  public:
   void add(std::span<const uint64_t> numbers) {
-    constexpr size_t kPrefetchDistance = 24;
     masks_.reserve_more(numbers.size());
     for (size_t i = 0; i < numbers.size(); ++i) {
       if (i + kPrefetchDistance < numbers.size())

@@ -106,8 +106,9 @@ RunTotals totals_of(const SeriesSummary& series) {
   totals.writes = direction(series.writes, series.write_sizes);
   totals.line_bytes = series.info.line_bytes;
   TimeRange times = series.times;
-  if (series.info.start_time != 0) times.add(series.info.start_time);
-  if (times.last > times.first) totals.microseconds = times.last - times.first;
+  times.add(series.info.start_time);
+  // A sample has the time of its window's end, so without a start the first ones took no time.
+  if (times.first != 0 && times.last > times.first) totals.microseconds = times.last - times.first;
   return totals;
 }
 

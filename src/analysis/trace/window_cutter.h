@@ -26,6 +26,7 @@ class WindowCutter final : public AccessConsumer {
   // Once every image has finished.
   void finish();
   uint64_t windows() const { return windows_; }
+  bool has_sizes() const { return info_.has_sizes; }
 
  private:
   class Sink;

@@ -1,5 +1,7 @@
 #include "formats/din/dialect.h"
 
+#include "formats/text/fields.h"
+
 namespace footfall::din {
 
 namespace {
@@ -10,6 +12,13 @@ using text::Verdict;
 // Traditional labels are indexes into this.
 enum Kind : size_t { kRead, kWrite, kFetch, kOtherRead, kCopyBack, kInvalidate };
 constexpr std::string_view kLetters = "rwimcv";
+
+bool names_direction(Scanner line) {
+  const std::string_view word = line.word();
+  const std::string_view next = line.word();
+  return word[0] >= 'A' && text::parse_operation(word) &&
+         (word.size() == 1 || (!next.empty() && next[0] <= '9'));
+}
 
 class Din final : public text::Dialect {
  public:
@@ -42,6 +51,10 @@ class Din final : public text::Dialect {
     uint64_t size = 1;
     if (kind > kInvalidate || !line.take(label) || !line.gap() || !line.hex(address) ||
         !line.gap() || (is_extended_ && !(line.hex(size) && line.gap()))) {
+      return Verdict::kRefused;
+    }
+    // Dinero ignores what follows, but a direction there shows a table of another kind.
+    if (!line.at_end() && names_direction(line)) [[unlikely]] {
       return Verdict::kRefused;
     }
     if (kind == kFetch) {

@@ -20,14 +20,18 @@ constexpr std::array<std::string_view, 6> kReads = {"READ",    "read",   "P_MEM_
 class Dramsim final : public text::Dialect {
  public:
   explicit Dramsim(const text::Sample& sample) {
+    std::vector<uint64_t> numbers;
     text::for_each_row(sample, [&](Scanner line) {
       constexpr uint64_t kLargestUsualSize = 64;
       line.word();
       line.word();
       uint64_t last = 0;
-      shows_cycles_ |=
-          line.decimal(last) && (last > kLargestUsualSize || !std::has_single_bit(last));
+      if (!line.decimal(last)) return;
+      shows_cycles_ |= last > kLargestUsualSize || !std::has_single_bit(last);
+      numbers.push_back(last);
     });
+    only_grows_ =
+        std::ranges::is_sorted(numbers) && numbers.size() > 2 && numbers[0] < numbers.back();
   }
 
   ImageInfo image() const override { return {0, {}, TimeUnit::kCycles, false, false}; }
@@ -52,7 +56,8 @@ class Dramsim final : public text::Dialect {
     }
     builder.set_time(cycle);
     builder.add(address, 1, write);
-    return shows_cycles_ && (is_known || word.size() > 1) ? Verdict::kTypical : Verdict::kPossible;
+    return shows_cycles_ && (only_grows_ || is_known || word.size() > 1) ? Verdict::kTypical
+                                                                         : Verdict::kPossible;
   }
 
   void conclude(const std::string& name, const Import& import) const override {
@@ -66,6 +71,7 @@ class Dramsim final : public text::Dialect {
 
  private:
   bool shows_cycles_ = false;  // the last column is not access sizes
+  bool only_grows_ = false;
   uint64_t unknown_words_ = 0;
   std::string first_unknown_;
 };

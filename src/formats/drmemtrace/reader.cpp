@@ -23,13 +23,13 @@ constexpr size_t kMaxUnknownInARow = 16;
 // What all the files share.
 class Processes {
  public:
-  explicit Processes(const Import& import) : import_(import) {}
+  Processes(const Import& import, std::string name) : import_(import), name_(std::move(name)) {}
 
-  AccessBuilder& of(uint32_t pid, const ImageInfo& image) {
+  AccessBuilder& of(uint32_t pid) {
     if (builders_.size() == kMaxProcesses && !builders_.contains(pid)) {
-      throw Error(image.command[0] + ": a trace may have at most 4,096 processes");
+      throw Error(name_ + ": a trace may have at most 4,096 processes");
     }
-    return builders_.try_emplace(pid, import_, image).first->second;
+    return builders_.try_emplace(pid, import_, ImageInfo{pid, {name_}}).first->second;
   }
 
   // What one process has gathered goes out before another's, so that time does not run backwards.
@@ -47,6 +47,7 @@ class Processes {
 
  private:
   const Import& import_;
+  std::string name_;
   std::map<uint32_t, AccessBuilder> builders_;
   AccessBuilder* last_ = nullptr;
 };
@@ -106,7 +107,7 @@ class FileReader {
       const auto found = processes_.pids.find(thread_);
       const uint32_t pid = found != processes_.pids.end() ? found->second : 0;
       // A 32-bit target keeps only the low half of each timestamp, which is still microseconds.
-      builder_ = &processes_.of(pid, {.pid = pid, .command = {input_.name()}});
+      builder_ = &processes_.of(pid);
       resume();
     }
     return *builder_;
@@ -237,7 +238,10 @@ bool is_raw(std::string_view path) {
 }
 
 void read(std::span<Input> files, const Import& import) {
-  Processes processes(import);
+  // Several files go by the name of their folder or archive.
+  const std::string& first = files[0].name();
+  Processes processes(import,
+                      files.size() == 1 ? first : first.substr(0, first.find_last_of("/:")));
   std::vector<FileReader> readers;
   readers.reserve(files.size());
   for (Input& file : files) readers.emplace_back(file, processes, import.losses);

@@ -63,7 +63,7 @@ class Lackey final : public text::Dialect {
   }
 
  private:
-  Verdict read_other(Scanner line, AccessBuilder& builder) {
+  [[gnu::noinline]] Verdict read_other(Scanner& line, AccessBuilder& builder) {
     if (const std::optional<uint64_t> pid = take_banner(line)) {
       has_several_processes_ |= last_pid_.value_or(*pid) != *pid;
       last_pid_ = pid;
@@ -76,7 +76,7 @@ class Lackey final : public text::Dialect {
     return verdict == Verdict::kTypical ? Verdict::kPossible : verdict;
   }
 
-  static Verdict read_event(char kind, Scanner& line, AccessBuilder& builder) {
+  [[gnu::flatten]] static Verdict read_event(char kind, Scanner& line, AccessBuilder& builder) {
     if (line.gap()) return read_numbers(kind, line, builder);
     // --trace-superblocks=yes adds lines of "SB address".
     return kind == 'S' && line.take('B') && line.gap() ? Verdict::kPassed : Verdict::kRefused;
@@ -108,6 +108,11 @@ class Lackey final : public text::Dialect {
 };
 
 }  // namespace
+
+bool is_title(std::string_view text) {
+  Scanner line(text);
+  return take_banner(line) && line.rest().starts_with("Lackey,");
+}
 
 std::unique_ptr<text::Dialect> make_dialect(const text::Sample& sample) {
   return std::make_unique<Lackey>(sample);

@@ -6,6 +6,9 @@
 
 namespace footfall::lackey {
 
+// The first line that the tool prints, which may follow any amount of the program's own output.
+bool is_title(std::string_view line);
+
 std::unique_ptr<text::Dialect> make_dialect(const text::Sample& sample);
 
 }  // namespace footfall::lackey

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -31,14 +32,14 @@ std::optional<Header> as_header(std::string_view line) {
   Cells cells;
   for (const char delimiter : text::kDelimiters) {
     text::split_cells(line, delimiter, cells);
-    if (cells.size() < kColumns) continue;
+    if (cells.size() < 2) continue;
     Header header{delimiter, cells.size(), {}};
     for (size_t column = 0; column < kColumns; ++column) {
       header.places[column] =
           std::ranges::find(cells, text::plain_name(kNames[column]), text::plain_name) -
           cells.begin();
     }
-    if (std::ranges::count(header.places, cells.size()) == 0) return header;
+    if (header.places[kNumber] < cells.size()) return header;
   }
   return std::nullopt;
 }
@@ -50,7 +51,8 @@ std::optional<double> parse_real(std::string_view cell) {
   double value = 0;
   const char* const end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);
-  return error == std::errc{} && stop == end ? std::optional(value) : std::nullopt;
+  return error == std::errc{} && stop == end && std::isfinite(value) ? std::optional(value)
+                                                                     : std::nullopt;
 }
 
 class Reader {
@@ -110,6 +112,11 @@ void read_series_csv(LineReader& lines, WindowSink& sink, Losses& losses) {
     if (!lines.next(line))
       throw Error(lines.name() + ": expected a header with window_number, found none");
     header = as_header(line);
+  }
+  for (size_t column = 0; column < kColumns; ++column) {
+    if (header->places[column] < header->cells) continue;
+    throw Error(
+        fmt::format("{}: this time series has no column {}", lines.place(), kNames[column]));
   }
   const SeriesInfo info{.profiler = "", .command = "", .has_sizes = false};
   sink.begin(info);

@@ -41,11 +41,21 @@ bool take_thread(Scanner& line, uint64_t& thread) {
 
 std::optional<Row> parse(Scanner line) {
   Row row;
+  // Some edits of the tool put the thread first.
+  if (Scanner rest = line; rest.decimal(row.thread) && rest.take(' ') && rest.has_hex_prefix() &&
+                           rest.rest().find(':') < rest.rest().find(' ') &&
+                           row.thread <= UINT32_MAX) {
+    line = rest;
+  } else {
+    row.thread = 0;
+  }
+  bool lacks_colon = false;
   if (uint64_t address = 0;
       line.has_hex_prefix() || line.rest().find(':') < line.rest().find(' ')) {
-    if (!line.hex(address) || !line.take(':')) return std::nullopt;
+    if (!line.hex(address)) return std::nullopt;
+    lacks_colon = !line.take(':');
+    if (!line.gap() && lacks_colon) return std::nullopt;
     row.instruction = address;
-    line.skip_blanks();
   }
   const std::string_view word = line.word();
   const std::optional<text::Operation> operation = text::parse_operation(word);
@@ -54,6 +64,7 @@ std::optional<Row> parse(Scanner line) {
   row.is_upper_case = word[0] < 'a';
   row.address = take_value(line);
   if (row.address == "(nil)") row.address = "0x0";  // how printf shows a null pointer
+  if (lacks_colon && !row.address.starts_with("0x")) return std::nullopt;
 
   if (uint64_t size = 0; line.decimal(size)) {
     if (size == 0 || size > kMaxAccessBytes || !(line.gap() || line.rest()[0] == ';'))
@@ -79,6 +90,7 @@ class Pinatrace final : public text::Dialect {
       ++rows;
       sized_rows += row->size ? 1 : 0;
       has_instructions_ |= row->instruction.has_value();
+      has_prefixes_ |= spelling == text::Spelling::kPrefixed;
       is_hex_ |= spelling == text::Spelling::kHexLetters || spelling == text::Spelling::kPrefixed;
     });
     has_sizes_ = sized_rows > 0 && 2 * sized_rows >= rows;
@@ -107,14 +119,23 @@ class Pinatrace final : public text::Dialect {
                     " is hex, but the first ones are digits alone and were read as decimal; put 0x "
                     "before them");
     }
+    mixes_radixes_ |=
+        has_prefixes_ && !has_prefix && address > 9 && text::parse_decimal(row->address);
     builder.set_thread(static_cast<ThreadId>(row->thread));
     builder.set_instruction(row->instruction.value_or(0));
     const auto size = static_cast<uint32_t>(row->size.value_or(1));
     builder.add(address, size, row->operation == text::Operation::kWrite);
     if (row->operation == text::Operation::kModify) builder.add(address, size, true);
     // "r 7f00 10" is Dinero's, whose sizes are hex.
-    const bool is_typical = row->instruction || !row->size || (row->is_upper_case && has_prefix);
+    const bool is_typical =
+        row->instruction || !row->size || (row->is_upper_case && (has_prefix || !is_hex_));
     return is_typical ? Verdict::kTypical : Verdict::kPossible;
+  }
+
+  void conclude(const std::string& name, const Import& import) const override {
+    if (!mixes_radixes_) return;
+    import.losses.add("guessed-radix",
+                      name + ": addresses of digits alone were read as hex, like those with 0x");
   }
 
  private:
@@ -128,7 +149,7 @@ class Pinatrace final : public text::Dialect {
     const bool write = line.rest()[0] == 'W';
     if (write == (line.rest()[0] == 'R')) return false;
     line.skip(1);
-    if (!line.gap() || !line.hex(address) || !line.gap()) return false;
+    if (!line.gap() || !line.has_hex_prefix() || !line.hex(address) || !line.gap()) return false;
     if (has_sizes_ && !(line.decimal(size) && size - 1 < kMaxAccessBytes && line.gap()))
       return false;
     if (has_sizes_ && line.has_hex_prefix()) line.hex(value);
@@ -142,6 +163,8 @@ class Pinatrace final : public text::Dialect {
   bool has_sizes_ = false;
   bool has_instructions_ = false;
   bool is_hex_ = false;
+  bool has_prefixes_ = false;
+  bool mixes_radixes_ = false;
 };
 
 }  // namespace

@@ -73,6 +73,9 @@ CleanRowParser::CleanRowParser(const Layout& layout, std::optional<Radix> bare_r
         row.missed = take_word(scanner, "MISS");
         is_clean = row.missed || take_word(scanner, "HIT");
         break;
+      case kProcess:
+        is_clean = scanner.decimal(row.process);
+        break;
       case kColumns:
         is_clean = skip_bare_value(scanner, delimiter_);
     }

@@ -17,6 +17,7 @@ struct Row {
   Operation operation = Operation::kRead;
   uint64_t size = 1;
   uint64_t thread = 0;
+  uint64_t process = 0;
   uint64_t time = 0;
   uint64_t instruction = 0;
   bool missed = false;

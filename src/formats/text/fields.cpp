@@ -86,8 +86,10 @@ std::optional<Operation> parse_operation(std::string_view cell) {
   }();
   if (cell.size() == 1) return kByLetter[static_cast<uint8_t>(cell[0])];
   const std::string word = lower_case(cell);
-  if (word == "read" || word == "load" || word == "rd" || word == "ld") return Operation::kRead;
-  if (word == "write" || word == "store" || word == "wr" || word == "st") return Operation::kWrite;
+  if (word == "read" || word == "load" || word == "rd" || word == "ld" || word == "false")
+    return Operation::kRead;
+  if (word == "write" || word == "store" || word == "wr" || word == "st" || word == "true")
+    return Operation::kWrite;
   if (word == "modify" || word == "rmw") return Operation::kModify;
   if (const std::optional<uint64_t> number = parse_decimal(cell); number && *number <= 1) {
     return *number == 0 ? Operation::kRead : Operation::kWrite;

@@ -16,12 +16,13 @@ using Cells = std::vector<std::string_view>;
 // By column. An earlier name wins over a later one.
 constexpr std::array<std::string_view, kColumns> kNames = {
     "address addr vaddr virtualaddress memaddr memoryaddress",
-    "op memop operation rw readwrite accesstype access type kind",
-    "size accesssize sizebytes bytes nbytes length len width",
+    "op memop operation rw readwrite accesstype access type kind iswrite write",
+    "size accesssize sizebytes bytes nbytes length len width sz",
     "threadid tid thread",
     "timestamp time ts",
     "hitmiss",
-    "instructionaddress ip pc"};
+    "instructionaddress ip pc",
+    "pid processid process"};
 
 // The orders that are known without a header. The first is MemSysExplorer's text trace, and the
 // next ones are what `trace` and `convert` write.
@@ -54,8 +55,13 @@ std::optional<Layout> as_header(const Cells& cells) {
   Layout layout;
   for (size_t column = 0; column < kColumns; ++column) {
     layout.places[column] = find_column(cells, plain_names, static_cast<Column>(column));
-    if (column <= kOperation && layout.places[column] == Layout::kAbsent) return std::nullopt;
+    if (column == kAddress && !layout.has(kAddress)) return std::nullopt;
   }
+  // A title may hold the word "address" too.
+  if (!layout.has(kOperation) && !layout.has(kTime) && !layout.has(kThread)) return std::nullopt;
+  if (!layout.has(kOperation) &&
+      cells.size() > 2 + 2 * size_t(kColumns - std::ranges::count(layout.places, Layout::kAbsent)))
+    return std::nullopt;
   layout.cells = cells.size();
   layout.header.assign(cells.begin(), cells.end());
   return layout;
@@ -64,23 +70,34 @@ std::optional<Layout> as_header(const Cells& cells) {
 bool is_access(const Cells& cells, const Layout& layout) {
   return cells.size() <= layout.cells && cells.size() >= layout.needed_cells() &&
          spelling_of(cells[layout.places[kAddress]]) != Spelling::kNotAnAddress &&
-         parse_operation(cells[layout.places[kOperation]]);
+         (!layout.has(kOperation) || parse_operation(cells[layout.places[kOperation]]));
 }
 
-std::optional<Layout> as_bare_row(const Cells& cells) {
+Layout layout_in_order(const std::vector<Column>& order, size_t cells) {
+  Layout layout;
+  layout.cells = cells;
+  layout.places.fill(Layout::kAbsent);
+  for (size_t place = 0; place < order.size(); ++place) layout.places[order[place]] = place;
+  return layout;
+}
+
+std::optional<Layout> as_bare_row(const Cells& cells, bool needs_operations) {
   for (const std::vector<Column>& order : kBareOrders) {
-    if (order.size() != cells.size()) continue;
-    Layout layout;
-    layout.cells = order.size();
-    layout.places.fill(Layout::kAbsent);
-    for (size_t place = 0; place < order.size(); ++place) layout.places[order[place]] = place;
-    if (!is_access(cells, layout)) continue;
+    const Layout layout = layout_in_order(order, cells.size());
+    if (order.size() != cells.size() || !is_access(cells, layout)) continue;
     // Three numbers could be anything.
     if (cells.size() == 3 && parse_decimal(cells[layout.places[kOperation]])) continue;
     if (layout.has(kOutcome) && !parse_outcome(cells[layout.places[kOutcome]])) continue;
     if (layout.has(kSize) && cells[layout.places[kSize]].starts_with("0x")) continue;
     return layout;
   }
+  if (cells.size() < 2 || !parse_decimal(cells[0]) || spelling_of(cells[1]) != Spelling::kPrefixed)
+    return std::nullopt;
+  if (cells.size() == 2 && !needs_operations) return layout_in_order({kTime, kAddress}, 2);
+  const Layout longer = layout_in_order(kBareOrders[0], cells.size());
+  if (cells.size() > 4 && is_access(cells, longer) && !parse_decimal(cells[2]) &&
+      parse_decimal(cells[3]))
+    return longer;
   return std::nullopt;
 }
 
@@ -97,7 +114,8 @@ Layout most_common_order(const std::vector<std::string_view>& lines, size_t firs
   Cells cells;
   for (size_t i = first; i < std::min(lines.size(), first + kVoters); ++i) {
     split_cells(lines[i], layout.delimiter, cells);
-    if (std::optional<Layout> vote = as_bare_row(cells)) votes.push_back(std::move(*vote));
+    if (std::optional<Layout> vote = as_bare_row(cells, layout.has(kOperation)))
+      votes.push_back(std::move(*vote));
   }
   const Layout& winner = *std::ranges::max_element(votes, {}, [&](const Layout& vote) {
     return std::ranges::count(votes, vote.places, &Layout::places);
@@ -108,13 +126,15 @@ Layout most_common_order(const std::vector<std::string_view>& lines, size_t firs
 }
 
 // The first access, and the nearest header before it that it fits.
-std::optional<Layout> find_columns(const std::vector<std::string_view>& lines) {
+std::optional<Layout> find_columns(const std::vector<std::string_view>& lines,
+                                   bool needs_operations) {
   std::optional<Layout> headed;
   Cells cells;
   for (size_t i = 0; i < lines.size(); ++i) {
     if (headed) {
       split_cells(lines[i], headed->delimiter, cells);
-      if (is_access(cells, *headed)) return headed;
+      if (is_access(cells, *headed) && (headed->has(kOperation) || cells.size() == headed->cells))
+        return headed;
     }
     // numpy and gnuplot put the header in a comment.
     std::string_view uncommented = trim(lines[i]);
@@ -123,8 +143,10 @@ std::optional<Layout> find_columns(const std::vector<std::string_view>& lines) {
     for (const char delimiter : kDelimiters) {
       split_cells(uncommented, delimiter, cells);
       std::optional<Layout> layout = as_header(cells);
+      if (layout && is_comment && !layout->has(kOperation)) layout.reset();
       // Under a header, a short row is a damaged one.
-      if (!layout && !is_comment && (!headed || cells.size() > 3)) layout = as_bare_row(cells);
+      if (!layout && !is_comment && (!headed || cells.size() > 3))
+        layout = as_bare_row(cells, needs_operations);
       if (!layout) continue;
       layout->delimiter = delimiter;
       layout->first_line = i + 1;
@@ -140,15 +162,20 @@ std::optional<Layout> find_columns(const std::vector<std::string_view>& lines) {
 
 size_t Layout::needed_cells() const {
   size_t needed = 0;
-  for (const Column column : {kAddress, kOperation, kSize, kThread}) {
+  for (const Column column : {kAddress, kOperation, kSize, kThread, kProcess}) {
     if (has(column)) needed = std::max(needed, places[column] + 1);
   }
   return needed;
 }
 
-std::optional<Layout> find_layout(const std::vector<std::string_view>& lines) {
-  std::optional<Layout> layout = find_columns(lines);
+std::optional<Layout> find_layout(const std::vector<std::string_view>& lines,
+                                  bool needs_operations) {
+  std::optional<Layout> layout = find_columns(lines, needs_operations);
   if (!layout) return layout;
+  if (needs_operations && !layout->has(kOperation)) {
+    throw BadData("the header in line " + std::to_string(layout->first_line) +
+                  " names no column for read or write; call that one op, mem_op or is_write");
+  }
 
   std::array<size_t, 5> spellings{};
   Cells cells;

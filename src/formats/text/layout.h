@@ -12,7 +12,7 @@ namespace footfall::text {
 
 enum class Radix { kDecimal, kHex };
 
-// Every layout has the first two.
+// Every layout has an address, and an operation unless it was found without.
 enum Column : uint8_t {
   kAddress,
   kOperation,
@@ -21,6 +21,7 @@ enum Column : uint8_t {
   kTime,
   kOutcome,
   kInstruction,
+  kProcess,
   kColumns
 };
 
@@ -43,7 +44,8 @@ struct Layout {
 };
 
 // Nothing, if no line is a header or an access. Throws BadData for a header that names a column
-// twice.
-std::optional<Layout> find_layout(const std::vector<std::string_view>& lines);
+// twice, or that lacks the operation where that is needed.
+std::optional<Layout> find_layout(const std::vector<std::string_view>& lines,
+                                  bool needs_operations = true);
 
 }  // namespace footfall::text

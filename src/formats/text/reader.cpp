@@ -12,11 +12,11 @@ namespace footfall::text {
 
 namespace {
 
-Layout layout_of(LineReader& lines) {
+Layout layout_of(LineReader& lines, const Import& import) {
   const std::vector<std::string_view> sample =
       split(lines.look_ahead(kSampleBytes), lines.separator());
   try {
-    if (std::optional<Layout> layout = find_layout(sample)) return *layout;
+    if (std::optional<Layout> layout = find_layout(sample, import.needs_operations)) return *layout;
   } catch (const BadData& error) {
     throw Error(lines.name() + ": " + error.what());
   }
@@ -38,7 +38,7 @@ class Reader {
   Reader(LineReader& lines, std::optional<Radix> radix, const Import& import)
       : lines_(lines),
         import_(import),
-        layout_(layout_of(lines)),
+        layout_(layout_of(lines, import)),
         is_radix_given_(radix.has_value()),
         radix_(radix.value_or(layout_.radix)),
         clean_rows_(layout_, layout_.has_prefixes && !radix ? std::nullopt : std::optional(radix_)),
@@ -48,6 +48,7 @@ class Reader {
                   .has_sizes = layout_.has(kSize),
                   .has_instruction_addresses = layout_.has(kInstruction)}) {
     if (layout_.has(kOutcome)) builder_.keep_misses();
+    name_ignored_columns();
   }
 
   void read() {
@@ -76,7 +77,29 @@ class Reader {
  private:
   bool may_end_in_cut_number() const { return layout_.places[kAddress] + 1 == layout_.cells; }
 
+  // One of them may be the size or the thread, under a name that is not known.
+  void name_ignored_columns() const {
+    if (layout_.has(kSize) && layout_.has(kThread)) return;
+    std::string names;
+    for (size_t place = 0; place < layout_.cells; ++place) {
+      if (std::ranges::count(layout_.places, place) > 0) continue;
+      names +=
+          (names.empty() ? "" : ", ") +
+          (layout_.header.empty() ? std::to_string(place + 1) : excerpt(layout_.header[place]));
+    }
+    if (!names.empty()) import_.notify(lines_.name() + ": these columns are ignored: " + names);
+  }
+
   void add(const Row& row) {
+    if (row.process != process_) [[unlikely]] {
+      process_ = row.process;
+      if (builder_.accesses() > 0) {
+        import_.losses.add_once("merged-processes",
+                                lines_.name() +
+                                    " has several pids, whose addresses are taken as one space; "
+                                    "give each its own file");
+      }
+    }
     builder_.set_thread(static_cast<ThreadId>(row.thread));
     builder_.set_time(row.time);
     builder_.set_instruction(row.instruction);
@@ -122,7 +145,8 @@ class Reader {
       return fmt::format("expected {} values, found {}, starting {}", layout_.cells, cells_.size(),
                          excerpt(cells_[0]));
     }
-    const std::optional<Operation> operation = parse_operation(cell(kOperation));
+    const std::optional<Operation> operation =
+        layout_.has(kOperation) ? parse_operation(cell(kOperation)) : Operation::kRead;
     if (!operation) return "expected R or W, found " + excerpt(cell(kOperation));
 
     const std::optional<uint64_t> size = layout_.has(kSize) ? parse_decimal(cell(kSize)) : 1;
@@ -134,7 +158,7 @@ class Reader {
       return "expected a thread id, found " + excerpt(cell(kThread));
     const std::optional<uint64_t> address = parse_address(cell(kAddress));
     if (!address) return address_fault(cell(kAddress));
-    row = {*address, *operation, *size, *thread};
+    row = {*address, *operation, *size, *thread, parse_decimal(cell(kProcess)).value_or(0)};
     return {};
   }
 
@@ -202,6 +226,7 @@ class Reader {
   AccessBuilder builder_;
   std::vector<std::string_view> cells_;
   std::string first_fault_;
+  uint64_t process_ = 0;
 };
 
 }  // namespace

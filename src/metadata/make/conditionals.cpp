@@ -7,8 +7,6 @@ namespace footfall::make {
 
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 [[noreturn]] void throw_malformed() { throw Undecidable{"a malformed test, which stops make"}; }
 
 std::string_view take_quoted(std::string_view& text) {

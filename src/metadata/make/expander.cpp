@@ -11,8 +11,6 @@ namespace footfall::make {
 
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 bool is_number(std::string_view name) {
   return !name.empty() && name.find_first_not_of("0123456789") == kNone;
 }

@@ -15,7 +15,6 @@ namespace footfall::make {
 
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr uint64_t kSystemCall = 16 * Budget::kStep;
 
 // Words with spaces between them, paid for as they come, so that no result outgrows the budget.

@@ -14,8 +14,6 @@ namespace footfall::make {
 
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 // Without the backslashes that kept it in one piece, or a leading "./".
 std::string plain_name(std::string_view name) {
   while (name.starts_with("./") && name.size() > 2) name.remove_prefix(2);

@@ -9,8 +9,6 @@ namespace footfall::make {
 
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 size_t trailing_backslashes(std::string_view text) {
   return text.size() - (text.find_last_not_of('\\') + 1);
 }

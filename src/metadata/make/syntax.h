@@ -10,6 +10,8 @@
 
 namespace footfall::make {
 
+constexpr size_t kNone = std::string_view::npos;
+
 constexpr std::string_view kBlanks = " \t\n\r\f\v";
 
 // Lines with their continuations, which are left in since a recipe keeps them.

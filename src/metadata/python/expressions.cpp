@@ -10,8 +10,6 @@ namespace {
 
 using Kind = Node::Kind;
 
-constexpr size_t kNone = std::string_view::npos;
-
 bool runs_program(std::string_view object, std::string_view function) {
   return is_one_of(function, "Popen check_call check_output") ||
          (object == "subprocess" && is_one_of(function, "run call getoutput getstatusoutput")) ||

@@ -10,7 +10,6 @@ namespace footfall::python {
 
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr int kMaxNestedStrings = 32;
 constexpr size_t kMaxTokens = 200'000;  // of one line
 

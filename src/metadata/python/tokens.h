@@ -8,6 +8,8 @@
 
 namespace footfall::python {
 
+constexpr size_t kNone = std::string_view::npos;
+
 // A run of a string's text with its escapes decoded, or the source of an f-string's {field}.
 struct Piece {
   std::string text;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "metadata/python/tokens.h"
+
 namespace footfall::python {
 
 namespace {
-
-constexpr size_t kNone = std::string_view::npos;
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
