@@ -21,6 +21,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${FOOTFALL_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-fno-tree-slp-vectorize)  # it packs small structs through vector registers
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)  # false, in a unity build
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
   add_compile_options(-Wno-restrict)  # GCC bug 105329: false alarms about "text" + std::string
@@ -42,6 +43,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(cairo REQUIRED IMPORTED_TARGET cairo)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw libelf)
@@ -54,10 +56,12 @@ foreach(folder
     base model symbols metadata capture/valgrind
     formats/champsim formats/din formats/dramsim formats/drmemtrace formats/ffr formats/lackey
     formats/memsys formats/pinatrace formats/ramulator formats/text
-    analysis/memory analysis/selection analysis/trace
+    analysis/causes analysis/comparison analysis/context analysis/memory
+    analysis/selection analysis/trace
     render pipeline capi cli runtime)
   add_subdirectory(src/${folder})
 endforeach()
+add_subdirectory(web)
 add_subdirectory(examples)
 
 if(FOOTFALL_TESTS)

@@ -30,7 +30,6 @@ else()
   target_include_directories(program_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
   set_target_properties(fuzz_objects program_objects PROPERTIES UNITY_BUILD OFF)
 
-  find_library(ZYDIS_LIBRARY Zydis REQUIRED)
   if(TARGET footfall-recorder)
     add_executable(operand_oracle capture/operand_oracle.cpp)
     target_link_libraries(operand_oracle PRIVATE ff_formats_ffr ${ZYDIS_LIBRARY})

@@ -42,6 +42,7 @@ constexpr int kOwnFailure = 125;  // for commands that run a program
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_record_command();
 std::unique_ptr<Command> make_report_command();
+std::unique_ptr<Command> make_diff_command();
 std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_trace_command();
 std::unique_ptr<Command> make_timeseries_command();

@@ -25,13 +25,14 @@ size_t parse_choice(std::string_view option, const std::string& value,
       fmt::format("{}: '{}' is not one of {}", option, value, fmt::join(choices, ", ")));
 }
 
-void add_report_options(Options& options, Outputs& outputs) {
+void add_report_options(Options& options, Outputs& outputs,
+                        const std::vector<std::string_view>& formats) {
   options.push_back(
-      {"Output", "--format", "text|json", "The format, where no file suffix gives it",
-       [&](const std::string& value) {
-         outputs.format = static_cast<Format>(parse_choice("--format", value, {"text", "json"}));
+      {"Output", "--format", fmt::format("{}", fmt::join(formats, "|")),
+       "The format, where no file suffix gives it", [&outputs, formats](const std::string& value) {
+         outputs.format = static_cast<Format>(parse_choice("--format", value, formats));
        }});
-  options.push_back({"Output", "--top", "N", "Rows of functions and lines (text: 5; JSON: all)",
+  options.push_back({"Output", "--top", "N", "Rows of each table (text: 4; JSON: all)",
                      [&](const std::string& value) { outputs.top = count_of("--top", value); }});
 }
 
@@ -71,6 +72,9 @@ void add_simulation_options(Options& options, AnalysisOptions& analysis) {
   add_cache_options(options, analysis);
   options.push_back({kSimulation, "--tlb", "SHAPE", "ENTRIES:WAYS[:PAGE] (default: 2048:8:4K)",
                      [&](const std::string& value) { analysis.tlb = parse_tlb(value); }});
+  options.push_back({kSimulation, "--basic", "",
+                     "Leave out objects, causes and findings, for speed",
+                     [&](const std::string&) { analysis.is_basic = true; }});
 }
 
 void add_part_options(Options& options, Selection& selection) {

@@ -12,7 +12,8 @@ namespace footfall::cli {
 
 using Options = std::vector<Option>;
 
-void add_report_options(Options& options, Outputs& outputs);
+void add_report_options(Options& options, Outputs& outputs,
+                        const std::vector<std::string_view>& formats = {"text", "json", "html"});
 void add_strictness_options(Options& options, Outputs& outputs);
 Option line_size_option(AnalysisOptions& analysis, std::string group);
 Option jobs_option(AnalysisOptions& analysis, std::string group);

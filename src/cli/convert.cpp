@@ -13,6 +13,7 @@ class ConvertCommand final : public FileCommand {
     return {"convert", "Write a trace in another format", "[options] INPUT... --to FORMAT -o FILE",
             "  footfall convert app.ffr --to memtrace -o memtrace_1.pb\n"
             "  footfall convert app.ffr --to patternconfig -o memsyspatternconfig_app.json\n"
+            "  footfall convert app.ffr --to callgrind -o callgrind.out.app\n"
             "  footfall convert drmemtrace.app.dir --to ffr -o app.ffr\n"
             "\nffr keeps all that the input holds, and csv all but processes and instruction\n"
             "counts. memtrace has no sizes; din has no sizes, threads or times."};
@@ -20,7 +21,8 @@ class ConvertCommand final : public FileCommand {
 
   std::vector<Option> options() override {
     Options options = {
-        {"Output", "--to", "FORMAT", "memtrace, timeseries, patternconfig, csv, din or ffr",
+        {"Output", "--to", "FORMAT",
+         "memtrace, timeseries, patternconfig, csv, din, ffr, callgrind",
          [this](const std::string& value) {
            format_ = static_cast<OutputFormat>(
                parse_choice("--to", value, {kOutputFormatNames.begin(), kOutputFormatNames.end()}));

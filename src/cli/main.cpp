@@ -137,6 +137,7 @@ int run(Words words) {
   commands.push_back(make_run_command());
   commands.push_back(make_record_command());
   commands.push_back(make_report_command());
+  commands.push_back(make_diff_command());
   commands.push_back(make_convert_command());
   commands.push_back(make_trace_command());
   commands.push_back(make_timeseries_command());

@@ -11,6 +11,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "pipeline/source_excerpts.h"
 
 namespace footfall::cli {
 
@@ -47,8 +48,10 @@ std::string suffix_of(const std::string& path) {
   return lower_case(std::filesystem::path(path).extension().string());
 }
 
+bool is_terminal(const std::string& path) { return path == "-" && ::isatty(STDOUT_FILENO) == 1; }
+
 void refuse_terminal(const std::string& path, const std::string& what) {
-  if (path == "-" && ::isatty(STDOUT_FILENO) == 1) {
+  if (is_terminal(path)) {
     throw UsageError(what + " is binary, and standard output is a terminal; name a file with -o");
   }
 }
@@ -72,17 +75,23 @@ void check_outputs(const std::vector<std::string>& outputs,
 Format Outputs::format_of(const std::string& path) const {
   const std::string suffix = suffix_of(path);
   if (suffix == ".json") return Format::kJson;
+  if (suffix == ".html" || suffix == ".htm") return Format::kHtml;
   if (suffix == ".txt" || suffix == ".text") return Format::kText;
   if (suffix == ".ffr")
     throw UsageError(path + ": only `run`, `record` and `convert` write recordings");
   if (format || suffix.empty() || suffix == ".log" || suffix == ".out")
     return format.value_or(Format::kText);
   throw UsageError(path + ": no report format goes with '" + suffix +
-                   "'; use .txt or .json, or give --format");
+                   "'; use .txt, .json or .html, or give --format");
+}
+
+TextStyle Outputs::style_of(const std::string& path) const {
+  return style_for(path == "-" ? STDOUT_FILENO : kNoTerminal, top);
 }
 
 bool Outputs::deliver(const Report& report, std::optional<Format> on_standard_error) const {
   const auto render = [&](Format chosen, int fd) {
+    if (chosen == Format::kHtml) return render_html(report, read_excerpts(report), top);
     return chosen == Format::kJson ? render_json(report, top)
                                    : render_text(report, style_for(fd, top));
   };
@@ -112,6 +121,7 @@ bool Outputs::deliver(const Report& report, std::optional<Format> on_standard_er
   // JSON on standard error holds the losses, and must stay JSON.
   if (!losses_shown && !on_standard_error) {
     for (const Loss& loss : report.losses) say("warning: " + describe(loss));
+    for (const std::string& note : notes_of(report)) say("note: " + note);
     if (report.memory && report.memory->totals.accesses() == 0)
       say("warning: no accesses were counted");
   }

@@ -9,7 +9,7 @@
 
 namespace footfall::cli {
 
-enum class Format { kText, kJson };
+enum class Format { kText, kJson, kHtml };
 
 // In lower case, with its dot.
 std::string suffix_of(const std::string& path);
@@ -17,6 +17,8 @@ bool is_recording_path(const std::string& path);
 
 // Throws unless each of `outputs` can be written, is given once and is none of `inputs`.
 void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
+
+bool is_terminal(const std::string& path);
 
 // Throws UsageError if `what`, which is binary, would be printed on a terminal.
 void refuse_terminal(const std::string& path, const std::string& what);
@@ -30,6 +32,8 @@ struct Outputs {
 
   // Throws UsageError if the suffix asks for a format that there is not.
   Format format_of(const std::string& path) const;
+
+  TextStyle style_of(const std::string& path) const;
 
   // Writes each path, and also to standard error if a format for that is given. Then warns of the
   // losses, unless a text report has just shown them. Says whether all went well.

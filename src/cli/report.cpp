@@ -11,7 +11,7 @@ class ReportCommand final : public Command {
     return {"report", "Analyse recordings and address traces", "[options] INPUT...",
             "  footfall report app.ffr\n"
             "  footfall report app.ffr --cache L1=64K:4,L2=4M:16 --format json\n"
-            "  footfall report trace.csv.gz -o report.txt -o report.json\n"
+            "  footfall report trace.csv.gz -o report.html -o report.json\n"
             "  footfall report drmemtrace.app.1234.dir\n"
             "\nInputs are recognised by content, compressed or not; - is standard input.\n"
             "They may be from footfall, MemSysExplorer, drmemtrace, ChampSim, lackey, Pin,\n"
@@ -20,7 +20,8 @@ class ReportCommand final : public Command {
   }
 
   std::vector<Option> options() override {
-    Options options = {{"Output", "-o,--output", "FILE", "Write a .txt or .json file (repeatable)",
+    Options options = {{"Output", "-o,--output", "FILE",
+                        "Write a .html, .json or .txt file (repeatable)",
                         [this](const std::string& path) { outputs_.paths.push_back(path); }}};
     add_report_options(options, outputs_);
     add_strictness_options(options, outputs_);

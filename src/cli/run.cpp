@@ -15,7 +15,7 @@ class RunCommand final : public Command {
     return {"run", "Run a program, and report on every memory access that it makes",
             "[options] -- PROGRAM [ARGUMENT...]",
             "  footfall run -- ./app input.dat\n"
-            "  footfall run -o report.json -o run.ffr -- ./app\n"
+            "  footfall run -o report.html -o report.json -o run.ffr -- ./app\n"
             "  footfall run --cache L1=32K:8,L2=512K:8 --only-function solve -- ./app\n"
             "  footfall run --skip 1G --warmup 50M --limit 500M --stop-at-limit -- ./app\n"
             "  footfall run --config memcount_config.txt -- ./app\n"
@@ -26,7 +26,7 @@ class RunCommand final : public Command {
 
   std::vector<Option> options() override {
     Options options = {{"Output", "-o,--output", "FILE",
-                        "Write a .txt, .json or .ffr file (repeatable)",
+                        "Write a .html, .json, .txt or .ffr file (repeatable)",
                         [this](const std::string& path) { add_output(path); }}};
     add_report_options(options, outputs_);
     add_strictness_options(options, outputs_);

@@ -54,7 +54,7 @@ Survey survey(const Files& files, const std::string& folder, Wanted wanted) {
 }
 
 std::string folder_name(const Files& files, std::string_view path) {
-  const std::string name(base_name(path.substr(0, path.find_last_not_of('/') + 1)));
+  std::string name(base_name(path.substr(0, path.find_last_not_of('/') + 1)));
   if (name != "." && name != "..") return name;
   return std::string(base_name(files.real_path(std::string(path))));
 }

@@ -12,6 +12,7 @@ struct StackEffect {
   RecordedValue stack_pointer;
   uint64_t return_address = 0;
   FunctionId function{};
+  LineId line{};
   bool moves = false;  // the block has a stack pointer to follow
   bool calls = false;
   bool returns = false;
@@ -43,7 +44,8 @@ class CallStack {
       frames_.pop_back();
     }
     if (effect.calls && depth() < kMaxDepth)
-      frames_.push_back({stack_pointer, effect.return_address, effect.function});
+      frames_.push_back(
+          {stack_pointer, effect.return_address, effect.function, false, 0, effect.line});
   }
 
   // Follows signals, and passes over other events.

@@ -83,6 +83,7 @@ struct Block {
   std::vector<BlockAccess> accesses;  // in the order that they happen
   // Its value after a call, a return, or an indirect jump that moved it.
   std::optional<RecordedValue> stack_pointer;
+  LineId last_line{};  // of its last access; for a call, that is the call's own
 
   // That of instruction number `index`, or the block's end if it has no such instruction.
   uint64_t instruction_address(size_t index) const;
@@ -102,14 +103,20 @@ enum class EventKind : uint32_t {
   kUnmap,             // address, bytes
   kRecordingStart,    // the program's markers
   kRecordingStop,
-  kCounting,  // 1 or 0: whether the records from here on are counted, or only simulated
+  kCounting,       // 1 or 0: whether the records from here on are counted, or only simulated
+  kAllocatorCall,  // the running thread enters the allocator; the block that it gives back, or 0
+  kAllocate,       // and leaves it: address (0 if it failed) and bytes
+  kFree,           // address
+  kThreadCreate,   // by the running thread: the new one's number in the image, from 1
+  kThreadStart,    // of the running thread: its number, its pointer, low and high end of its stack
+  kThreadJoin,     // the running thread has waited for the end of the one with this pointer
+  kModule,         // a file's code is about to run: its address, bytes and 1 if it has an allocator
+  kVariable,       // of that file: address and bytes. The text of these two is the path or name
 };
 
-struct Event {
-  EventKind kind{};
-  std::array<uint64_t, 4> values{};
-  std::string_view text{};
-};
+// Beside the PROT_ bits of a kMap event.
+constexpr uint64_t kMapByAllocator = 0x100;
+constexpr uint64_t kMapForStack = 0x200;
 
 // A call that has not returned, or a signal handler that is running.
 struct Frame {
@@ -118,7 +125,16 @@ struct Frame {
   FunctionId caller{};
   bool is_signal = false;
   uint64_t stack_floor = 0;  // a handler is also gone once the stack pointer is below this
+  LineId line{};             // of the call
   bool operator==(const Frame&) const = default;
+};
+
+struct Event {
+  EventKind kind{};
+  std::array<uint64_t, 4> values{};
+  std::string_view text{};
+  // Who asked for the memory, from a stage that knows the call stack where the next may not.
+  const Frame* caller = nullptr;
 };
 
 // Takes one process image's execution, in recorded order.
@@ -135,7 +151,8 @@ class ExecutionSink {
   virtual void set_stack(std::span<const Frame> frames) = 0;
   virtual void finish() = 0;
 
-  // Offers to leave out a stretch with this many accesses, events and all, instead of decoding it.
+  // Offers to leave out the records of a stretch with this many accesses, instead of decoding them.
+  // Its events still come.
   virtual bool pass_over(uint64_t /*accesses*/) { return false; }
   // False once no later record can matter.
   virtual bool wants_records() const { return true; }

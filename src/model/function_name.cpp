@@ -49,4 +49,9 @@ std::string without_template_arguments(std::string_view name) {
   return out;
 }
 
+std::string brief_name(std::string_view name) {
+  if (name.size() > kBriefNameBytes) name = without_parameters(without_clone_suffix(name));
+  return name.size() > kBriefNameBytes ? without_template_arguments(name) : std::string(name);
+}
+
 }  // namespace footfall

@@ -18,4 +18,8 @@ std::string_view without_parameters(std::string_view name);
 // "a<int>::f<b<c>>" gives "a::f". ABI tags go too.
 std::string without_template_arguments(std::string_view name);
 
+// For a table or a sentence: a long C++ name loses its parameters, and then its template arguments.
+constexpr size_t kBriefNameBytes = 34;
+std::string brief_name(std::string_view name);
+
 }  // namespace footfall

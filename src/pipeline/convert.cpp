@@ -7,6 +7,8 @@
 #include "formats/memsys/series_csv.h"
 #include "formats/memsys/timeseries.h"
 #include "formats/text/writer.h"
+#include "pipeline/file_report.h"
+#include "render/callgrind.h"
 #include "render/summaries.h"
 
 namespace footfall {
@@ -84,6 +86,8 @@ void convert(Sources& sources, OutputFormat format, const WindowOptions& windows
       return to_csv(sources, file);
     case OutputFormat::kRecording:
       return to_recording(sources, file);
+    case OutputFormat::kCallgrind:
+      return file.write(render_callgrind(report_on(sources)));
   }
 }
 

@@ -8,9 +8,17 @@
 
 namespace footfall {
 
-enum class OutputFormat { kMemtrace, kTimeseries, kPatternConfig, kCsv, kDin, kRecording };
-constexpr std::array<std::string_view, 6> kOutputFormatNames = {
-    "memtrace", "timeseries", "patternconfig", "csv", "din", "ffr"};
+enum class OutputFormat {
+  kMemtrace,
+  kTimeseries,
+  kPatternConfig,
+  kCsv,
+  kDin,
+  kRecording,
+  kCallgrind
+};
+constexpr std::array<std::string_view, 7> kOutputFormatNames = {
+    "memtrace", "timeseries", "patternconfig", "csv", "din", "ffr", "callgrind"};
 
 // Leaves what was lost in `sources`.
 void convert(Sources& sources, OutputFormat format, const WindowOptions& windows, OutputFile& file);

@@ -6,14 +6,17 @@ namespace footfall {
 
 Report report_on(Sources& sources) {
   std::optional<MemoryPipeline> analysis;
-  const auto begin = [&]() -> AccessConsumer& {
-    const uint32_t jobs = sources.options().jobs.value_or(usable_cores());
-    return analysis.emplace(sources.memory_config(), sources.catalog(), jobs).consumer();
+  const auto begin = [&]() -> MemoryPipeline& {
+    if (analysis) return *analysis;
+    return analysis.emplace(sources.memory_config(), sources.catalog(),
+                            sources.options().jobs.value_or(usable_cores()));
   };
-  sources.read({.accesses = begin, .needs_details = false});
+  sources.read({.accesses = [&]() -> AccessConsumer& { return begin().accesses(); },
+                .executions = [&]() -> ExecutionConsumer& { return begin().executions(); },
+                .needs_details = false});
 
-  Report report{sources.metadata(), sources.paths(), sources.losses().list(), std::nullopt};
-  if (analysis) report.memory = analysis->finish();
+  Report report{sources.metadata(), sources.paths(), sources.losses().list()};
+  if (analysis) analysis->finish(report);
   return report;
 }
 

@@ -21,6 +21,14 @@ InputFormat parse_input_format(std::string_view name) {
   throw UsageError("--input-format: " + excerpt(name) + " is not one of " + names);
 }
 
+bool is_json(std::string_view head) {
+  using namespace std::string_view_literals;
+  constexpr std::string_view kNothing = " \t\r\n\0\xef\xbb\xbf\xfe\xff"sv;
+  const size_t brace = std::min(head.find_first_not_of(kNothing), head.size());
+  const size_t quote = head.find_first_not_of(kNothing, brace + 1);
+  return quote != head.npos && head[brace] == '{' && head[quote] == '"' && !binary_format_of(head);
+}
+
 // From the surest sign to the weakest.
 std::optional<InputFormat> binary_format_of(std::string_view head) {
   using enum InputFormat;

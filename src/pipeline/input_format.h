@@ -40,4 +40,7 @@ constexpr bool is_text(InputFormat format) { return format >= InputFormat::kText
 constexpr size_t kFormatHeadBytes = 64 << 10;
 std::optional<InputFormat> binary_format_of(std::string_view head);
 
+// Whether it starts as a JSON object does, in UTF-8 or UTF-16.
+bool is_json(std::string_view head);
+
 }  // namespace footfall

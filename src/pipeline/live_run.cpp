@@ -50,12 +50,11 @@ RunOutcome LiveRun::run() {
   ExecutionTee tee;
 
   std::optional<MemoryPipeline> analysis;
-  std::optional<BlockExpander> expander;
   if (request_.analyse) {
     // One thread more than there are cores fills the gaps in which a stage waits for another.
     analysis.emplace(memory_config(options, metadata_.machine.value_or(Machine{})), catalog,
                      options.jobs.value_or(usable_cores() + 1));
-    tee.add(expander.emplace(analysis->consumer()));
+    tee.add(analysis->executions());
   }
   Descriptor file;
   std::optional<ffr::Writer> writer;
@@ -139,7 +138,7 @@ RunOutcome LiveRun::run() {
   }
   outcome.report.metadata = metadata_;
   outcome.report.losses = losses.list();
-  if (analysis) outcome.report.memory = analysis->finish();
+  if (analysis) analysis->finish(outcome.report);
   return outcome;
 }
 

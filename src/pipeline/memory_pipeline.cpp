@@ -1,7 +1,9 @@
 #include "pipeline/memory_pipeline.h"
 
+#include "analysis/causes/explain.h"
 #include "analysis/memory/summary.h"
-#include "base/broadcast.h"
+#include "base/conveyor.h"
+#include "model/block_expander.h"
 
 namespace footfall {
 
@@ -16,30 +18,60 @@ class MemoryPipeline::Stages final : public ParcelOutlet {
         catalog_(catalog),
         locality_(config_),
         caches_(config_),
-        parcels_(kParcelsInFlight,
-                 {[this](const TouchParcel& parcel) { caches_.fold(parcel); },
-                  [this](const TouchParcel& parcel) { locality_.fold(parcel); }},
-                 jobs - 1),
-        splitter_(catalog, config_.line_bytes, *this) {}
+        causes_(config_),
+        parcels_(kParcelsInFlight, stages_for(jobs - 1), jobs - 1),
+        splitter_(catalog, config_, *this),
+        plain_expander_(splitter_),
+        context_expander_(catalog, context_, splitter_) {}
 
   TouchParcel& current() override { return parcels_.current(); }
   void submit() override { parcels_.submit(); }
 
   TouchSplitter& splitter() { return splitter_; }
+  ExecutionConsumer& expander() {
+    return config_.explains ? static_cast<ExecutionConsumer&>(context_expander_) : plain_expander_;
+  }
 
-  MemoryReport finish() {
+  void finish(Report& report) {
     splitter_.flush();
     parcels_.finish();
-    return summarise(config_, catalog_, splitter_.counts(), locality_, caches_);
+    const MemoryReport& memory =
+        report.memory.emplace(summarise(config_, catalog_, splitter_.counts(), locality_, caches_));
+    if (config_.explains)
+      report.explanation =
+          explain(memory, splitter_.counts().images, catalog_, context_, causes_.counts());
   }
 
  private:
+  using Stage = Conveyor<TouchParcel>::Stage;
+
+  // Grouped so that the threads, the source's among them, have about equal work.
+  std::vector<Stage> stages_for(uint32_t threads) {
+    const Stage caches = [this](TouchParcel& parcel) { caches_.fold(parcel); };
+    const Stage locality = [this](TouchParcel& parcel) { locality_.fold(parcel); };
+    const Stage causes = [this](TouchParcel& parcel) { causes_.fold(parcel); };
+    const auto both = [](const Stage& first, const Stage& second) -> Stage {
+      return [first, second](TouchParcel& parcel) {
+        first(parcel);
+        second(parcel);
+      };
+    };
+    if (!config_.explains) return {caches, locality};
+    if (threads > 2) return {locality, caches, causes};
+    if (threads == 2) return {locality, both(caches, causes)};
+    return {both(locality, both(caches, causes))};
+  }
+
   MemoryConfig config_;
   const Catalog& catalog_;
   LocalityAnalysis locality_;
   CacheAnalysis caches_;
-  Broadcast<TouchParcel> parcels_;
+  CauseAnalysis causes_;
+  Conveyor<TouchParcel> parcels_;
   TouchSplitter splitter_;
+  BlockExpander plain_expander_;
+  Context context_;
+  ContextExpander context_expander_;
 };
 
 MemoryPipeline::MemoryPipeline(MemoryConfig config, const Catalog& catalog, uint32_t jobs)
@@ -47,8 +79,9 @@ MemoryPipeline::MemoryPipeline(MemoryConfig config, const Catalog& catalog, uint
 
 MemoryPipeline::~MemoryPipeline() = default;
 
-AccessConsumer& MemoryPipeline::consumer() { return stages_->splitter(); }
+AccessConsumer& MemoryPipeline::accesses() { return stages_->splitter(); }
+ExecutionConsumer& MemoryPipeline::executions() { return stages_->expander(); }
 uint64_t MemoryPipeline::accesses_seen() const { return stages_->splitter().accesses_seen(); }
-MemoryReport MemoryPipeline::finish() { return stages_->finish(); }
+void MemoryPipeline::finish(Report& report) { stages_->finish(report); }
 
 }  // namespace footfall

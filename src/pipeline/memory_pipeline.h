@@ -3,24 +3,26 @@
 #include <memory>
 
 #include "analysis/memory/config.h"
-#include "analysis/memory/report.h"
 #include "model/accesses.h"
+#include "model/execution.h"
+#include "render/report.h"
 
 namespace footfall {
 
 // Every memory analysis, spread over threads. The caller's thread splits accesses into touches;
-// the locality analyses and the caches each take them on a thread of their own, as far as `jobs`
-// allows. The results are the same for every `jobs`.
+// the locality analyses, the caches and the causes then take them in turn, on as many threads as
+// `jobs` allows. The results are the same for every `jobs`.
 class MemoryPipeline {
  public:
   MemoryPipeline(MemoryConfig config, const Catalog& catalog, uint32_t jobs);
   ~MemoryPipeline();
 
-  AccessConsumer& consumer();
+  AccessConsumer& accesses();
+  ExecutionConsumer& executions();
   uint64_t accesses_seen() const;
 
-  // Once every image has finished.
-  MemoryReport finish();
+  // Once every image has finished: fills in the report's memory and explanation.
+  void finish(Report& report);
 
  private:
   class Stages;

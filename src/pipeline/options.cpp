@@ -65,7 +65,8 @@ uint32_t parse_line_size(std::string_view text) {
 }
 
 MemoryConfig memory_config(const AnalysisOptions& options, const Machine& machine) {
-  MemoryConfig config{options.line_bytes(), {}, options.tlb};
+  MemoryConfig config{
+      options.line_bytes(), {}, options.tlb.value_or(TlbShape{}), !options.is_basic};
   config.check();
   config.caches = options.caches ? *options.caches : shapes_of(machine, options);
   config.check();

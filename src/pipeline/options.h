@@ -19,7 +19,8 @@ struct AnalysisOptions {
   Selection selection;
   std::optional<uint32_t> line_size;
   std::optional<std::vector<CacheShape>> caches;  // otherwise the machine's
-  TlbShape tlb;
+  std::optional<TlbShape> tlb;
+  bool is_basic = false;         // no objects, causes or findings
   std::optional<uint32_t> jobs;  // otherwise every usable core
   bool show_progress = false;
   // Given what the user should know that is not a loss.

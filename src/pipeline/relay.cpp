@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/broadcast.h"
+#include "base/conveyor.h"
 
 namespace footfall {
 
@@ -117,7 +117,7 @@ class Relay::Queue {
   size_t images_ = 0;
   AccessConsumer& next_;
   std::map<size_t, std::unique_ptr<AccessSink>> sinks_;  // the other thread's
-  Broadcast<Load> loads_;                                // last, so that its thread stops first
+  Conveyor<Load> loads_;                                 // last, so that its thread stops first
 };
 
 class Relay::Sink final : public AccessSink {

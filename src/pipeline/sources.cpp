@@ -146,6 +146,11 @@ class Sources::Reading {
     if (head.empty() && !input.damage().empty()) throw Error(input.name() + ": " + input.damage());
     std::optional<InputFormat> format =
         options_.input_format ? options_.input_format : binary_format_of(head);
+    if (!format && is_json(head)) {
+      throw UnknownFormat(
+          input.name() +
+          " is JSON, which holds results and no accesses; `footfall diff` takes reports");
+    }
     if (format == kDrmemtrace) {
       // Members of an archive come one after the other, and threads are read side by side.
       if (is_member && !scratch_) scratch_.emplace();

@@ -1,34 +1,15 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
+#include "render/json_tree.h"
 #include "render/json_writer.h"
-#include "render/report.h"
 
 namespace footfall {
 
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr int kSchema = 1;
-
-template <class Rows, class ToJson>
-Json list(const Rows& rows, ToJson to_json, std::optional<size_t> top = {}) {
-  Json array = Json::array();
-  for (const auto& row : rows) {
-    if (array.size() == top) break;
-    array.push_back(to_json(row));
-  }
-  return array;
-}
-
 double mean(uint64_t sum, uint64_t count) {
   return static_cast<double>(sum) / static_cast<double>(count);
 }
-
-// The row for what could not be attributed has a name that no symbol or path can have.
-std::string or_unknown(const std::string& name) { return name.empty() ? "[unknown]" : name; }
 
 void add_totals(Json& object, const Totals& totals, const MemoryReport& memory) {
   if (memory.has_instructions) object["instructions"] = totals.instructions;
@@ -83,17 +64,7 @@ Json cache_json(const CacheReport& cache) {
           {"writebacks", cache.writebacks}};
 }
 
-Json with_cost(Json object, const Cost& cost, const MemoryReport& memory) {
-  object["reads"] = cost.reads;
-  object["writes"] = cost.writes;
-  Json& misses = object["misses"] = Json::object();
-  for (size_t i = 0; i < cost.misses.size(); ++i)
-    misses[memory.caches[i].shape.name] = cost.misses[i];
-  object["tlb_misses"] = cost.tlb_misses;
-  return object;
-}
-
-Json memory_json(const MemoryReport& memory, std::optional<size_t> top) {
+Json memory_json(const MemoryReport& memory, std::optional<size_t> top, bool with_series) {
   Json out;
   add_totals(out, memory.totals, memory);
   out["touches"] = memory.touches;
@@ -110,15 +81,16 @@ Json memory_json(const MemoryReport& memory, std::optional<size_t> top) {
                   {"histogram", list(memory.reuse, [](const ReuseBin& bin) {
                      return Json{{"min", bin.min}, {"max", bin.max}, {"count", bin.count}};
                    })}};
-  out["miss_curve"] = list(memory.miss_curve, [](const CurvePoint& point) {
-    return Json{{"lines", point.lines}, {"misses", point.misses}};
-  });
+  out["miss_curve"] = curve_json(memory.miss_curve);
   const auto function_json = [&](const FunctionReport& row) {
     return with_cost({{"name", or_unknown(row.name)}, {"module", row.module}, {"file", row.file}},
                      row.cost, memory);
   };
   const auto line_json = [&](const LineReport& row) {
-    return with_cost({{"file", or_unknown(row.file)}, {"line", row.line}}, row.cost, memory);
+    return with_cost({{"file", or_unknown(row.file)},
+                      {"line", row.line},
+                      {"function", or_unknown(row.function)}},
+                     row.cost, memory);
   };
   out["functions"] = list(memory.functions, function_json, top);
   out["lines"] = list(memory.lines, line_json, top);
@@ -138,7 +110,7 @@ Json memory_json(const MemoryReport& memory, std::optional<size_t> top) {
   out["per_thread"] = list(memory.threads, [&](const ThreadReport& thread) {
     Json row = {{"pid", thread.pid}, {"tid", thread.tid}};
     add_totals(row, thread.totals, memory);
-    row["working_set"] = list(thread.working_set, thread_windows_json);
+    if (with_series) row["working_set"] = list(thread.working_set, thread_windows_json);
     return row;
   });
   return out;
@@ -148,7 +120,6 @@ bool is_table(const Json& value) {
   return value.is_array() && !value.empty() && value[0].is_object();
 }
 
-// A table gets a line for each row, and so does an object down to the second level.
 void print(const Json& value, size_t depth, std::string& out) {
   const auto compact = [](const Json& json) {
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -176,16 +147,42 @@ std::string json_string(std::string_view text) {
   return Json(text).dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
-std::string render_json(const Report& report, std::optional<size_t> top) {
+Json with_cost(Json object, const Cost& cost, const MemoryReport& memory) {
+  object["reads"] = cost.reads;
+  object["writes"] = cost.writes;
+  Json& misses = object["misses"] = Json::object();
+  for (size_t i = 0; i < cost.misses.size(); ++i)
+    misses[memory.caches[i].shape.name] = cost.misses[i];
+  object["tlb_misses"] = cost.tlb_misses;
+  return object;
+}
+
+Json curve_json(const std::vector<CurvePoint>& curve) {
+  return list(curve, [](const CurvePoint& point) {
+    return Json{{"lines", point.lines}, {"misses", point.misses}};
+  });
+}
+
+Json report_json(const Report& report, std::optional<size_t> top, bool with_series) {
   Json root = {{"schema", kSchema},
                {"metadata", Json::parse(to_json(report.metadata))},
                {"losses", list(report.losses, [](const Loss& loss) {
                   return Json{{"kind", loss.kind}, {"count", loss.count}, {"detail", loss.detail}};
                 })}};
-  if (report.memory) root["memory"] = memory_json(*report.memory, top);
+  if (!report.memory) return root;
+  Json& memory = root["memory"] = memory_json(*report.memory, top, with_series);
+  if (report.explanation) add_explanation(memory, *report.memory, *report.explanation, top);
+  return root;
+}
+
+std::string printed(const Json& root) {
   std::string out;
   print(root, 0, out);
   return out + "\n";
+}
+
+std::string render_json(const Report& report, std::optional<size_t> top) {
+  return printed(report_json(report, top, true));
 }
 
 }  // namespace footfall

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/causes/explanation.h"
 #include "analysis/memory/report.h"
 #include "metadata/run_metadata.h"
 #include "model/losses.h"
@@ -15,7 +16,8 @@ struct Report {
   RunMetadata metadata;
   std::vector<std::string> inputs;  // the files that were read, if any
   std::vector<Loss> losses;
-  std::optional<MemoryReport> memory;
+  std::optional<MemoryReport> memory{};
+  std::optional<Explanation> explanation{};  // of the memory section, unless --basic left it out
 };
 
 // Lists are complete unless `top` is given.
@@ -29,6 +31,9 @@ struct TextStyle {
 };
 
 std::string render_text(const Report& report, const TextStyle& style);
+
+// On what the analyses could not tell, though nothing was lost.
+std::vector<std::string> notes_of(const Report& report);
 
 // One printable sentence.
 std::string describe(const Loss& loss);

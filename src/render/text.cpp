@@ -14,8 +14,8 @@ namespace footfall {
 
 namespace {
 
-constexpr size_t kDefaultRows = 5;
-constexpr size_t kLongName = 34;
+constexpr size_t kDefaultRows = 4;
+constexpr size_t kFindingsShown = 3;
 
 using Rows = std::vector<std::vector<std::string>>;
 
@@ -64,7 +64,23 @@ std::string totals(const MemoryReport& memory, const TextStyle& style) {
               style.width);
 }
 
-std::string caches(const MemoryReport& memory, const TextStyle& style) {
+std::string findings(const std::vector<Finding>& all, const TextStyle& style) {
+  if (all.empty()) return "No findings: no one line or object stands out as a fault.\n";
+  const size_t shown = std::min(all.size(), style.top.value_or(kFindingsShown));
+  std::string out =
+      bold(shown < all.size() ? fmt::format("Findings: the worst {} of {}", shown, all.size())
+                              : "Findings",
+           style) +
+      "\n";
+  for (size_t i = 0; i < shown; ++i) {
+    out += wrap(fmt::format("{}. [{}] {}", i + 1, name_of(all[i].kind), printable(all[i].message)),
+                style.width);
+  }
+  return out;
+}
+
+std::string caches(const MemoryReport& memory, const std::optional<Explanation>& explanation,
+                   const TextStyle& style) {
   Rows rows = {{"Simulated caches", "Lookups", "Misses", "Miss rate", "Write-backs"}};
   const auto add = [&](const CacheReport& cache, const std::string& shape, std::string writebacks) {
     rows.push_back({fmt::format("{:<4}", cache.shape.name + " ") + shape,
@@ -82,33 +98,59 @@ std::string caches(const MemoryReport& memory, const TextStyle& style) {
       fmt::format("{} pages of {}", with_commas(memory.tlb_shape.entries),
                   short_bytes(memory.tlb_shape.page_bytes)),
       "-");
+  if (!explanation) return table(rows, style);
+  rows[0].insert(rows[0].end() - 1, {"Cold", "Conflict"});
+  for (size_t i = 0; i < memory.caches.size(); ++i) {
+    const MissCauses& causes = explanation->whole.causes[i];
+    const uint64_t misses = memory.caches[i].misses();
+    rows[i + 1].insert(rows[i + 1].end() - 1,
+                       {percent(causes.cold, misses), percent(causes.conflict, misses)});
+  }
+  rows.back().insert(rows.back().end(), {"-", "-"});
+  // Write-backs make room.
+  for (std::vector<std::string>& row : rows)
+    row.resize(style.width < 96 ? row.size() - 1 : row.size());
   return table(rows, style);
 }
 
-// A long C++ name loses its parameters, and then its template arguments.
-std::string short_name(std::string_view name) {
-  if (name.size() > kLongName) name = without_parameters(without_clone_suffix(name));
-  return name.size() > kLongName ? without_template_arguments(name) : std::string(name);
-}
-
 std::string with_if_room(const std::string& name, const std::string& more) {
-  return name.size() + more.size() > kLongName ? name : name + more;
+  return name.size() + more.size() > kBriefNameBytes ? name : name + more;
 }
 
 std::string label(const FunctionReport& row) {
   if (!row.name.empty())
-    return with_if_room(short_name(row.name), fmt::format(" ({})", base_name(row.module)));
+    return with_if_room(brief_name(row.name), fmt::format(" ({})", base_name(row.module)));
   return row.module.empty() ? "[unknown]" : fmt::format("[no symbol] ({})", base_name(row.module));
 }
 
 std::string label(const LineReport& row) {
   if (row.file.empty()) return "[no line information]";
   const std::string place = fmt::format("{}:{}", base_name(row.file), row.line);
-  return with_if_room(place, " " + short_name(row.function));
+  return with_if_room(place, " " + brief_name(row.function));
 }
 
 std::string label(const InstructionReport& row) {
   return row.address == 0 ? "[unknown]" : fmt::format("{:#x}", row.address);
+}
+
+std::string label(const ObjectReport& row) {
+  const ObjectKind kind = row.identity.kind;
+  if (kind == ObjectKind::kUnknown) return row.name;
+  const std::string name = kind == ObjectKind::kMapping  ? std::string(base_name(row.name))
+                           : kind == ObjectKind::kGlobal ? brief_name(row.name)
+                                                         : row.name;
+  const std::string size =
+      kind == ObjectKind::kStack ? "" : ", " + short_bytes(row.size.peak_bytes);
+  return with_if_room(fmt::format("{} {}", name_of(kind), name), size);
+}
+
+template <class Row>
+const Cost& cost_of(const Row& row) {
+  if constexpr (std::is_same_v<Row, ObjectReport>) {
+    return row.caused.cost;
+  } else {
+    return row.cost;
+  }
 }
 
 template <class Row>
@@ -126,13 +168,13 @@ std::string places(std::string heading, const std::vector<Row>& all, const Memor
   Cost rest{0, 0, std::vector<uint64_t>(memory.caches.size()), 0};
   for (size_t i = 0; i < all.size(); ++i) {
     if (i < shown) {
-      add(label(all[i]), all[i].cost);
+      add(label(all[i]), cost_of(all[i]));
       continue;
     }
-    rest.reads += all[i].cost.reads;
-    rest.writes += all[i].cost.writes;
+    rest.reads += cost_of(all[i]).reads;
+    rest.writes += cost_of(all[i]).writes;
     for (size_t level = 0; level < rest.misses.size(); ++level)
-      rest.misses[level] += all[i].cost.misses[level];
+      rest.misses[level] += cost_of(all[i]).misses[level];
   }
   if (shown < all.size()) add(counted(all.size() - shown, "other"), rest);
   return table(rows, style);
@@ -147,15 +189,20 @@ std::string advice(const MemoryReport& memory, const TextStyle& style) {
       style.width);
 }
 
-std::string memory_section(const MemoryReport& memory, const TextStyle& style) {
+std::string memory_section(const MemoryReport& memory,
+                           const std::optional<Explanation>& explanation, const TextStyle& style) {
   if (memory.totals.accesses() == 0) return "No accesses were counted.\n";
-  std::string out = totals(memory, style) + "\n" + caches(memory, style) + "\n" +
-                    working_set_chart(memory, style) + miss_curve_chart(memory, style);
+  std::string out = totals(memory, style) + "\n" +
+                    (explanation ? findings(explanation->findings, style) + "\n" : "") +
+                    caches(memory, explanation, style) + "\n" + working_set_chart(memory, style) +
+                    miss_curve_chart(memory, style);
   if (!memory.instructions.empty()) {
     out += "\n" + places("Instructions that miss most", memory.instructions, memory, style);
   }
   if (std::ranges::all_of(memory.functions, &std::string::empty, &FunctionReport::module))
     return out;
+  if (explanation)
+    out += "\n" + places("Data that misses most", explanation->objects, memory, style);
   out += "\n" + places("Functions that miss most", memory.functions, memory, style);
   if (!std::ranges::all_of(memory.lines, &std::string::empty, &LineReport::file)) {
     out += "\n" + places("Lines that miss most", memory.lines, memory, style);
@@ -171,9 +218,14 @@ std::string describe(const Loss& loss) {
          (repeated ? fmt::format(" ({} times)", with_commas(loss.count)) : "");
 }
 
+std::vector<std::string> notes_of(const Report& report) {
+  return report.explanation ? report.explanation->notes : std::vector<std::string>{};
+}
+
 std::string render_text(const Report& report, const TextStyle& style) {
   std::string out = title(report, style);
-  if (report.memory) out += memory_section(*report.memory, style);
+  if (report.memory) out += memory_section(*report.memory, report.explanation, style);
+  for (const std::string& note : notes_of(report)) out += wrap("Note: " + note, style.width);
   if (!report.losses.empty()) out += "\n";
   for (const Loss& loss : report.losses) out += wrap("Warning: " + describe(loss), style.width);
   return out;

@@ -1,4 +1,4 @@
 footfall_layer(symbols
-  SOURCES source_map.cpp symbol_table.cpp symbolizer.cpp
+  SOURCES source_map.cpp symbol_table.cpp symbolizer.cpp variables.cpp
   USES model
   LIBRARIES Boost::headers PkgConfig::dw)

@@ -11,6 +11,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "model/runtime_code.h"
+
 namespace footfall {
 
 namespace {
@@ -202,15 +204,6 @@ std::string SourceMap::file_at(uint64_t address) {
     return false;
   });
   return result;
-}
-
-bool is_system_header(std::string_view path) {
-  constexpr std::array<std::string_view, 9> kFolders = {
-      "/usr/include/", "/usr/local/include/", "/include/c++/", "/lib/gcc/",    "/lib64/gcc/",
-      "/lib/clang/",   "/lib64/clang/",       "/rust/deps/",   "/lib/rustlib/"};
-  return path.starts_with("/rustc/") || std::ranges::any_of(kFolders, [&](std::string_view folder) {
-           return path.find(folder) != std::string_view::npos;
-         });
 }
 
 }  // namespace footfall

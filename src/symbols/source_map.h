@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <string_view>
 
 #include "model/catalog.h"
 
@@ -28,7 +27,5 @@ class SourceMap {
   class Units;
   std::unique_ptr<Units> units_;
 };
-
-bool is_system_header(std::string_view path);
 
 }  // namespace footfall

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <filesystem>
 #include <optional>
+#include <utility>
 
 #include "model/function_name.h"
 #include "symbols/source_map.h"
@@ -52,6 +53,7 @@ class ElfModule final : public Module {
     dwfl_report_end(session_.get(), nullptr, nullptr);
     if (module == nullptr) return;
     file.release();  // the session closes it
+    module_ = module;
     load(module);
     symbols_.emplace(module);
     sources_.emplace(module);
@@ -79,6 +81,24 @@ class ElfModule final : public Module {
     return found->second;
   }
 
+  const Layout& layout(KindOf kind_of) override {
+    if (module_ == nullptr || std::exchange(has_read_symbols_, true)) return layout_;
+    layout_.variables = variables_of(module_);
+    for (Variable& variable : layout_.variables) variable.address -= start_;
+    for (int i = 1, count = dwfl_module_getsymtab(module_); i < count; ++i) {
+      GElf_Sym symbol;
+      GElf_Addr address = 0;
+      const char* name =
+          dwfl_module_getsym_info(module_, i, &symbol, &address, nullptr, nullptr, nullptr);
+      if (name == nullptr || GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
+          symbol.st_shndx == SHN_UNDEF)
+        continue;
+      if (const std::optional<uint32_t> kind = kind_of(name))
+        layout_.watched.emplace_back(address - start_, *kind);
+    }
+    return layout_;
+  }
+
  private:
   struct Segment {
     uint64_t file_offset;
@@ -94,6 +114,11 @@ class ElfModule final : public Module {
     for (int i = 0; gelf_getphdr(elf, i, &segment) != nullptr; ++i) {
       if (segment.p_type != PT_LOAD) continue;
       segments_.push_back({segment.p_offset, segment.p_filesz, segment.p_vaddr + bias});
+      const Segment& added = segments_.back();
+      if (segments_.size() == 1) start_ = added.address - added.file_offset;
+      if ((segment.p_flags & PF_X) != 0)
+        layout_.code_shift = added.address - start_ - added.file_offset;
+      layout_.bytes = added.address + segment.p_memsz - start_;
     }
   }
 
@@ -112,7 +137,11 @@ class ElfModule final : public Module {
   Dwfl_Callbacks callbacks_{dwfl_build_id_find_elf, dwfl_standard_find_debuginfo,
                             dwfl_offline_section_address, &debug_path_};
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_{nullptr, dwfl_end};
+  Dwfl_Module* module_ = nullptr;
   std::vector<Segment> segments_;
+  uint64_t start_ = 0;
+  Layout layout_;
+  bool has_read_symbols_ = false;
   std::optional<SymbolTable> symbols_;  // these two are there if any segment is
   std::optional<SourceMap> sources_;
   boost::unordered_flat_map<const SymbolTable::Symbol*, FunctionId> functions_;

@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "base/descriptor.h"
 #include "model/catalog.h"
+#include "symbols/variables.h"
 
 namespace footfall {
 
@@ -20,6 +22,18 @@ class Module {
   // Code that no symbol holds gets a function with no name, in this module.
   virtual FunctionId function_at(uint64_t file_offset) = 0;
   virtual LineId line_at(uint64_t file_offset) = 0;
+
+  // Addresses here are from the start of the loaded file.
+  struct Layout {
+    uint64_t bytes = 0;
+    uint64_t code_shift = 0;  // the address of its code, less the code's offset in the file
+    std::vector<Variable> variables;
+    // The functions of the runtime that are worth watching, with their kinds.
+    std::vector<std::pair<uint64_t, uint32_t>> watched;
+  };
+  // `kind_of` says which those are, by their symbols. It must be the same in each call.
+  using KindOf = std::optional<uint32_t> (*)(std::string_view symbol);
+  virtual const Layout& layout(KindOf kind_of) = 0;
 };
 
 class Symbolizer {

@@ -57,7 +57,7 @@ Trace random_trace(Dice& dice) {
 MemoryReport analyse(const Trace& trace, const MemoryConfig& config, Dice& dice) {
   Catalog catalog;
   MemoryPipeline pipeline(config, catalog, 1 + dice.below(3));
-  const auto sink = pipeline.consumer().begin_image({1, {"test"}});
+  const auto sink = pipeline.accesses().begin_image({1, {"test"}});
   for (size_t at = 0; at < trace.size();) {
     const PlainAccess& first = trace[at];
     std::vector<uint64_t> addresses;
@@ -72,7 +72,9 @@ MemoryReport analyse(const Trace& trace, const MemoryConfig& config, Dice& dice)
     sink->accept({first.thread, first.counted, 0, 0, addresses, sites});
   }
   sink->finish();
-  return pipeline.finish();
+  Report report;
+  pipeline.finish(report);
+  return report.memory.value_or(MemoryReport{});
 }
 
 void expect_same_cache(const CacheReport& fast, const PlainCacheCounts& plain) {

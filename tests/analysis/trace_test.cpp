@@ -140,7 +140,7 @@ TEST(HitOrMiss, MarksTheAccessesThatMissTheFirstCache) {
   Trace trace = wandering_trace(4, 20'000);
   for (uint32_t i = 0; i < trace.size(); ++i) trace[i].place = i;
   for (const char* caches : {"L1=3K:4,L2=64K:8", "L1=4K:2"}) {
-    const MemoryConfig config{64, parse_caches(caches), {}};
+    MemoryConfig config{64, parse_caches(caches), {}};
     Catalog catalog;
     Log log;
     HitOrMiss marker(

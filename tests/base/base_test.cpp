@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/broadcast.h"
 #include "base/bytes.h"
+#include "base/conveyor.h"
 #include "base/text.h"
 #include "base/zeroed_array.h"
 
@@ -63,13 +63,14 @@ TEST(ZeroedArray, KeepsItsContentAsItGrows) {
   EXPECT_EQ(std::ranges::count(array.span(), 0), 4'999'999);
 }
 
-TEST(Broadcast, GivesEveryItemToEveryConsumerInOrder) {
+TEST(Conveyor, TakesEveryItemThroughEveryStageInOrder) {
   for (const size_t threads : {0, 1, 2, 9}) {
     std::array<std::vector<int>, 2> seen;
     std::vector<int> sent;
-    Broadcast<int> items(
-        4, {[&](int item) { seen[0].push_back(item); }, [&](int item) { seen[1].push_back(item); }},
-        threads);
+    Conveyor<int> items(4,
+                        {[&](int& item) { seen[0].push_back(item++); },
+                         [&](int item) { seen[1].push_back(item - 1); }},
+                        threads);
     for (int i = 0; i < 5000; ++i) {
       items.current() = sent.emplace_back(i);
       items.submit();
@@ -80,8 +81,8 @@ TEST(Broadcast, GivesEveryItemToEveryConsumerInOrder) {
   }
 }
 
-TEST(Broadcast, BringsAConsumersFailureToTheProducer) {
-  Broadcast<int> items(4, {[](int) { throw Error("full"); }}, 1);
+TEST(Conveyor, BringsAStagesFailureToTheProducer) {
+  Conveyor<int> items(4, {[](int) { throw Error("full"); }}, 1);
   const auto produce = [&] {
     for (int i = 0; i < 100; ++i) items.submit();
   };

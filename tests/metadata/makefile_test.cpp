@@ -107,7 +107,7 @@ TEST(Makefile, StopsAtAnIncludeCycle) {
 TEST(Makefile, GivesUpOnARunawayValueAndKeepsTheOthers) {
   std::string doubling = "V = " + repeated("x", 100) + "\n";
   for (std::string name = "V"; name.size() < 60; name += "V") {
-    doubling += name + "V = $(" + name + ")$(" + name + ")\n";
+    doubling.append(name).append("V = ").append(repeated("$(" + name + ")", 2)) += "\n";
   }
   for (const std::string& text :
        {doubling + "A := $(" + repeated("V", 60) + ")", std::string("A = $(B)\nB = $(A)"),

@@ -30,7 +30,7 @@ class LinkedCache final : public Cache {
       if (hit) {
         make_newest(sets_[index], found->second);
       } else {
-        *next++ = {request.line, request.site, Kind::kLookup};
+        *next++ = {request.line, request.origin, Kind::kLookup};
         fill(index, request, next);
       }
       entries_[sets_[index].newest].dirty |= request.kind == Kind::kStore;
@@ -71,7 +71,7 @@ class LinkedCache final : public Cache {
     if (set.used == ways_) {
       set.newest = entries_[set.newest].newer;
       const Entry& victim = entries_[set.newest];
-      if (victim.dirty) *next++ = {victim.line, request.site, Kind::kWriteback};
+      if (victim.dirty) *next++ = {victim.line, request.origin, Kind::kWriteback};
       places_.erase(victim.line);
     } else {
       const auto place = static_cast<uint32_t>(index * ways_ + set.used);

@@ -7,8 +7,6 @@
 #include <memory>
 #include <span>
 
-#include "model/catalog.h"
-
 namespace footfall {
 
 struct CacheRequest {
@@ -19,7 +17,7 @@ struct CacheRequest {
   };
 
   uint64_t line = 0;
-  SiteId site = 0;  // of the access that caused it
+  uint32_t origin = 0;  // the caller's number for the touch that caused it
   Kind kind = Kind::kLookup;
 };
 

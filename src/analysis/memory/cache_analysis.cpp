@@ -26,13 +26,12 @@ CacheAnalysis::CacheAnalysis(const MemoryConfig& config)
 
 CacheAnalysis::~CacheAnalysis() = default;
 
-void CacheAnalysis::fold(const TouchParcel& parcel) {
+void CacheAnalysis::fold(TouchParcel& parcel) {
   for (MissCounts& level : levels_) level.by_site.resize(parcel.site_count);
   tlb_.by_site.resize(parcel.site_count);
   for (const TouchParcel::Piece& piece : parcel.pieces) {
     if (piece.kind == TouchParcel::Kind::kRun) {
-      simulate(condenser_.condense(parcel.run(piece), parcel.links(piece)), thread_of(piece),
-               piece.counted);
+      simulate(parcel, piece);
     } else if (piece.kind == TouchParcel::Kind::kEndThread) {
       threads_.erase(piece.thread);
     } else {
@@ -59,29 +58,44 @@ CacheAnalysis::Thread& CacheAnalysis::thread_of(const TouchParcel::Piece& piece)
   return *thread;
 }
 
-void CacheAnalysis::simulate(const TouchRun& run, Thread& thread, bool counted) {
+void CacheAnalysis::simulate(TouchParcel& parcel, const TouchParcel::Piece& piece) {
+  const RunLinks links = parcel.links(piece);
+  const TouchRun run = condenser_.condense(parcel.run(piece), links);
+  const bool is_condensed = run.lines.size() < piece.touches;
+  uint8_t* const outcomes = config_.explains ? parcel.details(piece).outcomes : nullptr;
+  if (outcomes != nullptr) std::fill_n(outcomes, piece.touches, 0);
+
+  // Serves requests_ and leaves there those for the next level.
+  const auto serve = [&](Cache& cache, size_t requests, MissCounts& counts, uint8_t outcome) {
+    const size_t count = cache.serve({requests_.data(), requests}, results_.data());
+    std::swap(requests_, results_);
+    const std::span<const CacheRequest> results(requests_.data(), count);
+    const auto is_miss = [](const CacheRequest& result) {
+      return result.kind != CacheRequest::Kind::kWriteback;
+    };
+    if (piece.counted) {
+      uint64_t misses = 0;
+      uint64_t* const by_site = counts.by_site.data();
+      for (const CacheRequest& result : results) {
+        misses += is_miss(result) ? 1 : 0;
+        by_site[run.sites[result.origin]] += is_miss(result) ? 1 : 0;
+      }
+      counts.writebacks += count - misses;
+    }
+    for (const CacheRequest& result : outcomes != nullptr ? results : results.first(0)) {
+      outcomes[is_condensed ? links.firsts[result.origin] : result.origin] +=
+          is_miss(result) ? outcome : 0;
+    }
+    return count;
+  };
+
+  Thread& thread = thread_of(piece);
   filter_.mark(run, thread.levels.at(0)->newest, thread.tlb.newest);
-  serve(*thread.tlb.cache, filter_.tlb_requests(run, requests_.data()), counted ? &tlb_ : nullptr);
+  serve(*thread.tlb.cache, filter_.tlb_requests(run, requests_.data()), tlb_, RunDetails::kTlbMiss);
   size_t requests = filter_.cache_requests(run, requests_.data());
   for (size_t i = 0; i < thread.levels.size() && requests > 0; ++i) {
-    requests = serve(*thread.levels[i]->cache, requests, counted ? &levels_[i] : nullptr);
+    requests = serve(*thread.levels[i]->cache, requests, levels_[i], 1);
   }
-}
-
-size_t CacheAnalysis::serve(Cache& cache, size_t requests, MissCounts* counts) {
-  const size_t results = cache.serve({requests_.data(), requests}, results_.data());
-  std::swap(requests_, results_);
-  if (counts == nullptr) return results;
-
-  uint64_t writebacks = 0;
-  uint64_t* const by_site = counts->by_site.data();
-  for (const CacheRequest& result : std::span(requests_.data(), results)) {
-    const uint64_t is_writeback = result.kind == CacheRequest::Kind::kWriteback ? 1 : 0;
-    writebacks += is_writeback;
-    by_site[result.site] += 1 - is_writeback;
-  }
-  counts->writebacks += writebacks;
-  return results;
 }
 
 }  // namespace footfall

@@ -24,7 +24,7 @@ class CacheAnalysis {
   explicit CacheAnalysis(const MemoryConfig& config);
   ~CacheAnalysis();
 
-  void fold(const TouchParcel& parcel);
+  void fold(TouchParcel& parcel);
 
   const std::vector<MissCounts>& levels() const { return levels_; }
   const MissCounts& tlb() const { return tlb_; }
@@ -35,9 +35,7 @@ class CacheAnalysis {
   using Levels = std::vector<std::shared_ptr<Level>>;
 
   Thread& thread_of(const TouchParcel::Piece& piece);
-  void simulate(const TouchRun& run, Thread& thread, bool counted);
-  // Serves requests_ and leaves there those for the next level.
-  size_t serve(Cache& cache, size_t requests, MissCounts* counts);
+  void simulate(TouchParcel& parcel, const TouchParcel::Piece& piece);
 
   MemoryConfig config_;
   RunCondenser condenser_;

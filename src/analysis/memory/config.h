@@ -26,6 +26,7 @@ struct MemoryConfig {
   uint32_t line_bytes = 64;
   std::vector<CacheShape> caches;  // nearest first; at least one
   TlbShape tlb;
+  bool explains = true;  // objects, causes and findings too
 
   uint64_t sets_of(const CacheShape& cache) const {
     return cache.size_bytes / line_bytes / cache.ways;

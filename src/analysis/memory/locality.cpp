@@ -1,8 +1,10 @@
 #include "analysis/memory/locality.h"
 
+#include <optional>
 #include <utility>
+
 #include "analysis/memory/line_index.h"
-#include "analysis/memory/reuse_stack.h"
+#include "analysis/memory/own_history.h"
 #include "analysis/memory/window_series.h"
 
 namespace footfall {
@@ -28,6 +30,22 @@ struct LocalityAnalysis::Image {
   ZeroedArray<bool> is_uncounted;  // by line number
   uint64_t uncounted_lines = 0;
 
+  // Once a second thread has come, each needs a history of its own beside the shared one.
+  std::optional<uint32_t> only_thread;
+  bool has_several_threads = false;
+  std::map<uint32_t, OwnHistory> own_histories;
+
+  OwnHistory* own_history(uint32_t thread, uint32_t reach) {
+    if (!has_several_threads) {
+      const uint32_t first = only_thread.value_or(thread);
+      only_thread = first;
+      if (first == thread) return nullptr;
+      own_histories.try_emplace(first, reach, stack, index.size());
+      has_several_threads = true;
+    }
+    return &own_histories.try_emplace(thread, reach).first->second;
+  }
+
   void track_uncounted(std::span<const uint32_t> numbers, size_t known_lines, bool counted) {
     if (counted && uncounted_lines == 0) return;
     is_uncounted.grow(index.size());
@@ -42,14 +60,19 @@ struct LocalityAnalysis::Image {
 };
 
 LocalityAnalysis::LocalityAnalysis(const MemoryConfig& config)
-    : reuse_(cache_sizes_in_lines(config)) {}
+    : has_details_(config.explains), reuse_(cache_sizes_in_lines(config)) {
+  for (const CacheShape& cache : config.caches) {
+    if (cache.shared || !has_details_) continue;
+    private_lines_ = std::max<uint32_t>(private_lines_, cache.size_bytes / config.line_bytes);
+  }
+}
 
 LocalityAnalysis::~LocalityAnalysis() = default;
 
-void LocalityAnalysis::fold(const TouchParcel& parcel) {
-  for (const TouchParcel::Piece& piece : parcel.pieces) {
+void LocalityAnalysis::fold(TouchParcel& parcel) {
+  for (TouchParcel::Piece& piece : parcel.pieces) {
     if (piece.kind == TouchParcel::Kind::kRun) {
-      add_run(parcel.run(piece), parcel.links(piece), piece);
+      add_run(parcel, piece);
     } else if (piece.kind == TouchParcel::Kind::kEndThread) {
       end_thread(piece);
     } else if (const auto image = images_.extract(piece.image)) {
@@ -58,18 +81,26 @@ void LocalityAnalysis::fold(const TouchParcel& parcel) {
   }
 }
 
-void LocalityAnalysis::add_run(const TouchRun& run, const RunLinks& links,
-                               const TouchParcel::Piece& piece) {
+void LocalityAnalysis::add_run(TouchParcel& parcel, TouchParcel::Piece& piece) {
   std::unique_ptr<Image>& image = images_[piece.image];
   if (!image) image = std::make_unique<Image>();
+  const TouchRun run = parcel.run(piece);
+  const RunLinks links = parcel.links(piece);
+  OwnHistory* const own =
+      private_lines_ > 0 ? image->own_history(piece.thread, private_lines_) : nullptr;
 
   const size_t known_lines = image->index.size();
   const std::span<const uint32_t> numbers = image->index.number(run.lines, links.firsts);
-  image->stack.measure(links, numbers, image->index.size(), distances_.data());
+  uint32_t* const distances = has_details_ ? parcel.details(piece).distances : distances_.data();
+  image->stack.measure(links, numbers, image->index.size(), distances);
+  piece.has_own_distances = own != nullptr;
+  if (own != nullptr)
+    own->measure(links, numbers, image->index.size(), parcel.details(piece).own_distances);
+  if (has_details_ && piece.stint != 0) std::ranges::copy(numbers, parcel.details(piece).numbers);
   image->track_uncounted(numbers, known_lines, piece.counted);
   if (!piece.counted) return;
 
-  reuse_.add({distances_.data(), run.lines.size()}, links.firsts);
+  reuse_.add({distances, run.lines.size()}, links.firsts);
   auto thread = image->threads.find(piece.thread);
   if (thread == image->threads.end()) {
     const bool is_first = image->threads.empty() && image->ended_threads == 0;
@@ -81,6 +112,7 @@ void LocalityAnalysis::add_run(const TouchRun& run, const RunLinks& links,
 void LocalityAnalysis::end_thread(const TouchParcel::Piece& piece) {
   const auto image = images_.find(piece.image);
   if (image == images_.end()) return;
+  image->second->own_histories.erase(piece.thread);
   const auto thread = image->second->threads.extract(piece.thread);
   if (!thread) return;
 

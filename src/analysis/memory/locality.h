@@ -18,7 +18,7 @@ class LocalityAnalysis {
   explicit LocalityAnalysis(const MemoryConfig& config);
   ~LocalityAnalysis();
 
-  void fold(const TouchParcel& parcel);
+  void fold(TouchParcel& parcel);
 
   const ReuseHistogram& reuse() const { return reuse_; }
   // Of threads and images that have ended, by their numbers; empty for those with nothing counted.
@@ -28,9 +28,11 @@ class LocalityAnalysis {
  private:
   struct Image;
 
-  void add_run(const TouchRun& run, const RunLinks& links, const TouchParcel::Piece& piece);
+  void add_run(TouchParcel& parcel, TouchParcel::Piece& piece);
   void end_thread(const TouchParcel::Piece& piece);
 
+  bool has_details_;
+  uint32_t private_lines_ = 0;  // of the largest private cache, if causes are wanted
   std::map<uint32_t, std::unique_ptr<Image>> images_;
   std::array<uint32_t, kMaxRunTouches> distances_{};
   ReuseHistogram reuse_;

@@ -95,8 +95,8 @@ CacheRequest* serve_one(AnyIsa isa, const CacheRequest request, uint64_t* set, u
     const uint64_t victim = ~set[ways - 1];
     push<Stride>(isa, set, ~request.line, UINT32_MAX);
     dirty = was_dirty << 1 | stores;
-    *out++ = {request.line, request.site, Kind::kLookup};
-    if ((was_dirty >> (ways - 1) & 1) != 0) *out++ = {victim, request.site, Kind::kWriteback};
+    *out++ = {request.line, request.origin, Kind::kLookup};
+    if ((was_dirty >> (ways - 1) & 1) != 0) *out++ = {victim, request.origin, Kind::kWriteback};
   }
   return out;
 }

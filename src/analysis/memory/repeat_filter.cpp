@@ -54,7 +54,7 @@ size_t RepeatFilter::cache_requests(const TouchRun& run, CacheRequest* out) cons
   with_best_isa([&count, run, out, marks = for_cache_.data()](auto) {
     CacheRequest* next = out;
     for_each_above(marks, run.lines.size(), 0, [&](size_t i) {
-      *next++ = {run.lines[i], run.sites[i],
+      *next++ = {run.lines[i], static_cast<uint32_t>(i),
                  static_cast<CacheRequest::Kind>(is_write(run.sites[i]))};
     });
     count = next - out;
@@ -65,7 +65,8 @@ size_t RepeatFilter::cache_requests(const TouchRun& run, CacheRequest* out) cons
 size_t RepeatFilter::tlb_requests(const TouchRun& run, CacheRequest* out) const {
   size_t count = 0;
   for_each_above(for_tlb_.data(), run.lines.size(), 0, [&](size_t i) {
-    out[count++] = {run.lines[i] >> page_shift_, run.sites[i], CacheRequest::Kind::kLookup};
+    out[count++] = {run.lines[i] >> page_shift_, static_cast<uint32_t>(i),
+                    CacheRequest::Kind::kLookup};
   });
   return count;
 }

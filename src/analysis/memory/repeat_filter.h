@@ -25,7 +25,8 @@ class RepeatFilter {
   // One pass serves both, since each spends most of its time waiting for its own table.
   void mark(const TouchRun& run, NewestLines& cache, NewestLines& tlb);
 
-  // For the run that was marked. Each returns how many requests it wrote.
+  // For the run that was marked. Each returns how many requests it wrote, with the
+  // touches' positions as their origins.
   size_t cache_requests(const TouchRun& run, CacheRequest* out) const;
   size_t tlb_requests(const TouchRun& run, CacheRequest* out) const;
 

@@ -1,7 +1,10 @@
 // The results of the memory analyses, as plain values. docs/counting.md defines the terms.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -95,12 +98,34 @@ struct Cost {
   uint64_t tlb_misses = 0;
 };
 
+// Most misses first, summed over the levels, and then most accesses. Ties go by name, so that the
+// order does not depend on the catalog's numbers.
+template <class Row, class CostOf, class NameOf>
+void sort_by_cost(std::vector<Row>& rows, CostOf cost_of, NameOf name_of) {
+  const auto weight = [&](const Row& row) {
+    const Cost& cost = std::invoke(cost_of, row);
+    return std::pair(std::accumulate(cost.misses.begin(), cost.misses.end(), uint64_t{0}),
+                     cost.reads + cost.writes);
+  };
+  std::ranges::sort(rows, [&](const Row& a, const Row& b) {
+    const auto left = weight(a);
+    const auto right = weight(b);
+    return left != right ? left > right : std::invoke(name_of, a) < std::invoke(name_of, b);
+  });
+}
+
 // An empty name or file marks the row for what could not be attributed.
 struct FunctionReport {
+  struct Line {
+    SourceLine line;
+    Cost cost;
+  };
+
   std::string name;
   std::string module;
   std::string file;
   Cost cost;
+  std::vector<Line> lines;  // by file and line
 };
 
 struct LineReport {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -75,6 +76,16 @@ void ReuseStack::renumber() {
   nodes_.grow(nodes);
   std::ranges::fill(dead_.span(), 0);
   std::ranges::fill(nodes_.span(), Node{});
+}
+
+std::vector<uint32_t> ReuseStack::newest(size_t count) const {
+  std::vector<uint32_t> numbers(positions_.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const auto position = [this](uint32_t number) { return positions_[number]; };
+  const auto first = numbers.end() - static_cast<ptrdiff_t>(std::min(count, numbers.size()));
+  std::ranges::nth_element(numbers, first, {}, position);
+  std::ranges::sort(first, numbers.end(), {}, position);
+  return {first, numbers.end()};
 }
 
 void ReuseStack::measure(const RunLinks& links, std::span<const uint32_t> numbers,

@@ -28,6 +28,9 @@ class ReuseStack {
   void measure(const RunLinks& links, std::span<const uint32_t> numbers, size_t line_count,
                uint32_t* distances);
 
+  // The numbers of up to `count` lines that were touched last, oldest first.
+  std::vector<uint32_t> newest(size_t count) const;
+
  private:
   static constexpr size_t kFanOut = 16;
   static constexpr size_t kMaxLevels = 7;

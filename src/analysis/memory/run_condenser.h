@@ -17,7 +17,7 @@ class RunCondenser {
   explicit RunCondenser(const MemoryConfig& config);
 
   // A run with the same effect on the first cache and on the TLB: a shorter one if possible, and
-  // otherwise `run` itself. Valid until the next call.
+  // otherwise `run` itself. A shorter one starts with the first touches. Valid until the next call.
   TouchRun condense(const TouchRun& run, const RunLinks& links);
 
  private:

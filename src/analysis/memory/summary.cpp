@@ -90,23 +90,10 @@ void add_site(Cost& cost, SiteId site, uint64_t accesses, const CacheAnalysis& c
   cost.tlb_misses += caches.tlb().by_site[site];
 }
 
-// Ties go by name, so that the order does not depend on the catalog's numbers.
-template <class Row, class Name>
-void sort_rows(std::vector<Row>& rows, Name name) {
-  const auto weight = [](const Cost& cost) {
-    return std::pair(std::accumulate(cost.misses.begin(), cost.misses.end(), uint64_t{0}),
-                     cost.reads + cost.writes);
-  };
-  std::ranges::sort(rows, [&](const Row& a, const Row& b) {
-    const auto left = weight(a.cost);
-    const auto right = weight(b.cost);
-    return left != right ? left > right : name(a) < name(b);
-  });
-}
-
 void add_places(const Catalog& catalog, const AccessCounts& counts, const CacheAnalysis& caches,
                 MemoryReport& report) {
   std::map<FunctionId, Cost> functions;
+  std::map<FunctionId, std::map<LineId, Cost>> function_lines;
   std::map<LineId, Cost> lines;
   std::map<LineId, std::map<std::string_view, uint64_t>> line_functions;
   for (SiteId id = 0; id < counts.sites.size(); ++id) {
@@ -115,13 +102,20 @@ void add_places(const Catalog& catalog, const AccessCounts& counts, const CacheA
     const Site& site = catalog.site(id);
     (is_write(id) ? report.write_sizes : report.read_sizes)[size_class(site.size)] += accesses;
     add_site(functions[site.place.function], id, accesses, caches);
+    add_site(function_lines[site.place.function][site.place.line], id, accesses, caches);
     add_site(lines[site.place.line], id, accesses, caches);
     line_functions[site.place.line][catalog.function(site.place.function).name] += accesses;
   }
 
   for (auto& [id, cost] : functions) {
     const Function& function = catalog.function(id);
-    report.functions.push_back({function.name, function.module, function.file, std::move(cost)});
+    std::vector<FunctionReport::Line> own;
+    for (auto& [line, part] : function_lines[id])
+      own.push_back({catalog.line(line), std::move(part)});
+    std::ranges::sort(own, {},
+                      [](const auto& row) { return std::tie(row.line.file, row.line.line); });
+    report.functions.push_back(
+        {function.name, function.module, function.file, std::move(cost), std::move(own)});
   }
   for (auto& [id, cost] : lines) {
     const SourceLine& line = catalog.line(id);
@@ -130,9 +124,10 @@ void add_places(const Catalog& catalog, const AccessCounts& counts, const CacheA
     report.lines.push_back({line.file, line.line,
                             std::string(line.file.empty() ? "" : busiest->first), std::move(cost)});
   }
-  sort_rows(report.functions,
-            [](const auto& row) { return std::tie(row.name, row.module, row.file); });
-  sort_rows(report.lines, [](const auto& row) { return std::tie(row.file, row.line); });
+  sort_by_cost(report.functions, &FunctionReport::cost,
+               [](const auto& row) { return std::tie(row.name, row.module, row.file); });
+  sort_by_cost(report.lines, &LineReport::cost,
+               [](const auto& row) { return std::tie(row.file, row.line); });
 }
 
 // Another tool's trace names no functions, but may say which instruction made each access.
@@ -148,7 +143,7 @@ void add_instructions(const Catalog& catalog, const AccessCounts& counts,
   if (instructions.size() == instructions.count(0)) return;
   for (auto& [address, cost] : instructions)
     report.instructions.push_back({address, std::move(cost)});
-  sort_rows(report.instructions, [](const auto& row) { return row.address; });
+  sort_by_cost(report.instructions, &InstructionReport::cost, &InstructionReport::address);
 }
 
 }  // namespace

@@ -10,10 +10,6 @@ namespace footfall {
 
 using Piece = TouchParcel::Piece;
 
-namespace {
-constexpr size_t kStepAccesses = 1536;
-}
-
 class TouchSplitter::ImageSink final : public AccessSink {
  public:
   ImageSink(TouchSplitter& splitter, uint32_t image) : splitter_(splitter), image_(image) {}
@@ -53,7 +49,10 @@ class TouchSplitter::ImageSink final : public AccessSink {
       totals.reads += batch.sites.size() - writes;
       totals.writes += writes;
     }
-    splitter_.split(batch, {.counted = batch.counted, .image = image_, .thread = thread->second});
+    splitter_.split(batch, {.counted = batch.counted,
+                            .image = image_,
+                            .thread = thread->second,
+                            .stint = batch.stint});
   }
 
   TouchSplitter& splitter_;
@@ -61,8 +60,12 @@ class TouchSplitter::ImageSink final : public AccessSink {
   std::map<ThreadId, uint32_t> threads_;
 };
 
-TouchSplitter::TouchSplitter(const Catalog& catalog, uint32_t line_bytes, ParcelOutlet& outlet)
-    : catalog_(catalog), line_shift_(std::countr_zero(line_bytes)), outlet_(outlet) {
+TouchSplitter::TouchSplitter(const Catalog& catalog, const MemoryConfig& config,
+                             ParcelOutlet& outlet)
+    : catalog_(catalog),
+      line_shift_(std::countr_zero(config.line_bytes)),
+      has_details_(config.explains),
+      outlet_(outlet) {
   start_parcel();
 }
 
@@ -75,6 +78,8 @@ void TouchSplitter::start_parcel() {
   parcel_ = &outlet_.current();
   parcel_->pieces.clear();
   parcel_->spills.clear();
+  if (has_details_ && !parcel_->detail_columns)
+    parcel_->detail_columns = std::make_unique<TouchParcel::DetailColumns>();
   used_ = 0;
 }
 
@@ -102,8 +107,8 @@ void TouchSplitter::flush() {
 Piece& TouchSplitter::run_with_room(const Piece& kind) {
   const Piece* last = parcel_->pieces.empty() ? nullptr : &parcel_->pieces.back();
   if (last == nullptr || last->kind != TouchParcel::Kind::kRun || last->thread != kind.thread ||
-      last->counted != kind.counted || last->touches == kMaxRunTouches ||
-      used_ == TouchParcel::kCapacity) {
+      last->counted != kind.counted || last->stint != kind.stint ||
+      last->touches == kMaxRunTouches || used_ == TouchParcel::kCapacity) {
     add_piece(kind);
   }
   return parcel_->pieces.back();
@@ -115,16 +120,16 @@ void TouchSplitter::split(const AccessBatch& batch, const Piece& kind) {
   }
   accesses_seen_ += batch.sites.size();
   for (size_t at = 0; at < batch.sites.size(); at += kStepAccesses) {
-    const size_t count = std::min(kStepAccesses, batch.sites.size() - at);
-    with_best_isa([this, addresses = batch.addresses.subspan(at, count), sites = &batch.sites[at],
-                   &kind](auto) { split_step(addresses, sites, kind); });
+    const AccessBatch step = batch.slice(at, std::min(kStepAccesses, batch.sites.size() - at));
+    with_best_isa([this, &step, &kind](auto) { split_step(step, kind); });
   }
 }
 
-inline void TouchSplitter::split_step(std::span<const uint64_t> addresses, const SiteId* sites,
-                                      const Piece& kind) {
-  const size_t count = addresses.size();
-  std::array<uint32_t, kStepAccesses> last_bytes;
+inline void TouchSplitter::split_step(const AccessBatch& step, const Piece& kind) {
+  const size_t count = step.size();
+  const uint64_t* const addresses = step.addresses.data();
+  const SiteId* const sites = step.sites.data();
+  uint32_t* __restrict const last_bytes = last_bytes_.data();
   AccessCounts::Site* const tallies = counts_.sites.data();
   const uint64_t weight = kind.counted ? 1 : 0;
 #pragma GCC unroll 8
@@ -142,40 +147,71 @@ inline void TouchSplitter::split_step(std::span<const uint64_t> addresses, const
   }
   size_t next = 0;
   for_each_above(crosses.data(), count, 0, [&](size_t i) {
-    add_whole(addresses.subspan(next, i - next), sites + next, kind);
-    add_crossing(addresses[i], sites[i], kind);
+    add_whole(step, next, i, kind);
+    add_crossing(step, i, kind);
     next = i + 1;
   });
-  add_whole(addresses.subspan(next), sites + next, kind);
+  add_whole(step, next, count, kind);
 }
 
 // For accesses that each lie within one line.
-inline void TouchSplitter::add_whole(std::span<const uint64_t> addresses, const SiteId* sites,
+inline void TouchSplitter::add_whole(const AccessBatch& step, size_t first, size_t end,
                                      const Piece& kind) {
-  while (!addresses.empty()) {
+  while (first < end) {
     Piece& run = run_with_room(kind);
     const size_t count =
-        std::min({addresses.size(), kMaxRunTouches - run.touches, TouchParcel::kCapacity - used_});
+        std::min({end - first, kMaxRunTouches - run.touches, TouchParcel::kCapacity - used_});
+    const uint64_t* const addresses = &step.addresses[first];
     uint64_t* __restrict const lines = &parcel_->lines[used_];
     const unsigned shift = line_shift_;
     for (size_t i = 0; i < count; ++i) lines[i] = addresses[i] >> shift;
-    std::copy_n(sites, count, &parcel_->sites[used_]);
+    std::copy_n(&step.sites[first], count, &parcel_->sites[used_]);
+    if (has_details_) add_details(step, first, count);
     run.touches += count;
     used_ += count;
-    addresses = addresses.subspan(count);
-    sites += count;
+    first += count;
   }
 }
 
-inline void TouchSplitter::add_crossing(uint64_t address, SiteId site, const Piece& kind) {
-  const AccessCounts::Site& tally = counts_.sites[site];
-  const uint64_t last = (address + std::min<uint64_t>(tally.last_byte, ~address)) >> line_shift_;
-  for (uint64_t line = address >> line_shift_;; ++line) {
+inline void TouchSplitter::add_details(const AccessBatch& step, size_t first, size_t count) {
+  TouchParcel::DetailColumns& columns = *parcel_->detail_columns;
+  const uint64_t* const addresses = &step.addresses[first];
+  const uint32_t* const last_bytes = &last_bytes_[first];
+  uint32_t* __restrict const lows = &columns.lows[used_];
+  uint8_t* __restrict const extents = &columns.extents[used_];
+  const unsigned shift = part_shift(1U << line_shift_);
+  const uint32_t part_end = (1U << shift) - 1;
+  for (size_t i = 0; i < count; ++i) {
+    lows[i] = static_cast<uint32_t>(addresses[i]);
+    extents[i] = ((lows[i] & part_end) + last_bytes[i]) >> shift;
+  }
+  const auto copy = [&](std::span<const uint32_t> from, uint32_t* to) {
+    from.empty() ? std::fill_n(to, count, 0) : std::copy_n(&from[first], count, to);
+  };
+  copy(step.objects, &columns.objects[used_]);
+  copy(step.paths, &columns.paths[used_]);
+}
+
+inline void TouchSplitter::add_crossing(const AccessBatch& step, size_t index, const Piece& kind) {
+  const uint64_t line_end = (uint64_t{1} << line_shift_) - 1;
+  const uint64_t last =
+      step.addresses[index] + std::min<uint64_t>(last_bytes_[index], ~step.addresses[index]);
+  for (uint64_t address = step.addresses[index];; address = (address | line_end) + 1) {
+    const uint64_t stop = std::min(last, address | line_end);
     Piece& run = run_with_room(kind);
-    parcel_->lines[used_] = line;
-    parcel_->sites[used_++] = site;
+    parcel_->lines[used_] = address >> line_shift_;
+    parcel_->sites[used_] = step.sites[index];
+    if (has_details_) {
+      TouchParcel::DetailColumns& columns = *parcel_->detail_columns;
+      const unsigned shift = part_shift(1U << line_shift_);
+      columns.lows[used_] = static_cast<uint32_t>(address);
+      columns.extents[used_] = (stop >> shift) - (address >> shift);
+      columns.objects[used_] = step.objects.empty() ? 0 : step.objects[index];
+      columns.paths[used_] = step.paths.empty() ? 0 : step.paths[index];
+    }
+    ++used_;
     ++run.touches;
-    if (line == last) return;
+    if (stop == last) return;
     parcel_->spills.push_back(run.touches - 1);
     ++run.spills;
   }

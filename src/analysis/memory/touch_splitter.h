@@ -31,7 +31,7 @@ struct AccessCounts {
 // It runs on the source's thread. Its counts are sums, so it splits in any way.
 class TouchSplitter : public AccessConsumer {
  public:
-  TouchSplitter(const Catalog& catalog, uint32_t line_bytes, ParcelOutlet& outlet);
+  TouchSplitter(const Catalog& catalog, const MemoryConfig& config, ParcelOutlet& outlet);
 
   std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
 
@@ -43,13 +43,13 @@ class TouchSplitter : public AccessConsumer {
 
  private:
   class ImageSink;
+  static constexpr size_t kStepAccesses = 1536;
 
   void split(const AccessBatch& batch, const TouchParcel::Piece& kind);
-  void split_step(std::span<const uint64_t> addresses, const SiteId* sites,
-                  const TouchParcel::Piece& kind);
-  void add_whole(std::span<const uint64_t> addresses, const SiteId* sites,
-                 const TouchParcel::Piece& kind);
-  void add_crossing(uint64_t address, SiteId site, const TouchParcel::Piece& kind);
+  void split_step(const AccessBatch& step, const TouchParcel::Piece& kind);
+  void add_whole(const AccessBatch& step, size_t first, size_t end, const TouchParcel::Piece& kind);
+  void add_details(const AccessBatch& step, size_t first, size_t count);
+  void add_crossing(const AccessBatch& step, size_t index, const TouchParcel::Piece& kind);
   TouchParcel::Piece& run_with_room(const TouchParcel::Piece& kind);
   void add_piece(TouchParcel::Piece piece);
   void link_last_run();
@@ -57,9 +57,11 @@ class TouchSplitter : public AccessConsumer {
 
   const Catalog& catalog_;
   unsigned line_shift_;
+  bool has_details_;
   ParcelOutlet& outlet_;
   TouchParcel* parcel_ = nullptr;
-  size_t used_ = 0;  // touches in the parcel
+  size_t used_ = 0;                                   // touches in the parcel
+  std::array<uint32_t, kStepAccesses> last_bytes_{};  // each access's size less one
   RunLinker linker_;
   AccessCounts counts_;
   uint64_t accesses_seen_ = 0;

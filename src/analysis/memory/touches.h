@@ -1,11 +1,14 @@
 // Touches, as they travel from the source's thread to the analyses' threads.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "model/catalog.h"
+#include "model/accesses.h"
 
 namespace footfall {
 
@@ -35,6 +38,30 @@ struct RunLinks {
   std::span<const uint8_t> written;
 };
 
+// A line has up to 64 parts, of this many bits of address each.
+constexpr unsigned part_shift(uint32_t line_bytes) {
+  return std::max(std::countr_zero(line_bytes), 6) - 6;
+}
+
+// What only the analysis of causes needs of a run's touches.
+struct RunDetails {
+  static constexpr uint8_t kTlbMiss = 16;
+
+  // From the source: the low half of each one's address, and how many parts of its line it takes
+  // beyond the first.
+  uint32_t* lows;
+  uint8_t* extents;
+  ObjectId* objects;
+  PathId* paths;
+  // From the caches: how many levels it missed, plus kTlbMiss.
+  uint8_t* outcomes;
+  // From the locality analyses: its reuse distance, that among its own thread's touches if the
+  // piece has_own_distances, and for each distinct line its LineIndex number.
+  uint32_t* distances;
+  uint32_t* own_distances;
+  uint32_t* numbers;
+};
+
 // Many runs, and the ends of threads and images between them. Threads and images are numbered
 // from 0 over the whole analysis, in order of appearance.
 struct TouchParcel {
@@ -52,6 +79,8 @@ struct TouchParcel {
     uint32_t distinct_lines = 0;
     uint32_t first_spill = 0;
     uint32_t spills = 0;
+    StintId stint = 0;
+    bool has_own_distances = false;
   };
 
   template <class T>
@@ -74,6 +103,21 @@ struct TouchParcel {
             {&written[piece.start], piece.distinct_lines}};
   }
 
+  struct DetailColumns {
+    template <class T>
+    using Padded = std::array<T, kCapacity + 64>;
+
+    Padded<uint32_t> lows, objects, paths, distances, own_distances, numbers;
+    Padded<uint8_t> extents, outcomes;
+  };
+
+  RunDetails details(const Piece& piece) {
+    DetailColumns& all = *detail_columns;
+    const size_t at = piece.start;
+    return {&all.lows[at],     &all.extents[at],   &all.objects[at],       &all.paths[at],
+            &all.outcomes[at], &all.distances[at], &all.own_distances[at], &all.numbers[at]};
+  }
+
   std::vector<Piece> pieces;
   size_t site_count = 0;  // every site in the parcel is below this
   Column<uint64_t> lines;
@@ -85,6 +129,7 @@ struct TouchParcel {
   Column<uint16_t> firsts;
   Column<uint16_t> lasts;
   Column<uint8_t> written;
+  std::unique_ptr<DetailColumns> detail_columns;  // only if causes are wanted
 };
 
 // Where full parcels go.

@@ -38,6 +38,7 @@ Block slice(const Block& block, size_t first, size_t end) {
   part.retired = retired - std::min(retired, begun);
   if (is_tail) {
     part.exit = block.exit;
+    part.last_line = block.last_line;
     part.stack_pointer = block.stack_pointer;
   }
   return part;
@@ -49,7 +50,9 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
  public:
   ImageSelector(ExecutionSelector& owner, const ImageInfo& image, const ImageSelector* parent)
       : owner_(owner),
-        next_(owner.next_.begin_image(image, parent != nullptr ? parent->next_.get() : nullptr)),
+        // A parent that is no longer followed would hand on a stale picture of its memory.
+        next_(owner.next_.begin_image(
+            image, parent != nullptr && parent->wants_records() ? parent->next_.get() : nullptr)),
         parts_(owner.selection_),
         wanted_(owner.selection_.pid.value_or(image.pid) == image.pid),
         paused_(parent != nullptr ? parent->paused_ : owner.selection_.start_paused) {
@@ -88,8 +91,11 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
       source_counts_ = event.values[0] != 0;
       return;
     }
-    if (wants_records() || event.kind == EventKind::kThreadExit ||
-        event.kind == EventKind::kThreadSwitch) {
+    if (wants_records() && thread_->is_stale && names_caller(event)) {
+      const Frame caller = owner_.callers_.caller_of(event, thread_->stack.frames());
+      next_->event({event.kind, event.values, event.text, &caller});
+    } else if (wants_records() || event.kind == EventKind::kThreadExit ||
+               event.kind == EventKind::kThreadSwitch) {
       next_->event(event);
     }
     if (event.kind == EventKind::kThreadSwitch) {
@@ -122,6 +128,7 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
 
   bool pass_over(uint64_t accesses) override {
     const Selection& selection = owner_.selection_;
+    if (!wanted_ && selection.functions.empty()) return true;
     if (selection.start_paused || selection.thread || !selection.functions.empty() ||
         parts_.part() != Part::kSkipped || accesses >= parts_.remaining()) {
       return false;
@@ -130,9 +137,10 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
     return true;
   }
 
-  // With --only-function an image is followed to its end, since a child inherits its call stack.
+  // With --only-function an image is followed to its end, since a child inherits its call stack;
+  // and so is one that --pid leaves out, since a child inherits its memory.
   bool wants_records() const override {
-    return !owner_.selection_.functions.empty() || (wanted_ && parts_.part() != Part::kPastLimit);
+    return !owner_.selection_.functions.empty() || parts_.part() != Part::kPastLimit;
   }
 
  private:
@@ -246,7 +254,10 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
 
 ExecutionSelector::ExecutionSelector(Selection selection, const Catalog& catalog,
                                      ExecutionConsumer& next)
-    : selection_(std::move(selection)), functions_(catalog, selection_.functions), next_(next) {}
+    : selection_(std::move(selection)),
+      functions_(catalog, selection_.functions),
+      callers_(catalog),
+      next_(next) {}
 
 std::unique_ptr<ExecutionSink> ExecutionSelector::begin_image(const ImageInfo& image,
                                                               ExecutionSink* parent) {

@@ -3,6 +3,7 @@
 #include "analysis/selection/function_matcher.h"
 #include "analysis/selection/selection.h"
 #include "model/execution.h"
+#include "model/runtime_code.h"
 
 namespace footfall {
 
@@ -27,6 +28,7 @@ class ExecutionSelector : public ExecutionConsumer {
 
   Selection selection_;
   FunctionMatcher functions_;
+  CallerFinder callers_;
   ExecutionConsumer& next_;
   bool saw_start_marker_ = false;
   bool left_by_switch_ = false;

@@ -36,7 +36,7 @@ class HitOrMiss::Sink final : public AccessSink {
  private:
   static constexpr size_t kMostRequests = 4096;
 
-  // A request's site is the access's place in the batch, which comes back with each miss.
+  // A request's origin is the access's place in the batch, which comes back with each miss.
   void simulate(const AccessBatch& stretch, uint32_t first) {
     const MemoryConfig& config = owner_.config();
     const CacheShape& shape = config.caches[0];
@@ -59,7 +59,7 @@ class HitOrMiss::Sink final : public AccessSink {
   void serve(Cache& cache) {
     if (results_.size() < 2 * requests_.size()) results_.resize(2 * requests_.size());
     const size_t count = cache.serve(requests_, results_.data());
-    for (size_t i = 0; i < count; ++i) misses_[results_[i].site] = true;
+    for (size_t i = 0; i < count; ++i) misses_[results_[i].origin] = true;
     requests_.clear();
   }
 

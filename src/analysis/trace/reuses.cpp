@@ -36,11 +36,9 @@ class ReuseFinder::Sink final : public AccessSink {
 
   using Distances = std::array<uint32_t, kMaxRunTouches>;
 
-  // Ordered as the touches were: those of one access go in address order.
   struct LastUse {
     uint64_t time;
     uint64_t line;
-    auto operator<=>(const LastUse&) const = default;
   };
 
   void measure() {
@@ -83,7 +81,9 @@ class ReuseFinder::Sink final : public AccessSink {
   // that is still wanted. The history starts afresh from the rest, in their order.
   void forget_what_left(uint64_t window) {
     std::erase_if(last_uses_, [&](const LastUse& last) { return accesses_ - last.time > window; });
-    std::ranges::sort(last_uses_);
+    // The touches of one access go in address order.
+    std::ranges::sort(last_uses_, {},
+                      [](const LastUse& use) { return std::pair(use.time, use.line); });
     history_ = {};
     Distances ignored;
     for (const LastUse& last : last_uses_) {

@@ -1,5 +1,5 @@
 footfall_layer(capture_valgrind
-  SOURCES capture.cpp engine_messages.cpp image_reader.cpp program.cpp ring_reader.cpp socket.cpp
+  SOURCES capture.cpp engine_messages.cpp hooks.cpp image_reader.cpp program.cpp ring_reader.cpp socket.cpp
   USES model symbols
   LIBRARIES fmt::fmt)
 

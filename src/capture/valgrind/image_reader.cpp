@@ -6,8 +6,9 @@
 #include <utility>
 
 #include "base/text.h"
-#include "capture/valgrind/protocol.h"
+#include "capture/valgrind/hooks.h"
 #include "capture/valgrind/socket.h"
+#include "model/runtime_code.h"
 
 namespace footfall {
 
@@ -15,6 +16,8 @@ namespace {
 
 static_assert(kFfSyscall == static_cast<int>(BlockExit::kSyscall));
 static_assert(kFfRecordingStop == static_cast<int>(EventKind::kRecordingStop));
+static_assert(kFfThreadJoin == static_cast<int>(EventKind::kThreadJoin));
+static_assert(kFfMapByAllocator == kMapByAllocator && kFfMapForStack == kMapForStack);
 static_assert(record_header(1, 0) == 1 << kFfRecordIdShift);
 
 constexpr size_t kMaxEngineMessageBytes = 16 << 10;
@@ -123,6 +126,10 @@ void ImageReader::handle(const RingReader::Packet& packet) {
       return sink_->event({static_cast<EventKind>(event.kind), std::to_array(event.values),
                            body.bytes(event.text.text_bytes)});
     }
+    case kFfShortEvent: {
+      const auto event = body.fixed<FfShortEvent>();
+      return sink_->event({static_cast<EventKind>(event.kind), {event.values[0], event.values[1]}});
+    }
     case kFfUndecodable:
       return note_undecodable(body);
     case kFfExec:
@@ -156,6 +163,23 @@ void ImageReader::add_module(ByteReader body) {
     module_files_.pop_front();
   }
   modules_.push_back({&context_.symbolizer.open(path, head.inode, std::move(file)), head.bias});
+  describe_data(modules_.back(), path);
+}
+
+void ImageReader::describe_data(const MappedModule& mapped, const std::string& path) {
+  const Module::Layout& layout = mapped.module->layout(
+      [](std::string_view symbol) -> std::optional<uint32_t> { return hook_for(symbol); });
+  if (layout.bytes == 0) return;
+  const uint64_t start = mapped.bias - layout.code_shift;
+  bool has_allocator = false;
+  for (const auto& [address, kind] : layout.watched) {
+    ring_.add_hook(start + address, kind);
+    has_allocator |= kind == kFfAllocates && !is_dynamic_loader(path);
+  }
+  sink_->event({EventKind::kModule, {start, layout.bytes, has_allocator ? 1U : 0U}, path});
+  for (const Variable& variable : layout.variables) {
+    sink_->event({EventKind::kVariable, {start + variable.address, variable.bytes}, variable.name});
+  }
 }
 
 const ImageReader::MappedModule& ImageReader::module(uint32_t id) const {
@@ -182,11 +206,13 @@ void ImageReader::add_block(ByteReader body) {
   if (head.has_stack_pointer != 0) block_.stack_pointer = {head.stack_offset, head.stack_word};
 
   block_.accesses.clear();
+  block_.last_line = {};
   while (!accesses.empty()) {
     const auto access = accesses.fixed<FfAccess>();
     if (access.size == 0 || access.size > kMaxAccessBytes) throw BadData("an access has no size");
     const uint64_t address = block_.instruction_address(access.instruction);
     const Place place{code_file->function_at(address - bias), code_file->line_at(address - bias)};
+    block_.last_line = place.line;
     block_.accesses.push_back(
         {{access.offset, access.word},
          context_.catalog.intern({address, place, access.size}, access.write != 0),

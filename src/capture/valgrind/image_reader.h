@@ -68,6 +68,7 @@ class ImageReader {
   void handle(const RingReader::Packet& packet);
   void execute(std::string_view records);
   void add_module(ByteReader body);
+  void describe_data(const MappedModule& mapped, const std::string& path);
   void add_block(ByteReader body);
   void note_undecodable(ByteReader body);
   const MappedModule& module(uint32_t id) const;

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum {
-  kFfProtocolVersion = 1,
+  kFfProtocolVersion = 2,
   kFfControlBytes = 4096,      // the control page, which the ring follows in one memory file
   kFfMaxPacketBytes = 8192,    // of any packet but kFfRecords
   kFfMinRingBytes = 96 << 10,  // room for the largest packets on both sides of the reader
@@ -16,6 +16,7 @@ enum {
   kFfMaxTextBytes = 4096,
   kFfMaxCommandBytes = 32 << 10,
   kFfMaxRecordWords = 255,
+  kFfMaxHooks = 128,     // in one module
   kFfRecordIdShift = 8,  // a record's first word is block id << 8 | words in the record
 };
 
@@ -38,6 +39,23 @@ enum { kFfDoorbell = 0, kFfModuleFile = 1 };
 // A line of that text, followed by the GiB that the program asked for.
 #define FF_MAPPING_REFUSED "mapping refused: "
 
+// What a function does whose calls the engine watches, by the arguments that it takes.
+enum FfHookKind {
+  kFfAllocates,         // (bytes)
+  kFfAllocatesArray,    // (count, bytes each)
+  kFfAllocatesAligned,  // (alignment, bytes)
+  kFfAllocatesInto,     // (place for the result, alignment, bytes)
+  kFfReallocates,       // (block, bytes)
+  kFfReallocatesArray,  // (block, count, bytes each)
+  kFfFrees,             // (block)
+  kFfJoins,             // (thread)
+};
+
+struct FfHook {
+  uint64_t address;
+  uint64_t kind;
+};
+
 // Positions are byte offsets into the ring. Each group has a cache line to itself.
 struct FfControl {
   uint64_t cursor;  // the engine's own pointer, just past the last whole record
@@ -49,6 +67,9 @@ struct FfControl {
   uint64_t consumed;
   uint64_t muted;              // footfall wants no more records from this image
   uint64_t progress_is_shown;  // the engine erases it before the program writes to the terminal
+  uint64_t unused2[5];
+  uint64_t hook_count;  // footfall's answer to a kFfModule packet
+  struct FfHook hooks[kFfMaxHooks];
 };
 
 enum FfPacketType {
@@ -61,6 +82,7 @@ enum FfPacketType {
   kFfExec,          // FfText: the program about to be run by a new image, which will say hello
   kFfUntracedExec,  // FfText: a program that the engine cannot follow into
   kFfExit,
+  kFfShortEvent,
 };
 
 struct FfPacket {
@@ -94,7 +116,14 @@ enum FfEventKind {
   kFfUnmap,
   kFfRecordingStart,
   kFfRecordingStop,
+  kFfAllocatorCall = 11,
+  kFfAllocate,
+  kFfFree,
+  kFfThreadCreate,
+  kFfThreadStart,
+  kFfThreadJoin,
 };
+enum { kFfMapByAllocator = 0x100, kFfMapForStack = 0x200 };
 
 // An address: `offset` plus word number `word` of the record, or `offset` alone for word 0.
 struct FfAccess {
@@ -128,6 +157,12 @@ struct FfEvent {
   uint64_t kind;
   uint64_t values[4];
   struct FfText text;
+};
+
+// For the events that come by the million.
+struct FfShortEvent {
+  uint64_t kind;
+  uint64_t values[2];
 };
 
 struct FfUndecodable {

@@ -88,6 +88,13 @@ bool RingReader::release() {
   return true;
 }
 
+void RingReader::add_hook(uint64_t address, uint32_t kind) {
+  const uint64_t count = load(control_->hook_count);
+  if (count >= kFfMaxHooks) return;
+  control_->hooks[count] = {address, kind};
+  store(control_->hook_count, count + 1);
+}
+
 void RingReader::mute() { store(control_->muted, 1); }
 
 void RingReader::note_progress_shown() { store(control_->progress_is_shown, 1); }

@@ -41,6 +41,8 @@ class RingReader {
   // Gives the space of the packets so far back. True if the engine must be woken for it.
   bool release();
 
+  // Answers the module packet that has just been read.
+  void add_hook(uint64_t address, uint32_t kind);
   void mute();
   void note_progress_shown();
 

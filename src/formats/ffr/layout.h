@@ -49,6 +49,10 @@ enum AccessSection : size_t {
 enum StateFlag : uint32_t { kIsLast = 1, kIsCounted = 2, kHasThread = 4, kMarkerIsOn = 8 };
 
 constexpr uint32_t kSetStackEvent = 0;  // any other kind is an EventKind
+constexpr uint32_t kHasCaller = 64;     // a bit of the kind
+
+// Bits of a frame's flags.
+enum FrameFlag : uint32_t { kIsSignal = 1, kHasLine = 2 };
 
 // What a reader accepts. A writer stays far below.
 constexpr size_t kMaxPayloadBytes = 64 << 20;

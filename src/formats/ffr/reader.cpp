@@ -67,7 +67,8 @@ class Reader {
     ThreadId running = 0;
     uint64_t next_chunk = 0;
     uint64_t accesses = 0;
-    bool is_in_step = true;  // the sink has had everything up to next_chunk
+    bool is_in_step = true;      // the sink has had everything up to next_chunk
+    bool has_had_events = true;  // at least those of the chunk before it
   };
 
   ExecutionConsumer& consumer() {
@@ -133,10 +134,13 @@ class Reader {
     image.next_chunk = index + 1;
     image.accesses = accesses_before + accesses;
 
-    if (image.sink->wants_records() && !image.sink->pass_over(accesses)) {
-      if (!is_in_step) restore(state, flags, image);
-      decode(chunk, image);
-      image.is_in_step = true;
+    image.has_had_events = false;
+    if (image.sink->wants_records()) {
+      const bool with_records = !image.sink->pass_over(accesses);
+      if (with_records && !is_in_step) restore(state, flags, image);
+      decode(chunk, image, with_records);
+      image.is_in_step = with_records;
+      image.has_had_events = true;
     }
     if ((flags & kIsLast) == 0) return;
     live_ -= 1 + std::exchange(image.threads, {}).size();
@@ -147,7 +151,7 @@ class Reader {
     add_live();
     const auto parent = images_.find(parent_plus_1 - 1);
     const bool is_at_fork =
-        parent_plus_1 != 0 && parent != images_.end() && parent->second.is_in_step;
+        parent_plus_1 != 0 && parent != images_.end() && parent->second.has_had_events;
     images_[number].sink =
         consumer().begin_image(info, is_at_fork ? parent->second.sink.get() : nullptr);
   }
@@ -186,23 +190,32 @@ class Reader {
          {(flags & kMarkerIsOn) != 0 ? EventKind::kRecordingStart : EventKind::kRecordingStop});
   }
 
-  void decode(const Chunk& chunk, Image& image) {
+  void decode(const Chunk& chunk, Image& image, bool with_records) {
     ExecutionSink& sink = *image.sink;
-    decoder_.start_chunk(section(chunk, kBlockIds), section(chunk, kValues));
-    for (SectionReader blocks(section(chunk, kBlocks), catalog_); !blocks.empty();) {
-      blocks.block(block_);
-      sink.define(decoder_.add_block(block_), block_);
-    }
-    for (SectionReader events(section(chunk, kEvents), catalog_); !events.empty();) {
-      decoder_.execute(events.varint(decoder_.remaining()), sink);
-      if (const auto kind = events.varint<uint32_t>(); kind == kSetStackEvent) {
-        events.stack(frames_);
-        sink.set_stack(frames_);
-      } else {
-        give(image, events.event(static_cast<EventKind>(kind)));
+    if (with_records) {
+      decoder_.start_chunk(section(chunk, kBlockIds), section(chunk, kValues));
+      for (SectionReader blocks(section(chunk, kBlocks), catalog_); !blocks.empty();) {
+        blocks.block(block_);
+        sink.define(decoder_.add_block(block_), block_);
       }
     }
-    decoder_.execute(decoder_.remaining(), sink);
+    for (SectionReader events(section(chunk, kEvents), catalog_); !events.empty();) {
+      const uint64_t records = events.varint(with_records ? decoder_.remaining() : UINT64_MAX);
+      if (with_records) decoder_.execute(records, sink);
+      const auto kind = events.varint<uint32_t>();
+      if (kind == kSetStackEvent) {
+        events.stack(frames_);
+        sink.set_stack(frames_);
+        continue;
+      }
+      Event event = events.event(static_cast<EventKind>(kind & ~kHasCaller));
+      if ((kind & kHasCaller) != 0) {
+        events.stack(frames_);
+        event.caller = frames_.empty() ? nullptr : frames_.data();
+      }
+      give(image, event);
+    }
+    if (with_records) decoder_.execute(decoder_.remaining(), sink);
   }
 
   Input& input_;

@@ -114,6 +114,7 @@ void SectionReader::block(Block& block) {
   block.stack_pointer.reset();
   if (varint(1) == 1) block.stack_pointer = value();
 
+  block.last_line = {};
   block.accesses.resize(varint(kMaxBlockAccesses));
   for (BlockAccess& access : block.accesses) {
     access.address = value();
@@ -121,6 +122,7 @@ void SectionReader::block(Block& block) {
     const auto shape = varint<uint32_t>(kMaxAccessBytes * 2 + 1);
     if (shape < 2) throw BadData("an access has no size");
     const Place place{function(), line()};
+    block.last_line = place.line;
     access.site = catalog_.intern({block.instruction_address(access.instruction), place, shape / 2},
                                   shape % 2 == 1);
   }
@@ -135,8 +137,9 @@ void SectionWriter::stack(std::span<const Frame> frames, size_t most) {
     varint(zigzag(frame.stack_pointer - outer.stack_pointer));
     varint(zigzag(frame.return_address - outer.return_address));
     function(frame.caller);
-    varint(frame.is_signal ? 1 : 0);
+    varint((frame.is_signal ? kIsSignal : 0U) | (frame.line != LineId{} ? kHasLine : 0U));
     if (frame.is_signal) varint(frame.stack_floor);
+    if (frame.line != LineId{}) line(frame.line);
     outer = frame;
   }
 }
@@ -148,8 +151,10 @@ void SectionReader::stack(std::vector<Frame>& frames) {
     frame.stack_pointer = outer.stack_pointer + unzigzag(varint());
     frame.return_address = outer.return_address + unzigzag(varint());
     frame.caller = function();
-    frame.is_signal = varint(1) == 1;
+    const uint64_t flags = varint(kIsSignal | kHasLine);
+    frame.is_signal = (flags & kIsSignal) != 0;
     frame.stack_floor = frame.is_signal ? varint() : 0;
+    frame.line = (flags & kHasLine) != 0 ? line() : LineId{};
     outer = frame;
   }
 }

@@ -7,6 +7,7 @@
 #include "formats/ffr/chunk_queue.h"
 #include "formats/ffr/sections.h"
 #include "model/call_stack.h"
+#include "model/runtime_code.h"
 
 namespace footfall::ffr {
 
@@ -57,8 +58,14 @@ class ImageWriter final : public ExecutionSink {
   }
 
   void event(const Event& event) override {
-    begin_event(static_cast<uint32_t>(event.kind));
+    // With its caller, an allocation can be understood without decoding any records.
+    const bool has_caller = names_caller(event);
+    begin_event(static_cast<uint32_t>(event.kind) | (has_caller ? kHasCaller : 0));
     events_.event(event);
+    if (has_caller) {
+      const Frame caller = callers_.caller_of(event, thread_->stack.frames());
+      events_.stack({&caller, 1}, 1);
+    }
     follow(event);
     close_if_full();
   }
@@ -168,6 +175,7 @@ class ImageWriter final : public ExecutionSink {
   ImageInfo info_;
   uint32_t parent_;  // its number plus 1
 
+  CallerFinder callers_{shared_.catalog};
   std::map<ThreadId, Thread> threads_;
   Thread no_thread_;
   Thread* thread_ = &no_thread_;

@@ -22,7 +22,7 @@ void emit_call(Emitter* emitter, const HChar* name, void* function, IRExpr** arg
   addStmtToIRSB(emitter->out, IRStmt_Dirty(call));
 }
 
-static IRExpr* load(Emitter* emitter, const void* address) {
+IRExpr* emit_load(Emitter* emitter, const void* address) {
   return emit_value(emitter, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, emit_constant((Addr)address)));
 }
 
@@ -32,11 +32,11 @@ static IRExpr* word_address(Emitter* emitter, UInt word) {
 }
 
 void emit_room_check(Emitter* emitter) {
-  IRExpr* limit = load(emitter, &ring_limit);
-  IRExpr* cursor = load(emitter, &ring_page.control.cursor);
+  IRExpr* limit = emit_load(emitter, &ring_limit);
+  IRExpr* cursor = emit_load(emitter, &ring_page.control.cursor);
   IRExpr* full = emit_value(emitter, Ity_I1, IRExpr_Binop(Iop_CmpLT64U, limit, cursor));
   emit_call(emitter, "ring_make_room", ring_make_room, mkIRExprVec_0(), full);
-  emitter->cursor = load(emitter, &ring_page.control.cursor);
+  emitter->cursor = emit_load(emitter, &ring_page.control.cursor);
 }
 
 void emit_instruction(Emitter* emitter, const Instruction* instruction, Bool retires) {

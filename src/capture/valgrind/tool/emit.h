@@ -20,6 +20,7 @@ typedef struct {
 
 IRExpr* emit_value(Emitter* emitter, IRType type, IRExpr* value);
 IRExpr* emit_constant(ULong value);
+IRExpr* emit_load(Emitter* emitter, const void* address);
 void emit_store(Emitter* emitter, const void* address, IRExpr* value);
 void emit_call(Emitter* emitter, const HChar* name, void* function, IRExpr** arguments,
                IRExpr* guard);

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "events.h"
 
+#include "libvex_guest_amd64.h"
+
 #include "runtime/requests.h"
 
 #include "blocks.h"
 #include "changing_code.h"
+#include "hooks.h"
 #include "instrument.h"
 #include "modules.h"
 #include "ring.h"
@@ -12,13 +15,46 @@
 static ThreadId running;
 static Bool recording;
 static Bool fault_recorded;
+static Bool is_mapping_stack;
+
+// By thread: its number in the image, until it has started. The first has number 0.
+static ULong* unstarted;
+static ULong created;
+static Bool first_has_started;
 
 void events_reset(void) {
   running = VG_INVALID_THREADID;
   recording = ring_wants_records();
+  if (unstarted == NULL) unstarted = VG_(malloc)("footfall.threads", VG_N_THREADS * sizeof(ULong));
+  VG_(memset)(unstarted, 0, VG_N_THREADS * sizeof(ULong));
+  created = 0;
+  first_has_started = False;
 }
 
 Bool events_recording(void) { return recording; }
+
+void events_note_mmap_flags(UWord flags) {
+  enum { kMapStack = 0x20000 };
+  is_mapping_stack = (flags & kMapStack) != 0;
+}
+
+static void before_thread_create(ThreadId parent, ThreadId child) {
+  if (parent == VG_INVALID_THREADID) return;
+  unstarted[child] = ++created;
+  ring_put_short_event(kFfThreadCreate, created, 0);
+}
+
+static void note_start(ThreadId tid) {
+  if (first_has_started && unstarted[tid] == 0) return;
+  first_has_started = True;
+  ULong pointer = 0;  // what pthread_join() calls the thread
+  VG_(get_shadow_regs_area)
+  (tid, (UChar*)&pointer, 0, offsetof(VexGuestAMD64State, guest_FS_CONST), sizeof pointer);
+  const Addr high = VG_(thread_get_stack_max)(tid) + 1;
+  ring_put_event(kFfThreadStart, unstarted[tid], pointer, high - VG_(thread_get_stack_size)(tid),
+                 high, NULL);
+  unstarted[tid] = 0;
+}
 
 // Must be called by the thread itself.
 static void switch_to(ThreadId tid) {
@@ -26,6 +62,8 @@ static void switch_to(ThreadId tid) {
   running = tid;
   ring_put_event(kFfThreadSwitch, VG_(gettid)(), 0, 0, 0, NULL);
   ring_put_time();
+  hooks_switch_to(tid);
+  note_start(tid);
 }
 
 static void before_program_runs(ThreadId tid, ULong blocks_done) {
@@ -66,7 +104,16 @@ static void before_thread_exit(ThreadId tid) {
   if (VG_(get_running_tid)() != tid) return;
   switch_to(tid);
   ring_put_event(kFfThreadExit, 0, 0, 0, 0, NULL);
+  hooks_end_thread(tid);
   running = VG_INVALID_THREADID;
+}
+
+// A thread that is back from a system call that blocked may not have run since.
+static ULong purpose_of_mapping(void) {
+  const ThreadId tid = VG_(get_running_tid)();
+  if (tid == VG_INVALID_THREADID || !first_has_started) return 0;
+  switch_to(tid);
+  return hooks_is_allocating(tid) ? kFfMapByAllocator : is_mapping_stack ? kFfMapForStack : 0;
 }
 
 static void on_map(Addr start, SizeT bytes, Bool read, Bool write, Bool execute, ULong unused) {
@@ -77,7 +124,12 @@ static void on_map(Addr start, SizeT bytes, Bool read, Bool write, Bool execute,
   const ULong offset = path == NULL ? 0 : segment->offset + (start - segment->start);
   const ULong protection =
       (read ? VKI_PROT_READ : 0) | (write ? VKI_PROT_WRITE : 0) | (execute ? VKI_PROT_EXEC : 0);
-  ring_put_event(kFfMap, start, bytes, offset, protection, path);
+  ring_put_event(kFfMap, start, bytes, offset, protection | purpose_of_mapping(), path);
+}
+
+static void on_brk(Addr start, SizeT bytes, ThreadId tid) {
+  ring_put_event(kFfMap, start, bytes, 0, VKI_PROT_READ | VKI_PROT_WRITE | purpose_of_mapping(),
+                 NULL);
 }
 
 static void on_remap(Addr from, Addr to, SizeT bytes) {
@@ -106,6 +158,9 @@ void events_subscribe(void) {
   VG_(track_pre_thread_ll_exit)(before_thread_exit);
   VG_(track_new_mem_startup)(on_map);
   VG_(track_new_mem_mmap)(on_map);
+  VG_(track_new_mem_brk)(on_brk);
+  VG_(track_die_mem_brk)(on_unmap);
+  VG_(track_pre_thread_ll_create)(before_thread_create);
   VG_(track_copy_mem_remap)(on_remap);
   VG_(track_die_mem_munmap)(on_unmap);
   VG_(needs_client_requests)(on_request);

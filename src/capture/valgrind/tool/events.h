@@ -10,6 +10,9 @@ void events_subscribe(void);
 // Starts afresh, for a new process image.
 void events_reset(void);
 
+// Before each system call: the flags of an mmap, and otherwise 0.
+void events_note_mmap_flags(UWord flags);
+
 // Whether new translations are to write records.
 Bool events_recording(void);
 

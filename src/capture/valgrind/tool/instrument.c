@@ -4,6 +4,7 @@
 #include "libvex_guest_amd64.h"
 
 #include "emit.h"
+#include "hooks.h"
 #include "modules.h"
 #include "opcode.h"
 #include "ring.h"
@@ -162,11 +163,11 @@ static void end_translation(Pass* pass) {
   const enum FfExit exit = final_exit(pass);
   // Call stacks follow the stack pointer. An indirect jump that moves it may be a longjmp, or
   // the landing of an exception.
-  if (emitter->header != NULL && pass->stack_pointer != NULL &&
-      (exit == kFfCall || exit == kFfReturn || exit == kFfIndirectJump)) {
-    emit_stack_pointer(emitter, sum_of(pass->values, pass->stack_pointer));
-  }
+  const Bool moves_stack = emitter->header != NULL && pass->stack_pointer != NULL &&
+                           (exit == kFfCall || exit == kFfReturn || exit == kFfIndirectJump);
+  if (moves_stack) emit_stack_pointer(emitter, sum_of(pass->values, pass->stack_pointer));
   emit_block_end(emitter, exit, NULL);
+  if (moves_stack && exit != kFfCall) hooks_emit_return(emitter, pass->stack_pointer);
   if (pass->in->jumpkind == Ijk_NoDecode) {
     emit_call(emitter, "report_undecodable", report_undecodable,
               mkIRExprVec_1(emit_constant(pass->instruction.address)), NULL);
@@ -188,10 +189,14 @@ IRSB* instrument_before_optimiser(IRSB* block) {
   }
   if (next == block->stmts_used) return block;
 
+  const Addr start = block->stmts[next]->Ist.IMark.addr;
+  modules_find(start);  // which brings its hooks
+  hooks_emit_entry(&pass.emitter, start);
   emit_room_check(&pass.emitter);
   for (UInt accesses = 0; next < block->stmts_used; accesses += pass.instruction.access_count) {
-    if (accesses >= kMaxTranslationAccesses) {
-      block->next = pass.emitter.out->next = emit_constant(block->stmts[next]->Ist.IMark.addr);
+    const Addr address = block->stmts[next]->Ist.IMark.addr;
+    if (accesses >= kMaxTranslationAccesses || (address != start && hooks_include(address))) {
+      block->next = pass.emitter.out->next = emit_constant(address);
       block->jumpkind = pass.emitter.out->jumpkind = Ijk_Boring;
       break;
     }

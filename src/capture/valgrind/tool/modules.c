@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "modules.h"
 
+#include "hooks.h"
 #include "link.h"
 #include "ring.h"
 
@@ -47,6 +48,7 @@ UInt modules_find(Addr code) {
                             .inode = segment->ino};
   ring_put_with_text(kFfModule, &packet, sizeof packet, path);
   ring_wait_until_read();  // before the program can change the file
+  hooks_adopt();
   VG_(addToXA)(modules, &module);
   return module.id;
 }
@@ -64,5 +66,6 @@ static Word find_overlap(Addr start, SizeT bytes) {
 Bool modules_overlap(Addr start, SizeT bytes) { return find_overlap(start, bytes) >= 0; }
 
 void modules_forget(Addr start, SizeT bytes) {
+  hooks_forget(start, bytes);
   for (Word i = 0; (i = find_overlap(start, bytes)) >= 0;) VG_(removeIndexXA)(modules, i);
 }

@@ -5,6 +5,7 @@
 
 #include "blocks.h"
 #include "events.h"
+#include "hooks.h"
 #include "link.h"
 #include "modules.h"
 #include "ring.h"
@@ -33,6 +34,7 @@ static void begin_image(Bool forked) {
   ring_open(forked);
   modules_reset();
   blocks_reset();
+  hooks_reset();
   events_reset();
 }
 

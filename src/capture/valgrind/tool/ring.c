@@ -140,6 +140,17 @@ void ring_put_event(UInt kind, ULong a, ULong b, ULong c, ULong d, const HChar* 
   ring_put_with_text(kFfEvent, &event, sizeof event, text);
 }
 
+void ring_put_short_event(UInt kind, ULong a, ULong b) {
+  typedef struct {
+    struct FfPacket head;
+    struct FfShortEvent event;
+  } Packet;
+  ensure_room();
+  Packet* packet = (Packet*)close_records();
+  *packet = (Packet){{kFfShortEvent, sizeof(Packet)}, {kind, {a, b}}};
+  open_records_at((Addr)(packet + 1));
+}
+
 void ring_put_time(void) {
   ensure_room();
   append_time();

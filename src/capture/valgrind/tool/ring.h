@@ -31,6 +31,7 @@ void ring_put_packet(UInt type, const void* head, SizeT head_bytes, const void* 
 // For a packet whose head ends in an FfText, which this fills in.
 void ring_put_with_text(UInt type, void* head, SizeT head_bytes, const HChar* text);
 void ring_put_event(UInt kind, ULong a, ULong b, ULong c, ULong d, const HChar* text);
+void ring_put_short_event(UInt kind, ULong a, ULong b);
 void ring_put_time(void);
 
 // Each makes every record so far visible to footfall. The second also wakes it, and the third

@@ -6,6 +6,7 @@
 #include "pub_tool_libcprint.h"
 
 #include "changing_code.h"
+#include "events.h"
 #include "ring.h"
 
 // footfall shows its progress at the terminal's cursor, where the program is about to write.
@@ -21,6 +22,7 @@ static void erase_progress(Int fd) {
 
 static void before_syscall(ThreadId tid, UInt number, UWord* arguments, UInt count) {
   ring_publish();  // it may block for long
+  events_note_mmap_flags(number == __NR_mmap ? arguments[3] : 0);
   changing_code_note_syscall(number, arguments);
   if (number == __NR_write || number == __NR_writev) erase_progress((Int)arguments[0]);
 }

@@ -1,0 +1,259 @@
+#include "analysis/causes/explain.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "analysis/causes/call_paths.h"
+#include "analysis/causes/findings.h"
+#include "base/text.h"
+#include "model/function_name.h"
+
+namespace footfall {
+
+namespace {
+
+constexpr uint64_t kLeastHotShare =
+    1000;  // one part in so many, of the accesses or of a level's misses
+constexpr uint64_t kLeastHotCount = 100;
+
+std::string name_for_people(const ObjectName& object) {
+  if (object.kind == ObjectKind::kUnknown) return "[unknown]";
+  if (object.kind == ObjectKind::kGlobal && object.name.starts_with('[')) {
+    return fmt::format("{} ({})", object.name, base_name(object.module));
+  }
+  if (object.kind != ObjectKind::kHeap || object.module.empty()) return object.name;
+  if (object.file.empty()) return short_place({object.name, object.module, "", 0, object.offset});
+  return fmt::format("{} ({}:{})", brief_name(object.name), base_name(object.file), object.line);
+}
+
+std::vector<CurvePoint> curve_of(const CauseCounts::Object& object) {
+  std::vector<CurvePoint> curve;
+  uint64_t misses = std::accumulate(object.reuses.begin(), object.reuses.end(), uint64_t{0});
+  for (size_t octave = 0; curve.empty() || curve.back().misses > object.reuses.back(); ++octave) {
+    curve.push_back({uint64_t{1} << (octave + CauseCounts::kLeastCurveBits), misses});
+    misses -= object.reuses[octave];
+  }
+  return curve;
+}
+
+// Sums over cells.
+struct Tally {
+  void add(const Cell& cell, std::span<const LevelMisses> levels) {
+    Cost& cost = caused.cost;
+    (is_write(cell.site) ? cost.writes : cost.reads) += cell.accesses;
+    cost.tlb_misses += cell.tlb_misses;
+    cost.misses.resize(levels.size());
+    caused.causes.resize(levels.size());
+    for (size_t i = 0; i < levels.size(); ++i) {
+      cost.misses[i] += levels[i].all;
+      caused.causes[i].cold += levels[i].cold;
+      caused.causes[i].conflict += levels[i].conflict;
+      caused.causes[i].capacity += levels[i].all - levels[i].cold - levels[i].conflict;
+    }
+    used_parts += cell.used_parts;
+  }
+
+  CausedCost caused;
+  uint64_t used_parts = 0;
+};
+
+class Explainer {
+ public:
+  Explainer(const MemoryReport& memory, const std::vector<ImageInfo>& images,
+            const Catalog& catalog, const Context& context, const CauseCounts& counts)
+      : memory_(memory),
+        images_(images),
+        catalog_(catalog),
+        context_(context),
+        counts_(counts),
+        line_parts_(memory.line_bytes >> part_shift(memory.line_bytes)),
+        has_sizes_(std::ranges::all_of(images, &ImageInfo::has_sizes)) {}
+
+  Explanation explain() {
+    add_objects();
+    std::vector<Evidence> evidence = gather_evidence();
+    for (const Evidence& cell : evidence) {
+      if (is_hot(cell.caused.cost)) out_.hot_instructions.push_back(cell);
+    }
+    add_sharing();
+    add_heat_map();
+    explain_calls(catalog_, context_.calls, counts_.path_misses, memory_.caches.size(), out_);
+    out_.findings = find_faults(memory_, out_, evidence);
+    return std::move(out_);
+  }
+
+ private:
+  std::span<const LevelMisses> levels_of(const Cell& cell) const {
+    return {counts_.cells.misses(&cell - counts_.cells.all().data()), memory_.caches.size()};
+  }
+
+  CausedCost finished(Tally tally) const {
+    tally.caused.causes.resize(memory_.caches.size());
+    tally.caused.cost.misses.resize(memory_.caches.size());
+    if (const uint64_t fetched = tally.caused.cost.misses[0] * line_parts_;
+        fetched > 0 && has_sizes_) {
+      tally.caused.line_use = static_cast<double>(tally.used_parts) / static_cast<double>(fetched);
+    }
+    return std::move(tally.caused);
+  }
+
+  CodePlace place_of(const Place& place) const {
+    const Function& function = catalog_.function(place.function);
+    const SourceLine& line = catalog_.line(place.line);
+    return {function.name, function.module, line.file, line.line};
+  }
+
+  CodePlace place_of(SiteId id) const {
+    CodePlace place = place_of(catalog_.site(id).place);
+    place.offset = context_.objects.offset_in(place.module, catalog_.site(id).instruction_address);
+    return place;
+  }
+
+  void add_objects() {
+    struct Parts {
+      Tally tally;
+      std::map<std::pair<FunctionId, LineId>, Tally> users;
+    };
+    std::map<ObjectId, Parts> objects;
+    Tally whole;
+    for (const Cell& cell : counts_.cells.all()) {
+      const Place& place = catalog_.site(cell.site).place;
+      Parts& parts = objects[cell.object];
+      for (Tally* tally : {&whole, &parts.tally, &parts.users[{place.function, place.line}]})
+        tally->add(cell, levels_of(cell));
+    }
+    out_.whole = finished(whole);
+
+    std::vector<std::pair<ObjectReport, ObjectId>> rows;
+    for (auto& [id, parts] : objects) {
+      const ObjectName& identity = context_.objects.name(id);
+      ObjectReport row{identity,
+                       name_for_people(identity),
+                       id != 0 ? context_.objects.size(id) : ObjectSize{},
+                       finished(parts.tally),
+                       counts_.objects[id].footprint_lines,
+                       curve_of(counts_.objects[id]),
+                       {}};
+      for (auto& [place, tally] : parts.users) {
+        row.users.push_back(
+            {place_of(Place{place.first, place.second}), std::move(tally.caused.cost)});
+      }
+      sort_by_cost(row.users, &ObjectReport::User::cost, &ObjectReport::User::place);
+      rows.emplace_back(std::move(row), id);
+      if (identity.name != kUnwatchedHeap) continue;
+      out_.notes.emplace_back(
+          "heap sites are unavailable for a program that has no symbol for malloc, as when it is "
+          "static and stripped; its whole heap is [heap]");
+    }
+    sort_by_cost(
+        rows, [](const auto& row) -> const Cost& { return row.first.caused.cost; },
+        [](const auto& row) -> const ObjectName& { return row.first.identity; });
+    for (auto& [row, id] : rows) {
+      object_rows_[id] = out_.objects.size();
+      out_.objects.push_back(std::move(row));
+    }
+    if (context_.objects.is_full())
+      out_.notes.emplace_back("there are too many objects to keep; the rest are [unknown]");
+  }
+
+  bool is_hot(const Cost& cost) const {
+    const auto is_much = [](uint64_t part, uint64_t whole) {
+      return part >= kLeastHotCount && part >= whole / kLeastHotShare;
+    };
+    for (size_t i = 0; i < cost.misses.size(); ++i) {
+      if (is_much(cost.misses[i], memory_.caches[i].misses())) return true;
+    }
+    return is_much(cost.reads + cost.writes, memory_.totals.accesses());
+  }
+
+  std::vector<Evidence> gather_evidence() const {
+    std::vector<Evidence> all;
+    for (const Cell& cell : counts_.cells.all()) {
+      if (levels_of(cell)[0].all < kLeastHotCount &&
+          cell.accesses < std::max(kLeastHotCount, memory_.totals.accesses() / kLeastHotShare))
+        continue;
+      Tally tally;
+      tally.add(cell, levels_of(cell));
+      Evidence& evidence = all.emplace_back();
+      evidence.place = place_of(cell.site);
+      evidence.object = object_rows_.at(cell.object);
+      evidence.caused = finished(tally);
+      evidence.levels.assign(levels_of(cell).begin(), levels_of(cell).end());
+      evidence.fetched_share = std::popcount(cell.fetched_parts) / static_cast<double>(line_parts_);
+      // With no address, a site is all the instructions of a trace together.
+      if (evidence.place.offset == 0) continue;
+      classify(
+          cell,
+          cell.site < context_.dependences.size() ? context_.dependences[cell.site] : Dependence{},
+          catalog_.site(cell.site).size, memory_.line_bytes, evidence);
+    }
+    sort_by_cost(
+        all, [](const Evidence& cell) -> const Cost& { return cell.caused.cost; },
+        [](const Evidence& cell) {
+          return std::tie(cell.place, cell.object, cell.caused.cost.writes);
+        });
+    return all;
+  }
+
+  void add_sharing() {
+    for (const auto& [cell, contention] : judge_sharing(counts_.shared_lines, context_.stints)) {
+      out_.sharing.push_back({place_of(cell.first), object_rows_.at(cell.second), contention.writes,
+                              contention.lines, contention.threads});
+    }
+    std::ranges::sort(out_.sharing, [](const SharingReport& a, const SharingReport& b) {
+      return std::tie(b.contended_writes, a.place, a.object) <
+             std::tie(a.contended_writes, b.place, b.object);
+    });
+  }
+
+  void add_heat_map() {
+    const HeatGrid& grid = counts_.heat;
+    if (grid.rows.empty()) return;
+    HeatMap& map = out_.heat_map;
+    map = {images_[counts_.heat_image].pid,
+           uint64_t{memory_.line_bytes} << grid.row_shift,
+           uint64_t{1} << grid.column_shift,
+           {}};
+    for (size_t i = 0; i < grid.rows.size(); ++i) {
+      const HeatGrid::Row& from = grid.rows[i];
+      HeatMap::Row& row = map.rows.emplace_back();
+      row.address = from.number * map.row_bytes;
+      for (const auto& column : grid.columns) row.misses.push_back(column[i]);
+      // Only a lead of half proves a majority.
+      if (from.leader != 0 &&
+          2 * from.lead >= std::accumulate(row.misses.begin(), row.misses.end(), uint64_t{0})) {
+        row.object = out_.objects[object_rows_.at(from.leader)].name;
+      }
+    }
+    std::ranges::sort(map.rows, {}, &HeatMap::Row::address);
+  }
+
+  const MemoryReport& memory_;
+  const std::vector<ImageInfo>& images_;
+  const Catalog& catalog_;
+  const Context& context_;
+  const CauseCounts& counts_;
+  uint32_t line_parts_;
+  bool has_sizes_;
+  std::map<ObjectId, size_t> object_rows_;
+  Explanation out_;
+};
+
+}  // namespace
+
+std::string short_place(const CodePlace& place) {
+  if (!place.file.empty()) return fmt::format("{}:{}", base_name(place.file), place.line);
+  if (place.module.empty())
+    return place.offset != 0 ? fmt::format("the instruction at {:#x}", place.offset) : "the trace";
+  const std::string code = fmt::format("{}+{:#x}", base_name(place.module), place.offset);
+  return place.function.empty() ? code : fmt::format("{} ({})", brief_name(place.function), code);
+}
+
+Explanation explain(const MemoryReport& memory, const std::vector<ImageInfo>& images,
+                    const Catalog& catalog, const Context& context, const CauseCounts& counts) {
+  return Explainer(memory, images, catalog, context, counts).explain();
+}
+
+}  // namespace footfall

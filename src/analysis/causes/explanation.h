@@ -1,0 +1,143 @@
+// Whose data misses, and why, as plain values. docs/causes.md defines the terms.
+#pragma once
+
+#include "analysis/context/objects.h"
+#include "analysis/memory/report.h"
+
+namespace footfall {
+
+struct MissCauses {
+  uint64_t cold = 0;
+  uint64_t capacity = 0;
+  uint64_t conflict = 0;
+};
+
+// Empty where it is unknown.
+struct CodePlace {
+  std::string function;
+  std::string module;
+  std::string file;
+  uint32_t line = 0;
+  uint64_t offset = 0;  // of the instruction in its module; in another tool's trace, its address
+  auto operator<=>(const CodePlace&) const = default;
+};
+
+// "a.c:12", or "f (app+0x1234)" where there is no line.
+std::string short_place(const CodePlace& place);
+
+struct CausedCost {
+  Cost cost;
+  std::vector<MissCauses> causes;  // for each cache level
+  // The share of the bytes that the first cache fetched which were used before they left it.
+  std::optional<double> line_use;
+};
+
+struct ObjectReport {
+  struct User {
+    CodePlace place;  // a line, or else a function
+    Cost cost;
+  };
+
+  ObjectName identity;
+  std::string name;  // for people
+  ObjectSize size;
+  CausedCost caused;
+  uint64_t footprint_lines = 0;
+  std::vector<CurvePoint> miss_curve;
+  std::vector<User> users;  // most misses first
+};
+
+enum class Pattern { kUnknown, kConstant, kSequential, kStrided, kPointerChasing, kIrregular };
+
+// One operand of one instruction, on one object.
+struct HotInstruction {
+  CodePlace place;
+  size_t object = 0;  // its index in the report
+  Pattern pattern = Pattern::kUnknown;
+  int64_t stride_bytes = 0;  // for kStrided
+  CausedCost caused;
+};
+
+enum class FindingKind {
+  kConflictMisses,
+  kLargeStride,
+  kPointerChasing,
+  kLowLineUse,
+  kFalseSharing,
+  kCapacity
+};
+
+constexpr std::string_view name_of(FindingKind kind) {
+  constexpr std::array kNames = {"conflict-misses", "large-stride",  "pointer-chasing",
+                                 "low-line-use",    "false-sharing", "capacity"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+struct Finding {
+  FindingKind kind{};
+  CodePlace place;
+  size_t object = 0;
+  uint64_t weight = 0;  // misses, summed over the levels; or contended writes
+  std::string message;
+};
+
+struct SharingReport {
+  CodePlace place;
+  size_t object = 0;
+  uint64_t contended_writes = 0;
+  uint64_t lines = 0;
+  uint64_t threads = 0;  // the most on one line
+};
+
+struct InclusiveCost {
+  uint64_t instructions = 0;
+  Cost cost;
+};
+
+// Children follow their parent, each with all that is under it.
+struct CallPath {
+  size_t depth = 0;  // from 0
+  Function function;
+  InclusiveCost inclusive;
+};
+
+struct FunctionCalls {
+  struct Callee {
+    size_t function = 0;  // an index into the same list
+    uint64_t calls = 0;
+    InclusiveCost inclusive;
+  };
+
+  Function function;
+  uint64_t own_instructions = 0;
+  InclusiveCost inclusive;
+  std::vector<Callee> callees;
+};
+
+// First-level misses by address and time, in the process image with the most touches.
+struct HeatMap {
+  struct Row {
+    uint64_t address = 0;
+    std::string object;            // the one that has most of its misses, if one has
+    std::vector<uint64_t> misses;  // by column
+  };
+
+  uint32_t pid = 0;
+  uint64_t row_bytes = 0;
+  uint64_t column_touches = 0;
+  std::vector<Row> rows;  // those that have any, by address
+};
+
+struct Explanation {
+  CausedCost whole;
+  std::vector<ObjectReport> objects;  // most misses first, like every list here but the paths
+  std::vector<HotInstruction> hot_instructions;
+  std::vector<SharingReport> sharing;
+  std::vector<Finding> findings;
+  std::vector<CallPath> call_paths;  // those that have a ten-thousandth of some total
+  std::vector<FunctionCalls> calls;  // by name
+  HeatMap heat_map;
+  std::vector<std::string> notes;  // on what could not be told
+};
+
+}  // namespace footfall

@@ -1,0 +1,170 @@
+// A wrong finding costs a user more than a missing one, so each rule asks for strong evidence.
+// docs/causes.md gives them in words.
+#include "analysis/causes/findings.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "analysis/causes/wording.h"
+#include "model/runtime_code.h"
+
+namespace footfall {
+
+namespace {
+
+using enum FindingKind;
+
+constexpr uint64_t kLeastCount = 5000;
+constexpr double kLeastShareOfMisses = 0.03;
+constexpr double kLeastFirstLevelRate = 0.002;  // misses for each access of the whole run
+constexpr double kLeastDeeperRate = 0.0003;
+constexpr double kLeastShareOfWrites = 0.005;
+constexpr double kMostLowLineUse = 0.35;
+
+bool is_at_least(uint64_t part, double share, uint64_t whole) {
+  return static_cast<double>(part) >= share * static_cast<double>(whole);
+}
+
+// The code of one loop, as near as can be told: a line, a function, or a stretch with no name.
+CodePlace loop_of(CodePlace place) {
+  place.offset = place.file.empty() && place.function.empty() ? place.offset / 256 : 0;
+  if (!place.file.empty()) place.function.clear();
+  return place;
+}
+
+class Finder {
+ public:
+  Finder(const MemoryReport& memory, const Explanation& explanation)
+      : memory_(memory), explanation_(explanation) {}
+
+  // Cells of one line and kind are one fault. Capacity is a fault of the object, wherever it shows.
+  void add(const Evidence& cell) {
+    if (is_dynamic_loader(cell.place.module)) return;
+    const std::optional<FindingKind> walk = fault_of_walk(cell);
+    const std::optional<size_t> colliding = colliding_level(cell);
+    if (colliding == 0U || (colliding && !walk)) {
+      note(kConflictMisses, cell, [](const LevelMisses& level) { return level.conflict; });
+      // A walk down the columns of a matrix is the cause of its own conflicts, and has its own
+      // cure.
+      if (walk == kLargeStride && cell.fetched_share >= 0.5) {
+        note(kLargeStride, cell, [](const LevelMisses& level) { return level.conflict; });
+      }
+    } else if (walk) {
+      note(*walk, cell, [](const LevelMisses& level) { return level.all; });
+    } else {
+      note(kCapacity, cell,
+           [](const LevelMisses& level) { return level.all - level.cold - level.conflict; });
+    }
+  }
+
+  std::vector<Finding> finish() {
+    std::vector<Finding> findings;
+    for (auto& [key, fault] : faults_) {
+      const std::optional<size_t> level = deepest_level_that_matters(fault);
+      if (!level) continue;
+      fault.level = *level;
+      findings.push_back({fault.kind, fault.worst->place, fault.worst->object,
+                          std::accumulate(fault.misses.begin(), fault.misses.end(), uint64_t{0}),
+                          describe(fault, memory_, explanation_)});
+    }
+    add_false_sharing(findings);
+    std::ranges::sort(findings, [](const Finding& a, const Finding& b) {
+      return std::tie(b.weight, a.kind, a.place, a.object) <
+             std::tie(a.weight, b.kind, b.place, b.object);
+    });
+    return findings;
+  }
+
+ private:
+  std::optional<FindingKind> fault_of_walk(const Evidence& cell) const {
+    if (cell.pattern == Pattern::kPointerChasing) return kPointerChasing;
+    if (cell.pattern != Pattern::kStrided || cell.caused.line_use.value_or(1) > kMostLowLineUse)
+      return std::nullopt;
+    // Between a record and a row, what tells is whether the code comes back for the rest of a line.
+    const uint64_t stride = std::abs(cell.stride_bytes);
+    const uint64_t line = memory_.line_bytes;
+    const bool comes_back =
+        cell.fetched_share >= 0.5 && (stride > 4 * line || (stride > line && stride % line == 0));
+    return comes_back || stride > 8 * line ? kLargeStride : kLowLineUse;
+  }
+
+  // Data about the size of a cache has some conflicts however it is laid out, and those are no
+  // fault.
+  std::optional<size_t> colliding_level(const Evidence& cell) const {
+    const bool is_aligned = cell.pattern == Pattern::kStrided &&
+                            cell.stride_bytes % (int64_t{4} * memory_.line_bytes) == 0;
+    for (size_t level = 0; level < cell.levels.size(); ++level) {
+      const LevelMisses& misses = cell.levels[level];
+      const uint64_t conflicts = is_aligned ? misses.conflict : misses.sharp_conflict;
+      if (conflicts * 2 > misses.all && conflicts * 4 > cell.levels[0].all) return level;
+    }
+    return std::nullopt;
+  }
+
+  template <class Count>
+  void note(FindingKind kind, const Evidence& cell, Count count) {
+    Fault& fault =
+        faults_[kind == kCapacity ? Key{kind, {}, cell.object} : Key{kind, loop_of(cell.place), 0}];
+    if (fault.worst == nullptr) fault = {kind, &cell};
+    fault.objects.insert(cell.object);
+    fault.misses.resize(cell.levels.size());
+    fault.all_misses.resize(cell.levels.size());
+    for (size_t i = 0; i < cell.levels.size(); ++i) {
+      fault.misses[i] += count(cell.levels[i]);
+      fault.all_misses[i] += cell.levels[i].all;
+    }
+  }
+
+  std::optional<size_t> deepest_level_that_matters(const Fault& fault) const {
+    for (size_t level = fault.misses.size(); level-- > 0;) {
+      const uint64_t misses = fault.misses[level];
+      // Nearly every program has more data than its first cache holds.
+      if (fault.kind == kCapacity && ((level == 0 && fault.misses.size() > 1) ||
+                                      !is_at_least(misses, 0.4, fault.all_misses[level])))
+        continue;
+      if (misses >= kLeastCount &&
+          is_at_least(misses, kLeastShareOfMisses, memory_.caches[level].misses()) &&
+          is_at_least(misses, level == 0 ? kLeastFirstLevelRate : kLeastDeeperRate,
+                      memory_.totals.accesses())) {
+        return level;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // One for each object, at the place with the most contended writes.
+  void add_false_sharing(std::vector<Finding>& findings) const {
+    std::map<size_t, SharingReport> by_object;
+    for (const SharingReport& row : explanation_.sharing) {
+      if (is_runtime_library(row.place.module)) continue;
+      const auto [found, is_new] = by_object.try_emplace(row.object, row);
+      if (!is_new) found->second.contended_writes += row.contended_writes;
+    }
+    for (const auto& [object, row] : by_object) {
+      if (row.contended_writes < kLeastCount ||
+          !is_at_least(row.contended_writes, kLeastShareOfWrites, memory_.totals.writes))
+        continue;
+      findings.push_back({kFalseSharing, row.place, object, row.contended_writes,
+                          describe(row, memory_, explanation_)});
+    }
+  }
+
+  using Key = std::tuple<FindingKind, CodePlace, size_t>;
+
+  const MemoryReport& memory_;
+  const Explanation& explanation_;
+  std::map<Key, Fault> faults_;
+};
+
+}  // namespace
+
+std::vector<Finding> find_faults(const MemoryReport& memory, const Explanation& explanation,
+                                 const std::vector<Evidence>& cells) {
+  Finder finder(memory, explanation);
+  for (const Evidence& cell : cells) finder.add(cell);
+  return finder.finish();
+}
+
+}  // namespace footfall

@@ -1,0 +1,59 @@
+// Lines in which threads that may run at the same time write different bytes.
+//
+// The recorder lets threads take long turns, so how often a line changed hands there says nothing.
+// This keeps only what each stint wrote to each line, which no interleaving changes, and judges at
+// the end how often the line could have changed hands.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "analysis/context/stints.h"
+#include "analysis/memory/touches.h"
+#include "base/zeroed_array.h"
+
+namespace footfall {
+
+// What one stint wrote to one line.
+struct LineWriter {
+  uint64_t parts;
+  uint64_t writes;
+  // A majority vote on the parts that it writes most, which tells its own counter from the others
+  // that it once set to zero.
+  uint64_t favourite_parts;
+  uint64_t lead;
+  SiteId site;  // of a write to those
+  ObjectId object;
+  StintId stint;  // 0 if there is none
+  uint32_t next;  // among the further writers, plus 1
+};
+
+// For one image.
+class WriterLog {
+ public:
+  // For a counted run of a stint. `parts` is as for LineUse.
+  void add(const TouchRun& run, const RunLinks& links, const RunDetails& details, StintId stint,
+           const uint64_t* parts);
+
+  // Appends the writers of each line that has several; a line's last has a `next` of 0.
+  void collect(std::vector<LineWriter>& shared);
+
+ private:
+  LineWriter& writer_of(uint32_t line_number, StintId stint);
+
+  ZeroedArray<LineWriter> latest_;  // by line number
+  std::vector<LineWriter> further_;
+  std::vector<uint32_t> shared_lines_;
+};
+
+struct Contention {
+  uint64_t writes = 0;
+  uint64_t lines = 0;
+  uint64_t threads = 0;
+};
+
+// A stint's write is contended if one of a rival, to other parts of the line, could come before it.
+std::map<std::pair<SiteId, ObjectId>, Contention> judge_sharing(std::span<const LineWriter> shared,
+                                                                const std::vector<Stint>& stints);
+
+}  // namespace footfall

@@ -1,0 +1,139 @@
+#include "analysis/comparison/comparison.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace footfall {
+
+namespace {
+
+uint64_t distance(uint64_t a, uint64_t b) { return a > b ? a - b : b - a; }
+
+// In misses, and then in accesses.
+std::pair<uint64_t, uint64_t> size_of(const RowChange& row) {
+  Cost before = row.before.value_or(Cost{});
+  Cost after = row.after.value_or(Cost{});
+  before.misses.resize(std::max(before.misses.size(), after.misses.size()));
+  after.misses.resize(before.misses.size());
+  uint64_t misses = 0;
+  for (size_t i = 0; i < before.misses.size(); ++i)
+    misses += distance(before.misses[i], after.misses[i]);
+  return {misses, distance(before.reads, after.reads) + distance(before.writes, after.writes)};
+}
+
+std::vector<RowChange> match(const Measured::Rows& before, const Measured::Rows& after,
+                             size_t levels) {
+  std::map<std::pair<std::string, std::string>, RowChange> by_name;
+  const auto add = [&](const Measured::Rows& rows, std::optional<Cost> RowChange::*side) {
+    for (const auto& [key, cost] : rows) {
+      RowChange& row =
+          by_name.try_emplace(key, RowChange{key.first, key.second, {}, {}}).first->second;
+      (row.*side).emplace(cost).misses.resize(levels);
+    }
+  };
+  add(before, &RowChange::before);
+  add(after, &RowChange::after);
+  std::vector<RowChange> rows;
+  rows.reserve(by_name.size());
+  for (auto& [key, row] : by_name) rows.push_back(std::move(row));
+  std::ranges::stable_sort(rows, std::greater<>(), size_of);
+  return rows;
+}
+
+std::string as_options(const MemoryConfig& shape) {
+  std::string caches;
+  for (const CacheShape& cache : shape.caches) {
+    caches += fmt::format("{}{}={}:{}:{}", caches.empty() ? "" : ",", cache.name, cache.size_bytes,
+                          cache.ways, cache.shared ? "shared" : "private");
+  }
+  return fmt::format("--cache {} --line-size {} --tlb {}:{}:{}", caches, shape.line_bytes,
+                     shape.tlb.entries, shape.tlb.ways, shape.tlb.page_bytes);
+}
+
+void add_totals(const Measured& before, const Measured& after, bool has_one_shape,
+                Comparison& out) {
+  for (const Measured* run : {&before, &after}) {
+    for (const auto& [name, value] : run->metrics) {
+      const bool is_of_the_program = name == "instructions" || name == "reads" || name == "writes";
+      const bool is_of_lines =
+          name.find('.') == name.npos && before.shape.line_bytes == after.shape.line_bytes;
+      if ((has_one_shape || is_of_the_program || is_of_lines) &&
+          std::ranges::count(out.totals, name, &Change::name) == 0) {
+        out.totals.push_back({name, before.metric(name), after.metric(name)});
+      }
+    }
+  }
+}
+
+void add_notes(const Measured& before, const Measured& after, Comparison& out) {
+  for (const Measured* run : {&before, &after}) {
+    if (const std::optional<std::string> shortfall = shortfall_of(*run))
+      out.notes.push_back(*shortfall);
+    out.losses.insert(out.losses.end(), run->losses.begin(), run->losses.end());
+    if (!run->has_all_rows)
+      out.notes.push_back(
+          run->name +
+          " was written with --top, so a row that it lacks may only have been left out");
+  }
+  if (before.selection != after.selection)
+    out.notes.emplace_back("the two count different parts of their runs");
+  if (before.has_threads || after.has_threads) {
+    out.notes.emplace_back(
+        "the program has several threads, so its counts vary from run to run with the order in "
+        "which they take turns");
+  }
+}
+
+}  // namespace
+
+std::optional<double> Change::percent() const {
+  if (!before || !after || (*before == 0 && *after > 0)) return std::nullopt;
+  if (*before == *after) return 0;
+  return (*after > *before ? 100.0 : -100.0) * static_cast<double>(distance(*before, *after)) /
+         static_cast<double>(*before);
+}
+
+std::string describe_change(const Change& change) {
+  const std::optional<double> percent = change.percent();
+  if (!percent) return !change.before ? "new" : !change.after ? "gone" : "from 0";
+  if (*percent == 0) return "0%";
+  if (*percent >= 1000) return fmt::format("x{:.0f}", *percent / 100 + 1);
+  if (*percent <= -99.95 && change.after != 0U) return "-99.9%";
+  return std::abs(*percent) < 0.1 ? fmt::format("{:+.1g}%", *percent)
+                                  : fmt::format("{:+.1f}%", *percent);
+}
+
+bool RowChange::is_unchanged() const {
+  return size_of(*this) == std::pair<uint64_t, uint64_t>(0, 0);
+}
+
+Comparison compare(const Measured& before, const Measured& after, const std::vector<Gate>& gates) {
+  Comparison out;
+  out.old_name = before.name;
+  out.new_name = after.name;
+  const bool has_one_shape = as_options(before.shape) == as_options(after.shape);
+  if (has_one_shape) {
+    for (const CacheShape& cache : before.shape.caches) out.levels.push_back(cache.name);
+  } else {
+    const std::string difference =
+        fmt::format("{} and {} were simulated with different caches", before.name, after.name);
+    const std::string remedy = fmt::format("compare recordings, or make {} again with {}",
+                                           after.name, as_options(before.shape));
+    if (!gates.empty()) throw UsageError(difference + ", so they cannot be gated; " + remedy);
+    out.notes.push_back(difference + ", so misses are left out; " + remedy);
+  }
+  add_totals(before, after, has_one_shape, out);
+  out.functions = match(before.functions, after.functions, out.levels.size());
+  if (before.objects && after.objects)
+    out.objects = match(*before.objects, *after.objects, out.levels.size());
+  add_notes(before, after, out);
+  for (const Gate& gate : gates) out.gates.push_back(judge(gate, before, after));
+  return out;
+}
+
+}  // namespace footfall

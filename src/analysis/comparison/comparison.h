@@ -1,0 +1,64 @@
+// What changed between two runs, and whether a gate lets that through.
+#pragma once
+
+#include "analysis/comparison/measured.h"
+
+namespace footfall {
+
+// A side that lacks the metric has no value.
+struct Change {
+  std::string name;
+  std::optional<uint64_t> before;
+  std::optional<uint64_t> after;
+
+  std::optional<double> percent() const;
+};
+
+// "+12.5%", "0%", "new", "gone" or "from 0".
+std::string describe_change(const Change& change);
+
+struct RowChange {
+  std::string kind;  // empty for a function
+  std::string name;
+  std::optional<Cost> before;
+  std::optional<Cost> after;
+
+  bool is_unchanged() const;
+};
+
+struct Gate {
+  std::string metric;
+  double percent = 0;
+};
+
+// "L1.misses=5". Throws UsageError.
+Gate parse_gate(std::string_view text);
+
+struct Verdict {
+  Gate gate;
+  bool has_passed = false;
+  std::string reason;
+};
+
+// It passes only if both runs are whole, and the metric has not grown by more than it allows.
+Verdict judge(const Gate& gate, const Measured& before, const Measured& after);
+
+// Why a run's counts may fall short of its program's, if they may.
+std::optional<std::string> shortfall_of(const Measured& run);
+
+struct Comparison {
+  std::string old_name;
+  std::string new_name;
+  std::vector<std::string> levels;  // of the rows' misses; none if the runs' caches differ
+  std::vector<Change> totals;
+  std::vector<RowChange> functions;  // the greatest change first
+  std::vector<RowChange> objects;
+  std::vector<std::string> notes;
+  std::vector<Loss> losses;  // of both
+  std::vector<Verdict> gates;
+};
+
+// Throws UsageError if there are gates, and the runs were simulated on different machines.
+Comparison compare(const Measured& before, const Measured& after, const std::vector<Gate>& gates);
+
+}  // namespace footfall

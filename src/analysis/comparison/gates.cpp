@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "analysis/comparison/comparison.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace footfall {
+
+namespace {
+
+// Any other kind, a later release's too, may mean that accesses are missing.
+bool drops_nothing(const Loss& loss) {
+  const auto kinds = split(
+      "bad-timestamp bad-value cache-filtered cut-addresses ignored-flush merged-processes "
+      "sampled-trace unknown-field",
+      ' ');
+  return loss.kind.starts_with("guessed-") || std::ranges::count(kinds, loss.kind) > 0;
+}
+
+std::string missing_metric(const Gate& gate, const Measured& run) {
+  std::string names;
+  for (const auto& [name, value] : run.metrics) {
+    if (name.find('.') == name.npos || name.ends_with(".misses"))
+      names += (names.empty() ? "" : ", ") + name;
+  }
+  return fmt::format("{} has no metric {}; among those that it has are {}", run.name,
+                     excerpt(gate.metric), names);
+}
+
+}  // namespace
+
+Gate parse_gate(std::string_view text) {
+  const size_t equals = text.rfind('=');
+  std::string_view number = trim(text.substr(equals == text.npos ? text.size() : equals + 1));
+  if (number.ends_with('%')) number.remove_suffix(1);
+  if (number.starts_with('+')) number.remove_prefix(1);
+  Gate gate{std::string(trim(text.substr(0, equals)))};
+  const auto [stop, error] =
+      std::from_chars(number.data(), number.data() + number.size(), gate.percent);
+  if (gate.metric.empty() || error != std::errc{} || stop != number.data() + number.size() ||
+      !std::isfinite(gate.percent)) {
+    throw UsageError("--fail-above: " + excerpt(text) +
+                     " is not METRIC=PERCENT, such as L1.misses=5");
+  }
+  return gate;
+}
+
+std::optional<std::string> shortfall_of(const Measured& run) {
+  if (const auto loss = std::ranges::find_if_not(run.losses, drops_nothing);
+      loss != run.losses.end()) {
+    return fmt::format("{} is not a whole run: {}", run.name, loss->detail);
+  }
+  if (run.is_run && !run.exit_status)
+    return "the program of " + run.name + " is not known to have ended";
+  if (run.exit_status.value_or(0) != 0)
+    return fmt::format("the program of {} failed, with status {}", run.name,
+                       run.exit_status.value_or(0));
+  if (run.metric("reads").value_or(0) + run.metric("writes").value_or(0) == 0)
+    return run.name + " has no accesses";
+  return std::nullopt;
+}
+
+Verdict judge(const Gate& gate, const Measured& before, const Measured& after) {
+  const auto unjudged = [&](const std::string& why) {
+    return Verdict{gate, false, gate.metric + " cannot be judged: " + why};
+  };
+  for (const Measured* run : {&before, &after}) {
+    if (const std::optional<std::string> shortfall = shortfall_of(*run))
+      return unjudged(*shortfall);
+    if (!run->metric(gate.metric)) return unjudged(missing_metric(gate, *run));
+  }
+  if (before.selection != after.selection)
+    return unjudged("the two count different parts of their runs");
+
+  const Change change{gate.metric, before.metric(gate.metric), after.metric(gate.metric)};
+  const std::optional<double> percent = change.percent();
+  return {gate, percent && *percent <= gate.percent,
+          fmt::format("{} went from {} to {} ({}); the limit is {:+}%", gate.metric,
+                      with_commas(change.before.value_or(0)), with_commas(change.after.value_or(0)),
+                      describe_change(change), gate.percent)};
+}
+
+}  // namespace footfall

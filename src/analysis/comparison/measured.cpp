@@ -1,0 +1,136 @@
+#include "analysis/comparison/measured.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "model/function_name.h"
+
+namespace footfall {
+
+namespace {
+
+using Json = nlohmann::json;
+
+const Json& member(const Json& object, const std::string& key) {
+  if (!object.is_object() || !object.contains(key))
+    throw BadData("it lacks the key " + excerpt(key));
+  return object[key];
+}
+
+// The library would take -1 and 2.5 for counts.
+uint64_t count_in(const Json& object, const std::string& key, uint64_t most = UINT64_MAX) {
+  const Json& value = member(object, key);
+  if (!value.is_number_unsigned() || value.get<uint64_t>() > most)
+    throw BadData(excerpt(key) + " is not a count");
+  return value;
+}
+
+// A nameless row goes by its module.
+std::string function_in(const Json& row, const std::string& key) {
+  const std::string name = member(row, key);
+  const std::string module = row.value("module", "");
+  if (name == "[unknown]" && !module.empty())
+    return "[no symbol] (" + std::string(base_name(module)) + ")";
+  return std::string(without_clone_suffix(name));
+}
+
+void add_row(Cost& cost, const Json& row, const MemoryConfig& shape) {
+  cost.reads += count_in(row, "reads");
+  cost.writes += count_in(row, "writes");
+  cost.misses.resize(shape.caches.size());
+  for (size_t i = 0; i < cost.misses.size(); ++i)
+    cost.misses[i] += count_in(member(row, "misses"), shape.caches[i].name);
+}
+
+void read_totals(const Json& memory, Measured& run) {
+  for (const char* key : {"instructions", "reads", "writes", "touches", "footprint_lines"}) {
+    if (memory.contains(key)) run.metrics.emplace_back(key, count_in(memory, key));
+  }
+  const auto add_cache = [&](const Json& cache) {
+    const std::string name = member(cache, "name");
+    for (const char* key : {"misses", "read_misses", "write_misses", "accesses", "writebacks"}) {
+      if (cache.contains(key)) run.metrics.emplace_back(name + "." + key, count_in(cache, key));
+    }
+    if (!cache.contains("causes")) return;
+    for (const char* cause : {"cold", "capacity", "conflict"}) {
+      run.metrics.emplace_back(name + "." + cause + "_misses", count_in(cache["causes"], cause));
+    }
+  };
+  run.shape.line_bytes = count_in(memory, "line_size", UINT32_MAX);
+  for (const Json& cache : member(memory, "caches")) {
+    run.shape.caches.push_back({member(cache, "name"), count_in(cache, "size_bytes"),
+                                static_cast<uint32_t>(count_in(cache, "ways", UINT32_MAX)),
+                                member(cache, "shared")});
+    add_cache(cache);
+  }
+  const Json& tlb = member(memory, "tlb");
+  run.shape.tlb = {static_cast<uint32_t>(count_in(tlb, "entries", UINT32_MAX)),
+                   static_cast<uint32_t>(count_in(tlb, "ways", UINT32_MAX)),
+                   count_in(tlb, "page_bytes")};
+  add_cache(tlb);
+  run.has_threads = count_in(memory, "threads") > member(memory, "processes").size();
+}
+
+void read_rows(const Json& memory, Measured& run) {
+  for (const Json& row : member(memory, "functions"))
+    add_row(run.functions[{"", function_in(row, "name")}], row, run.shape);
+  const auto are_all = [&](const Measured::Rows& rows) {
+    uint64_t accesses = 0;
+    for (const auto& [key, cost] : rows) accesses += cost.reads + cost.writes;
+    return accesses == count_in(memory, "reads") + count_in(memory, "writes");
+  };
+  run.has_all_rows = are_all(run.functions);
+  if (!memory.contains("objects")) return;
+  Measured::Rows& objects = run.objects.emplace();
+  for (const Json& row : memory["objects"]) {
+    const std::string kind = member(row, "kind");
+    const std::string name =
+        kind == "heap" ? function_in(row, "function") : member(row, "name").get<std::string>();
+    add_row(objects[{kind, kind == "mapping" ? std::string(base_name(name)) : name}], row,
+            run.shape);
+  }
+  run.has_all_rows &= are_all(objects);
+}
+
+void read_report(const Json& root, Measured& run) {
+  if (const uint64_t schema = count_in(root, "schema"); schema != 1) {
+    throw BadData("its schema is " + std::to_string(schema) + ", which needs a later footfall");
+  }
+  const Json& metadata = member(root, "metadata");
+  run.is_run = !member(metadata, "command").empty();
+  if (const Json& status = member(metadata, "exit_status"); !status.is_null())
+    run.exit_status = status;
+  run.selection = metadata.value("selection", run.selection);
+  for (const Json& loss : member(root, "losses")) {
+    run.losses.push_back({member(loss, "kind"), count_in(loss, "count"), member(loss, "detail")});
+  }
+  read_totals(member(root, "memory"), run);
+  read_rows(root["memory"], run);
+}
+
+}  // namespace
+
+std::optional<uint64_t> Measured::metric(std::string_view wanted) const {
+  const auto found = std::ranges::find(
+      metrics, wanted, [](const auto& entry) -> std::string_view { return entry.first; });
+  return found != metrics.end() ? std::optional(found->second) : std::nullopt;
+}
+
+Measured parse_measured(std::string name, std::string_view json) {
+  Measured run;
+  run.name = std::move(name);
+  try {
+    read_report(Json::parse(json), run);
+  } catch (const BadData& error) {
+    throw Error(run.name + " is not a footfall report: " + error.what());
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    throw Error(run.name + " is not a whole JSON report: " +
+                std::string(cause.substr(cause.find(' ') + 1, 200)));
+  }
+  return run;
+}
+
+}  // namespace footfall

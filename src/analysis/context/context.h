@@ -1,0 +1,37 @@
+#pragma once
+
+#include "analysis/context/call_tree.h"
+#include "analysis/context/dependence_tracer.h"
+#include "analysis/context/objects.h"
+#include "analysis/context/stints.h"
+
+namespace footfall {
+
+// What the ids in batches stand for, and what else only an execution can tell. It belongs to the
+// source's thread.
+struct Context {
+  Objects objects;
+  CallTree calls;
+  std::vector<Stint> stints{1};
+  std::vector<Dependence> dependences;  // by site; it may stop short
+};
+
+// Turns executions into batches, as BlockExpander does, that also say whose memory each access is
+// to, through which calls, and in which stint of its thread. It splits by image, after the fork.
+class ContextExpander : public ExecutionConsumer {
+ public:
+  ContextExpander(const Catalog& catalog, Context& context, AccessConsumer& next)
+      : catalog_(catalog), context_(context), next_(next) {}
+
+  std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
+                                             ExecutionSink* parent) override;
+
+ private:
+  class Sink;
+
+  const Catalog& catalog_;
+  Context& context_;
+  AccessConsumer& next_;
+};
+
+}  // namespace footfall

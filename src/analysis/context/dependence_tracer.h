@@ -1,0 +1,52 @@
+// Which accesses get their address from a chain of loads, as those in a linked list or a tree do.
+//
+// Over a short stretch of records, it gives each register, and each word that is stored, a depth:
+// how many loads, each addressed by the one before, its value comes from. An index that is read
+// from an array has depth 1 however long the loop runs, while `p = p->next` gets ever deeper.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "model/execution.h"
+
+namespace footfall {
+
+struct Dependence {
+  uint64_t samples = 0;
+  uint64_t chained = 0;
+};
+
+// For one image.
+class DependenceTracer {
+ public:
+  // `by_site` is the whole run's.
+  explicit DependenceTracer(std::vector<Dependence>& by_site);
+  ~DependenceTracer();
+
+  void define(BlockId id, const Block& block);
+
+  // Forgets every depth, for a new stretch.
+  void restart();
+  // For records that have been checked. Early ones should not be `sampled`: no chain is long yet.
+  void follow(std::span<const uint64_t> records, bool sampled);
+
+ private:
+  struct Code;
+  struct Stored {
+    uint64_t word = 0;
+    uint32_t depth = 0;
+  };
+
+  uint32_t deepest(uint32_t registers) const;
+  uint32_t follow_access(const BlockAccess& access, const uint64_t* record, uint32_t address_depth,
+                         uint32_t value_depth);
+
+  std::vector<Dependence>& by_site_;
+  std::vector<Code> blocks_;
+  std::array<uint32_t, 32> depths_{};  // the general registers, and then the vector ones
+  std::array<Stored, 256> stored_{};
+};
+
+}  // namespace footfall

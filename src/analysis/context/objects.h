@@ -1,0 +1,73 @@
+// The data objects of a whole run. Equal ones of different processes are one.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/accesses.h"
+
+namespace footfall {
+
+enum class ObjectKind : uint8_t { kUnknown, kHeap, kGlobal, kStack, kMapping };
+
+constexpr std::string_view name_of(ObjectKind kind) {
+  constexpr std::array kNames = {"unknown", "heap", "global", "stack", "mapping"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+struct ObjectName {
+  ObjectKind kind = ObjectKind::kUnknown;
+  // The allocating function, the variable, the thread or the path. In brackets if it is none of
+  // those.
+  std::string name{};
+  std::string module{};
+  std::string file{};  // of the call that asked for the memory
+  uint32_t line = 0;
+  uint64_t offset = 0;  // in the module: of a variable, or of a call that has no line
+  auto operator<=>(const ObjectName&) const = default;
+};
+
+struct ObjectSize {
+  uint64_t allocations = 0;
+  uint64_t allocated_bytes = 0;
+  uint64_t peak_bytes = 0;  // the most that one process held at once
+};
+
+struct LoadedModule {
+  std::string path;
+  uint64_t start = 0;
+  uint64_t bytes = 0;
+  auto operator<=>(const LoadedModule&) const = default;
+};
+
+class Objects {
+ public:
+  Objects() { intern({}); }
+
+  // 0 once there are too many.
+  ObjectId intern(const ObjectName& name);
+  size_t count() const { return names_.size(); }
+  bool is_full() const;
+
+  const ObjectName& name(ObjectId id) const { return *names_[id]; }
+  const ObjectSize& size(ObjectId id) const { return sizes_[id]; }
+  ObjectSize& size(ObjectId id) { return sizes_[id]; }
+
+  void add_module(LoadedModule module) { modules_.insert(std::move(module)); }
+  // From the start of the file that holds it; or the address itself, if none does.
+  uint64_t offset_in(const std::string& module, uint64_t address) const;
+
+ private:
+  std::map<ObjectName, ObjectId> ids_;
+  std::vector<const ObjectName*> names_;
+  std::vector<ObjectSize> sizes_;
+  std::set<LoadedModule> modules_;
+};
+
+// The heap of a program whose allocator has no symbols, and what an allocator keeps for itself.
+constexpr std::string_view kUnwatchedHeap = "[heap]";
+constexpr std::string_view kAllocatorsOwn = "[allocator]";
+
+}  // namespace footfall

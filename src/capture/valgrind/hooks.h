@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "capture/valgrind/protocol.h"
+
+namespace footfall {
+
+// What the engine should make of calls to the function with this symbol, if anything.
+std::optional<FfHookKind> hook_for(std::string_view symbol);
+
+}  // namespace footfall

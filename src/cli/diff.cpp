@@ -1,0 +1,73 @@
+#include "pipeline/diff.h"
+
+#include "base/output.h"
+#include "cli/common_options.h"
+#include "render/comparison.h"
+
+namespace footfall::cli {
+
+namespace {
+
+constexpr int kGateTripped = 3;
+
+class DiffCommand final : public Command {
+ public:
+  CommandInfo info() const override {
+    return {
+        "diff", "Show what changed between two runs, or gate on it", "[options] OLD NEW",
+        "  footfall diff before.ffr after.ffr\n"
+        "  footfall diff main.json pr.ffr --fail-above instructions=1 --fail-above L2.misses=5\n"
+        "\nEach input is a recording, a trace or a JSON report. Metrics are instructions,\n"
+        "reads, writes, footprint_lines, L1.misses, L1.writebacks, TLB.misses and so on.\n"
+        "The status is 3 if a gate trips, as it does for a cut or failed run too."};
+  }
+
+  std::vector<Option> options() override {
+    Options options = {
+        {"Output", "-o,--output", "FILE", "Write a .txt or .json file",
+         [this](const std::string& path) { output_ = path; }},
+        {"Output", "--fail-above", "METRIC=PERCENT", "Fail if it has grown by more (repeatable)",
+         [this](const std::string& value) { gates_.push_back(parse_gate(value)); }}};
+    add_report_options(options, outputs_, {"text", "json"});
+    options.back().help = "Rows of functions and objects (text: 8; JSON: all)";
+    add_strictness_options(options, outputs_);
+    add_simulation_options(options, analysis_);
+    add_part_options(options, analysis_.selection);
+    add_input_options(options, analysis_);
+    return options;
+  }
+
+  int execute(std::vector<std::string> operands) override {
+    if (operands.size() != 2) throw UsageError("name two inputs: the old one and the new one");
+    if (operands[0] == "-" && operands[1] == "-")
+      throw UsageError("only one input can be standard input");
+    check_outputs({output_}, operands);
+    const Format format = outputs_.format_of(output_);
+    if (format == Format::kHtml) throw UsageError(output_ + ": a comparison is .txt or .json");
+    connect_to_terminal(analysis_, outputs_);
+
+    const Comparison comparison = compare_files(operands[0], operands[1], analysis_, gates_);
+    replace_file(output_, format == Format::kJson
+                              ? render_json(comparison, outputs_.top)
+                              : render_text(comparison, outputs_.style_of(output_)));
+    const bool is_tolerated = outputs_.warn_of(comparison.losses);
+    bool has_tripped = false;
+    for (const Verdict& gate : comparison.gates) {
+      if (!gate.has_passed && !(format == Format::kText && is_terminal(output_))) say(gate.reason);
+      has_tripped |= !gate.has_passed;
+    }
+    return has_tripped ? kGateTripped : is_tolerated ? 0 : kFailure;
+  }
+
+ private:
+  AnalysisOptions analysis_;
+  Outputs outputs_;
+  std::string output_ = "-";
+  std::vector<Gate> gates_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_diff_command() { return std::make_unique<DiffCommand>(); }
+
+}  // namespace footfall::cli

@@ -1,0 +1,138 @@
+#include "render/comparison.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "model/function_name.h"
+#include "render/json_tree.h"
+#include "render/text_layout.h"
+
+namespace footfall {
+
+namespace {
+
+constexpr size_t kChangedRows = 8;
+
+std::string count_or_dash(std::optional<uint64_t> count, std::string (*format)(uint64_t)) {
+  return count ? format(*count) : "-";
+}
+
+std::string totals_table(const Comparison& comparison, const TextStyle& style) {
+  std::vector<std::vector<std::string>> rows = {{"Totals", "Old", "New", "Change"}};
+  for (const Change& total : comparison.totals) {
+    if (total.name.find('.') != total.name.npos && !total.name.ends_with(".misses")) continue;
+    rows.push_back({total.name, count_or_dash(total.before, with_commas),
+                    count_or_dash(total.after, with_commas), describe_change(total)});
+  }
+  return table(rows, style);
+}
+
+// Beside the accesses, the misses of the level where the rows changed most for its size.
+size_t level_to_show(const std::vector<RowChange>& rows, size_t levels) {
+  size_t best = 0;
+  double best_share = 0;
+  for (size_t level = 0; level < levels; ++level) {
+    double moved = 0;
+    double all = 0;
+    for (const RowChange& row : rows) {
+      const auto misses = [&](const std::optional<Cost>& cost) {
+        return cost ? static_cast<double>(cost->misses[level]) : 0;
+      };
+      moved += std::abs(misses(row.after) - misses(row.before));
+      all += misses(row.after) + misses(row.before);
+    }
+    if (moved > 2 * best_share * all) std::tie(best, best_share) = std::pair(level, moved / all);
+  }
+  return best;
+}
+
+std::string rows_table(const std::string& noun, const std::vector<RowChange>& all,
+                       const Comparison& comparison, const TextStyle& style) {
+  const size_t level = level_to_show(all, comparison.levels.size());
+  std::vector<std::vector<std::string>> rows = {{"By " + noun, "Accesses", "Change"}};
+  if (!comparison.levels.empty())
+    rows[0].insert(rows[0].end(), {"Old " + comparison.levels[level] + " misses", "New", "Change"});
+  size_t hidden = 0;
+  for (const RowChange& row : all) {
+    if (row.is_unchanged()) continue;
+    if (rows.size() > style.top.value_or(kChangedRows)) {
+      ++hidden;
+      continue;
+    }
+    const auto change_of = [&](auto value) {
+      return Change{"", row.before ? std::optional(value(*row.before)) : std::nullopt,
+                    row.after ? std::optional(value(*row.after)) : std::nullopt};
+    };
+    const Change accesses = change_of([](const Cost& cost) { return cost.reads + cost.writes; });
+    rows.push_back({(row.kind.empty() ? "" : row.kind + " ") + brief_name(row.name),
+                    count_or_dash(accesses.after, short_count), describe_change(accesses)});
+    if (comparison.levels.empty()) continue;
+    const Change misses = change_of([&](const Cost& cost) { return cost.misses[level]; });
+    rows.back().insert(rows.back().end(),
+                       {count_or_dash(misses.before, short_count),
+                        count_or_dash(misses.after, short_count), describe_change(misses)});
+  }
+  if (rows.size() == 1 && hidden == 0) return all.empty() ? "" : "\nNo " + noun + " changed.\n";
+  return "\n" + table(rows, style) +
+         (hidden > 0 ? "  and " + with_commas(hidden) + " more that changed\n" : "");
+}
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+}  // namespace
+
+std::string render_text(const Comparison& comparison, const TextStyle& style) {
+  std::string out = bold("Old: " + fit(comparison.old_name, style.width - 5) +
+                             "\nNew: " + fit(comparison.new_name, style.width - 5),
+                         style) +
+                    "\n\n" + totals_table(comparison, style) +
+                    rows_table("function", comparison.functions, comparison, style) +
+                    rows_table("object", comparison.objects, comparison, style);
+  if (!comparison.notes.empty() || !comparison.gates.empty()) out += "\n";
+  for (const std::string& note : comparison.notes)
+    out += wrap("Note: " + printable(note), style.width);
+  for (const Verdict& gate : comparison.gates) {
+    out += wrap((gate.has_passed ? "Passed: " : "FAILED: ") + printable(gate.reason), style.width);
+  }
+  return out;
+}
+
+std::string render_json(const Comparison& comparison, std::optional<size_t> top) {
+  const auto cost_json = [&](const std::optional<Cost>& cost) {
+    if (!cost) return Json();
+    Json misses = Json::object();
+    for (size_t i = 0; i < comparison.levels.size(); ++i)
+      misses[comparison.levels[i]] = cost->misses[i];
+    return Json{{"reads", cost->reads}, {"writes", cost->writes}, {"misses", std::move(misses)}};
+  };
+  const auto row_json = [&](const RowChange& row) {
+    Json out = {{"name", row.name}, {"old", cost_json(row.before)}, {"new", cost_json(row.after)}};
+    if (!row.kind.empty()) out["kind"] = row.kind;
+    return out;
+  };
+  return printed({{"schema", kSchema},
+                  {"old", comparison.old_name},
+                  {"new", comparison.new_name},
+                  {"notes", comparison.notes},
+                  {"gates", list(comparison.gates,
+                                 [](const Verdict& gate) {
+                                   return Json{{"metric", gate.gate.metric},
+                                               {"limit_percent", gate.gate.percent},
+                                               {"passed", gate.has_passed},
+                                               {"reason", gate.reason}};
+                                 })},
+                  {"totals", list(comparison.totals,
+                                  [](const Change& total) {
+                                    return Json{{"metric", total.name},
+                                                {"old", or_null(total.before)},
+                                                {"new", or_null(total.after)},
+                                                {"change_percent", or_null(total.percent())}};
+                                  })},
+                  {"functions", list(comparison.functions, row_json, top)},
+                  {"objects", list(comparison.objects, row_json, top)}});
+}
+
+}  // namespace footfall

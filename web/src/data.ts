@@ -1,0 +1,157 @@
+// What src/render/html.cpp puts in the page: the JSON report, shortened, with a few parts of its own.
+
+export interface Cost {
+  reads: number;
+  writes: number;
+  misses: Record<string, number>;
+  tlb_misses: number;
+}
+
+export interface Place {
+  function: string;
+  module: string;
+  file: string;
+  line: number;
+  offset?: string;
+}
+
+export interface Causes {
+  cold: number;
+  capacity: number;
+  conflict: number;
+}
+
+export interface Cache {
+  name: string;
+  size_bytes: number;
+  ways: number;
+  accesses: number;
+  misses: number;
+  writebacks: number;
+  causes?: Causes;
+}
+
+export interface CurvePoint {
+  lines: number;
+  misses: number;
+}
+
+export interface FunctionRow extends Cost {
+  name: string;
+  module: string;
+  inclusive?: Cost;
+}
+
+export interface LineRow extends Cost {
+  file: string;
+  line: number;
+  function: string;
+}
+
+export interface ObjectRow extends Cost {
+  kind: string;
+  name: string;
+  bytes: number;
+  peak_bytes?: number;
+  allocations?: number;
+  footprint_lines: number;
+  line_use: number | null;
+  causes: Record<string, Causes>;
+  miss_curve: CurvePoint[];
+  lines: (Place & Cost)[];
+}
+
+export interface InstructionRow extends Place, Cost {
+  object: string;
+  pattern: string;
+  stride_bytes?: number;
+  line_use: number | null;
+}
+
+export interface Finding extends Place {
+  kind: string;
+  message: string;
+}
+
+export interface Series {
+  window: number;
+  windows_per_bucket: number;
+  mean: number[];
+  min?: number[];
+  max?: number[];
+}
+
+export interface Thread {
+  pid: number;
+  tid: number;
+  program: string;
+  accesses: number;
+  series: Series[]; // the smallest window first
+}
+
+export interface Flame {
+  functions: { name: string; module: string }[];
+  paths: { depth: number; function: number; values: number[] }[]; // each cache's misses, then accesses
+}
+
+export interface HeatMap {
+  pid: number;
+  row_bytes: number;
+  column_touches: number;
+  rows: { address: string; object: string; misses: number[] }[];
+}
+
+export interface Memory {
+  instructions?: number;
+  reads: number;
+  writes: number;
+  touches: number;
+  footprint_lines: number;
+  line_size: number;
+  threads: number;
+  processes: number;
+  caches: Cache[];
+  tlb: Cache;
+  working_set: Thread[];
+  reuse: { cold: number; histogram: { min: number; max: number; count: number }[] };
+  miss_curve: CurvePoint[];
+  functions: FunctionRow[];
+  lines: LineRow[];
+  instruction_addresses?: (Cost & { address: string })[];
+  // --basic leaves these out.
+  line_use?: number | null;
+  notes?: string[];
+  findings?: Finding[];
+  objects?: ObjectRow[];
+  hot_instructions?: InstructionRow[];
+  flame?: Flame;
+  heat_map?: HeatMap;
+}
+
+export interface Report {
+  title: string;
+  metadata: {
+    version: string;
+    exit_status: number | null;
+    selection: string[];
+    environment: [string, string][];
+    machine: { cpu: string; kernel: string; cores: number } | null;
+  };
+  losses: { kind: string; count: number; detail: string }[];
+  sources: { file: string; may_have_changed: boolean; lines: [number, string][] }[];
+  memory?: Memory;
+}
+
+// A part of the page. It gives null if the report has nothing for it.
+export interface Section {
+  id: string;
+  title: string;
+  build(report: Report): Node[] | null;
+}
+
+// For a part that needs some accesses.
+export function memorySection(
+  id: string, title: string, build: (memory: Memory, report: Report) => Node[] | null,
+): Section {
+  return { id, title, build: (report) => (report.memory?.touches ? build(report.memory, report) : null) };
+}

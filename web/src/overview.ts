@@ -1,0 +1,82 @@
+// The parts that are words: findings, totals, and what is known of the run.
+import { type Cache, memorySection, type Section } from "./data";
+import { hint, html } from "./dom";
+import { sourceLink } from "./source";
+import { type Column, table } from "./table";
+import { bytes, count, counted, exact, percent } from "./words";
+
+export const findings = memorySection("findings", "Findings", (memory, report) => {
+  if (!memory.findings) return null;
+  if (memory.findings.length === 0) return [html("p", {}, "No one line or object stands out as a fault.")];
+  return [html("ol", { class: "findings" }, ...memory.findings.map((finding) => html("li", {},
+    html("span", { class: "kind" }, finding.kind), " ", finding.message, " ",
+    sourceLink(report, finding.file, finding.line, "Show the source"))))];
+});
+
+export const caches = memorySection("caches", "Caches", (memory) => {
+  const figures = [
+    ...(memory.instructions ? [[count(memory.instructions), "instructions"]] : []),
+    [count(memory.reads), "reads"],
+    [count(memory.writes), "writes"],
+    [bytes(memory.footprint_lines * memory.line_size), "touched"],
+    ...(memory.line_use ? [[percent(memory.line_use, 1), "of each fetched line used"]] : []),
+    [exact(memory.threads), memory.processes > 1 ? `threads in ${memory.processes} programs` : "threads"],
+  ];
+  const share = (title: string, part: (cache: Cache) => number | undefined, whole: (cache: Cache) => number) => ({
+    title,
+    value: (cache: Cache) => (part(cache) ?? 0) / (whole(cache) || 1),
+    show: (cache: Cache) => (part(cache) === undefined ? "-" : percent(part(cache) ?? 0, whole(cache))),
+  });
+  const columns: Column<Cache>[] = [
+    { title: "Simulated", value: (cache) => `${cache.name}: ${bytes(cache.size_bytes)}, ${cache.ways}-way` },
+    { title: "Lookups", value: (cache) => cache.accesses },
+    { title: "Misses", value: (cache) => cache.misses },
+    share("Miss rate", (cache) => cache.misses, (cache) => cache.accesses),
+    share("Cold", (cache) => cache.causes?.cold, (cache) => cache.misses),
+    share("Capacity", (cache) => cache.causes?.capacity, (cache) => cache.misses),
+    share("Conflict", (cache) => cache.causes?.conflict, (cache) => cache.misses),
+    { title: "Write-backs", value: (cache) => cache.writebacks },
+  ];
+  return [
+    html("div", { class: "figures" }, ...figures.map(([value, noun]) =>
+      html("p", {}, html("b", {}, value), " ", value === "1" ? noun?.slice(0, -1) : noun))),
+    table("caches", columns, [...memory.caches, memory.tlb]),
+  ];
+});
+
+export const losses: Section = {
+  id: "losses",
+  title: "Warnings",
+  build(report) {
+    const status = report.metadata.exit_status;
+    const sentences = [
+      ...(status ? [`The program ended with status ${status}.`] : []),
+      ...(report.memory?.touches === 0 ? ["No accesses were counted."] : []),
+      ...report.losses.map((loss) => `${loss.detail} (${loss.kind}${loss.count > 1 ? `: ${exact(loss.count)}` : ""})`),
+      ...(report.memory?.notes ?? []),
+    ];
+    if (sentences.length === 0) return null;
+    return [html("ul", { class: "warnings" }, ...sentences.map((sentence) => html("li", {}, sentence)))];
+  },
+};
+
+export const about: Section = {
+  id: "about",
+  title: "The run",
+  build({ title, metadata, losses }) {
+    const { machine } = metadata;
+    const facts = [
+      ["Input", title],
+      ["Exit status", metadata.exit_status?.toString()],
+      ["Part counted", metadata.selection.join(" ") || "All"],
+      ["Machine", machine && `${machine.cpu}, ${counted(machine.cores, "core")}, kernel ${machine.kernel}`],
+      ["Recorded by", `footfall ${metadata.version}`],
+      ["Losses", losses.length > 0 ? "See the warnings above" : "None"],
+      ...metadata.environment,
+    ];
+    return [
+      html("dl", {}, ...facts.flatMap(([name, value]) => (value ? [html("dt", {}, name), html("dd", {}, value)] : []))),
+      hint("The caches are a model: LRU, with no prefetcher and no coherence. They count misses, not time."),
+    ];
+  },
+};
