@@ -12,9 +12,8 @@
 
 namespace footfall {
 
-using ObjectId = uint32_t;  // whose memory an access is to; 0 is unknown
-using PathId = uint32_t;    // the calls that led to it; 0 is none
-using StintId = uint32_t;   // the part of its thread's life; 0 while no other thread can be running
+using PathId = uint32_t;   // the calls that led to it; 0 is none
+using StintId = uint32_t;  // the part of its thread's life; 0 while no other thread can be running
 
 // Consecutive accesses, as columns of one length. Results never depend on where a source cuts its
 // batches.
@@ -35,7 +34,6 @@ struct AccessBatch {
   std::span<const bool> misses{};
 
   // Where a stage has traced them (analysis/context); otherwise empty, and 0.
-  std::span<const ObjectId> objects{};
   std::span<const PathId> paths{};
   StintId stint = 0;
 

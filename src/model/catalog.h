@@ -51,11 +51,14 @@ struct Place {
   bool operator==(const Place&) const = default;
 };
 
+using ObjectId = uint32_t;  // whose memory an access is to (analysis/context); 0 is unknown
+
 // Where accesses come from: one operand of one instruction, as far as the source knows.
 struct Site {
   uint64_t instruction_address = 0;
   Place place;
   uint32_t size = 1;  // from 1 to kMaxAccessBytes
+  ObjectId object = 0;
   bool operator==(const Site&) const = default;
 };
 

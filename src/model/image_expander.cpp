@@ -1,9 +1,13 @@
 #include "model/image_expander.h"
 
+#include "base/error.h"
+
 namespace footfall {
 
 void ImageExpander::define(BlockId id, const Block& block) {
   constexpr size_t kEach = AccessGroup::kAccesses;
+  if (static_cast<uint32_t>(block.function) >> 23 != 0)
+    throw Error("the input has more than 2^23 functions");
   if (id >= firsts_.size()) {
     firsts_.resize(id + size_t{1});
     reserved_.resize(id + size_t{1});

@@ -28,7 +28,7 @@ struct alignas(64) AccessGroup {
   uint8_t retired = 0;
   uint32_t writes : 8 = 0;
   uint32_t moves_stack : 1 = 0;
-  uint32_t function : 23 = 0;  // the low bits of its id
+  uint32_t function : 23 = 0;  // its id
 
   template <class AnyIsa>
   void expand(AnyIsa /*isa*/, const uint64_t* record, uint64_t* addresses,

@@ -13,12 +13,12 @@ constexpr size_t kParcelsInFlight = 32;
 
 class MemoryPipeline::Stages final : public ParcelOutlet {
  public:
-  Stages(MemoryConfig config, const Catalog& catalog, uint32_t jobs)
+  Stages(MemoryConfig config, Catalog& catalog, uint32_t jobs)
       : config_(std::move(config)),
         catalog_(catalog),
         locality_(config_),
         caches_(config_),
-        causes_(config_),
+        causes_(config_, catalog),
         parcels_(kParcelsInFlight, stages_for(jobs - 1), jobs - 1),
         splitter_(catalog, config_, *this),
         plain_expander_(splitter_),
@@ -39,27 +39,26 @@ class MemoryPipeline::Stages final : public ParcelOutlet {
         report.memory.emplace(summarise(config_, catalog_, splitter_.counts(), locality_, caches_));
     if (config_.explains)
       report.explanation =
-          explain(memory, splitter_.counts().images, catalog_, context_, causes_.counts());
+          explain(memory, catalog_, context_, splitter_.counts(), caches_, causes_.counts());
   }
 
  private:
   using Stage = Conveyor<TouchParcel>::Stage;
 
-  // Grouped so that the threads, the source's among them, have about equal work.
   std::vector<Stage> stages_for(uint32_t threads) {
     const Stage caches = [this](TouchParcel& parcel) { caches_.fold(parcel); };
-    const Stage locality = [this](TouchParcel& parcel) { locality_.fold(parcel); };
-    const Stage causes = [this](TouchParcel& parcel) { causes_.fold(parcel); };
-    const auto both = [](const Stage& first, const Stage& second) -> Stage {
-      return [first, second](TouchParcel& parcel) {
-        first(parcel);
-        second(parcel);
-      };
+    const Stage locality = [this](TouchParcel& parcel) {
+      for (const TouchParcel::Piece& piece : parcel.pieces) {
+        const RunReuses reuses = locality_.fold(parcel, piece);
+        if (config_.explains) causes_.fold(parcel, piece, reuses);
+      }
     };
-    if (!config_.explains) return {caches, locality};
-    if (threads > 2) return {locality, caches, causes};
-    if (threads == 2) return {locality, both(caches, causes)};
-    return {both(locality, both(caches, causes))};
+    if (threads != 1 || !config_.explains) return {caches, locality};
+    // The source's thread then has its half of the work already.
+    return {[caches, locality](TouchParcel& parcel) {
+      caches(parcel);
+      locality(parcel);
+    }};
   }
 
   MemoryConfig config_;
@@ -74,7 +73,7 @@ class MemoryPipeline::Stages final : public ParcelOutlet {
   ContextExpander context_expander_;
 };
 
-MemoryPipeline::MemoryPipeline(MemoryConfig config, const Catalog& catalog, uint32_t jobs)
+MemoryPipeline::MemoryPipeline(MemoryConfig config, Catalog& catalog, uint32_t jobs)
     : stages_(std::make_unique<Stages>(std::move(config), catalog, jobs)) {}
 
 MemoryPipeline::~MemoryPipeline() = default;

@@ -10,11 +10,11 @@
 namespace footfall {
 
 // Every memory analysis, spread over threads. The caller's thread splits accesses into touches;
-// the locality analyses, the caches and the causes then take them in turn, on as many threads as
-// `jobs` allows. The results are the same for every `jobs`.
+// the caches, and then the locality analyses and the causes, take them in turn, on as many threads
+// as `jobs` allows. The results are the same for every `jobs`.
 class MemoryPipeline {
  public:
-  MemoryPipeline(MemoryConfig config, const Catalog& catalog, uint32_t jobs);
+  MemoryPipeline(MemoryConfig config, Catalog& catalog, uint32_t jobs);
   ~MemoryPipeline();
 
   AccessConsumer& accesses();

@@ -14,7 +14,7 @@ constexpr uint64_t kLeastShareShown = 10'000;  // one part in so many
 // The inclusive costs of every path, as rows of one table.
 class PathCosts {
  public:
-  PathCosts(const CallTree& tree, const std::vector<uint64_t>& misses, size_t levels)
+  PathCosts(const CallTree& tree, const CauseCounts& counts, size_t levels)
       : width_(kMisses + levels + 1), values_(tree.nodes.size() * width_) {
     for (size_t path = tree.nodes.size(); path-- > 1;) {
       const CallTree::Node& node = tree.nodes[path];
@@ -22,8 +22,10 @@ class PathCosts {
       row[kInstructions] += node.instructions;
       row[kReads] += node.accesses - node.writes;
       row[kWrites] += node.writes;
-      for (size_t i = 0, at = path * (levels + 1); i <= levels && at < misses.size(); ++i, ++at)
-        row[kMisses + i] += misses[at];
+      for (size_t i = 0; i <= levels && (path + 1) * counts.groups <= counts.path_misses.size();
+           ++i) {
+        row[kMisses + i] += counts.path_misses[path * counts.groups + i / 4][i % 4];
+      }
       for (size_t i = 0; i < width_; ++i) values_[node.parent * width_ + i] += row[i];
     }
   }
@@ -138,10 +140,9 @@ class TreeWalk {
 
 }  // namespace
 
-void explain_calls(const Catalog& catalog, const CallTree& tree,
-                   const std::vector<uint64_t>& path_misses, size_t levels,
-                   Explanation& explanation) {
-  const PathCosts costs(tree, path_misses, levels);
+void explain_calls(const Catalog& catalog, const CallTree& tree, const CauseCounts& counts,
+                   size_t levels, Explanation& explanation) {
+  const PathCosts costs(tree, counts, levels);
   TreeWalk(catalog, tree, costs, explanation).walk();
   if (std::ranges::any_of(tree.nodes, &CallTree::Node::is_cut)) {
     explanation.notes.emplace_back(

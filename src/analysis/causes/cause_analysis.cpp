@@ -1,25 +1,27 @@
 #include "analysis/causes/cause_analysis.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/context/object_map.h"
-#include "analysis/memory/reuse_stack.h"
 #include "base/isa.h"
 
 namespace footfall {
 
 namespace {
 
-constexpr uint64_t kSampleEvery = 127;  // touches; a prime keeps step with no loop
-constexpr uint32_t kSharedCache = UINT32_MAX;
+using Four = Vector<int64_t, 32>;
+using Lanes = CauseCounts::Lanes;
+
+Four& as_vector(Lanes& lanes) { return *reinterpret_cast<Four*>(lanes.data()); }
 
 }  // namespace
 
 struct CauseAnalysis::Image {
-  explicit Image(size_t levels) : cells(levels) {}
+  explicit Image(uint32_t line_bytes) : steps(line_bytes) {}
 
-  Cells cells;
-  std::map<uint32_t, LineUse> first_caches;  // by thread, or kSharedCache
+  std::map<uint32_t, std::unique_ptr<LineCopies>> first_caches;  // by thread, or 0 for a shared one
+  StepSampler steps;
   WriterLog writers;
   HeatGrid heat;
   FlatMap<uint64_t, 60> object_lines;  // by 32 lines and an object: a bit for each
@@ -32,146 +34,200 @@ struct CauseAnalysis::Run {
   TouchRun touches;
   RunLinks links;
   RunDetails details;
+  RunReuses reuses;
 };
 
-CauseAnalysis::CauseAnalysis(const MemoryConfig& config)
-    : config_(config), counts_(config.caches.size()) {
-  for (const CacheShape& cache : config.caches)
-    level_lines_.push_back(cache.size_bytes / config.line_bytes);
+// Four levels. A lane that is true has all its bits set.
+struct CauseAnalysis::Group {
+  Lanes lines{};
+  Lanes is_private{};
+  std::array<Lanes, 2 * RunDetails::kTlbMiss> is_missed{};  // by outcome
+};
+
+CauseAnalysis::CauseAnalysis(const MemoryConfig& config, const Catalog& catalog)
+    : config_(config), catalog_(catalog), groups_(config.caches.size() / 4 + 1) {
+  counts_.groups = groups_.size();
+  const size_t levels = config.caches.size();
+  for (size_t level = 0; level <= levels; ++level) {
+    Group& group = groups_[level / 4];
+    for (size_t outcome = 0; outcome < group.is_missed.size(); ++outcome) {
+      const bool is_missed =
+          level < levels ? level < outcome % RunDetails::kTlbMiss : outcome >= RunDetails::kTlbMiss;
+      group.is_missed[outcome][level % 4] = is_missed ? UINT64_MAX : 0;
+    }
+    if (level == levels) break;
+    group.lines[level % 4] = config.caches[level].size_bytes / config.line_bytes;
+    group.is_private[level % 4] = config.caches[level].shared ? 0 : UINT64_MAX;
+  }
+  owners_[0] = kMaxObjects;
 }
 
 CauseAnalysis::~CauseAnalysis() = default;
 
-void CauseAnalysis::fold(TouchParcel& parcel) {
-  for (const TouchParcel::Piece& piece : parcel.pieces) {
-    std::unique_ptr<Image>& image = images_[piece.image];
-    if (!image) image = std::make_unique<Image>(config_.caches.size());
-    if (piece.kind == TouchParcel::Kind::kRun) {
-      add_run({*image, piece, parcel.run(piece), parcel.links(piece), parcel.details(piece)});
-    } else if (piece.kind == TouchParcel::Kind::kEndThread) {
-      image->first_caches.erase(piece.thread);
-    } else {
-      end_image(piece.image, *image);
-      images_.erase(piece.image);
-    }
+void CauseAnalysis::fold(TouchParcel& parcel, const TouchParcel::Piece& piece,
+                         const RunReuses& reuses) {
+  while (objects_.size() < parcel.site_count) {
+    objects_.push_back(catalog_.site(objects_.size()).object);
+    counts_.objects.resize(std::max<size_t>(counts_.objects.size(), objects_.back() + size_t{1}));
+  }
+  counts_.site_causes.resize(objects_.size() * groups_.size());
+  counts_.used_parts.resize(objects_.size() + 1);
+
+  std::unique_ptr<Image>& image = images_[piece.image];
+  if (!image) image = std::make_unique<Image>(config_.line_bytes);
+  if (piece.kind == TouchParcel::Kind::kRun) {
+    add_run({*image, piece, parcel.run(piece), parcel.links(piece), parcel.details(piece), reuses});
+  } else if (piece.kind == TouchParcel::Kind::kEndImage) {
+    end_image(piece.image, *image);
+    images_.erase(piece.image);
+  } else if (!config_.caches[0].shared) {
+    image->first_caches.erase(piece.thread);
   }
 }
 
 void CauseAnalysis::add_run(const Run& run) {
   Image& image = run.image;
-  const size_t count = run.touches.lines.size();
-  image.cells.count(run.touches, run.details, run.piece.counted, steps_.data());
-  with_best_isa([count, parts = parts_.data() + 1, lows = run.details.lows,
-                 extents = run.details.extents, line_end = config_.line_bytes - 1,
-                 shift = part_shift(config_.line_bytes)](auto) {
-    for (size_t i = 0; i < count; ++i) {
-      parts[i] = ((uint64_t{2} << uint64_t{extents[i]}) - 1)
-                 << uint64_t{(lows[i] & line_end) >> shift};
-    }
-  });
-  fetches_.clear();
-  with_best_isa([&](auto) {
-    for_each_above(run.details.outcomes, count, 0, [&](size_t i) { add_miss(run, i); });
-  });
-
-  if (run.piece.counted) {
-    if (run.piece.stint != 0)
-      image.writers.add(run.touches, run.links, run.details, run.piece.stint, parts_.data());
-    add_objects(run);
-    for (size_t i = kSampleEvery - 1 - image.touches % kSampleEvery; i < count; i += kSampleEvery) {
-      const uint32_t cell = image.cells.index_of(run.touches.sites[i], run.details.objects[i]);
-      image.cells[cell].sampled.add(steps_[i], config_.line_bytes);
-    }
-    image.touches += count;
-  }
   const CacheShape& first = config_.caches[0];
-  image.first_caches
-      .try_emplace(first.shared ? kSharedCache : run.piece.thread, config_.sets_of(first),
-                   first.ways)
-      .first->second.add(run.touches, run.links, fetches_, parts_.data(), image.cells);
+  std::unique_ptr<LineCopies>& copies = image.first_caches[first.shared ? 0 : run.piece.thread];
+  if (!copies) {
+    copies = run.reuses.own_distances == nullptr || first.shared
+                 ? LineCopies::dense()
+                 : LineCopies::sparse(config_.sets_of(first), first.ways);
+  }
+  with_best_isa([&](auto) {
+    list_misses(run);
+    copies->find(run.touches, run.links, run.reuses.numbers, misses_, copies_.data());
+    follow_lines(run);
+    credit_line_use(run);
+    if (!run.piece.counted) return;
+    for (size_t group = 0; group < groups_.size(); ++group) add_causes(run, group);
+    add_to_objects(run);
+  });
+  if (!run.piece.counted) return;
+  if (run.piece.stint != 0)
+    image.writers.add(run.touches, run.links, run.details, run.reuses.numbers, run.piece.stint);
+  image.heat.add(run.touches.lines.data(), &owners_[1], misses_, image.touches);
+  image.steps.add(run.touches, run.details, image.touches);
+  image.touches += run.touches.lines.size();
 }
 
-inline void CauseAnalysis::add_miss(const Run& run, size_t position) {
-  const RunDetails& details = run.details;
-  const size_t missed_levels = details.outcomes[position] % RunDetails::kTlbMiss;
-  const auto fetched_by = [&](uint32_t cell) {
-    if (missed_levels > 0) fetches_.push_back({static_cast<uint32_t>(position), cell});
-  };
-  if (!run.piece.counted) return fetched_by(LineUse::kNobody);
-
-  Cells& cells = run.image.cells;
-  const uint32_t index = cells.index_of(run.touches.sites[position], details.objects[position]);
-  fetched_by(index);
-  const size_t levels = level_lines_.size();
-  const size_t path = details.paths[position] * (levels + 1);
-  if (path >= counts_.path_misses.size()) counts_.path_misses.resize(2 * (path + levels + 1));
-  Cell& cell = cells[index];
-  const uint64_t tlb_misses = details.outcomes[position] / RunDetails::kTlbMiss;
-  cell.tlb_misses += tlb_misses;
-  counts_.path_misses[path + levels] += tlb_misses;
-  if (missed_levels == 0) return;
-
-  cell.missed.add(steps_[position], config_.line_bytes);
-  cell.fetched_parts |= parts_[position + 1];
-  run.image.heat.add(run.touches.lines[position], run.image.touches + position,
-                     details.objects[position]);
-  LevelMisses* const misses = cells.misses(index);
-  for (size_t level = 0; level < missed_levels; ++level) {
-    const bool is_own = run.piece.has_own_distances && !config_.caches[level].shared;
-    const uint32_t distance = (is_own ? details.own_distances : details.distances)[position];
-    ++counts_.path_misses[path + level];
-    ++misses[level].all;
-    misses[level].cold += distance == kColdDistance ? 1 : 0;
-    misses[level].conflict += distance < level_lines_[level] ? 1 : 0;
-    misses[level].sharp_conflict += distance < level_lines_[level] / 2 ? 1 : 0;
+inline void CauseAnalysis::list_misses(const Run& run) {
+  const uint8_t* const outcomes = run.details.outcomes;
+  size_t events = 0;
+  for_each_above(outcomes, run.touches.lines.size(), 0,
+                 [&](size_t i) { event_room_[events++] = i; });
+  events_ = {event_room_.data(), events};
+  size_t misses = 0;
+  for (const uint16_t i : events_) {
+    miss_room_[misses] = i;
+    misses += outcomes[i] != RunDetails::kTlbMiss ? 1 : 0;
   }
+  misses_ = {miss_room_.data(), misses};
+}
+
+inline void CauseAnalysis::add_causes(const Run& run, size_t group) {
+  const size_t groups = groups_.size();
+  const PathId* const paths = run.details.paths;
+  PathId highest = 0;
+  for (const uint16_t i : events_) highest = std::max(highest, paths[i]);
+  if (const size_t needed = (highest + size_t{1}) * groups; needed > counts_.path_misses.size()) {
+    counts_.path_misses.resize(2 * needed);
+  }
+
+  Group& levels = groups_[group];
+  const Four lines = as_vector(levels.lines);
+  const Four is_private = as_vector(levels.is_private);
+  const uint32_t* const shared = run.reuses.distances;
+  const uint32_t* const own = run.reuses.own_distances;
+  const SiteId* const sites = run.touches.sites.data();
+  const uint8_t* const outcomes = run.details.outcomes;
+  CauseCounts::Causes* const all_causes = &counts_.site_causes[group];
+  Lanes* const path_misses = &counts_.path_misses[group];
+  for (const uint16_t i : events_) {
+    const Four is_missed = as_vector(levels.is_missed[outcomes[i]]);
+    Four distance = Four{} + int64_t{shared[i]};
+    if (own != nullptr) distance = is_private != 0 ? Four{} + int64_t{own[i]} : distance;
+    CauseCounts::Causes& causes = all_causes[sites[i] * groups];
+    as_vector(causes.cold) -= is_missed & (distance == int64_t{kColdDistance});
+    as_vector(causes.conflict) -= is_missed & (distance < lines);
+    as_vector(causes.sharp_conflict) -= is_missed & (distance + distance < lines);
+    as_vector(path_misses[paths[i] * groups]) -= is_missed;
+  }
+}
+
+// A line stays in the cache from a miss until some time before its next one, and every touch
+// between the two is a hit on that copy. So the misses tell all: no word of evictions is needed.
+inline void CauseAnalysis::follow_lines(const Run& run) {
+  Column<uint16_t> earlier;  // the touch before on the same copy, plus 1
+  std::ranges::copy(run.links.previous, earlier.begin());
+  for (const uint16_t miss : misses_) earlier[miss] = 0;
+  const size_t count = run.touches.lines.size();
+  const RunDetails details = run.details;
+  const SiteId* const sites = run.touches.sites.data();
+  const ObjectId* const objects = objects_.data();
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; ++i) {
+    const size_t before = earlier[i];
+    const ObjectId owner = objects[sites[i]];
+    used_[i + 1] = used_[before] | details.parts(i);
+    is_new_owner_[i] = owners_[before] != owner ? 1 : 0;
+    owners_[i + 1] = owner;
+  }
+}
+
+// Each part of a line is credited, when it is first used, to the site that fetched that copy.
+inline void CauseAnalysis::credit_line_use(const Run& run) {
+  const RunLinks& links = run.links;
+  const auto credit = [credits = counts_.used_parts.data()](LineCopy& copy, uint64_t used) {
+    credits[copy.fetcher] += std::popcount(used & ~copy.used_parts);
+    copy.used_parts |= used;
+  };
+  // Only a run that evicts its own lines misses at any but their first touches.
+  if (std::ranges::any_of(misses_, [&](uint16_t i) { return links.previous[i] != 0; })) {
+    for (size_t i = 0; i < links.previous.size(); ++i)
+      copies_[i] = copies_[std::min<size_t>(links.previous[i] - size_t{1}, i)];
+  }
+  const uint32_t counted = run.piece.counted ? UINT32_MAX : 0;
+  for (const uint16_t i : misses_) {
+    LineCopy& copy = *copies_[i];
+    credit(copy, used_[links.previous[i]]);
+    copy.used_parts = 0;
+    copy.fetcher = (run.touches.sites[i] + 1) & counted;
+  }
+  for (size_t k = 0; k < links.firsts.size(); ++k)
+    credit(*copies_[links.firsts[k]], used_[links.lasts[k] + 1]);
 }
 
 // Their footprints and miss curves.
-void CauseAnalysis::add_objects(const Run& run) {
-  with_best_isa([this, &run](auto) {
-    const size_t count = run.touches.lines.size();
-    const ObjectId* const objects = run.details.objects;
-    const uint32_t* const distances = run.details.distances;
-    const uint16_t* const previous = run.links.previous.data();
-    ObjectId highest = 0;
-    for (size_t i = 0; i < count; ++i) highest = std::max(highest, objects[i]);
-    if (highest >= counts_.objects.size()) counts_.objects.resize(highest + size_t{1});
+inline void CauseAnalysis::add_to_objects(const Run& run) {
+  const size_t count = run.touches.lines.size();
+  const uint32_t* const distances = run.reuses.distances;
+  Column<uint8_t> is_far;
+  std::fill_n(&is_far[count / 64 * 64], 64, 0);
+  for (size_t i = 0; i < count; ++i)
+    is_far[i] = distances[i] >> CauseCounts::kLeastCurveBits != 0 ? 1 : 0;
+  for_each_above(is_far.data(), count, 0, [&, all = counts_.objects.data()](size_t i) {
+    const size_t octave =
+        std::bit_width(distances[i] + uint64_t{distances[i] == kColdDistance}) - 1;
+    ++all[owners_[i + 1]].reuses[octave - CauseCounts::kLeastCurveBits];
+  });
 
-    std::array<uint8_t, kMaxRunTouches + 1> marks{};
-    for (size_t i = 0; i < count; ++i)
-      marks[i] = distances[i] >> CauseCounts::kLeastCurveBits != 0 ? 1 : 0;
-    for_each_above(marks.data(), count, 0, [&, all = counts_.objects.data()](size_t i) {
-      ++all[objects[i]]
-            .reuses[std::bit_width(distances[i] + uint64_t{distances[i] == kColdDistance}) - 1 -
-                    CauseCounts::kLeastCurveBits];
-    });
-
-    // A line can be new to an object only where the touch before it was another's.
-    std::array<ObjectId, kMaxRunTouches + 1> owners;  // from position 1
-    owners[0] = kMaxObjects;
-    std::copy_n(objects, count, &owners[1]);
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; ++i) marks[i] = owners[previous[i]] != owners[i + 1] ? 1 : 0;
-    std::array<uint16_t, kMaxRunTouches> positions;
-    size_t found = 0;
-    FlatMap<uint64_t, 60>& lines = run.image.object_lines;
-    lines.reserve_more(count);
-    const auto key_at = [&](size_t i) {
-      return run.touches.lines[i] / 32 * kMaxObjects + objects[i];
-    };
-    for_each_above(marks.data(), count, 0, [&](size_t i) {
-      positions[found++] = i;
-      lines.prefetch(key_at(i));
-    });
-    for (const uint16_t i : std::span(positions.data(), found)) {
-      lines.slot(key_at(i)).value |= 1U << run.touches.lines[i] % 32;
-    }
+  for (const uint16_t i : misses_)
+    is_new_owner_[i] = owners_[run.links.previous[i]] != owners_[i + 1] ? 1 : 0;
+  for (const uint16_t i : run.links.firsts) {
+    is_new_owner_[i] =
+        std::exchange(copies_[i]->owner, owners_[i + 1] + 1) != owners_[i + 1] + 1 ? 1 : 0;
+  }
+  FlatMap<uint64_t, 60>& lines = run.image.object_lines;
+  lines.reserve_more(count);
+  for_each_above(is_new_owner_.data(), count, 0, [&](size_t i) {
+    const uint64_t line = run.touches.lines[i];
+    lines.slot(line / 32 * kMaxObjects + owners_[i + 1]).value |= 1U << line % 32;
   });
 }
 
 void CauseAnalysis::end_image(uint32_t number, Image& image) {
-  counts_.cells.absorb(image.cells);
+  image.steps.merge_into(counts_.steps);
   image.writers.collect(counts_.shared_lines);
   for (const auto& slot : image.object_lines.slots()) {
     if (slot.value != 0)

@@ -2,18 +2,20 @@
 
 #include <map>
 
-#include "analysis/causes/cells.h"
 #include "analysis/causes/heat_map.h"
-#include "analysis/causes/line_use.h"
+#include "analysis/causes/line_copies.h"
 #include "analysis/causes/sharing.h"
+#include "analysis/causes/steps.h"
 #include "analysis/memory/config.h"
+#include "analysis/memory/flat_map.h"
+#include "analysis/memory/locality.h"
 
 namespace footfall {
 
-// What the cause analysis has found, once every image has ended.
+// What the cause analysis has found, once every image has ended. Lists by id may stop short.
 struct CauseCounts {
   // Each object's miss curve starts at 2^kLeastCurveBits lines; shorter reuses are nine in ten.
-  static constexpr unsigned kLeastCurveBits = 6;
+  static constexpr unsigned kLeastCurveBits = 8;
 
   struct Object {
     uint64_t footprint_lines = 0;
@@ -21,11 +23,20 @@ struct CauseCounts {
         reuses{};  // by the octave of their distance; cold last
   };
 
-  explicit CauseCounts(size_t levels) : cells(levels) {}
+  // Four levels, one in each lane. After the last cache comes the TLB.
+  struct alignas(32) Lanes : std::array<uint64_t, 4> {};
+  struct Causes {
+    Lanes cold{};
+    Lanes conflict{};
+    Lanes sharp_conflict{};  // those that an ideal cache of half the size would not have had
+  };
 
-  Cells cells;
-  std::vector<Object> objects;        // these two may stop short
-  std::vector<uint64_t> path_misses;  // for each path: each level's, and the TLB's
+  size_t groups = 0;  // of four levels, for each site or path
+  std::vector<Causes> site_causes;
+  std::vector<Lanes> path_misses;
+  std::vector<uint64_t> used_parts;  // by site: of the lines that it fetched
+  std::vector<Steps> steps;
+  std::vector<Object> objects;
   std::vector<LineWriter> shared_lines;
   HeatGrid heat;
   uint32_t heat_image = 0;
@@ -36,32 +47,49 @@ struct CauseCounts {
 // image.
 class CauseAnalysis {
  public:
-  explicit CauseAnalysis(const MemoryConfig& config);
+  CauseAnalysis(const MemoryConfig& config, const Catalog& catalog);
   ~CauseAnalysis();
 
-  // After the other analyses.
-  void fold(TouchParcel& parcel);
+  // Each piece of a parcel, once the caches have had the parcel and the locality analyses the
+  // piece.
+  void fold(TouchParcel& parcel, const TouchParcel::Piece& piece, const RunReuses& reuses);
 
   const CauseCounts& counts() const { return counts_; }
 
  private:
   struct Image;
   struct Run;
+  struct Group;
+  template <class T>
+  using Column = std::array<T, kMaxRunTouches + 1>;
 
   void add_run(const Run& run);
-  void add_miss(const Run& run, size_t position);
-  void add_objects(const Run& run);
+  void list_misses(const Run& run);
+  void add_causes(const Run& run, size_t group);
+  void follow_lines(const Run& run);
+  void credit_line_use(const Run& run);
+  void add_to_objects(const Run& run);
   void end_image(uint32_t number, Image& image);
 
   MemoryConfig config_;
-  std::vector<uint32_t> level_lines_;
+  const Catalog& catalog_;
+  std::vector<Group> groups_;
+  std::vector<ObjectId> objects_;  // by site
   CauseCounts counts_;
   std::map<uint32_t, std::unique_ptr<Image>> images_;
 
-  // Of the run that is being added.
-  std::array<uint64_t, kMaxRunTouches + 1> parts_{};
-  std::array<int32_t, kMaxRunTouches> steps_{};
-  std::vector<LineUse::Fetch> fetches_;
+  // Of the run that is being added: the touches that missed anything, and those that missed the
+  // first cache;
+  std::span<const uint16_t> events_;
+  std::span<const uint16_t> misses_;
+  Column<uint16_t> event_room_{};
+  Column<uint16_t> miss_room_{};
+  Column<LineCopy*> copies_{};
+  // whether each touch's object is another than the last on its copy of the line;
+  Column<uint8_t> is_new_owner_{};
+  // and from position 1, that object and the parts of the copy that the run has used so far.
+  Column<ObjectId> owners_{};
+  Column<uint64_t> used_{};
 };
 
 }  // namespace footfall

@@ -38,9 +38,37 @@ std::vector<CurvePoint> curve_of(const CauseCounts::Object& object) {
   return curve;
 }
 
+struct Cell {
+  SiteId site;
+  uint64_t accesses;
+  uint64_t tlb_misses;
+  uint64_t used_parts;
+  std::vector<LevelMisses> levels;
+};
+
+std::vector<Cell> cells_of(const AccessCounts& accesses, const CacheAnalysis& caches,
+                           const CauseCounts& counts) {
+  std::vector<Cell> cells;
+  for (SiteId site = 0; site < accesses.sites.size(); ++site) {
+    if (accesses.sites[site].accesses == 0) continue;
+    Cell& cell = cells.emplace_back(Cell{site,
+                                         accesses.sites[site].accesses,
+                                         caches.tlb().by_site[site],
+                                         counts.used_parts[site + 1],
+                                         {}});
+    for (size_t i = 0; i < caches.levels().size(); ++i) {
+      const CauseCounts::Causes& causes = counts.site_causes[site * counts.groups + i / 4];
+      cell.levels.push_back({caches.levels()[i].by_site[site], causes.cold[i % 4],
+                             causes.conflict[i % 4], causes.sharp_conflict[i % 4]});
+    }
+  }
+  return cells;
+}
+
 // Sums over cells.
 struct Tally {
-  void add(const Cell& cell, std::span<const LevelMisses> levels) {
+  void add(const Cell& cell) {
+    const std::vector<LevelMisses>& levels = cell.levels;
     Cost& cost = caused.cost;
     (is_write(cell.site) ? cost.writes : cost.reads) += cell.accesses;
     cost.tlb_misses += cell.tlb_misses;
@@ -62,8 +90,10 @@ struct Tally {
 class Explainer {
  public:
   Explainer(const MemoryReport& memory, const std::vector<ImageInfo>& images,
-            const Catalog& catalog, const Context& context, const CauseCounts& counts)
-      : memory_(memory),
+            const Catalog& catalog, const Context& context, const CauseCounts& counts,
+            std::vector<Cell> cells)
+      : cells_(std::move(cells)),
+        memory_(memory),
         images_(images),
         catalog_(catalog),
         context_(context),
@@ -79,16 +109,12 @@ class Explainer {
     }
     add_sharing();
     add_heat_map();
-    explain_calls(catalog_, context_.calls, counts_.path_misses, memory_.caches.size(), out_);
+    explain_calls(catalog_, context_.calls, counts_, memory_.caches.size(), out_);
     out_.findings = find_faults(memory_, out_, evidence);
     return std::move(out_);
   }
 
  private:
-  std::span<const LevelMisses> levels_of(const Cell& cell) const {
-    return {counts_.cells.misses(&cell - counts_.cells.all().data()), memory_.caches.size()};
-  }
-
   CausedCost finished(Tally tally) const {
     tally.caused.causes.resize(memory_.caches.size());
     tally.caused.cost.misses.resize(memory_.caches.size());
@@ -118,11 +144,11 @@ class Explainer {
     };
     std::map<ObjectId, Parts> objects;
     Tally whole;
-    for (const Cell& cell : counts_.cells.all()) {
+    for (const Cell& cell : cells_) {
       const Place& place = catalog_.site(cell.site).place;
-      Parts& parts = objects[cell.object];
+      Parts& parts = objects[catalog_.site(cell.site).object];
       for (Tally* tally : {&whole, &parts.tally, &parts.users[{place.function, place.line}]})
-        tally->add(cell, levels_of(cell));
+        tally->add(cell);
     }
     out_.whole = finished(whole);
 
@@ -170,24 +196,27 @@ class Explainer {
 
   std::vector<Evidence> gather_evidence() const {
     std::vector<Evidence> all;
-    for (const Cell& cell : counts_.cells.all()) {
-      if (levels_of(cell)[0].all < kLeastHotCount &&
+    for (const Cell& cell : cells_) {
+      if (cell.levels[0].all < kLeastHotCount &&
           cell.accesses < std::max(kLeastHotCount, memory_.totals.accesses() / kLeastHotShare))
         continue;
       Tally tally;
-      tally.add(cell, levels_of(cell));
+      tally.add(cell);
+      const Site& site = catalog_.site(cell.site);
+      const Steps steps = cell.site < counts_.steps.size() ? counts_.steps[cell.site] : Steps{};
       Evidence& evidence = all.emplace_back();
       evidence.place = place_of(cell.site);
-      evidence.object = object_rows_.at(cell.object);
+      evidence.object = object_rows_.at(site.object);
       evidence.caused = finished(tally);
-      evidence.levels.assign(levels_of(cell).begin(), levels_of(cell).end());
-      evidence.fetched_share = std::popcount(cell.fetched_parts) / static_cast<double>(line_parts_);
+      evidence.levels = cell.levels;
+      const uint32_t parts_each = std::max(site.size >> part_shift(memory_.line_bytes), 1U);
+      evidence.fetched_share =
+          std::popcount(steps.parts) * parts_each / static_cast<double>(line_parts_);
       // With no address, a site is all the instructions of a trace together.
       if (evidence.place.offset == 0) continue;
-      classify(
-          cell,
-          cell.site < context_.dependences.size() ? context_.dependences[cell.site] : Dependence{},
-          catalog_.site(cell.site).size, memory_.line_bytes, evidence);
+      const auto dependence = context_.dependences.find(site.instruction_address);
+      classify(steps, dependence != context_.dependences.end() ? dependence->second : Dependence{},
+               site.size, memory_.line_bytes, evidence);
     }
     sort_by_cost(
         all, [](const Evidence& cell) -> const Cost& { return cell.caused.cost; },
@@ -198,9 +227,9 @@ class Explainer {
   }
 
   void add_sharing() {
-    for (const auto& [cell, contention] : judge_sharing(counts_.shared_lines, context_.stints)) {
-      out_.sharing.push_back({place_of(cell.first), object_rows_.at(cell.second), contention.writes,
-                              contention.lines, contention.threads});
+    for (const auto& [site, contention] : judge_sharing(counts_.shared_lines, context_.stints)) {
+      out_.sharing.push_back({place_of(site), object_rows_.at(catalog_.site(site).object),
+                              contention.writes, contention.lines, contention.threads});
     }
     std::ranges::sort(out_.sharing, [](const SharingReport& a, const SharingReport& b) {
       return std::tie(b.contended_writes, a.place, a.object) <
@@ -222,14 +251,14 @@ class Explainer {
       row.address = from.number * map.row_bytes;
       for (const auto& column : grid.columns) row.misses.push_back(column[i]);
       // Only a lead of half proves a majority.
-      if (from.leader != 0 &&
-          2 * from.lead >= std::accumulate(row.misses.begin(), row.misses.end(), uint64_t{0})) {
+      if (from.leader != 0 && 2 * from.lead >= from.votes) {
         row.object = out_.objects[object_rows_.at(from.leader)].name;
       }
     }
     std::ranges::sort(map.rows, {}, &HeatMap::Row::address);
   }
 
+  std::vector<Cell> cells_;
   const MemoryReport& memory_;
   const std::vector<ImageInfo>& images_;
   const Catalog& catalog_;
@@ -251,9 +280,12 @@ std::string short_place(const CodePlace& place) {
   return place.function.empty() ? code : fmt::format("{} ({})", brief_name(place.function), code);
 }
 
-Explanation explain(const MemoryReport& memory, const std::vector<ImageInfo>& images,
-                    const Catalog& catalog, const Context& context, const CauseCounts& counts) {
-  return Explainer(memory, images, catalog, context, counts).explain();
+Explanation explain(const MemoryReport& memory, const Catalog& catalog, const Context& context,
+                    const AccessCounts& accesses, const CacheAnalysis& caches,
+                    const CauseCounts& counts) {
+  return Explainer(memory, accesses.images, catalog, context, counts,
+                   cells_of(accesses, caches, counts))
+      .explain();
 }
 
 }  // namespace footfall

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
-#include "analysis/memory/flat_map.h"
-#include "model/accesses.h"
+#include "model/catalog.h"
 
 namespace footfall {
 
@@ -17,25 +17,15 @@ class HeatGrid {
 
   struct Row {
     uint64_t number = 0;  // its first line, shifted by row_shift
-    ObjectId leader = 0;  // by majority vote
+    // A majority vote on its object, among some of its counts.
+    ObjectId leader = 0;
     uint64_t lead = 0;
+    uint64_t votes = 0;
   };
 
-  HeatGrid() { places_.reserve_more(kMaxRows + 2); }
-
-  void add(uint64_t line, uint64_t time, ObjectId object) {
-    if (time >> column_shift >= columns.size()) [[unlikely]] {
-      reach(time);
-    }
-    auto& slot = places_.slot(line >> row_shift);
-    if (slot.value == 0) [[unlikely]] {
-      rows.push_back({line >> row_shift});
-      slot.value = rows.size();
-    }
-    ++columns[time >> column_shift][slot.value - 1];
-    vote(rows[slot.value - 1], object, 1);
-    while (rows.size() > kMaxRows) merge_rows();
-  }
+  // Counts the touches at `positions` of a run that starts at `time`.
+  void add(const uint64_t* lines, const ObjectId* owners, std::span<const uint16_t> positions,
+           uint64_t time);
 
   // Makes the columns go as far as that.
   void reach(uint64_t time);
@@ -46,14 +36,21 @@ class HeatGrid {
   std::vector<std::array<uint64_t, kMaxRows + 1>> columns;
 
  private:
-  static void vote(Row& row, ObjectId object, uint64_t votes) {
-    const bool wins = object != row.leader && votes > row.lead;
-    row.lead = object == row.leader ? row.lead + votes : wins ? votes - row.lead : row.lead - votes;
-    row.leader = wins ? object : row.leader;
+  struct Recent {
+    uint64_t number = UINT64_MAX;
+    size_t place = 0;  // in `rows`
+  };
+  static constexpr unsigned kRecentBits = 11;
+
+  Recent& recent_for(uint64_t number) {
+    return recent_[number * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
   }
+  size_t place_of(uint64_t line);
   void merge_rows();
 
-  FlatMap<uint64_t, 50> places_;  // in `rows`, each plus 1
+  std::vector<Recent> recent_{size_t{1} << kRecentBits};
+  std::vector<std::pair<uint64_t, size_t>> places_;  // by number
+  uint64_t counted_ = 0;
 };
 
 }  // namespace footfall

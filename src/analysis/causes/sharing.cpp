@@ -38,12 +38,12 @@ LineWriter& WriterLog::writer_of(uint32_t line_number, StintId stint) {
 }
 
 void WriterLog::add(const TouchRun& run, const RunLinks& links, const RunDetails& details,
-                    StintId stint, const uint64_t* parts) {
-  latest_.grow(std::ranges::max(std::span(details.numbers, links.firsts.size())) + size_t{1});
+                    const uint32_t* line_numbers, StintId stint) {
+  latest_.grow(std::ranges::max(std::span(line_numbers, links.firsts.size())) + size_t{1});
   std::array<uint32_t, kMaxRunTouches + 1> numbers;  // of each touch's line, from position 1
   for (size_t k = 0; k < links.firsts.size(); ++k) {
-    numbers[links.firsts[k] + 1] = details.numbers[k];
-    if (links.written[k] != 0) __builtin_prefetch(&latest_[details.numbers[k]]);
+    numbers[links.firsts[k] + 1] = line_numbers[k];
+    if (links.written[k] != 0) __builtin_prefetch(&latest_[line_numbers[k]]);
   }
   std::array<uint8_t, kMaxRunTouches + 1> writes{};
   for (size_t i = 0; i < run.lines.size(); ++i) {
@@ -53,15 +53,14 @@ void WriterLog::add(const TouchRun& run, const RunLinks& links, const RunDetails
   for_each_above(writes.data(), run.lines.size(), 0, [&](size_t i) {
     LineWriter& writer = writer_of(numbers[i + 1], stint);
     writer.stint = stint;
-    writer.parts |= parts[i + 1];
+    writer.parts |= details.parts(i);
     ++writer.writes;
-    if (writer.lead == 0) writer.favourite_parts = parts[i + 1];
-    if ((writer.favourite_parts & parts[i + 1]) == 0) {
+    if (writer.lead == 0) writer.favourite_parts = details.parts(i);
+    if ((writer.favourite_parts & details.parts(i)) == 0) {
       --writer.lead;
     } else if (const uint64_t lead = ++writer.lead; (lead & (lead - 1)) == 0) {
       // Seldom, so that a last write that tidies up is not likely to be the one that is named.
       writer.site = run.sites[i];
-      writer.object = details.objects[i];
     }
   });
 }
@@ -73,9 +72,9 @@ void WriterLog::collect(std::vector<LineWriter>& shared) {
   }
 }
 
-std::map<std::pair<SiteId, ObjectId>, Contention> judge_sharing(std::span<const LineWriter> shared,
-                                                                const std::vector<Stint>& stints) {
-  std::map<std::pair<SiteId, ObjectId>, Contention> result;
+std::map<SiteId, Contention> judge_sharing(std::span<const LineWriter> shared,
+                                           const std::vector<Stint>& stints) {
+  std::map<SiteId, Contention> result;
   std::vector<LineWriter> writers;
   for (const LineWriter& next : shared) {
     writers.push_back(next);
@@ -97,7 +96,7 @@ std::map<std::pair<SiteId, ObjectId>, Contention> judge_sharing(std::span<const 
         rivals += theirs;
       }
       if (std::min(own, rivals) == 0) continue;
-      Contention& contention = result[{writer.site, writer.object}];
+      Contention& contention = result[writer.site];
       contention.writes += std::min(own, rivals);
       threads.insert(stints[writer.stint].thread);
       places.insert(&contention);

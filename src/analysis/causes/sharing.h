@@ -22,8 +22,7 @@ struct LineWriter {
   // that it once set to zero.
   uint64_t favourite_parts;
   uint64_t lead;
-  SiteId site;  // of a write to those
-  ObjectId object;
+  SiteId site;    // of a write to those
   StintId stint;  // 0 if there is none
   uint32_t next;  // among the further writers, plus 1
 };
@@ -31,9 +30,9 @@ struct LineWriter {
 // For one image.
 class WriterLog {
  public:
-  // For a counted run of a stint. `parts` is as for LineUse.
-  void add(const TouchRun& run, const RunLinks& links, const RunDetails& details, StintId stint,
-           const uint64_t* parts);
+  // For a counted run of a stint. `line_numbers` are those of its distinct lines.
+  void add(const TouchRun& run, const RunLinks& links, const RunDetails& details,
+           const uint32_t* line_numbers, StintId stint);
 
   // Appends the writers of each line that has several; a line's last has a `next` of 0.
   void collect(std::vector<LineWriter>& shared);
@@ -53,7 +52,7 @@ struct Contention {
 };
 
 // A stint's write is contended if one of a rival, to other parts of the line, could come before it.
-std::map<std::pair<SiteId, ObjectId>, Contention> judge_sharing(std::span<const LineWriter> shared,
-                                                                const std::vector<Stint>& stints);
+std::map<SiteId, Contention> judge_sharing(std::span<const LineWriter> shared,
+                                           const std::vector<Stint>& stints);
 
 }  // namespace footfall

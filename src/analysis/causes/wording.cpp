@@ -71,9 +71,12 @@ std::string describe(const Fault& fault, const MemoryReport& memory,
   const ObjectReport& object = explanation.objects[cell.object];
   const CacheReport& cache = memory.caches[fault.level];
   const std::string place = place_in_words(cell.place);
-  const std::string data =
-      object_in_words(object) +
-      (fault.objects.size() > 1 ? " and " + counted(fault.objects.size() - 1, "other object") : "");
+  std::string data = object_in_words(object);
+  for (const size_t other : fault.objects) {
+    if (fault.objects.size() == 2 && other != cell.object)
+      data += " and " + object_in_words(explanation.objects[other]);
+  }
+  if (fault.objects.size() > 2) data += " and " + counted(fault.objects.size() - 1, "other object");
   const std::string cost = fmt::format(
       "{} of {} misses", percent(fault.misses[fault.level], cache.misses()), cache.shape.name);
   const std::string stride = short_bytes(std::abs(cell.stride_bytes));

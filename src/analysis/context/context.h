@@ -13,14 +13,14 @@ struct Context {
   Objects objects;
   CallTree calls;
   std::vector<Stint> stints{1};
-  std::vector<Dependence> dependences;  // by site; it may stop short
+  Dependences dependences;
 };
 
 // Turns executions into batches, as BlockExpander does, that also say whose memory each access is
 // to, through which calls, and in which stint of its thread. It splits by image, after the fork.
 class ContextExpander : public ExecutionConsumer {
  public:
-  ContextExpander(const Catalog& catalog, Context& context, AccessConsumer& next)
+  ContextExpander(Catalog& catalog, Context& context, AccessConsumer& next)
       : catalog_(catalog), context_(context), next_(next) {}
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
@@ -29,7 +29,7 @@ class ContextExpander : public ExecutionConsumer {
  private:
   class Sink;
 
-  const Catalog& catalog_;
+  Catalog& catalog_;
   Context& context_;
   AccessConsumer& next_;
 };

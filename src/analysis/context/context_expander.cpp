@@ -3,6 +3,7 @@
 
 #include "analysis/context/context.h"
 #include "analysis/context/object_tracker.h"
+#include "analysis/context/site_refiner.h"
 #include "model/call_stack.h"
 #include "model/image_expander.h"
 
@@ -10,9 +11,11 @@ namespace footfall {
 
 namespace {
 
-// Dependences are traced in the last accesses of each period, which is prime so as to keep step
-// with no loop.
-constexpr uint64_t kTracePeriod = 40'009;
+// Dependences are traced in the last accesses of each period. A long run needs a smaller share
+// looked at, and primes keep step with no loop.
+constexpr uint64_t kEarlyTracePeriod = 10'007;
+constexpr uint64_t kEarlyAccesses = 4'000'000;
+constexpr uint64_t kLateTracePeriod = 160'001;
 constexpr uint64_t kTracedAccesses = 400;
 constexpr uint64_t kSampledAccesses = 300;
 
@@ -27,6 +30,7 @@ class ContextExpander::Sink final : public ImageExpander {
         tree_(owner.context_.calls),
         objects_(parent != nullptr ? parent->objects_
                                    : ObjectTracker(owner.catalog_, owner.context_.objects)),
+        refiner_(owner.catalog_, objects_.map()),
         stints_(owner.context_.stints),
         tracer_(owner.context_.dependences) {
     if (parent != nullptr) inherited_ = *parent->thread_;
@@ -37,6 +41,7 @@ class ContextExpander::Sink final : public ImageExpander {
     if (id >= effects_.size()) effects_.resize(id + size_t{1});
     effects_[id] = StackEffect(block);
     tracer_.define(id, block);
+    for (const BlockAccess& access : block.accesses) refiner_.expect(access.site);
   }
 
   void execute(std::span<const uint64_t> records) override {
@@ -53,7 +58,7 @@ class ContextExpander::Sink final : public ImageExpander {
       if (left <= kTracedAccesses)
         tracer_.follow({start, record}, left <= kSampledAccesses && batch_.counted);
       if (accesses_ + size_ >= trace_end_) {
-        trace_end_ += kTracePeriod;
+        trace_end_ += trace_end_ < kEarlyAccesses ? kEarlyTracePeriod : kLateTracePeriod;
         tracer_.restart();
       }
       if (size_ >= kBatchAccesses) flush();
@@ -117,7 +122,7 @@ class ContextExpander::Sink final : public ImageExpander {
       paths.push_back(frame.is_signal ? above : tree_.child(above, frame.caller));
     }
     function_ = kNoFunction;
-    is_entry_ = 0;
+    is_entry_ = returned_to_ = 0;
   }
 
   // Returns the first record that comes at or after `limit` accesses of the batch.
@@ -137,7 +142,7 @@ class ContextExpander::Sink final : public ImageExpander {
       if (first.function != function) {
         function = first.function;
         charge_path({instructions, size, writes});
-        enter(effects_[record_block(*record)].function);
+        enter(FunctionId{function});
         paths = Vector<PathId, 16>{} + path_;
       }
       instructions += first.retired;
@@ -162,39 +167,44 @@ class ContextExpander::Sink final : public ImageExpander {
   void charge_path(const Counts& now) {
     if (batch_.counted) {
       CallTree::Node& node = tree_.nodes[path_];
+      node.entries += charged_entry_;
       node.instructions += now.instructions - charged_.instructions;
       node.accesses += now.accesses - charged_.accesses;
       node.writes += now.writes - charged_.writes;
     }
+    charged_entry_ = 0;
     charged_ = now;
   }
 
   void enter(FunctionId function) {
     const std::vector<PathId>& paths = thread_->paths;
-    path_ = tree_.child(paths.empty() ? 0 : paths.back(), function);
-    tree_.nodes[path_].entries += batch_.counted ? is_entry_ : 0;
-    is_entry_ = 1;
+    const PathId caller = std::exchange(returned_to_, 0);
+    const bool is_back = caller != 0 && tree_.nodes[caller].function == function;
+    path_ = is_back ? caller : tree_.child(paths.empty() ? 0 : paths.back(), function);
+    charged_entry_ = std::exchange(is_entry_, 1);
   }
 
   void move_stack(const StackEffect& effect, const uint64_t* record) {
     Thread& thread = *thread_;
     thread.stack.follow(effect, record);
     const size_t kept = thread.stack.depth() - (effect.calls ? 1 : 0);
-    while (thread.paths.size() > kept) thread.paths.pop_back();
-    if (effect.calls) thread.paths.push_back(path_);
+    for (; thread.paths.size() > kept; thread.paths.pop_back()) returned_to_ = thread.paths.back();
     is_entry_ = effect.returns ? 0 : 1;
+    if (!effect.calls) return;
+    thread.paths.push_back(path_);
+    returned_to_ = 0;
   }
 
   // Before the owners change. The batch goes on, since allocations can come every few accesses.
   void find_owners() {
-    objects_.map().find({&addresses_[found_], size_ - found_}, &owners_[found_]);
+    static_assert(kBatchCapacity + 64 <= SiteRefiner::kMostAccesses);
+    if (size_ > found_) refiner_.refine({&addresses_[found_], size_ - found_}, &sites_[found_]);
     found_ = size_;
   }
 
   void flush() override {
     find_owners();
     charge_path({batch_.instructions, size_, writes_});
-    batch_.objects = {owners_.data(), size_};
     batch_.paths = {paths_.data(), size_};
     accesses_ += size_;
     charged_ = {};
@@ -204,6 +214,7 @@ class ContextExpander::Sink final : public ImageExpander {
 
   CallTree& tree_;
   ObjectTracker objects_;
+  SiteRefiner refiner_;
   StintTracker stints_;
   DependenceTracer tracer_;
   std::vector<StackEffect> effects_;  // by block id
@@ -214,13 +225,14 @@ class ContextExpander::Sink final : public ImageExpander {
   PathId path_ = 0;
   uint32_t function_ = kNoFunction;  // that of path_, as an AccessGroup has it, if it still holds
   uint64_t is_entry_ = 0;            // whether the next function is reached by a call or a jump
+  uint64_t charged_entry_ = 0;       // whether path_ was, and has yet to count that
+  PathId returned_to_ = 0;           // the caller of the frame that has just ended
 
   uint64_t accesses_ = 0;  // before the batch
-  uint64_t trace_end_ = kTracePeriod;
+  uint64_t trace_end_ = kEarlyTracePeriod;
   uint64_t writes_ = 0;  // in the batch
   Counts charged_;
   size_t found_ = 0;  // how many of the batch have their owners
-  std::array<ObjectId, kBatchCapacity> owners_{};
   std::array<PathId, kBatchCapacity> paths_{};
 };
 

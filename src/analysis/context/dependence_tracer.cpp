@@ -65,7 +65,7 @@ struct DependenceTracer::Code {
   std::vector<Flow> flows;  // decoded when it is first followed
 };
 
-DependenceTracer::DependenceTracer(std::vector<Dependence>& by_site) : by_site_(by_site) {}
+DependenceTracer::DependenceTracer(Dependences& found) : found_(found) {}
 
 DependenceTracer::~DependenceTracer() = default;
 
@@ -106,15 +106,16 @@ void DependenceTracer::follow(std::span<const uint64_t> records, bool sampled) {
       flows.push_back(flow_of(std::span(block.code).subspan(start, block.lengths[flows.size()])));
     }
     auto access = block.accesses.begin();
-    for (size_t i = 0; i < flows.size(); ++i) {
+    uint64_t address = block.address;
+    for (size_t i = 0; i < flows.size(); address += block.lengths[i++]) {
       const uint32_t address_depth = deepest(flows[i].addresses);
       uint32_t depth = deepest(flows[i].sources);
       for (; access != block.accesses.end() && access->instruction == i; ++access) {
         depth = follow_access(*access, &records[at], address_depth, depth);
         if (!sampled) continue;
-        if (access->site >= by_site_.size()) by_site_.resize(access->site + size_t{1});
-        ++by_site_[access->site].samples;
-        by_site_[access->site].chained += address_depth >= kChainDepth ? 1 : 0;
+        Dependence& dependence = found_[address];
+        ++dependence.samples;
+        dependence.chained += address_depth >= kChainDepth ? 1 : 0;
       }
       for (uint32_t left = flows[i].targets; left != 0; left &= left - 1)
         depths_[std::countr_zero(left)] = depth;

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "model/execution.h"
@@ -18,11 +19,14 @@ struct Dependence {
   uint64_t chained = 0;
 };
 
+// By the address of an instruction.
+using Dependences = std::unordered_map<uint64_t, Dependence>;
+
 // For one image.
 class DependenceTracer {
  public:
-  // `by_site` is the whole run's.
-  explicit DependenceTracer(std::vector<Dependence>& by_site);
+  // `found` is the whole run's.
+  explicit DependenceTracer(Dependences& found);
   ~DependenceTracer();
 
   void define(BlockId id, const Block& block);
@@ -43,7 +47,7 @@ class DependenceTracer {
   uint32_t follow_access(const BlockAccess& access, const uint64_t* record, uint32_t address_depth,
                          uint32_t value_depth);
 
-  std::vector<Dependence>& by_site_;
+  Dependences& found_;
   std::vector<Code> blocks_;
   std::array<uint32_t, 32> depths_{};  // the general registers, and then the vector ones
   std::array<Stored, 256> stored_{};

@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <unordered_map>
+#include <utility>
 
 #include "base/zeroed_array.h"
 
@@ -20,7 +21,9 @@ constexpr size_t kLeastShadowsToSweep = 4096;
 // above the owner.
 using Shadow = std::array<uint32_t, kPage / kStep>;
 constexpr uint64_t kSmallBytes = kPage;  // a small block has fewer
+constexpr uint64_t kLeastSteadyBytes = 16 * kPage;
 constexpr Shadow kNoBlocks{};
+constexpr RangeMap::Range kNoChanges{UINT64_MAX, 0};
 
 uint64_t end_of(uint64_t address, uint64_t bytes) {
   return address + std::min(bytes, ~address - std::min(~address, kPage));
@@ -35,7 +38,8 @@ class ObjectMap::Layers {
       : regions(other.regions),
         interiors_(other.interiors_),
         large_(other.large_),
-        shadows_(other.shadows_) {}
+        shadows_(other.shadows_),
+        holds_blocks_(other.holds_blocks_) {}
 
   void find(std::span<const uint64_t> addresses, ObjectId* __restrict owners) {
     Entry* const table = table_.data();
@@ -51,7 +55,27 @@ class ObjectMap::Layers {
     }
   }
 
+  RangeMap::Range steady_range_at(uint64_t address) const {
+    const RangeMap::Range interior = interiors_.find(address);
+    if (interior.owner != 0 && interior.end - interior.start < kLeastSteadyBytes) return {};
+    const RangeMap::Range range = interior.owner != 0 ? interior : regions.find(address);
+    if (holds_blocks_[range.owner]) return {};
+    // A block may reach into it from a neighbour, or be left from before it was mapped.
+    const auto is_shadowed = [this](uint64_t at) { return shadows_.contains(at / kPage); };
+    if (interior.owner == 0 && (is_shadowed(range.start) || is_shadowed(range.end - 1))) return {};
+    return {std::max(range.start, interior.start), std::min(range.end, interior.end), range.owner};
+  }
+
+  void note_change(uint64_t start, uint64_t end) {
+    changes = {std::min(changes.start, start), std::max(changes.end, end)};
+  }
+
   void allocate(uint64_t address, const Block& block) {
+    const Entry& entry = entry_of(address / kPage);
+    if (const ObjectId below = entry.below[address & entry.below_mask]; !holds_blocks_[below]) {
+      holds_blocks_[below] = true;
+      note_change(0, UINT64_MAX);
+    }
     if (block.bytes >= kSmallBytes) large_[address] = block;
     paint(address, block.bytes, block.owner);
     if (block.bytes < kSmallBytes)
@@ -76,6 +100,7 @@ class ObjectMap::Layers {
     const uint64_t pages = end / kPage - std::min(first, end / kPage);
     interiors_.paint({first * kPage, (first + pages) * kPage, 0});
     erase_pages(shadows_, first, pages);
+    note_change(start, end);
     forget(start, end);
   }
 
@@ -94,6 +119,7 @@ class ObjectMap::Layers {
   }
 
   RangeMap regions;
+  RangeMap::Range changes = kNoChanges;
 
  private:
   struct Entry {
@@ -174,13 +200,15 @@ class ObjectMap::Layers {
     if (bytes < kSmallBytes) return paint_shadow(address, end, owner);
     interiors_.paint({low, high, owner});
     forget(low, high);
+    if (high - low >= kLeastSteadyBytes) note_change(low, high);
     paint_shadow(address, low, owner);
     paint_shadow(high, end, owner);
   }
 
   RangeMap interiors_;  // the whole pages of large blocks
   boost::unordered_flat_map<uint64_t, Block> large_;
-  std::unordered_map<uint64_t, Shadow> shadows_;  // by page; they never move
+  std::unordered_map<uint64_t, Shadow> shadows_;                     // by page; they never move
+  std::vector<bool> holds_blocks_ = std::vector<bool>(kMaxObjects);  // by owner
   size_t sweep_at_ = kLeastShadowsToSweep;
 
   ZeroedArray<Entry> table_{kTableEntries};
@@ -196,6 +224,12 @@ void ObjectMap::find(std::span<const uint64_t> addresses, ObjectId* owners) {
   layers_->find(addresses, owners);
 }
 
+RangeMap::Range ObjectMap::steady_range_at(uint64_t address) const {
+  return layers_->steady_range_at(address);
+}
+
+RangeMap::Range ObjectMap::take_changes() { return std::exchange(layers_->changes, kNoChanges); }
+
 RangeMap::Range ObjectMap::region_at(uint64_t address) const {
   return layers_->regions.find(address);
 }
@@ -203,6 +237,7 @@ RangeMap::Range ObjectMap::region_at(uint64_t address) const {
 void ObjectMap::set_region(const RangeMap::Range& range, const RangeMap::Displaced& displaced) {
   layers_->regions.paint(range, displaced);
   layers_->forget(range.start, range.end);
+  layers_->note_change(range.start, range.end);
 }
 
 void ObjectMap::drop_blocks(uint64_t start, uint64_t end) { layers_->drop_blocks(start, end); }

@@ -30,6 +30,12 @@ class ObjectMap {
 
   void find(std::span<const uint64_t> addresses, ObjectId* owners);
 
+  // A range around the address that has one owner until take_changes() says otherwise. It is empty
+  // where small blocks may come and go.
+  RangeMap::Range steady_range_at(uint64_t address) const;
+  // A range that covers all such changes since the last call.
+  RangeMap::Range take_changes();
+
   RangeMap::Range region_at(uint64_t address) const;
   void set_region(const RangeMap::Range& range, const RangeMap::Displaced& displaced);
   // For memory that is mapped anew or unmapped, with any blocks still in it.

@@ -60,28 +60,26 @@ struct LocalityAnalysis::Image {
 };
 
 LocalityAnalysis::LocalityAnalysis(const MemoryConfig& config)
-    : has_details_(config.explains), reuse_(cache_sizes_in_lines(config)) {
+    : reuse_(cache_sizes_in_lines(config)) {
   for (const CacheShape& cache : config.caches) {
-    if (cache.shared || !has_details_) continue;
+    if (cache.shared || !config.explains) continue;
     private_lines_ = std::max<uint32_t>(private_lines_, cache.size_bytes / config.line_bytes);
   }
 }
 
 LocalityAnalysis::~LocalityAnalysis() = default;
 
-void LocalityAnalysis::fold(TouchParcel& parcel) {
-  for (TouchParcel::Piece& piece : parcel.pieces) {
-    if (piece.kind == TouchParcel::Kind::kRun) {
-      add_run(parcel, piece);
-    } else if (piece.kind == TouchParcel::Kind::kEndThread) {
-      end_thread(piece);
-    } else if (const auto image = images_.extract(piece.image)) {
-      footprints_[piece.image] = image.mapped()->index.size() - image.mapped()->uncounted_lines;
-    }
+RunReuses LocalityAnalysis::fold(const TouchParcel& parcel, const TouchParcel::Piece& piece) {
+  if (piece.kind == TouchParcel::Kind::kRun) return add_run(parcel, piece);
+  if (piece.kind == TouchParcel::Kind::kEndThread) {
+    end_thread(piece);
+  } else if (const auto image = images_.extract(piece.image)) {
+    footprints_[piece.image] = image.mapped()->index.size() - image.mapped()->uncounted_lines;
   }
+  return {};
 }
 
-void LocalityAnalysis::add_run(TouchParcel& parcel, TouchParcel::Piece& piece) {
+RunReuses LocalityAnalysis::add_run(const TouchParcel& parcel, const TouchParcel::Piece& piece) {
   std::unique_ptr<Image>& image = images_[piece.image];
   if (!image) image = std::make_unique<Image>();
   const TouchRun run = parcel.run(piece);
@@ -91,22 +89,21 @@ void LocalityAnalysis::add_run(TouchParcel& parcel, TouchParcel::Piece& piece) {
 
   const size_t known_lines = image->index.size();
   const std::span<const uint32_t> numbers = image->index.number(run.lines, links.firsts);
-  uint32_t* const distances = has_details_ ? parcel.details(piece).distances : distances_.data();
-  image->stack.measure(links, numbers, image->index.size(), distances);
-  piece.has_own_distances = own != nullptr;
-  if (own != nullptr)
-    own->measure(links, numbers, image->index.size(), parcel.details(piece).own_distances);
-  if (has_details_ && piece.stint != 0) std::ranges::copy(numbers, parcel.details(piece).numbers);
+  image->stack.measure(links, numbers, image->index.size(), distances_.data());
+  if (own != nullptr) own->measure(links, numbers, image->index.size(), own_distances_.data());
   image->track_uncounted(numbers, known_lines, piece.counted);
-  if (!piece.counted) return;
+  const RunReuses reuses{distances_.data(), own != nullptr ? own_distances_.data() : nullptr,
+                         numbers.data()};
+  if (!piece.counted) return reuses;
 
-  reuse_.add({distances, run.lines.size()}, links.firsts);
+  reuse_.add({distances_.data(), run.lines.size()}, links.firsts);
   auto thread = image->threads.find(piece.thread);
   if (thread == image->threads.end()) {
     const bool is_first = image->threads.empty() && image->ended_threads == 0;
     thread = image->threads.try_emplace(piece.thread, LastTouches(is_first)).first;
   }
   thread->second.add(run, links, numbers, image->index.size());
+  return reuses;
 }
 
 void LocalityAnalysis::end_thread(const TouchParcel::Piece& piece) {

@@ -141,9 +141,15 @@ inline void TouchSplitter::split_step(const AccessBatch& step, const Piece& kind
 
   std::array<uint8_t, kStepAccesses> crosses{};
   const uint32_t line_end = (1U << line_shift_) - 1;
-  for (size_t i = 0; i < count; ++i) {
-    crosses[i] =
-        (static_cast<uint32_t>(addresses[i]) & line_end) + last_bytes[i] > line_end ? 1 : 0;
+  std::array<uint32_t, kStepAccesses> starts;
+  for (size_t i = 0; i < count; ++i) starts[i] = static_cast<uint32_t>(addresses[i]) & line_end;
+  for (size_t i = 0; i < count; ++i) crosses[i] = starts[i] + last_bytes[i] > line_end ? 1 : 0;
+  if (has_details_) {
+    const unsigned shift = part_shift(line_end + 1);
+    for (size_t i = 0; i < count; ++i) {
+      offsets_[i] = starts[i] >> shift;
+      extents_[i] = ((starts[i] + last_bytes[i]) >> shift) - (starts[i] >> shift);
+    }
   }
   size_t next = 0;
   for_each_above(crosses.data(), count, 0, [&](size_t i) {
@@ -175,21 +181,10 @@ inline void TouchSplitter::add_whole(const AccessBatch& step, size_t first, size
 
 inline void TouchSplitter::add_details(const AccessBatch& step, size_t first, size_t count) {
   TouchParcel::DetailColumns& columns = *parcel_->detail_columns;
-  const uint64_t* const addresses = &step.addresses[first];
-  const uint32_t* const last_bytes = &last_bytes_[first];
-  uint32_t* __restrict const lows = &columns.lows[used_];
-  uint8_t* __restrict const extents = &columns.extents[used_];
-  const unsigned shift = part_shift(1U << line_shift_);
-  const uint32_t part_end = (1U << shift) - 1;
-  for (size_t i = 0; i < count; ++i) {
-    lows[i] = static_cast<uint32_t>(addresses[i]);
-    extents[i] = ((lows[i] & part_end) + last_bytes[i]) >> shift;
-  }
-  const auto copy = [&](std::span<const uint32_t> from, uint32_t* to) {
-    from.empty() ? std::fill_n(to, count, 0) : std::copy_n(&from[first], count, to);
-  };
-  copy(step.objects, &columns.objects[used_]);
-  copy(step.paths, &columns.paths[used_]);
+  std::copy_n(&offsets_[first], count, &columns.offsets[used_]);
+  std::copy_n(&extents_[first], count, &columns.extents[used_]);
+  if (!step.paths.empty()) std::copy_n(&step.paths[first], count, &columns.paths[used_]);
+  if (step.paths.empty()) std::fill_n(&columns.paths[used_], count, 0);
 }
 
 inline void TouchSplitter::add_crossing(const AccessBatch& step, size_t index, const Piece& kind) {
@@ -204,9 +199,9 @@ inline void TouchSplitter::add_crossing(const AccessBatch& step, size_t index, c
     if (has_details_) {
       TouchParcel::DetailColumns& columns = *parcel_->detail_columns;
       const unsigned shift = part_shift(1U << line_shift_);
-      columns.lows[used_] = static_cast<uint32_t>(address);
+      columns.offsets[used_] =
+          address == step.addresses[index] ? offsets_[index] : RunDetails::kContinued;
       columns.extents[used_] = (stop >> shift) - (address >> shift);
-      columns.objects[used_] = step.objects.empty() ? 0 : step.objects[index];
       columns.paths[used_] = step.paths.empty() ? 0 : step.paths[index];
     }
     ++used_;

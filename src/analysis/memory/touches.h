@@ -47,19 +47,21 @@ constexpr unsigned part_shift(uint32_t line_bytes) {
 struct RunDetails {
   static constexpr uint8_t kTlbMiss = 16;
 
-  // From the source: the low half of each one's address, and how many parts of its line it takes
-  // beyond the first.
-  uint32_t* lows;
+  static constexpr uint8_t kContinued =
+      64;  // as an offset: 0, in a touch that is not its access's first
+
+  // From the source: the part of its line that each one starts in, how many more it takes, and the
+  // calls that led to it.
+  uint8_t* offsets;
   uint8_t* extents;
-  ObjectId* objects;
   PathId* paths;
   // From the caches: how many levels it missed, plus kTlbMiss.
   uint8_t* outcomes;
-  // From the locality analyses: its reuse distance, that among its own thread's touches if the
-  // piece has_own_distances, and for each distinct line its LineIndex number.
-  uint32_t* distances;
-  uint32_t* own_distances;
-  uint32_t* numbers;
+
+  // A bit for each.
+  uint64_t parts(size_t i) const {
+    return ((uint64_t{2} << extents[i] % 64) - 1) << offsets[i] % 64;
+  }
 };
 
 // Many runs, and the ends of threads and images between them. Threads and images are numbered
@@ -80,7 +82,6 @@ struct TouchParcel {
     uint32_t first_spill = 0;
     uint32_t spills = 0;
     StintId stint = 0;
-    bool has_own_distances = false;
   };
 
   template <class T>
@@ -107,15 +108,14 @@ struct TouchParcel {
     template <class T>
     using Padded = std::array<T, kCapacity + 64>;
 
-    Padded<uint32_t> lows, objects, paths, distances, own_distances, numbers;
-    Padded<uint8_t> extents, outcomes;
+    Padded<uint8_t> offsets, extents, outcomes;
+    Padded<PathId> paths;
   };
 
   RunDetails details(const Piece& piece) {
     DetailColumns& all = *detail_columns;
     const size_t at = piece.start;
-    return {&all.lows[at],     &all.extents[at],   &all.objects[at],       &all.paths[at],
-            &all.outcomes[at], &all.distances[at], &all.own_distances[at], &all.numbers[at]};
+    return {&all.offsets[at], &all.extents[at], &all.paths[at], &all.outcomes[at]};
   }
 
   std::vector<Piece> pieces;

@@ -1,0 +1,33 @@
+// What is known of each line that one first-level cache has fetched.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "analysis/memory/touches.h"
+#include "base/zeroed_array.h"
+
+namespace footfall {
+
+// All zero for a line that is new, or has been forgotten.
+struct LineCopy {
+  uint64_t used_parts;
+  uint32_t fetcher;  // the site that missed plus 1, or 0 if that was not counted
+  uint32_t owner;    // plus 1: an object whose footprint is known to have the line
+};
+
+class LineCopies {
+ public:
+  // With room for every line of the process: right for one cache, wasteful for each of many.
+  static std::unique_ptr<LineCopies> dense();
+  // It forgets lines that are sure to have left.
+  static std::unique_ptr<LineCopies> sparse(uint64_t sets, uint32_t ways);
+  virtual ~LineCopies() = default;
+
+  // Writes where each of the run's lines is kept, at the position of its first touch. `misses` are
+  // the positions of the run's.
+  virtual void find(const TouchRun& run, const RunLinks& links, const uint32_t* numbers,
+                    std::span<const uint16_t> misses, LineCopy** by_first) = 0;
+};
+
+}  // namespace footfall

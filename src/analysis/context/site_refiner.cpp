@@ -1,0 +1,86 @@
+#include "analysis/context/site_refiner.h"
+
+#include <algorithm>
+
+#include "base/isa.h"
+
+namespace footfall {
+
+namespace {
+
+// Learning a range costs as much as many lookups, and is wasted on a site that has none.
+constexpr size_t kLookupsForEachLesson = 128;
+
+[[gnu::noinline]] SiteId intern_on(Catalog& catalog, SiteId site, ObjectId object) {
+  Site refined = catalog.site(site);
+  refined.object = object;
+  return catalog.intern(refined, is_write(site));
+}
+
+}  // namespace
+
+inline SiteId SiteRefiner::refined(SiteId site, ObjectId object) {
+  const uint64_t key = uint64_t{object} << 32 | site;
+  Recent& recent = recent_[(site + object * 1361) % kRecentPairs];
+  if (recent.key != key) [[unlikely]] {
+    recent = {key, intern_on(catalog_, site, object)};
+  }
+  return recent.refined;
+}
+
+void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
+  if (const RangeMap::Range changed = map_.take_changes(); changed.start < changed.end) {
+    forget_ranges(changed.start, changed.end);
+  }
+  std::array<SiteId, kMostAccesses> plain;
+  std::array<uint16_t, kMostAccesses> positions;
+  std::array<uint64_t, kMostAccesses> strays;
+  std::array<ObjectId, kMostAccesses> owners;
+  size_t count = 0;
+  with_best_isa([&, addresses, sites, known = known_.data()](auto) {
+    std::array<uint8_t, kMostAccesses> is_stray;
+    const size_t size = addresses.size();
+    std::fill_n(&is_stray[size / 64 * 64], 64, 0);
+    std::copy_n(sites, size, plain.begin());
+#pragma GCC unroll 4
+    for (size_t i = 0; i < size; ++i) {
+      const Known& range = known[sites[i]];
+      sites[i] = range.refined;
+      is_stray[i] = addresses[i] - range.start >= range.bytes ? 1 : 0;
+    }
+    size_t found = 0;
+    for_each_above(is_stray.data(), size, 0, [&](size_t i) {
+      positions[found] = i;
+      strays[found++] = addresses[i];
+    });
+    map_.find({strays.data(), found}, owners.data());
+    for (size_t k = 0; k < found; ++k)
+      sites[positions[k]] = refined(plain[positions[k]], owners[k]);
+    count = found;
+  });
+  for (lookups_ += count; lookups_ >= kLookupsForEachLesson;) {
+    lookups_ -= kLookupsForEachLesson;
+    const size_t k = lookups_ % count;
+    learn_range(plain[positions[k]], strays[k]);
+  }
+}
+
+void SiteRefiner::learn_range(SiteId site, uint64_t address) {
+  constexpr uint64_t kReach = INT32_MAX;
+  const RangeMap::Range range = map_.steady_range_at(address);
+  if (range.start >= range.end) return;
+  if (known_[site].bytes == 0) sites_with_ranges_.push_back(site);
+  const uint64_t start = address - std::min(address - range.start, kReach);
+  known_[site] = {start, static_cast<uint32_t>(std::min(range.end - start, 2 * kReach)),
+                  refined(site, range.owner)};
+}
+
+void SiteRefiner::forget_ranges(uint64_t start, uint64_t end) {
+  std::erase_if(sites_with_ranges_, [&](SiteId site) {
+    Known& known = known_[site];
+    if (known.start < end && start < known.start + known.bytes) known.bytes = 0;
+    return known.bytes == 0;
+  });
+}
+
+}  // namespace footfall

@@ -1,0 +1,52 @@
+// Gives each access the site that stands for its instruction on the object that it touches. Every
+// later count by site is then a count by object too, at no further cost.
+//
+// Most sites stay within one array, variable or stack. Each remembers that range, so that one
+// comparison settles most accesses; only the others, mostly those to small heap blocks, are looked
+// up.
+#pragma once
+
+#include <vector>
+
+#include "analysis/context/object_map.h"
+#include "base/zeroed_array.h"
+
+namespace footfall {
+
+// For one image.
+class SiteRefiner {
+ public:
+  static constexpr size_t kMostAccesses = 2048;
+
+  SiteRefiner(Catalog& catalog, ObjectMap& map) : catalog_(catalog), map_(map) {}
+
+  // Before any access of the site.
+  void expect(SiteId site) { known_.grow(site + size_t{1}); }
+
+  void refine(std::span<const uint64_t> addresses, SiteId* sites);
+
+ private:
+  struct Known {
+    uint64_t start;
+    uint32_t bytes;  // 0 if no range is known
+    SiteId refined;
+  };
+  struct Recent {
+    uint64_t key = UINT64_MAX;
+    SiteId refined = 0;
+  };
+  static constexpr size_t kRecentPairs = 1 << 14;
+
+  SiteId refined(SiteId site, ObjectId object);
+  void learn_range(SiteId site, uint64_t address);
+  void forget_ranges(uint64_t start, uint64_t end);
+
+  Catalog& catalog_;
+  ObjectMap& map_;
+  ZeroedArray<Known> known_;  // by site
+  std::vector<SiteId> sites_with_ranges_;
+  std::vector<Recent> recent_{kRecentPairs};
+  size_t lookups_ = 0;  // since a range was last learnt
+};
+
+}  // namespace footfall
