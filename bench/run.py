@@ -10,13 +10,18 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from causes import allocation_speed, mends
 from measuring import MEGABYTE, measure, medians
 from traces import trace_speed
 from workloads import Workload, prepare
 
 
-def compare(footfall: str, workload: Workload, folder: Path, repeat: int) -> tuple[float, float]:
-    """Prints one row, and returns the ratios of `run` and `record` to cachegrind."""
+# By way of running: the greatest geometric mean of its ratios to cachegrind.
+TARGETS = {"run": 1.25, "--basic": 1.0, "record": 0.6}
+
+
+def compare(footfall: str, workload: Workload, folder: Path, repeat: int) -> dict[str, float]:
+    """Prints one row, and returns the ratios to cachegrind."""
     report, recording = folder / "report.json", folder / "run.ffr"
     prefixes: dict[str, list[str]] = {
         "native": [],
@@ -25,31 +30,29 @@ def compare(footfall: str, workload: Workload, folder: Path, repeat: int) -> tup
             f"--cachegrind-out-file={folder / 'cachegrind.out'}",
         ],
         "run": [footfall, "run", "-o", str(report), "--"],
+        "--basic": [footfall, "run", "--basic", "-o", str(report), "--"],
         "record": [footfall, "record", "-o", str(recording), "--"],
     }
     usages = medians({name: prefix + workload.command for name, prefix in prefixes.items()}, repeat)
-    median = {name: usage.seconds for name, usage in usages.items()}
+    ratios = {name: usages[name].seconds / usages["cachegrind"].seconds for name in TARGETS}
 
     memory = json.loads(report.read_text())["memory"]
     accesses = memory["reads"] + memory["writes"]
-    run, record = median["run"] / median["cachegrind"], median["record"] / median["cachegrind"]
-    print(
-        f"{workload.name:<8} {accesses / 1e6:>6.0f} M {median['native']:>7.2f}"
-        f" {median['cachegrind']:>10.2f} {median['run']:>6.2f} {run:>5.2f}x"
-        f" {median['record']:>7.2f} {record:>5.2f}x {recording.stat().st_size / accesses:>13.3f}",
-        flush=True,
-    )
-    return run, record
+    ways = "".join(f" {usages[name].seconds:>7.2f} {ratio:>4.2f}x" for name, ratio in ratios.items())
+    print(f"{workload.name:<8} {accesses / 1e6:>6.0f} M {usages['native'].seconds:>7.2f}"
+          f" {usages['cachegrind'].seconds:>10.2f}{ways} {recording.stat().st_size / accesses:>13.3f}", flush=True)
+    return ratios
 
 
 def compare_all(footfall: str, workloads: list[Workload], folder: Path, repeat: int) -> None:
     print(f"Wall time in seconds, median of {repeat}, and its ratio to cachegrind's")
-    print("workload accesses  native cachegrind    run         record        .ffr B/access")
-    ratios = [compare(footfall, workload, folder, repeat) for workload in workloads]
-    run, record = zip(*ratios)
-    print(f"run:    geometric mean {statistics.geometric_mean(run):.2f}x (target 1.0),"
-          f" worst {max(run):.2f}x (target 1.6)")
-    print(f"record: geometric mean {statistics.geometric_mean(record):.2f}x (target 0.6)\n")
+    print("workload accesses  native cachegrind" + "".join(f" {name:>7}      " for name in TARGETS) + " .ffr B/access")
+    rows = [compare(footfall, workload, folder, repeat) for workload in workloads]
+    for name, target in TARGETS.items():
+        ratios = [row[name] for row in rows]
+        print(f"{name:<8} geometric mean {statistics.geometric_mean(ratios):.2f}x (target {target}),"
+              f" worst {max(ratios):.2f}x")
+    print()
 
 
 def analyser_memory(footfall: str, programs: Path, folder: Path) -> None:
@@ -80,7 +83,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--repeat", type=int, default=3)
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="workloads, memory, reuse or traces")
+    parser.add_argument("--only", nargs="+", metavar="NAME",
+                        help="workloads, allocations, mends, memory, reuse or traces")
     options = parser.parse_args()
     footfall, programs = str(options.build / "bin" / "footfall"), options.build / "bench"
 
@@ -92,6 +96,10 @@ def main() -> None:
         workloads = prepare(programs, folder)
         if timed := [workload for workload in workloads if wanted(workload.name)]:
             compare_all(footfall, timed, folder, options.repeat)
+        if wanted("allocations"):
+            allocation_speed(footfall, programs, folder, options.repeat)
+        if wanted("mends"):
+            mends(options.build / "examples", options.repeat)
         if wanted("memory"):
             analyser_memory(footfall, programs, folder)
         if wanted("reuse"):

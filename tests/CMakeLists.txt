@@ -10,6 +10,7 @@ file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${test_sources})
 target_compile_definitions(unit_tests PRIVATE DATA_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_link_libraries(unit_tests PRIVATE test_support GTest::gtest_main)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 6)  # to share the cores
 add_test(NAME unit_tests COMMAND unit_tests)
 
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/fuzz_*.cpp)

@@ -28,6 +28,12 @@ def check_sums(memory):
         for cache in memory["caches"]:
             assert sum(row["misses"][cache["name"]] for row in memory[table]) == cache["misses"]
         assert sum(row["tlb_misses"] for row in memory[table]) == memory["tlb"]["misses"]
+    for cache in memory["caches"] if "objects" in memory else ():
+        assert sum(cache["causes"].values()) == cache["misses"]
+        assert sum(row["misses"][cache["name"]] for row in memory["objects"]) == cache["misses"]
+    for kind in ("reads", "writes") if "objects" in memory else ():
+        assert sum(row[kind] for row in memory["objects"]) == memory[kind]
+        assert all(sum(user[kind] for user in row["lines"]) == row[kind] for row in memory["objects"])
     reuse = memory["reuse"]
     assert reuse["cold"] + sum(row["count"] for row in reuse["histogram"]) == memory["touches"]
 

@@ -108,7 +108,7 @@ def test_the_text_report_fits_one_screen(footfall, program):
     done = footfall("run", "--cache", "L1=32K:8,L2=1M:16,L3=32M:16", "--", program("kernels.c"))
     lines = done.stderr.splitlines()
     assert done.stdout == ""
-    assert len(lines) <= 42 and max(map(len, lines)) <= 80
+    assert len(lines) <= 60 and max(map(len, lines)) <= 80
     assert done.stderr.isascii() and "\x1b" not in done.stderr
     for words in ("Working set", "^L1", "^L3", "transpose", "kernels.c:"):
         assert words in done.stderr

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "pipeline/file_report.h"
 #include "pipeline/listing.h"
+#include "render/callgrind.h"
+#include "render/html.h"
 #include "support/foreign_traces.h"
 
 namespace footfall::test {
@@ -35,6 +37,8 @@ void analyse(std::string_view bytes, std::optional<InputFormat> format,
     const Report report = report_on(sources);
     render_text(report, {});
     render_json(report, {});
+    render_html(report, {}, {});
+    render_callgrind(report);
     const MemoryReport memory = report.memory.value_or(MemoryReport{});
     uint64_t accesses = 0;
     for (const FunctionReport& row : memory.functions) accesses += row.cost.reads + row.cost.writes;

@@ -1,6 +1,6 @@
 // The tables of who pays: objects, functions, lines and instructions.
-import { type FunctionRow, type InstructionRow, type Memory, memorySection, type ObjectRow, type Place,
-  type Report } from "./data";
+import { type Cost, type FunctionRow, type InstructionRow, type LineRow, type Memory, memorySection,
+  type ObjectRow, type Place, type Report } from "./data";
 import { hint, html } from "./dom";
 import { sourceLink } from "./source";
 import { type Column, costColumns, table } from "./table";
@@ -31,7 +31,7 @@ export const objects = memorySection("objects", "Data", (memory, report) => {
   if (!memory.objects?.some(({ kind }) => kind !== "unknown")) return null;
   const size = (title: string, value: (row: ObjectRow) => number): Column<ObjectRow> =>
     ({ title, value, show: (row) => bytes(value(row)) });
-  return [table("objects", [
+  return [table<ObjectRow>("objects", [
     { title: "Object", value: (row) => row.name, show: (row) => objectDetails(row, memory, report) },
     { title: "Kind", value: (row) => row.kind },
     size("Size", (row) => row.peak_bytes ?? row.bytes),
@@ -54,7 +54,7 @@ export const functions = memorySection("functions", "Functions", (memory) => {
 
 export const lines = memorySection("lines", "Lines", (memory, report) => {
   if (!memory.lines.some(({ line }) => line > 0)) return null;
-  return [table("lines", [
+  return [table<LineRow>("lines", [
     { title: "Line", value: (row) => `${row.file}:${row.line}`,
       show: (row) => (row.line > 0 ? linked(report, { ...row, module: "" }) : "[no line information]") },
     { title: "Function", value: (row) => (row.line > 0 ? functionName(row.function, "") : "") },
@@ -76,6 +76,7 @@ export const instructions = memorySection("instructions", "Instructions", (memor
     ], memory.hot_instructions)];
   }
   if (!memory.instruction_addresses) return null;
-  return [table("instructions", [{ title: "Address", value: (row) => row.address }, ...costColumns(memory)],
+  return [table<Cost & { address: string }>("instructions",
+    [{ title: "Address", value: (row) => row.address }, ...costColumns(memory)],
     memory.instruction_addresses)];
 });

@@ -104,8 +104,9 @@ class TreeWalk {
   }
 
   std::span<const PathId> children_of(PathId parent) const {
-    return std::ranges::equal_range(paths_, parent, {},
-                                    [&](PathId path) { return tree_.nodes[path].parent; });
+    const auto parent_of = [&](PathId path) { return tree_.nodes[path].parent; };
+    return {std::ranges::lower_bound(paths_, parent, {}, parent_of),
+            std::ranges::upper_bound(paths_, parent, {}, parent_of)};
   }
 
   void visit(PathId path, bool is_shown) {

@@ -27,11 +27,18 @@ bool is_at_least(uint64_t part, double share, uint64_t whole) {
   return static_cast<double>(part) >= share * static_cast<double>(whole);
 }
 
-// The code of one loop, as near as can be told: a line, a function, or a stretch with no name.
-CodePlace loop_of(CodePlace place) {
-  place.offset = place.file.empty() && place.function.empty() ? place.offset / 256 : 0;
-  if (!place.file.empty()) place.function.clear();
-  return place;
+using Key = std::tuple<FindingKind, CodePlace, size_t>;
+
+// Cells of one kind in one loop are one fault. A loop is a line, or else a function; in a stripped
+// module the object stands for it, and in a bare trace a stretch of code does. Capacity is a fault
+// of the object, wherever it shows.
+Key key_of(FindingKind kind, const Evidence& cell) {
+  if (kind == kCapacity) return {kind, {}, cell.object};
+  CodePlace loop = cell.place;
+  const bool is_nameless = loop.file.empty() && loop.function.empty();
+  loop.offset = is_nameless && loop.module.empty() ? loop.offset / 256 : 0;
+  if (!loop.file.empty()) loop.function.clear();
+  return {kind, loop, is_nameless ? cell.object : 0};
 }
 
 class Finder {
@@ -39,7 +46,6 @@ class Finder {
   Finder(const MemoryReport& memory, const Explanation& explanation)
       : memory_(memory), explanation_(explanation) {}
 
-  // Cells of one line and kind are one fault. Capacity is a fault of the object, wherever it shows.
   void add(const Evidence& cell) {
     if (is_dynamic_loader(cell.place.module)) return;
     const std::optional<FindingKind> walk = fault_of_walk(cell);
@@ -105,8 +111,7 @@ class Finder {
 
   template <class Count>
   void note(FindingKind kind, const Evidence& cell, Count count) {
-    Fault& fault =
-        faults_[kind == kCapacity ? Key{kind, {}, cell.object} : Key{kind, loop_of(cell.place), 0}];
+    Fault& fault = faults_[key_of(kind, cell)];
     if (fault.worst == nullptr) fault = {kind, &cell};
     fault.objects.insert(cell.object);
     fault.misses.resize(cell.levels.size());
@@ -150,8 +155,6 @@ class Finder {
                           describe(row, memory_, explanation_)});
     }
   }
-
-  using Key = std::tuple<FindingKind, CodePlace, size_t>;
 
   const MemoryReport& memory_;
   const Explanation& explanation_;

@@ -49,7 +49,7 @@ enum AccessSection : size_t {
 enum StateFlag : uint32_t { kIsLast = 1, kIsCounted = 2, kHasThread = 4, kMarkerIsOn = 8 };
 
 constexpr uint32_t kSetStackEvent = 0;  // any other kind is an EventKind
-constexpr uint32_t kHasCaller = 64;     // a bit of the kind
+constexpr uint32_t kHasCaller = 64;     // added to a kind below it
 
 // Bits of a frame's flags.
 enum FrameFlag : uint32_t { kIsSignal = 1, kHasLine = 2 };

@@ -208,8 +208,9 @@ class Reader {
         sink.set_stack(frames_);
         continue;
       }
-      Event event = events.event(static_cast<EventKind>(kind & ~kHasCaller));
-      if ((kind & kHasCaller) != 0) {
+      const bool has_caller = kind >= kHasCaller && kind < 2 * kHasCaller;
+      Event event = events.event(static_cast<EventKind>(has_caller ? kind - kHasCaller : kind));
+      if (has_caller) {
         events.stack(frames_);
         event.caller = frames_.empty() ? nullptr : frames_.data();
       }

@@ -60,7 +60,7 @@ class ImageWriter final : public ExecutionSink {
   void event(const Event& event) override {
     // With its caller, an allocation can be understood without decoding any records.
     const bool has_caller = names_caller(event);
-    begin_event(static_cast<uint32_t>(event.kind) | (has_caller ? kHasCaller : 0));
+    begin_event(static_cast<uint32_t>(event.kind) + (has_caller ? kHasCaller : 0));
     events_.event(event);
     if (has_caller) {
       const Frame caller = callers_.caller_of(event, thread_->stack.frames());

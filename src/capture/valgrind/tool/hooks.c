@@ -91,13 +91,13 @@ static void on_entry(ULong kind, Addr stack_pointer, ULong first, ULong second, 
   ring_put_short_event(kFfAllocatorCall, frees ? first : 0, 0);
 }
 
-static void on_return(Addr stack_pointer, ULong result) {
+static void on_return(Addr stack_pointer, ULong result, ULong is_return) {
   const Call call = *own_call;
   own_call->stack_pointer = 0;
   watch();
   last_freed = 0;
-  // Any other stack pointer means that an exception or a longjmp has left the call.
-  const Bool returned = stack_pointer == call.stack_pointer + sizeof(Addr);
+  // An exception or a longjmp leaves the call by a jump, or with another stack pointer.
+  const Bool returned = is_return && stack_pointer == call.stack_pointer + sizeof(Addr);
   const Bool gave_zero = returned && (UInt)result == 0;
   if (call.kind == kFfJoins) {
     if (gave_zero) ring_put_short_event(kFfThreadJoin, call.subject, 0);
@@ -122,11 +122,13 @@ void hooks_emit_entry(Emitter* emitter, Addr code) {
             NULL);
 }
 
-void hooks_emit_return(Emitter* emitter, const IRExpr* stack_pointer) {
+void hooks_emit_return(Emitter* emitter, const IRExpr* stack_pointer, Bool is_return) {
   IRExpr* is_above =
       emit_value(emitter, Ity_I1,
                  IRExpr_Binop(Iop_CmpLT64U, emit_load(emitter, &watched_stack_pointer),
                               deepCopyIRExpr(stack_pointer)));
-  emit_call(emitter, "on_return", on_return,
-            mkIRExprVec_2(deepCopyIRExpr(stack_pointer), GUEST_REGISTER(RAX)), is_above);
+  emit_call(
+      emitter, "on_return", on_return,
+      mkIRExprVec_3(deepCopyIRExpr(stack_pointer), GUEST_REGISTER(RAX), emit_constant(is_return)),
+      is_above);
 }

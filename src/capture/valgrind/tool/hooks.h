@@ -21,6 +21,6 @@ Bool hooks_is_allocating(ThreadId tid);
 // At the start of a translation, before any record.
 void hooks_emit_entry(Emitter* emitter, Addr code);
 // After the last record of one that returns, or otherwise leaves `stack_pointer` changed.
-void hooks_emit_return(Emitter* emitter, const IRExpr* stack_pointer);
+void hooks_emit_return(Emitter* emitter, const IRExpr* stack_pointer, Bool is_return);
 
 #endif  // FOOTFALL_TOOL_HOOKS_H_

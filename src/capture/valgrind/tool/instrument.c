@@ -167,7 +167,8 @@ static void end_translation(Pass* pass) {
                            (exit == kFfCall || exit == kFfReturn || exit == kFfIndirectJump);
   if (moves_stack) emit_stack_pointer(emitter, sum_of(pass->values, pass->stack_pointer));
   emit_block_end(emitter, exit, NULL);
-  if (moves_stack && exit != kFfCall) hooks_emit_return(emitter, pass->stack_pointer);
+  if (moves_stack && exit != kFfCall)
+    hooks_emit_return(emitter, pass->stack_pointer, exit == kFfReturn);
   if (pass->in->jumpkind == Ijk_NoDecode) {
     emit_call(emitter, "report_undecodable", report_undecodable,
               mkIRExprVec_1(emit_constant(pass->instruction.address)), NULL);

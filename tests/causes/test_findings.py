@@ -1,0 +1,70 @@
+"""Planted faults are found, and their clean twins are not."""
+
+import pytest
+
+CACHE = ("--cache", "L1=32K:8,L2=256K:8,L3=8M:16")
+EXAMPLES = {"large-stride": "sum += matrix", "pointer-chasing": "sum += node->value", "low-line-use": "sum += particles",
+            "conflict-misses": "+= channel", "false-sharing": "atomic_fetch_add", "capacity": "+= pass"}
+
+
+def kinds(report):
+    return {finding["kind"] for finding in report.memory["findings"]}
+
+
+def run_example(footfall, name, *flags):
+    footfall("run", "-q", *CACHE, "-o", "r.json", "--", footfall.build / "examples" / name, *flags)
+    return footfall.read("r.json")
+
+
+@pytest.mark.parametrize("kind", EXAMPLES)
+def test_each_example_has_its_fault_and_its_mend_has_none(footfall, program, kind):
+    source = (footfall.root / "examples" / kind / "slow.c").read_text().splitlines()
+    line = next(number for number, text in enumerate(source, 1) if EXAMPLES[kind] in text)
+    slow = run_example(footfall, kind + "-slow", 2)
+    worst = slow.memory["findings"][0]
+    assert (worst["kind"], worst["function"], worst["line"]) == (
+        kind, "count" if kind == "false-sharing" else "main", line)
+    assert f"slow.c:{line}" in worst["message"]
+    assert worst["object"] in [row["name"] for row in slow.memory["objects"]]
+    assert kinds(run_example(footfall, kind + "-mended", 2)) <= {"capacity"} - {kind}
+
+
+@pytest.mark.parametrize("flags", [("-O2",), ("-O0",)])
+@pytest.mark.parametrize("walk, pattern, found", [("gather", "irregular", {"capacity"}),
+                                                  ("unrolled", "sequential", {"capacity"}),
+                                                  ("tree", "pointer-chasing", {"pointer-chasing"}),
+                                                  ("aligned", "strided", {"conflict-misses", "large-stride"})])
+def test_patterns(footfall, program, flags, walk, pattern, found):
+    report = footfall.run(*CACHE, "--", program("walks.c", *flags), walk)
+    assert report.memory["hot_instructions"][0]["pattern"] == pattern
+    assert kinds(report) == found
+
+
+def test_a_stride_is_given_in_bytes_with_its_use_of_lines(footfall, program):
+    hottest = run_example(footfall, "low-line-use-slow", 2).memory["hot_instructions"][0]
+    assert (hottest["pattern"], hottest["stride_bytes"], hottest["line_use"]) == ("strided", 64, 4 / 64)
+
+
+@pytest.mark.parametrize("how, contended", [("side-by-side", 200_000), ("with-main", 300_000),
+                                            ("one-counter", 0), ("in-turn", 0)])
+def test_false_sharing_needs_different_bytes_and_threads_that_overlap(footfall, program, how, contended):
+    findings = footfall.run("--", program("walks.c"), how).memory["findings"]
+    assert [(row["kind"], row["object"], row["contended_writes"]) for row in findings] == (
+        [("false-sharing", "counters", pytest.approx(contended, abs=10))] if contended else [])
+
+
+@pytest.mark.parametrize("command", [["true"], ["ls", "-l", "/usr"], ["sh", "-c", "echo a | sort"]])
+def test_starting_up_is_no_fault(footfall, program, command):
+    assert kinds(footfall.run("--", *command)) == set()
+
+
+def test_the_text_report_leads_with_the_findings(footfall, program):
+    text = footfall("run", *CACHE, "--", footfall.build / "examples" / "conflict-misses-slow").stderr
+    assert text.index("1. [conflict-misses]") < text.index("Simulated caches") < text.index("global channels, ")
+
+
+def test_another_tools_trace_gets_findings_by_instruction(footfall):
+    rows = (f"0x400,{0x10000 + column * 8 + row * 8000:#x},R,8\n" for column in range(16) for row in range(1000))
+    (footfall.folder / "t.csv").write_text("ip,addr,op,size\n" + "".join(rows))
+    (finding,) = footfall.report("t.csv", *CACHE).memory["findings"]
+    assert (finding["kind"], finding["offset"]) == ("large-stride", "0x400")

@@ -1,0 +1,106 @@
+"""footfall diff, and callgrind files."""
+
+import json
+import os
+import re
+import subprocess
+
+import pytest
+
+
+@pytest.fixture
+def traces(footfall):
+    """The new one has a tenth more reads, and the only writes."""
+    rows = [f"0,{64 * i:#x},R,8\n" for i in range(1100)]
+    (footfall.folder / "old").write_text("".join(rows[:1000]))
+    (footfall.folder / "new").write_text("".join(rows) + "0,0x0,W,8\n")
+
+
+def compared(footfall, *arguments, status=0):
+    return json.loads(footfall("diff", "--format", "json", *arguments, status=status).stdout)
+
+
+@pytest.mark.parametrize("gate, status", [("reads=10", 0), ("reads=9.99%", 3), ("L1.misses=11", 0), ("reads=-1", 3),
+                                          ("writes=1e9", 3), ("instructions=100", 3), ("L9.misses=100", 3),
+                                          ("reads", 2), ("reads=nan", 2), ("=5", 2)])
+def test_gates(footfall, traces, gate, status):
+    done = footfall("diff", "old", "new", "--cache", "L1=1K:2", "--fail-above", gate, "--fail-above", "touches=50",
+                    status=status)
+    assert ("FAILED" in done.stdout) == (status == 3)
+
+
+def test_two_runs_of_one_program_count_the_same(footfall, program):
+    for name in ("a", "b"):
+        footfall("run", "-q", "-o", f"{name}.json", "-o", f"{name}.ffr", "--", program("kernels.c"))
+    for pair in (("a.json", "b.ffr"), ("a.ffr", "b.ffr"), ("a.json", "b.json")):
+        result = compared(footfall, *pair, "--fail-above", "L1.misses=0")
+        assert {total["change_percent"] for total in result["totals"]} == {0} and not result["notes"]
+        assert all(row["old"] == row["new"] for row in result["functions"] + result["objects"])
+
+
+def test_heap_objects_are_matched_by_function(footfall, program):
+    for form in ("slow", "mended"):
+        footfall("record", "-o", f"{form}.ffr", "--", footfall.build / f"examples/low-line-use-{form}", 1)
+    result = compared(footfall, "slow.ffr", "mended.ffr")
+    for row in (result["functions"][0], result["objects"][0]):
+        assert row["name"] == "main" and row["new"]["misses"]["L1"] * 10 < row["old"]["misses"]["L1"]
+    assert re.search(r"heap main .* -9\d\.\d%", footfall("diff", "slow.ffr", "mended.ffr").stdout)
+
+
+def test_a_cut_failed_or_partial_run_never_passes(footfall, program):
+    footfall("record", "-o", "whole.ffr", "--", "true")
+    footfall("record", "-o", "failed.ffr", "--", "false", status=1)
+    footfall("record", "-o", "part.ffr", "--limit", 100, "--", "true")
+    (footfall.folder / "cut.ffr").write_bytes((footfall.folder / "whole.ffr").read_bytes()[:-10])
+    for name, reason in (("failed", "status 1"), ("part", "different parts"), ("cut", "not a whole run")):
+        for pair in (("whole.ffr", f"{name}.ffr"), (f"{name}.ffr", "whole.ffr")):
+            assert reason in footfall("diff", *pair, "--fail-above", "reads=1e9", status=3).stderr
+        footfall("diff", *pair)
+
+
+def test_one_shape_for_both(footfall, traces):
+    footfall("report", "old", "--cache", "A=1K:2", "--line-size", 32, "-o", "small.json")
+    footfall("report", "new", "--cache", "A=8K:2", "-o", "large.json")
+    assert compared(footfall, "new", "small.json", "--fail-above", "A.misses=0")["gates"][0]["passed"]
+    refused = footfall("diff", "small.json", "large.json", "--fail-above", "reads=99", status=2)
+    assert "--cache A=1024:2" in refused.stderr
+    totals = compared(footfall, "small.json", "large.json")["totals"]
+    assert [total["metric"] for total in totals] == ["reads", "writes"]
+
+
+def test_reports_as_people_save_them(footfall, traces):
+    text = footfall("report", "old", "--format", "json").stdout
+    for encoding in ("utf-8-sig", "utf-16"):
+        (footfall.folder / "r.json").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+        footfall("diff", "r.json", "old", "--fail-above", "reads=0")
+    for broken, cause in ((text[:200], "not a whole JSON"), (text.replace('"caches"', '"c"'), "lacks the key 'caches'"),
+                          (text.replace('"reads": 1000', '"reads": -1'), "'reads' is not a count")):
+        (footfall.folder / "r.json").write_text(broken)
+        assert cause in footfall("diff", "r.json", "old", "--fail-above", "reads=0", status=1).stderr
+
+
+def test_threads_make_counts_vary(footfall, program):
+    footfall("record", "-o", "a.ffr", "--", program("walks.c"), "in-turn")
+    assert "vary" in compared(footfall, "a.ffr", "a.ffr")["notes"][0]
+
+
+def test_callgrind_annotate_reads_the_same_totals(footfall, program):
+    memory = footfall.run("--cache", "L1=8K:4,L2=64K:8", "--", program("kernels.c")).memory
+    footfall("convert", "live.ffr", "--to", "callgrind", "--cache", "L1=8K:4,L2=64K:8", "-o", "out")
+
+    def annotated(name, *options):
+        done = subprocess.run(["callgrind_annotate", "--auto=no", "--threshold=100", *options, "out"], check=True,
+                              cwd=footfall.folder, capture_output=True, text=True, env={"PATH": os.defpath})
+        assert done.stderr == ""
+        rows = [re.sub(r"\( *[\d.]+%\)", "", line).replace(",", "").split()
+                for line in done.stdout.splitlines() if re.search(name, line)]
+        return [sum(int(row[i]) for row in rows if row[i] != ".") for i in range(6)]
+
+    def costs(row):
+        return [row["instructions"], row["reads"], row["writes"], *row["misses"].values(), row["tlb_misses"]]
+
+    totals = costs({**memory, "misses": {cache["name"]: cache["misses"] for cache in memory["caches"]},
+                    "tlb_misses": memory["tlb"]["misses"]})
+    assert annotated("PROGRAM TOTALS") == annotated(r"^ *[\d,]+ .*\S:\S") == totals
+    main = next(row for row in memory["functions"] if row["name"] == "main")
+    assert annotated(r"kernels.c:main \[", "--inclusive=yes") == costs(main["inclusive"])

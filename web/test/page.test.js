@@ -1,0 +1,166 @@
+// The page in Chromium, made by the built footfall. SCREENSHOTS names a folder to leave pictures in.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { after, before, test } from "node:test";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+const build = process.env.FOOTFALL_BUILD ?? path.join(root, "build");
+const folder = fs.mkdtempSync(path.join(os.tmpdir(), "footfall-page-"));
+const MARKUP = "</script><img src=x onerror=alert(1)><!--<script>";
+let browser;
+
+function run(program, ...words) {
+  // A page keeps some variables, so it gets none of this machine's.
+  const env = { PATH: "/usr/bin:/bin", OMP_MADE_UP: MARKUP };
+  return execFileSync(program, words, { cwd: folder, env, stdio: "pipe" });
+}
+const footfall = (...words) => run(path.join(build, "bin/footfall"), ...words);
+const write = (name, text) => fs.writeFileSync(path.join(folder, name), text);
+
+// Fails the test if the page raises an error, opens a dialog, or asks for anything but itself.
+async function open(context, name, colorScheme = "light") {
+  const page = await browser.newPage({ colorScheme, offline: true, viewport: { width: 1200, height: 900 } });
+  const url = pathToFileURL(path.join(folder, name)).href;
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => faults.push(message.text()));
+  page.on("dialog", (dialog) => faults.push(dialog.message()));
+  page.on("request", (request) => request.url() === url || faults.push(request.url()));
+  await page.goto(url);
+  context.after(() => assert.deepEqual(faults, []));
+  return page;
+}
+
+const sectionsOf = (page) => page.locator("section").evaluateAll((all) => all.map(({ id }) => id));
+
+before(async () => {
+  const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
+  browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
+  footfall("run", "--cache", "L1=32K:8,L2=1M:16,L3=32M:16", "-o", "blur.html", "-o", "blur.json", "-o", "blur.ffr",
+    "--", path.join(build, "examples/blur"));
+});
+
+after(async () => {
+  await browser?.close();
+  fs.rmSync(folder, { recursive: true });
+});
+
+test("has every section, in light and in dark", async (context) => {
+  const backgrounds = new Set();
+  for (const scheme of ["light", "dark"]) {
+    const page = await open(context, "blur.html", scheme);
+    assert.deepEqual(await sectionsOf(page), ["findings", "caches", "objects", "heat-map", "working-set", "miss-curve",
+      "reuse", "functions", "lines", "instructions", "call-paths", "source", "about"]);
+    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    backgrounds.add(await background());
+    const pictures = process.env.SCREENSHOTS;
+    if (pictures) await page.screenshot({ path: path.join(pictures, `${scheme}.png`), fullPage: true });
+    await page.getByRole("button", { name: "Light or dark" }).press("Enter");
+    backgrounds.add(await background());
+  }
+  assert.equal(backgrounds.size, 2);
+});
+
+test("a finding leads to its line of source, with the report's counts", async (context) => {
+  const page = await open(context, "blur.html");
+  const { findings: [finding], lines: [line] } = JSON.parse(fs.readFileSync(path.join(folder, "blur.json"))).memory;
+  assert.ok((await page.locator("#findings li").first().innerText()).includes(finding.message));
+  await page.getByRole("link", { name: "Show the source" }).first().press("Enter");
+  const cells = await page.locator(":target > *").allTextContents();
+  const source = fs.readFileSync(path.join(root, "examples/blur.c"), "utf8").split("\n");
+  assert.deepEqual(cells.slice(-2), [String(finding.line), source[finding.line - 1]]);
+  assert.equal(cells[2], line.misses.L1.toLocaleString("en-US"));
+});
+
+test("the charts work from the keyboard", async (context) => {
+  const page = await open(context, "blur.html");
+  const afterKeys = async (section, control, ...keys) => {
+    for (const key of keys) await page.locator(`#${section} ${control}`).press(key);
+    return page.locator(`#${section} .readout`).innerText();
+  };
+  assert.match(await afterKeys("working-set", ".chart"), /Windows of 65,536 accesses/);
+  assert.match(await afterKeys("working-set", ".chart", "+", "+", "ArrowLeft"), /Windows of 16,384 accesses/);
+  assert.match(await afterKeys("working-set", ".chart", "0"), /Windows of 65,536 accesses/);
+  assert.match(await afterKeys("miss-curve", "input"), /of 32 KiB would miss 2,6/);
+  assert.match(await afterKeys("miss-curve", "input", "End"), /of 64 MiB would miss 525,/);
+  assert.notEqual(await afterKeys("reuse", ".chart"), await afterKeys("reuse", ".chart", "ArrowRight"));
+  assert.match(await afterKeys("heat-map", ".heat", "PageDown", "PageDown"), /mostly (image|blurred)/);
+
+  await page.locator("#call-paths .flame button").first().focus();
+  for (let i = 0; i < 9; i++) await page.keyboard.press("ArrowDown");
+  assert.match(await afterKeys("call-paths", ".flame"), /^blur_down_columns: 2,09/);
+  await page.keyboard.press("Enter");
+  assert.equal(await page.getByRole("button", { name: "blur_along_rows" }).count(), 0);
+  await page.keyboard.press("Escape");
+  assert.equal(await page.getByRole("button", { name: "blur_along_rows" }).count(), 1);
+});
+
+test("tables sort, filter and add up", async (context) => {
+  const page = await open(context, "blur.html");
+  const column = (number) => page.locator(`#functions tbody td:nth-child(${number})`).allInnerTexts();
+  const sum = async () => (await column(3)).reduce((all, text) => all + Number(text.replaceAll(",", "")), 0);
+  const { reads } = JSON.parse(fs.readFileSync(path.join(folder, "blur.json"))).memory;
+  assert.equal((await column(1))[0], "blur_down_columns");
+  await page.locator("#functions").getByRole("button", { name: "L3 misses" }).press("Enter");
+  assert.deepEqual([(await column(1))[0], await sum()], ["blur_along_rows", reads]);
+  await page.getByLabel("Filter functions").fill("DOWN_");
+  assert.deepEqual([await column(1), await sum()], [["blur_down_columns", "All others"], reads]);
+});
+
+test("names, paths and source stay text, and only source code is read", async (context) => {
+  const file = "<img src=x onerror=alert(2)>.c";
+  write("notes.txt", "a made-up secret\n");
+  write(file, `volatile long cells[1 << 16] __asm__("\\"<img src=x onerror=alert(3)>\\"");
+    int main(void) {
+      for (int i = 0; i < 1 << 16; i++) cells[i] = i;  // ${MARKUP}
+      #line 1 "notes.txt"
+      for (int i = 0; i < 1 << 16; i++) cells[i] = i;
+    }`);
+  run("clang", "-g", "-O1", file, "-o", "marked");
+  footfall("run", "-o", "marked.html", "--", "./marked", MARKUP);
+  const page = await open(context, "marked.html");
+  assert.equal(await page.locator("img").count(), 0);
+  for (const [where, text] of [["h1", MARKUP], ["#source", MARKUP], ["#source", file], ["#about", MARKUP],
+    ["#objects", "<img src=x onerror=alert(3)>"], ["#lines", "notes.txt:1"]]) {
+    assert.ok((await page.locator(where).innerText()).includes(text), `${where} lacks ${text}`);
+  }
+  assert.ok(!fs.readFileSync(path.join(folder, "marked.html"), "utf8").includes("made-up secret"));
+});
+
+test("shows what a lesser input has, and what it lost", async (context) => {
+  write("t.csv", "1,0x40,R,8\n2,oops,R,8\n");
+  footfall("report", "t.csv", "-o", "one.html");
+  footfall("report", "t.csv", "--skip", "5", "-o", "none.html");
+  footfall("report", "blur.ffr", "--basic", "-o", "basic.html");
+  const one = await open(context, "one.html");
+  assert.match(await one.locator("#losses").innerText(), /t.csv:2: expected an address/);
+  assert.ok(!(await one.content()).includes("NaN,"));
+  assert.deepEqual(await sectionsOf(await open(context, "none.html")), ["losses", "about"]);
+  assert.deepEqual(await sectionsOf(await open(context, "basic.html")),
+    ["caches", "working-set", "miss-curve", "reuse", "functions", "lines", "source", "about"]);
+});
+
+test("stays under 5 MB with thousands of long names and busy threads", async (context) => {
+  const names = Array.from({ length: 2500 }, (_, i) => `f${i}_${"long".repeat(400)}`);
+  write("big.c", `#include <pthread.h>
+    ${names.map((name) => `long v${name}[8]; void ${name}(void) { v${name}[0]++; }`).join("\n")}
+    void* work(void* unused) {
+      for (int i = 0; i < 40; i++) { ${names.map((name) => `${name}();`).join("\n")} }
+      return unused;
+    }
+    int main(void) {
+      pthread_t threads[12];
+      for (int i = 0; i < 12; i++) pthread_create(&threads[i], 0, work, 0);
+      for (int i = 0; i < 12; i++) pthread_join(threads[i], 0);
+    }`);
+  run("gcc", "-g", "big.c", "-o", "big", "-pthread");
+  footfall("run", "-o", "big.html", "--", "./big");
+  assert.ok(fs.statSync(path.join(folder, "big.html")).size < 5e6);
+  const page = await open(context, "big.html");
+  assert.equal(await page.locator("#working-set option").count() > 1, true);
+});
