@@ -5,7 +5,7 @@ from pathlib import Path
 from measuring import MEGABYTE, measure, medians
 
 # Rounds that take a native run some tenths of a second.
-EXAMPLES = {"large-stride": 100, "pointer-chasing": 50, "low-line-use": 300, "conflict-misses": 100,
+EXAMPLES = {"large-stride": 30, "pointer-chasing": 50, "low-line-use": 300, "conflict-misses": 100,
             "false-sharing": 40, "capacity": 50}
 
 

@@ -66,7 +66,7 @@ class ContextExpander::Sink final : public ImageExpander {
   }
 
   void event(const Event& event) override {
-    find_owners();
+    if (event.kind != EventKind::kAllocatorCall || event.values[0] != 0) find_owners();
     objects_.follow(event, batch_.thread, thread_->stack.frames());
     if (event.kind >= EventKind::kAllocatorCall && event.kind <= EventKind::kFree) return;
 
