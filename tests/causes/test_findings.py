@@ -3,8 +3,9 @@
 import pytest
 
 CACHE = ("--cache", "L1=32K:8,L2=256K:8,L3=8M:16")
-EXAMPLES = {"large-stride": "sum += matrix", "pointer-chasing": "sum += node->value", "low-line-use": "sum += particles",
-            "conflict-misses": "+= channel", "false-sharing": "atomic_fetch_add", "capacity": "+= pass"}
+EXAMPLES = {"large-stride": "sum += matrix", "pointer-chasing": "sum += node->value",
+            "low-line-use": "sum += particles", "conflict-misses": "+= channel",
+            "false-sharing": "atomic_fetch_add", "capacity": "+= pass"}
 
 
 def kinds(report):
