@@ -69,3 +69,10 @@ def test_another_tools_trace_gets_findings_by_instruction(footfall):
     (footfall.folder / "t.csv").write_text("ip,addr,op,size\n" + "".join(rows))
     (finding,) = footfall.report("t.csv", *CACHE).memory["findings"]
     assert (finding["kind"], finding["offset"]) == ("large-stride", "0x400")
+
+
+def test_capacity_is_blamed_on_the_code_that_comes_back(footfall):
+    rows = (f"{ip},{0x100000 + 8 * i:#x},R,8\n" for ip in ("0x400", "0x900") for i in range(100_000))
+    (footfall.folder / "t.csv").write_text("ip,addr,op,size\n" + "".join(rows))
+    (finding,) = footfall.report("t.csv", *CACHE).memory["findings"]
+    assert (finding["kind"], finding["offset"]) == ("capacity", "0x900")

@@ -112,7 +112,13 @@ class Finder {
   template <class Count>
   void note(FindingKind kind, const Evidence& cell, Count count) {
     Fault& fault = faults_[key_of(kind, cell)];
-    if (fault.worst == nullptr) fault = {kind, &cell};
+    uint64_t share = 0;
+    for (const LevelMisses& level : cell.levels) share += count(level);
+    if (fault.worst == nullptr || share > fault.worst_share) {
+      fault.kind = kind;
+      fault.worst = &cell;
+      fault.worst_share = share;
+    }
     fault.objects.insert(cell.object);
     fault.misses.resize(cell.levels.size());
     fault.all_misses.resize(cell.levels.size());

@@ -11,6 +11,7 @@ namespace footfall {
 struct Fault {
   FindingKind kind{};
   const Evidence* worst = nullptr;
+  uint64_t worst_share = 0;  // its part of `misses`
   std::set<size_t> objects{};
   std::vector<uint64_t> misses{};      // by level: those that it accounts for,
   std::vector<uint64_t> all_misses{};  // and all of its cells'
