@@ -43,9 +43,13 @@ class CallStack {
     while (!frames_.empty() && frames_.back().stack_pointer < before && !frames_.back().is_signal) {
       frames_.pop_back();
     }
-    if (effect.calls && depth() < kMaxDepth)
-      frames_.push_back(
-          {stack_pointer, effect.return_address, effect.function, false, 0, effect.line});
+    if (!effect.calls || depth() >= kMaxDepth) return;
+    // In place: copying a frame that has just been built makes the loads wait for its stores.
+    Frame& frame = frames_.emplace_back();
+    frame.stack_pointer = stack_pointer;
+    frame.return_address = effect.return_address;
+    frame.caller = effect.function;
+    frame.line = effect.line;
   }
 
   // Follows signals, and passes over other events.

@@ -19,8 +19,9 @@ class MemoryPipeline::Stages final : public ParcelOutlet {
         locality_(config_),
         caches_(config_),
         causes_(config_, catalog),
+        links_late_(config_.explains && jobs > 2),
         parcels_(kParcelsInFlight, stages_for(jobs - 1), jobs - 1),
-        splitter_(catalog, config_, *this),
+        splitter_(catalog, config_, *this, !links_late_),
         plain_expander_(splitter_),
         context_expander_(catalog, context_, splitter_) {}
 
@@ -46,7 +47,12 @@ class MemoryPipeline::Stages final : public ParcelOutlet {
   using Stage = Conveyor<TouchParcel>::Stage;
 
   std::vector<Stage> stages_for(uint32_t threads) {
-    const Stage caches = [this](TouchParcel& parcel) { caches_.fold(parcel); };
+    const Stage caches = [this](TouchParcel& parcel) {
+      for (TouchParcel::Piece& piece : parcel.pieces) {
+        if (links_late_ && piece.kind == TouchParcel::Kind::kRun) linker_.link(parcel, piece);
+      }
+      caches_.fold(parcel);
+    };
     const Stage locality = [this](TouchParcel& parcel) {
       for (const TouchParcel::Piece& piece : parcel.pieces) {
         const RunReuses reuses = locality_.fold(parcel, piece);
@@ -66,6 +72,9 @@ class MemoryPipeline::Stages final : public ParcelOutlet {
   LocalityAnalysis locality_;
   CacheAnalysis caches_;
   CauseAnalysis causes_;
+  // With objects and call paths to follow, the source's thread is the busiest without this job.
+  bool links_late_;
+  RunLinker linker_;
   Conveyor<TouchParcel> parcels_;
   TouchSplitter splitter_;
   BlockExpander plain_expander_;

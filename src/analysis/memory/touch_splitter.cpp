@@ -61,10 +61,11 @@ class TouchSplitter::ImageSink final : public AccessSink {
 };
 
 TouchSplitter::TouchSplitter(const Catalog& catalog, const MemoryConfig& config,
-                             ParcelOutlet& outlet)
+                             ParcelOutlet& outlet, bool links)
     : catalog_(catalog),
       line_shift_(std::countr_zero(config.line_bytes)),
       has_details_(config.explains),
+      links_(links),
       outlet_(outlet) {
   start_parcel();
 }
@@ -84,7 +85,8 @@ void TouchSplitter::start_parcel() {
 }
 
 void TouchSplitter::link_last_run() {
-  if (!parcel_->pieces.empty() && parcel_->pieces.back().kind == TouchParcel::Kind::kRun) {
+  if (links_ && !parcel_->pieces.empty() &&
+      parcel_->pieces.back().kind == TouchParcel::Kind::kRun) {
     linker_.link(*parcel_, parcel_->pieces.back());
   }
 }

@@ -31,7 +31,9 @@ struct AccessCounts {
 // It runs on the source's thread. Its counts are sums, so it splits in any way.
 class TouchSplitter : public AccessConsumer {
  public:
-  TouchSplitter(const Catalog& catalog, const MemoryConfig& config, ParcelOutlet& outlet);
+  // Without `links`, a later stage must link the runs.
+  TouchSplitter(const Catalog& catalog, const MemoryConfig& config, ParcelOutlet& outlet,
+                bool links = true);
 
   std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
 
@@ -58,6 +60,7 @@ class TouchSplitter : public AccessConsumer {
   const Catalog& catalog_;
   unsigned line_shift_;
   bool has_details_;
+  bool links_;
   ParcelOutlet& outlet_;
   TouchParcel* parcel_ = nullptr;
   size_t used_ = 0;                                   // touches in the parcel
