@@ -121,7 +121,7 @@ std::string percent(uint64_t part, uint64_t whole) {
 }
 
 std::string counted(uint64_t count, std::string_view noun) {
-  const char* plural = noun.ends_with('s') ? "es" : "s";
+  const char* plural = noun.ends_with('s') || noun.ends_with("ch") ? "es" : "s";
   return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : plural);
 }
 
