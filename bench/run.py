@@ -84,7 +84,7 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME",
-                        help="workloads, allocations, mends, memory, reuse or traces")
+                        help="a workload (gzip...), allocations, mends, memory, reuse or traces")
     options = parser.parse_args()
     footfall, programs = str(options.build / "bin" / "footfall"), options.build / "bench"
 
