@@ -63,7 +63,7 @@ pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 foreach(folder
-    base model symbols metadata capture/launch capture/perf capture/valgrind
+    base model symbols metadata capture/launch capture/perf capture/timeline capture/valgrind
     formats/champsim formats/ctf formats/din formats/dramsim formats/drmemtrace formats/ffr formats/lackey
     formats/memsys formats/perf formats/pinatrace formats/ramulator formats/text
     formats/tracedat formats/xctrace

@@ -69,7 +69,8 @@ class ByteWriter {
   template <class T>
   void fixed(const T& value) {
     static_assert(std::is_trivially_copyable_v<T>);
-    out_.append(reinterpret_cast<const char*>(&value), sizeof value);
+    const auto* const start = reinterpret_cast<const char*>(&value);
+    sizeof value == 1 ? out_.push_back(*start) : void(out_.append(start, sizeof value));
   }
 
   void varint(uint64_t value) {

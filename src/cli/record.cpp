@@ -6,7 +6,7 @@
 #include "capture/perf/run_counters.h"
 #include "cli/common_options.h"
 #include "cli/program_command.h"
-#include "pipeline/sample_run.h"
+#include "pipeline/native_run.h"
 
 namespace footfall::cli {
 
@@ -21,6 +21,7 @@ class RecordCommand final : public Command {
             "  footfall record --start-paused -- ./server\n"
             "  footfall record --samples --counters cycles,instructions -- ./app\n"
             "  footfall record --samples --attach 1234 -- sleep 10\n"
+            "  footfall record --timeline -- ./app\n"
             "  footfall report app.ffr\n"
             "\nA recording holds the names and source lines that it needs, so it can be read\n"
             "on another machine. It also holds the command line, paths and executed code.",
@@ -28,16 +29,21 @@ class RecordCommand final : public Command {
   }
 
   std::vector<Option> options() override {
-    Options options = {{"Output", "-o,--output", "FILE", "The recording (default: footfall.ffr)",
-                        [this](const std::string& path) {
-                          if (path_given_) throw UsageError("only one .ffr file can be written");
-                          path_given_ = true;
-                          path_ = path;
-                        }},
-                       {"Output", "--memory", "", "Record every memory access (the default)",
-                        [this](const std::string&) { wants_memory_ = true; }},
-                       {"Output", "--samples", "", "Record samples of its stacks instead",
-                        [this](const std::string&) { wants_samples_ = true; }}};
+    Options options = {
+        {"Output", "-o,--output", "FILE", "The recording (default: footfall.ffr)",
+         [this](const std::string& path) {
+           if (path_given_) throw UsageError("only one .ffr file can be written");
+           path_given_ = true;
+           path_ = path;
+         }},
+        {"Output", "--memory", "", "Record every memory access (the default)",
+         [this](const std::string&) { wants_memory_ = true; }},
+        {"Output", "--samples", "", "Record samples of its stacks instead",
+         [this](const std::string&) { wants_samples_ = true; }},
+        {"Output", "--timeline", "", "Or when each thread ran, waited and called what",
+         [this](const std::string&) { native_.wants_timeline = true; }},
+        {"With --timeline", "--all-cpus", "", "Trace the whole machine meanwhile; needs root",
+         [this](const std::string&) { native_.follows_all = true; }}};
     add_strictness_options(options, outputs_);
     add_sampling_options(options);
     add_part_options(options, request_.analysis.selection);
@@ -52,8 +58,11 @@ class RecordCommand final : public Command {
     }
     request_.command = std::move(operands);
     request_.recording = path_;
-    if (wants_samples_) return record_samples();
-    if (!sampling_option_.empty()) throw UsageError(sampling_option_ + " goes with --samples");
+    if (!sampling_option_.empty() && !wants_samples_)
+      throw UsageError(sampling_option_ + " goes with --samples");
+    if (native_.follows_all && !native_.wants_timeline)
+      throw UsageError("--all-cpus goes with --timeline");
+    if (wants_samples_ || native_.wants_timeline) return record_natively();
     return run_program(std::move(request_), outputs_, [this](const RunOutcome& outcome) {
       return conclude(outcome, counted(outcome.recorded_accesses, "access"));
     });
@@ -103,8 +112,14 @@ class RecordCommand final : public Command {
         });
   }
 
-  int record_samples() {
-    if (wants_memory_) throw UsageError("--memory and --samples do not combine; record twice");
+  int record_natively() {
+    if (wants_memory_) {
+      throw UsageError(std::string("--memory and ") +
+                       (wants_samples_ ? "--samples" : "--timeline") +
+                       " do not combine; record twice");
+    }
+    if (sampling_.attach && native_.wants_timeline)
+      throw UsageError("--timeline cannot attach; --all-cpus -- sleep 10 takes in what is running");
     if (sampling_.period && sampling_.frequency)
       throw UsageError("give --period or --frequency, not both");
     if (!request_.analysis.selection.is_everything() || request_.stop_at_limit)
@@ -114,14 +129,18 @@ class RecordCommand final : public Command {
     } else {
       check_command(request_.command, outputs_, path_);
     }
-    SampleRun run(std::move(request_), sampling_);
+    if (wants_samples_) native_.sampling = sampling_;
+    NativeRun run(std::move(request_), native_);
     const RunOutcome outcome = run.run();
     for (const std::string& note : outcome.notes) {
       if (!outputs_.quiet) say("note: " + note);
     }
-    if (outcome.recorded_samples == 0) say("warning: there are no samples");
-    const bool succeeded =
-        conclude(outcome, counted(outcome.recorded_samples, "sample")) && !outcome.failed;
+    if (wants_samples_ && outcome.recorded_samples == 0) say("warning: there are no samples");
+    if (native_.wants_timeline && outcome.recorded_events == 0) say("warning: there are no events");
+    std::string what = native_.wants_timeline ? counted(outcome.recorded_events, "event") : "";
+    if (wants_samples_)
+      what += (what.empty() ? "" : " and ") + counted(outcome.recorded_samples, "sample");
+    const bool succeeded = conclude(outcome, what) && !outcome.failed;
     const int status = run.wait_for_program();
     return succeeded ? status : kOwnFailure;
   }
@@ -134,6 +153,7 @@ class RecordCommand final : public Command {
     return outputs_.deliver(outcome.report, std::nullopt);
   }
 
+  NativeRequest native_;
   SamplingOptions sampling_;
   std::string sampling_option_;  // the last that was given
   bool event_given_ = false;

@@ -7,6 +7,9 @@ namespace footfall {
 
 namespace {
 
+constexpr uint64_t kInterruptFlags = 0x58;  // hard, soft or non-maskable
+constexpr uint64_t kCloneThread = 0x10000;
+
 // From a sched_switch's prev_state, whose bits have moved from one Linux to another.
 TimelineEvent::State state_after_switch(uint64_t bits, std::string_view kernel_release) {
   using enum TimelineEvent::State;
@@ -53,6 +56,8 @@ void set_number(FieldRole role, uint64_t number, std::string_view kernel_release
     case kIsRelocated: out.is_relocated = number != 0; break;
     case kAddress: out.address = number; break;
     case kBytes: out.bytes = number; break;
+    case kContextFlags: out.is_in_interrupt = (number & kInterruptFlags) != 0; break;
+    case kCloneFlags: if ((number & kCloneThread) == 0) out.subject_pid = out.subject; break;
     default: break;
       // clang-format on
   }
@@ -79,6 +84,15 @@ KernelEventClass classify_kernel_event(std::string_view whole_name, const BindFi
   } else if (name == "sched_waking" || name == "sched_wakeup" || name == "sched_wakeup_new") {
     if (bind(kSubject, {"tid", "pid"}))
       kind = name == "sched_wakeup" ? Kind::kWoken : Kind::kWaking;
+    bind(kText, {"comm"});
+    bind(kContextFlags, {"common_flags"});
+    name = "";
+  } else if (name == "task_rename") {
+    if (bind(kText, {"newcomm"})) kind = Kind::kRename;
+    bind(kSubject, {"pid"});
+    name = "";
+  } else if (name == "task_newtask") {
+    if (bind(kSubject, {"pid"}) && bind(kCloneFlags, {"clone_flags"})) kind = Kind::kFork;
     bind(kText, {"comm"});
     name = "";
   } else if (name == "sched_process_fork") {

@@ -20,6 +20,8 @@ enum class FieldRole : uint8_t {
   kIsRelocated,
   kAddress,
   kBytes,
+  kContextFlags,
+  kCloneFlags,    // after the subject
   kNumberedText,  // a number, to follow the class's own text
   kThreadName,
   kText,

@@ -72,6 +72,7 @@ struct Sample {
   uint64_t weight = 0;
   std::span<const uint64_t> counters{};  // one for each of its event's, since the last sample
   bool is_counters_only = false;         // a counter triggered it, so it is no sample of the event
+  uint32_t cpu = 0;                      // only while it is being recorded
 };
 
 // Equal entries get one id, whichever input they come from. It belongs to one thread at a time.

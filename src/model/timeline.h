@@ -14,7 +14,7 @@ constexpr uint32_t kUntraced = UINT32_MAX;
 
 // Its texts last only for the call that passes it.
 struct TimelineEvent {
-  // Beside each, the fields that it has.
+  // Beside each, the fields that it has. Recordings hold these numbers, so new ones go last.
   enum class Kind : uint8_t {
     kOther,
     kSwitch,        // from `subject`, named `text`, in `state`; to `next`, named `detail`
@@ -27,7 +27,7 @@ struct TimelineEvent {
     kLeaveKernel,   //
     kInterrupt,     // `text`
     kEndInterrupt,  //
-    kCall,          // `address`
+    kCall,          // `address`; or a function `text` of the module `detail`, and its number from 1
     kReturn,        // `address`, unless it is 0
     kMark,          // `text`, with its fields in `detail` if they are wanted
     kCode,          // the file `text` is at `address`, for `bytes`; `is_relocated`
@@ -36,6 +36,10 @@ struct TimelineEvent {
     // CPUs', may be missing.
     kGapStart,
     kGapEnd,
+    kBeginRegion,  // `text`
+    kEndRegion,    // `text`
+    kSample,       // a line of `text` for each frame, outermost first; `bytes` is its period in ns
+    kRename,       // `subject`, or with 0 the running thread, is now called `text`
   };
   enum class State : uint8_t { kRunnable, kBlocked, kDead };
 
@@ -56,6 +60,7 @@ struct TimelineEvent {
   uint32_t next = 0;
   State state{};
   bool is_relocated = false;
+  bool is_in_interrupt = false;  // of a wake-up, where the trace says
   uint64_t address = 0;
   uint64_t bytes = 0;
   std::string_view text{};
@@ -70,6 +75,10 @@ class TimelineSink {
   virtual bool wants_fields() const = 0;
   virtual void add(const TimelineEvent& event) = 0;
   virtual void add_discarded(uint64_t events) = 0;
+  // What is missing then takes other commands.
+  virtual void note_own_recording() {}
+  // While recording: nothing older is to come.
+  virtual void reach(int64_t /*time_ns*/) {}
 };
 
 }  // namespace footfall

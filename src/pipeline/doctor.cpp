@@ -2,6 +2,7 @@
 
 #include "analysis/regions/simulated.h"
 #include "capture/perf/probes.h"
+#include "capture/timeline/capture.h"
 #include "pipeline/live_run.h"
 
 namespace footfall {
@@ -33,6 +34,7 @@ Ability probe_recorder() {
 std::vector<Ability> examine_machine() {
   std::vector<Ability> abilities = probe_perf_events();
   abilities.insert(abilities.begin(), probe_recorder());
+  for (Ability& ability : probe_timeline()) abilities.push_back(std::move(ability));
   return abilities;
 }
 

@@ -25,12 +25,7 @@ namespace {
 
 constexpr uint64_t kBusyAccesses = 100'000;  // between two looks at the progress
 
-// The tree is relocatable: bin/footfall finds libexec/ beside its own folder.
-std::string recorder_path() {
-  std::error_code ignored;
-  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
-         "libexec/footfall/footfall-recorder";
-}
+std::string recorder_path() { return helper_path("footfall-recorder"); }
 
 }  // namespace
 

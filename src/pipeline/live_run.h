@@ -29,6 +29,7 @@ struct RunOutcome {
   bool failed = false;  // the recorder could not run the program, or the file not be written
   uint64_t recorded_accesses = 0;
   uint64_t recorded_samples = 0;
+  uint64_t recorded_events = 0;
   uint64_t recorded_bytes = 0;
   std::vector<std::string> notes;  // on how it was recorded
 };

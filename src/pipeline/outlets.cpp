@@ -24,7 +24,9 @@ void Outlets::check_wants_accesses(const std::string& name) const {
                      " is not read as one");
   if (destination_.accesses) return;
   if (!destination_.samples)
-    throw UnknownFormat(name + " holds no timeline; expected a CTF trace, trace.dat or perf.data");
+    throw UnknownFormat(name +
+                        " holds no timeline; expected a CTF trace, trace.dat, perf.data, or a "
+                        "recording from `footfall record --timeline`");
   throw UnknownFormat(name +
                       " holds no samples; expected perf.data, an xctrace export, or a recording "
                       "from `footfall record --samples`");

@@ -278,20 +278,32 @@ class Sources::Reading {
         owner_.losses_.add_once("damaged-chunk", input.name() + ": " + error.what());
       }
     };
-    const ffr::Consumers consumers{[&](std::string_view json) -> ExecutionConsumer& {
-                                     take_metadata(json);
-                                     return outlets_.executions(input.name());
-                                   },
-                                   [&](std::string_view json) -> AccessConsumer& {
-                                     take_metadata(json);
-                                     return outlets_.accesses(input.name());
-                                   },
-                                   destination_.has_enough,
-                                   [&] {
-                                     return std::pair<SampleCatalog&, SampleSink&>(
-                                         owner_.sample_catalog_, outlets_.samples(input.name()));
-                                   }};
+    ffr::Consumers consumers{[&](std::string_view json) -> ExecutionConsumer& {
+                               take_metadata(json);
+                               return outlets_.executions(input.name());
+                             },
+                             [&](std::string_view json) -> AccessConsumer& {
+                               take_metadata(json);
+                               return outlets_.accesses(input.name());
+                             },
+                             destination_.has_enough};
+    bool has_given = false;
+    bool has_timeline = false;
+    if (!outlets_.wants_only_timeline()) {
+      consumers.samples = [&] {
+        has_given = true;
+        return std::pair<SampleCatalog&, SampleSink&>(owner_.sample_catalog_,
+                                                      outlets_.samples(input.name()));
+      };
+    }
+    consumers.timeline = [&] {
+      TimelineSink* const sink = outlets_.spare_timeline(input.name());
+      has_timeline = true;
+      has_given |= sink != nullptr;
+      return sink;
+    };
     take_metadata(ffr::read(input, owner_.catalog_, consumers, owner_.losses_));
+    if (has_timeline && !has_given) outlets_.timeline(input.name());  // which says why not
   }
 
   WindowSink& windows_for(const Input& input) {

@@ -24,7 +24,9 @@ class ChromeWriter {
   }
 
  private:
-  enum Track : uint32_t { kStates, kKernelWork, kCalls, kMarks };
+  enum Track : uint32_t { kStates, kKernelWork, kCalls, kMarks, kSampled, kFirstRegions };
+  static constexpr uint64_t kFirstTid =
+      1 << 24;  // above the processes, whose first threads they are not
 
   // From the first event, since a double cannot hold the nanoseconds since 1970.
   static std::string microseconds(uint64_t nanoseconds) {
@@ -35,35 +37,38 @@ class ChromeWriter {
     file_.write((std::exchange(is_first_, false) ? "\n{" : ",\n{") + members + "}");
   }
 
-  std::string place_of(bool is_cpu, uint32_t row, Track track) {
-    constexpr std::array kTitles = {"state", "in the kernel", "calls", "marks"};
+  std::string place_of(bool is_cpu, uint32_t row, uint32_t track) {
+    constexpr std::array kTitles = {"state", "in the kernel",  "calls",
+                                    "marks", "sampled stacks", "regions"};
     const uint64_t pid =
         row == kNoRow ? 1 : 2 + uint64_t{row} + (is_cpu ? 0 : timeline_.cpus.size());
-    std::string place = fmt::format(R"("pid":{},"tid":{})", pid, 4 * pid + track);
-    if (named_.emplace(pid, UINT32_MAX).second) {
+    if (named_.insert(pid).second) {
       const std::string title =
           row == kNoRow ? "Lost user events" : (is_cpu ? cpu_label : thread_label)(timeline_, row);
       event(fmt::format(R"("ph":"M","name":"process_name","pid":{},"args":{{"name":{}}})", pid,
                         json_string(title)));
     }
-    if (named_.emplace(pid, track).second)
+    const auto [tid, is_new] = tids_.try_emplace({pid, track}, kFirstTid + tids_.size());
+    std::string place = fmt::format(R"("pid":{},"tid":{})", pid, tid->second);
+    if (is_new)
       event(fmt::format(R"("ph":"M","name":"thread_name",{},"args":{{"name":"{}"}})", place,
-                        kTitles[track]));
+                        kTitles[std::min<uint32_t>(track, kFirstRegions)]));
     return place;
   }
 
-  void put(const Slice& slice, bool is_cpu, uint32_t row, Track track, const std::string& name,
+  void put(const Slice& slice, bool is_cpu, uint32_t row, uint32_t track, const std::string& name,
            const std::string& arguments = "") {
     const std::string common =
         fmt::format(R"("name":{},{})", json_string(name), place_of(is_cpu, row, track));
     const uint64_t start = slice.start_ns - timeline_.first_ns;
     // A viewer that adds a length to a start in floating point finds neighbours overlapping. Only
-    // calls have a length, since they come innermost first.
-    const std::string phase = track == kMarks   ? R"("i","s":"t")"
-                              : track == kCalls ? R"("X","dur":)" + microseconds(slice.length_ns)
-                                                : R"("B")";
+    // stacks have a length, since they come innermost first.
+    const bool is_stack = track == kCalls || track == kSampled;
+    const std::string phase = track == kMarks ? R"("i","s":"t")"
+                              : is_stack      ? R"("X","dur":)" + microseconds(slice.length_ns)
+                                              : R"("B")";
     event(fmt::format(R"("ph":{},{},"ts":{}{})", phase, common, microseconds(start), arguments));
-    if (track < kCalls)
+    if (track != kMarks && !is_stack)
       event(fmt::format(R"("ph":"E",{},"ts":{}{})", common, microseconds(start + slice.length_ns),
                         arguments));
   }
@@ -93,6 +98,11 @@ class ChromeWriter {
       case Slice::Kind::kCall:
         return put(slice, false, slice.owner, kCalls,
                    timeline_.functions[slice.what].function.name);
+      case Slice::Kind::kRegion:
+        return put(slice, false, slice.owner, kFirstRegions + slice.more,
+                   timeline_.regions[slice.what].function.name);
+      case Slice::Kind::kSampled:
+        return put(slice, false, slice.owner, kSampled, timeline_.texts[slice.what]);
       case Slice::Kind::kMark:
         return put(slice, false, slice.owner, kMarks, timeline_.texts[slice.what],
                    argument("fields", slice.more));
@@ -101,7 +111,8 @@ class ChromeWriter {
 
   const TimelineReport& timeline_;
   OutputFile& file_;
-  std::set<std::pair<uint64_t, uint32_t>> named_;
+  std::set<uint64_t> named_;
+  std::map<std::pair<uint64_t, uint32_t>, uint64_t> tids_;  // by process and track
   bool is_first_ = true;
 };
 

@@ -77,25 +77,31 @@ Json timeline_json(const TimelineReport& timeline, std::optional<size_t> top) {
                     {"max_ns", row.max_ns}};
       },
       top);
+  const auto with_times = [&](Json json, const TimelineFunction& row) {
+    json.update(with_split({{"calls", row.calls}, {"wall_ns", row.wall_ns}}, row.time));
+    json["unknown_ns"] = row.wall_ns - row.time.known_ns();
+    json["waits"] = list(
+        waits_in_order(row),
+        [&](const auto& wait) {
+          return Json{{"system_call", text(wait.first.system_call)},
+                      {"waker", text(wait.first.waker)},
+                      {"blocked_ns", wait.second}};
+        },
+        top);
+    return json;
+  };
   out["functions"] = list(
-      functions_in_order(timeline),
+      longest_first(timeline.functions),
       [&](const TimelineFunction* row) {
-        Json json = with_split({{"name", row->function.name},
-                                {"module", row->function.module},
-                                {"calls", row->calls},
-                                {"wall_ns", row->wall_ns},
-                                {"self_ns", row->self_ns}},
-                               row->time);
-        json["unknown_ns"] = row->wall_ns - row->time.known_ns();
-        json["waits"] = list(
-            waits_in_order(*row),
-            [&](const auto& wait) {
-              return Json{{"system_call", text(wait.first.system_call)},
-                          {"waker", text(wait.first.waker)},
-                          {"blocked_ns", wait.second}};
-            },
-            top);
-        return json;
+        const Function& named = row->function;
+        return with_times(
+            {{"name", named.name}, {"module", named.module}, {"self_ns", row->self_ns}}, *row);
+      },
+      top);
+  out["regions"] = list(
+      longest_first(timeline.regions),
+      [&](const TimelineFunction* row) {
+        return with_times({{"name", row->function.name}}, *row);
       },
       top);
   out["marks"] = list(timeline.marks, [&](const auto& mark) {

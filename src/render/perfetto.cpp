@@ -56,7 +56,7 @@ class PerfettoWriter {
     // They are kept as they end, so of two calls with one start the outer is the later.
     std::ranges::reverse(slices);
     std::ranges::stable_sort(slices, {}, [](const Slice* slice) {
-      return std::pair(slice->start_ns, slice->kind == Slice::Kind::kCall ? slice->more : 0);
+      return std::pair(slice->start_ns, depth_of(*slice));
     });
     std::vector<const Slice*> on_core(timeline_.cpus.size());
     for (const Slice* slice : slices) {
@@ -73,7 +73,19 @@ class PerfettoWriter {
   }
 
  private:
-  enum Lane : uint64_t { kOwnLane, kKernelLane, kCpuLane, kGapLane };
+  // Two are a CPU's, and the rest a thread's.
+  enum Lane : uint64_t {
+    kCpuLane,
+    kGapLane,
+    kOwnLane,
+    kKernelLane,
+    kSampledLane,
+    kFirstRegionLane
+  };
+
+  static uint32_t depth_of(const Slice& slice) {
+    return slice.kind == Slice::Kind::kCall || slice.kind == Slice::Kind::kSampled ? slice.more : 0;
+  }
 
   template <class Fill>
   void write_packet(Fill fill) {
@@ -154,10 +166,10 @@ class PerfettoWriter {
                  });
   }
 
-  uint64_t track_of(Lane lane, uint32_t row) {
-    const uint64_t uuid = (uint64_t{row} + 1) * 4 + lane;
+  uint64_t track_of(uint64_t lane, uint32_t row) {
+    const uint64_t uuid = (uint64_t{row} + 1) << 16 | lane;
     if (open_.contains(uuid)) return uuid;
-    const uint64_t parent = lane == kKernelLane ? track_of(kOwnLane, row) : 0;
+    const uint64_t parent = lane > kOwnLane ? track_of(kOwnLane, row) : 0;
     open_[uuid];
     write_packet([&](Message& out) {
       Message descriptor(out, packet::kTrackDescriptor);
@@ -171,10 +183,12 @@ class PerfettoWriter {
         return;
       }
       descriptor.add_string(
-          track::kName, lane == kOwnLane      ? "[unknown]"
-                        : lane == kKernelLane ? "system calls"
-                        : row == kNoRow       ? "Lost user events"
-                                              : cpu_label(timeline_, row) +
+          track::kName, lane == kOwnLane           ? "[unknown]"
+                        : lane == kKernelLane      ? "system calls"
+                        : lane == kSampledLane     ? "sampled stacks"
+                        : lane >= kFirstRegionLane ? "regions"
+                        : row == kNoRow            ? "Lost user events"
+                                                   : cpu_label(timeline_, row) +
                                               (lane == kCpuLane ? " interrupts" : " lost events"));
     });
     return uuid;
@@ -209,17 +223,20 @@ class PerfettoWriter {
     const uint64_t uuid = track_of(slice.kind == kInterrupt    ? kCpuLane
                                    : slice.kind == kGap        ? kGapLane
                                    : slice.kind == kSystemCall ? kKernelLane
+                                   : slice.kind == kSampled    ? kSampledLane
+                                   : slice.kind == kRegion     ? kFirstRegionLane + slice.more
                                                                : kOwnLane,
                                    slice.owner);
     if (slice.kind == kMark)
       return write_event(uuid, slice.start_ns, track_event::kInstant, timeline_.texts[slice.what],
                          slice.more);
-    close_until(uuid, slice.kind == kCall ? slice.more : 0);
+    close_until(uuid, depth_of(slice));
     open_[uuid].push_back(end_of(slice));
     write_event(uuid, slice.start_ns, track_event::kBegin,
-                slice.kind == kCall  ? timeline_.functions[slice.what].function.name
-                : slice.kind == kGap ? "unknown"
-                                     : timeline_.texts[slice.what]);
+                slice.kind == kCall     ? timeline_.functions[slice.what].function.name
+                : slice.kind == kRegion ? timeline_.regions[slice.what].function.name
+                : slice.kind == kGap    ? "unknown"
+                                        : timeline_.texts[slice.what]);
   }
 
   const TimelineReport& timeline_;

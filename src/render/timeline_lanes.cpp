@@ -80,7 +80,14 @@ class LanePacker {
   }
 
  private:
-  enum Row : uint32_t { kMainRow, kKernelRow, kMarkRow, kFirstCallRow };
+  enum Row : uint32_t {
+    kMainRow,
+    kKernelRow,
+    kMarkRow,
+    kFirstRegionRow,
+    kFirstCallRow = kFirstRegionRow + kMostCallDepth,
+    kFirstSampledRow = kFirstCallRow + kMostCallDepth
+  };
   // As the page numbers them.
   enum Look : uint8_t { kNamed, kRunning, kRunnable, kBlocked, kKernel, kMark, kUnknown, kIdle };
 
@@ -112,6 +119,13 @@ class LanePacker {
                                       slice.length_ns, found->second});
   }
 
+  template <class Text>
+  void put_nested(const Slice& slice, uint32_t lane, Row first, Text text) {
+    if (slice.more < kMostCallDepth)
+      return put(slice, lane, first + slice.more, kNamed, slice.what, text);
+    ++too_deep_;
+  }
+
   void add(const Slice& slice, uint32_t cpus_lane) {
     const std::vector<std::string>& texts = timeline_.texts;
     const uint32_t lane = slice.kind > Slice::Kind::kGap ? lane_of_thread_[slice.owner] : cpus_lane;
@@ -141,10 +155,14 @@ class LanePacker {
       case Slice::Kind::kBlocked:
         return put(slice, lane, kMainRow, kBlocked, 0, [] { return "blocked"; });
       case Slice::Kind::kCall:
-        too_deep_ += slice.more >= kMostCallDepth ? 1 : 0;
-        if (slice.more >= kMostCallDepth) return;
-        return put(slice, lane, kFirstCallRow + slice.more, kNamed, slice.what,
-                   [&] { return timeline_.functions[slice.what].function.name; });
+        return put_nested(slice, lane, kFirstCallRow,
+                          [&] { return timeline_.functions[slice.what].function.name; });
+      case Slice::Kind::kRegion:
+        return put_nested(slice, lane, kFirstRegionRow, [&] {
+          return timeline_.regions[slice.what].function.name + " (region)";
+        });
+      case Slice::Kind::kSampled:
+        return put_nested(slice, lane, kFirstSampledRow, [&] { return own_text() + " (sampled)"; });
       case Slice::Kind::kMark: {
         const bool has_fields = ++marks_ <= kMostDetailedMarks;
         return put(slice, lane, kMarkRow, kMark, has_fields ? both : slice.what,
@@ -197,8 +215,10 @@ class LanePacker {
   std::vector<uint32_t> lane_of_thread_;
   std::vector<Lane> lanes_;
   std::vector<Label> labels_;
-  std::array<std::array<std::unordered_map<uint64_t, uint32_t>, 8>, 8>
-      numbers_;  // by kind and look
+  // By kind and look.
+  std::array<std::array<std::unordered_map<uint64_t, uint32_t>, kIdle + 1>,
+             static_cast<size_t>(Slice::Kind::kSampled) + 1>
+      numbers_;
   size_t marks_ = 0;
   uint64_t too_deep_ = 0;
 };

@@ -38,13 +38,23 @@ class TimelineText {
                          counted(timeline_.calls, "call")),
              style_.width);
     for (const std::string& part :
-         {functions(), waits(), cpus(), thread_table(), wakeups(), system_calls(), marks()})
+         {split_table(regions_), waits(regions_), split_table(functions_), waits(functions_),
+          cpus(), thread_table(), wakeups(), system_calls(), marks()})
       out += part.empty() ? "" : "\n" + part;
     return out;
   }
 
  private:
   using Cells = std::vector<std::string>;
+
+  struct Code {
+    bool is_regions;
+    std::vector<const TimelineFunction*> rows;
+
+    std::string name_of(const TimelineFunction& row) const {
+      return is_regions ? row.function.name : brief_name(row.function.name);
+    }
+  };
 
   template <class Row, class ToCells>
   std::string rows_table(Cells heading, const std::vector<Row>& all, size_t usual,
@@ -56,15 +66,15 @@ class TimelineText {
     return all.empty() ? "" : table(rows, style_, 20);
   }
 
-  std::string functions() const {
-    Cells heading = {"Functions", "Calls", "Wall time"};
-    const Cells more =
-        has_states_ ? Cells{"On CPU", "Runnable", "Blocked", "Unknown"} : Cells{"Without callees"};
-    heading.insert(heading.end(), more.begin(), more.end());
-    return rows_table(heading, functions_, kTimelineRows, [&](const TimelineFunction* row) {
-      Cells cells = {brief_name(row->function.name), short_count(row->calls),
+  std::string split_table(const Code& code) const {
+    const bool shows_self = !has_states_ && !code.is_regions;
+    Cells heading = {code.is_regions ? "Regions" : "Functions", "Calls", "Wall time"};
+    if (shows_self) heading.emplace_back("Without callees");
+    if (has_states_) heading.insert(heading.end(), {"On CPU", "Runnable", "Blocked", "Unknown"});
+    return rows_table(heading, code.rows, kTimelineRows, [&](const TimelineFunction* row) {
+      Cells cells = {code.name_of(*row), short_count(row->calls),
                      row->wall_ns > 0 ? time_of(row->wall_ns) : "-"};
-      if (!has_states_) cells.push_back(row->wall_ns > 0 ? time_of(row->self_ns) : "-");
+      if (shows_self) cells.push_back(row->wall_ns > 0 ? time_of(row->self_ns) : "-");
       for (const uint64_t part : {row->time.on_cpu_ns, row->time.runnable_ns, row->time.blocked_ns,
                                   row->wall_ns - row->time.known_ns()}) {
         if (has_states_) cells.push_back(percent(part, row->wall_ns));
@@ -74,7 +84,7 @@ class TimelineText {
   }
 
   // Each cause under the innermost function that has most of it.
-  std::string waits() const {
+  std::string waits(const Code& code) const {
     struct Wait {
       WaitCause cause;
       uint64_t most = 0;
@@ -82,7 +92,7 @@ class TimelineText {
       const TimelineFunction* function = nullptr;
     };
     std::map<WaitCause, Wait> by_cause;
-    for (const TimelineFunction* function : functions_) {
+    for (const TimelineFunction* function : code.rows) {
       for (const auto& [cause, nanoseconds] : function->waits) {
         Wait& wait = by_cause[cause];
         if (nanoseconds >= wait.most - wait.most / 10)
@@ -93,11 +103,11 @@ class TimelineText {
     all.reserve(by_cause.size());
     for (const auto& [cause, wait] : by_cause) all.push_back(wait);
     std::ranges::stable_sort(all, std::greater<>(), &Wait::nanoseconds);
-    return rows_table({"Where calls were blocked", "Time", "In", "Woken by"}, all,
-                      kTimelineRows / 2, [&](const Wait& wait) {
-                        return Cells{brief_name(wait.function->function.name),
-                                     time_of(wait.nanoseconds), text(wait.cause.system_call),
-                                     text(wait.cause.waker)};
+    return rows_table({code.is_regions ? "Where regions were blocked" : "Where calls were blocked",
+                       "Time", "In", "Woken by"},
+                      all, kTimelineRows / 2, [&](const Wait& wait) {
+                        return Cells{code.name_of(*wait.function), time_of(wait.nanoseconds),
+                                     text(wait.cause.system_call), text(wait.cause.waker)};
                       });
   }
 
@@ -195,7 +205,8 @@ class TimelineText {
   const TextStyle& style_;
   bool has_states_;
   std::vector<uint32_t> threads_ = threads_in_order(timeline_);
-  std::vector<const TimelineFunction*> functions_ = functions_in_order(timeline_);
+  Code regions_{true, longest_first(timeline_.regions)};
+  Code functions_{false, longest_first(timeline_.functions)};
 };
 
 }  // namespace

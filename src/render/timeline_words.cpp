@@ -49,9 +49,9 @@ std::vector<uint32_t> cpus_in_order(const TimelineReport& timeline) {
   return rows;
 }
 
-std::vector<const TimelineFunction*> functions_in_order(const TimelineReport& timeline) {
+std::vector<const TimelineFunction*> longest_first(const std::vector<TimelineFunction>& functions) {
   std::vector<const TimelineFunction*> rows;
-  for (const TimelineFunction& function : timeline.functions) {
+  for (const TimelineFunction& function : functions) {
     if (function.calls > 0 || function.wall_ns > 0) rows.push_back(&function);
   }
   std::ranges::stable_sort(rows, std::greater<>(), [](const TimelineFunction* row) {

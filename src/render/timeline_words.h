@@ -12,8 +12,7 @@ std::string cpu_label(const TimelineReport& timeline, uint32_t row);
 // Those that did something: the traced programs' first, and then the busiest.
 std::vector<uint32_t> threads_in_order(const TimelineReport& timeline);
 std::vector<uint32_t> cpus_in_order(const TimelineReport& timeline);
-// The longest first.
-std::vector<const TimelineFunction*> functions_in_order(const TimelineReport& timeline);
+std::vector<const TimelineFunction*> longest_first(const std::vector<TimelineFunction>& functions);
 std::vector<std::pair<WaitCause, uint64_t>> waits_in_order(const TimelineFunction& function);
 
 }  // namespace footfall

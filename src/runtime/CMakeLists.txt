@@ -24,22 +24,36 @@ if(WIN32)
 endif()
 
 find_path(PFM_INCLUDE_DIR perfmon/pfmlib_perf_event.h REQUIRED)
-set(counting_sources event_spec groups kernel libpfm open_event pmus process snapshot switch_counter
-  thread_counters)
+set(counting_sources event_spec groups kernel lanes libpfm open_event pmus process snapshot
+  switch_counter thread_counters)
 list(TRANSFORM counting_sources REPLACE ".+" "linux/\\0.cpp")
 
+# Threads' destructors and locks outlive a dlclose().
+function(footfall_needs_only_libc target exports)
+  target_compile_options(${target} PRIVATE -fno-plt
+    $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics -U_GLIBCXX_ASSERTIONS>)
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(${target} PRIVATE
+    LINKER:--as-needed,--no-undefined,-z,now,-z,nodelete,-Bsymbolic-functions
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/linux/${exports})
+endfunction()
+
 footfall_runtime_library(environment_capture.c markers.c ${counting_sources}
-  linux/counted_regions.cpp linux/regions.cpp linux/spans.cpp linux/thread_regions.cpp)
-target_compile_options(footfall_runtime PRIVATE -fno-plt
-  $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics -U_GLIBCXX_ASSERTIONS>)
-target_link_libraries(footfall_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-# Its threads' destructors outlive a dlclose().
-target_link_options(footfall_runtime PRIVATE
-  LINKER:--as-needed,--no-undefined,-z,now,-z,nodelete,-Bsymbolic-functions
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/linux/exports.map)
+  linux/counted_regions.cpp linux/lane_writer.cpp linux/regions.cpp linux/shared_file.cpp
+  linux/spans.cpp linux/thread_regions.cpp)
+footfall_needs_only_libc(footfall_runtime exports.map)
 target_compile_options(footfall_runtime PRIVATE "SHELL:-idirafter ${PFM_INCLUDE_DIR}")
 
 if(NOT FOOTFALL_RUNTIME_ONLY)
+  add_library(footfall-calls MODULE linux/call_hooks.cpp linux/lane_writer.cpp linux/lanes.cpp
+    linux/process.cpp linux/shared_file.cpp)
+  footfall_expose_headers(footfall-calls PRIVATE)
+  footfall_needs_only_libc(footfall-calls call_hooks.map)
+  target_include_directories(footfall-calls PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(footfall-calls PRIVATE -O2)
+  set_target_properties(footfall-calls PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/footfall)
+
   # The same code for `footfall stat` and `doctor`, and for the tests.
   footfall_layer(counting SOURCES event_names.cpp ${counting_sources} windows/ledger.cpp
     LIBRARIES ${CMAKE_DL_LIBS})

@@ -196,18 +196,20 @@ export interface Split {
   blocked_ns: number;
 }
 
+export interface TimedCode extends Split {
+  name: string;
+  calls: number;
+  wall_ns: number;
+  unknown_ns: number;
+  waits: { system_call: string | null; waker: string | null; blocked_ns: number }[];
+}
+
 export interface Timeline {
   events: number;
   cpus: { switches: number }[];
   threads: (Split & { name: string; tid: number | null; switches: number; migrations: number; user_events: number })[];
-  functions: (Split & {
-    name: string;
-    calls: number;
-    wall_ns: number;
-    self_ns: number;
-    unknown_ns: number;
-    waits: { system_call: string | null; waker: string | null; blocked_ns: number }[];
-  })[];
+  functions: (TimedCode & { self_ns: number })[];
+  regions: TimedCode[];
   wakeups: {
     count: number;
     percentiles_ns: Record<string, number>;

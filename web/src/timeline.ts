@@ -1,5 +1,5 @@
 // The kernel's and the programs' events on one clock.
-import type { Report, Section, Split, Timeline } from "./data";
+import type { Report, Section, Split, TimedCode, Timeline } from "./data";
 import { hint, html } from "./dom";
 import { laneView } from "./lane-view";
 import { unpack } from "./lanes";
@@ -29,19 +29,24 @@ const picture = timelineSection("timeline", "Timeline", ({ events, lanes }) => {
     ...(lanes.left_out > 0 ? [hint(shortfall)] : []), view];
 });
 
-const functions = timelineSection("traced-functions", "Calls", (timeline) => {
-  type Row = Timeline["functions"][number];
+function codeTable<Row extends TimedCode>(timeline: Timeline, noun: string, rows: Row[], more: Column<Row>[]): Node[] | null {
   const waits = (row: Row) => html("details", {}, html("summary", {}, row.name), html("ul", {}, ...row.waits.map((wait) =>
     html("li", {}, `Blocked ${duration(wait.blocked_ns)}`, wait.system_call && ` in ${wait.system_call}`,
       wait.waker && `, woken by ${wait.waker}`))));
-  if (timeline.functions.length === 0) return null;
-  return [table<Row>("traced functions", [
-    { title: "Function", value: (row) => row.name, show: (row) => (row.waits.length > 0 ? waits(row) : row.name) },
+  if (rows.length === 0) return null;
+  return [table<Row>(`traced ${noun.toLowerCase()}s`, [
+    { title: noun, value: (row) => row.name, show: (row) => (row.waits.length > 0 ? waits(row) : row.name) },
     { title: "Calls", value: (row) => row.calls },
-    time("Wall time", (row) => row.wall_ns), time("Without callees", (row) => row.self_ns),
+    time("Wall time", (row) => row.wall_ns), ...more,
     ...splitColumns(timeline), time("State unknown", (row) => row.unknown_ns),
-  ], timeline.functions)];
-});
+  ], rows)];
+}
+
+const regions = timelineSection("traced-regions", "Regions", (timeline) =>
+  codeTable(timeline, "Region", timeline.regions, []));
+
+const functions = timelineSection("traced-functions", "Calls", (timeline) =>
+  codeTable(timeline, "Function", timeline.functions, [time("Without callees", (row) => row.self_ns)]));
 
 const threads = timelineSection("traced-threads", "Threads", (timeline) => [
   table<Timeline["threads"][number]>("traced threads", [
@@ -73,4 +78,4 @@ const systemCalls = timelineSection("system-calls", "System calls", ({ system_ca
   ], all),
 ]));
 
-export const timelineSections = [picture, functions, threads, wakeups, systemCalls];
+export const timelineSections = [picture, regions, functions, threads, wakeups, systemCalls];

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "base/text.h"
-
 namespace footfall {
 
 TimelineAnalysis::TimelineAnalysis(Options options, NameFinder find_name)
@@ -15,6 +13,7 @@ TimelineAnalysis::TimelineAnalysis(Options options, NameFinder find_name)
                   },
                   [this](uint32_t thread, int64_t time) { calls_.end_thread(thread, time); }}),
       calls_(ledger_, scheduler_),
+      sampled_(ledger_),
       names_(std::move(find_name)) {}
 
 uint32_t TimelineAnalysis::host(const std::string& name) {
@@ -28,6 +27,13 @@ uint32_t TimelineAnalysis::host(const std::string& name) {
 CodeNames::Process TimelineAnalysis::process_of(uint32_t thread) const {
   const TimelineThread& row = ledger_.report.threads[thread];
   return {row.host, row.pid.value_or(0)};
+}
+
+uint32_t TimelineAnalysis::region_row(std::string_view name) {
+  std::vector<TimelineFunction>& regions = ledger_.report.regions;
+  const auto [found, is_new] = regions_.try_emplace(ledger_.text(name), regions.size());
+  if (is_new) regions.emplace_back().function.name = name;
+  return found->second;
 }
 
 void TimelineAnalysis::add(const TimelineEvent& event) {
@@ -62,12 +68,13 @@ void TimelineAnalysis::add_user_event(const TimelineEvent& event) {
   TimelineThread& row = report.threads[thread];
   row.user_events += counted;
   if (counted != 0 && event.cpu != kNoCpu) row.cpus.insert(event.cpu);
-  threadless_events_ += row.tid ? 0 : counted;
+  contents_.threadless_events += row.tid ? 0 : counted;
+  contents_.has_user_code |= event.kind != kSample;
   UserSpace& space = user_spaces_[event.host];
   const bool has_stack = row.tid && space.open_gaps == 0;
 
   if (event.kind == kCall) {
-    const uint32_t function = names_.number_at(process_of(thread), event.address);
+    const uint32_t function = names_.number_of(process_of(thread), event);
     if (function == report.functions.size())
       report.functions.emplace_back().function = names_.function(function);
     report.functions[function].calls += counted;
@@ -75,6 +82,14 @@ void TimelineAnalysis::add_user_event(const TimelineEvent& event) {
     if (has_stack) calls_.call(thread, function, event.address, now);
   } else if (event.kind == kReturn && has_stack) {
     calls_.leave(thread, event.address, now);
+  } else if (event.kind == kBeginRegion) {
+    const uint32_t region = region_row(event.text);
+    report.regions[region].calls += counted;
+    if (has_stack) calls_.begin_region(thread, region, now);
+  } else if (event.kind == kEndRegion && has_stack) {
+    calls_.end_region(thread, region_row(event.text), now);
+  } else if (event.kind == kSample && options_.keeps_slices) {
+    sampled_.add(thread, event, scheduler_.running_since(thread).value_or(now));
   } else if (event.kind == kCode || event.kind == kBuildId) {
     names_.add(process_of(thread), event);
   } else if (event.kind == kMark && counted != 0) {
@@ -96,49 +111,21 @@ void TimelineAnalysis::follow_user_gap(const TimelineEvent& event) {
   }
 }
 
-void TimelineAnalysis::add_notes(size_t open_calls) {
+TimelineReport TimelineAnalysis::finish(Losses& losses) {
   using enum TimelineEvent::Kind;
   TimelineReport& report = ledger_.report;
-  const auto note = [&](bool applies, const std::string& sentence) {
-    if (applies) report.notes.push_back(sentence);
-  };
-  const bool has_switches = scheduler_.has_seen(kSwitch);
-  const bool has_user_events = std::ranges::any_of(report.threads, &TimelineThread::user_events);
-  note(!has_switches,
-       "Busy cores, thread states and the split of each function's time need the kernel's context "
-       "switches: lttng enable-event -k "
-       "sched_switch,sched_process_fork,sched_process_exec");
-  note(!report.has_every_thread,
-       "Only some threads were traced, so the rest of each core's time is unknown.");
-  note(!scheduler_.has_seen(kWaking) && !scheduler_.has_seen(kWoken),
-       std::string(has_switches ? "Blocked time takes in the wait for a core after it. " : "") +
-           "Wake-up latency and wakers need: lttng enable-event -k 'sched_wak*'; or perf sched "
-           "record");
-  note(!scheduler_.has_seen(kCallKernel),
-       "System calls need: lttng enable-event -k --syscall --all");
-  note(!has_user_events,
-       "Calls need a user-space trace beside this one: build with -finstrument-functions, preload "
-       "liblttng-ust-cyg-profile.so, and "
-       "lttng enable-event -u 'lttng_ust_*'");
-  note(threadless_events_ > 0,
-       "No thread is known for " + counted(threadless_events_, "user event") +
-           ", so calls among them have no times: lttng add-context -u -t vtid -t vpid -t procname");
-  note(names_.has_unplaced_code(),
-       "Some functions have only addresses, since the trace does not say what was loaded there: "
-       "lttng enable-event -u "
-       "'lttng_ust_statedump:*,lttng_ust_lib:*', with the vpid context; or name a program that is "
-       "not position-independent with --elf");
-  note(open_calls > 0,
-       counted(open_calls, "call") + " had not returned at the end, up to which they count.");
-}
-
-TimelineReport TimelineAnalysis::finish(Losses& losses) {
-  size_t open_calls = 0;
   for (size_t host = 0; host < user_spaces_.size(); ++host)
-    open_calls += calls_.end_host(host, ledger_.report.last_ns);
+    contents_.open_calls += calls_.end_host(host, report.last_ns);
+  sampled_.finish();
   scheduler_.finish(losses);
-  add_notes(open_calls);
-  return std::move(ledger_.report);
+  calls_.note_losses(losses);
+  contents_.has_switches = scheduler_.has_seen(kSwitch);
+  contents_.has_every_thread = report.has_every_thread;
+  contents_.has_wakeups = scheduler_.has_seen(kWaking) || scheduler_.has_seen(kWoken);
+  contents_.has_system_calls = scheduler_.has_seen(kCallKernel);
+  contents_.has_unplaced_code = names_.has_unplaced_code();
+  report.notes = advice_on(contents_);
+  return std::move(report);
 }
 
 }  // namespace footfall

@@ -1,8 +1,10 @@
 // Folds the kernel's and the programs' events into one report. It splits by host.
 #pragma once
 
+#include "analysis/timeline/advice.h"
 #include "analysis/timeline/calls.h"
 #include "analysis/timeline/code_names.h"
+#include "analysis/timeline/sampled_stacks.h"
 
 namespace footfall {
 
@@ -21,6 +23,7 @@ class TimelineAnalysis final : public TimelineSink {
   bool wants_fields() const override { return options_.keeps_slices; }
   void add(const TimelineEvent& event) override;
   void add_discarded(uint64_t events) override { ledger_.report.discarded_events += events; }
+  void note_own_recording() override { contents_.is_own_recording = true; }
 
   TimelineReport finish(Losses& losses);
 
@@ -31,18 +34,20 @@ class TimelineAnalysis final : public TimelineSink {
   };
 
   CodeNames::Process process_of(uint32_t thread) const;
+  uint32_t region_row(std::string_view name);
   void add_user_event(const TimelineEvent& event);
   void follow_user_gap(const TimelineEvent& event);
-  void add_notes(size_t open_calls);
 
   Options options_;
   TimelineLedger ledger_;
   Scheduler scheduler_;
   Calls calls_;
+  SampledStacks sampled_;
   CodeNames names_;
-  std::vector<UserSpace> user_spaces_;  // by host
+  std::unordered_map<uint32_t, uint32_t> regions_;  // by their texts
+  std::vector<UserSpace> user_spaces_;              // by host
   bool has_begun_ = false;
-  uint64_t threadless_events_ = 0;
+  TimelineContents contents_;
 };
 
 }  // namespace footfall

@@ -1,40 +1,97 @@
 #include "analysis/timeline/calls.h"
 
+#include <bitset>
+#include <utility>
+
+#include "base/text.h"
+#include "model/counts.h"
+#include "model/samples.h"
+
 namespace footfall {
 
 namespace {
 
+// A trace without returns or ends would otherwise take memory for every event.
 constexpr size_t kMostOpenCalls = 1 << 16;
+constexpr size_t kMostOpenRegions = 1 << 10;
 
 }  // namespace
 
+Calls::Stack& Calls::stack_of(uint32_t thread) {
+  if (thread >= stacks_.size()) stacks_.resize(thread + size_t{1});
+  return stacks_[thread];
+}
+
 void Calls::call(uint32_t thread, uint32_t function, uint64_t address, int64_t time) {
-  // A trace without returns would otherwise take memory for every event.
-  if (stacks_[thread].frames.size() == kMostOpenCalls) end_thread(thread, time);
-  Stack& stack = stacks_[thread];
+  Stack& stack = stack_of(thread);
+  if (stack.frames.size() == kMostOpenCalls) {
+    while (!stack.frames.empty()) pop(thread, stack, time);
+    ++overflows_;
+  }
+  if (function >= stack.is_open.size()) stack.is_open.resize(function + size_t{1});
   stack.frames.push_back(
-      {function, address, time, scheduler_.read(thread, time), stack.depths[function]++ == 0});
+      {function, !stack.is_open[function], address, time, scheduler_.read(thread, time)});
+  stack.is_open[function] = true;
 }
 
 void Calls::leave(uint32_t thread, uint64_t address, int64_t time) {
-  Stack& stack = stacks_[thread];
+  Stack& stack = stack_of(thread);
   size_t depth = stack.frames.size();
-  while (depth > 0 && address != 0 && stack.frames[depth - 1].address != address) --depth;
+  while (depth > 0 && address != 0 && stack.frames[depth - 1].place != address) --depth;
   while (depth > 0 && stack.frames.size() >= depth) pop(thread, stack, time);
 }
 
 void Calls::pop(uint32_t thread, Stack& stack, int64_t time) {
   const Frame frame = stack.frames.back();
   stack.frames.pop_back();
-  --stack.depths[frame.function];
+  stack.is_open[frame.row] = !frame.is_outermost;
   time = std::max(time, frame.start);
   const uint64_t wall = ledger_.length(frame.start, time);
-  ledger_.add_slice(Slice::Kind::kCall, thread, frame.start, time, frame.function,
-                    stack.frames.size());
+  ledger_.add_slice(Slice::Kind::kCall, thread, frame.start, time, frame.row, stack.frames.size());
   if (!stack.frames.empty()) stack.frames.back().callees_ns += wall;
-  TimelineFunction& row = ledger_.report.functions[frame.function];
+  TimelineFunction& row = ledger_.report.functions[frame.row];
   row.self_ns += wall - std::min(wall, frame.callees_ns);
+  credit(thread, frame, time, row);
+}
+
+void Calls::begin_region(uint32_t thread, uint32_t region, int64_t time) {
+  Stack& stack = stack_of(thread);
+  if (stack.regions.size() == kMostOpenRegions) give_up_regions(thread, stack, time);
+  std::bitset<kMostOpenRegions> is_taken;
+  for (const Frame& open : stack.regions) is_taken[open.place] = true;
+  size_t depth = 0;
+  while (is_taken[depth]) ++depth;
+  stack.regions.push_back({region, std::ranges::count(stack.regions, region, &Frame::row) == 0,
+                           depth, time, scheduler_.read(thread, time)});
+}
+
+void Calls::end_region(uint32_t thread, uint32_t region, int64_t time) {
+  std::vector<Frame>& regions = stack_of(thread).regions;
+  const auto latest = std::ranges::find(regions.rbegin(), regions.rend(), region, &Frame::row);
+  if (latest == regions.rend()) {
+    if (ledger_.holds(time)) ++stray_ends_[region];
+    return;
+  }
+  close_region(thread, *latest, time);
+  regions.erase(std::prev(latest.base()));
+}
+
+void Calls::close_region(uint32_t thread, const Frame& frame, int64_t time) {
+  time = std::max(time, frame.start);
+  ledger_.add_slice(Slice::Kind::kRegion, thread, frame.start, time, frame.row, frame.place);
+  credit(thread, frame, time, ledger_.report.regions[frame.row]);
+}
+
+void Calls::give_up_regions(uint32_t thread, Stack& stack, int64_t time) {
+  for (const Frame& frame : std::exchange(stack.regions, {})) {
+    close_region(thread, frame, time);
+    if (ledger_.length(frame.start, std::max(time, frame.start)) > 0) ++unended_[frame.row];
+  }
+}
+
+void Calls::credit(uint32_t thread, const Frame& frame, int64_t time, TimelineFunction& row) const {
   if (!frame.is_outermost) return;
+  const uint64_t wall = ledger_.length(frame.start, time);
   row.wall_ns += wall;
 
   const Scheduler::Reading now = scheduler_.read(thread, time);
@@ -52,28 +109,48 @@ void Calls::pop(uint32_t thread, Stack& stack, int64_t time) {
 }
 
 void Calls::waited(uint32_t thread, WaitCause cause, uint64_t nanoseconds) {
-  const auto stack = stacks_.find(thread);
-  if (stack == stacks_.end()) return;
-  for (const Frame& frame : stack->second.frames) {
-    if (frame.is_outermost) ledger_.report.functions[frame.function].waits[cause] += nanoseconds;
+  if (thread >= stacks_.size()) return;
+  for (const Frame& frame : stacks_[thread].frames) {
+    if (frame.is_outermost) ledger_.report.functions[frame.row].waits[cause] += nanoseconds;
+  }
+  for (const Frame& frame : stacks_[thread].regions) {
+    if (frame.is_outermost) ledger_.report.regions[frame.row].waits[cause] += nanoseconds;
   }
 }
 
 size_t Calls::end_thread(uint32_t thread, int64_t time) {
-  auto stack = stacks_.extract(thread);
-  if (!stack) return 0;
-  const size_t open = stack.mapped().frames.size();
-  while (!stack.mapped().frames.empty()) pop(thread, stack.mapped(), time);
+  if (thread >= stacks_.size()) return 0;
+  Stack stack = std::exchange(stacks_[thread], {});
+  const size_t open = stack.frames.size();
+  while (!stack.frames.empty()) pop(thread, stack, time);
+  give_up_regions(thread, stack, time);
   return open;
 }
 
 size_t Calls::end_host(uint32_t host, int64_t time) {
   size_t open = 0;
-  for (auto next = stacks_.begin(); next != stacks_.end();) {
-    const uint32_t thread = next++->first;
+  for (uint32_t thread = 0; thread < stacks_.size(); ++thread) {
     if (ledger_.report.threads[thread].host == host) open += end_thread(thread, time);
   }
   return open;
+}
+
+void Calls::note_losses(Losses& losses) const {
+  const std::vector<TimelineFunction>& regions = ledger_.report.regions;
+  for (const auto& [region, count] : stray_ends_)
+    losses.add(kUnmatchedMarker, describe_stray_end(regions[region].function.name), count);
+  for (const auto& [region, count] : unended_) {
+    losses.add(kUnendedRegion,
+               "a call of the region " + excerpt(regions[region].function.name) +
+                   " has no end, and counts for as long as it could be followed",
+               count);
+  }
+  if (overflows_ > 0) {
+    losses.add(kCutStack,
+               "a thread had " + with_commas(kMostOpenCalls) +
+                   " calls open at once, which were all ended there, so their times are too short",
+               overflows_);
+  }
 }
 
 }  // namespace footfall

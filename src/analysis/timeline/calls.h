@@ -1,4 +1,4 @@
-// Each thread's call stack, and how each call's time was spent.
+// Each thread's open calls and regions, and how the time of each was spent.
 #pragma once
 
 #include "analysis/timeline/scheduler.h"
@@ -15,32 +15,45 @@ class Calls {
   // From the innermost call if the address is 0. Calls inside the one that returns were left by a
   // jump.
   void leave(uint32_t thread, uint64_t address, int64_t time);
+  // Regions may overlap. An end is that of the thread's latest one with that row.
+  void begin_region(uint32_t thread, uint32_t region, int64_t time);
+  void end_region(uint32_t thread, uint32_t region, int64_t time);
   void waited(uint32_t thread, WaitCause cause, uint64_t nanoseconds);
 
-  // Ends the open calls of a thread, or of all a host's. Returns how many there were.
+  // Ends all that is open in a thread, or in all a host's. Returns how many calls there were.
   size_t end_thread(uint32_t thread, int64_t time);
   size_t end_host(uint32_t host, int64_t time);
 
+  void note_losses(Losses& losses) const;
+
  private:
   struct Frame {
-    uint32_t function;
-    uint64_t address;
+    uint32_t row;
+    bool is_outermost;  // of its function or region
+    uint64_t place;     // a call's address, or a region's depth
     int64_t start;
     Scheduler::Reading reading;
-    bool is_outermost;  // of its function
     uint64_t callees_ns = 0;
   };
 
   struct Stack {
     std::vector<Frame> frames;
-    std::unordered_map<uint32_t, uint32_t> depths;  // by function
+    std::vector<bool> is_open;  // by function
+    std::vector<Frame> regions;
   };
 
+  Stack& stack_of(uint32_t thread);
   void pop(uint32_t thread, Stack& stack, int64_t time);
+  void close_region(uint32_t thread, const Frame& frame, int64_t time);
+  void give_up_regions(uint32_t thread, Stack& stack, int64_t time);
+  void credit(uint32_t thread, const Frame& frame, int64_t time, TimelineFunction& row) const;
 
   TimelineLedger& ledger_;
   const Scheduler& scheduler_;
-  std::map<uint32_t, Stack> stacks_;
+  std::vector<Stack> stacks_;                // by thread
+  std::map<uint32_t, uint64_t> stray_ends_;  // these two by region
+  std::map<uint32_t, uint64_t> unended_;
+  uint64_t overflows_ = 0;
 };
 
 }  // namespace footfall

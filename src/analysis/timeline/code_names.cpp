@@ -41,11 +41,13 @@ Function CodeNames::look_up(const Space& space, uint64_t address) {
   return {std::move(name), file.binary.path, ""};
 }
 
-uint32_t CodeNames::number_at(Process process, uint64_t address) {
+uint32_t CodeNames::number_of(Process process, const TimelineEvent& call) {
   Space& space = spaces_[process];
-  const auto [known, is_new] = space.known.try_emplace(address);
+  const auto [known, is_new] = space.known.try_emplace(call.address);
   if (!is_new) return known->second;
-  const Function function = look_up(space, address);
+  const Function function = call.text.empty()
+                                ? look_up(space, call.address)
+                                : Function{std::string(call.text), std::string(call.detail), ""};
   const auto [found, added] =
       numbers_.try_emplace({function.name, function.module}, functions_.size());
   if (added) functions_.push_back(function);

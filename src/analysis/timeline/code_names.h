@@ -26,8 +26,8 @@ class CodeNames {
   void fork(Process child, Process parent);
   void exec(Process process) { spaces_.erase(process); }
 
-  // Code with no name goes by its place. Equal functions have one number, counted from 0.
-  uint32_t number_at(Process process, uint64_t address);
+  // Of a kCall. Code with no name goes by its place. Equal functions have one number, from 0.
+  uint32_t number_of(Process process, const TimelineEvent& call);
   const Function& function(uint32_t number) const { return functions_[number]; }
 
   bool has_unplaced_code() const { return has_unplaced_code_; }

@@ -74,6 +74,7 @@ struct SystemCalls {
   uint64_t max_ns = 0;
 };
 
+// Or a region, which has only a name, and no time of its own.
 struct TimelineFunction {
   Function function;
   uint64_t calls = 0;
@@ -95,6 +96,8 @@ struct Slice {
     kSystemCall,  // `what` is a text
     kCall,        // `what` is a row of the functions, and `more` the depth
     kMark,        // `what` is a text, and `more` that of its fields
+    kRegion,      // `what` is a row of the regions, and `more` the lowest depth that was free
+    kSampled,     // `what` is a text, and `more` the depth
   };
 
   int64_t start_ns;
@@ -119,6 +122,7 @@ struct TimelineReport {
   WakeupLatency wakeups;
   std::vector<SystemCalls> system_calls;
   std::vector<TimelineFunction> functions;
+  std::vector<TimelineFunction> regions;
   std::map<uint32_t, uint64_t> marks;  // how many of each name
   bool has_every_thread = true;        // if not, idle time is unknown
   std::vector<std::string> notes;

@@ -202,7 +202,7 @@ void Scheduler::wake(const TimelineEvent& event) {
     waker = early.value_or(Waker{});
   } else if (cpu != kNoRow && !cpus_[cpu].interrupts.empty()) {
     waker.text = ledger_.text("[" + ledger_.report.texts[cpus_[cpu].interrupts.back().first] + "]");
-  } else if (cpu != kNoRow && cpus_[cpu].tid == 0U) {
+  } else if (event.is_in_interrupt || (cpu != kNoRow && cpus_[cpu].tid == 0U)) {
     waker.text = ledger_.text("[interrupt]");
   } else if (cpu != kNoRow && (cpus_[cpu].tid || event.tid)) {
     waker.thread = running_thread(event);
@@ -245,7 +245,8 @@ void Scheduler::follow_system_call(const TimelineEvent& event) {
   if (event.kind == EventType::kCallKernel) {
     const uint32_t text = ledger_.text(event.text);
     if (ledger_.holds(now)) ++system_calls_[text].calls;
-    if (!ledger_.report.threads[thread].tid) return;
+    // The return of that one is no event.
+    if (!ledger_.report.threads[thread].tid || event.text == "rt_sigreturn") return;
     one.system_call = text;
     one.call_start = now;
     one.call_epoch = host_of(event).sound_epoch();
@@ -303,6 +304,10 @@ void Scheduler::add(const TimelineEvent& event) {
     case EventType::kFork:
     case EventType::kKnownThread:
       return describe_thread(event);
+    case EventType::kRename:
+      if (event.subject != 0 || event.tid)
+        thread_row(event, event.subject != 0 ? event.subject : event.tid.value_or(0), event.text);
+      return;
     case EventType::kCallKernel:
     case EventType::kLeaveKernel:
       return follow_system_call(event);

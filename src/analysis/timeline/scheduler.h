@@ -35,6 +35,10 @@ class Scheduler {
   uint32_t running_thread(const TimelineEvent& event);
   uint32_t cpu_row(const TimelineEvent& event);
   Reading read(uint32_t thread, int64_t time) const;
+  std::optional<int64_t> running_since(uint32_t thread) const {
+    const Thread& one = threads_[thread];
+    return one.state == State::kRunning ? std::optional(one.since) : std::nullopt;
+  }
 
   bool has_seen(TimelineEvent::Kind kind) const {
     return (kinds_ >> static_cast<unsigned>(kind) & 1) != 0;

@@ -1,1 +1,1 @@
-footfall_layer(capture_launch SOURCES program.cpp USES base)
+footfall_layer(capture_launch SOURCES memory_file.cpp program.cpp USES base)

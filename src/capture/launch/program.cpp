@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <tuple>
@@ -103,6 +105,12 @@ std::string find_program(const std::string& name, const FileCheck& check) {
   return found;
 }
 
+std::string helper_path(std::string_view name) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
+         "libexec/footfall" / name;
+}
+
 Program::Program(std::vector<std::string> command) : command_(std::move(command)) {
   if (!command_.empty()) {
     const std::string path = find_program(command_[0]);
@@ -138,15 +146,19 @@ void Program::start(Launch launch) {
   const std::vector<char*> argv = pointers_to(arguments);
   const std::vector<char*> envp = pointers_to(environment);
 
-  // The child writes its start here, and then the errno of an exec that failed.
+  // The child waits here for a byte. It writes its start, and then the errno of an exec that
+  // failed.
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot start a process");
-  const Descriptor news(ends[0]);
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw_errno("cannot start a process");
+  Descriptor news(ends[0]);
   Descriptor childs_end(ends[1]);
   status_.reset();
   pid_ = ::fork();
   if (pid_ < 0) throw_errno("cannot start a process");
   if (pid_ == 0) {
+    news = {};
+    if (char leave = 0; launch.on_fork && ::read(childs_end.get(), &leave, 1) != 1) ::_exit(1);
     if (launch.inherited_fd >= 0) ::fcntl(launch.inherited_fd, F_SETFD, 0);
     if (ignored_children_) std::signal(SIGCHLD, SIG_IGN);
     ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
@@ -159,6 +171,10 @@ void Program::start(Launch launch) {
     ::_exit(LaunchError::kNotExecutable);
   }
   childs_end = {};
+  if (launch.on_fork) {
+    launch.on_fork();
+    std::ignore = ::write(news.get(), "", 1);
+  }
   int error = 0;
   if (::read(news.get(), &started_, sizeof started_) > 0 &&
       ::read(news.get(), &error, sizeof error) > 0) {

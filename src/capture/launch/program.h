@@ -34,6 +34,10 @@ using FileCheck = std::function<void(const std::string& path, const std::string&
 // Finds `name` as a shell would, and throws unless it can be run.
 std::string find_program(const std::string& name, const FileCheck& check = {});
 
+// A file of footfall's own tree, which is relocatable: bin/footfall finds libexec/ beside its
+// folder.
+std::string helper_path(std::string_view name);
+
 // The traced program's first process, and the signals that footfall hands on to it.
 //
 // Make it before any thread: from then on the process takes SIGINT, SIGTERM, SIGHUP, SIGQUIT and
@@ -45,6 +49,8 @@ class Program {
     std::vector<std::string> wrapper;    // a path and arguments, to go before the command
     std::vector<std::string> variables;  // as NAME=VALUE
     int inherited_fd = -1;
+    // Is called once the process is there, which waits for it before its exec. It may throw.
+    std::function<void()> on_fork{};
   };
 
   // What the kernel had counted for the process and the children that it had waited for.

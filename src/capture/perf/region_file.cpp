@@ -1,10 +1,6 @@
 #include "capture/perf/region_file.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <map>
 
@@ -20,8 +16,7 @@ namespace {
 using runtime::RegionRow;
 using runtime::RegionTable;
 
-constexpr size_t kMostRows = 1 << 17;  // only those in use take memory
-constexpr int kLeastTableFd = 100;     // clear of those that a script might name
+constexpr size_t kMostRows = 1 << 17;
 
 size_t table_bytes(size_t rows) { return sizeof(RegionTable) + rows * sizeof(RegionRow); }
 
@@ -64,36 +59,16 @@ Count count_in(const RegionRow& sum, const RegionTable& table, const std::string
 
 RegionFile::RegionFile(std::vector<std::string> events)
     : events_(std::move(events)),
-      file_(::memfd_create("footfall-regions", MFD_CLOEXEC | MFD_ALLOW_SEALING)) {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_FSIZE, &limit);
-  rows_ = std::min<uint64_t>(
-      kMostRows, (limit.rlim_cur - std::min(limit.rlim_cur, table_bytes(0))) / sizeof(RegionRow));
-  if (!file_ || ::ftruncate(file_.get(), static_cast<off_t>(table_bytes(rows_))) != 0)
-    throw_errno("cannot make the table of regions");
-  ::fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW);
-  if (const int moved = ::fcntl(file_.get(), F_DUPFD_CLOEXEC, kLeastTableFd); moved >= 0)
-    file_ = Descriptor(moved);
-  void* memory =
-      ::mmap(nullptr, table_bytes(rows_), PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);
-  if (memory == MAP_FAILED) throw_errno("cannot map the table of regions");
-  table_ = static_cast<RegionTable*>(memory);
+      rows_(MemoryFile::room(sizeof(RegionTable), sizeof(RegionRow), kMostRows)),
+      file_("footfall-regions", table_bytes(rows_)),
+      table_(static_cast<RegionTable*>(file_.map(0, table_bytes(rows_)))) {
   table_->magic = runtime::kTableMagic;
   table_->room = rows_;
   const std::span counted(events_.data(), std::min(events_.size(), runtime::kMaxEvents));
   table_->events.assign(fmt::format("{}", fmt::join(counted, ",")));
 }
 
-RegionFile::~RegionFile() { ::munmap(table_, table_bytes(rows_)); }
-
-Program::Launch RegionFile::launch() const {
-  struct stat status {};
-  ::fstat(file_.get(), &status);
-  return {
-      {},
-      {fmt::format("{}={}:{}:{}", runtime::kTableVariable, file_.get(), status.st_ino, ::getpid())},
-      file_.get()};
-}
+Program::Launch RegionFile::launch() const { return file_.launch(runtime::kTableVariable); }
 
 std::vector<RegionReport> RegionFile::read(Losses& losses) const {
   std::map<std::string, RegionRow> sums;

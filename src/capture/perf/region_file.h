@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/launch/program.h"
+#include "capture/launch/memory_file.h"
 #include "model/counts.h"
 #include "model/losses.h"
 
@@ -14,9 +14,6 @@ struct RegionTable;
 class RegionFile {
  public:
   explicit RegionFile(std::vector<std::string> events);
-  RegionFile(const RegionFile&) = delete;
-  RegionFile& operator=(const RegionFile&) = delete;
-  ~RegionFile();
 
   // What leads a program to it.
   Program::Launch launch() const;
@@ -26,9 +23,9 @@ class RegionFile {
 
  private:
   std::vector<std::string> events_;
-  Descriptor file_;
-  size_t rows_ = 0;
-  runtime::RegionTable* table_ = nullptr;  // the program can write to it, so none of it is trusted
+  size_t rows_;
+  MemoryFile file_;
+  runtime::RegionTable* table_;
 };
 
 }  // namespace footfall

@@ -6,7 +6,20 @@
 
 #include <algorithm>
 
+#include "runtime/linux/kernel.h"
+
 namespace footfall {
+
+std::vector<int> online_cpus() {
+  std::vector<int> cpus;
+  runtime::for_each_range(runtime::Kernel().read_file("/sys/devices/system/cpu/online").view(),
+                          [&](uint64_t first, uint64_t last) {
+                            while (first <= last) cpus.push_back(static_cast<int>(first++));
+                          });
+  for (int cpu = 0; cpus.empty() || (cpu > 0 && cpu < ::sysconf(_SC_NPROCESSORS_ONLN)); ++cpu)
+    cpus.push_back(cpu);
+  return cpus;
+}
 
 Ring::Ring(int fd, size_t bytes) : fd_(fd), bytes_(bytes) {
   void* memory =

@@ -3,8 +3,12 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 namespace footfall {
+
+// Each has a ring of its own.
+std::vector<int> online_cpus();
 
 class Ring {
  public:
@@ -19,6 +23,7 @@ class Ring {
 
   // Moves every whole record that is there to the end of `out`.
   void drain(std::string& out);
+  size_t bytes() const { return bytes_; }
 
  private:
   int fd_;

@@ -95,7 +95,8 @@ void SampleDecoder::sample(const perf::SampleRecord& record) {
                 record.time,
                 record.period,
                 {},
-                is_counters_only};
+                is_counters_only,
+                record.cpu};
   read_counters(record, thread, sample);
   stacks_.build(record, stack_);
   if (stack_.cookie == 0) return give(sample, stack_);

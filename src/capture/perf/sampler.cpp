@@ -31,7 +31,7 @@ constexpr size_t kAllRingsBytes = 128 << 20;
 constexpr size_t kLargestRingBytes = 8 << 20;
 constexpr size_t kAssuredRingBytes = 512 << 10;  // what the kernel lets anyone lock for each CPU
 constexpr size_t kLeastRingBytes = 128 << 10;
-constexpr int kMostWaitMilliseconds = 100;
+constexpr int kBriefWaitMilliseconds = 5;
 constexpr uint64_t kLeastTimerNanoseconds = 10'000;  // the kernel raises a shorter period silently
 
 class TargetedKernel final : public runtime::Kernel {
@@ -78,12 +78,6 @@ class Sampler::Events {
           fmt::format("{0} is a thread; attach to its process, {1}, and report with --thread {0}",
                       id, status_number(id, "Tgid").value_or(0)));
     }
-    runtime::for_each_range(kernel_.read_file("/sys/devices/system/cpu/online").view(),
-                            [&](uint64_t first, uint64_t last) {
-                              while (first <= last) cpus_.push_back(static_cast<int>(first++));
-                            });
-    for (int cpu = 0; cpus_.empty() || (cpu > 0 && cpu < ::sysconf(_SC_NPROCESSORS_ONLN)); ++cpu)
-      cpus_.push_back(cpu);
     ring_bytes_ = std::clamp(std::bit_floor(kAllRingsBytes / cpus_.size()), kAssuredRingBytes,
                              kLargestRingBytes);
     while (!open_all()) continue;
@@ -310,7 +304,7 @@ class Sampler::Events {
   runtime::CorePmus cores_;
   std::vector<std::string> names_;  // the trigger, and then the counters
   std::vector<runtime::EventSpec> specs_;
-  std::vector<int> cpus_;
+  std::vector<int> cpus_ = online_cpus();
   size_t ring_bytes_ = 0;
   bool reads_losses_ = true;
   bool asks_build_ids_ = true;
@@ -325,14 +319,15 @@ const perf::Header& Sampler::header() const { return events_->header; }
 LiveEvents Sampler::live_events() const { return events_->live; }
 Sampler::Totals Sampler::stop(Losses& losses) { return events_->stop(losses); }
 
-void Sampler::wait(std::span<const int> others) {
+void Sampler::wait(std::span<const int> others, int milliseconds) {
   std::vector<pollfd> all;
   for (const auto& ring : events_->rings) all.push_back({ring->fd(), POLLIN, 0});
   for (const int fd : others) all.push_back({fd, POLLIN, 0});
-  ::poll(all.data(), all.size(), kMostWaitMilliseconds);
+  ::poll(all.data(), all.size(), milliseconds);
   // A ring whose first thread has ended always wakes, though other threads may still fill it.
   if (std::ranges::any_of(all, [](const pollfd& one) { return (one.revents & POLLHUP) != 0; }))
-    ::poll(all.data() + events_->rings.size(), others.size(), kMostWaitMilliseconds / 20);
+    ::poll(all.data() + events_->rings.size(), others.size(),
+           std::min(milliseconds, kBriefWaitMilliseconds));
 }
 
 void Sampler::drain(std::string& out) {

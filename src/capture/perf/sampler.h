@@ -31,8 +31,8 @@ class Sampler {
   const perf::Header& header() const;
   LiveEvents live_events() const;
 
-  // Returns when a ring is filling, one of `others` is readable, or a moment has passed.
-  void wait(std::span<const int> others);
+  // Returns when a ring is filling, one of `others` is readable, or the time has passed.
+  void wait(std::span<const int> others, int milliseconds);
   // Appends whole records.
   void drain(std::string& out);
 

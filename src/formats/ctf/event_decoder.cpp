@@ -103,7 +103,14 @@ EventDecoder::EventDecoder(const bt_event* first, bool is_user, std::string kern
     name_ = known.text;
   } else if (name.starts_with("lttng_ust_cyg_profile")) {
     kind_ = name.ends_with(":func_entry") ? Kind::kCall : Kind::kReturn;
+    name_ = "";
     bind(kAddress, {"addr"});
+    bind(kText, {"footfall_function"}) && bind(kDetail, {"footfall_module"});
+  } else if (name.starts_with("footfall:region_") && bind(kText, {"name"})) {
+    kind_ = name.ends_with("_begin") ? Kind::kBeginRegion : Kind::kEndRegion;
+  } else if (name == "footfall:sample" && bind(kText, {"stack"})) {
+    kind_ = Kind::kSample;
+    bind(kBytes, {"period_ns"});
   } else if (name.starts_with("lttng_ust_") && bind(kAddress, {"baddr"}) &&
              bind(kText, {"path", "sopath"})) {
     kind_ = Kind::kCode;

@@ -15,6 +15,7 @@ namespace footfall::ctf {
 namespace {
 
 constexpr size_t kUsualPacketBytes = 256 << 10;
+constexpr uint32_t kInHardInterrupt = 8;
 
 constexpr std::string_view kMetadataStart = R"(/* CTF 1.8 */
 typealias integer {{ size = 32; align = 8; signed = false; }} := u32;
@@ -88,7 +89,8 @@ Payload payload_of(const TimelineEvent& event) {
     case kWoken:
       return Payload(event.kind == kWaking ? "sched_waking" : "sched_wakeup")
           .text("comm", event.text)
-          .number("tid", event.subject);
+          .number("tid", event.subject)
+          .number("common_flags", event.is_in_interrupt ? kInHardInterrupt : 0);
     case kFork:
       return Payload("sched_process_fork")
           .text("child_comm", event.text)
@@ -101,6 +103,8 @@ Payload payload_of(const TimelineEvent& event) {
           .number("tid", event.subject)
           .number("pid", event.subject_pid.value_or(0))
           .number("vtid", event.inner_tid);
+    case kRename:
+      return Payload("task_rename").number("pid", event.subject).text("newcomm", event.text);
     case kExec:
       return Payload("sched_process_exec");
     case kCallKernel:
@@ -111,11 +115,22 @@ Payload payload_of(const TimelineEvent& event) {
       return Payload("irq_handler_entry").text("name", event.text);
     case kEndInterrupt:
       return Payload("irq_handler_exit");
-    case kCall:
+    case kCall: {
+      Payload entry = Payload("lttng_ust_cyg_profile:func_entry").address("addr", event.address);
+      return event.text.empty() ? entry
+                                : entry.text("footfall_function", event.text)
+                                      .text("footfall_module", event.detail);
+    }
     case kReturn:
-      return Payload(event.kind == kCall ? "lttng_ust_cyg_profile:func_entry"
-                                         : "lttng_ust_cyg_profile:func_exit")
-          .address("addr", event.address);
+      return Payload("lttng_ust_cyg_profile:func_exit").address("addr", event.address);
+    case kBeginRegion:
+    case kEndRegion:
+      return Payload(event.kind == kBeginRegion ? "footfall:region_begin" : "footfall:region_end")
+          .text("name", event.text);
+    case kSample:
+      return Payload("footfall:sample")
+          .text("stack", event.text)
+          .number("period_ns", std::min<uint64_t>(event.bytes, INT32_MAX));
     case kCode:
       return Payload("lttng_ust_statedump:bin_info")
           .address("baddr", event.address)

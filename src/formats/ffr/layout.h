@@ -26,7 +26,8 @@ enum class ChunkType : uint32_t {
   kExecution = 2,
   kEnd = 3,
   kAccesses = 4,
-  kSamples = 5
+  kSamples = 5,
+  kTimeline = 6
 };
 
 struct ChunkHeader {  // after the sync word
@@ -53,6 +54,9 @@ enum AccessSection : size_t {
 
 // Those of a kSamples chunk.
 enum SampleSection : size_t { kSampledEvents, kSampleStacks, kSampleValues, kSampleSections };
+
+// Those of a kTimeline chunk.
+enum TimelineSection : size_t { kTimelineHead, kTimelineEvents, kTimelineTimes, kTimelineSections };
 
 // Bits of the flags in the kState section.
 enum StateFlag : uint32_t { kIsLast = 1, kIsCounted = 2, kHasThread = 4, kMarkerIsOn = 8 };

@@ -12,6 +12,7 @@
 #include "formats/ffr/records.h"
 #include "formats/ffr/sample_chunks.h"
 #include "formats/ffr/sections.h"
+#include "formats/ffr/timeline_chunks.h"
 
 namespace footfall::ffr {
 
@@ -37,15 +38,15 @@ class Reader {
                                                  chunk->offset, error.what()));
       }
     }
-    if (!has_accesses_ && !has_samples_ && !ended_ && !has_enough) {
+    if (!has_accesses_ && !has_samples_ && !has_timeline_ && !ended_ && !has_enough) {
       throw Error(
           fmt::format("{}: expected the chunks of a footfall recording from offset {}, and "
-                      "found no sound one with accesses or samples in its {}",
+                      "found no sound one with accesses, samples or events in its {}",
                       input_.name(), file_header().size(), counted(input_.offset(), "byte")));
     }
     if (access_chunks_) {
       access_chunks_->finish();
-    } else if (!has_samples_) {
+    } else if (!has_samples_ && !has_timeline_) {
       consumer();
     }
     if (!ended_ && !has_enough) {
@@ -86,6 +87,7 @@ class Reader {
     if (chunk.type == ChunkType::kExecution) return read_execution(chunk);
     if (chunk.type == ChunkType::kAccesses && consumers_.accesses) return read_accesses(chunk);
     if (chunk.type == ChunkType::kSamples && consumers_.samples) return read_samples(chunk);
+    if (chunk.type == ChunkType::kTimeline && consumers_.timeline) return read_timeline(chunk);
     if (chunk.type != ChunkType::kStart && chunk.type != ChunkType::kEnd) return;
     metadata_ = section(chunk, 0);
     if (chunk.type == ChunkType::kStart) return;
@@ -115,6 +117,15 @@ class Reader {
     const auto [catalog, sink] = consumers_.samples();
     read_sample_chunk(sections, catalog, sink);
     has_samples_ = true;
+  }
+
+  void read_timeline(const Chunk& chunk) {
+    if (!std::exchange(has_timeline_, true)) {
+      if (TimelineSink* sink = consumers_.timeline()) timeline_.emplace(*sink);
+    }
+    std::array<std::string_view, kTimelineSections> sections;
+    for (size_t i = 0; timeline_ && i < sections.size(); ++i) sections[i] = section(chunk, i);
+    if (timeline_) timeline_->read(sections);
   }
 
   void read_execution(const Chunk& chunk) {
@@ -238,10 +249,12 @@ class Reader {
   std::string metadata_;
   bool has_accesses_ = false;
   bool has_samples_ = false;
+  bool has_timeline_ = false;
   bool ended_ = false;
   size_t live_ = 0;
   std::map<uint64_t, Image> images_;
   std::optional<AccessChunkReader> access_chunks_;
+  std::optional<TimelineChunkReader> timeline_;
   std::array<std::string, std::max<size_t>(kExecutionSections, kAccessSections)> buffers_;
   RecordDecoder decoder_;
   Block block_;

@@ -9,6 +9,7 @@
 #include "model/execution.h"
 #include "model/losses.h"
 #include "model/samples.h"
+#include "model/timeline.h"
 
 namespace footfall::ffr {
 
@@ -16,8 +17,8 @@ namespace footfall::ffr {
 bool is_recording(std::string_view head);
 
 // The first two are given the metadata from the start of the file, or "" if that is lost. Each is
-// called at most once, before the first image of its kind; `executions` also if there is no image
-// and no sample.
+// called at most once, before the first image of its kind; `executions` also if there is no image,
+// no sample and no timeline.
 struct Consumers {
   std::function<ExecutionConsumer&(std::string_view metadata)> executions;
   // For images that were converted from another tool's trace. Without it they are passed over.
@@ -26,6 +27,8 @@ struct Consumers {
   std::function<bool()> has_enough = [] { return false; };
   // Called for each chunk of samples. Without it they are passed over.
   std::function<std::pair<SampleCatalog&, SampleSink&>()> samples{};
+  // Called once, at the first chunk of a timeline. Without it, or given null, they are passed over.
+  std::function<TimelineSink*()> timeline{};
 };
 
 // Gives every sound chunk to its consumer, and notes the rest as losses, along with those that the

@@ -222,8 +222,14 @@ SampleSink& Writer::samples(const SampleCatalog& catalog) {
   return *samples_;
 }
 
+TimelineSink& Writer::timeline() {
+  if (!timeline_) timeline_ = make_timeline_writer(*queue_, limits_.nanoseconds);
+  return *timeline_;
+}
+
 void Writer::finish(std::string_view metadata, const Losses& losses) {
   if (samples_) samples_->finish();
+  if (timeline_) timeline_->finish();
   ByteWriter list;
   list.varint(losses.list().size());
   for (const Loss& loss : losses.list()) {

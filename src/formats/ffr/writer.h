@@ -6,14 +6,15 @@
 #include <string_view>
 
 #include "formats/ffr/sample_chunks.h"
+#include "formats/ffr/timeline_chunks.h"
 #include "model/accesses.h"
 #include "model/execution.h"
 #include "model/losses.h"
 
 namespace footfall::ffr {
 
-// Writes executions, plain accesses or samples as a .ffr file, a chunk at a time, so that the file
-// is readable at every moment. Compression and output run on a thread of their own.
+// Writes executions, plain accesses, samples or a timeline as a .ffr file, a chunk at a time, so
+// that the file is readable at every moment. Compression and output run on a thread of their own.
 class Writer : public ExecutionConsumer, public AccessConsumer {
  public:
   // Takes the file's bytes in order. Once it has thrown Error the writer drops all that follows,
@@ -34,6 +35,7 @@ class Writer : public ExecutionConsumer, public AccessConsumer {
   std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
   // The catalog must be the same each time.
   SampleSink& samples(const SampleCatalog& catalog);
+  TimelineSink& timeline();
 
   // Once every image has finished.
   void finish(std::string_view metadata, const Losses& losses);
@@ -48,6 +50,7 @@ class Writer : public ExecutionConsumer, public AccessConsumer {
   Limits limits_;
   std::unique_ptr<ChunkQueue> queue_;
   std::unique_ptr<SampleWriter> samples_;
+  std::unique_ptr<TimelineWriter> timeline_;
   uint32_t images_ = 0;
   uint64_t accesses_ = 0;
 };

@@ -113,13 +113,13 @@ void Header::read_tracepoints(std::string_view bytes) {
 }
 
 void Header::read_thread_map(Fields fields) {
-  follows_any_thread_ = fields.u64() == 1 && static_cast<int32_t>(fields.u64()) == -1;
+  follows_any_thread = fields.u64() == 1 && static_cast<int32_t>(fields.u64()) == -1;
 }
 
 // An old perf lists no threads.
 bool Header::is_system_wide() const {
   const auto options_end = std::ranges::find(command, "--");
-  return follows_any_thread_.value_or(
+  return follows_any_thread.value_or(
       std::any_of(command.begin(), options_end, [](const std::string& word) {
         return word == "-a" || word == "--all-cpus" || word == "sched" || word == "timechart";
       }));

@@ -37,12 +37,12 @@ class Header {
   std::vector<std::string> command;                           // perf's own
   std::map<std::string, std::string, std::less<>> build_ids;  // by path
   bool has_side_files = false;                                // as from perf record --threads
+  std::optional<bool> follows_any_thread;
   Tracepoints tracepoints;
 
  private:
   void read_event_names(Fields fields);
 
-  std::optional<bool> follows_any_thread_;
   std::vector<Event> events_;
   std::unordered_map<uint64_t, size_t> by_id_;
 };

@@ -126,6 +126,12 @@ void Scheduling::other_record(std::string_view record, bool is_swapped, const Ev
   } else if (header.type == PERF_RECORD_COMM && !is_system_wide_ && running_.empty()) {
     // The recording starts at this exec, with the thread on its CPU.
     switch_threads(stamp, kUntraced, stamp.tid, {});
+  } else if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
+    // It takes the id of its process, if it had another.
+    if (const auto was = running_.find(stamp.cpu);
+        was != running_.end() && was->second != stamp.tid)
+      switch_threads(stamp, was->second, stamp.tid, TimelineEvent::State::kDead);
+    sink_->add(event_at(stamp, TimelineEvent::Kind::kExec));
   }
 }
 

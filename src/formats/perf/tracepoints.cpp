@@ -55,24 +55,26 @@ void Tracepoints::read_page_layout(Fields& fields) {
 }
 
 void Tracepoints::read_formats(Fields& fields, std::string_view system) {
-  for (uint32_t left = fields.u32(); left > 0; --left) {
-    const std::string_view text = fields.bytes(fields.u64());
-    const std::string name = fmt::format("{}:{}", system, text_after(text, "name: ", '\n'));
-    Format format;
-    const BindField bind = [&](FieldRole role, std::initializer_list<const char*> names) {
-      return std::ranges::any_of(names, [&](const char* one) {
-        const std::optional<Field> field = find_field(text, one);
-        if (field) format.bindings.emplace_back(role, *field);
-        return field.has_value();
-      });
-    };
-    bind(FieldRole::kTid, {"common_pid"});
-    format.meaning = name == "ftrace:print" && bind(FieldRole::kDetail, {"buf"})
-                         ? KernelEventClass{TimelineEvent::Kind::kMark, "trace_marker"}
-                         : classify_kernel_event(name, bind);
-    has_switches_ |= format.meaning.kind == TimelineEvent::Kind::kSwitch;
-    formats_[number_after(text, "\nID: ")] = std::move(format);
-  }
+  for (uint32_t left = fields.u32(); left > 0; --left)
+    add_format(system, fields.bytes(fields.u64()));
+}
+
+void Tracepoints::add_format(std::string_view system, std::string_view text) {
+  const std::string name = fmt::format("{}:{}", system, text_after(text, "name: ", '\n'));
+  Format format;
+  const BindField bind = [&](FieldRole role, std::initializer_list<const char*> names) {
+    return std::ranges::any_of(names, [&](const char* one) {
+      const std::optional<Field> field = find_field(text, one);
+      if (field) format.bindings.emplace_back(role, *field);
+      return field.has_value();
+    });
+  };
+  bind(FieldRole::kTid, {"common_pid"});
+  format.meaning = name == "ftrace:print" && bind(FieldRole::kDetail, {"buf"})
+                       ? KernelEventClass{TimelineEvent::Kind::kMark, "trace_marker"}
+                       : classify_kernel_event(name, bind);
+  has_switches_ |= format.meaning.kind == TimelineEvent::Kind::kSwitch;
+  formats_[number_after(text, "\nID: ")] = std::move(format);
 }
 
 void Tracepoints::read_systems(Fields& fields) {

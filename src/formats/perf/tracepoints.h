@@ -23,6 +23,9 @@ class Tracepoints {
   void read_formats(Fields& fields, std::string_view system = "ftrace");
   void read_systems(Fields& fields);
 
+  // The text of an event's format file. Throws BadData.
+  void add_format(std::string_view system, std::string_view text);
+
   bool has_switches() const { return has_switches_; }
 
   // Leaves the host, CPU and time of `out`. Throws BadData.

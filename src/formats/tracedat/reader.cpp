@@ -9,6 +9,7 @@
 #include "base/scratch_file.h"
 #include "base/text.h"
 #include "formats/tracedat/layout.h"
+#include "formats/tracedat/page.h"
 
 namespace footfall::tracedat {
 
@@ -48,7 +49,7 @@ class Ring {
       is_waiting_ = std::exchange(has_lost_, false);
       if (has_ended_ || is_waiting_) return is_waiting_;
     }
-    const auto ticks = static_cast<__uint128_t>(ticks_);
+    const auto ticks = static_cast<__uint128_t>(page_.ticks());
     const auto time = static_cast<int64_t>(
         (layout_.tick_factor == 0 ? ticks : ticks * layout_.tick_factor >> layout_.tick_shift) &
         INT64_MAX / 2);
@@ -66,7 +67,7 @@ class Ring {
     if (std::exchange(is_in_gap_, is_waiting_) != is_waiting_) sink_.add(event);
     if (is_waiting_) return;
     try {
-      layout_.tracepoints.decode(payload_, layout_.kernel_release, event);
+      layout_.tracepoints.decode(page_.payload(), layout_.kernel_release, event);
     } catch (const BadData& error) {
       return losses_.add("damaged-record", input_.name() + ": " + error.what());
     }
@@ -99,20 +100,13 @@ class Ring {
   }
 
   bool turn_page() {
-    constexpr uint64_t kFollowsLoss = 1U << 31;
-    constexpr uint64_t kCountsLoss = 1U << 30;
     if (next_page_ >= pages_.size() && !read_pages()) return false;
-    perf::Fields page = fields_of(std::string_view(pages_).substr(next_page_, buffer_.page_bytes));
+    page_ =
+        Page(std::string_view(pages_).substr(next_page_, buffer_.page_bytes), layout_.tracepoints);
     next_page_ += buffer_.page_bytes;
-    const auto long_number = [&]() -> uint64_t {
-      return layout_.tracepoints.long_bytes == 4 ? page.u32() : page.u64();
-    };
-    ticks_ = page.u64();
-    const uint64_t commit = long_number();
-    events_ = fields_of(page.bytes(commit % kCountsLoss));
-    if ((commit & kFollowsLoss) == 0) return true;
+    if (!page_.lost()) return true;
     has_lost_ = true;
-    const uint64_t count = (commit & kCountsLoss) != 0 ? long_number() : 0;
+    const uint64_t count = page_.lost().value_or(0);
     sink_.add_discarded(count);
     losses_.add(
         "lost-events",
@@ -123,31 +117,10 @@ class Ring {
   }
 
   bool find_event() {
-    // Lower types are an event's length, in words.
-    enum Type : uint32_t { kLong = 0, kPadding = 29, kLongWait = 30, kNewTime = 31 };
-    constexpr int kWaitBits = 27;
-    constexpr int kNewTimeBits = 59;
-    while (true) {
-      while (events_.empty()) {
-        if (!turn_page()) return false;
-      }
-      const uint32_t word = events_.u32();
-      const uint32_t type = events_.is_swapped() ? word >> kWaitBits : word % 32;
-      const uint32_t wait = events_.is_swapped() ? word % (1U << kWaitBits) : word / 32;
-      if (type == kPadding && wait == 0) {
-        events_ = fields_of("");
-      } else if (type >= kLongWait) {
-        if (type == kNewTime) ticks_ = ticks_ >> kNewTimeBits << kNewTimeBits;
-        ticks_ += (uint64_t{events_.u32()} << kWaitBits) + wait;
-      } else {
-        ticks_ += wait;
-        const uint64_t bytes =
-            type == kLong || type == kPadding ? events_.u32() - uint64_t{4} : type * uint64_t{4};
-        payload_ = events_.bytes(type == kPadding ? std::min<uint64_t>(bytes, events_.rest().size())
-                                                  : bytes);
-        if (type != kPadding) return true;
-      }
+    while (!page_.advance()) {
+      if (!turn_page()) return false;
     }
+    return true;
   }
 
   const Input& input_;
@@ -161,9 +134,7 @@ class Ring {
   uint32_t chunks_ = 0;
   std::string pages_;
   size_t next_page_ = 0;
-  perf::Fields events_{"", false};  // the rest of this page's
-  uint64_t ticks_ = 0;
-  std::string_view payload_;
+  Page page_;
 
   int64_t time_ = 0;
   bool has_lost_ = false;

@@ -1,17 +1,14 @@
 #include "runtime/linux/counted_regions.h"
 
-#include <fcntl.h>
 #include <pthread.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <new>
 #include <utility>
 
 #include "runtime/linux/process.h"
+#include "runtime/linux/shared_file.h"
 #include "runtime/linux/thread_regions.h"
 
 namespace footfall::runtime {
@@ -81,37 +78,12 @@ void with_own_regions(Use use) {
   is_in_marker = false;
 }
 
-RegionTable* map_table(int fd, uint64_t inode) {
-  struct stat status {};
-  if (::fstat(fd, &status) != 0 || status.st_ino != inode || !S_ISREG(status.st_mode))
-    return nullptr;
-  void* memory = ::mmap(nullptr, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-  return memory != MAP_FAILED ? static_cast<RegionTable*>(memory) : nullptr;
-}
-
 }  // namespace
 
 bool join_region_table() {
-  const char* value = ::secure_getenv(kTableVariable);
-  std::string_view rest = value != nullptr ? value : "";
-  uint64_t fd = 0;
-  uint64_t inode = 0;
-  uint64_t pid = 0;
-  if (!parse_number(take_until(rest, ':'), fd) || !parse_number(take_until(rest, ':'), inode) ||
-      !parse_number(rest, pid)) {
-    return false;
-  }
-  table = map_table(static_cast<int>(fd), inode);
-  if (table == nullptr) {
-    Path path;
-    path.print("/proc/%d/fd/%d", static_cast<int>(pid), static_cast<int>(fd));
-    // Whatever a later process with that id has there is not opened.
-    struct stat status {};
-    const bool is_there = ::stat(path.c_str(), &status) == 0 && status.st_ino == inode;
-    const int reopened = is_there ? ::open(path.c_str(), O_RDWR | O_CLOEXEC) : -1;
-    table = map_table(reopened, inode);
-    if (reopened >= 0) ::close(reopened);
-  }
+  SharedFile file;
+  if (!file.find(kTableVariable)) return false;
+  table = static_cast<RegionTable*>(file.map());
   if (table != nullptr && table->magic == kTableMagic &&
       ::pthread_key_create(&seat_key, leave_seat) == 0) {
     return true;

@@ -7,7 +7,7 @@
 namespace footfall::runtime {
 
 // Which of footfall's commands the process runs under. It is set before the program starts.
-enum class Listener : uint8_t { kNobody, kRecorder, kStat };
+enum class Listener : uint8_t { kNobody, kRecorder, kStat, kTimeline };
 [[gnu::visibility("hidden")]] extern Listener listener;
 
 // Asks footfall's recorder (requests.h). Anywhere else the answer is 0.

@@ -10,7 +10,6 @@
 
 namespace footfall::runtime {
 
-// Its value is "FD:INODE:PID": the file is inherited, or else found among that process's.
 constexpr const char* kTableVariable = "FOOTFALL_REGIONS";
 
 // It changes with the layout, since the library and the command may be of different releases.

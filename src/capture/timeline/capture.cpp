@@ -1,0 +1,161 @@
+#include "capture/timeline/capture.h"
+
+#include <utility>
+
+#include "capture/timeline/kernel_tracer.h"
+#include "capture/timeline/lane_strand.h"
+#include "capture/timeline/sample_strand.h"
+#include "capture/timeline/tracefs.h"
+
+namespace footfall {
+
+namespace {
+
+// The kernel stamps an event before it can be read, and a hypervisor may hold its CPU in between.
+constexpr int64_t kKernelDelayNanoseconds = 30'000'000;
+// Beyond these the program waits for the decoding, which the kernel's rings could not.
+constexpr uint64_t kMostWaitingSlots = 2 << 20;
+
+struct Decoding {
+  Decoding(TimelineSink& sink, SampleCatalog& catalog, BinaryPlaces places, bool has_kernel,
+           Losses& all_losses)
+      : losses(all_losses),
+        weaver(sink),
+        lanes(weaver, catalog.names(), std::move(places), has_kernel, losses),
+        samples(weaver, catalog) {}
+
+  Losses& losses;
+  Weaver weaver;
+  LaneDecoder lanes;
+  SampleStrand samples;
+  std::vector<std::unique_ptr<RingStrand>> rings;
+  std::vector<Strand*> strands{&samples};
+  int64_t complete_until = 0;  // by the round before
+};
+
+}  // namespace
+
+int64_t kernel_time() {
+  static const int64_t lead = runtime::clock_lead();
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count() -
+         lead;
+}
+
+size_t TimelineRound::ring_bytes() const {
+  size_t sum = 0;
+  for (const std::string& ring : rings) sum += ring.size();
+  return sum;
+}
+
+struct TimelineCapture::State {
+  explicit State(bool all) : follows_all(all), kernel(choose_tracer()) {}
+
+  std::unique_ptr<KernelTracer> choose_tracer() {
+    try {
+      return make_ftrace(follows_all);
+    } catch (const Error& error) {
+      if (follows_all)
+        throw Error(std::string("--all-cpus needs the kernel's tracing, but ") + error.what());
+      shortfall =
+          std::string("there are no wake-ups, system calls or interrupts, since ") + error.what();
+    }
+    try {
+      return make_switch_records();
+    } catch (const Error& error) {
+      shortfall.append("; and no context switches, since ").append(error.what());
+    }
+    return nullptr;
+  }
+
+  bool follows_all;
+  std::string shortfall;
+  std::unique_ptr<KernelTracer> kernel;
+  LaneFile lanes;
+  bool is_busy = false;
+  int64_t stopped_at = 0;
+  std::unique_ptr<Decoding> decoding;
+};
+
+TimelineCapture::TimelineCapture(bool follows_all) : state_(std::make_unique<State>(follows_all)) {}
+
+TimelineCapture::~TimelineCapture() = default;
+
+const std::string& TimelineCapture::shortfall() const { return state_->shortfall; }
+
+Program::Launch TimelineCapture::launch() {
+  Program::Launch launch = state_->lanes.launch();
+  std::vector<LaneFile::Slots> none;
+  state_->lanes.drain(none, kernel_time());
+  if (KernelTracer* const kernel = state_->kernel.get()) {
+    kernel->before_fork();
+    launch.on_fork = [kernel] { kernel->before_exec(); };
+  }
+  return launch;
+}
+
+int TimelineCapture::milliseconds_to_next_drain() const { return state_->is_busy ? 1 : 5; }
+
+void TimelineCapture::drain(TimelineRound& round) {
+  const int64_t now = kernel_time();
+  if (state_->kernel) state_->kernel->drain(round.rings);
+  if (round.slots > kMostWaitingSlots && state_->stopped_at == 0) return;
+  const LaneFile::Drained drained = state_->lanes.drain(round.lanes, now);
+  state_->is_busy = drained.slots > runtime::kLaneSlots / 32;
+  round.slots += drained.slots;
+  round.complete_until = drained.complete_until - kKernelDelayNanoseconds;
+  round.drained_at = kernel_time();
+}
+
+void TimelineCapture::stop(bool have_all_ended, TimelineRound& round) {
+  if (state_->kernel) state_->kernel->stop(have_all_ended);
+  state_->stopped_at = kernel_time();
+  drain(round);
+}
+
+void TimelineCapture::connect(TimelineSink& sink, SampleCatalog& catalog, BinaryPlaces places,
+                              Losses& losses) {
+  state_->decoding = std::make_unique<Decoding>(sink, catalog, std::move(places),
+                                                state_->kernel != nullptr, losses);
+  Decoding& decoding = *state_->decoding;
+  if (state_->kernel) decoding.rings = state_->kernel->make_strands(decoding.weaver, losses);
+  for (const std::unique_ptr<RingStrand>& ring : decoding.rings)
+    decoding.strands.push_back(ring.get());
+}
+
+SampleSink& TimelineCapture::samples() { return state_->decoding->samples; }
+
+void TimelineCapture::decode(TimelineRound& round) {
+  Decoding& decoding = *state_->decoding;
+  for (size_t i = 0; i < round.rings.size(); ++i)
+    decoding.rings[i]->append(std::exchange(round.rings[i], {}));
+  decoding.lanes.append(round.lanes, round.drained_at, decoding.strands);
+  round.slots = 0;
+  decoding.weaver.weave(decoding.strands,
+                        std::exchange(decoding.complete_until, round.complete_until));
+}
+
+uint64_t TimelineCapture::finish() {
+  Decoding& decoding = *state_->decoding;
+  decoding.weaver.weave(decoding.strands, state_->stopped_at);
+  if (!state_->follows_all) decoding.weaver.stop_threads(state_->stopped_at);
+  decoding.weaver.note_losses(decoding.losses);
+  decoding.lanes.note_waits();
+  state_->lanes.note_losses(decoding.losses);
+  return decoding.weaver.events();
+}
+
+std::vector<Ability> probe_timeline() {
+  const auto probe = [](const char* key, const char* title, auto attempt) -> Ability {
+    try {
+      attempt();
+      return {key, title, true, ""};
+    } catch (const Error& error) {
+      return {key, title, false, error.what()};
+    }
+  };
+  return {
+      probe("timeline_switches", "Timeline of switches", make_switch_records),
+      probe("timeline_kernel", "Timeline with wake-ups", [] { const TracefsInstance instance; })};
+}
+
+}  // namespace footfall

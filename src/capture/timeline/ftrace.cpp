@@ -1,0 +1,253 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sstream>
+#include <utility>
+
+#include "base/text.h"
+#include "capture/perf/running_process.h"
+#include "capture/timeline/kernel_tracer.h"
+#include "capture/timeline/thread_filter.h"
+#include "capture/timeline/tracefs.h"
+#include "formats/tracedat/page.h"
+
+namespace footfall {
+
+namespace {
+
+constexpr size_t kAllFtraceKilobytes = 256 << 10;
+constexpr size_t kLeastFtraceKilobytes = 1 << 10;
+constexpr size_t kMostFtraceKilobytes = 16 << 10;
+
+bool has_hosts_ids() {
+  constexpr ino_t kFirstPidNamespace = 0xeffffffc;
+  struct stat status {};
+  return ::stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == kFirstPidNamespace;
+}
+
+// A CPU's time is known only between two of its switches, so this gives each one.
+void visit_every_cpu() {
+  cpu_set_t allowed;
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  for (int cpu = 0; cpu < std::min<long>(CPU_SETSIZE, ::sysconf(_SC_NPROCESSORS_CONF)); ++cpu) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(cpu, &one);
+    if (::sched_setaffinity(0, sizeof one, &one) == 0) ::usleep(20);
+  }
+  ::sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+class FtraceStrand final : public RingStrand {
+ public:
+  struct Shared {
+    perf::Tracepoints& tracepoints;
+    size_t page_bytes;
+    ThreadFilter& filter;
+    Weaver& weaver;
+    Losses& losses;
+  };
+
+  FtraceStrand(Shared shared, uint32_t cpu) : RingStrand(shared.weaver, cpu), shared_(shared) {}
+
+ private:
+  std::optional<Record> advance(std::string_view& bytes) override {
+    while (!page_.advance()) {
+      if (bytes.empty()) return std::nullopt;
+      page_ = {bytes.substr(0, shared_.page_bytes), shared_.tracepoints};
+      bytes.remove_prefix(shared_.page_bytes);
+      if (const std::optional<uint64_t> lost = page_.lost()) note_loss(*lost);
+    }
+    return Record{static_cast<int64_t>(page_.ticks()), std::exchange(has_lost_, false)};
+  }
+
+  void note_loss(uint64_t count) {
+    has_lost_ = true;
+    shared_.weaver.add_discarded(count);
+    shared_.losses.add("lost-events",
+                       fmt::format("the kernel overwrote {} before footfall could read them",
+                                   count > 0 ? "events" : "an unknown number of events"),
+                       std::max<uint64_t>(count, 1));
+  }
+
+  void deliver() override {
+    TimelineEvent event{{}, false, 0, cpu(), static_cast<int64_t>(page_.ticks())};
+    try {
+      shared_.tracepoints.decode(page_.payload(), "", event);
+    } catch (const BadData& error) {
+      return shared_.losses.add("damaged-record", error.what());
+    }
+    shared_.filter.add(event);
+  }
+
+  Shared shared_;
+  tracedat::Page page_;
+  bool has_lost_ = false;
+};
+
+class Ftrace final : public KernelTracer {
+ public:
+  explicit Ftrace(bool follows_all) : follows_all_(follows_all) {
+    tracepoints_.long_bytes = sizeof(long);
+    const size_t page_kilobytes = std::atoi(instance_.read("buffer_subbuf_size_kb").c_str());
+    page_bytes_ = page_kilobytes > 0 ? page_kilobytes << 10 : ::getpagesize();
+    // An instance starts with the options of the top one.
+    for (const char* option : {"stacktrace", "userstacktrace"})
+      instance_.try_write(fmt::format("options/{}", option), "0");
+    for (const char* option : {"markers", "overwrite", "event-fork"})
+      instance_.write(fmt::format("options/{}", option), "1");
+    for (const std::string& name : instance_.list("per_cpu")) {
+      Descriptor file =
+          instance_.open("per_cpu/" + name + "/trace_pipe_raw", O_RDONLY | O_NONBLOCK);
+      if (!file && errno != ENODEV) throw_errno("cannot open tracefs's ring of " + name);
+      if (file) rings_.emplace_back(std::atoi(name.c_str() + 3), std::move(file));
+    }
+    own_id_ = find_own_id();
+    instance_.write("tracing_on", "0");
+    instance_.write("trace_clock", "mono");
+    kilobytes_ = std::clamp(kAllFtraceKilobytes / rings_.size(), kLeastFtraceKilobytes,
+                            kMostFtraceKilobytes);
+    while (!instance_.try_write("buffer_size_kb", std::to_string(kilobytes_)) &&
+           kilobytes_ > kLeastFtraceKilobytes)
+      kilobytes_ /= 2;
+    enable_events();
+  }
+
+  // What the process forks joins the list, under the id that it has outside any container.
+  void before_fork() override {
+    if (!follows_all_) instance_.write("set_event_pid", std::to_string(own_id_));
+  }
+
+  void before_exec() override {
+    if (!follows_all_) {
+      std::istringstream list(instance_.read("set_event_pid"));
+      uint32_t child = 0;
+      while (list >> child && child == own_id_) continue;
+      if (!list) throw Error("tracefs did not follow footfall's fork");
+      instance_.write("set_event_pid", std::to_string(child));
+    }
+    instance_.write("tracing_on", "1");
+    if (follows_all_) visit_every_cpu();
+  }
+
+  void drain(std::vector<std::string>& rings) override {
+    rings.resize(rings_.size());
+    for (size_t i = 0; i < rings.size(); ++i) drain_ring(rings_[i].second, rings[i]);
+  }
+
+  void stop(bool have_all_ended) override {
+    // A thread's last switch comes after its parent has heard of its end, and before it leaves the
+    // list.
+    constexpr int kMostLooks = 50;
+    for (int looks = 0;
+         looks < kMostLooks && have_all_ended && !instance_.read("set_event_pid").empty(); ++looks)
+      ::usleep(4000);
+    if (follows_all_) visit_every_cpu();
+    instance_.try_write("tracing_on", "0");
+  }
+
+  std::vector<std::unique_ptr<RingStrand>> make_strands(Weaver& weaver, Losses& losses) override {
+    ThreadFilter& filter =
+        filter_.emplace(weaver, follows_all_, [this](uint32_t tid) { return enquire(tid); });
+    std::vector<std::unique_ptr<RingStrand>> strands;
+    strands.reserve(rings_.size());
+    for (const auto& [cpu, file] : rings_) {
+      strands.push_back(std::make_unique<FtraceStrand>(
+          FtraceStrand::Shared{tracepoints_, page_bytes_, filter, weaver, losses}, cpu));
+    }
+    return strands;
+  }
+
+ private:
+  // It stops after a lap, since a flood might never let it catch up.
+  void drain_ring(const Descriptor& file, std::string& out) const {
+    for (const size_t most = out.size() + 2 * (kilobytes_ << 10); out.size() <= most;) {
+      out.resize(out.size() + page_bytes_);
+      if (::read(file.get(), &out[out.size() - page_bytes_], page_bytes_) > 0) continue;
+      return out.resize(out.size() - page_bytes_);
+    }
+  }
+
+  uint32_t find_own_id() {
+    tracepoints_.add_format("ftrace", instance_.read("events/ftrace/print/format"));
+    instance_.write("trace_marker", "footfall");
+    for (const auto& [cpu, file] : rings_) {
+      std::string bytes;
+      drain_ring(file, bytes);
+      if (bytes.empty()) continue;
+      TimelineEvent event;
+      if (tracedat::Page page(bytes, tracepoints_); page.advance())
+        tracepoints_.decode(page.payload(), "", event);
+      if (event.tid) return *event.tid;
+    }
+    throw Error("tracefs records nothing");
+  }
+
+  void describe(const std::string& system, const std::string& event) {
+    tracepoints_.add_format(system,
+                            instance_.read(fmt::format("events/{}/{}/format", system, event)));
+  }
+
+  void enable(const std::string& system, const std::string& event) {
+    instance_.write(fmt::format("events/{}/{}/enable", system, event), "1");
+    describe(system, event);
+  }
+
+  void enable_events() {
+    for (const char* event :
+         {"sched_switch", "sched_waking", "sched_wakeup_new", "sched_process_exec"})
+      enable("sched", event);
+    for (const char* event : {"task_newtask", "task_rename"}) enable("task", event);
+    for (const char* system : {"irq", "irq_vectors"}) {
+      for (const std::string& event : instance_.list(fmt::format("events/{}", system))) {
+        if ((event.ends_with("_entry") || event.ends_with("_exit")) &&
+            !event.starts_with("tasklet"))
+          enable(system, event);
+      }
+    }
+    // Without names, there are still numbers.
+    for (const char* system : {"syscalls", "raw_syscalls"}) {
+      if (!instance_.try_write(fmt::format("events/{}/enable", system), "1")) continue;
+      for (const std::string& event : instance_.list(fmt::format("events/{}", system))) {
+        if (event.starts_with("sys_")) describe(system, event);
+      }
+      return;
+    }
+  }
+
+  ThreadFilter::Stranger enquire(uint32_t tid) const {
+    ThreadFilter::Stranger stranger;
+    if (has_hosts_ids_) {
+      std::getline(std::ifstream(fmt::format("/proc/{}/comm", tid)), stranger.name);
+      stranger.pid = status_number(static_cast<pid_t>(tid), "Tgid");
+    }
+    if (!stranger.name.empty() || follows_all_) return stranger;
+    const std::string names = "\n" + instance_.read("../../saved_cmdlines");
+    const std::string key = fmt::format("\n{} ", tid);
+    if (const size_t at = names.find(key); at != names.npos)
+      stranger.name = split(std::string_view(names).substr(at + key.size()), '\n')[0];
+    return stranger;
+  }
+
+  bool follows_all_;
+  bool has_hosts_ids_ = has_hosts_ids();
+  TracefsInstance instance_;
+  std::vector<std::pair<uint32_t, Descriptor>> rings_;  // with their CPUs
+  size_t page_bytes_ = 0;
+  size_t kilobytes_ = kLeastFtraceKilobytes;  // of each ring
+  uint32_t own_id_ = 0;
+  perf::Tracepoints tracepoints_;
+  std::optional<ThreadFilter> filter_;
+};
+
+}  // namespace
+
+std::unique_ptr<KernelTracer> make_ftrace(bool follows_all) {
+  return std::make_unique<Ftrace>(follows_all);
+}
+
+}  // namespace footfall

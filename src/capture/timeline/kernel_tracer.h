@@ -1,0 +1,37 @@
+// Where a recording gets the kernel's half of its timeline.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "capture/timeline/weaver.h"
+
+namespace footfall {
+
+// Now, on the clock of every event.
+int64_t kernel_time();
+
+class KernelTracer {
+ public:
+  virtual ~KernelTracer() = default;
+
+  // These are for the thread that starts the program. It makes no other thread or process between
+  // the first two.
+  virtual void before_fork() {}
+  virtual void before_exec() {}
+  // Adds each ring's records to its text; at least all that have come so far.
+  virtual void drain(std::vector<std::string>& rings) = 0;
+  virtual void stop(bool have_all_ended) = 0;
+
+  // These are for the thread that decodes. There is a strand for each ring.
+  virtual std::vector<std::unique_ptr<RingStrand>> make_strands(Weaver& weaver, Losses& losses) = 0;
+};
+
+// Switches, wake-ups, system calls and interrupts, from a private instance of tracefs. Throws an
+// Error that says why it cannot be had.
+std::unique_ptr<KernelTracer> make_ftrace(bool follows_all);
+
+// The program's switches alone, from perf events, which need no privileges. Throws likewise.
+std::unique_ptr<KernelTracer> make_switch_records();
+
+}  // namespace footfall

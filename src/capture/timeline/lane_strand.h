@@ -1,0 +1,44 @@
+// From a lane's records to calls of named functions, and regions.
+#pragma once
+
+#include <map>
+
+#include "capture/timeline/lane_file.h"
+#include "capture/timeline/weaver.h"
+#include "symbols/binary_finder.h"
+
+namespace footfall {
+
+// What the strands of all lanes share.
+class LaneDecoder {
+ public:
+  // `has_kernel` says whether other events name the threads.
+  LaneDecoder(Weaver& weaver, Catalog& catalog, BinaryPlaces places, bool has_kernel,
+              Losses& losses);
+  ~LaneDecoder();
+
+  // Makes a strand for each lane that is new. Every record is from before `now_ns`.
+  void append(std::vector<LaneFile::Slots>& lanes, int64_t now_ns, std::vector<Strand*>& strands);
+  void note_waits();
+
+ private:
+  class LaneStrand;
+
+  using Functions = std::map<std::pair<std::string, std::string>, uint64_t>;  // by name and module
+
+  Module* find_module(const Binary& binary, std::optional<uint32_t> pid);
+  const Functions::value_type& function_at(const Binary& binary, Module* module, uint64_t address);
+
+  Weaver& weaver_;
+  Catalog& catalog_;
+  BinaryFinder finder_;
+  bool has_kernel_;
+  Losses& losses_;
+  std::vector<std::unique_ptr<LaneStrand>> strands_;
+  std::map<Binary, Module*> modules_;
+  Functions functions_;
+  int64_t appended_at_ = 0;
+  uint64_t waited_ns_ = 0;
+};
+
+}  // namespace footfall

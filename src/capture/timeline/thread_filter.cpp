@@ -1,0 +1,76 @@
+#include "capture/timeline/thread_filter.h"
+
+#include <utility>
+
+namespace footfall {
+
+const std::string& ThreadFilter::name_of_stranger(uint32_t tid, int64_t time) {
+  constexpr int64_t kFreshNanoseconds = 1'000'000'000;
+  if (time - strangers_since_ > kFreshNanoseconds) {
+    strangers_.clear();
+    strangers_since_ = time;
+  }
+  const auto [found, is_new] = strangers_.try_emplace(tid);
+  if (is_new) found->second = enquire_(tid).name;
+  if (found->second.empty()) found->second = "thread " + std::to_string(tid);
+  return found->second;
+}
+
+// A program's time starts at its exec. A thread that runs one takes the id of its process.
+void ThreadFilter::switch_in_at_exec(const TimelineEvent& exec) {
+  const std::optional<Weaver::Running> before = weaver_.thread_on(exec.cpu);
+  if (std::exchange(has_begun_, true) && (!before || before->tid == exec.tid)) return;
+  TimelineEvent event{TimelineEvent::Kind::kSwitch, false, 0, exec.cpu, exec.time_ns};
+  event.subject = before ? before->tid : kUntraced;
+  event.state = TimelineEvent::State::kDead;
+  event.next = exec.tid.value_or(0);
+  event.detail = before ? std::string_view() : first_name_;
+  pids_.erase(event.subject);
+  weaver_.add(event);
+}
+
+void ThreadFilter::add(TimelineEvent& event) {
+  using enum TimelineEvent::Kind;
+  const uint32_t tid = event.tid.value_or(0);
+  if (event.kind == kExec) {
+    switch_in_at_exec(event);
+    pids_[tid] = tid;
+  }
+  if (!has_begun_) {
+    if (event.kind == kRename) first_name_ = event.text;
+    return;
+  }
+  // Its start may be among lost events.
+  if (event.kind == kCallKernel && !follows_all_) pids_.try_emplace(tid);
+  if (follows_all_ && tid != 0 && !pids_.contains(tid)) pids_[tid] = enquire_(tid).pid;
+  if (const auto known = pids_.find(tid); known != pids_.end()) event.pid = known->second;
+
+  if (event.kind == kFork) {
+    if (!event.subject_pid) event.subject_pid = event.pid;
+    pids_[event.subject] = event.subject_pid;
+  } else if (event.kind == kSwitch) {
+    if (!is_followed(event.subject)) {
+      event.subject = kUntraced;
+      event.text = "";
+      event.tid.reset();
+      event.state = {};
+    }
+    if (!is_followed(event.next)) {
+      event.next = kUntraced;
+      event.detail = "";
+    }
+    if (event.state == TimelineEvent::State::kDead) pids_.erase(event.subject);
+    if (event.subject == kUntraced && event.next == kUntraced) return;
+  } else if (event.kind == kWaking) {
+    if (!is_followed(event.subject)) return;
+    event.is_in_interrupt |= tid == 0;
+    if (!is_followed(tid) && event.is_in_interrupt) event.tid.reset();
+    if (!is_followed(tid) && !event.is_in_interrupt)
+      event.thread_name = name_of_stranger(tid, event.time_ns);
+  } else if (!is_followed(tid)) {
+    return;
+  }
+  weaver_.add(event);
+}
+
+}  // namespace footfall
