@@ -1,9 +1,10 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
-foreach(program allocations matrix random_walk stolen_time)
+foreach(program allocations matrix random_walk stolen_time tiny_calls)
   add_executable(${program} programs/${program}.c)
   target_compile_options(${program} PRIVATE -O2 -g -fno-tree-vectorize)
 endforeach()
+target_compile_options(tiny_calls PRIVATE -finstrument-functions)
 
 add_executable(reuse_distance reuse_distance.cpp)
 target_include_directories(reuse_distance PRIVATE ${PROJECT_SOURCE_DIR}/tests)

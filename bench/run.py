@@ -13,7 +13,7 @@ from pathlib import Path
 from causes import allocation_speed, mends
 from measuring import MEGABYTE, measure, medians
 from profiles import recording_cost, report_speed, xml_speed
-from timelines import ctf_speed
+from timelines import call_cost, ctf_speed
 from traces import trace_speed
 from workloads import Workload, prepare
 
@@ -87,7 +87,7 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME",
                         help="a workload (gzip...), allocations, mends, memory, reuse, traces, counters, sampling,"
-                             " perf-data, xctrace or ctf")
+                             " perf-data, xctrace, ctf or calls")
     options = parser.parse_args()
     footfall, programs = str(options.build / "bin" / "footfall"), options.build / "bench"
 
@@ -120,6 +120,8 @@ def main() -> None:
             xml_speed(footfall, folder, options.repeat)
         if wanted("ctf"):
             ctf_speed(footfall, folder, options.repeat)
+        if wanted("calls"):
+            call_cost(footfall, programs, folder, options.repeat)
 
 
 if __name__ == "__main__":

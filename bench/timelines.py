@@ -1,12 +1,16 @@
-"""Reading a CTF trace, beside Babeltrace's own decoding."""
+"""Reading a CTF trace, beside Babeltrace's own decoding; and tracing calls, beside uftrace and LTTng."""
 
 import random
+import shutil
+import statistics
+import subprocess
 import sys
 from pathlib import Path
 
-from measuring import MEGABYTE, medians
+from measuring import ENVIRONMENT, MEGABYTE, medians
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "timelines"))
+from lttng_session import trace_calls  # type: ignore[import]  # noqa: E402
 from made_up_ctf import MadeUpTrace  # type: ignore[import]  # noqa: E402
 
 CPUS = 8
@@ -45,3 +49,26 @@ def ctf_speed(footfall: str, folder: Path, repeat: int) -> None:
     print(f"report on {events:,} CTF events: {ours.seconds:.2f} s, {ours.seconds / usages['theirs'].seconds:.2f}x"
           f" babeltrace2 -o dummy (target 1.3); their page takes {usages['page'].seconds:.2f} s and"
           f" {page.stat().st_size / MEGABYTE:.1f} MB\n", flush=True)
+
+
+def call_cost(footfall: str, programs: Path, folder: Path, repeat: int) -> None:
+    """By the program's own wall clock, which takes in any wait for the tracer."""
+    calls = 5_000_000
+    command = [str((programs / "tiny_calls").resolve()), str(calls)]
+    recording = folder / "calls.ffr"
+
+    def under(*tracer: str) -> float:
+        return float(subprocess.run([*tracer, *command], env=ENVIRONMENT, check=True, capture_output=True).stdout)
+
+    runs = []
+    for _ in range(2 * repeat - 1):
+        runs.append((under(footfall, "record", "--timeline", "-o", str(recording), "--"),
+                     under("uftrace", "record", "--no-libcall", "-d", str(folder / "uftrace")),
+                     float(trace_calls(folder, *command))))
+        for name in ("uftrace", "trace"):
+            shutil.rmtree(folder / name)
+    ours, uftrace, lttng = (statistics.median(column) for column in zip(*runs))
+    reading = medians({"report": [footfall, "report", str(recording)]}, repeat)["report"]
+    print(f"A traced call: {ours:.0f} ns and {recording.stat().st_size / calls:.2f} bytes; {ours / uftrace:.2f}x uftrace's"
+          f" {uftrace:.0f} ns (target 1), {ours / lttng:.2f}x LTTng-UST's {lttng:.0f} ns (target 0.33). report on"
+          f" {calls:,} takes {reading.seconds:.2f} s and {reading.peak_bytes / MEGABYTE:.0f} MB\n", flush=True)

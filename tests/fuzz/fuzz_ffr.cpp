@@ -5,6 +5,7 @@
 #include "formats/ffr/writer.h"
 #include "fuzz/analyse.h"
 #include "support/made_up_execution.h"
+#include "support/made_up_timeline.h"
 
 namespace footfall::test {
 namespace {
@@ -61,10 +62,10 @@ struct Edit {
 
 void fuzz(ByteReader in) {
   static const std::array kSound = {unpacked(made_up_recording(1, 160, 40)),
-                                    unpacked(sampled_recording())};
+                                    unpacked(sampled_recording()), unpacked(made_up_timeline(3))};
   Selection selection;
   const uint8_t choice = in.empty() ? 0 : in.fixed<uint8_t>();
-  std::vector<OpenChunk> chunks = kSound[choice >= 192 ? 1 : 0];
+  std::vector<OpenChunk> chunks = kSound[choice >= 192 ? 1 + choice % 2 : 0];
   selection.skip = choice / 4 * uint64_t{5};
   selection.warmup = choice % 2;
   if (choice % 4 >= 2) selection.functions = {"f1"};

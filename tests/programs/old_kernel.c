@@ -1,4 +1,4 @@
-// Preloaded, it makes perf_event_open refuse what Linux 5.11 lacks.
+// Preloaded, it makes perf_event_open refuse what Linux 5.11 lacks; or everything, as in Docker.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,6 +12,12 @@ long syscall(long number, ...) {
   void* arguments[6];
   for (int i = 0; i < 6; i++) arguments[i] = va_arg(list, void*);
   va_end(list);
+#ifdef REFUSES_ALL
+  if (number == SYS_perf_event_open) {
+    errno = EPERM;
+    return -1;
+  }
+#endif
   const struct perf_event_attr* event = arguments[0];
   if (number == SYS_perf_event_open &&
       ((event->inherit && (event->sample_type & PERF_SAMPLE_READ)) || event->build_id ||

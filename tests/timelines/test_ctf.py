@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from lttng_session import can_have_a_session, trace_calls
 from made_up_ctf import START, MadeUpTrace
 
 SPLIT = ("on_cpu_ns", "runnable_ns", "blocked_ns")
@@ -232,28 +233,11 @@ def test_ctf_that_we_write_says_the_same_to_us_and_to_babeltrace(footfall, timel
     assert not list(footfall.folder.glob("never*"))
 
 
-SESSION = """
-lttng-sessiond --no-kernel --quiet & daemon=$!
-trap 'kill $daemon; wait' EXIT
-for _ in $(seq 200); do lttng list >/dev/null 2>&1 && break; sleep 0.05; done
-lttng --no-sessiond create made-up --output trace
-lttng enable-event -u 'lttng_ust_*'
-lttng add-context -u -t vtid -t vpid -t procname
-lttng start
-LD_PRELOAD=liblttng-ust-cyg-profile.so.1 "$0" 3
-lttng destroy
-"""
-
-
 def test_a_real_session_names_its_functions_from_the_very_binary(footfall, timeline, program):
     shutil.copy(program("split.c", "-finstrument-functions"), footfall.folder / "app")
-    # Root's daemon would use the machine's own folders, and any daemon its agents' ports.
-    alone = ["unshare", "--mount", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
-    private = "mount -t tmpfs none /run && mount -t tmpfs none /dev/shm\n"
-    if subprocess.run([*alone, "sh", "-ec", private]).returncode != 0:
+    if not can_have_a_session():
         pytest.skip("there are no private namespaces here")
-    subprocess.run([*alone, "sh", "-ec", private + SESSION, "./app"], cwd=footfall.folder, check=True, timeout=60,
-                   env={"PATH": "/usr/bin:/bin", "LTTNG_HOME": footfall.folder})
+    trace_calls(footfall.folder, "./app", "3")
     found = timeline("trace")
     assert [found.functions[name]["calls"] for name in ("main", "both", "heavy", "light")] == [1, 1, 3, 3]
     assert found.functions["main"]["wall_ns"] > found.functions["heavy"]["wall_ns"] > 80e6 and found.losses == {}
