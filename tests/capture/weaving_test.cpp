@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include "analysis/timeline/analysis.h"
 #include "capture/timeline/thread_filter.h"
 #include "formats/ffr/layout.h"
 #include "pipeline/file_report.h"
@@ -66,10 +67,43 @@ TEST(Weaving, TheWholeMachineKeepsEveryThread) {
             "10:pid 5 ");
 }
 
+TEST(Weaving, ASwitchThatFtraceLeftOutIsTakenFromPerf) {
+  Heard heard;
+  Weaver weaver(heard);
+  ThreadFilter filter(weaver, false, {});
+  TimelineEvent exec{Woven::kExec, false, 0, 0, 1, 5};
+  filter.add(exec);
+  EXPECT_EQ(filter.confirm_switch_in(0, 2, kUntraced), 5U);
+  TimelineEvent leave{
+      .kind = Woven::kSwitch, .cpu = 0, .time_ns = 3, .tid = 5, .subject = 5, .next = 9};
+  filter.add(leave);
+  filter.confirm_switch_in(0, 4, kUntraced);
+  filter.confirm_switch_in(0, 5, 5);
+  EXPECT_EQ(heard.lines, "1:?>5 1:pid 5 3:5>? 5:?>5 ");
+}
+
+TEST(Weaving, AThreadThatRunsWithoutASwitchHasNoKnownState) {
+  TimelineAnalysis analysis({}, {});
+  analysis.host("");
+  analysis.note_own_recording();
+  analysis.add({.kind = Woven::kSwitch, .cpu = 0, .time_ns = 1, .subject = 5, .next = kUntraced});
+  for (const Woven kind : {Woven::kCall, Woven::kReturn})
+    analysis.add({.kind = kind,
+                  .is_user = true,
+                  .time_ns = kind == Woven::kCall ? 10 : 20,
+                  .tid = 5,
+                  .address = 1,
+                  .text = "f"});
+  Losses losses;
+  const TimelineFunction row = analysis.finish(losses).functions.at(0);
+  EXPECT_EQ(std::pair(row.wall_ns, row.time.known_ns()), std::pair(10UL, 0UL));
+  EXPECT_EQ(losses.list().at(0).kind, "lost-events");
+}
+
 // Each letter is a record at its place in the alphabet, after a loss if it is a capital.
 class LetterRing final : public RingStrand {
  public:
-  LetterRing(Weaver& weaver, uint32_t cpu) : RingStrand(weaver, cpu), weaver_(weaver) {}
+  LetterRing(Weaver& weaver, uint32_t cpu) : RingStrand(weaver, cpu) {}
 
  private:
   std::optional<Record> advance(std::string_view& bytes) override {
@@ -78,9 +112,8 @@ class LetterRing final : public RingStrand {
     bytes.remove_prefix(1);
     return record;
   }
-  void deliver() override { weaver_.add({Woven::kOther, false, 0, cpu(), time_, {}, cpu()}); }
+  void deliver() override { sink().add({Woven::kOther, false, 0, cpu(), time_, {}, cpu()}); }
 
-  Weaver& weaver_;
   int64_t time_ = 0;
 };
 

@@ -2,7 +2,6 @@
 // of `in_handler`.
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -71,14 +70,25 @@ static void* run_another(void* words) {
   return NULL;
 }
 
-// footfall stands still meanwhile.
+// Two processes wake each other, while footfall stands still.
 static void flood(long count) {
-  const int nowhere = open("/dev/null", O_WRONLY);
+  int there[2];
+  int back[2];
+  char letter = 0;
+  if (pipe(there) != 0 || pipe(back) != 0) return;
+  if (fork() == 0) {
+    close(there[1]);
+    while (read(there[0], &letter, 1) == 1 && write(back[1], &letter, 1) == 1) continue;
+    _exit(0);
+  }
   usleep(100000);
   kill(getppid(), SIGSTOP);
-  for (long i = 0; i < count; ++i) usleep(write(nowhere, "", 1) - 1);
+  while (count-- > 0 && write(there[1], &letter, 1) == 1 && read(back[0], &letter, 1) == 1)
+    continue;
   kill(getppid(), SIGCONT);
   usleep(100000);
+  close(there[1]);
+  wait(NULL);
 }
 
 int main(int count, char** words) {

@@ -163,10 +163,8 @@ def test_a_second_threads_exec_goes_on_as_the_first(record, hard, relay, wrapper
     assert found.functions["spin"]["on_cpu_ns"] > 49 * MS and found.functions["spin"]["unknown_ns"] == 0
 
 
-def test_a_full_ring_is_a_gap(record, hard, wrapper, is_root):
-    # With some slack, a sleep of no time is still a switch.
-    found = record("--", "sh", "-c", 'echo 3000 >/proc/self/timerslack_ns; exec "$@"', "sh", hard, "flood", 120_000,
-                   wrapper=wrapper)
+def test_a_full_ring_is_a_gap(record, hard, wrapper):
+    found = record("--", "taskset", "-c", min(os.sched_getaffinity(0)), hard, "flood", 80_000, wrapper=wrapper)
     assert "lost-events" in found.losses and found["discarded_events"] > 0
     assert found.functions["flood"]["unknown_ns"] == found.functions["flood"]["wall_ns"]
 

@@ -70,6 +70,8 @@ void TimelineAnalysis::add_user_event(const TimelineEvent& event) {
   if (counted != 0 && event.cpu != kNoCpu) row.cpus.insert(event.cpu);
   contents_.threadless_events += row.tid ? 0 : counted;
   contents_.has_user_code |= event.kind != kSample;
+  // Another tracer's two clocks may be out of step.
+  if (contents_.is_own_recording) scheduler_.confirm_running(thread);
   UserSpace& space = user_spaces_[event.host];
   const bool has_stack = row.tid && space.open_gaps == 0;
 

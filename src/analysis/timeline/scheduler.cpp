@@ -71,6 +71,15 @@ bool Scheduler::is_sound(uint32_t thread, uint64_t epoch) const {
   return epoch != 0 && epoch == hosts_[ledger_.report.threads[thread].host].sound_epoch();
 }
 
+void Scheduler::confirm_running(uint32_t thread) {
+  Thread& one = threads_[thread];
+  if (one.state == State::kRunning || one.state == State::kUnknown || !is_sound(thread, one.epoch))
+    return;
+  one.state = State::kUnknown;
+  ++missed_switches_;
+  ++hosts_[ledger_.report.threads[thread].host].epoch;
+}
+
 Scheduler::Reading Scheduler::read(uint32_t thread, int64_t time) const {
   const Thread& state = threads_[thread];
   const TimelineThread& row = ledger_.report.threads[thread];
@@ -148,6 +157,7 @@ void Scheduler::switch_out(const TimelineEvent& event, uint32_t cpu, bool is_sou
     if (is_sound) core.idle_ns += ledger_.length(start, now);
     return;
   }
+  if (!ledger_.report.has_every_thread) confirm_running(thread);
   TimelineThread& row = ledger_.report.threads[thread];
   if (!row.pid && event.tid == event.subject) row.pid = event.pid;
   if (is_sound) {

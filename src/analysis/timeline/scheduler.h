@@ -33,6 +33,8 @@ class Scheduler {
 
   // The row of the thread that made the event.
   uint32_t running_thread(const TimelineEvent& event);
+  // It is seen to run. If it was taken to be waiting, a switch is missing.
+  void confirm_running(uint32_t thread);
   uint32_t cpu_row(const TimelineEvent& event);
   Reading read(uint32_t thread, int64_t time) const;
   std::optional<int64_t> running_since(uint32_t thread) const {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "capture/timeline/kernel_tracer.h"
 #include "capture/timeline/lane_strand.h"
 #include "capture/timeline/sample_strand.h"
+#include "capture/timeline/switch_records.h"
 #include "capture/timeline/tracefs.h"
 
 namespace footfall {
@@ -60,7 +60,7 @@ struct TimelineCapture::State {
           std::string("there are no wake-ups, system calls or interrupts, since ") + error.what();
     }
     try {
-      return make_switch_records();
+      return std::make_unique<SwitchRecords>();
     } catch (const Error& error) {
       shortfall.append("; and no context switches, since ").append(error.what());
     }
@@ -97,7 +97,10 @@ int TimelineCapture::milliseconds_to_next_drain() const { return state_->is_busy
 
 void TimelineCapture::drain(TimelineRound& round) {
   const int64_t now = kernel_time();
-  if (state_->kernel) state_->kernel->drain(round.rings);
+  if (state_->kernel) {
+    round.rings.resize(state_->kernel->ring_count());
+    state_->kernel->drain(round.rings);
+  }
   if (round.slots > kMostWaitingSlots && state_->stopped_at == 0) return;
   const LaneFile::Drained drained = state_->lanes.drain(round.lanes, now);
   state_->is_busy = drained.slots > runtime::kLaneSlots / 32;
@@ -154,7 +157,7 @@ std::vector<Ability> probe_timeline() {
     }
   };
   return {
-      probe("timeline_switches", "Timeline of switches", make_switch_records),
+      probe("timeline_switches", "Timeline of switches", [] { const SwitchRecords records; }),
       probe("timeline_kernel", "Timeline with wake-ups", [] { const TracefsInstance instance; })};
 }
 

@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "capture/perf/running_process.h"
-#include "capture/timeline/kernel_tracer.h"
+#include "capture/timeline/switch_records.h"
 #include "capture/timeline/thread_filter.h"
 #include "capture/timeline/tracefs.h"
 #include "formats/tracedat/page.h"
@@ -89,6 +89,31 @@ class FtraceStrand final : public RingStrand {
   bool has_lost_ = false;
 };
 
+// Some kernels leave out every event of certain threads, and so the switch from one of those to the
+// program. The program's own perf records still tell of that.
+class Witness final : public TimelineSink {
+ public:
+  Witness(ThreadFilter& filter, bool has_hosts_ids)
+      : filter_(filter), has_hosts_ids_(has_hosts_ids) {}
+
+  uint32_t host(const std::string& /*name*/) override { return 0; }
+  bool wants_fields() const override { return false; }
+  void add_discarded(uint64_t /*events*/) override {}
+  void add(const TimelineEvent& event) override {
+    if (event.kind != TimelineEvent::Kind::kSwitch || event.next == kUntraced) return;
+    uint32_t& tid =
+        hosts_ids_.try_emplace(event.next, has_hosts_ids_ ? event.next : kUntraced).first->second;
+    tid = filter_.confirm_switch_in(event.cpu, event.time_ns, tid);
+  }
+
+  Losses ignored;
+
+ private:
+  ThreadFilter& filter_;
+  bool has_hosts_ids_;
+  std::unordered_map<uint32_t, uint32_t> hosts_ids_;
+};
+
 class Ftrace final : public KernelTracer {
  public:
   explicit Ftrace(bool follows_all) : follows_all_(follows_all) {
@@ -115,6 +140,11 @@ class Ftrace final : public KernelTracer {
            kilobytes_ > kLeastFtraceKilobytes)
       kilobytes_ /= 2;
     enable_events();
+    try {
+      if (!follows_all) switches_ = std::make_unique<SwitchRecords>();
+    } catch (const Error&) {
+      return;  // the report tells of any switch that is missing
+    }
   }
 
   // What the process forks joins the list, under the id that it has outside any container.
@@ -134,9 +164,13 @@ class Ftrace final : public KernelTracer {
     if (follows_all_) visit_every_cpu();
   }
 
-  void drain(std::vector<std::string>& rings) override {
-    rings.resize(rings_.size());
-    for (size_t i = 0; i < rings.size(); ++i) drain_ring(rings_[i].second, rings[i]);
+  void drain(std::span<std::string> rings) override {
+    for (size_t i = 0; i < rings_.size(); ++i) drain_ring(rings_[i].second, rings[i]);
+    if (switches_) switches_->drain(rings.subspan(rings_.size()));
+  }
+
+  size_t ring_count() const override {
+    return rings_.size() + (switches_ ? switches_->ring_count() : 0);
   }
 
   void stop(bool have_all_ended) override {
@@ -147,6 +181,7 @@ class Ftrace final : public KernelTracer {
          looks < kMostLooks && have_all_ended && !instance_.read("set_event_pid").empty(); ++looks)
       ::usleep(4000);
     if (follows_all_) visit_every_cpu();
+    if (switches_) switches_->stop(have_all_ended);
     instance_.try_write("tracing_on", "0");
   }
 
@@ -159,6 +194,10 @@ class Ftrace final : public KernelTracer {
       strands.push_back(std::make_unique<FtraceStrand>(
           FtraceStrand::Shared{tracepoints_, page_bytes_, filter, weaver, losses}, cpu));
     }
+    if (!switches_) return strands;
+    Witness& witness = witness_.emplace(filter, has_hosts_ids_);
+    std::ranges::move(switches_->strands_into(witness, witness.ignored),
+                      std::back_inserter(strands));
     return strands;
   }
 
@@ -242,6 +281,8 @@ class Ftrace final : public KernelTracer {
   uint32_t own_id_ = 0;
   perf::Tracepoints tracepoints_;
   std::optional<ThreadFilter> filter_;
+  std::unique_ptr<SwitchRecords> switches_;
+  std::optional<Witness> witness_;
 };
 
 }  // namespace

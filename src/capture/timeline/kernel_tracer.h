@@ -20,7 +20,8 @@ class KernelTracer {
   virtual void before_fork() {}
   virtual void before_exec() {}
   // Adds each ring's records to its text; at least all that have come so far.
-  virtual void drain(std::vector<std::string>& rings) = 0;
+  virtual void drain(std::span<std::string> rings) = 0;
+  virtual size_t ring_count() const = 0;
   virtual void stop(bool have_all_ended) = 0;
 
   // These are for the thread that decodes. There is a strand for each ring.
@@ -30,8 +31,5 @@ class KernelTracer {
 // Switches, wake-ups, system calls and interrupts, from a private instance of tracefs. Throws an
 // Error that says why it cannot be had.
 std::unique_ptr<KernelTracer> make_ftrace(bool follows_all);
-
-// The program's switches alone, from perf events, which need no privileges. Throws likewise.
-std::unique_ptr<KernelTracer> make_switch_records();
 
 }  // namespace footfall

@@ -1,3 +1,5 @@
+#include "capture/timeline/switch_records.h"
+
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -6,16 +8,11 @@
 
 #include <utility>
 
-#include "base/descriptor.h"
-#include "capture/perf/ring.h"
-#include "capture/timeline/kernel_tracer.h"
-#include "formats/perf/scheduling.h"
-
 namespace footfall {
 
 namespace {
 
-// It leaves the samples half of what the kernel lets anyone lock.
+// These leave the samples most of what the kernel lets anyone lock.
 constexpr size_t kAllSwitchRingsBytes = 4 << 20;
 constexpr size_t kMostSwitchRingBytes = 2 << 20;
 constexpr size_t kAssuredSwitchRingBytes = 128 << 10;
@@ -35,13 +32,9 @@ struct LossRecord {
 
 class SwitchStrand final : public RingStrand {
  public:
-  SwitchStrand(Weaver& weaver, uint32_t cpu, const perf::Event& event, perf::Scheduling& scheduling,
-               Losses& losses)
-      : RingStrand(weaver, cpu),
-        weaver_(weaver),
-        event_(event),
-        scheduling_(scheduling),
-        losses_(losses) {}
+  SwitchStrand(TimelineSink& events, uint32_t cpu, const perf::Event& event,
+               perf::Scheduling& scheduling, Losses& losses)
+      : RingStrand(events, cpu), event_(event), scheduling_(scheduling), losses_(losses) {}
 
  private:
   std::optional<Record> advance(std::string_view& bytes) override {
@@ -58,13 +51,12 @@ class SwitchStrand final : public RingStrand {
 
   void deliver() override {
     if (!is_loss_) return scheduling_.other_record(record_, false, event_);
-    weaver_.add_discarded(ByteReader(record_).fixed<LossRecord>().count);
+    sink().add_discarded(ByteReader(record_).fixed<LossRecord>().count);
     losses_.add_once(
         "lost-events",
         "the kernel had no room for some context switches before footfall could read them");
   }
 
-  Weaver& weaver_;
   const perf::Event& event_;
   perf::Scheduling& scheduling_;
   Losses& losses_;
@@ -72,86 +64,74 @@ class SwitchStrand final : public RingStrand {
   bool is_loss_ = false;
 };
 
-class SwitchRecords final : public KernelTracer {
- public:
-  SwitchRecords() {
-    perf_event_attr attributes{};
-    attributes.size = sizeof attributes;
-    attributes.type = PERF_TYPE_SOFTWARE;
-    attributes.config = PERF_COUNT_SW_DUMMY;
-    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
-    attributes.disabled = attributes.enable_on_exec = attributes.inherit = 1;
-    attributes.exclude_kernel = attributes.exclude_hv = 1;
-    attributes.context_switch = attributes.task = attributes.comm = attributes.comm_exec = 1;
-    attributes.sample_id_all = attributes.use_clockid = 1;
-    attributes.clockid = CLOCK_MONOTONIC;
-    for (const int cpu : cpus_) {
-      const long fd = ::syscall(SYS_perf_event_open, &attributes, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-      if (fd < 0) {
-        throw Error(
-            describe_errno("perf_event_open is refused", errno) +
-            "; it takes sudo sysctl kernel.perf_event_paranoid=2, and in Docker --cap-add PERFMON");
-      }
-      files_.emplace_back(static_cast<int>(fd));
-    }
-    size_t bytes = std::clamp(std::bit_floor(kAllSwitchRingsBytes / cpus_.size()),
-                              kAssuredSwitchRingBytes, kMostSwitchRingBytes);
-    while (!map_rings(bytes)) {
-      if ((bytes /= 2) < kLeastSwitchRingBytes)
-        throw Error(
-            "no memory may be locked for them; raise ulimit -l, or kernel.perf_event_mlock_kb");
-    }
-    perf::Fields fields({reinterpret_cast<const char*>(&attributes), sizeof attributes}, false);
-    header_.add_event(perf::parse_attributes(fields));
-    header_.follows_any_thread = false;
-    utsname system{};
-    ::uname(&system);
-    header_.kernel_release = system.release;
-  }
-
-  void drain(std::vector<std::string>& rings) override {
-    rings.resize(rings_.size());
-    for (size_t i = 0; i < rings.size(); ++i) {
-      const size_t before = rings[i].size();
-      rings_[i]->drain(rings[i]);
-      if (rings[i].size() - before + kLargestRecordBytes < rings_[i]->bytes()) continue;
-      const LossRecord loss{.time = kernel_time(), .cpu = static_cast<uint64_t>(cpus_[i])};
-      rings[i].append(reinterpret_cast<const char*>(&loss), sizeof loss);
-    }
-  }
-
-  void stop(bool /*have_all_ended*/) override {
-    for (const Descriptor& file : files_) ::ioctl(file.get(), PERF_EVENT_IOC_DISABLE, 0);
-  }
-
-  std::vector<std::unique_ptr<RingStrand>> make_strands(Weaver& weaver, Losses& losses) override {
-    perf::Scheduling& scheduling = scheduling_.emplace(
-        header_, [&weaver] { return &weaver; }, losses);
-    std::vector<std::unique_ptr<RingStrand>> strands;
-    strands.reserve(cpus_.size());
-    for (const int cpu : cpus_)
-      strands.push_back(
-          std::make_unique<SwitchStrand>(weaver, cpu, header_.events()[0], scheduling, losses));
-    return strands;
-  }
-
- private:
-  bool map_rings(size_t bytes) {
-    rings_.clear();
-    return std::ranges::all_of(files_, [&](const Descriptor& file) {
-      return static_cast<bool>(*rings_.emplace_back(std::make_unique<Ring>(file.get(), bytes)));
-    });
-  }
-
-  std::vector<int> cpus_ = online_cpus();
-  std::vector<Descriptor> files_;
-  std::vector<std::unique_ptr<Ring>> rings_;
-  perf::Header header_;
-  std::optional<perf::Scheduling> scheduling_;
-};
-
 }  // namespace
 
-std::unique_ptr<KernelTracer> make_switch_records() { return std::make_unique<SwitchRecords>(); }
+SwitchRecords::SwitchRecords() {
+  perf_event_attr attributes{};
+  attributes.size = sizeof attributes;
+  attributes.type = PERF_TYPE_SOFTWARE;
+  attributes.config = PERF_COUNT_SW_DUMMY;
+  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+  attributes.disabled = attributes.enable_on_exec = attributes.inherit = 1;
+  attributes.exclude_kernel = attributes.exclude_hv = 1;
+  attributes.context_switch = attributes.task = attributes.comm = attributes.comm_exec = 1;
+  attributes.sample_id_all = attributes.use_clockid = 1;
+  attributes.clockid = CLOCK_MONOTONIC;
+  for (const int cpu : cpus_) {
+    const long fd = ::syscall(SYS_perf_event_open, &attributes, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0) {
+      throw Error(
+          describe_errno("perf_event_open is refused", errno) +
+          "; it takes sudo sysctl kernel.perf_event_paranoid=2, and in Docker --cap-add PERFMON");
+    }
+    files_.emplace_back(static_cast<int>(fd));
+  }
+  size_t bytes = std::clamp(std::bit_floor(kAllSwitchRingsBytes / cpus_.size()),
+                            kAssuredSwitchRingBytes, kMostSwitchRingBytes);
+  while (!map_rings(bytes)) {
+    if ((bytes /= 2) < kLeastSwitchRingBytes)
+      throw Error(
+          "no memory may be locked for them; raise ulimit -l, or kernel.perf_event_mlock_kb");
+  }
+  perf::Fields fields({reinterpret_cast<const char*>(&attributes), sizeof attributes}, false);
+  header_.add_event(perf::parse_attributes(fields));
+  header_.follows_any_thread = false;
+  utsname system{};
+  ::uname(&system);
+  header_.kernel_release = system.release;
+}
+
+void SwitchRecords::drain(std::span<std::string> rings) {
+  for (size_t i = 0; i < rings.size(); ++i) {
+    const size_t before = rings[i].size();
+    rings_[i]->drain(rings[i]);
+    if (rings[i].size() - before + kLargestRecordBytes < rings_[i]->bytes()) continue;
+    const LossRecord loss{.time = kernel_time(), .cpu = static_cast<uint64_t>(cpus_[i])};
+    rings[i].append(reinterpret_cast<const char*>(&loss), sizeof loss);
+  }
+}
+
+void SwitchRecords::stop(bool /*have_all_ended*/) {
+  for (const Descriptor& file : files_) ::ioctl(file.get(), PERF_EVENT_IOC_DISABLE, 0);
+}
+
+std::vector<std::unique_ptr<RingStrand>> SwitchRecords::strands_into(TimelineSink& sink,
+                                                                     Losses& losses) {
+  perf::Scheduling& scheduling = scheduling_.emplace(
+      header_, [&sink] { return &sink; }, losses);
+  std::vector<std::unique_ptr<RingStrand>> strands;
+  strands.reserve(cpus_.size());
+  for (const int cpu : cpus_)
+    strands.push_back(
+        std::make_unique<SwitchStrand>(sink, cpu, header_.events()[0], scheduling, losses));
+  return strands;
+}
+
+bool SwitchRecords::map_rings(size_t bytes) {
+  rings_.clear();
+  return std::ranges::all_of(files_, [&](const Descriptor& file) {
+    return static_cast<bool>(*rings_.emplace_back(std::make_unique<Ring>(file.get(), bytes)));
+  });
+}
 
 }  // namespace footfall

@@ -29,6 +29,17 @@ void ThreadFilter::switch_in_at_exec(const TimelineEvent& exec) {
   weaver_.add(event);
 }
 
+uint32_t ThreadFilter::confirm_switch_in(uint32_t cpu, int64_t time, uint32_t tid) {
+  if (const std::optional<Weaver::Running> running = weaver_.thread_on(cpu)) return running->tid;
+  if (is_followed(tid))
+    weaver_.add({.kind = TimelineEvent::Kind::kSwitch,
+                 .cpu = cpu,
+                 .time_ns = time,
+                 .subject = kUntraced,
+                 .next = tid});
+  return tid;
+}
+
 void ThreadFilter::add(TimelineEvent& event) {
   using enum TimelineEvent::Kind;
   const uint32_t tid = event.tid.value_or(0);

@@ -24,6 +24,9 @@ class ThreadFilter {
         enquire_(std::move(enquire)) {}
 
   void add(TimelineEvent& event);
+  // One of the program's threads has just been switched in. If no event has said which, it is
+  // `tid`. Returns which it is.
+  uint32_t confirm_switch_in(uint32_t cpu, int64_t time, uint32_t tid);
 
  private:
   bool is_followed(uint32_t tid) const { return follows_all_ || pids_.contains(tid); }

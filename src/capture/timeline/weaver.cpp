@@ -92,7 +92,7 @@ void RingStrand::deliver_until(int64_t time) {
   using enum TimelineEvent::Kind;
   for (int64_t now = next_time(); next_ && now <= time; now = next_time()) {
     if (next_ && next_->follows_loss) {
-      weaver_.add({is_in_gap_ ? kGapEnd : kGapStart, false, 0, cpu_, now});
+      sink_.add({is_in_gap_ ? kGapEnd : kGapStart, false, 0, cpu_, now});
       is_in_gap_ = !is_in_gap_;
       if (is_in_gap_) continue;
     }

@@ -75,7 +75,7 @@ class Weaver final : public TimelineSink {
 // The records of one CPU's ring, with a gap wherever some were lost.
 class RingStrand : public Strand {
  public:
-  RingStrand(Weaver& weaver, uint32_t cpu) : weaver_(weaver), cpu_(cpu) {}
+  RingStrand(TimelineSink& sink, uint32_t cpu) : sink_(sink), cpu_(cpu) {}
 
   // Whole records, which follow those before.
   void append(std::string bytes);
@@ -93,10 +93,11 @@ class RingStrand : public Strand {
   virtual std::optional<Record> advance(std::string_view& bytes) = 0;
   virtual void deliver() = 0;
 
+  TimelineSink& sink() const { return sink_; }
   uint32_t cpu() const { return cpu_; }
 
  private:
-  Weaver& weaver_;
+  TimelineSink& sink_;
   uint32_t cpu_;
   std::deque<std::string> waiting_;
   std::string current_;

@@ -19,7 +19,9 @@ bool is_of_type(const bt_field* field, bt_field_class_type type) {
 }
 
 std::string_view string_in(const bt_field* field) {
-  return is_of_type(field, BT_FIELD_CLASS_TYPE_STRING) ? bt_field_string_get_value(field) : "";
+  if (!is_of_type(field, BT_FIELD_CLASS_TYPE_STRING)) return "";
+  // In Babeltrace 2.0 an empty one still has the bytes of an earlier event's.
+  return bt_field_string_get_length(field) > 0 ? bt_field_string_get_value(field) : "";
 }
 
 size_t length_of(const bt_field* field) {

@@ -204,19 +204,19 @@ void TimelineChunkReader::read(std::span<const std::string_view> sections) {
         .first;
   };
 
-  TimelineEvent context{.host = host_};
+  TimelineEvent event{.host = host_};
   for (bool follows_gap = number != next_chunk_; !in.empty();) {
     const auto tag = in.fixed<uint8_t>();
     if (tag % kHasContext > static_cast<uint8_t>(TimelineKind::kRename))
       throw BadData("an event is of an unknown kind");
-    context.time_ns += times.varint<int64_t>(INT64_MAX / 2 - context.time_ns);
+    event.time_ns += times.varint<int64_t>(INT64_MAX / 2 - event.time_ns);
     if ((tag & kHasContext) != 0) {
-      context.cpu = in.varint<uint32_t>() - 1;
-      context.tid = read_id(in);
-      context.pid = read_id(in);
-      context.thread_name = text();
+      event.cpu = in.varint<uint32_t>() - 1;
+      event.tid = read_id(in);
+      event.pid = read_id(in);
+      event.thread_name = text();
     }
-    TimelineEvent event = context;
+    event.text = event.detail = {};
     event.kind = static_cast<TimelineKind>(tag % kHasContext);
     event.is_user = (tag & kIsUser) != 0;
     event.is_in_interrupt = (tag & kIsInInterrupt) != 0;

@@ -1,0 +1,34 @@
+// The program's switches alone, from perf events, which need no privileges.
+#pragma once
+
+#include "base/descriptor.h"
+#include "capture/perf/ring.h"
+#include "capture/timeline/kernel_tracer.h"
+#include "formats/perf/scheduling.h"
+
+namespace footfall {
+
+class SwitchRecords final : public KernelTracer {
+ public:
+  // Throws an Error that says why they cannot be had.
+  SwitchRecords();
+
+  void drain(std::span<std::string> rings) override;
+  size_t ring_count() const override { return rings_.size(); }
+  void stop(bool have_all_ended) override;
+  std::vector<std::unique_ptr<RingStrand>> make_strands(Weaver& weaver, Losses& losses) override {
+    return strands_into(weaver, losses);
+  }
+  std::vector<std::unique_ptr<RingStrand>> strands_into(TimelineSink& sink, Losses& losses);
+
+ private:
+  bool map_rings(size_t bytes);
+
+  std::vector<int> cpus_ = online_cpus();
+  std::vector<Descriptor> files_;
+  std::vector<std::unique_ptr<Ring>> rings_;
+  perf::Header header_;
+  std::optional<perf::Scheduling> scheduling_;
+};
+
+}  // namespace footfall
