@@ -19,7 +19,7 @@ class ConvertCommand final : public FileCommand {
             "  footfall convert perf.data --to pprof -o app.pb.gz\n"
             "\nAccesses become memtrace, timeseries, patternconfig, csv, din, callgrind or ffr.\n"
             "Samples become folded, pprof, speedscope or ffr; timelines, perfetto, chrome or ctf.\n"
-            "ffr keeps all that the input holds, and csv all but processes and instruction\n"
+            "ffr keeps all but a timeline, and csv all but processes and instruction\n"
             "counts. memtrace has no sizes; din has no sizes, threads or times."};
   }
 

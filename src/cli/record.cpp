@@ -41,10 +41,11 @@ class RecordCommand final : public Command {
         {"Output", "--samples", "", "Record samples of its stacks instead",
          [this](const std::string&) { wants_samples_ = true; }},
         {"Output", "--timeline", "", "Or when each thread ran, waited and called what",
-         [this](const std::string&) { native_.wants_timeline = true; }},
-        {"With --timeline", "--all-cpus", "", "Trace the whole machine meanwhile; needs root",
-         [this](const std::string&) { native_.follows_all = true; }}};
+         [this](const std::string&) { native_.wants_timeline = true; }}};
     add_strictness_options(options, outputs_);
+    options.push_back({"With --timeline", "--all-cpus", "",
+                       "Trace the whole machine meanwhile; needs root",
+                       [this](const std::string&) { native_.follows_all = true; }});
     add_sampling_options(options);
     add_part_options(options, request_.analysis.selection);
     add_program_options(options, request_);

@@ -202,8 +202,9 @@ Json page_data(const Report& report, const std::vector<SourceExcerpt>& sources,
     Json& timeline = data["timeline"];
     timeline.erase("marks");
     for (Json& cpu : timeline["cpus"]) cpu.erase("busy_over_time");
-    for (Json& function : timeline["functions"])
-      shorten(function["waits"], limits.lines_of_object());
+    for (const char* key : {"functions", "regions"}) {
+      for (Json& row : timeline[key]) shorten(row["waits"], limits.lines_of_object());
+    }
   }
   data["notes"] = notes_of(report);
   clip_texts(data, limits.text_bytes);

@@ -26,7 +26,10 @@ class TimelineText {
   TimelineText(const TimelineReport& timeline, const TextStyle& style)
       : timeline_(timeline),
         style_(style),
-        has_states_(std::ranges::any_of(timeline.cpus, &TimelineCpu::switches)) {}
+        has_states_(std::ranges::any_of(timeline.cpus, &TimelineCpu::switches) ||
+                    std::ranges::any_of(timeline.threads, [](const TimelineThread& thread) {
+                      return thread.time.known_ns() > 0;
+                    })) {}
 
   std::string all() const {
     const size_t threads = std::ranges::count_if(

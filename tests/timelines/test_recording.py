@@ -145,7 +145,28 @@ def test_every_call_is_counted(record, hard, mode, count):
 
 def test_handlers_that_jump_out_of_a_record_cost_no_other(record, hard):
     found = record("--", hard, "jumps", 30)
-    assert found.functions["in_handler"]["calls"] == int(found.stdout.split()[1]) and set(found.losses) <= {"slowed"}
+    assert found.functions["in_handler"]["calls"] == int(found.stdout.split()[1])
+    assert set(found.losses) - {"slowed"} == {"missing-return"}
+
+
+def test_static_functions_of_one_name_stay_apart(footfall, record):
+    step = "static void step(void) {}\n"
+    (footfall.folder / "a.c").write_text(step + "void b(void); int main(void) { step(); b(); }")
+    (footfall.folder / "b.c").write_text(step + "void b(void) { step(); step(); }")
+    subprocess.run("gcc -g -finstrument-functions a.c b.c".split(), cwd=footfall.folder, check=True)
+    found = record("--", "./a.out")
+    assert (found.functions["step"]["calls"], found.functions["step [b.c]"]["calls"]) == (1, 2)
+
+
+@pytest.mark.parametrize("user", ["unprivileged"], indirect=True)
+def test_a_program_that_may_not_be_watched_is_a_loss(footfall, record, wrapper):
+    os.chmod(shutil.copy("/bin/true", footfall.folder / "hidden"), 0o111)
+    assert record("--", "sh", "-c", "./hidden; /bin/true", wrapper=wrapper).losses == {"untraced-program": 1}
+
+
+def test_a_part_with_no_switch_keeps_its_states(footfall, record, relay, wrapper):
+    record("--", relay, wrapper=wrapper)
+    assert "On CPU" in footfall("report", "footfall.ffr", "--since", "30ms", "--until", "30001us").stdout
 
 
 def test_a_library_is_not_taken_for_the_one_that_lay_there_before(footfall, record, hard, program):

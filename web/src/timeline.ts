@@ -14,8 +14,8 @@ function time<Row>(title: string, value: (row: Row) => number): Column<Row> {
   return { title, value, show: (row) => duration(value(row)) };
 }
 
-function splitColumns({ cpus }: Timeline): Column<Split>[] {
-  if (!cpus.some(({ switches }) => switches > 0)) return [];
+function splitColumns({ threads }: Timeline): Column<Split>[] {
+  if (!threads.some((row) => row.switches + row.on_cpu_ns + row.runnable_ns + row.blocked_ns > 0)) return [];
   return [time("On CPU", (row) => row.on_cpu_ns), time("Runnable", (row) => row.runnable_ns),
     time("Blocked", (row) => row.blocked_ns)];
 }

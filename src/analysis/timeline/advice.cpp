@@ -19,7 +19,12 @@ std::vector<std::string> advice_on(const TimelineContents& contents) {
   note(!contents.has_every_thread,
        "Only some threads were traced, so the rest of each core's time is unknown" +
            (is_own ? "; for all: " + as_root + " --all-cpus" : "."));
-  if (!contents.has_wakeups) {
+  // footfall traces wake-ups whenever it does system calls.
+  const bool is_privileged = is_own && (contents.has_system_calls || contents.has_wakeups);
+  note(is_own && contents.has_switches && !is_privileged,
+       "Time on a CPU leaves out the kernel's work of switching threads and ending them, which can "
+       "be a quarter of it where that happens very often.");
+  if (!contents.has_wakeups && !is_privileged) {
     notes.push_back(
         (contents.has_switches ? "Blocked time takes in the wait for a core after it. " : "") +
         (is_own ? "Wake-up latency, wakers, system calls and interrupts need: " + as_root

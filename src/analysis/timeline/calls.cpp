@@ -38,7 +38,12 @@ void Calls::leave(uint32_t thread, uint64_t address, int64_t time) {
   Stack& stack = stack_of(thread);
   size_t depth = stack.frames.size();
   while (depth > 0 && address != 0 && stack.frames[depth - 1].place != address) --depth;
-  while (depth > 0 && stack.frames.size() >= depth) pop(thread, stack, time);
+  while (depth > 0 && stack.frames.size() >= depth) {
+    const Frame& frame = stack.frames.back();
+    if (stack.frames.size() > depth && ledger_.length(frame.start, std::max(time, frame.start)) > 0)
+      ++left_[frame.row];
+    pop(thread, stack, time);
+  }
 }
 
 void Calls::pop(uint32_t thread, Stack& stack, int64_t time) {
@@ -143,6 +148,13 @@ void Calls::note_losses(Losses& losses) const {
     losses.add(kUnendedRegion,
                "a call of the region " + excerpt(regions[region].function.name) +
                    " has no end, and counts for as long as it could be followed",
+               count);
+  }
+  for (const auto& [function, count] : left_) {
+    losses.add("missing-return",
+               "a call of " + excerpt(ledger_.report.functions[function].function.name) +
+                   " was left by a longjmp or an exception, and counts until a caller returned, "
+                   "so its time is too long",
                count);
   }
   if (overflows_ > 0) {

@@ -53,6 +53,7 @@ class Calls {
   std::vector<Stack> stacks_;                // by thread
   std::map<uint32_t, uint64_t> stray_ends_;  // these two by region
   std::map<uint32_t, uint64_t> unended_;
+  std::map<uint32_t, uint64_t> left_;  // by function
   uint64_t overflows_ = 0;
 };
 

@@ -191,16 +191,21 @@ Module* LaneDecoder::find_module(const Binary& binary, std::optional<uint32_t> p
   if (known->second == nullptr)
     losses_.add_once(
         kUnnamedCode,
-        binary.path + " has no names: it was gone or changed before footfall could read it");
+        binary.path + " has no names: it is unreadable, or was gone or changed too soon");
   return known->second;
 }
 
 const LaneDecoder::Functions::value_type& LaneDecoder::function_at(const Binary& binary,
                                                                    Module* module,
                                                                    uint64_t address) {
-  std::string name =
-      module != nullptr ? catalog_.function(module->function_of_address(address)).name : "";
-  if (name.empty()) {
+  const Function& function =
+      catalog_.function(module != nullptr ? module->function_of_address(address) : FunctionId{});
+  std::string name = function.name;
+  if (!name.empty()) {
+    // Static functions of several files may share a name.
+    if (first_files_.try_emplace({name, binary.path}, function.file).first->second != function.file)
+      name += fmt::format(" [{}]", base_name(function.file));
+  } else {
     name = binary.path.empty() ? fmt::format("{:#x}", address)
                                : fmt::format("[{:#x} in {}]", address, base_name(binary.path));
   }

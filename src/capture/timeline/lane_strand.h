@@ -37,6 +37,7 @@ class LaneDecoder {
   std::vector<std::unique_ptr<LaneStrand>> strands_;
   std::map<Binary, Module*> modules_;
   Functions functions_;
+  std::map<Functions::key_type, std::string> first_files_;
   int64_t appended_at_ = 0;
   uint64_t waited_ns_ = 0;
 };

@@ -33,8 +33,13 @@ struct LossRecord {
 class SwitchStrand final : public RingStrand {
  public:
   SwitchStrand(TimelineSink& events, uint32_t cpu, const perf::Event& event,
-               perf::Scheduling& scheduling, Losses& losses)
-      : RingStrand(events, cpu), event_(event), scheduling_(scheduling), losses_(losses) {}
+               perf::Scheduling& scheduling, std::map<uint32_t, std::string>& starting,
+               Losses& losses)
+      : RingStrand(events, cpu),
+        event_(event),
+        scheduling_(scheduling),
+        starting_(starting),
+        losses_(losses) {}
 
  private:
   std::optional<Record> advance(std::string_view& bytes) override {
@@ -49,8 +54,29 @@ class SwitchStrand final : public RingStrand {
     return Record{time, is_loss_ && !follows_record_of_loss};
   }
 
+  // The kernel ends the events of a process that may no longer be watched just after its exec,
+  // before its code is mapped.
+  void follow_start() {
+    perf::Fields fields(record_, false);
+    const perf::RecordHeader header(fields);
+    const uint32_t pid = fields.u32();
+    if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
+      fields.u32();
+      starting_[pid] = fields.last_text();
+    } else if (header.type == PERF_RECORD_MMAP) {
+      starting_.erase(pid);
+    } else if (header.type == PERF_RECORD_EXIT && starting_.contains(pid)) {
+      losses_.add("untraced-program",
+                  starting_.extract(pid).mapped() + " ran unrecorded: it is set-uid or unreadable");
+    }
+  }
+
   void deliver() override {
-    if (!is_loss_) return scheduling_.other_record(record_, false, event_);
+    if (!is_loss_) {
+      follow_start();
+      return scheduling_.other_record(record_, false, event_);
+    }
+    starting_.clear();
     sink().add_discarded(ByteReader(record_).fixed<LossRecord>().count);
     losses_.add_once(
         "lost-events",
@@ -59,6 +85,7 @@ class SwitchStrand final : public RingStrand {
 
   const perf::Event& event_;
   perf::Scheduling& scheduling_;
+  std::map<uint32_t, std::string>& starting_;
   Losses& losses_;
   std::string_view record_;
   bool is_loss_ = false;
@@ -75,7 +102,7 @@ SwitchRecords::SwitchRecords() {
   attributes.disabled = attributes.enable_on_exec = attributes.inherit = 1;
   attributes.exclude_kernel = attributes.exclude_hv = 1;
   attributes.context_switch = attributes.task = attributes.comm = attributes.comm_exec = 1;
-  attributes.sample_id_all = attributes.use_clockid = 1;
+  attributes.mmap = attributes.sample_id_all = attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
   for (const int cpu : cpus_) {
     const long fd = ::syscall(SYS_perf_event_open, &attributes, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -122,8 +149,8 @@ std::vector<std::unique_ptr<RingStrand>> SwitchRecords::strands_into(TimelineSin
   std::vector<std::unique_ptr<RingStrand>> strands;
   strands.reserve(cpus_.size());
   for (const int cpu : cpus_)
-    strands.push_back(
-        std::make_unique<SwitchStrand>(sink, cpu, header_.events()[0], scheduling, losses));
+    strands.push_back(std::make_unique<SwitchStrand>(sink, cpu, header_.events()[0], scheduling,
+                                                     starting_, losses));
   return strands;
 }
 

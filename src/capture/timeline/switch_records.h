@@ -29,6 +29,7 @@ class SwitchRecords final : public KernelTracer {
   std::vector<std::unique_ptr<Ring>> rings_;
   perf::Header header_;
   std::optional<perf::Scheduling> scheduling_;
+  std::map<uint32_t, std::string> starting_;  // names by pid, from an exec to its first mapping
 };
 
 }  // namespace footfall
