@@ -51,6 +51,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_library(IPT_LIBRARY ipt REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(babeltrace REQUIRED IMPORTED_TARGET babeltrace2)
@@ -63,11 +64,11 @@ pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 foreach(folder
-    base model symbols metadata capture/launch capture/perf capture/timeline capture/valgrind
+    base model symbols metadata capture/launch capture/perf capture/pt capture/timeline capture/valgrind
     formats/champsim formats/ctf formats/din formats/dramsim formats/drmemtrace formats/ffr formats/lackey
-    formats/memsys formats/perf formats/pinatrace formats/ramulator formats/text
+    formats/memsys formats/perf formats/pinatrace formats/pt formats/ramulator formats/text
     formats/tracedat formats/xctrace
-    analysis/causes analysis/comparison analysis/context analysis/memory
+    analysis/branches analysis/causes analysis/comparison analysis/context analysis/memory
     analysis/profile analysis/regions analysis/selection analysis/timeline analysis/trace
     render pipeline capi cli)
   add_subdirectory(src/${folder})

@@ -26,6 +26,9 @@ set_target_properties(protobuf_loop PROPERTIES UNITY_BUILD OFF)
 target_include_directories(protobuf_loop SYSTEM PRIVATE ${generated})
 target_link_libraries(protobuf_loop PRIVATE PkgConfig::protobuf)
 
+add_executable(pt_loop EXCLUDE_FROM_ALL pt_loop.cpp)
+target_link_libraries(pt_loop PRIVATE ${IPT_LIBRARY} fmt::fmt)
+
 pkg_check_modules(papi REQUIRED IMPORTED_TARGET papi)
 add_executable(counters counters.cpp)
 target_link_libraries(counters PRIVATE footfall_runtime PkgConfig::papi fmt::fmt)

@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from branches import branch_cost, pt_speed
 from causes import allocation_speed, mends
 from measuring import MEGABYTE, measure, medians
 from profiles import recording_cost, report_speed, xml_speed
@@ -87,7 +88,7 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME",
                         help="a workload (gzip...), allocations, mends, memory, reuse, traces, counters, sampling,"
-                             " perf-data, xctrace, ctf or calls")
+                             " perf-data, xctrace, ctf, calls, branches or pt")
     options = parser.parse_args()
     footfall, programs = str(options.build / "bin" / "footfall"), options.build / "bench"
 
@@ -122,6 +123,10 @@ def main() -> None:
             ctf_speed(footfall, folder, options.repeat)
         if wanted("calls"):
             call_cost(footfall, programs, folder, options.repeat)
+        if wanted("branches"):
+            branch_cost(footfall, workloads, folder, options.repeat)
+        if wanted("pt"):
+            pt_speed(footfall, programs, workloads[:5], folder, options.repeat)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ def _library() -> ctypes.CDLL:
         "set": (ctypes.c_bool, job, text, text),
         "report": (text, job),
         "accesses": (ctypes.c_int64, job, ctypes.c_void_p, ctypes.c_size_t),
+        "pt_features": (text, job),
         "error": (text, job),
         "warning": (text, job),
     }
@@ -71,6 +72,11 @@ class _Job:
             warn(warning.decode())
         if not has_worked:
             raise FootfallError(self._library.footfall_job_error(self._handle).decode())
+
+    def pt_features(self) -> str:
+        text: bytes | None = self._library.footfall_job_pt_features(self._handle)
+        self._check(text is not None)
+        return (text or b"").decode()
 
     def report(self) -> bytes:
         text: bytes = self._library.footfall_job_report(self._handle)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "capi/access_stream.h"
+#include "capture/pt/pmu.h"
 #include "pipeline/file_report.h"
 
 using namespace footfall;
@@ -97,6 +98,11 @@ int64_t footfall_job_accesses(FootfallJob* job, FootfallAccess* out, size_t capa
     if (count < capacity) job->warn_of_losses();
     return static_cast<int64_t>(count);
   });
+}
+
+const char* footfall_job_pt_features(FootfallJob* job) {
+  return job->attempt<const char*>(nullptr,
+                                   [&] { return (job->text = pt::Pmu().report()).c_str(); });
 }
 
 const char* footfall_job_error(const FootfallJob* job) { return job->error.c_str(); }

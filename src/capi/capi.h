@@ -36,6 +36,9 @@ FOOTFALL_EXPORT const char* footfall_job_report(FootfallJob* job);
 FOOTFALL_EXPORT int64_t footfall_job_accesses(FootfallJob* job, FootfallAccess* out,
                                               size_t capacity);
 
+// What this machine's Intel PT can do, as simple-pt's ptfeature prints it.
+FOOTFALL_EXPORT const char* footfall_job_pt_features(FootfallJob* job);
+
 FOOTFALL_EXPORT const char* footfall_job_error(const FootfallJob* job);
 // Takes the oldest warning, or gives null.
 FOOTFALL_EXPORT const char* footfall_job_warning(FootfallJob* job);

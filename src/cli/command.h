@@ -49,6 +49,7 @@ std::unique_ptr<Command> make_trace_command();
 std::unique_ptr<Command> make_timeseries_command();
 std::unique_ptr<Command> make_plot_command();
 std::unique_ptr<Command> make_reuse_command();
+std::unique_ptr<Command> make_branches_command();
 std::unique_ptr<Command> make_meta_command();
 std::unique_ptr<Command> make_doctor_command();
 

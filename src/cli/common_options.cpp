@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
 
 #include "base/error.h"
@@ -103,19 +104,37 @@ void add_part_options(Options& options, Selection& selection) {
                      }});
 }
 
+void add_binary_options(Options& options, const char* group, BinaryPlaces& binaries) {
+  options.push_back(
+      {group, "--elf", "FILE", "A binary that the input ran (repeatable)",
+       [&](const std::string& value) {
+         std::error_code ignored;
+         const size_t at =
+             std::filesystem::exists(value, ignored) ? value.npos : value.rfind("@0x");
+         const std::string path = value.substr(0, at);
+         if (!std::filesystem::is_regular_file(path, ignored))
+           throw UsageError("--elf: " + value + " is not a file");
+         binaries.files.push_back(path);
+         if (at == value.npos) return;
+         const char* const end = value.data() + value.size();
+         const auto [stop, error] = std::from_chars(&value[at + 3], end, binaries.starts[path], 16);
+         if (error != std::errc() || stop != end)
+           throw UsageError("--elf: write where it was loaded as in app@0x555555554000");
+       }});
+  options.push_back(
+      search_path_option(group, "Also look here for binaries (repeatable)", binaries.folders));
+}
+
+Option sideband_option(std::string group, BranchOptions& branches) {
+  return {std::move(group), "--sideband", "FILE", "simple-pt's, if it is not beside the trace",
+          [&](const std::string& value) { branches.sidebands.push_back(value); }};
+}
+
 void add_profile_options(Options& options, ProfileOptions& profile) {
   constexpr const char* kGroup = "Sampled profiles";
   options.push_back({kGroup, "-e,--event", "NAME", "The event, or counter, to weigh by",
                      [&](const std::string& value) { profile.event = value; }});
-  options.push_back({kGroup, "--elf", "FILE", "A binary of a profile or timeline (repeatable)",
-                     [&](const std::string& value) {
-                       if (std::error_code ignored;
-                           !std::filesystem::is_regular_file(value, ignored))
-                         throw UsageError("--elf: " + value + " is not a file");
-                       profile.binaries.files.push_back(value);
-                     }});
-  options.push_back(search_path_option(kGroup, "Also look here for binaries (repeatable)",
-                                       profile.binaries.folders));
+  add_binary_options(options, kGroup, profile.binaries);
   options.push_back({kGroup, "--leaf-addresses", "HOW", "xctrace's: auto (default), keep, correct",
                      [&](const std::string& value) {
                        profile.leaves = static_cast<xctrace::LeafRule>(

@@ -22,6 +22,8 @@ void add_input_options(Options& options, AnalysisOptions& analysis);
 void add_simulation_options(Options& options, AnalysisOptions& analysis);
 void add_part_options(Options& options, Selection& selection);
 void add_profile_options(Options& options, ProfileOptions& profile);
+void add_binary_options(Options& options, const char* group, BinaryPlaces& binaries);
+Option sideband_option(std::string group, BranchOptions& branches);
 void add_timeline_options(Options& options, TimelineOptions& timeline);
 void add_filter_options(Options& options, Selection& selection);
 Option environment_option(EnvironmentPolicy& policy);

@@ -10,17 +10,19 @@ namespace {
 class ConvertCommand final : public FileCommand {
  public:
   CommandInfo info() const override {
-    return {"convert", "Write a trace or profile in another format",
-            "[options] INPUT... --to FORMAT -o FILE",
-            "  footfall convert app.ffr --to memtrace -o memtrace_1.pb\n"
-            "  footfall convert app.ffr --to patternconfig -o memsyspatternconfig_app.json\n"
-            "  footfall convert app.ffr --to callgrind -o callgrind.out.app\n"
-            "  footfall convert drmemtrace.app.dir --to ffr -o app.ffr\n"
-            "  footfall convert perf.data --to pprof -o app.pb.gz\n"
-            "\nAccesses become memtrace, timeseries, patternconfig, csv, din, callgrind or ffr.\n"
-            "Samples become folded, pprof, speedscope or ffr; timelines, perfetto, chrome or ctf.\n"
-            "ffr keeps all but a timeline, and csv all but processes and instruction\n"
-            "counts. memtrace has no sizes; din has no sizes, threads or times."};
+    return {
+        "convert", "Write a trace or profile in another format",
+        "[options] INPUT... --to FORMAT -o FILE",
+        "  footfall convert app.ffr --to memtrace -o memtrace_1.pb\n"
+        "  footfall convert app.ffr --to patternconfig -o memsyspatternconfig_app.json\n"
+        "  footfall convert app.ffr --to callgrind -o callgrind.out.app\n"
+        "  footfall convert drmemtrace.app.dir --to ffr -o app.ffr\n"
+        "  footfall convert perf.data --to pprof -o app.pb.gz\n"
+        "\nAccesses become memtrace, timeseries, patternconfig, csv, din, callgrind or ffr.\n"
+        "Samples become folded, pprof, speedscope or ffr; timelines, perfetto, chrome or ctf.\n"
+        "Branch traces, and the calls in a recording of accesses, become any of those but ctf.\n"
+        "ffr keeps all but a timeline, and csv all but processes and instruction\n"
+        "counts. memtrace has no sizes; din has no sizes, threads or times."};
   }
 
   std::vector<Option> options() override {
@@ -32,6 +34,7 @@ class ConvertCommand final : public FileCommand {
          }},
         output_option("The file to write (default: standard output)")};
     add_source_options(options);
+    options.push_back(sideband_option("Input", analysis().branches));
     add_cache_options(options, analysis());
     add_window_options(options, windows_);
     add_profile_options(options, analysis().profile);

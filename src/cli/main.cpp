@@ -144,6 +144,7 @@ int run(Words words) {
   commands.push_back(make_timeseries_command());
   commands.push_back(make_plot_command());
   commands.push_back(make_reuse_command());
+  commands.push_back(make_branches_command());
   commands.push_back(make_meta_command());
   commands.push_back(make_doctor_command());
 

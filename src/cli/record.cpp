@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "capture/perf/run_counters.h"
+#include "cli/branch_recording.h"
 #include "cli/common_options.h"
 #include "cli/program_command.h"
 #include "pipeline/native_run.h"
@@ -22,6 +23,7 @@ class RecordCommand final : public Command {
             "  footfall record --samples --counters cycles,instructions -- ./app\n"
             "  footfall record --samples --attach 1234 -- sleep 10\n"
             "  footfall record --timeline -- ./app\n"
+            "  footfall record --branches --start-addr main -- ./app\n"
             "  footfall report app.ffr\n"
             "\nA recording holds the names and source lines that it needs, so it can be read\n"
             "on another machine. It also holds the command line, paths and executed code.",
@@ -41,12 +43,15 @@ class RecordCommand final : public Command {
         {"Output", "--samples", "", "Record samples of its stacks instead",
          [this](const std::string&) { wants_samples_ = true; }},
         {"Output", "--timeline", "", "Or when each thread ran, waited and called what",
-         [this](const std::string&) { native_.wants_timeline = true; }}};
+         [this](const std::string&) { native_.wants_timeline = true; }},
+        {"Output", "--branches", "", "Or every call and branch that it takes",
+         [this](const std::string&) { wants_branches_ = true; }}};
     add_strictness_options(options, outputs_);
-    options.push_back({"With --timeline", "--all-cpus", "",
+    options.push_back({"With --timeline or --branches", "--all-cpus", "",
                        "Trace the whole machine meanwhile; needs root",
                        [this](const std::string&) { native_.follows_all = true; }});
     add_sampling_options(options);
+    branches_.add_options(options);
     add_part_options(options, request_.analysis.selection);
     add_program_options(options, request_);
     return options;
@@ -61,8 +66,11 @@ class RecordCommand final : public Command {
     request_.recording = path_;
     if (!sampling_option_.empty() && !wants_samples_)
       throw UsageError(sampling_option_ + " goes with --samples");
+    if (wants_branches_) return record_branches();
+    if (!branches_.any_option().empty())
+      throw UsageError(branches_.any_option() + " goes with --branches");
     if (native_.follows_all && !native_.wants_timeline)
-      throw UsageError("--all-cpus goes with --timeline");
+      throw UsageError("--all-cpus goes with --timeline or --branches");
     if (wants_samples_ || native_.wants_timeline) return record_natively();
     return run_program(std::move(request_), outputs_, [this](const RunOutcome& outcome) {
       return conclude(outcome, counted(outcome.recorded_accesses, "access"));
@@ -113,6 +121,18 @@ class RecordCommand final : public Command {
         });
   }
 
+  int record_branches() {
+    if (wants_memory_ || wants_samples_ || native_.wants_timeline)
+      throw UsageError(
+          "--branches combines with no other kind of recording; one of --memory has the branches "
+          "too");
+    if (!request_.analysis.selection.is_everything() || request_.stop_at_limit)
+      throw UsageError(
+          "with --branches, a part of the run is chosen by --filter, --start-addr and --stop-addr");
+    return branches_.execute(std::move(request_), path_given_ ? std::optional(path_) : std::nullopt,
+                             native_.follows_all, outputs_);
+  }
+
   int record_natively() {
     if (wants_memory_) {
       throw UsageError(std::string("--memory and ") +
@@ -160,6 +180,8 @@ class RecordCommand final : public Command {
   bool event_given_ = false;
   bool wants_memory_ = false;
   bool wants_samples_ = false;
+  bool wants_branches_ = false;
+  BranchRecording branches_;
   RunRequest request_;
   Outputs outputs_;
   std::string path_ = "footfall.ffr";

@@ -8,8 +8,7 @@ namespace {
 class ReportCommand final : public Command {
  public:
   CommandInfo info() const override {
-    return {"report", "Analyse recordings, address traces, profiles and timelines",
-            "[options] INPUT...",
+    return {"report", "Analyse recordings, traces, profiles and timelines", "[options] INPUT...",
             "  footfall report app.ffr\n"
             "  footfall report app.ffr --cache L1=64K:4,L2=4M:16 --format json\n"
             "  footfall report trace.csv.gz -o report.html -o report.json\n"
@@ -19,7 +18,7 @@ class ReportCommand final : public Command {
             "  footfall report lttng-traces/session -o timeline.html\n"
             "\nInputs are recognised by content, compressed or not; - is standard input.\n"
             "They may be from footfall, MemSysExplorer, drmemtrace, ChampSim, lackey, Pin,\n"
-            "Dinero, Ramulator, DRAMsim3, perf, xctrace or LTTng.\n"
+            "Dinero, Ramulator, DRAMsim3, perf, xctrace, LTTng or simple-pt.\n"
             "A text trace has lines of timestamp,addr,op,size, such as 17,0x7f00,R,8."};
   }
 
@@ -38,6 +37,7 @@ class ReportCommand final : public Command {
                        [this](const std::string& value) { analysis_.profile.annotate = value; }});
     add_timeline_options(options, analysis_.timeline);
     add_input_options(options, analysis_);
+    options.push_back(sideband_option("Input", analysis_.branches));
     return options;
   }
 

@@ -16,6 +16,7 @@ void Block::check() const {
   bool sound = record_words >= 1 && retired <= lengths.size() && exit <= BlockExit::kSyscall &&
                accesses.size() <= kMaxBlockAccesses && lengths.size() <= UINT8_MAX &&
                std::accumulate(lengths.begin(), lengths.end(), size_t{0}) == code.size() &&
+               (places.empty() || places.size() == lengths.size()) &&
                (!stack_pointer || stack_pointer->word < record_words);
   uint8_t previous = 0;
   for (const BlockAccess& access : accesses) {

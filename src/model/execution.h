@@ -85,6 +85,10 @@ struct Block {
   // Its value after a call, a return, or an indirect jump that moved it.
   std::optional<RecordedValue> stack_pointer;
   LineId last_line{};  // of its last access; for a call, that is the call's own
+  // Of each instruction, or none. Here a function with no symbol is named by where it starts.
+  std::vector<Place> places;
+  std::optional<uint32_t> function_offset;  // of the first instruction
+  bool is_32_bit = false;
 
   // That of instruction number `index`, or the block's end if it has no such instruction.
   uint64_t instruction_address(size_t index) const;
@@ -97,7 +101,7 @@ struct Block {
 enum class EventKind : uint32_t {
   kThreadSwitch = 1,  // the thread that runs from here on
   kThreadExit,        // of the running thread
-  kTime,              // nanoseconds since 1970
+  kTime,              // by the image's FlowClock
   kSignalEnter,       // signal, low and high end of the handler's stack, interrupted address
   kSignalReturn,      // signal
   kMap,               // address, bytes, file offset, PROT_ bits; the text is the file's path
@@ -115,6 +119,17 @@ enum class EventKind : uint32_t {
   kVariable,       // of that file: address and bytes. The text of these two is the path or name
   kRegionBegin,    // the program's markers; the text is the region's name
   kRegionEnd,
+  kFlowBreak,  // a FlowBreak, and where the thread was about to go, or 0. The text says why
+  kFlowNote,   // the text is something else that a hardware trace tells
+};
+
+// Why the next block of a branch trace may not follow from the last. The numbers are part of the
+// .ffr format.
+enum class FlowBreak : uint8_t {
+  kPause,      // it went into a kernel that is not traced, and will go on where it was
+  kInterrupt,  // it goes into a kernel that is traced, and will come back to where it was
+  kLeft,       // it ran code that the user has left out
+  kLost,       // a part of the trace is missing, or cannot be decoded
 };
 
 // Beside the PROT_ bits of a kMap event.

@@ -65,10 +65,18 @@ void to_recording(Sources& sources, OutputFile& file) {
       throw UsageError("--to ffr keeps all of a profile; choose a part when reading the result");
     return begin().samples(sources.sample_catalog());
   };
-  sources.read({.accesses = begin, .executions = begin, .samples = samples});
+  bool has_branches = false;
+  const auto branches = [&]() -> ExecutionConsumer& {
+    if (!sources.options().selection.is_everything())
+      throw UsageError(
+          "--to ffr keeps all of a branch trace; choose a part when reading the result");
+    has_branches = true;
+    return begin();
+  };
+  sources.read({.accesses = begin, .executions = begin, .samples = samples, .branches = branches});
   begin().finish(to_json(sources.metadata()), sources.losses());
   if (const std::string failure = begin().failure(); !failure.empty()) throw Error(failure);
-  if (begin().accesses() == 0 && sources.sample_catalog().events().empty())
+  if (begin().accesses() == 0 && !has_branches && sources.sample_catalog().events().empty())
     warn_of_no_accesses(sources);
 }
 

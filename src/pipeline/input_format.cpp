@@ -9,6 +9,7 @@
 #include "formats/ffr/reader.h"
 #include "formats/memsys/messages.h"
 #include "formats/perf/reader.h"
+#include "formats/pt/simple_pt.h"
 #include "formats/xctrace/importer.h"
 
 namespace footfall {
@@ -39,6 +40,7 @@ std::optional<InputFormat> binary_format_of(std::string_view head) {
   if (xctrace::is_export(head) || xctrace::is_contents(head)) return kXctrace;
   if (ffr::is_recording(head)) return kRecording;
   if (drmemtrace::is_trace(head)) return kDrmemtrace;
+  if (pt::is_stream(head)) return kIntelPt;
   if (const std::optional<memsys::Shape> shape = memsys::shape_of(head)) {
     return shape->content == memsys::Content::kMemtrace ? kMemtrace : kTimeseries;
   }

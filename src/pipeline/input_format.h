@@ -17,6 +17,7 @@ enum class InputFormat {
   kXctrace,
   kCtf,
   kTraceDat,
+  kIntelPt,
   // The rest are lines of text.
   kText,
   kTextHex,
@@ -30,10 +31,11 @@ enum class InputFormat {
 };
 
 // For --input-format, in the order above. A time series in CSV always shows by its header.
-constexpr std::array<std::string_view, 18> kInputFormatNames = {
-    "ffr",          "memtrace", "timeseries", "drmemtrace", "champsim",  "champsim-cloudsuite",
-    "perf",         "xctrace",  "ctf",        "trace-dat",  "text",      "text-hex",
-    "text-decimal", "lackey",   "pinatrace",  "din",        "ramulator", "dramsim"};
+constexpr std::array<std::string_view, 19> kInputFormatNames = {
+    "ffr",      "memtrace",     "timeseries", "drmemtrace", "champsim", "champsim-cloudsuite",
+    "perf",     "xctrace",      "ctf",        "trace-dat",  "pt",       "text",
+    "text-hex", "text-decimal", "lackey",     "pinatrace",  "din",      "ramulator",
+    "dramsim"};
 
 // Throws UsageError.
 InputFormat parse_input_format(std::string_view name);

@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "analysis/selection/execution_selector.h"
+#include "analysis/selection/flow_selector.h"
 #include "analysis/selection/instruction_limiter.h"
 #include "base/output.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "capture/pt/encoder.h"
 #include "capture/valgrind/capture.h"
 #include "capture/valgrind/recorder.h"
 #include "formats/ffr/writer.h"
@@ -17,6 +19,7 @@
 #include "model/block_expander.h"
 #include "pipeline/execution_tee.h"
 #include "pipeline/memory_pipeline.h"
+#include "pipeline/msr_trace.h"
 #include "pipeline/profiler_files.h"
 
 namespace footfall {
@@ -29,23 +32,45 @@ std::string recorder_path() { return helper_path("footfall-recorder"); }
 
 }  // namespace
 
+RunMetadata metadata_of(const RunRequest& request) {
+  return {std::string(footfall_version()),
+          request.command,
+          std::nullopt,
+          filter_environment(environ, request.environment),
+          this_machine(),
+          request.branches ? request.branches->words : describe(request.analysis.selection),
+          request.build_dir ? build_of_run(*request.build_dir, request.environment) : ""};
+}
+
+std::string msr_trace_path(const RunRequest& request) {
+  const bool has_prefix = request.branches && request.branches->prefix;
+  return (has_prefix ? request.branches->prefix : request.recording).value_or("ptout") + ".trace";
+}
+
+void conclude_recording(ffr::Writer& writer, const RunMetadata& metadata, Losses& losses,
+                        RunOutcome& outcome) {
+  writer.finish(to_json(metadata), losses);
+  outcome.recorded_accesses = writer.accesses();
+  outcome.recorded_bytes += writer.bytes_written();
+  if (writer.failure().empty()) return;
+  losses.add("cut-file", writer.failure() + "; the recording stops there");
+  outcome.failed = true;
+}
+
 LiveRun::LiveRun(RunRequest request)
-    : request_(std::move(request)),
-      metadata_{std::string(footfall_version()),
-                request_.command,
-                std::nullopt,
-                filter_environment(environ, request_.environment),
-                this_machine(),
-                describe(request_.analysis.selection),
-                request_.build_dir ? build_of_run(*request_.build_dir, request_.environment) : ""},
-      program_(request_.command) {
+    : request_(std::move(request)), metadata_(metadata_of(request_)), program_(request_.command) {
   check_recordable(recorder_path(), request_.command[0]);
 }
 
 RunOutcome LiveRun::run() {
   const AnalysisOptions& options = request_.analysis;
+  const BranchRequest branches = request_.branches.value_or(BranchRequest{});
+  std::optional<MsrTrace> msrs;
+  if (branches.traces_msrs) msrs.emplace();
   Catalog catalog;
   ExecutionTee tee;
+  std::optional<pt::Encoder> encoder;
+  if (branches.prefix) tee.add(encoder.emplace(*branches.prefix, branches.hardware));
 
   std::optional<MemoryPipeline> analysis;
   if (request_.analyse) {
@@ -75,6 +100,8 @@ RunOutcome LiveRun::run() {
   ExecutionSelector selector(options.selection, catalog, tee);
   ExecutionConsumer* consumer =
       options.selection.is_everything() ? static_cast<ExecutionConsumer*>(&tee) : &selector;
+  FlowSelector flow_selector(branches.choice, tee);
+  if (!branches.choice.is_everything()) consumer = &flow_selector;
   std::optional<InstructionLimiter> limiter;
   if (request_.profiler && request_.profiler->enable_instruction_threshold) {
     consumer = &limiter.emplace(request_.profiler->instruction_threshold, *consumer);
@@ -91,7 +118,7 @@ RunOutcome LiveRun::run() {
     if (writer && !writer->failure().empty() && !std::exchange(said_write_failed, true)) {
       warn(writer->failure() + "; the program runs on");
     }
-    if (!progress.due()) return progress.is_shown();
+    if (request_.branches || !progress.due()) return progress.is_shown();
     // A program that is all but idle may be waiting at a prompt, where the line would be in the
     // way.
     const uint64_t accesses = analysis ? analysis->accesses_seen() : writer->accesses();
@@ -110,11 +137,15 @@ RunOutcome LiveRun::run() {
   CountReader read_counts;
   if (analysis && consumer == &tee)
     read_counts = std::bind_front(&MemoryPipeline::read_counts, &*analysis);
-  const CaptureResult result = capture(
-      program_, {recorder_path(), request_.search_paths, has_enough, tick, warn, read_counts},
-      catalog, *consumer, losses);
+  const CaptureResult result =
+      capture(program_,
+              {recorder_path(), request_.search_paths, has_enough, tick, warn, read_counts,
+               request_.branches.has_value(), request_.branches || request_.recording},
+              catalog, *consumer, losses);
   progress.clear();
   for (const std::string& sentence : selector.disappointments()) options.warn(sentence);
+
+  for (const std::string& sentence : flow_selector.disappointments()) options.warn(sentence);
 
   RunOutcome outcome;
   outcome.failed = result.failed;
@@ -130,15 +161,9 @@ RunOutcome LiveRun::run() {
     outcome.notes.push_back("the program was ended at the threshold of " +
                             counted(limiter->instructions(), "instruction"));
   }
-  if (writer) {
-    writer->finish(to_json(metadata_), losses);
-    outcome.recorded_accesses = writer->accesses();
-    outcome.recorded_bytes = writer->bytes_written();
-    if (!writer->failure().empty()) {
-      losses.add("cut-file", writer->failure() + "; the recording stops there");
-      outcome.failed = true;
-    }
-  }
+  if (writer) conclude_recording(*writer, metadata_, losses, outcome);
+  if (encoder) outcome.recorded_bytes += encoder->finish();
+  if (msrs) outcome.notes.push_back(msrs->save(msr_trace_path(request_)));
   outcome.report.metadata = metadata_;
   outcome.report.losses = losses.list();
   if (analysis) analysis->finish(outcome.report);

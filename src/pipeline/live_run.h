@@ -5,12 +5,23 @@
 #include <vector>
 
 #include "capture/launch/program.h"
+#include "capture/pt/pmu.h"
 #include "formats/memsys/config.h"
 #include "metadata/environment.h"
 #include "pipeline/options.h"
 #include "render/report.h"
 
 namespace footfall {
+
+// For a branch trace.
+struct BranchRequest {
+  FlowChoice choice;
+  pt::RecordOptions hardware;
+  std::optional<std::string> prefix;  // of simple-pt's files
+  bool traces_msrs = false;
+  bool prints_registers = false;
+  std::vector<std::string> words;  // the options that made the choice
+};
 
 struct RunRequest {
   std::vector<std::string> command;
@@ -22,6 +33,7 @@ struct RunRequest {
   std::vector<std::string> search_paths;
   bool stop_at_limit = false;
   std::optional<std::string> build_dir;
+  std::optional<BranchRequest> branches;
 };
 
 struct RunOutcome {
@@ -33,6 +45,17 @@ struct RunOutcome {
   uint64_t recorded_bytes = 0;
   std::vector<std::string> notes;  // on how it was recorded
 };
+
+namespace ffr {
+class Writer;
+}
+
+// Of a run that is about to start.
+RunMetadata metadata_of(const RunRequest& request);
+std::string msr_trace_path(const RunRequest& request);
+// Ends the file, and says in `losses` and `outcome` how that went.
+void conclude_recording(ffr::Writer& writer, const RunMetadata& metadata, Losses& losses,
+                        RunOutcome& outcome);
 
 // Runs a program, analysing or recording it or both. A process makes at most one of these, before
 // any thread: see Program.

@@ -155,10 +155,7 @@ RunOutcome NativeRun::run() {
                orphans);
   if (!attach_) metadata_.exit_status = program_.status();
 
-  writer.finish(to_json(metadata_), losses);
-  outcome.failed = !writer.failure().empty();
-  if (outcome.failed) losses.add("cut-file", writer.failure() + "; the recording stops there");
-  outcome.recorded_bytes = writer.bytes_written();
+  conclude_recording(writer, metadata_, losses, outcome);
   outcome.report.metadata = metadata_;
   outcome.report.losses = losses.list();
   outcome.notes = catalog.notes();

@@ -29,6 +29,11 @@ struct TimelineOptions {
   bool wants_picture = false;
 };
 
+struct BranchOptions {
+  std::vector<std::string> sidebands;
+  bool wants_ticks = false;
+};
+
 struct AnalysisOptions {
   std::optional<InputFormat> input_format;  // otherwise the content shows it
   bool needs_operations = true;             // see Import
@@ -40,6 +45,7 @@ struct AnalysisOptions {
   std::optional<uint32_t> jobs;  // otherwise every usable core
   ProfileOptions profile;
   TimelineOptions timeline;
+  BranchOptions branches;
   bool show_progress = false;
   // Given what the user should know that is not a loss.
   std::function<void(const std::string&)> warn = [](const std::string&) {};

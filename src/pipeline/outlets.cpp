@@ -17,12 +17,45 @@ bool Outlets::wants_only_timeline() const {
                                    options_.timeline.since_ns || options_.timeline.until_ns);
 }
 
+bool Outlets::wants_only_branches() const {
+  return (destination_.branches || destination_.packets) && !destination_.accesses &&
+         !destination_.samples && !destination_.timeline;
+}
+
+bool Outlets::wants_spare_branches() const {
+  return destination_.packets ||
+         (destination_.branches && !(destination_.accesses && wants_only_timeline()));
+}
+
+ExecutionConsumer& Outlets::branches(const std::string& name) {
+  if (destination_.packets)
+    throw Error(name + " was recorded by instrumentation, so it has no Intel PT packets");
+  if (!destination_.branches) {
+    throw Error(name +
+                " is a branch trace, and holds no accesses; `footfall branches` and `report` read "
+                "it, and `convert` makes it perfetto or folded");
+  }
+  Selection part = options_.selection;
+  part.pid = part.thread = std::nullopt;
+  if (!part.is_everything())
+    throw Error(name + " is read as a branch trace, but " + describe(part)[0] +
+                " chooses among accesses");
+  if ((options_.timeline.since_ns || options_.timeline.until_ns) &&
+      (destination_.accesses || !destination_.timeline))
+    check_wants_accesses(name);
+  return destination_.branches();
+}
+
 void Outlets::check_wants_accesses(const std::string& name) const {
   if (has_series_) refuse_mixture(name);
   if (options_.timeline.since_ns || options_.timeline.until_ns)
     throw UsageError("--since and --until choose a part of a timeline, and " + name +
                      " is not read as one");
   if (destination_.accesses) return;
+  if (wants_only_branches())
+    throw UnknownFormat(name +
+                        " holds no branch trace; expected a recording from `footfall record "
+                        "--branches` or `--memory`, or Intel PT from perf or simple-pt");
   if (!destination_.samples)
     throw UnknownFormat(name +
                         " holds no timeline; expected a CTF trace, trace.dat, perf.data, or a "
@@ -38,6 +71,8 @@ AccessConsumer& Outlets::all_accesses() {
 }
 
 ExecutionConsumer& Outlets::executions(const std::string& name) {
+  if (!destination_.accesses && (destination_.branches || destination_.packets))
+    return branches(name);
   check_wants_accesses(name);
   if (executions_ != nullptr) return *executions_;
   executions_ =
@@ -88,6 +123,7 @@ WindowSink& Outlets::windows(const std::string& name, bool is_first) {
 }
 
 TimelineSink& Outlets::timeline(const std::string& name) {
+  if (wants_only_branches()) check_wants_accesses(name);
   if (!destination_.timeline) {
     throw Error(name +
                 " is a timeline; `footfall report` reads it, and `convert` makes it perfetto, "

@@ -19,10 +19,14 @@ class Outlets {
   SampleSink& samples(const std::string& name);
   WindowSink& windows(const std::string& name, bool is_first);
   TimelineSink& timeline(const std::string& name);
+  ExecutionConsumer& branches(const std::string& name);
 
   // For an input that holds a timeline beside its samples; null if it is to be left out.
   TimelineSink* spare_timeline(const std::string& name);
   bool wants_only_timeline() const;
+  bool wants_only_branches() const;
+  // Whether a hardware trace beside a profile's samples is to be read too.
+  bool wants_spare_branches() const;
 
   void finish();
 

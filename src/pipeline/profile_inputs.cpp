@@ -5,8 +5,10 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "capture/perf/kernel_code.h"
 #include "capture/perf/sample_decoder.h"
 #include "formats/perf/reader.h"
+#include "formats/pt/perf_trace.h"
 
 namespace footfall {
 
@@ -14,13 +16,19 @@ RunMetadata read_perf_data(Input& input, std::span<Input> side_files, const Bina
                            SampleCatalog& catalog, const PerfDestination& destination,
                            Losses& losses) {
   perf::Header header;
+  pt::PerfTrace collector(input.name(), losses);
+  perf::TraceSink* const trace_sink = destination.hardware_trace ? &collector : nullptr;
   if (destination.samples != nullptr) {
     SampleDecoder decoder(header, std::nullopt, places, catalog, *destination.samples, losses);
-    perf::read(input, side_files, header, decoder, losses, destination.timeline);
+    perf::read(input, side_files, header, decoder, losses, destination.timeline, trace_sink);
     decoder.finish();
   } else {
     perf::RecordSink nobody;
-    perf::read(input, side_files, header, nobody, losses, destination.timeline);
+    perf::read(input, side_files, header, nobody, losses, destination.timeline, trace_sink);
+  }
+  if (pt::Trace* trace = collector.finish(header)) {
+    trace->is_of_running_kernel = is_of_this_machine(header);
+    destination.hardware_trace(*trace);
   }
   RunMetadata metadata;
   metadata.command = header.command;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/perf/scheduling.h"
+#include "formats/pt/trace.h"
 #include "formats/xctrace/importer.h"
 #include "metadata/run_metadata.h"
 #include "pipeline/options.h"
@@ -11,6 +12,8 @@ namespace footfall {
 struct PerfDestination {
   SampleSink* samples;  // null if they are not wanted
   perf::BeginTimeline timeline;
+  // Called last, if the file has one. Without it the trace is left unread.
+  std::function<void(pt::Trace&)> hardware_trace;
 };
 
 // Gives what the file says of its run.

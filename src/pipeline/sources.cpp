@@ -16,10 +16,12 @@
 #include "formats/memsys/memtrace.h"
 #include "formats/memsys/series_csv.h"
 #include "formats/memsys/timeseries.h"
+#include "formats/pt/perf_trace.h"
 #include "formats/tracedat/reader.h"
 #include "pipeline/outlets.h"
 #include "pipeline/profile_inputs.h"
 #include "pipeline/text_formats.h"
+#include "pipeline/trace_inputs.h"
 
 namespace footfall {
 
@@ -48,6 +50,7 @@ class Sources::Reading {
         options_(owner.options_),
         destination_(destination),
         outlets_(owner, destination),
+        traces_(owner, destination, outlets_),
         progress_(options_.show_progress) {}
 
   void read_path(const std::string& path) {
@@ -57,7 +60,7 @@ class Sources::Reading {
       throw Error(path + std::string(kRawAdvice));
     // A shell's wildcard names these along with the threads.
     if (owner_.paths_.size() > 1 && drmemtrace::is_companion(path)) return;
-    read_packed(open(path));
+    for (const std::string& file : traces_.files_for(path)) read_packed(open(file));
   }
 
   void read_packed(Input packed) {
@@ -90,6 +93,7 @@ class Sources::Reading {
     if (!threads_.empty()) drmemtrace::read(threads_, import_for(threads_[0]));
     import_xctrace();
     read_ctf();
+    traces_.finish(owner_.packet_counts_);
     progress_.clear();
     outlets_.finish();
   }
@@ -178,6 +182,9 @@ class Sources::Reading {
         owner_.losses_.add("cut-file", input.name() + ": " + input.damage());
       return owner_.formats_.push_back(kCtf);
     }
+    if ((options_.input_format ? options_.input_format == kIntelPt : !binary_format_of(head)) &&
+        traces_.add_companion(input, head))
+      return owner_.formats_.push_back(kIntelPt);
     std::optional<InputFormat> format =
         options_.input_format ? options_.input_format : binary_format_of(head);
     if (!format && is_json(head)) {
@@ -214,6 +221,7 @@ class Sources::Reading {
     if (format == kPerfData) return read_perf(input, {});
     if (format == kTraceDat)
       return tracedat::read(input, outlets_.timeline(input.name()), owner_.losses_);
+    if (format == kIntelPt) return traces_.add_stream(input);
     if (format == kXctrace) return read_xctrace(input);
     if (format == kTimeseries)
       return memsys::read_timeseries(input, windows_for(input), owner_.losses_);
@@ -229,12 +237,24 @@ class Sources::Reading {
       has_timeline = true;
       return outlets_.spare_timeline(input.name());
     };
-    SampleSink* const samples =
-        outlets_.wants_only_timeline() ? nullptr : &outlets_.samples(input.name());
+    SampleSink* const samples = outlets_.wants_only_timeline() || outlets_.wants_only_branches()
+                                    ? nullptr
+                                    : &outlets_.samples(input.name());
+    bool has_trace = false;
+    std::function<void(pt::Trace&)> take_trace;
+    if (outlets_.wants_spare_branches()) {
+      take_trace = [&](pt::Trace& trace) {
+        has_trace = true;
+        traces_.read(trace, owner_.packet_counts_);
+      };
+    }
     RunMetadata metadata =
         read_perf_data(input, side_files, options_.profile.binaries, owner_.sample_catalog_,
-                       {samples, timeline}, owner_.losses_);
-    if (samples == nullptr && !has_timeline) {
+                       {samples, timeline, take_trace}, owner_.losses_);
+    if (outlets_.wants_only_branches() && !has_trace)
+      throw Error(input.name() +
+                  " holds no Intel PT; record that with `perf record -e intel_pt//u`");
+    if (samples == nullptr && !has_timeline && !has_trace) {
       throw Error(input.name() +
                   " holds no timeline; record one with `perf sched record`, or with `perf record "
                   "--switch-events --sample-cpu`");
@@ -302,7 +322,26 @@ class Sources::Reading {
       has_given |= sink != nullptr;
       return sink;
     };
+    consumers.branches = [&](std::string_view json) -> ExecutionConsumer& {
+      take_metadata(json);
+      return outlets_.branches(input.name());
+    };
+    pt::PerfTrace collector(input.name(), owner_.losses_);
+    perf::Header header;
+    FlowChoice choice;
+    consumers.hardware_trace = [&](const ffr::TracePart& part) {
+      if (!destination_.packets) outlets_.branches(input.name());
+      choice = part.choice;
+      collector.read_records(part.preamble, part.records, header);
+    };
     take_metadata(ffr::read(input, owner_.catalog_, consumers, owner_.losses_));
+    if (pt::Trace* trace = collector.finish(header)) {
+      trace->choice = choice;
+      const auto kernel = header.build_ids.find("[kernel.kallsyms]");
+      trace->is_of_running_kernel =
+          kernel != header.build_ids.end() && is_same_build(kernel->second, build_id_of_kernel());
+      traces_.read(*trace, owner_.packet_counts_);
+    }
     if (has_timeline && !has_given) outlets_.timeline(input.name());  // which says why not
   }
 
@@ -328,6 +367,7 @@ class Sources::Reading {
   const AnalysisOptions& options_;
   const Destination& destination_;
   Outlets outlets_;
+  TraceInputs traces_;
   Progress progress_;
   std::optional<ScratchFile> scratch_;
   std::vector<Input> threads_;  // of drmemtraces, which are read last

@@ -16,6 +16,10 @@
 
 namespace footfall {
 
+namespace pt {
+struct Trace;
+}
+
 // What a command does with the inputs. The first two are called at most once, when they are first
 // needed; by then a first input that is a recording has given its metadata.
 struct Destination {
@@ -32,6 +36,11 @@ struct Destination {
   // Without it, an input that holds only a timeline is refused. It is called at most once.
   std::function<TimelineSink&()> timeline{};
   bool takes_contents = false;  // xctrace's table of them, with no export beside it
+  // For branch traces, and for recordings of accesses if those are not wanted. Without it they are
+  // refused. It may be called many times.
+  std::function<ExecutionConsumer&()> branches{};
+  // If it is there, it is given each Intel PT trace in place of a decoder.
+  std::function<void(const pt::Trace&)> packets{};
 };
 
 // The inputs are one whole in which each has its own address spaces, but for the threads of a
@@ -55,6 +64,9 @@ class Sources {
   // Those of an xctrace table of contents that came with no export.
   const std::vector<xctrace::ListedTable>& listed_tables() const { return listed_tables_; }
 
+  // Of all Intel PT traces, by kind; empty if there were none.
+  const std::vector<uint64_t>& packet_counts() const { return packet_counts_; }
+
   // The first input's, with this selection added.
   RunMetadata metadata() const;
   bool has_read(InputFormat format) const;
@@ -72,6 +84,7 @@ class Sources {
   Catalog catalog_;
   SampleCatalog sample_catalog_{catalog_};
   std::vector<xctrace::ListedTable> listed_tables_;
+  std::vector<uint64_t> packet_counts_;
   Losses losses_;
   RunMetadata metadata_;
   std::vector<InputFormat> formats_;  // of each input

@@ -172,6 +172,7 @@ Json report_json(const Report& report, std::optional<size_t> top, bool with_seri
   add_counters(root, report, top);
   if (report.profile) root["profile"] = profile_json(*report.profile, top);
   if (report.timeline) root["timeline"] = timeline_json(*report.timeline, top);
+  if (report.branches) root["branches"] = branches_json(*report.branches, top);
   for (const ExportAdvice& table : report.export_advice)
     root["xctrace_tables"].push_back(
         {{"schema", table.schema}, {"has_samples", table.has_samples}, {"command", table.command}});

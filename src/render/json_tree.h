@@ -40,6 +40,8 @@ Json timeline_json(const TimelineReport& timeline, std::optional<size_t> top);
 // Its slices for the page, in at most 3 MB.
 Json lanes_json(const TimelineReport& timeline);
 
+Json branches_json(const BranchReport& branches, std::optional<size_t> top);
+
 void add_counters(Json& root, const Report& report, std::optional<size_t> top);
 
 // A table gets a line for each row, and so does an object down to the second level.

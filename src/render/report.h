@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/branches/report.h"
 #include "analysis/causes/explanation.h"
 #include "analysis/memory/report.h"
 #include "analysis/profile/report.h"
@@ -34,6 +35,7 @@ struct Report {
   std::optional<ProfileReport> profile{};
   std::vector<ExportAdvice> export_advice{};
   std::optional<TimelineReport> timeline{};
+  std::optional<BranchReport> branches{};
 };
 
 // Lists are complete unless `top` is given.

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "model/function_name.h"
+#include "render/branch_text.h"
 #include "render/counters.h"
 #include "render/profile_text.h"
 #include "render/text_charts.h"
@@ -33,6 +34,7 @@ std::string title(const Report& report, const TextStyle& style) {
   const std::string status = describe_status(metadata.exit_status.value_or(0));
   const std::string lead = report.counters   ? "Counters: "
                            : report.memory   ? "Memory report: "
+                           : report.branches ? "Branch trace: "
                            : report.profile  ? "Profile: "
                            : report.timeline ? "Timeline: "
                                              : "Contents: ";
@@ -256,6 +258,9 @@ std::string render_text(const Report& report, const TextStyle& style) {
   if (report.timeline)
     out +=
         (report.memory || report.profile ? "\n" : "") + timeline_section(*report.timeline, style);
+  if (report.branches)
+    out += (report.memory || report.profile || report.timeline ? "\n" : "") +
+           branches_section(*report.branches, style);
   if ((report.profile || report.timeline) && !notes_of(report).empty()) out += "\n";
   for (const std::string& note : notes_of(report)) out += wrap("Note: " + note, style.width);
   if (!report.losses.empty()) out += "\n";

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/bytes.h"
@@ -90,6 +91,14 @@ std::string BinaryFinder::in_perf_cache(const std::string& build_id, std::string
 BinaryFinder::Found BinaryFinder::find(const Binary& binary,
                                        std::span<const std::string> further_paths,
                                        bool is_from_this_machine) {
+  Located found = locate(binary, further_paths, is_from_this_machine, false);
+  Module* const module = found.file ? &open(binary.path, std::move(found.file)) : nullptr;
+  return {module, found.build_id, found.doubt};
+}
+
+BinaryFinder::Located BinaryFinder::locate(const Binary& binary,
+                                           std::span<const std::string> further_paths,
+                                           bool is_from_this_machine, bool trusts_path) const {
   const std::string name(base_name(binary.path));
   const bool has_id = !binary.build_id.empty();
   std::vector<std::string> paths(further_paths.begin(), further_paths.end());
@@ -105,6 +114,11 @@ BinaryFinder::Found BinaryFinder::find(const Binary& binary,
                                (folder + "/").append(binary.path), (folder + "/").append(name)});
   }
 
+  const bool is_trusted = trusts_path && !has_id && binary.inode == 0;
+  // What the user names comes before what happens to be there.
+  if (is_trusted)
+    std::rotate(paths.begin(), paths.begin() + static_cast<ptrdiff_t>(first_offered), paths.end());
+
   std::string doubt;
   for (size_t i = 0; i < paths.size(); ++i) {
     Descriptor file = paths[i] == kVdso ? copy_of_vdso() : open_regular(paths[i]);
@@ -113,9 +127,10 @@ BinaryFinder::Found BinaryFinder::find(const Binary& binary,
     Likeness likeness = !has_id ? likeness_by_inode(binary, file, is_from_this_machine)
                         : is_same_build(binary.build_id, *id) ? Likeness::kSame
                                                               : Likeness::kOther;
-    if (!has_id && i >= first_offered) likeness = std::max(likeness, Likeness::kUnproven);
+    if (!has_id && (is_trusted || i >= first_offered))
+      likeness = std::max(likeness, Likeness::kUnproven);
     if (likeness != Likeness::kOther) {
-      return {&symbolizer_.open(binary.path, 0, std::move(file)), *id,
+      return {std::move(file), *id,
               likeness == Likeness::kSame
                   ? ""
                   : "no build id was recorded, so " + paths[i] + " may be another version"};
@@ -125,7 +140,7 @@ BinaryFinder::Found BinaryFinder::find(const Binary& binary,
                    : "nothing shows that the file here is the recorded one; if it is, name it with "
                      "--elf";
   }
-  return {nullptr, "", doubt};
+  return {{}, "", doubt};
 }
 
 bool is_same_build(std::string_view recorded, std::string_view found) {

@@ -12,6 +12,7 @@ namespace footfall {
 struct BinaryPlaces {
   std::vector<std::string> files;
   std::vector<std::string> folders;
+  std::map<std::string, uint64_t> starts{};  // where some of the files were loaded
 };
 
 class BinaryFinder {
@@ -28,6 +29,19 @@ class BinaryFinder {
   // It also tries `further_paths`, which should lead to the same file as the binary's path.
   Found find(const Binary& binary, std::span<const std::string> further_paths = {},
              bool is_from_this_machine = false);
+
+  // The same search, which any thread may make, since it reads no names. With `trusts_path`, a
+  // binary that nothing else identifies is the file at its path.
+  struct Located {
+    Descriptor file;
+    std::string build_id;
+    std::string doubt;
+  };
+  Located locate(const Binary& binary, std::span<const std::string> further_paths,
+                 bool is_from_this_machine, bool trusts_path) const;
+  Module& open(const std::string& path, Descriptor file) {
+    return symbolizer_.open(path, 0, std::move(file));
+  }
 
   // Where perf keeps its copy of something with this build id.
   static std::string in_perf_cache(const std::string& build_id, std::string_view name);

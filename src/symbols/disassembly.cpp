@@ -5,12 +5,65 @@
 
 namespace footfall {
 
+namespace {
+
+ZydisDecoder decoder_for(bool is_64_bit) {
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
+                   is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+  return decoder;
+}
+
+BlockExit exit_of(const ZydisDecodedInstruction& decoded) {
+  switch (decoded.mnemonic) {
+    case ZYDIS_MNEMONIC_CALL:
+      return BlockExit::kCall;
+    case ZYDIS_MNEMONIC_JMP:
+      return decoded.raw.imm[0].is_relative != 0 ? BlockExit::kJump : BlockExit::kIndirectJump;
+    case ZYDIS_MNEMONIC_XBEGIN:  // these three change the flow only by an abort
+    case ZYDIS_MNEMONIC_XEND:
+    case ZYDIS_MNEMONIC_XABORT:
+      return BlockExit::kFallThrough;
+    default:
+      break;
+  }
+  switch (decoded.meta.category) {
+    case ZYDIS_CATEGORY_COND_BR:
+      return BlockExit::kBranch;
+    case ZYDIS_CATEGORY_RET:
+    case ZYDIS_CATEGORY_SYSRET:
+      return BlockExit::kReturn;
+    case ZYDIS_CATEGORY_SYSCALL:
+    case ZYDIS_CATEGORY_INTERRUPT:
+      return BlockExit::kSyscall;
+    default:
+      return BlockExit::kFallThrough;
+  }
+}
+
+}  // namespace
+
+std::optional<InstructionFlow> flow_of(std::string_view code, uint64_t address, bool is_64_bit) {
+  const ZydisDecoder decoder = decoder_for(is_64_bit);
+  ZydisDecodedInstruction decoded;
+  if (!ZYAN_SUCCESS(
+          ZydisDecoderDecodeInstruction(&decoder, nullptr, code.data(), code.size(), &decoded)))
+    return std::nullopt;
+  InstructionFlow flow{decoded.length, exit_of(decoded), std::nullopt, false};
+  if (flow.exit == BlockExit::kFallThrough) return flow;
+  if (decoded.raw.imm[0].is_relative != 0) {
+    flow.target = (address + decoded.length + decoded.raw.imm[0].value.u) &
+                  (is_64_bit ? UINT64_MAX : UINT32_MAX);
+  }
+  flow.is_far = flow.exit == BlockExit::kSyscall ||
+                decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+                (flow.exit == BlockExit::kReturn && decoded.mnemonic != ZYDIS_MNEMONIC_RET);
+  return flow;
+}
+
 std::vector<Instruction> disassemble(const Module::Code& code) {
   if (code.machine != EM_X86_64 && code.machine != EM_386) return {};
-  const bool is_long = code.machine == EM_X86_64;
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, is_long ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-                   is_long ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+  const ZydisDecoder decoder = decoder_for(code.machine == EM_X86_64);
   ZydisFormatter formatter;
   ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
   ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);

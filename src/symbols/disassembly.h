@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/execution.h"
 #include "symbols/symbolizer.h"
 
 namespace footfall {
@@ -12,5 +13,17 @@ struct Instruction {
 
 // In Intel's syntax. Nothing unless it is code for x86.
 std::vector<Instruction> disassemble(const Module::Code& code);
+
+// What an x86 instruction does to the flow of control.
+struct InstructionFlow {
+  uint8_t length = 0;
+  BlockExit exit =
+      BlockExit::kFallThrough;     // a far call is a system call, and a far return a return
+  std::optional<uint64_t> target;  // if the instruction itself says
+  bool is_far = false;
+};
+
+// Of the first one in `code`; nothing if that is invalid or cut.
+std::optional<InstructionFlow> flow_of(std::string_view code, uint64_t address, bool is_64_bit);
 
 }  // namespace footfall

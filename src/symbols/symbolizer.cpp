@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "model/execution.h"
 #include "model/function_name.h"
 #include "symbols/source_map.h"
 #include "symbols/symbol_table.h"
@@ -80,17 +81,60 @@ class ElfModule final : public Module {
   }
 
   LineId line_at(uint64_t file_offset) override {
-    const auto [found, added] = lines_.try_emplace(file_offset);
-    if (!added) return found->second;
-    if (const std::optional<uint64_t> address = address_of(file_offset)) {
-      found->second = catalog_.intern(sources_->line_at(*address));
-    }
+    const std::optional<uint64_t> address = address_of(file_offset);
+    return address ? line_of(*address) : LineId{};
+  }
+
+  LineId line_of(uint64_t address) override {
+    const auto [found, added] = lines_.try_emplace(address);
+    if (added && sources_) found->second = catalog_.intern(sources_->line_at(address));
     return found->second;
+  }
+
+  std::set<uint64_t> addresses_named(std::string_view name) override {
+    std::set<uint64_t> addresses;
+    for (int i = 1, count = module_ != nullptr ? dwfl_module_getsymtab(module_) : 0; i < count;
+         ++i) {
+      GElf_Sym symbol;
+      GElf_Addr address = 0;
+      const char* spelled =
+          dwfl_module_getsym_info(module_, i, &symbol, &address, nullptr, nullptr, nullptr);
+      if (spelled == nullptr || symbol.st_shndx == SHN_UNDEF ||
+          GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+        continue;
+      const std::string plain = demangle(spelled);
+      if (spelled == name || plain == name ||
+          (plain.starts_with(std::string(name) + "(") && !plain.ends_with(']')))
+        addresses.insert(address);
+    }
+    return addresses;
+  }
+
+  Holder holder_of(uint64_t address) override {
+    const FunctionId named = function_of_address(address);
+    const auto [start, end] = extent_of(address);
+    if (start >= end) return {named, std::nullopt};
+    if (named != unnamed_) return {named, start};
+    const auto [found, added] = nameless_.try_emplace(start);
+    if (added) {
+      found->second = catalog_.intern(
+          Function{fmt::format("[{:#x} in {}]", start, base_name(path_)), path_, ""});
+    }
+    return {found->second, start};
+  }
+
+  std::optional<uint64_t> address_of(uint64_t file_offset) const override {
+    for (const Segment& segment : segments_) {
+      const uint64_t into = file_offset - segment.file_offset;
+      if (into < segment.bytes) return segment.address + into;
+    }
+    return std::nullopt;
   }
 
   std::vector<Place> frames_at(uint64_t file_offset) override {
     std::vector<Place> frames;
-    if (const std::optional<uint64_t> address = address_of(file_offset)) {
+    const std::optional<uint64_t> address = address_of(file_offset);
+    if (address) {
       for (const auto& [name, line] : sources_->frames_at(*address)) {
         frames.push_back({name != nullptr
                               ? catalog_.intern(Function{demangle(name), path_, line.file})
@@ -99,10 +143,7 @@ class ElfModule final : public Module {
       }
     }
     if (frames.empty()) frames.emplace_back();
-    FunctionId& holder = frames.back().function = function_at(file_offset);
-    if (const auto [start, end] = extent_at(file_offset); holder == unnamed_ && start < end)
-      holder = catalog_.intern(
-          Function{fmt::format("[{:#x} in {}]", start, base_name(path_)), path_, ""});
+    frames.back().function = address ? holder_of(*address).function : unnamed_;
     return frames;
   }
 
@@ -126,8 +167,10 @@ class ElfModule final : public Module {
   }
 
   Code code_at(uint64_t file_offset) override {
-    const auto [start, end] = extent_at(file_offset);
-    const uint64_t offset = file_offset - (address_of(file_offset).value_or(0) - start);
+    const std::optional<uint64_t> address = address_of(file_offset);
+    if (!address) return {machine_, file_offset, 0, {}};
+    const auto [start, end] = extent_of(*address);
+    const uint64_t offset = file_offset - (*address - start);
     return {machine_, offset, start,
             content_.substr(std::min(offset, content_.size()), end - start)};
   }
@@ -158,15 +201,19 @@ class ElfModule final : public Module {
   };
 
   // The addresses of its symbol, or else of its entry in the unwinding table; or none.
-  std::pair<uint64_t, uint64_t> extent_at(uint64_t file_offset) {
-    const std::optional<uint64_t> address = address_of(file_offset);
-    if (!address) return {};
-    if (const SymbolTable::Symbol* symbol = symbols_->find(*address))
+  std::pair<uint64_t, uint64_t> extent_of(uint64_t address) {
+    if (!symbols_) return {};
+    if (const SymbolTable::Symbol* symbol = symbols_->find(address))
       return {symbol->start, symbol->end};
     if (starts_.empty()) starts_ = function_starts(unwinding_index_, unwinding_index_address_);
-    const auto after = std::ranges::upper_bound(starts_, *address);
-    if (after == starts_.begin() || rule_at(file_offset) == nullptr) return {};
-    return {after[-1], after != starts_.end() ? *after : *address + 1};
+    const auto after = std::ranges::upper_bound(starts_, address);
+    const auto segment = std::ranges::find_if(
+        segments_, [&](const Segment& one) { return address - one.address < one.bytes; });
+    if (after == starts_.begin() || segment == segments_.end() ||
+        rule_at(address - segment->address + segment->file_offset) == nullptr) {
+      return {};
+    }
+    return {after[-1], after != starts_.end() ? *after : address + 1};
   }
 
   void load(Dwfl_Module* module) {
@@ -197,14 +244,6 @@ class ElfModule final : public Module {
     }
   }
 
-  std::optional<uint64_t> address_of(uint64_t file_offset) const {
-    for (const Segment& segment : segments_) {
-      const uint64_t into = file_offset - segment.file_offset;
-      if (into < segment.bytes) return segment.address + into;
-    }
-    return std::nullopt;
-  }
-
   Catalog& catalog_;
   std::string path_;
   FunctionId unnamed_;
@@ -226,11 +265,23 @@ class ElfModule final : public Module {
   std::optional<SymbolTable> symbols_;  // these two are there if any segment is
   std::optional<SourceMap> sources_;
   boost::unordered_flat_map<const SymbolTable::Symbol*, FunctionId> functions_;
+  boost::unordered_flat_map<uint64_t, FunctionId> nameless_;  // by their starts
   boost::unordered_flat_map<uint64_t, LineId> lines_;
   std::unordered_map<uint64_t, std::optional<FrameRule>> rules_;
 };
 
 }  // namespace
+
+void place_block(Module& module, uint64_t address, Block& block) {
+  block.places.clear();
+  block.function_offset.reset();
+  for (const uint8_t length : block.lengths) {
+    const Module::Holder holder = module.holder_of(address);
+    if (block.places.empty() && holder.start) block.function_offset = address - *holder.start;
+    block.places.push_back({holder.function, module.line_of(address)});
+    address += length;
+  }
+}
 
 Symbolizer::Symbolizer(Catalog& catalog, const std::vector<std::string>& search_paths)
     : catalog_(catalog) {

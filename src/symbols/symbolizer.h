@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -28,6 +29,17 @@ class Module {
   // The functions that are inlined there, innermost first, and last the one that holds them. If
   // that has no symbol, it is named by where it starts.
   virtual std::vector<Place> frames_at(uint64_t file_offset) = 0;
+  // The function that holds an address, named as by frames_at(), and where it starts if that is
+  // known.
+  struct Holder {
+    FunctionId function{};
+    std::optional<uint64_t> start;
+  };
+  virtual Holder holder_of(uint64_t address) = 0;
+  // Of the symbols that are spelled so, or are demangled to that with or without their arguments.
+  virtual std::set<uint64_t> addresses_named(std::string_view name) = 0;
+  virtual LineId line_of(uint64_t address) = 0;
+  virtual std::optional<uint64_t> address_of(uint64_t file_offset) const = 0;
   // Null without call frame information. It lives as long as the module.
   virtual const FrameRule* rule_at(uint64_t file_offset) = 0;
 
@@ -52,6 +64,11 @@ class Module {
   using KindOf = std::optional<uint32_t> (*)(std::string_view symbol);
   virtual const Layout& layout(KindOf kind_of) = 0;
 };
+
+struct Block;
+
+// Fills in its places and its offset. `address` is the module's own for the block.
+void place_block(Module& module, uint64_t address, Block& block);
 
 class Symbolizer {
  public:

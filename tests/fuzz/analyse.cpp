@@ -15,8 +15,9 @@ namespace {
 
 template <class Work>
 void with_sources(std::string_view bytes, std::optional<InputFormat> format,
-                  const Selection& selection, Work work) {
+                  const Selection& selection, Work work, const BinaryPlaces& binaries = {}) {
   AnalysisOptions options;
+  options.profile.binaries = binaries;
   options.input_format = format;
   options.selection = selection;
   options.caches = parse_caches("L1=1K:2,L2=6K:32");
@@ -66,6 +67,17 @@ void fuzz_importer(std::string_view bytes, InputFormat format) {
     OutputFile nowhere("/dev/null");
     list_accesses(sources, {ListingFormat::kCsv}, kNoLimit, nowhere);
   });
+}
+
+void decode_trace(std::string_view bytes, const std::string& binary) {
+  with_sources(bytes, InputFormat::kIntelPt, {},
+               [](Sources& sources) {
+                 const BranchReport report = report_on(sources).branches.value_or(BranchReport{});
+                 uint64_t instructions = 0;
+                 for (const ThreadFlow& row : report.threads) instructions += row.instructions;
+                 if (instructions != report.instructions) std::abort();
+               },
+               {{binary}, {}});
 }
 
 void list_series(std::string_view bytes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "analysis/selection/selection.h"
@@ -15,6 +16,9 @@ void analyse(std::string_view bytes, std::optional<InputFormat> format,
 
 // The first byte chooses a sound trace of this format, or none, into which the others are put.
 void fuzz_importer(std::string_view bytes, InputFormat format);
+
+// Raw Intel PT, whose report must add up.
+void decode_trace(std::string_view bytes, const std::string& binary);
 
 // Through the listings and the figure.
 void list_series(std::string_view bytes);

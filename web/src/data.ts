@@ -219,6 +219,26 @@ export interface Timeline {
   lanes: { packed: string; span_ns: number; least_ns: number; left_out: number };
 }
 
+export interface FlowPlace {
+  function: string;
+  offset: number | null;
+  address: string;
+  file: string;
+  line: number;
+}
+
+export interface Branches {
+  instructions: number;
+  calls: number;
+  conditional_branches: number;
+  modelled_mispredictions: number;
+  errors: number;
+  packets?: Record<string, number>;
+  functions: { name: string; module: string; calls: number; instructions: number; total_instructions: number }[];
+  loops: (FlowPlace & { entries: number; trips: number; instructions: number })[];
+  unpredictable: (FlowPlace & { is_indirect: boolean; executions: number; taken: number; modelled_mispredictions: number })[];
+}
+
 export interface Report extends Partial<Counts> {
   title: string;
   metadata: {
@@ -235,6 +255,7 @@ export interface Report extends Partial<Counts> {
   regions?: Region[];
   profile?: Profile;
   timeline?: Timeline;
+  branches?: Branches;
   notes: string[];
   xctrace_tables?: { schema: string; command: string }[];
 }

@@ -1,3 +1,4 @@
+import { branchSections } from "./branches";
 import { counters, regions } from "./counters";
 import type { Report, Section } from "./data";
 import { button, html } from "./dom";
@@ -14,7 +15,7 @@ import { workingSet } from "./working-set";
 // A new kind of report adds its sections here.
 const SECTIONS: Section[] = [
   losses, findings, caches, counters, regions, objects, heatMap, workingSet, missCurve, reuse, functions, lines,
-  instructions, callPaths, source, ...profileSections, ...timelineSections, about,
+  instructions, callPaths, source, ...profileSections, ...timelineSections, ...branchSections, about,
 ];
 
 function themeSwitch(): HTMLElement {

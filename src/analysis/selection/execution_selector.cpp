@@ -32,6 +32,9 @@ Block slice(const Block& block, size_t first, size_t end) {
   part.record_words = block.record_words;
   part.lengths.assign(block.lengths.data() + low, block.lengths.data() + high);
   part.code.assign(block.code.data() + offset(low), block.code.data() + offset(high));
+  if (!block.places.empty())
+    part.places.assign(block.places.data() + low, block.places.data() + high);
+  if (block.function_offset) part.function_offset = *block.function_offset + offset(low);
   part.accesses.assign(block.accesses.data() + first, block.accesses.data() + end);
   for (BlockAccess& access : part.accesses) access.instruction -= low;
   const size_t retired = std::min<size_t>(block.retired, high);

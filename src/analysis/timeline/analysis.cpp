@@ -47,7 +47,7 @@ void TimelineAnalysis::add(const TimelineEvent& event) {
     if (options_.until_ns) ledger_.until = event.time_ns + *options_.until_ns;
   }
   report.events += ledger_.holds(event.time_ns) ? 1 : 0;
-  report.last_ns = ledger_.clipped(event.time_ns);
+  report.last_ns = std::max(report.last_ns, ledger_.clipped(event.time_ns));
   if (event.is_user) return add_user_event(event);
 
   scheduler_.add(event);

@@ -32,14 +32,13 @@ Ring::~Ring() {
 }
 
 void Ring::drain(std::string& out) {
-  auto* page = reinterpret_cast<perf_event_mmap_page*>(memory_);
   const char* data = memory_ + ::getpagesize();
-  const uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-  const size_t start = page->data_tail % bytes_;
-  const size_t count = head - page->data_tail;
+  const uint64_t head = __atomic_load_n(&page().data_head, __ATOMIC_ACQUIRE);
+  const size_t start = page().data_tail % bytes_;
+  const size_t count = head - page().data_tail;
   const size_t before_wrap = std::min(count, bytes_ - start);
   out.append(data + start, before_wrap).append(data, count - before_wrap);
-  __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+  __atomic_store_n(&page().data_tail, head, __ATOMIC_RELEASE);
 }
 
 }  // namespace footfall

@@ -1,6 +1,8 @@
 // The buffer through which the kernel hands over one CPU's records.
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -20,6 +22,7 @@ class Ring {
 
   explicit operator bool() const { return memory_ != nullptr; }
   int fd() const { return fd_; }
+  perf_event_mmap_page& page() const { return *reinterpret_cast<perf_event_mmap_page*>(memory_); }
 
   // Moves every whole record that is there to the end of `out`.
   void drain(std::string& out);

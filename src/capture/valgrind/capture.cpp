@@ -47,12 +47,17 @@ class Session {
         options_(options),
         consumer_(consumer),
         symbolizer_(catalog, options.search_paths),
-        context_{catalog, symbolizer_, losses, RingReader::choose_bytes(), options.read_counts} {}
+        context_{catalog,
+                 symbolizer_,
+                 losses,
+                 RingReader::choose_bytes(),
+                 options.read_counts,
+                 options.wants_places} {}
 
   CaptureResult run() {
     {
       auto [ours, theirs] = make_socket_pair();
-      start_recorded(program_, options_.recorder, theirs.get());
+      start_recorded(program_, options_.recorder, theirs.get(), options_.is_branch_trace);
       hellos_ = std::move(ours);
     }
     while (!is_over()) step();
@@ -142,6 +147,7 @@ class Session {
                                                     info.command[0] + "; raise ulimit -n");
         continue;
       }
+      info.is_branch_trace = options_.is_branch_trace;
       info.pid = creator_of(message->file.get());
       ImageReader* parent = catch_up_before(hello, info.pid);
       auto sink = consumer_.begin_image(info, parent != nullptr ? &parent->sink() : nullptr);

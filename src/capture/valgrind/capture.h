@@ -26,6 +26,8 @@ struct CaptureOptions {
   // Tells the user why footfall is still waiting.
   std::function<void(const std::string&)> notify;
   CountReader read_counts;  // empty if nothing is simulated
+  bool is_branch_trace = false;
+  bool wants_places = false;  // of every instruction
 };
 
 struct CaptureResult {

@@ -177,6 +177,7 @@ void ImageReader::describe_data(const MappedModule& mapped, const std::string& p
       [](std::string_view symbol) -> std::optional<uint32_t> { return hook_for(symbol); });
   if (layout.bytes == 0) return;
   const uint64_t start = mapped.bias - layout.code_shift;
+  if (info_.is_branch_trace) return sink_->event({EventKind::kModule, {start, layout.bytes}, path});
   bool has_allocator = false;
   for (const auto& [address, kind] : layout.watched) {
     ring_.add_hook(start + address, kind);
@@ -224,6 +225,11 @@ void ImageReader::add_block(ByteReader body) {
          context_.catalog.intern({address, place, access.size}, access.write != 0),
          access.instruction});
   }
+  block_.places.clear();
+  block_.function_offset.reset();
+  if (const auto address = code_file->address_of(head.address - bias);
+      address && context_.wants_places)
+    place_block(*code_file, *address, block_);
   block_.check();
   sink_->define(head.id, block_);
 }

@@ -23,6 +23,7 @@ struct CaptureContext {
   Losses& losses;
   uint32_t ring_bytes;
   CountReader read_counts{};
+  bool wants_places = false;
 };
 
 // One traced process image: reads its ring, gives its code names, and feeds its sink.

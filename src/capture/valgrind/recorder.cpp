@@ -71,7 +71,8 @@ void check_recordable(const std::string& recorder, const std::string& name) {
   }
 }
 
-void start_recorded(Program& program, const std::string& recorder, int socket) {
+void start_recorded(Program& program, const std::string& recorder, int socket,
+                    bool omits_accesses) {
   rlimit stack{};
   ::getrlimit(RLIMIT_STACK, &stack);
   std::vector<std::string> arguments = {
@@ -84,8 +85,9 @@ void start_recorded(Program& program, const std::string& recorder, int socket) {
       "--fair-sched=yes",  // or a thread that spins at a barrier starves the others
       "--max-threads=1026",
       "--main-stacksize=" + std::to_string(std::min(stack.rlim_cur, kMaxStackBytes)),
-      "--footfall-socket=" + std::to_string(socket),
-      "--"};
+      "--footfall-socket=" + std::to_string(socket)};
+  if (omits_accesses) arguments.emplace_back("--footfall-branches");
+  arguments.emplace_back("--");
   program.start({std::move(arguments), {}, socket});
 
   // footfall holds a socket for each live process and a file for each module.

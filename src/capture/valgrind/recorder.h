@@ -9,6 +9,6 @@ namespace footfall {
 void check_recordable(const std::string& recorder, const std::string& name);
 
 // The recorder inherits `socket`.
-void start_recorded(Program& program, const std::string& recorder, int socket);
+void start_recorded(Program& program, const std::string& recorder, int socket, bool omits_accesses);
 
 }  // namespace footfall

@@ -13,10 +13,11 @@ ChunkQueue::ChunkQueue(Writer::Output output)
       pending_(kDepth, {[this](const Pending& chunk) { write(chunk); }}, 1) {}
 
 void ChunkQueue::submit(ChunkType type, std::vector<std::string> sections,
-                        std::span<RawSection> raw) {
+                        std::span<RawSection> raw, std::string last) {
   Pending& chunk = pending_.current();
   chunk.type = type;
   chunk.sections = std::move(sections);
+  chunk.last = std::move(last);
   chunk.raw.resize(raw.size());
   for (size_t i = 0; i < raw.size(); ++i) {
     std::swap(chunk.raw[i], raw[i]);
@@ -29,6 +30,7 @@ void ChunkQueue::write(const Pending& chunk) {
   if (failed_) return;
   std::vector<std::string_view> sections(chunk.sections.begin(), chunk.sections.end());
   for (const RawSection& raw : chunk.raw) sections.emplace_back(raw.bytes.data(), raw.used);
+  if (!chunk.last.empty()) sections.emplace_back(chunk.last);
   const auto put = [&](std::string_view bytes) {
     output_(bytes);
     bytes_written_ += bytes.size();

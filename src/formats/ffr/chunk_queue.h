@@ -16,8 +16,10 @@ class ChunkQueue {
  public:
   explicit ChunkQueue(Writer::Output output);
 
-  // The chunk has `sections`, then any `raw` ones, which are exchanged for empty buffers.
-  void submit(ChunkType type, std::vector<std::string> sections, std::span<RawSection> raw = {});
+  // The chunk has `sections`, then any `raw` ones, which are exchanged for empty buffers, and then
+  // `last` unless that is empty.
+  void submit(ChunkType type, std::vector<std::string> sections, std::span<RawSection> raw = {},
+              std::string last = "");
   void finish() { pending_.finish(); }
 
   bool has_failed() const { return failed_; }
@@ -29,6 +31,7 @@ class ChunkQueue {
     ChunkType type{};
     std::vector<std::string> sections;
     std::vector<RawSection> raw;
+    std::string last;
   };
 
   void write(const Pending& chunk);

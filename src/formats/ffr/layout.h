@@ -27,7 +27,8 @@ enum class ChunkType : uint32_t {
   kEnd = 3,
   kAccesses = 4,
   kSamples = 5,
-  kTimeline = 6
+  kTimeline = 6,
+  kHardwareTrace = 7
 };
 
 struct ChunkHeader {  // after the sync word
@@ -38,7 +39,8 @@ struct ChunkHeader {  // after the sync word
 };
 
 // The sections of a kExecution chunk.
-enum Section : size_t { kState, kBlocks, kEvents, kBlockIds, kValues, kExecutionSections };
+// The last is there only with the flag kHasPlaces.
+enum Section : size_t { kState, kBlocks, kEvents, kBlockIds, kValues, kPlaces, kExecutionSections };
 
 // Those of a kAccesses chunk.
 enum AccessSection : size_t {
@@ -58,8 +60,19 @@ enum SampleSection : size_t { kSampledEvents, kSampleStacks, kSampleValues, kSam
 // Those of a kTimeline chunk.
 enum TimelineSection : size_t { kTimelineHead, kTimelineEvents, kTimelineTimes, kTimelineSections };
 
+// Those of a kHardwareTrace chunk.
+enum TraceSection : size_t { kTraceChoice, kTracePreamble, kTraceRecords, kTraceSections };
+
 // Bits of the flags in the kState section.
-enum StateFlag : uint32_t { kIsLast = 1, kIsCounted = 2, kHasThread = 4, kMarkerIsOn = 8 };
+enum StateFlag : uint32_t {
+  kIsLast = 1,
+  kIsCounted = 2,
+  kHasThread = 4,
+  kMarkerIsOn = 8,
+  kHasPlaces = 16,
+  kIsBranchTrace = 32
+};
+constexpr unsigned kClockShift = 6;  // two bits from there on are a FlowClock
 
 constexpr uint32_t kSetStackEvent = 0;  // any other kind is an EventKind
 constexpr uint32_t kHasCaller = 64;     // added to a kind below it

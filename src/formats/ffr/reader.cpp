@@ -38,7 +38,8 @@ class Reader {
                                                  chunk->offset, error.what()));
       }
     }
-    if (!has_accesses_ && !has_samples_ && !has_timeline_ && !ended_ && !has_enough) {
+    if (!has_accesses_ && !has_samples_ && !has_timeline_ && !has_branches_ && !ended_ &&
+        !has_enough) {
       throw Error(
           fmt::format("{}: expected the chunks of a footfall recording from offset {}, and "
                       "found no sound one with accesses, samples or events in its {}",
@@ -46,7 +47,7 @@ class Reader {
     }
     if (access_chunks_) {
       access_chunks_->finish();
-    } else if (!has_samples_ && !has_timeline_) {
+    } else if (!has_samples_ && !has_timeline_ && !has_branches_) {
       consumer();
     }
     if (!ended_ && !has_enough) {
@@ -69,6 +70,7 @@ class Reader {
     ThreadId running = 0;
     uint64_t next_chunk = 0;
     uint64_t accesses = 0;
+    bool is_branch_trace = false;
     bool is_in_step = true;      // the sink has had everything up to next_chunk
     bool has_had_events = true;  // at least those of the chunk before it
   };
@@ -88,6 +90,12 @@ class Reader {
     if (chunk.type == ChunkType::kAccesses && consumers_.accesses) return read_accesses(chunk);
     if (chunk.type == ChunkType::kSamples && consumers_.samples) return read_samples(chunk);
     if (chunk.type == ChunkType::kTimeline && consumers_.timeline) return read_timeline(chunk);
+    if (chunk.type == ChunkType::kHardwareTrace && consumers_.hardware_trace) {
+      has_branches_ = true;
+      return consumers_.hardware_trace({parse_choice(section(chunk, kTraceChoice)),
+                                        section(chunk, kTracePreamble),
+                                        section(chunk, kTraceRecords)});
+    }
     if (chunk.type != ChunkType::kStart && chunk.type != ChunkType::kEnd) return;
     metadata_ = section(chunk, 0);
     if (chunk.type == ChunkType::kStart) return;
@@ -139,6 +147,8 @@ class Reader {
     ImageInfo info{state.varint<uint32_t>(), {}};
     info.command.resize(state.varint(kMaxTextBytes));
     for (std::string& word : info.command) word = state.text();
+    info.is_branch_trace = (flags & kIsBranchTrace) != 0;
+    info.clock = std::min(static_cast<FlowClock>(flags >> kClockShift & 3), FlowClock::kTicks);
 
     if (!images_.contains(number)) begin_image(number, info, index == 0 ? parent : 0);
     Image& image = images_[number];
@@ -159,7 +169,7 @@ class Reader {
     if (image.sink->wants_records()) {
       const bool with_records = !image.sink->pass_over(accesses);
       if (with_records && !is_in_step) restore(state, flags, image);
-      decode(chunk, image, with_records);
+      decode(chunk, image, with_records, (flags & kHasPlaces) != 0);
       image.is_in_step = with_records;
       image.has_had_events = true;
     }
@@ -171,10 +181,15 @@ class Reader {
   void begin_image(uint64_t number, const ImageInfo& info, uint64_t parent_plus_1) {
     add_live();
     const auto parent = images_.find(parent_plus_1 - 1);
-    const bool is_at_fork =
-        parent_plus_1 != 0 && parent != images_.end() && parent->second.has_had_events;
+    const bool is_at_fork = parent_plus_1 != 0 && parent != images_.end() &&
+                            parent->second.has_had_events &&
+                            parent->second.is_branch_trace == info.is_branch_trace;
+    has_branches_ |= info.is_branch_trace;
+    ExecutionConsumer& taker =
+        info.is_branch_trace && consumers_.branches ? consumers_.branches(metadata_) : consumer();
+    images_[number].is_branch_trace = info.is_branch_trace;
     images_[number].sink =
-        consumer().begin_image(info, is_at_fork ? parent->second.sink.get() : nullptr);
+        taker.begin_image(info, is_at_fork ? parent->second.sink.get() : nullptr);
   }
 
   // Each costs the analyses memory of its own.
@@ -211,12 +226,14 @@ class Reader {
          {(flags & kMarkerIsOn) != 0 ? EventKind::kRecordingStart : EventKind::kRecordingStop});
   }
 
-  void decode(const Chunk& chunk, Image& image, bool with_records) {
+  void decode(const Chunk& chunk, Image& image, bool with_records, bool has_places) {
     ExecutionSink& sink = *image.sink;
     if (with_records) {
       decoder_.start_chunk(section(chunk, kBlockIds), section(chunk, kValues));
+      SectionReader places(has_places ? section(chunk, kPlaces) : "", catalog_);
       for (SectionReader blocks(section(chunk, kBlocks), catalog_); !blocks.empty();) {
         blocks.block(block_);
+        if (has_places) places.places(block_);
         sink.define(decoder_.add_block(block_), block_);
       }
     }
@@ -250,6 +267,7 @@ class Reader {
   bool has_accesses_ = false;
   bool has_samples_ = false;
   bool has_timeline_ = false;
+  bool has_branches_ = false;
   bool ended_ = false;
   size_t live_ = 0;
   std::map<uint64_t, Image> images_;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/input.h"
+#include "formats/ffr/trace_chunks.h"
 #include "model/accesses.h"
 #include "model/execution.h"
 #include "model/losses.h"
@@ -18,7 +19,7 @@ bool is_recording(std::string_view head);
 
 // The first two are given the metadata from the start of the file, or "" if that is lost. Each is
 // called at most once, before the first image of its kind; `executions` also if there is no image,
-// no sample and no timeline.
+// no sample, no timeline and no hardware trace.
 struct Consumers {
   std::function<ExecutionConsumer&(std::string_view metadata)> executions;
   // For images that were converted from another tool's trace. Without it they are passed over.
@@ -29,6 +30,10 @@ struct Consumers {
   std::function<std::pair<SampleCatalog&, SampleSink&>()> samples{};
   // Called once, at the first chunk of a timeline. Without it, or given null, they are passed over.
   std::function<TimelineSink*()> timeline{};
+  // For images that have no accesses. Without it they go to `executions`.
+  std::function<ExecutionConsumer&(std::string_view metadata)> branches{};
+  // Without it the parts of a hardware trace are passed over.
+  std::function<void(const TracePart&)> hardware_trace{};
 };
 
 // Gives every sound chunk to its consumer, and notes the rest as losses, along with those that the

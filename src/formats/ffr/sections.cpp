@@ -1,5 +1,7 @@
 #include "formats/ffr/sections.h"
 
+#include <algorithm>
+
 #include "formats/ffr/layout.h"
 
 namespace footfall::ffr {
@@ -99,6 +101,9 @@ void SectionReader::block(Block& block) {
   block.stack_pointer.reset();
   if (varint(1) == 1) block.stack_pointer = value();
 
+  block.places.clear();
+  block.function_offset.reset();
+  block.is_32_bit = false;
   block.last_line = {};
   block.accesses.resize(varint(kMaxBlockAccesses));
   for (BlockAccess& access : block.accesses) {
@@ -111,6 +116,28 @@ void SectionReader::block(Block& block) {
     access.site = catalog_.intern({block.instruction_address(access.instruction), place, shape / 2},
                                   shape % 2 == 1);
   }
+  block.check();
+}
+
+void SectionWriter::places(const Block& block) {
+  varint(block.is_32_bit ? 1 : 0);
+  varint(block.function_offset ? uint64_t{*block.function_offset} + 1 : 0);
+  for (auto place = block.places.begin(); place != block.places.end();) {
+    const auto other =
+        std::find_if(place, block.places.end(), [&](Place one) { return one != *place; });
+    varint(other - place);
+    function(place->function);
+    line(place->line);
+    place = other;
+  }
+  varint(0);
+}
+
+void SectionReader::places(Block& block) {
+  block.is_32_bit = varint(1) == 1;
+  if (const auto offset = varint<uint32_t>(); offset > 0) block.function_offset = offset - 1;
+  while (const size_t count = varint(block.lengths.size() - block.places.size()))
+    block.places.insert(block.places.end(), count, Place{function(), line()});
   block.check();
 }
 

@@ -19,6 +19,7 @@ class SectionWriter : public ByteWriter {
   explicit SectionWriter(const Catalog& catalog) : catalog_(&catalog) {}
 
   void block(const Block& block);
+  void places(const Block& block);
   // Keeps the innermost frames, if there are more than `most`.
   void stack(std::span<const Frame> frames, size_t most);
   void event(const Event& event);
@@ -60,6 +61,7 @@ class SectionReader : public ByteReader {
   SectionReader(std::string_view bytes, Catalog& catalog) : ByteReader(bytes), catalog_(catalog) {}
 
   void block(Block& block);
+  void places(Block& block);
   void stack(std::vector<Frame>& frames);
   // Its text lives as long as the section.
   Event event(EventKind kind);

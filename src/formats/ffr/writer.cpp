@@ -47,7 +47,11 @@ class ImageWriter final : public ExecutionSink {
     const uint64_t* record = records.data();
     const uint64_t* const end = record + records.size();
     while (record != end && wants_records()) {
-      if (const Block* block = records_.adopt(record, end)) blocks_.block(*block);
+      if (const Block* block = records_.adopt(record, end)) {
+        blocks_.block(*block);
+        places_.places(*block);
+        has_places_ |= !block->places.empty();
+      }
       uint64_t accesses = 0;
       record = records_.encode(record, end, thread_->stack, accesses);
       chunk_accesses_ += accesses;
@@ -127,15 +131,16 @@ class ImageWriter final : public ExecutionSink {
     const size_t most =
         std::min(shared_.limits.records, kFirstChunkRecords << std::min<uint64_t>(2 * chunks_, 16));
     if (records_.record_count() >= most || records_.block_count() == kMaxChunkBlocks ||
-        std::max({records_.value_bytes(), blocks_.weight(), events_.weight()}) >=
+        std::max({records_.value_bytes(), blocks_.weight(), places_.weight(), events_.weight()}) >=
             kFullSectionBytes ||
-        time_ - opened_at_ >= shared_.limits.nanoseconds) {
+        (time_ >= opened_at_ && time_ - opened_at_ >= shared_.limits.nanoseconds)) {
       close_chunk(0);
     }
   }
 
   void open_chunk() {
-    state_ = blocks_ = events_ = SectionWriter(shared_.catalog);
+    state_ = blocks_ = places_ = events_ = SectionWriter(shared_.catalog);
+    has_places_ = false;
     records_.start_chunk();
     records_at_last_event_ = 0;
     accesses_before_ += std::exchange(chunk_accesses_, 0);
@@ -157,7 +162,9 @@ class ImageWriter final : public ExecutionSink {
     ByteWriter head;
     head.varint(number_);
     head.varint(chunks_++);
-    head.varint(flags | opening_flags_);
+    head.varint(flags | opening_flags_ | (has_places_ ? kHasPlaces : 0U) |
+                (info_.is_branch_trace ? kIsBranchTrace : 0U) |
+                static_cast<uint32_t>(info_.clock) << kClockShift);
     head.varint(accesses_before_);
     head.varint(chunk_accesses_);
     head.varint(parent_);
@@ -166,7 +173,7 @@ class ImageWriter final : public ExecutionSink {
     for (const std::string& word : info_.command) head.text(word);
     head.bytes(state_.take());
     shared_.queue.submit(ChunkType::kExecution, {head.take(), blocks_.take(), events_.take()},
-                         records_.sections());
+                         records_.sections(), has_places_ ? places_.take() : "");
     open_chunk();
   }
 
@@ -190,6 +197,8 @@ class ImageWriter final : public ExecutionSink {
   // The open chunk.
   SectionWriter state_{shared_.catalog};
   SectionWriter blocks_{shared_.catalog};
+  SectionWriter places_{shared_.catalog};
+  bool has_places_ = false;
   SectionWriter events_{shared_.catalog};
   RecordEncoder records_;
   uint32_t opening_flags_ = 0;
@@ -225,6 +234,11 @@ SampleSink& Writer::samples(const SampleCatalog& catalog) {
 TimelineSink& Writer::timeline() {
   if (!timeline_) timeline_ = make_timeline_writer(*queue_, limits_.nanoseconds);
   return *timeline_;
+}
+
+void Writer::hardware_trace(const TracePart& part) {
+  queue_->submit(ChunkType::kHardwareTrace, {coded_choice(part.choice), std::string(part.preamble),
+                                             std::string(part.records)});
 }
 
 void Writer::finish(std::string_view metadata, const Losses& losses) {

@@ -7,14 +7,16 @@
 
 #include "formats/ffr/sample_chunks.h"
 #include "formats/ffr/timeline_chunks.h"
+#include "formats/ffr/trace_chunks.h"
 #include "model/accesses.h"
 #include "model/execution.h"
 #include "model/losses.h"
 
 namespace footfall::ffr {
 
-// Writes executions, plain accesses, samples or a timeline as a .ffr file, a chunk at a time, so
-// that the file is readable at every moment. Compression and output run on a thread of their own.
+// Writes executions, plain accesses, samples, a timeline or a hardware trace as a .ffr file, a
+// chunk at a time, so that the file is readable at every moment. Compression and output run on a
+// thread of their own.
 class Writer : public ExecutionConsumer, public AccessConsumer {
  public:
   // Takes the file's bytes in order. Once it has thrown Error the writer drops all that follows,
@@ -36,6 +38,7 @@ class Writer : public ExecutionConsumer, public AccessConsumer {
   // The catalog must be the same each time.
   SampleSink& samples(const SampleCatalog& catalog);
   TimelineSink& timeline();
+  void hardware_trace(const TracePart& part);
 
   // Once every image has finished.
   void finish(std::string_view metadata, const Losses& losses);

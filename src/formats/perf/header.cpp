@@ -15,6 +15,7 @@ enum Feature : uint64_t {
   kArchitecture = 6,
   kCpuCounts = 7,
   kCpuName = 8,
+  kCpuId = 9,
   kMemory = 10,
   kCommandLine = 11,
   kEventNames = 12,
@@ -61,6 +62,9 @@ void Header::read_feature(uint64_t feature, Fields fields) {
       break;
     case kCpuName:
       cpu = fields.sized_text();
+      break;
+    case kCpuId:
+      cpu_id = fields.sized_text();
       break;
     case kMemory:
       memory_bytes = fields.u64() * 1024;

@@ -32,6 +32,7 @@ class Header {
   std::string kernel_release;
   std::string architecture;
   std::string cpu;
+  std::string cpu_id;  // as "GenuineIntel,6,78,3"
   uint32_t cores = 0;
   uint64_t memory_bytes = 0;
   std::vector<std::string> command;                           // perf's own

@@ -23,26 +23,12 @@ constexpr uint64_t kMostHeaderBytes = 256 << 20;
 constexpr size_t kTracepointsFeature = 1;
 constexpr uint64_t kToTheEnd = UINT64_MAX;
 
-// perf's own, beside the kernel's.
-enum ToolRecord : uint32_t {
-  kAttributes = 64,
-  kTracingData = 66,
-  kBuildId = 67,
-  kFinishedRound = 68,
-  kAuxtrace = 71,
-  kThreadMap = 73,
-  kEventUpdate = 78,
-  kFeature = 80,
-  kCompressed = 81,
-  kAlignedCompressed = 83,
-  kBeyondAllKinds = 256,
-};
-
 // False if the input ends first.
-bool pass_over(Input& input, uint64_t count) {
+bool pass_over(Input& input, uint64_t count, TraceSink* trace = nullptr) {
   for (size_t step = 0; count > 0; count -= step) {
     step = std::min<uint64_t>(input.peek(1).size(), count);
     if (step == 0) return false;
+    if (trace != nullptr) trace->add_bytes(input.peek(1).substr(0, step));
     input.skip(step);
   }
   return true;
@@ -51,13 +37,14 @@ bool pass_over(Input& input, uint64_t count) {
 class FileReader {
  public:
   FileReader(Input& input, Header& header, RecordSink& sink, Losses& losses,
-             const BeginTimeline& timeline)
+             const BeginTimeline& timeline, TraceSink* trace)
       : input_(input),
         is_swapped_(input.peek(kSwappedMagic.size()).starts_with(kSwappedMagic)),
         header_(header),
         losses_(losses),
+        trace_(trace),
         scheduling_(header, timeline, losses),
-        stream_(header, is_swapped_, sink, timeline ? &scheduling_ : nullptr) {}
+        stream_(header, is_swapped_, sink, timeline ? &scheduling_ : nullptr, trace) {}
 
   void read(std::span<Input> side_files) {
     uint64_t end = kToTheEnd;
@@ -186,7 +173,7 @@ class FileReader {
         if (is_whole && following > 0 && following < kMostHeaderBytes &&
             is_tracing_data(input.peek(kPipeHeaderBytes)))
           read_tracepoints(input.peek(following).substr(0, following));
-        if (!is_whole || !pass_over(input, following))
+        if (!is_whole || !pass_over(input, following, is_before_trace_ ? trace_ : nullptr))
           return stop("cut-file", offset, "the file ends before its records do");
       } catch (const BadData& error) {
         return stop("damaged-record", offset, std::string(error.what()) + "; the rest is unread");
@@ -211,6 +198,7 @@ class FileReader {
   uint64_t take(std::string_view record, uint64_t offset) {
     Fields fields = fields_of(record);
     const RecordHeader header(fields);
+    is_before_trace_ = header.type == kAuxtrace;
     switch (header.type) {
       case kAttributes: {
         Event event = parse_attributes(fields);
@@ -219,9 +207,17 @@ class FileReader {
       }
       case kTracingData:
         return (fields.u32() + uint64_t{7}) / 8 * 8;
+      case kAuxtraceInfo:
+        if (trace_ != nullptr) trace_->describe(fields);
+        break;
       case kAuxtrace:
-        losses_.add_once("unread-trace",
-                         input_.name() + " also holds a hardware trace, which is not decoded");
+        if (trace_ != nullptr) {
+          trace_->begin_bytes(fields);
+        } else {
+          losses_.add_once(
+              "unread-trace",
+              input_.name() + " also holds a hardware trace, which is not decoded here");
+        }
         return fields.u64();
       case kBuildId:
         header_.read_build_id(fields, header.misc);
@@ -276,6 +272,8 @@ class FileReader {
   bool is_swapped_;
   Header& header_;
   Losses& losses_;
+  TraceSink* trace_;
+  bool is_before_trace_ = false;  // the last record is followed by a trace's bytes
   Scheduling scheduling_;
   RecordStream stream_;
   bool has_rounds_ = true;
@@ -292,8 +290,8 @@ bool is_perf_data(std::string_view head) {
 }
 
 void read(Input& input, std::span<Input> side_files, Header& header, RecordSink& sink,
-          Losses& losses, const BeginTimeline& timeline) {
-  FileReader(input, header, sink, losses, timeline).read(side_files);
+          Losses& losses, const BeginTimeline& timeline, TraceSink* trace) {
+  FileReader(input, header, sink, losses, timeline, trace).read(side_files);
 }
 
 }  // namespace footfall::perf

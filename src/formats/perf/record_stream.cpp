@@ -66,12 +66,18 @@ size_t RecordStream::event_of(uint32_t type, Words words) const {
 
 void RecordStream::add(std::string_view record, uint64_t offset) {
   Fields fields(record, is_swapped_);
-  const uint32_t type = RecordHeader(fields).type;
-  if (!is_wanted(type)) return;
+  const RecordHeader header(fields);
+  const uint32_t type = header.type;
+  const bool is_of_trace =
+      trace_ != nullptr && (type == PERF_RECORD_AUX || type == PERF_RECORD_ITRACE_START);
+  if (!is_wanted(type) && !is_of_trace) return;
   try {
     const Words words(fields.rest(), is_swapped_);
     const size_t number = event_of(type, words);
     const Event& event = header_.events()[number];
+    if (trace_ != nullptr && type != PERF_RECORD_SAMPLE)
+      trace_->add(header, fields, parse_stamp(fields, event));
+    if (is_of_trace) return;
     const uint64_t has = event.sample_type;
     const uint64_t time =
         !event.stamps_all || (has & PERF_SAMPLE_TIME) == 0

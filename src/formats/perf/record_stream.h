@@ -11,8 +11,12 @@ namespace footfall::perf {
 class RecordStream {
  public:
   RecordStream(const Header& header, bool is_swapped, RecordSink& sink,
-               Scheduling* scheduling = nullptr)
-      : header_(header), is_swapped_(is_swapped), sink_(sink), scheduling_(scheduling) {}
+               Scheduling* scheduling = nullptr, TraceSink* trace = nullptr)
+      : header_(header),
+        is_swapped_(is_swapped),
+        sink_(sink),
+        scheduling_(scheduling),
+        trace_(trace) {}
 
   // A whole record. `offset` is its place, for messages.
   void add(std::string_view record, uint64_t offset);
@@ -42,6 +46,7 @@ class RecordStream {
   bool is_swapped_;
   RecordSink& sink_;
   Scheduling* scheduling_;
+  TraceSink* trace_;
   std::vector<Queued> queue_;
   std::string bytes_;
   std::string spare_bytes_;

@@ -100,4 +100,17 @@ class RecordSink {
   virtual void exit(uint32_t /*pid*/, uint32_t /*tid*/) {}
 };
 
+// Is told of a hardware trace, and of all that bears on it, in the file's order.
+class TraceSink {
+ public:
+  virtual ~TraceSink() = default;
+  // From after the header of AUXTRACE_INFO.
+  virtual void describe(Fields fields) = 0;
+  // From after the header of AUXTRACE; its bytes then come in parts.
+  virtual void begin_bytes(Fields fields) = 0;
+  virtual void add_bytes(std::string_view bytes) = 0;
+  // One of the kernel's records, but no sample. It may throw BadData.
+  virtual void add(const RecordHeader& header, Fields fields, const Stamp& stamp) = 0;
+};
+
 }  // namespace footfall::perf

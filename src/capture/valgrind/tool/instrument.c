@@ -16,6 +16,7 @@ enum { kFailureStatus = 125 };
 enum { kMaxTranslationAccesses = 96 };
 
 UChar instrument_left_early;
+Bool instrument_omits_accesses;
 
 // Storing a value here keeps the optimiser from deleting or delaying the operation that makes it,
 // which would lose or misplace its fault.
@@ -167,7 +168,7 @@ static void end_translation(Pass* pass) {
                            (exit == kFfCall || exit == kFfReturn || exit == kFfIndirectJump);
   if (moves_stack) emit_stack_pointer(emitter, sum_of(pass->values, pass->stack_pointer));
   emit_block_end(emitter, exit, NULL);
-  if (moves_stack && exit != kFfCall)
+  if (moves_stack && exit != kFfCall && !instrument_omits_accesses)
     hooks_emit_return(emitter, pass->stack_pointer, exit == kFfReturn);
   if (pass->in->jumpkind == Ijk_NoDecode) {
     emit_call(emitter, "report_undecodable", report_undecodable,
@@ -202,6 +203,10 @@ IRSB* instrument_before_optimiser(IRSB* block) {
       break;
     }
     describe_instruction(block, pass.values, next, &pass.instruction);
+    if (instrument_omits_accesses) {
+      pass.instruction.access_count = 0;
+      pass.instruction.has_lanes = False;
+    }
     if (pass.instruction.end_statement == block->stmts_used && block->jumpkind == Ijk_NoDecode) {
       for (; next < block->stmts_used; next++) addStmtToIRSB(pass.emitter.out, block->stmts[next]);
     } else {

@@ -13,6 +13,9 @@
 // a compare-and-swap to try again) with its record unfinished. The scheduler runs next.
 extern UChar instrument_left_early;
 
+// Only control flow is recorded.
+extern Bool instrument_omits_accesses;
+
 // `block` is one flat, unoptimised basic block.
 IRSB* instrument_before_optimiser(IRSB* block);
 void instrument_after_optimiser(IRSB* block);

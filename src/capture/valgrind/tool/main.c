@@ -40,7 +40,8 @@ static IRSB* already_instrumented(VgCallbackClosure* closure, IRSB* block,
 }
 
 static Bool take_option(const HChar* argument) {
-  return VG_INT_CLO(argument, FF_SOCKET_OPTION, inherited_fd);
+  return VG_INT_CLO(argument, FF_SOCKET_OPTION, inherited_fd) ||
+         VG_XACT_CLO(argument, "--footfall-branches", instrument_omits_accesses, True);
 }
 
 static void print_usage(void) { VG_(printf)("    " FF_SOCKET_OPTION "=FD    set by footfall\n"); }

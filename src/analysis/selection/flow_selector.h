@@ -1,0 +1,34 @@
+// Does to a branch trace what Intel PT's filters do, down to the instruction.
+#pragma once
+
+#include <map>
+
+#include "model/execution.h"
+#include "model/flow_choice.h"
+
+namespace footfall {
+
+class FlowSelector final : public ExecutionConsumer {
+ public:
+  FlowSelector(FlowChoice choice, ExecutionConsumer& next)
+      : choice_(std::move(choice)), next_(next) {}
+
+  std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
+                                             ExecutionSink* parent) override;
+
+  // Sentences on what was asked for and never came.
+  std::vector<std::string> disappointments() const;
+
+ private:
+  class Image;
+  enum class Switch : uint8_t { kOff, kOn, kOffForGood };
+
+  FlowChoice choice_;
+  ExecutionConsumer& next_;
+  std::map<uint32_t, Switch> switches_;  // by pid, since they outlast an exec
+  bool saw_command_ = false;
+  bool saw_start_ = false;
+  bool saw_kept_ = false;
+};
+
+}  // namespace footfall

@@ -1,0 +1,72 @@
+// Follows one piece of a stream through the code, with libipt's block decoder. It knows nothing of
+// the pieces before, so any number can be decoded at once, with the same result.
+#pragma once
+
+#include <memory>
+
+#include "capture/pt/code_spaces.h"
+#include "formats/pt/packets.h"
+#include "model/execution.h"
+#include "model/losses.h"
+
+struct pt_image_section_cache;
+
+namespace footfall::pt {
+
+// Instructions that follow from each other with no help from the trace.
+struct Run {
+  uint64_t address = 0;
+  uint64_t until = 0;  // if there is no count: the address of the first that is not its own
+  uint32_t space = 0;
+  uint16_t instructions = 0;
+  bool is_32_bit = false;
+  bool operator==(const Run&) const = default;
+};
+
+struct RunHash {
+  size_t operator()(const Run& run) const {
+    return (run.address + run.until * 31) * 31 + run.instructions;
+  }
+};
+
+struct DecodedPiece {
+  struct Mark {
+    enum class Kind : uint8_t {
+      kPosition,  // streams take turns only here; `value` is the time in ticks, or 0
+      kTime,
+      kBreak,  // `value` is the address
+      kNote,
+    };
+
+    size_t step = 0;  // it comes before this one
+    Kind kind{};
+    FlowBreak cause{};
+    uint64_t value = 0;
+    CodeSpaces::Position position{};
+    uint32_t text = 0;
+  };
+
+  std::vector<Run> runs;
+  std::vector<uint32_t> steps;  // the runs that ran
+  std::vector<Mark> marks;
+  std::vector<std::string> texts{""};
+  PacketCounts packets{};
+  Losses losses;
+};
+
+class PieceDecoder {
+ public:
+  PieceDecoder(const Trace& trace, const CodeSpaces& spaces);
+
+  // Any thread may.
+  DecodedPiece decode(const Stream& stream, const Piece& piece) const;
+
+ private:
+  class Work;
+
+  const Trace& trace_;
+  const CodeSpaces& spaces_;
+  std::shared_ptr<pt_image_section_cache> sections_;
+};
+
+}  // namespace footfall::pt

@@ -1,0 +1,86 @@
+#include "base/error.h"
+#include "cli/common_options.h"
+#include "pipeline/branch_views.h"
+
+namespace footfall::cli {
+
+namespace {
+
+class BranchesCommand final : public Command {
+ public:
+  CommandInfo info() const override {
+    return {"branches", "List the calls, instructions or packets of a branch trace",
+            "[options] INPUT...",
+            "  footfall record --branches -o app.ffr -- ./app && footfall branches app.ffr\n"
+            "  footfall branches app.ffr --view instructions --last 40\n"
+            "  footfall branches perf.data --view packets\n"
+            "  footfall branches ptout.0 --sideband ptout.sideband\n"
+            "  footfall branches raw.pt --elf app@0x555555554000\n"
+            "\nIt reads recordings of branches or of accesses, and Intel PT from perf, from\n"
+            "simple-pt or as raw bytes. Times are in microseconds."};
+  }
+
+  std::vector<Option> options() override {
+    Options options = {
+        {"Output", "--view", "WHAT", "calls (the default), instructions, packets or summary",
+         [this](const std::string& value) {
+           listing_.view = static_cast<BranchView>(
+               parse_choice("--view", value, {"calls", "instructions", "packets", "summary"}));
+         }},
+        {"Output", "--last", "N", "Only the last N lines, as on the way to a crash",
+         [this](const std::string& value) { listing_.last = count_of("--last", value, 1); }},
+        {"Output", "-o,--output", "FILE", "Write a file, in --format whatever its name",
+         [this](const std::string& path) { path_ = path; }},
+        {"Output", "--format", "FORMAT", "text (the default), json or csv",
+         [this](const std::string& value) {
+           listing_.format = static_cast<BranchListingOptions::Format>(
+               parse_choice("--format", value, {"text", "json", "csv"}));
+         }},
+        {"Output", "--absolute-time", "", "Do not subtract the first time",
+         [this](const std::string&) { listing_.has_absolute_times = true; }},
+        {"Output", "--ticks", "", "Give Intel PT's times as it counts them",
+         [this](const std::string&) { analysis_.branches.wants_ticks = true; }}};
+    add_strictness_options(options, outputs_);
+    add_filter_options(options, analysis_.selection);
+    add_input_options(options, analysis_);
+    add_binary_options(options, "Input", analysis_.profile.binaries);
+    options.push_back(sideband_option("Input", analysis_.branches));
+    return options;
+  }
+
+  int execute(std::vector<std::string> operands) override {
+    if (operands.empty()) throw UsageError("no input; name a file, or - for standard input");
+    check_outputs({path_}, operands);
+    check_outputs({path_}, analysis_.branches.sidebands);
+    connect_to_terminal(analysis_, outputs_);
+    Sources sources(std::move(operands), analysis_);
+    if (listing_.view == BranchView::kSummary) return summarise(sources);
+    OutputFile file(path_);
+    list_branches(sources, listing_, file);
+    file.commit();
+    return outputs_.warn_of(sources.losses().list()) ? 0 : kFailure;
+  }
+
+ private:
+  int summarise(Sources& sources) {
+    using enum BranchListingOptions::Format;
+    if (listing_.last || listing_.format == kCsv)
+      throw UsageError("--last and --format csv go with the other views");
+    const Report report = summarise_branches(sources);
+    replace_file(path_, listing_.format == kJson ? render_json(report, std::nullopt)
+                                                 : render_text(report, outputs_.style_of(path_)));
+    const bool has_shown_losses = listing_.format == kText && path_ == "-" && !outputs_.strict;
+    return has_shown_losses || outputs_.warn_of(report.losses) ? 0 : kFailure;
+  }
+
+  BranchListingOptions listing_;
+  AnalysisOptions analysis_;
+  Outputs outputs_;
+  std::string path_ = "-";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_branches_command() { return std::make_unique<BranchesCommand>(); }
+
+}  // namespace footfall::cli

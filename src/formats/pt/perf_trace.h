@@ -1,0 +1,80 @@
+// Intel PT among perf's records, which footfall's own recordings hold too.
+#pragma once
+
+#include "formats/perf/header.h"
+#include "formats/pt/trace.h"
+#include "model/losses.h"
+
+namespace footfall::pt {
+
+class PerfTrace final : public perf::TraceSink {
+ public:
+  PerfTrace(std::string name, Losses& losses) : losses_(losses) { trace_.name = std::move(name); }
+
+  void describe(perf::Fields fields) override;
+  void begin_bytes(perf::Fields fields) override;
+  void add_bytes(std::string_view bytes) override;
+  void add(const perf::RecordHeader& header, perf::Fields fields,
+           const perf::Stamp& stamp) override;
+
+  // Whole records, and the bytes that follow some of them. `header` is filled in.
+  void read_records(std::string_view preamble, std::string_view records, perf::Header& header);
+
+  // Null unless there is such a trace.
+  Trace* finish(const perf::Header& header);
+
+ private:
+  // The words of AUXTRACE_INFO.
+  enum Setting : uint8_t {
+    kPmuType,
+    kTimeShift,
+    kTimeMultiplier,
+    kTimeZero,
+    kHasTimeZero,
+    kTscMask,
+    kNoRetCompMask,
+    kSwitchKind,
+    kIsSnapshot,
+    kIsPerCpu,
+    kMtcMask,
+    kMtcPeriodMask,
+    kTicksNumerator,
+    kTicksDenominator,
+    kCycMask,
+    kNominalRatio,
+    kSettings
+  };
+
+  Stream& stream_of(uint32_t cpu, uint32_t tid);
+  void add_turn(const perf::Stamp& stamp, uint32_t pid, uint32_t tid);
+  void end_snapshot();
+  void apply_header(const perf::Header& header);
+
+  Losses& losses_;
+  Trace trace_;
+  bool is_intel_pt_ = false;
+  std::array<uint64_t, kSettings> settings_{};
+  std::map<uint32_t, Stream*> streams_;  // by CPU or thread
+  Stream* receiving_ = nullptr;
+  std::string snapshot_;
+};
+
+// What a recorder writes.
+struct RecorderSettings {
+  uint32_t pmu_type = 0;
+  Clock clock;
+  Processor processor;
+  uint64_t tsc_mask = 0;  // these are bits of the event's config
+  uint64_t no_ret_comp_mask = 0;
+  uint64_t mtc_mask = 0;
+  uint64_t mtc_period_mask = 0;
+  uint64_t cyc_mask = 0;
+};
+
+// `attributes` are a perf_event_attr's bytes. `build_ids` are in hexadecimal, by path.
+std::string preamble_of(std::string_view attributes, const RecorderSettings& settings,
+                        const std::map<std::string, std::string>& build_ids);
+void append_trace_record(std::string& records, uint32_t cpu, uint64_t offset,
+                         std::string_view bytes);
+
+}  // namespace footfall::pt

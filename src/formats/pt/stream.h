@@ -1,0 +1,83 @@
+// The bytes of one CPU's or thread's trace, cut into pieces that can be decoded each by itself.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "base/scratch_file.h"
+
+namespace footfall::pt {
+
+// Where the pieces of all streams wait: in memory at first, and then on disk.
+class PieceStore {
+ public:
+  struct Place {
+    uint64_t at = 0;
+    size_t bytes = 0;
+  };
+
+  Place keep(std::string_view bytes);
+  // Any thread may, once nothing more is kept.
+  std::string fetch(Place place) const;
+
+ private:
+  std::string memory_;
+  std::optional<ScratchFile> disk_;
+};
+
+// It starts with a PSB.
+struct Piece {
+  uint64_t offset = 0;  // in its stream
+  size_t bytes = 0;
+  // Those, and then the start of the next piece, unless a gap or the stream's end comes first.
+  PieceStore::Place place;
+  uint64_t ticks = 0;  // when it starts, or 0; never before the piece before it
+};
+
+// From a PSB to the next, or to a gap.
+struct Segment {
+  uint64_t offset = 0;  // in its stream
+  std::string_view bytes;
+  std::string_view next;  // the start of the segment that goes on from it, if any does
+  bool is_before_gap = false;
+};
+
+class Stream {
+ public:
+  Stream(std::string stream_name, PieceStore& store)
+      : name(std::move(stream_name)), store_(&store) {}
+
+  // The next bytes belong at this offset. perf pads each lot, and the next then starts earlier.
+  void go_to(uint64_t offset);
+  void append(std::string_view bytes);
+  // A copy of a ring, whose start may repeat what came before.
+  void append_snapshot(std::string_view bytes);
+  void finish() { close_run(); }
+
+  const std::vector<Piece>& pieces() const { return pieces_; }
+  // `bytes` are the piece's, from the store.
+  std::vector<Segment> segments_of(const Piece& piece, std::string_view bytes) const;
+  // Those that come before a first PSB, as in a ring that has wrapped.
+  uint64_t unsynced_bytes() const { return unsynced_bytes_; }
+
+  std::string name;             // for messages
+  uint32_t number = 0;          // its CPU's, or else its file's
+  std::optional<uint32_t> tid;  // if it follows one thread
+  std::set<uint64_t> gaps;      // the offsets at which the kernel had to drop some
+
+ private:
+  void cut(size_t bytes, size_t ahead);
+  void drop_unsynced(size_t bytes);
+  void close_run();
+
+  PieceStore* store_;
+  std::vector<Piece> pieces_;
+  std::string open_;
+  uint64_t open_offset_ = 0;
+  size_t searched_ = 0;
+  bool is_synced_ = false;
+  uint64_t unsynced_bytes_ = 0;
+};
+
+}  // namespace footfall::pt

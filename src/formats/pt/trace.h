@@ -1,0 +1,90 @@
+// An Intel PT trace and all that is needed to decode it, whichever files it came from.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "formats/pt/stream.h"
+#include "model/flow_choice.h"
+#include "model/image.h"
+#include "model/samples.h"
+
+namespace footfall::pt {
+
+struct Processor {
+  uint32_t family = 0;  // 0 if it is unknown
+  uint32_t model = 0;
+  uint32_t stepping = 0;
+  uint32_t nominal_ratio = 0;  // the time stamp counter's rate, in 100 MHz
+  // That rate over the crystal's.
+  uint32_t ticks_numerator = 0;
+  uint32_t ticks_denominator = 0;
+  std::optional<uint32_t> mtc_period;  // 2 to this power crystal ticks lie between MTC packets
+};
+
+// From the time stamp counter to the nanoseconds of the sideband.
+struct Clock {
+  FlowClock kind = FlowClock::kTicks;
+  uint64_t multiplier = 1;
+  uint64_t shift = 0;
+  uint64_t zero = 0;
+  uint64_t high_ticks = 0;  // packets lack the top byte
+  bool is_sidebands = false;
+
+  uint64_t time_of(uint64_t ticks) const {
+    return zero +
+           static_cast<uint64_t>(static_cast<unsigned __int128>(ticks | high_ticks) * multiplier >>
+                                 shift % 64);
+  }
+};
+
+struct CodeMapping {
+  uint64_t start = 0;
+  uint64_t bytes = 0;  // with 0, all of the file's code, of which `offset` lies at `start`
+  uint64_t offset = 0;
+  Binary binary;
+  std::string symbols{};  // another file, if that has them
+};
+
+// Something that a process did.
+struct Change {
+  enum class Kind : uint8_t { kMap, kExec, kName, kFork };
+
+  Kind kind{};
+  uint64_t time = 0;
+  uint32_t pid = 0;
+  uint32_t parent = 0;  // of kFork
+  uint64_t cr3 = 0;     // if it is known
+  std::string name{};
+  CodeMapping mapping{};
+};
+
+// From this time on, a CPU ran that thread.
+struct Turn {
+  uint64_t time = 0;
+  uint32_t pid = 0;
+  uint32_t tid = 0;
+};
+
+struct Trace {
+  Trace() = default;
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+
+  std::string name;
+  PieceStore store;
+  std::deque<Stream> streams;
+  Processor processor;
+  Clock clock;
+  FlowChoice choice;  // what is still to be left out
+
+  std::vector<Change> changes;                  // in the order of time
+  std::vector<CodeMapping> shared_code;         // of every process, as the kernel's is
+  std::map<uint32_t, std::vector<Turn>> turns;  // by CPU, in the order of time
+  std::map<uint32_t, uint32_t> pids;            // by tid
+  bool is_from_perf = false;                    // so it can tell binaries apart
+  bool is_of_running_kernel = false;
+  bool gives_ticks = false;  // in place of the clock's times
+};
+
+}  // namespace footfall::pt

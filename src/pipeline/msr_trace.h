@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "capture/timeline/tracefs.h"
+
+namespace footfall {
+
+// The kernel's reads and writes of Intel PT's registers, for footfall and what it starts. Make it
+// before any thread.
+class MsrTrace {
+ public:
+  MsrTrace();
+
+  // Writes them, and returns a note on what it did or why it could not.
+  std::string save(const std::string& path) const;
+
+ private:
+  std::optional<TracefsInstance> instance_;
+  std::string problem_;
+};
+
+}  // namespace footfall

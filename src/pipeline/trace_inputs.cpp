@@ -1,0 +1,98 @@
+#include "pipeline/trace_inputs.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "analysis/selection/flow_selector.h"
+#include "base/error.h"
+#include "base/unpack.h"
+#include "capture/pt/decoder.h"
+#include "formats/pt/simple_pt.h"
+
+namespace footfall {
+
+namespace {
+
+bool is_plain_file(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored);
+}
+
+}  // namespace
+
+std::vector<std::string> TraceInputs::files_for(const std::string& path) const {
+  std::error_code ignored;
+  const bool is_prefix =
+      !std::filesystem::exists(path, ignored) && is_plain_file(path + ".sideband");
+  const std::string prefix = is_prefix ? path : pt::prefix_of(path);
+  if (prefix.empty() || !is_plain_file(prefix + ".sideband")) return {path};
+  const bool is_alone = sources_.paths().size() == 1;
+  if (is_prefix || (is_alone && path.ends_with(".sideband"))) {
+    std::vector<std::string> streams = pt::stream_files_of(prefix);
+    if (streams.empty())
+      throw Error(prefix + ".sideband has no trace beside it, such as " + prefix + ".0");
+    return streams;
+  }
+  if (!is_alone && (path.ends_with(".maps") || path.ends_with(".trace"))) return {};
+  return {path};
+}
+
+void TraceInputs::add_stream(Input& input) {
+  if (!destination_.packets) outlets_.branches(input.name());
+  pt::read_stream(input, set_);
+  if (set_.streams.back().pieces().empty())
+    throw Error(input.name() +
+                ": expected a PSB packet (02 82, eight times), at which Intel PT can be decoded, "
+                "and found none");
+}
+
+bool TraceInputs::add_companion(Input& input, std::string_view head) {
+  const bool is_sideband = pt::is_sideband(head);
+  if (!is_sideband && !pt::is_cpu_report(head)) return false;
+  companions_.push_back(input.name());
+  has_sideband_ |= is_sideband;
+  LineReader lines(input);
+  is_sideband ? pt::read_sideband(lines, set_, sources_.losses())
+              : pt::read_cpu_report(lines, set_);
+  return true;
+}
+
+void TraceInputs::add_companion_file(const std::string& path, bool is_named) {
+  if (std::ranges::count(companions_, path) > 0 || (!is_named && !is_plain_file(path))) return;
+  Input input = decompressed(open_file(path));
+  if (!add_companion(input, input.peek(kFormatHeadBytes)) && is_named)
+    throw Error(path + ":1: expected a line of simple-pt's sideband, such as `meta family 6`");
+}
+
+void TraceInputs::finish(std::vector<uint64_t>& packet_counts) {
+  const std::vector<std::string>& named = sources_.options().branches.sidebands;
+  if (set_.streams.empty()) {
+    if (!named.empty())
+      throw UsageError("--sideband goes with raw streams of Intel PT, such as ptout.0");
+    if (!companions_.empty())
+      throw Error(companions_[0] +
+                  " only describes a trace; name its streams too, such as ptout.0");
+    return;
+  }
+  for (const std::string& path : named) add_companion_file(path, true);
+  const std::string prefix = pt::prefix_of(named.empty() ? set_.name : named[0]);
+  if (!prefix.empty() && !has_sideband_) add_companion_file(prefix + ".sideband", false);
+  if (!prefix.empty()) add_companion_file(prefix + ".cpuid", false);
+  read(set_, packet_counts);
+}
+
+void TraceInputs::read(pt::Trace& trace, std::vector<uint64_t>& packet_counts) {
+  if (destination_.packets) return destination_.packets(trace);
+  const AnalysisOptions& options = sources_.options();
+  ExecutionConsumer& consumer = outlets_.branches(trace.name);
+  FlowSelector selector(trace.choice, consumer);
+  trace.gives_ticks = options.branches.wants_ticks;
+  const pt::PacketCounts counts = pt::decode(
+      trace, options.profile.binaries, std::min(options.jobs.value_or(usable_cores()), 256U),
+      sources_.catalog(), trace.choice.is_everything() ? consumer : selector, sources_.losses());
+  for (const std::string& sentence : selector.disappointments()) options.warn(sentence);
+  packet_counts.resize(counts.size());
+  for (size_t i = 0; i < counts.size(); ++i) packet_counts[i] += counts[i];
+}
+
+}  // namespace footfall
