@@ -13,6 +13,9 @@ namespace footfall {
 
 namespace {
 
+// The one thread that follows the calls cannot keep up with more.
+constexpr uint32_t kMostDecoders = 8;
+
 bool is_plain_file(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(path, ignored);
@@ -87,9 +90,10 @@ void TraceInputs::read(pt::Trace& trace, std::vector<uint64_t>& packet_counts) {
   ExecutionConsumer& consumer = outlets_.branches(trace.name);
   FlowSelector selector(trace.choice, consumer);
   trace.gives_ticks = options.branches.wants_ticks;
-  const pt::PacketCounts counts = pt::decode(
-      trace, options.profile.binaries, std::min(options.jobs.value_or(usable_cores()), 256U),
-      sources_.catalog(), trace.choice.is_everything() ? consumer : selector, sources_.losses());
+  const pt::PacketCounts counts =
+      pt::decode(trace, options.profile.binaries,
+                 std::min(options.jobs.value_or(usable_cores()), kMostDecoders), sources_.catalog(),
+                 trace.choice.is_everything() ? consumer : selector, sources_.losses());
   for (const std::string& sentence : selector.disappointments()) options.warn(sentence);
   packet_counts.resize(counts.size());
   for (size_t i = 0; i < counts.size(); ++i) packet_counts[i] += counts[i];

@@ -56,8 +56,20 @@ def aux(data, offset=0, cpu=-1):
     return record(71, struct.pack("<QQQIIiI", len(padded), offset, 1 << 20, max(cpu, 0), PID, cpu, 0), 0) + padded
 
 
+def identified(records):
+    """With the event's id after each of the kernel's, which perf needs."""
+    parts = []
+    while records:
+        kind, misc, size, first = struct.unpack_from("<IHHQ", records)
+        size += first if kind == 71 else 0
+        parts.append(records[:size] if kind == 71 else record(kind, records[8:size] + struct.pack("<Q", 1), misc))
+        records = records[size:]
+    return b"".join(parts)
+
+
 def perf_data(records, config=0x2401, per_cpu=False, snapshot=False):
-    attributes = struct.pack("<IIQQQQQ", PMU_TYPE, 128, config, 1, 0x87, 0, 1 << 18 | 1 << 5 | 1 << 26).ljust(128, b"\0")
+    records = identified(records)
+    attributes = struct.pack("<IIQQQQQ80x", PMU_TYPE, 128, config, 1, 0x10087, 0, 1 << 18 | 1 << 5 | 1 << 26)
     info = record(70, struct.pack("<18Q", 1, PMU_TYPE, 0, 1, 0, 1, 0x400, 0x800, 2 * per_cpu, snapshot, per_cpu,
                                   0x200, 0x3c000, 0, 0, 2, 10, 0), 0)
     header = b"PERFILE2" + struct.pack("<12Q", 104, 144, 112, 144, 256, len(info + records), 0, 0, 0, 0, 0, 0)

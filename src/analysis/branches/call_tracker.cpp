@@ -32,13 +32,20 @@ void CallTracker::switch_to(Thread* thread) {
   }
 }
 
-void CallTracker::push(OpenCall call, Arrival arrival, const FlowBlock* from, const FlowBlock* to) {
+inline void CallTracker::push(const OpenCall& call, Arrival arrival, const FlowBlock* from,
+                              const FlowBlock* to) {
   if (thread_->calls.size() >= CallStack::kMaxDepth) [[unlikely]] {
     pop_to(0);
     ++overflows_;
   }
-  call.entered_at = thread_->instructions;
-  thread_->calls.push_back(call);
+  // By its fields: copying a call that has just been built makes the loads wait for its stores.
+  OpenCall& added = thread_->calls.emplace_back();
+  added.row = call.row;
+  added.machine_depth = call.machine_depth;
+  added.return_address = call.return_address;
+  added.entered_at = thread_->instructions;
+  added.from = call.from;
+  added.is_interruption = call.is_interruption;
   if (call.is_interruption) return;
   if (call.row >= open_.size()) open_.resize(functions_.rows.size());
   ++open_[call.row];
@@ -55,9 +62,9 @@ void CallTracker::enter(Arrival arrival, FlowBlock* from, const FlowBlock& to,
 }
 
 void CallTracker::replace(Arrival arrival, const FlowBlock* from, const FlowBlock& to) {
-  OpenCall call = thread_->calls.back();
+  const OpenCall& old = thread_->calls.back();
+  const OpenCall call{to.row, old.machine_depth, old.return_address, 0, old.from};
   pop();
-  call.row = to.row;
   if (arrival == Arrival::kTailCall) ++functions_.rows[to.row].tail_calls;
   push(call, arrival, from, &to);
 }
@@ -67,7 +74,7 @@ void CallTracker::interrupt(FlowBlock* after, uint64_t address) {
        nullptr);
 }
 
-void CallTracker::pop() {
+inline void CallTracker::pop() {
   const OpenCall& call = thread_->calls.back();
   if (!call.is_interruption) {
     if (--open_[call.row] == 0)
@@ -98,9 +105,10 @@ bool CallTracker::pop_below(size_t machine_depth, const FlowBlock& next) {
 
 // Gives the block after which the thread was interrupted there, if it was.
 FlowBlock* CallTracker::pop_through(size_t index) {
-  const OpenCall call = thread_->calls[index];
+  const OpenCall& call = thread_->calls[index];
+  FlowBlock* const before = call.is_interruption ? call.from : nullptr;
   pop_to(index);
-  return call.is_interruption ? call.from : nullptr;
+  return before;
 }
 
 std::optional<size_t> CallTracker::returning_to(uint64_t address, bool only_interruptions) const {

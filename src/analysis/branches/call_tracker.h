@@ -56,7 +56,7 @@ class CallTracker {
   uint64_t overflows() const { return overflows_; }
 
  private:
-  void push(OpenCall call, Arrival arrival, const FlowBlock* from, const FlowBlock* to);
+  void push(const OpenCall& call, Arrival arrival, const FlowBlock* from, const FlowBlock* to);
   void enter(Arrival arrival, FlowBlock* from, const FlowBlock& to, uint64_t return_address = 0);
   void replace(Arrival arrival, const FlowBlock* from, const FlowBlock& to);
   void interrupt(FlowBlock* after, uint64_t address);

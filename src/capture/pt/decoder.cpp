@@ -4,6 +4,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <condition_variable>
+#include <cstring>
 #include <future>
 #include <thread>
 #include <utility>
@@ -25,21 +26,23 @@ struct PieceJob {
 // Decodes pieces ahead of their use. The thread that asks for one works too while it waits.
 class PiecePool {
  public:
-  PiecePool(const PieceDecoder& decoder, std::span<const PieceJob> jobs, uint32_t threads)
-      : decoder_(decoder), jobs_(jobs), window_(size_t{4} * threads) {
+  PiecePool(const Trace& trace, const CodeSpaces& spaces, std::span<const PieceJob> jobs,
+            uint32_t threads)
+      : decoder_(trace, spaces), jobs_(jobs), window_(size_t{4} * threads) {
     for (size_t i = 1; i < std::min<size_t>(threads, jobs.size()); ++i) {
-      workers_.emplace_back([this](const std::stop_token& stop) {
-        std::unique_lock lock(mutex_);
-        while (changed_.wait(lock, stop, [&] { return has_work(); }) && !stop.stop_requested())
-          work(lock);
-      });
+      workers_.emplace_back(
+          [this, decoder = PieceDecoder(trace, spaces)](const std::stop_token& stop) {
+            std::unique_lock lock(mutex_);
+            while (changed_.wait(lock, stop, [&] { return has_work(); }) && !stop.stop_requested())
+              work(decoder, lock);
+          });
     }
   }
 
   // In the order of the jobs.
   DecodedPiece next() {
     std::unique_lock lock(mutex_);
-    while (!done_.contains(taken_)) has_work() ? work(lock) : changed_.wait(lock);
+    while (!done_.contains(taken_)) has_work() ? work(decoder_, lock) : changed_.wait(lock);
     std::future<DecodedPiece> result = std::move(done_.extract(taken_++).mapped());
     changed_.notify_all();
     return result.get();
@@ -48,18 +51,18 @@ class PiecePool {
  private:
   bool has_work() const { return begun_ < std::min(jobs_.size(), taken_ + window_); }
 
-  void work(std::unique_lock<std::mutex>& lock) {
+  void work(const PieceDecoder& decoder, std::unique_lock<std::mutex>& lock) {
     const size_t number = begun_++;
     lock.unlock();
     std::packaged_task<DecodedPiece()> task(
-        [&] { return decoder_.decode(*jobs_[number].stream, *jobs_[number].piece); });
+        [&] { return decoder.decode(*jobs_[number].stream, *jobs_[number].piece); });
     task();
     lock.lock();
     done_[number] = task.get_future();
     changed_.notify_all();
   }
 
-  const PieceDecoder& decoder_;
+  PieceDecoder decoder_;
   std::span<const PieceJob> jobs_;
   size_t window_;
   std::mutex mutex_;
@@ -73,9 +76,9 @@ class PiecePool {
 // Gives decoded pieces to the sinks of their processes.
 class PiecePlayer {
  public:
-  // A run's records. Most have one or two.
+  // A run's records. Most have very few.
   struct Walk {
-    std::array<uint64_t, 2> first{};
+    std::array<uint64_t, 4> first{};
     uint32_t count = 0;
     bool is_plain = false;  // it has no more than those, and no fault
     std::vector<uint64_t> records;
@@ -198,7 +201,7 @@ class PiecePlayer {
       if (known == nullptr) known = &walk_of(cursor.piece.runs[run]);
       const Walk& walk = *known;
       if (walk.is_plain) [[likely]] {
-        std::ranges::copy(walk.first, &records[used]);
+        std::memcpy(&records[used], walk.first.data(), sizeof walk.first);
         used += walk.count;
         if (used + walk.first.size() > records.size()) flush();
         continue;
@@ -258,11 +261,10 @@ PacketCounts decode(const Trace& trace, const BinaryPlaces& places, uint32_t job
   note_unsynced_bytes(trace, losses);
   BinaryFinder finder(catalog, places);
   const CodeSpaces spaces(trace, places, finder);
-  const PieceDecoder decoder(trace, spaces);
   RunWalker walker(spaces, finder, catalog);
   PiecePlayer player(trace, spaces, walker, consumer, losses);
   const std::vector<PieceJob> all = jobs_of(trace);
-  PiecePool pool(decoder, all, jobs);
+  PiecePool pool(trace, spaces, all, jobs);
 
   // A thread may go from one CPU to another, so the pieces take turns by their times.
   PacketCounts packets{};

@@ -64,12 +64,14 @@ class PieceDecoder::Work {
     ticks_ = start.ticks.value_or(0);
     is_placed_ = is_recovering_ = false;
     shift_ = resumed_at_ = 0;
+    const uint64_t times_before = time_packets();
     if (const size_t fault = count_packets(segment.bytes, out.packets);
         fault != segment.bytes.npos) {
       out.losses.add("bad-packet", fmt::format("{} has bytes that are no packet, at offset {}; "
                                                "those up to the next PSB are not counted",
                                                stream_.name, segment.offset + fault));
     }
+    has_later_times_ = start.ticks && time_packets() > times_before + 1;
     std::string patched;
     std::string_view bytes = segment.bytes;
     for (size_t reread = 0; !follow(bytes) && (reread += bytes.size()) < kMostRereadBytes;
@@ -100,6 +102,11 @@ class PieceDecoder::Work {
     uint32_t run = 0;
   };
 
+  uint64_t time_packets() const {
+    const auto count = [&](PacketKind kind) { return out.packets[static_cast<size_t>(kind)]; };
+    return count(PacketKind::kTsc) + count(PacketKind::kMtc) + count(PacketKind::kCyc);
+  }
+
   // False after an error.
   bool follow(std::string_view bytes) {
     config_.begin = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
@@ -126,7 +133,7 @@ class PieceDecoder::Work {
       status = pt_blk_next(decoder, &block, sizeof block);
       // Code that does not fit the trace may not be what ran.
       if (block.ninsn > 0 && (status >= 0 || status == -pte_nomap)) add(block);
-      if (ticks_ != 0) note_time();
+      if (has_later_times_) note_time();
       endless = block.ninsn >= kEndlessInstructions ? endless + 1 : 0;
       if (endless > kMostEndlessBlocks) status = -pte_bad_query;
     }
@@ -140,7 +147,7 @@ class PieceDecoder::Work {
       adopt_code_at(block.ip);
     }
     const uint32_t shape = block.ninsn | (block.mode == ptem_64bit ? 0 : 1 << 16);
-    Recent& recent = recent_[(block.ip ^ block.ip >> 11) % recent_.size()];
+    Recent& recent = recent_[(block.ip ^ block.ip >> 12) % recent_.size()];
     if (recent.address != block.ip || recent.shape != shape) [[unlikely]] {
       recent = {block.ip, shape,
                 number_of({block.ip, 0, position_.space, block.ninsn, block.mode != ptem_64bit})};
@@ -400,7 +407,7 @@ class PieceDecoder::Work {
   std::unique_ptr<pt_block_decoder, void (*)(pt_block_decoder*)> decoder_{nullptr,
                                                                           pt_blk_free_decoder};
   boost::unordered_flat_map<Run, uint32_t, RunHash> numbers_;
-  std::array<Recent, 1024> recent_{};
+  std::array<Recent, 4096> recent_{};
 
   const Segment* segment_ = nullptr;
   CodeSpaces::Clues clues_;
@@ -409,6 +416,7 @@ class PieceDecoder::Work {
   bool is_on_ = false;
   std::vector<std::string> early_notes_;
   uint64_t ticks_ = 0;
+  bool has_later_times_ = false;
   uint64_t missing_ = 0;  // the last address that libipt asked for
   // After an error.
   bool is_recovering_ = false;
@@ -425,6 +433,8 @@ PieceDecoder::PieceDecoder(const Trace& trace, const CodeSpaces& spaces)
 DecodedPiece PieceDecoder::decode(const Stream& stream, const Piece& piece) const {
   const std::string bytes = trace_.store.fetch(piece.place);
   Work work(*this, stream);
+  work.out.steps.reserve(std::min<size_t>(piece.bytes, 1 << 20) *
+                         6);  // a byte holds up to six outcomes
   for (const Segment& segment : stream.segments_of(piece, bytes)) work.decode(segment);
   return std::move(work.out);
 }

@@ -54,11 +54,11 @@ struct DecodedPiece {
   Losses losses;
 };
 
+// Each thread needs its own: libipt takes locks whenever the code goes from one binary to another.
 class PieceDecoder {
  public:
   PieceDecoder(const Trace& trace, const CodeSpaces& spaces);
 
-  // Any thread may.
   DecodedPiece decode(const Stream& stream, const Piece& piece) const;
 
  private:

@@ -37,6 +37,7 @@ void RecordEncoder::define(BlockId id, const Block& block) {
                   .moves_stack = block.stack_pointer ? 1U : 0U};
   effects_[id] = StackEffect(block);
   definitions_[id] = block;
+  has_accesses_ |= !block.accesses.empty();
 }
 
 const Block* RecordEncoder::adopt(const uint64_t* record, const uint64_t* end) {
@@ -55,6 +56,8 @@ void RecordEncoder::start_chunk() {
   last_values_.clear();
 }
 
+// Most records of a branch trace are one word, and a branch on that is faster than the sum.
+template <bool has_no_accesses>
 inline void RecordEncoder::scatter(const uint64_t* record, const uint64_t* const end, Step& step) {
   const std::span<const Entry> entries = entries_;
   const uint64_t* const stop = record + std::min<size_t>(end - record, kStepWords);
@@ -67,6 +70,12 @@ inline void RecordEncoder::scatter(const uint64_t* record, const uint64_t* const
     const Entry& entry = entry_for(entries, record, end);
     if (entry.number == 0) break;
     const size_t count = record_words(*record) - 1;
+    if (has_no_accesses && count == 0 && entry.moves_stack == 0) {
+      std::memcpy(number, &entry.number, sizeof entry.number);
+      number += sizeof entry.number;
+      ++record;
+      continue;
+    }
     if (count <= kGroupValues && record + kGroupValues < end) [[likely]] {
       const auto places = Vector<uint32_t, 16>{0, 1, 2, 3} + entry.first_value;
       std::memcpy(&step.places[values], &places, sizeof places);
@@ -96,7 +105,9 @@ inline void RecordEncoder::scatter(const uint64_t* record, const uint64_t* const
 const uint64_t* RecordEncoder::encode(const uint64_t* record, const uint64_t* end, CallStack& stack,
                                       uint64_t& accesses) {
   Step step;
-  with_best_isa([this, record, end, &step](auto) { scatter(record, end, step); });
+  with_best_isa([this, record, end, &step](auto) {
+    has_accesses_ ? scatter<false>(record, end, step) : scatter<true>(record, end, step);
+  });
   char* const start = sections_[1].room((step.value_count + 1) * kMaxValueBytes);
   with_best_isa([this, &step, start, last_values = last_values_.data()](auto) {
     const size_t count = step.value_count;

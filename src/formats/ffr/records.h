@@ -58,6 +58,7 @@ class RecordEncoder {
   };
   struct Step;
 
+  template <bool has_no_accesses>
   void scatter(const uint64_t* record, const uint64_t* end, Step& step);
 
   std::vector<Entry> entries_;  // these three by block id
@@ -66,6 +67,7 @@ class RecordEncoder {
   std::vector<BlockId> adopted_;
   std::vector<uint64_t> last_values_;
   std::array<RawSection, 2> sections_;
+  bool has_accesses_ = false;
 };
 
 // Every method throws BadData.

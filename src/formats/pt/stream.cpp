@@ -9,7 +9,7 @@ namespace footfall::pt {
 namespace {
 
 constexpr size_t kMostStoredInMemory = 64 << 20;
-constexpr size_t kLeastPieceBytes = 16 << 10;
+constexpr size_t kLeastPieceBytes = 32 << 10;
 constexpr size_t kMostPaddingBytes = 7;
 
 }  // namespace
