@@ -69,6 +69,7 @@ def call_cost(footfall: str, programs: Path, folder: Path, repeat: int) -> None:
             shutil.rmtree(folder / name)
     ours, uftrace, lttng = (statistics.median(column) for column in zip(*runs))
     reading = medians({"report": [footfall, "report", str(recording)]}, repeat)["report"]
-    print(f"A traced call: {ours:.0f} ns and {recording.stat().st_size / calls:.2f} bytes; {ours / uftrace:.2f}x uftrace's"
+    print(f"A traced call: {ours:.0f} ns and {recording.stat().st_size / calls:.2f} bytes;"
+          f" {ours / uftrace:.2f}x uftrace's"
           f" {uftrace:.0f} ns (target 1), {ours / lttng:.2f}x LTTng-UST's {lttng:.0f} ns (target 0.33). report on"
           f" {calls:,} takes {reading.seconds:.2f} s and {reading.peak_bytes / MEGABYTE:.0f} MB\n", flush=True)

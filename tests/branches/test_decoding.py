@@ -155,7 +155,8 @@ def test_each_spelling_of_a_sideband(footfall, branches, stepped, bare, line):
 def test_the_kernel_is_read_from_a_copy_of_kcore(footfall, branches, stepped, bare, symbol):
     kernel, truth = 0xffffffff81000000, stepped()[0]
     code = b"\xe8\x03\x00\x00\x00" b"\x48\x0f\x07" b"\xc3" b"\x48\xcf"  # call, sysret; ret; iret
-    write(footfall, "kcore", b"\x7fELF\x02\x01\x01" + bytes(9) + struct.pack("<HHIQQQIHHH6x", 4, 62, 1, 0, 64, 0, 0, 64, 56, 1)
+    write(footfall, "kcore", b"\x7fELF\x02\x01\x01" + bytes(9)
+          + struct.pack("<HHIQQQIHHH6x", 4, 62, 1, 0, 64, 0, 0, 64, 56, 1)
           + struct.pack("<IIQQQQQQ", 1, 7, 120, kernel, 0, len(code), len(code), 1) + code)
     (footfall.folder / "kallsyms").write_text("".join(
         f"{kernel + at:x} T {name}\n" for at, name in [(0, "entry"), (8, "work"), (9, "timer"), (11, "_etext")]))

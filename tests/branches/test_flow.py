@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from itertools import accumulate, compress
 
 import pytest
 
@@ -120,15 +121,16 @@ def test_filters_and_triggers_cut_at_the_instruction(record, addresses, stepped,
     first, last = inside[2], inside[-2]
 
     def switched(start, stop):
-        is_on = start is None
-        return [address for address in truth if (is_on := address != stop and (is_on or address == start))]
+        states = accumulate(truth, lambda is_on, at: at != stop and (is_on or at == start), initial=start is None)
+        return list(compress(truth, list(states)[1:]))
 
     for options, expected in [
         (["--filter", f"fibonacci+{first - symbol('fibonacci')},{last:#x}"], [a for a in truth if first <= a <= last]),
         (["--start-addr", "deep"], switched(symbol("deep"), None)),
         (["--stop-addr", hex(first)], switched(None, first)),
         (["--start-addr", "ask", "--stop-addr", "fibonacci"], switched(symbol("ask"), symbol("fibonacci"))),
-        (["--start-addr", "clear", "--stop-range", "ask"], truth[truth.index(symbol("clear")):truth.index(symbol("ask"))]),
+        (["--start-addr", "clear", "--stop-range", "ask"],
+         truth[truth.index(symbol("clear")):truth.index(symbol("ask"))]),
     ]:
         record(*options, "--", bare)
         assert 0 < len(expected) < len(truth)

@@ -68,3 +68,9 @@ def test_counters(footfall, follow):
 def test_profiles(footfall, follow):
     follow("profiles.md")
     assert "blur_down_columns" in (footfall.folder / "blur.txt").read_text()
+
+
+def test_branch_traces(footfall, follow):
+    follow("branches.md")
+    assert b"blur_down_columns" in (footfall.folder / "blur.pftrace").read_bytes()
+    assert " -> " in (footfall.folder / "calls.txt").read_text()

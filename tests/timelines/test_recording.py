@@ -216,7 +216,8 @@ def test_the_machine_is_left_as_it_was(footfall, timeline, tracefs, number):
 
 
 def test_a_program_outlives_its_recorder(footfall, hard):
-    with footfall.start("record", "--timeline", "--", "sh", "-c", f"kill -9 $PPID; exec {hard} plain 900000") as process:
+    script = f"kill -9 $PPID; exec {hard} plain 900000"
+    with footfall.start("record", "--timeline", "--", "sh", "-c", script) as process:
         assert process.stdout.read() == "900000 0\n"
 
 

@@ -197,6 +197,16 @@ for trace in pair(enter="syscall_entry_${MARKUP}"):
   await says("t7 7: app:step number=-5 words=<b>, at 1,600 ns");
 });
 
+test("shows a branch trace's functions, loops and branches", async (context) => {
+  run("g++", "-O2", "-g", "-std=c++20", path.join(root, "tests/programs/flows.cpp"), "-o", "flows");
+  footfall("record", "--branches", "--engine", "valgrind", "--start-addr", "main", "-o", "flows.ffr", "--", "./flows", "loops");
+  footfall("report", "flows.ffr", "-o", "branches.html");
+  const page = await open(context, "branches.html");
+  assert.deepEqual(await sectionsOf(page), ["branches", "loops", "unpredictable", "about"]);
+  assert.match(await page.locator("#branches").innerText(), /leaf\s+flows\s+3,001/);
+  assert.match(await page.locator("#loops").innerText(), /flows.cpp:\d+\s+30\s+100\s/);
+});
+
 test("stays under 5 MB with thousands of long names and busy threads", async (context) => {
   const names = Array.from({ length: 2500 }, (_, i) => `f${i}_${"long".repeat(400)}`);
   write("big.c", `#include <pthread.h>
