@@ -9,7 +9,8 @@ function section(id: string, title: string, build: (branches: Branches) => Node[
 }
 
 const placeColumns: Column<FlowPlace>[] = [
-  { title: "Function", value: (row) => (row.offset === null ? `${row.function} at ${row.address}` : `${row.function}+${row.offset}`) },
+  { title: "Function",
+    value: (row) => (row.offset === null ? `${row.function} at ${row.address}` : `${row.function}+${row.offset}`) },
   { title: "Line", value: (row) => (row.file ? `${row.file.split("/").pop()}:${row.line}` : "") },
 ];
 
@@ -18,9 +19,11 @@ const overview = section("branches", "Branch trace", (branches) => {
     [branches.instructions, "instructions"], [branches.calls, "calls"],
     [branches.conditional_branches, "conditional branches"], [branches.errors, "places where the flow is lost"],
   ];
-  const packets = Object.entries(branches.packets ?? {}).filter(([, count]) => count > 0);
+  const packets = Object.entries(branches.packets ?? {}).filter(([, count]) => count > 0)
+    .map(([name, count]) => `${exact(count)} ${name}`);
   return [
-    html("div", { class: "figures" }, ...figures.map(([value, what]) => html("p", {}, html("b", {}, exact(value)), " ", what))),
+    html("div", { class: "figures" },
+      ...figures.map(([value, what]) => html("p", {}, html("b", {}, exact(value)), " ", what))),
     ...(branches.functions.length > 0 ? [table("traced functions", [
       { title: "Function", value: (row) => row.name },
       { title: "Module", value: (row) => row.module.split("/").pop() ?? "" },
@@ -28,7 +31,7 @@ const overview = section("branches", "Branch trace", (branches) => {
       { title: "Instructions", value: (row) => row.instructions, total: branches.instructions },
       { title: "With callees", value: (row) => row.total_instructions },
     ], branches.functions)] : []),
-    ...(packets.length > 0 ? [hint(`Intel PT packets: ${packets.map(([name, count]) => `${exact(count)} ${name}`).join(", ")}.`)] : []),
+    ...(packets.length > 0 ? [hint(`Intel PT packets: ${packets.join(", ")}.`)] : []),
   ];
 });
 
@@ -42,14 +45,14 @@ const loops = section("loops", "Hot loops", (branches) => (branches.loops.length
   hint("A loop's instructions include those of the loops inside it, but not those of its callees."),
 ]));
 
-const unpredictable = section("unpredictable", "Least predictable branches", (branches) => (branches.unpredictable.length === 0 ? null : [
+const unpredictable = section("unpredictable", "Least predictable branches", (all) => (!all.unpredictable[0] ? null : [
   table<Branches["unpredictable"][number]>("branches", [
     ...placeColumns,
     { title: "Runs", value: (row) => row.executions },
     { title: "Taken", value: (row) => row.taken / row.executions,
       show: (row) => (row.is_indirect ? "indirect" : percent(row.taken, row.executions)) },
-    { title: "Mispredicted", value: (row) => row.modelled_mispredictions, total: branches.modelled_mispredictions },
-  ], branches.unpredictable),
+    { title: "Mispredicted", value: (row) => row.modelled_mispredictions, total: all.modelled_mispredictions },
+  ], all.unpredictable),
   hint("Mispredictions are those of a small model, not of any processor."),
 ]));
 

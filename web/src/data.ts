@@ -236,7 +236,9 @@ export interface Branches {
   packets?: Record<string, number>;
   functions: { name: string; module: string; calls: number; instructions: number; total_instructions: number }[];
   loops: (FlowPlace & { entries: number; trips: number; instructions: number })[];
-  unpredictable: (FlowPlace & { is_indirect: boolean; executions: number; taken: number; modelled_mispredictions: number })[];
+  unpredictable: (FlowPlace & {
+    is_indirect: boolean; executions: number; taken: number; modelled_mispredictions: number;
+  })[];
 }
 
 export interface Report extends Partial<Counts> {

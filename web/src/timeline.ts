@@ -29,7 +29,9 @@ const picture = timelineSection("timeline", "Timeline", ({ events, lanes }) => {
     ...(lanes.left_out > 0 ? [hint(shortfall)] : []), view];
 });
 
-function codeTable<Row extends TimedCode>(timeline: Timeline, noun: string, rows: Row[], more: Column<Row>[]): Node[] | null {
+function codeTable<Row extends TimedCode>(
+  timeline: Timeline, noun: string, rows: Row[], more: Column<Row>[],
+): Node[] | null {
   const waits = (row: Row) => html("details", {}, html("summary", {}, row.name), html("ul", {}, ...row.waits.map((wait) =>
     html("li", {}, `Blocked ${duration(wait.blocked_ns)}`, wait.system_call && ` in ${wait.system_call}`,
       wait.waker && `, woken by ${wait.waker}`))));

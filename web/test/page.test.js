@@ -199,8 +199,8 @@ for trace in pair(enter="syscall_entry_${MARKUP}"):
 
 test("shows a branch trace's functions, loops and branches", async (context) => {
   run("g++", "-O2", "-g", "-std=c++20", path.join(root, "tests/programs/flows.cpp"), "-o", "flows");
-  footfall("record", "--branches", "--engine", "valgrind", "--start-addr", "main", "-o", "flows.ffr", "--", "./flows", "loops");
-  footfall("report", "flows.ffr", "-o", "branches.html");
+  footfall("record", "--branches", "--engine", "valgrind", "--start-addr", "main", "--", "./flows", "loops");
+  footfall("report", "footfall.ffr", "-o", "branches.html");
   const page = await open(context, "branches.html");
   assert.deepEqual(await sectionsOf(page), ["branches", "loops", "unpredictable", "about"]);
   assert.match(await page.locator("#branches").innerText(), /leaf\s+flows\s+3,001/);
