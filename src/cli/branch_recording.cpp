@@ -144,6 +144,8 @@ void BranchRecording::resolve_places(const RunRequest& request, bool has_kernel)
       throw UsageError(option + " can be given only once");
     branches_.words.push_back(shell_words({option, text}));
   }
+  if (choice.start && choice.start == choice.stop)
+    throw UsageError("--start-addr and --stop-addr are the same place");
 }
 
 std::vector<std::string> BranchRecording::notes_on_options(bool is_hardware) const {

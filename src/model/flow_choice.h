@@ -13,6 +13,7 @@ struct CodeRange {
   std::string path;
   uint64_t first = 0;
   uint64_t last = 0;
+  bool operator==(const CodeRange&) const = default;
 };
 
 struct FlowChoice {

@@ -25,6 +25,7 @@ StackWeights stacks_of(Sources& sources, bool keeps_order) {
                   return analysis;
                 }});
   analysis.finish(sources.losses());
+  if (profile) profile->note_losses(sources.losses());
   return counter.choose(options.profile.event);
 }
 

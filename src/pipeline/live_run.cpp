@@ -146,6 +146,9 @@ RunOutcome LiveRun::run() {
   for (const std::string& sentence : selector.disappointments()) options.warn(sentence);
 
   for (const std::string& sentence : flow_selector.disappointments()) options.warn(sentence);
+  // So that even an empty recording says what it is.
+  if (writer && request_.branches && !flow_selector.disappointments().empty())
+    writer->begin_image({.command = {}, .is_branch_trace = true}, nullptr)->finish();
 
   RunOutcome outcome;
   outcome.failed = result.failed;

@@ -187,6 +187,7 @@ class Sources::Reading {
       return owner_.formats_.push_back(kIntelPt);
     std::optional<InputFormat> format =
         options_.input_format ? options_.input_format : binary_format_of(head);
+    if (!format && TraceInputs::is_stream_of_set(input.name())) format = kIntelPt;
     if (!format && is_json(head)) {
       throw UnknownFormat(
           input.name() +

@@ -40,48 +40,76 @@ std::vector<std::string> TraceInputs::files_for(const std::string& path) const {
   return {path};
 }
 
+bool TraceInputs::is_stream_of_set(const std::string& path) {
+  const std::string prefix = pt::prefix_of(path);
+  return !prefix.empty() && std::isdigit(path[prefix.size() + 1]) != 0 &&
+         is_plain_file(prefix + ".sideband");
+}
+
 void TraceInputs::add_stream(Input& input) {
   if (!destination_.packets) outlets_.branches(input.name());
-  pt::read_stream(input, set_);
-  if (set_.streams.back().pieces().empty())
-    throw Error(input.name() +
-                ": expected a PSB packet (02 82, eight times), at which Intel PT can be decoded, "
-                "and found none");
+  const bool is_one_set = !sources_.options().branches.sidebands.empty();
+  pt::read_stream(
+      input,
+      sets_[is_one_set && !sets_.empty() ? sets_.begin()->first : pt::prefix_of(input.name())]);
 }
 
 bool TraceInputs::add_companion(Input& input, std::string_view head) {
   const bool is_sideband = pt::is_sideband(head);
   if (!is_sideband && !pt::is_cpu_report(head)) return false;
-  companions_.push_back(input.name());
-  has_sideband_ |= is_sideband;
-  LineReader lines(input);
-  is_sideband ? pt::read_sideband(lines, set_, sources_.losses())
-              : pt::read_cpu_report(lines, set_);
+  Companion& added = companions_.emplace_back(
+      Companion{input.name(), pt::prefix_of(input.name()), is_sideband, ""});
+  for (std::string_view bytes; !(bytes = input.peek(1)).empty(); input.skip(bytes.size()))
+    added.bytes += bytes;
   return true;
 }
 
 void TraceInputs::add_companion_file(const std::string& path, bool is_named) {
-  if (std::ranges::count(companions_, path) > 0 || (!is_named && !is_plain_file(path))) return;
+  if (std::ranges::count(companions_, path, &Companion::name) > 0 ||
+      (!is_named && !is_plain_file(path)))
+    return;
   Input input = decompressed(open_file(path));
   if (!add_companion(input, input.peek(kFormatHeadBytes)) && is_named)
     throw Error(path + ":1: expected a line of simple-pt's sideband, such as `meta family 6`");
 }
 
+// By the files of that kind that were given for it, or else by the one beside it.
+void TraceInputs::describe(const std::string& prefix, pt::Trace& trace, bool is_sideband) {
+  const auto is_its = [&](const Companion& one) {
+    return one.is_sideband == is_sideband &&
+           (one.prefix == prefix || !sets_.contains(one.prefix) || one.prefix.empty());
+  };
+  for (const std::string_view packing : {std::string_view(), pt::packing_of(trace.name)}) {
+    if (!prefix.empty() && std::ranges::none_of(companions_, is_its))
+      add_companion_file((prefix + (is_sideband ? ".sideband" : ".cpuid")).append(packing), false);
+  }
+  for (const Companion& companion : companions_) {
+    if (!is_its(companion)) continue;
+    Input input = Input::from_memory(companion.name, companion.bytes);
+    LineReader lines(input);
+    is_sideband ? pt::read_sideband(lines, trace, sources_.losses())
+                : pt::read_cpu_report(lines, trace);
+  }
+}
+
 void TraceInputs::finish(std::vector<uint64_t>& packet_counts) {
   const std::vector<std::string>& named = sources_.options().branches.sidebands;
-  if (set_.streams.empty()) {
-    if (!named.empty())
-      throw UsageError("--sideband goes with raw streams of Intel PT, such as ptout.0");
-    if (!companions_.empty())
-      throw Error(companions_[0] +
-                  " only describes a trace; name its streams too, such as ptout.0");
-    return;
-  }
+  if (sets_.empty() && !named.empty())
+    throw UsageError("--sideband goes with raw streams of Intel PT, such as ptout.0");
+  if (sets_.empty() && !companions_.empty())
+    throw Error(companions_[0].name +
+                " only describes a trace; name its streams too, such as ptout.0");
   for (const std::string& path : named) add_companion_file(path, true);
-  const std::string prefix = pt::prefix_of(named.empty() ? set_.name : named[0]);
-  if (!prefix.empty() && !has_sideband_) add_companion_file(prefix + ".sideband", false);
-  if (!prefix.empty()) add_companion_file(prefix + ".cpuid", false);
-  read(set_, packet_counts);
+  for (auto& [prefix, trace] : sets_) {
+    if (std::ranges::all_of(trace.streams,
+                            [](const pt::Stream& one) { return one.pieces().empty(); }))
+      throw Error(trace.name +
+                  ": expected a PSB packet (02 82, eight times), at which Intel PT can be decoded, "
+                  "and found none");
+    describe(prefix, trace, true);
+    describe(prefix, trace, false);
+    read(trace, packet_counts);
+  }
 }
 
 void TraceInputs::read(pt::Trace& trace, std::vector<uint64_t>& packet_counts) {

@@ -245,8 +245,7 @@ void FlowListing::print_row(const Entry& entry, size_t instruction) {
 }
 
 std::string FlowListing::name_of(uint32_t row) const {
-  const std::string& name = functions_.rows[row].function.name;
-  return name.empty() ? "[unknown]" : name;
+  return shown_name(functions_.rows[row].function);
 }
 
 std::string FlowListing::place_of(const Block& block, size_t instruction) const {

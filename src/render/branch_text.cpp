@@ -34,12 +34,8 @@ std::string describe_flow_place(const FlowPlace& place) {
 }
 
 FlowCells function_cells(const FunctionFlow& row) {
-  const Function& function = row.function;
-  return {!function.name.empty()    ? brief_name(function.name)
-          : function.module.empty() ? "[unknown]"
-                                    : fmt::format("[{}]", base_name(function.module)),
-          with_commas(row.calls), with_commas(row.instructions),
-          with_commas(row.total_instructions)};
+  return {brief_name(shown_name(row.function)), with_commas(row.calls),
+          with_commas(row.instructions), with_commas(row.total_instructions)};
 }
 
 FlowCells loop_cells(const LoopFlow& row) {
@@ -77,7 +73,7 @@ std::string branches_section(const BranchReport& branches, const TextStyle& styl
   return out +
          flow_table({"Functions", "Calls", "Instructions", "With callees"}, branches.functions, 8,
                     style, function_cells) +
-         flow_table({"Hot loops", "Entered", "Trips each", "Instructions"}, branches.loops, 4,
+         flow_table({"Hot loops", "Entered", "Trips (+-1)", "Instructions"}, branches.loops, 4,
                     style, loop_cells) +
          flow_table({"Least predictable (modelled)", "Runs", "Taken", "Mispredicted"},
                     branches.branches, 4, style, branch_cells);

@@ -42,6 +42,7 @@ Json branches_json(const BranchReport& branches, std::optional<size_t> top) {
         Json json = flow_place_json(row.head);
         json.update({{"depth", row.depth},
                      {"entries", row.entries},
+                     {"passes", row.passes},
                      {"trips", row.trips},
                      {"instructions", row.instructions}});
         return json;

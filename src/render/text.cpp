@@ -237,6 +237,15 @@ std::vector<std::string> notes_of(const Report& report) {
     notes.insert(notes.end(), report.explanation->notes.begin(), report.explanation->notes.end());
   if (report.timeline)
     notes.insert(notes.end(), report.timeline->notes.begin(), report.timeline->notes.end());
+  for (size_t i = 0; report.branches && i < report.branches->functions.size(); ++i) {
+    const FunctionFlow& row = report.branches->functions[i];
+    if (row.function.name.empty() && row.instructions > report.branches->instructions / 100 &&
+        row.calls > 10) {
+      notes.push_back(printable(shown_name(row.function)) +
+                      " is all its code that has neither symbols nor unwinding tables, taken for "
+                      "one function, so a tail call there may seem a loop.");
+    }
+  }
   if (!report.profile) return notes;
   for (const std::string& note : report.profile->notes) notes.push_back(printable(note));
   if (report.profile->event.is_user_only)
@@ -261,7 +270,8 @@ std::string render_text(const Report& report, const TextStyle& style) {
   if (report.branches)
     out += (report.memory || report.profile || report.timeline ? "\n" : "") +
            branches_section(*report.branches, style);
-  if ((report.profile || report.timeline) && !notes_of(report).empty()) out += "\n";
+  if ((report.profile || report.timeline || report.branches) && !notes_of(report).empty())
+    out += "\n";
   for (const std::string& note : notes_of(report)) out += wrap("Note: " + note, style.width);
   if (!report.losses.empty()) out += "\n";
   for (const Loss& loss : report.losses) out += wrap("Warning: " + describe(loss), style.width);

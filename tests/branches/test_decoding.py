@@ -45,6 +45,18 @@ def test_any_number_of_jobs_gives_the_same(footfall, record, branches):
     assert (one["instructions"], one["losses"]) == (branches("b.ffr")["instructions"], {})
 
 
+def test_sets_are_told_apart_and_may_be_compressed(footfall, record, branches, stepped, bare):
+    record("--", "true")
+    first = branches("b")["instructions"]
+    footfall("record", "--branches", "--engine", "valgrind", "--prefix", "c", "--", bare)
+    subprocess.run(["gzip", "c.0", "c.sideband"], cwd=footfall.folder, check=True)
+    both = branches("b.0", "c.0.gz")
+    assert (both["instructions"], both["losses"]) == (first + len(stepped()[0]), {})
+    trace = (footfall.folder / "b.0").read_bytes()
+    assert "cut-file" in branches(write(footfall, "b.0", trace[:len(trace) // 2]))["losses"]
+    assert "expected a PSB" in footfall("report", write(footfall, "b.0", trace[-100:]), status=1).stderr
+
+
 def test_a_thread_keeps_its_stack_from_cpu_to_cpu(footfall, addresses, branches, stepped, bare):
     truth, trace = stepped(False, 1)
     segments = [pt.PSB + part for part in trace.split(pt.PSB)[1:]]

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import subprocess
 from itertools import accumulate, compress
 
 import pytest
@@ -38,7 +39,7 @@ def test_calls_loops_and_tail_calls_are_exact(footfall, record, branches, flows,
 
 
 def test_a_loop_that_is_tested_first_has_the_same_trips(record, branches, program):
-    record("--", program("flows.cpp", "-std=c++20", "-O0", compiler="g++"), "loops")
+    record("--", program("flows.cpp", "-std=c++20", "-O0", "-g0", compiler="g++"), "loops")
     assert sorted((row["entries"], row["trips"]) for row in branches("b.ffr")["loops"]
                   if row["function"] == "loops") == [(1, 30), (30, 3000)]
 
@@ -58,9 +59,41 @@ def test_the_stack_is_right_after_a_jump_out_of_calls(footfall, record, branches
     for path in BOTH:
         assert stacks(footfall, path, "after") == {expected}, path
         assert stacks(footfall, path, "hands_on") == {"hands_on"}, path
+        assert branches(path)["losses"] == {}
         if what == "signal":
             assert branches(path)["named"]["handler"]["calls"] == 2
             assert "signaller;crashes;handler" in stacks(footfall, path, "handler")
+
+
+def test_signals_that_come_back_to_back_do_not_pile_up(footfall, record, flows):
+    record("--", flows, "again")
+    recorded, decoded = (stacks(footfall, path, "raises_again") for path in BOTH)
+    assert len(recorded) == 1 and recorded == decoded
+
+
+def test_a_switch_of_stacks_is_a_loss(record, branches, flows):
+    record("--", flows, "switch")
+    assert all(list(branches(path)["losses"]) == ["guessed-stack"] for path in BOTH)
+
+
+def test_libraries_that_take_turns_at_one_address(footfall, record, branches):
+    for name in ("one", "two"):
+        (footfall.folder / f"{name}.c").write_text(f"int {name}(void) {{ return 0; }}")
+        subprocess.run(["gcc", "-shared", f"{name}.c", "-o", f"{name}.so"], cwd=footfall.folder, check=True)
+    (footfall.folder / "main.c").write_text("""#include <dlfcn.h>
+        static void call(char* path, char* name) {
+          void* library = dlopen(path, RTLD_NOW);
+          ((int (*)(void))dlsym(library, name))();
+          dlclose(library);
+        }
+        int main(void) { call("./one.so", "one"); call("./two.so", "two"); call("./one.so", "one"); }""")
+    subprocess.run(["gcc", "main.c"], cwd=footfall.folder, check=True)
+    record("--", "./a.out")
+    for path in BOTH:
+        assert [branches(path)["named"][name]["calls"] for name in ("one", "two")] == [2, 1]
+    sideband = footfall.folder / "b.sideband"
+    sideband.write_text(sideband.read_text().replace("family 0", "family 6"))
+    assert "guessed-binary" in branches("b")["losses"]
 
 
 def test_threads_and_children_are_followed(footfall, record, branches, flows):
@@ -88,6 +121,9 @@ def test_a_recording_of_accesses_has_the_same_flow(footfall, addresses, stepped,
     assert addresses("m.ffr") == stepped()[0]
     summary = json.loads(footfall("branches", "m.ffr", "--view", "summary", "--format", "json").stdout)
     assert summary["branches"]["instructions"] == footfall.report("m.ffr").memory["instructions"]
+    footfall("record", "--only-function", "deep", "-o", "m.ffr", "--", bare)
+    folded = footfall("convert", "m.ffr", "--to", "folded").stdout.splitlines()
+    assert sum(int(line.split()[-1]) for line in folded) == footfall.report("m.ffr").memory["instructions"]
     assert "no Intel PT packets" in footfall("branches", "m.ffr", "--view", "packets", status=1).stderr
 
 
@@ -101,11 +137,12 @@ def test_exports(footfall, record, branches, bare):
     total = branches("b.ffr")
     folded = footfall("convert", "b.ffr", "--to", "folded").stdout
     assert sum(int(line.split()[-1]) for line in folded.splitlines()) == total["instructions"]
-    done = footfall("convert", "b.ffr", "--to", "chrome")
-    slices = [event for event in json.loads(done.stdout)["traceEvents"] if event["ph"] == "X"]
-    assert len(slices) == sum(row["calls"] for row in total["functions"])
-    assert round(max(event["dur"] for event in slices) * 1000) == total["instructions"]
-    assert "one nanosecond" in done.stderr
+    for path in BOTH:
+        done = footfall("convert", path, "--to", "chrome")
+        slices = [event for event in json.loads(done.stdout)["traceEvents"] if event["ph"] == "X"]
+        assert len(slices) == sum(row["calls"] for row in total["functions"])
+        assert round(max(event["dur"] for event in slices) * 1000) == total["instructions"]
+        assert "one nanosecond" in done.stderr
     footfall("convert", "b.ffr", "--to", "perfetto", "-o", "b.pftrace")
     assert b"fibonacci" in (footfall.folder / "b.pftrace").read_bytes()
     footfall("convert", "b.0", "--to", "ffr", "-o", "again.ffr")
@@ -143,6 +180,7 @@ def test_filters_follow_a_program_wherever_it_is_loaded(footfall, record, branch
         assert {name: row["calls"] for name, row in branches(path)["named"].items()} == {"loops": 2}
     assert [(row["entries"], row["trips"]) for row in branches("b.ffr")["loops"]] == [(2, 60), (60, 6000)]
     assert "no program named 'other' ran" in record("--comm", "other", "--", "true").stderr
+    assert branches("b.ffr")["instructions"] == 0
 
 
 @pytest.mark.parametrize("options, message", [

@@ -1,6 +1,7 @@
 // Control flow whose counts are known. The argument chooses which.
 #include <pthread.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,6 +15,7 @@
 static volatile unsigned sink;
 static std::jmp_buf landing;
 static sigjmp_buf signal_landing;
+static std::array<ucontext_t, 2> contexts;
 
 KEPT void leaf() { sink = sink + 1; }
 KEPT void after() { sink = sink + 2; }
@@ -96,6 +98,25 @@ KEPT void signaller() {
   sink = 0;
 }
 
+KEPT void raises_again(int signal) {
+  static int left = 4;
+  leaf();
+  if (--left > 0) raise(signal);
+  sink = 0;
+}
+
+KEPT void coroutine() {
+  for (;;) swapcontext(&contexts[1], contexts.data());
+}
+
+KEPT void switches() {
+  static std::array<char, 1 << 16> room;
+  getcontext(&contexts[1]);
+  contexts[1].uc_stack = {room.data(), 0, room.size()};
+  makecontext(&contexts[1], coroutine, 0);
+  for (int i = 0; i < 3; ++i) swapcontext(contexts.data(), &contexts[1]);
+}
+
 KEPT void* worker(void* /*unused*/) {
   loops(10, 10);
   return nullptr;
@@ -120,6 +141,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   if (what == "longjmp") jumper(argc);
   if (what == "throw") catcher();
   if (what == "signal") signaller();
+  if (what == "again" && signal(SIGUSR1, raises_again) != SIG_ERR) raise(SIGUSR1);
+  if (what == "switch") switches();
   if (what == "crash") crashes();
   if (what == "family") family();
   hands_on();

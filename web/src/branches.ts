@@ -43,6 +43,7 @@ const loops = section("loops", "Hot loops", (branches) => (branches.loops.length
     { title: "Instructions", value: (row) => row.instructions },
   ], branches.loops),
   hint("A loop's instructions include those of the loops inside it, but not those of its callees."),
+  hint("Machine code does not say whether a last test is a trip, so the source's count may differ by one."),
 ]));
 
 const unpredictable = section("unpredictable", "Least predictable branches", (all) => (!all.unpredictable[0] ? null : [

@@ -26,12 +26,13 @@ class BranchAnalysis::Image final : public ExecutionSink {
   void execute(std::span<const uint64_t> records) override {
     if (!is_wanted()) return;
     Thread& thread = running();
+    if (!is_counted_ && thread.last != nullptr) calls_.leave_counted_part();
     FlowListener* const listener = owner_.listener_;
     const std::span<const Entry> entries = entries_;
     const uint64_t* const end = records.data() + records.size();
     for (const uint64_t* record = records.data(); record != end;) {
       const Entry& entry = entry_for(entries, record, end);
-      if (FlowBlock* const next = entry.block) [[likely]] {
+      if (FlowBlock* const next = entry.block; next != nullptr && is_counted_) [[likely]] {
         FlowBlock* const last = thread.last != nullptr ? thread.last : calls_.resume(*next);
         if (last != nullptr) [[likely]] {
           if (thread.last != nullptr) decide(*last, next->address);
@@ -56,6 +57,8 @@ class BranchAnalysis::Image final : public ExecutionSink {
     } else if (event.kind == kTime) {
       if (event.values[0] != 0) time_ = event.values[0];
       if (thread_ != nullptr) thread_->time = time_;
+    } else if (event.kind == kCounting) {
+      is_counted_ = event.values[0] != 0;
     } else if (event.kind == kThreadExit && threads_.contains(tid_)) {
       end_thread();
     } else if (is_wanted() && (event.kind == kFlowBreak || event.kind == kFlowNote ||
@@ -78,6 +81,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
       end_thread();
     }
     owner_.overflows_ += calls_.overflows();
+    owner_.guesses_ += calls_.guesses();
     for (const FlowBlock& block : code_.blocks()) {
       if (block.count > 0) add_counts(block);
     }
@@ -129,6 +133,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
 
   void take(const Event& event) {
     Thread& thread = running();
+    if (!is_counted_) return thread.machine.follow(event);
     const bool is_break = event.kind == EventKind::kFlowBreak;
     const auto kind =
         static_cast<FlowBreak>(std::min(event.values[0], static_cast<uint64_t>(FlowBreak::kLost)));
@@ -191,6 +196,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
       const auto [found, added] = owner_.loops_.try_emplace(key_of(row, loop.head), loop);
       if (added) continue;
       found->second.entries += loop.entries;
+      found->second.passes += loop.passes;
       found->second.trips += loop.trips;
       found->second.instructions += loop.instructions;
     }
@@ -203,6 +209,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
   std::vector<Entry> entries_;
   std::map<ThreadId, Thread> threads_;
   ThreadId tid_ = 0;
+  bool is_counted_ = true;
   Thread* thread_ = nullptr;  // null until it is needed
   std::optional<uint64_t> time_;
   BranchPredictor predictor_;
@@ -233,6 +240,12 @@ BranchReport BranchAnalysis::finish(Losses& losses) {
                "a thread had " + with_commas(CallStack::kMaxDepth) +
                    " calls open at once, which were all ended there, so their totals are too low",
                overflows_);
+  }
+  if (guesses_ > 0) {
+    losses.add("guessed-stack",
+               "a thread switched stacks, or jumped into a function that had several calls open, "
+               "so stacks and totals with callees may be wrong; other counts are exact",
+               guesses_);
   }
   return std::move(report_);
 }

@@ -41,6 +41,7 @@ class BranchAnalysis final : public ExecutionConsumer {
   std::map<PlaceKey, BranchFlow> branches_;
   uint32_t threads_ = 0;
   uint64_t overflows_ = 0;
+  uint64_t guesses_ = 0;
 };
 
 }  // namespace footfall

@@ -8,6 +8,9 @@ namespace footfall {
 
 namespace {
 
+// A timeline needs an id for each lane, and no kernel gives these.
+constexpr uint32_t kMadeUpTids = 10'000'000;
+
 std::string_view program_of(const FlowThread& thread) {
   return thread.image->command.empty() ? "" : base_name(thread.image->command[0]);
 }
@@ -36,9 +39,12 @@ void FlowProfile::enter(const FlowThread& thread, Arrival /*arrival*/, const Flo
                         const FlowBlock* /*to*/, uint32_t row) {
   if (row >= locations_.size()) locations_.resize(functions_.rows.size());
   std::optional<LocationId>& location = locations_[row];
-  if (!location)
-    location = catalog_.intern(
-        Location{.frames = {{catalog_.names().intern(functions_.rows[row].function), {}}}});
+  if (!location) {
+    Function function = functions_.rows[row].function;
+    function.name = shown_name(function);
+    location = catalog_.intern(Location{.frames = {{catalog_.names().intern(function), {}}}});
+  }
+  cut_calls_ += thread.depth >= kMaxSampleFrames ? 1 : 0;
   Position& position = settle(thread);
   if (thread.depth < kMaxSampleFrames)
     position.stack = catalog_.intern(StackNode{position.stack, *location});
@@ -49,13 +55,22 @@ void FlowProfile::leave(const FlowThread& thread) {
   if (thread.depth < kMaxSampleFrames) position.stack = catalog_.stacks()[position.stack].caller;
 }
 
+void FlowProfile::note_losses(Losses& losses) const {
+  if (cut_calls_ > 0)
+    losses.add(kCutStack,
+               "a call was more than " + with_commas(kMaxSampleFrames) +
+                   " deep, and counts for its caller at that depth",
+               cut_calls_);
+}
+
 TimelineEvent FlowTimeline::event_of(const FlowThread& thread, TimelineEvent::Kind kind) {
   const bool has_time = thread.image->clock == FlowClock::kNanoseconds && thread.time;
   counts_instructions_ |= !has_time;
   return {.kind = kind,
           .is_user = true,
           .time_ns = static_cast<int64_t>(has_time ? *thread.time : instructions_),
-          .tid = thread.tid & ~kThreadOfCpu,
+          .tid = thread.tid != 0 && thread.tid < kThreadOfCpu ? thread.tid
+                                                              : kMadeUpTids + thread.number,
           .pid = thread.image->pid,
           .thread_name = program_of(thread)};
 }
@@ -64,7 +79,8 @@ void FlowTimeline::enter(const FlowThread& thread, Arrival /*arrival*/, const Fl
                          const FlowBlock* /*to*/, uint32_t row) {
   const Function& function = functions_.rows[row].function;
   TimelineEvent event = event_of(thread, TimelineEvent::Kind::kCall);
-  event.text = function.name.empty() ? "[unknown]" : std::string_view(function.name);
+  const std::string name = function.name.empty() ? shown_name(function) : "";
+  event.text = name.empty() ? function.name : name;
   event.detail = function.module;
   event.address = row + 1;
   sink_.add(event);

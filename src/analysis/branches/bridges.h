@@ -1,9 +1,8 @@
 // A branch trace as a profile and as a timeline, which have writers of their own.
 #pragma once
 
-#include <unordered_map>
-
 #include "analysis/branches/listener.h"
+#include "model/losses.h"
 #include "model/samples.h"
 #include "model/timeline.h"
 
@@ -17,6 +16,8 @@ class FlowProfile final : public FlowListener {
   void enter(const FlowThread& thread, Arrival arrival, const FlowBlock* from, const FlowBlock* to,
              uint32_t row) override;
   void leave(const FlowThread& thread) override;
+
+  void note_losses(Losses& losses) const;
 
  private:
   struct Position {
@@ -32,6 +33,7 @@ class FlowProfile final : public FlowListener {
   SampleCatalog& catalog_;
   SampleSink& sink_;
   uint32_t event_;
+  uint64_t cut_calls_ = 0;
   std::vector<Position> positions_;                   // by thread
   std::vector<std::optional<LocationId>> locations_;  // by row
 };

@@ -139,6 +139,7 @@ bool CallTracker::unwind_to(const FlowBlock& next) {
   size_t size = next.depth_at_return;
   if (!is_its(size)) {
     for (size = calls.size(); !is_its(size);) --size;
+    guesses_ += open_[next.row] > 1 ? 1 : 0;
     if (open_[next.row] > 1 && size < calls.size() &&
         functions_.rows[calls[size].row].function.name == "_Unwind_Resume") {
       for (--size; !is_its(size);) --size;
@@ -168,6 +169,7 @@ void CallTracker::follow_call(FlowBlock& last, FlowBlock& next) {
 }
 
 void CallTracker::follow_return(FlowBlock& last, FlowBlock& next) {
+  const uint64_t expected = is_in_function() ? thread_->calls.back().return_address : 0;
   if (thread_->last_moved_stack) {
     if (!pop_below(thread_->machine.depth(), next) && is_in_function() &&
         thread_->calls.back().return_address == 0)
@@ -183,8 +185,11 @@ void CallTracker::follow_return(FlowBlock& last, FlowBlock& next) {
     next.depth_at_return = thread_->calls.size();
   } else if (next.starts_function && is_in_function()) {
     replace(Arrival::kTailCall, &last, next);  // a retpoline's
-  } else if (next.starts_function || thread_->last_moved_stack || !unwind_to(next)) {
-    enter(Arrival::kUnseen, nullptr, next);
+  } else {
+    guesses_ += expected != 0 && expected != next.address ? 1 : 0;
+    thread_->is_restoring = !thread_->calls.empty() && !is_in_function();
+    if (next.starts_function || thread_->last_moved_stack || !unwind_to(next))
+      enter(Arrival::kUnseen, nullptr, next);
   }
 }
 
@@ -215,10 +220,12 @@ FlowBlock* CallTracker::resume(FlowBlock& next) {
   if (thread.state == State::kPaused) {
     if (last != nullptr && goes_on_at(last, thread.expected, next.address)) return last;
     const bool may_be_sigreturn = last != nullptr && last->exit == BlockExit::kSyscall;
+    const bool is_sigreturn =
+        may_be_sigreturn && std::exchange(thread.is_restoring, false) && is_in_function();
     if (const auto index = may_be_sigreturn ? returning_to(next.address, true) : std::nullopt) {
       if (FlowBlock* const before = pop_through(*index)) return before;
     } else if (next.starts_function && next.address != thread.expected && !thread.calls.empty()) {
-      interrupt(last, thread.expected);
+      is_sigreturn ? pop() : interrupt(last, thread.expected);  // the next signal may come at once
       enter(Arrival::kSignal, nullptr, next);
       return nullptr;
     }
@@ -273,6 +280,11 @@ void CallTracker::take_break(FlowBreak kind, uint64_t address) {
   }
 }
 
+void CallTracker::leave_counted_part() {
+  take_break(FlowBreak::kLost, 0);
+  pop_to(0);
+}
+
 void CallTracker::take_signal(const Event& event) {
   Thread& thread = *thread_;
   thread.machine.follow(event);
@@ -281,6 +293,7 @@ void CallTracker::take_signal(const Event& event) {
   size_t size = thread.calls.size();
   while (size > 0 && !thread.calls[size - 1].is_interruption) --size;
   thread.last = nullptr;
+  thread.is_restoring = false;
   thread.state = size > 0 ? State::kPaused : State::kAdrift;
   if (size == 0) return;
   thread.expected = thread.calls[size - 1].return_address;

@@ -32,6 +32,7 @@ class CallTracker {
 
     bool last_moved_stack = false;
     bool has_jumped_out = false;  // of the code that is traced
+    bool is_restoring = false;    // a handler has returned, and sigreturn comes next
     std::vector<OpenCall> calls;
     CallStack machine;
   };
@@ -48,12 +49,15 @@ class CallTracker {
   void follow(FlowBlock& last, FlowBlock& next);
 
   void take_break(FlowBreak kind, uint64_t address);
+  void leave_counted_part();
   void take_signal(const Event& event);
   void assign(std::span<const Frame> frames);
   void end();
 
   // How often a stack was given up for being too deep.
   uint64_t overflows() const { return overflows_; }
+  // How often it could not tell which calls had ended.
+  uint64_t guesses() const { return guesses_; }
 
  private:
   void push(const OpenCall& call, Arrival arrival, const FlowBlock* from, const FlowBlock* to);
@@ -79,6 +83,7 @@ class CallTracker {
   Thread* thread_ = nullptr;
   std::vector<uint32_t> open_;  // by row, how many of the thread's calls are to it
   uint64_t overflows_ = 0;
+  uint64_t guesses_ = 0;
 };
 
 }  // namespace footfall

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace footfall {
 
 namespace {
@@ -36,6 +38,12 @@ std::shared_ptr<const Block> with_places(const Block& block, const Catalog& cata
 }
 
 }  // namespace
+
+std::string shown_name(const Function& function) {
+  if (!function.name.empty()) return function.name;
+  return function.module.empty() ? "[unknown]"
+                                 : "[" + std::string(base_name(function.module)) + "]";
+}
 
 FlowFunctions::FlowFunctions(const Catalog& catalog) : catalog_(catalog) { row_of({}); }
 

@@ -10,7 +10,7 @@ namespace {
 
 // An interpreter's tangle could otherwise be peeled one instruction at a time.
 constexpr uint32_t kDeepestLoop = 16;
-constexpr size_t kLongestTest = 8;  // in instructions
+constexpr size_t kShortTest = 6;  // in instructions
 
 // One function's instructions, and how often each led to which. A loop is a set of them that can
 // all reach each other; its head is where it is most often entered; and its inner loops are those
@@ -155,21 +155,22 @@ class FlowGraph {
     };
     for (const uint32_t member : members) loop.entries += entries_at(member);
     const uint32_t head = std::ranges::max(members, {}, entries_at);
-    loop.trips = nodes_[head].count;
+    loop.trips = loop.passes = nodes_[head].count;
 
     uint32_t test = head;
     size_t length = 1;
-    for (; length < members.size() && nodes_[test].edges.size() == 1; ++length)
-      test = nodes_[test].edges[0].to;
+    bool has_call = false;
+    for (; length < members.size() && nodes_[test].edges.size() == 1; ++length) {
+      const Node& node = nodes_[test];
+      has_call |=
+          node.block->exit == BlockExit::kCall && node.instruction + 1 == node.block->retired;
+      test = node.edges[0].to;
+    }
     uint64_t exits = 0;
     for (const Edge& edge : nodes_[test].edges)
       exits += nodes_[edge.to].set != set ? edge.count : 0;
-    const auto line_of = [&](uint32_t member) {
-      return nodes_[member].block->places[nodes_[member].instruction].line;
-    };
-    const bool is_one_line =
-        line_of(test) != LineId{} && line_of(test) == line_of(head) && length <= kLongestTest;
-    if (exits > 0 && (2 * length <= members.size() || (is_one_line && length < members.size()))) {
+    if (exits > 0 && !has_call && length < members.size() &&
+        (2 * length <= members.size() || length <= kShortTest)) {
       loop.trips -= std::min(exits, loop.trips);  // it is tested before its body
     } else {
       test = std::ranges::max(members, {}, [&](uint32_t member) {

@@ -19,6 +19,9 @@ struct FunctionFlow {
   uint64_t total_instructions = 0;  // with its callees, and once however it recurses
 };
 
+// Code with no name goes by its file.
+std::string shown_name(const Function& function);
+
 // An instruction. Processes share a row if they have it at one place in one function.
 struct FlowPlace {
   std::string function;
@@ -31,7 +34,8 @@ struct LoopFlow {
   FlowPlace head;  // with the line of the loop's test
   uint32_t depth = 0;
   uint64_t entries = 0;
-  uint64_t trips = 0;
+  uint64_t passes = 0;        // through its head
+  uint64_t trips = 0;         // those that seem to be more than a last test
   uint64_t instructions = 0;  // with those of inner loops, but not of callees
 };
 

@@ -67,8 +67,9 @@ class FlowSelector::Image final : public ExecutionSink {
         ++end;
       part.id = free_ids_.empty() ? ++last_id_ : free_ids_.back();
       if (!free_ids_.empty()) free_ids_.pop_back();
-      // With no stack pointer, since the calls that are left out move it too.
-      if (part.is_kept) next_->define(part.id, instructions_of(block, first, end));
+      Block code = instructions_of(block, first, end);
+      if (end == block.retired && !has_holes_) code.stack_pointer = block.stack_pointer;
+      if (part.is_kept) next_->define(part.id, code);
       entry.parts.push_back(part);
       first = end;
     }
@@ -106,7 +107,7 @@ class FlowSelector::Image final : public ExecutionSink {
         event.kind == kSignalEnter || event.kind == kSignalReturn || event.kind == kFlowNote ||
         (event.kind == kFlowBreak && event.values[0] != static_cast<uint64_t>(FlowBreak::kLost));
     if (!next_ || (is_of_flow && choice_.has_ranges() && !*is_inside_)) return;
-    if (event.kind != kSignalEnter || !choice_.has_ranges()) return next_->event(event);
+    if (event.kind != kSignalEnter || !has_holes_) return next_->event(event);
     // Its end may be left out.
     next_->event({kFlowBreak, {static_cast<uint64_t>(FlowBreak::kInterrupt), event.values[3]}});
   }
@@ -181,6 +182,8 @@ class FlowSelector::Image final : public ExecutionSink {
 
   FlowSelector& owner_;
   const FlowChoice& choice_;
+  // Then the stack pointer is left out, since the calls that are not traced move it too.
+  bool has_holes_ = !choice_.kept.empty() || choice_.stop;
   Switch& switch_;
   std::unique_ptr<ExecutionSink> next_;  // null for another program than the chosen one
   std::vector<Mapping> mappings_;

@@ -184,8 +184,12 @@ void CodeSpaces::add_change(const Change& change) {
     for (const MappedCode& part : parts_of(change.mapping)) {
       const uint32_t latest = latest_of(change.pid);
       Space changed{spaces_[latest].image, change.time, spaces_[latest].code};
-      map_over(changed.code, part) ? void(add_space(change.pid, change.cr3, std::move(changed)))
-                                   : spaces_[latest].code.swap(changed.code);
+      if (!map_over(changed.code, part)) {
+        spaces_[latest].code.swap(changed.code);
+        continue;
+      }
+      if (!trace_.clock.is_sidebands) replacers_.insert(part.file);
+      add_space(change.pid, change.cr3, std::move(changed));
     }
   }
 }

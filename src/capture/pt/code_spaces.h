@@ -73,6 +73,8 @@ class CodeSpaces {
 
   const std::vector<Space>& spaces() const { return spaces_; }
   const std::vector<ImageInfo>& images() const { return images_; }
+  // The files that were mapped over others, where nothing says when in the trace that was.
+  const std::set<const CodeFile*>& replacers() const { return replacers_; }
 
  private:
   using Code = std::map<uint64_t, MappedCode>;
@@ -92,6 +94,7 @@ class CodeSpaces {
   const BinaryFinder& finder_;
   std::map<std::pair<Binary, std::string>, CodeFile> files_;
   Code shared_;
+  std::set<const CodeFile*> replacers_;
   std::vector<ImageInfo> images_;
   std::vector<Space> spaces_;  // the first is that of no known process
   std::vector<uint32_t> all_;

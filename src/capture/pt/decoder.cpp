@@ -288,6 +288,10 @@ PacketCounts decode(const Trace& trace, const BinaryPlaces& places, uint32_t job
     open.insert(std::move(earliest));
   }
   player.finish();
+  for (const CodeFile* file : spaces.replacers())
+    losses.add_once("guessed-binary", file->path() +
+                                          " took another file's addresses, and nothing says when, "
+                                          "so the two may be mistaken for each other");
   // simple-pt's files never identify a binary.
   for (const std::string& doubt : trace.is_from_perf ? walker.doubts() : std::vector<std::string>{})
     losses.add_once("guessed-binary", doubt);

@@ -222,9 +222,11 @@ class Encoder::Image final : public ExecutionSink {
   void event(const Event& event) override {
     using enum EventKind;
     if (event.kind == kThreadSwitch) tid_ = event.values[0];
+    // Each has a time of its own, by which a decoder tells files that take turns at one address.
+    if (event.kind == kMap && !event.text.empty()) mapped_at_[std::string(event.text)] = ++ticks_;
     if (event.kind == kModule)
-      owner_.sideband_ +=
-          sideband_line(pid_, cr3_, {event.values[0], 0, 0, {std::string(event.text)}});
+      owner_.sideband_ += sideband_line(mapped_at_[std::string(event.text)], pid_, cr3_,
+                                        {event.values[0], 0, 0, {std::string(event.text)}});
     if (event.kind == kTime) {
       if (owner_.first_time_ == 0) owner_.first_time_ = event.values[0];
       ticks_ = std::max(ticks_, event.values[0] - std::min(event.values[0], owner_.first_time_));
@@ -251,6 +253,7 @@ class Encoder::Image final : public ExecutionSink {
   uint64_t cr3_;
   std::vector<EncodedBlock> blocks_;
   std::map<uint64_t, std::unique_ptr<StreamEncoder>> streams_;
+  std::map<std::string, uint64_t> mapped_at_;
   uint64_t tid_ = 0;
   uint64_t ticks_ = 1;
 };
@@ -297,7 +300,7 @@ uint64_t write_simple_pt(const Trace& trace, const std::string& prefix) {
   for (const Change& change : trace.changes) {
     if (change.kind == Change::Kind::kMap && !change.mapping.binary.path.starts_with("//") &&
         !change.mapping.binary.path.empty())
-      sideband += sideband_line(change.pid, 0, as_whole_file(change.mapping));
+      sideband += sideband_line(change.time, change.pid, 0, as_whole_file(change.mapping));
   }
   replace_file(prefix + ".sideband", sideband);
   return bytes;

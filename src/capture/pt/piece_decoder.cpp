@@ -137,7 +137,10 @@ class PieceDecoder::Work {
       endless = block.ninsn >= kEndlessInstructions ? endless + 1 : 0;
       if (endless > kMostEndlessBlocks) status = -pte_bad_query;
     }
-    if (status == -pte_eos && segment_->next.empty()) return true;  // in the middle of a packet
+    if (status == -pte_eos && segment_->next.empty()) {  // in the middle of a packet
+      if (is_on_) note_open_end();
+      return true;
+    }
     fail(status, block.ip);
     return false;
   }
@@ -172,9 +175,15 @@ class PieceDecoder::Work {
           number_of({block.ip, *until, position_.space, 0, block.mode != ptem_64bit}));
     } else if (!until && segment_->next.empty()) {
       mark_break(FlowBreak::kPause, block.ip);
+      note_open_end();
     } else if (!until) {
       lose("lost-trace", stream_.name + " breaks off, and starts again", "the trace breaks off");
     }
+  }
+
+  void note_open_end() {
+    if (!segment_->is_before_gap)
+      out.losses.add("cut-file", stream_.name + " ends while tracing is on, so it has been cut");
   }
 
   void note_time() {

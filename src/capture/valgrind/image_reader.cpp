@@ -230,6 +230,7 @@ void ImageReader::add_block(ByteReader body) {
   if (const auto address = code_file->address_of(head.address - bias);
       address && context_.wants_places)
     place_block(*code_file, *address, block_);
+  if (info_.is_branch_trace && !block_.places.empty()) block_.function = block_.places[0].function;
   block_.check();
   sink_->define(head.id, block_);
 }

@@ -61,6 +61,14 @@ std::string with_spaces(const std::string& path) {
   return result;
 }
 
+uint64_t nanoseconds_in(std::string_view seconds) {
+  const size_t point = std::min(seconds.find('.'), seconds.size());
+  const std::string fraction(seconds.substr(std::min(point + 1, seconds.size())));
+  return whole_number(std::string(seconds.substr(0, point)) + (fraction + "000000000").substr(0, 9),
+                      10)
+      .value_or(1);
+}
+
 // SECONDS PID CR3 ADDRESS OFFSET [LENGTH] PATH
 std::optional<Change> parse_sideband_line(std::string_view line) {
   const std::vector<std::string_view> words = words_of(line);
@@ -76,7 +84,7 @@ std::optional<Change> parse_sideband_line(std::string_view line) {
   if (!pid || !cr3 || !start || !offset || !bytes) return std::nullopt;
   const std::string path(trim(line.substr(words[has_length ? 6 : 5].data() - line.data())));
   return Change{Change::Kind::kMap,
-                is_from_maps ? 0U : 1U,
+                is_from_maps ? 0 : nanoseconds_in(words[0]),
                 static_cast<uint32_t>(*pid),
                 0,
                 *cr3,
@@ -102,6 +110,8 @@ bool take_meta(const std::vector<std::string_view>& words, Trace& trace) {
   const std::string_view key = words[1];
   if (key == "family") {
     processor.family = *value;
+    // simple-pt's own times are of another clock than the trace's.
+    trace.clock.is_sidebands = *value == 0;
     if (*value == 0) trace.clock.kind = FlowClock::kBatches;
   } else if (key == "model") {
     processor.model = *value;
@@ -155,7 +165,15 @@ bool is_cpu_report(std::string_view head) {
   return line == "Supports PT" || line == "No PT support";
 }
 
+std::string_view packing_of(std::string_view path) {
+  for (const std::string_view suffix : {".gz", ".xz", ".bz2", ".zst", ".lz4"}) {
+    if (path.ends_with(suffix)) return suffix;
+  }
+  return "";
+}
+
 std::string prefix_of(std::string_view path) {
+  path.remove_suffix(packing_of(path).size());
   const size_t dot = path.rfind('.');
   if (dot == path.npos) return "";
   const std::string_view suffix = path.substr(dot + 1);
@@ -186,8 +204,10 @@ std::vector<std::string> stream_files_of(const std::string& prefix) {
 void read_stream(Input& input, Trace& trace) {
   if (trace.name.empty()) trace.name = input.name();
   Stream& stream = trace.streams.emplace_back(input.name(), trace.store);
-  stream.number =
-      whole_number(split(input.name(), '.').back(), 10).value_or(trace.streams.size() - 1);
+  const std::string_view name =
+      std::string_view(input.name())
+          .substr(0, input.name().size() - packing_of(input.name()).size());
+  stream.number = whole_number(split(name, '.').back(), 10).value_or(trace.streams.size() - 1);
   while (std::ranges::count(trace.streams, stream.number, &Stream::number) > 1) ++stream.number;
   for (std::string_view bytes; !(bytes = input.peek(1)).empty(); input.skip(bytes.size()))
     stream.append(bytes);
@@ -259,11 +279,13 @@ std::string sideband_head(const Processor& processor) {
       processor.ticks_numerator);
 }
 
-std::string sideband_line(uint32_t pid, uint64_t cr3, const CodeMapping& mapping) {
+std::string sideband_line(uint64_t nanoseconds, uint32_t pid, uint64_t cr3,
+                          const CodeMapping& mapping) {
   std::string path = mapping.binary.path;
   std::ranges::replace(path, '\n', '_');
-  return fmt::format("1.0 {} {:x} {:x} {} {:x}\t{}\n", pid, cr3, mapping.start, mapping.offset,
-                     mapping.bytes, path);
+  return fmt::format("{}.{:09} {} {:x} {:x} {} {:x}\t{}\n", nanoseconds / 1'000'000'000,
+                     std::max<uint64_t>(nanoseconds, 1) % 1'000'000'000, pid, cr3, mapping.start,
+                     mapping.offset, mapping.bytes, path);
 }
 
 void remove_streams(const std::string& prefix) {

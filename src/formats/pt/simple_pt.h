@@ -14,6 +14,8 @@ bool is_cpu_report(std::string_view head);
 
 // "ptout" for "ptout.3" or "ptout.sideband"; empty if the name is not of that kind.
 std::string prefix_of(std::string_view path);
+// Such as ".gz", which may follow either; or empty.
+std::string_view packing_of(std::string_view path);
 // The PREFIX.N that are there, by their numbers.
 std::vector<std::string> stream_files_of(const std::string& prefix);
 
@@ -25,7 +27,8 @@ void read_cpu_report(LineReader& lines, Trace& trace);
 // A family of 0 says that the times are those of an instrumented run.
 std::string sideband_head(const Processor& processor);
 // With `mapping.bytes` and `offset` 0 it is for a whole file, which the original needs.
-std::string sideband_line(uint32_t pid, uint64_t cr3, const CodeMapping& mapping);
+std::string sideband_line(uint64_t nanoseconds, uint32_t pid, uint64_t cr3,
+                          const CodeMapping& mapping);
 
 // Removes the streams of an earlier set, which would otherwise be taken for a part of the new one.
 void remove_streams(const std::string& prefix);
