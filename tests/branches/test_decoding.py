@@ -1,6 +1,7 @@
 """Intel PT in each of its containers, whole and damaged, against single-stepping and perf."""
 
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -14,6 +15,11 @@ def write(footfall, name, data):
     return name
 
 
+def for_block_decoder(trace):
+    """With an MNT packet after each PSB's, which says nothing, and at which the quick decoder gives up."""
+    return re.sub(b"(?s)(" + pt.PSB + b"\x19.{7}.*?" + pt.PSBEND + b")", b"\\1\x02\xc3\x88" + bytes(8), trace)
+
+
 def is_part_of(some, whole):
     rest = iter(whole)
     return all(address in rest for address in some)
@@ -24,6 +30,7 @@ def test_the_round_trip(footfall, record, addresses, stepped, bare, compresses, 
     truth, trace = stepped(compresses, sync_bytes)
     assert len(truth) > 5000
     assert addresses(write(footfall, "raw.pt", trace), "--elf", bare, "--strict") == truth
+    assert addresses(write(footfall, "slow.pt", for_block_decoder(trace)), "--elf", bare, "--strict") == truth
     # In lots that end anywhere, and are padded.
     lots = b"".join(pt.aux(trace[at:at + 1001], at) for at in range(0, len(trace), 1001))
     config = 0x2401 if compresses else 0x2c01
@@ -43,6 +50,16 @@ def test_any_number_of_jobs_gives_the_same(footfall, record, branches):
     assert (footfall.folder / "b.sideband").exists() and one["packets"]["PSB"] > 10
     assert one == branches("b", "--jobs", 5) == branches(*sorted(footfall.folder.glob("b.[0-9cs]*")))
     assert (one["instructions"], one["losses"]) == (branches("b.ffr")["instructions"], {})
+
+
+def test_the_quick_decoder_agrees_with_the_block_decoder(footfall, record, branches, flows):
+    for what in ("signal", "throw", "family"):
+        record("--psb", 1, "--", flows, what)
+        quick = branches("b")
+        for path in footfall.folder.glob("b.[0-9]"):
+            path.write_bytes(for_block_decoder(path.read_bytes()))
+        slow = branches("b")
+        assert slow.pop("packets")["MNT"] == quick.pop("packets")["PSB"] and slow == quick
 
 
 def test_sets_are_told_apart_and_may_be_compressed(footfall, record, branches, stepped, bare):

@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "capture/pt/quick_decoder.h"
 
 namespace footfall::pt {
 
@@ -49,7 +50,7 @@ bool is_of_flow(PacketKind kind) {
 
 }  // namespace
 
-class PieceDecoder::Work {
+class PieceDecoder::Work final : QuickDecoder::Client {
  public:
   Work(const PieceDecoder& owner, const Stream& stream)
       : owner_(owner),
@@ -60,10 +61,6 @@ class PieceDecoder::Work {
   void decode(const Segment& segment) {
     segment_ = &segment;
     const SyncState start = sync_state_of(segment.bytes);
-    clues_ = {start.ticks, std::nullopt, start.address};
-    ticks_ = start.ticks.value_or(0);
-    is_placed_ = is_recovering_ = false;
-    shift_ = resumed_at_ = 0;
     const uint64_t times_before = time_packets();
     if (const size_t fault = count_packets(segment.bytes, out.packets);
         fault != segment.bytes.npos) {
@@ -74,17 +71,13 @@ class PieceDecoder::Work {
     has_later_times_ = start.ticks && time_packets() > times_before + 1;
     std::string patched;
     std::string_view bytes = segment.bytes;
+    if (follow_quickly(start)) return note_gap();
     for (size_t reread = 0; !follow(bytes) && (reread += bytes.size()) < kMostRereadBytes;
          bytes = patched) {
       patched = from_next_known_address();
       if (patched.empty()) break;
     }
-    if (segment.is_before_gap) {
-      lose(
-          "lost-trace",
-          stream_.name + " has a gap, where its buffer was full; trace less, or record with --ring",
-          "gap in the trace");
-    }
+    note_gap();
   }
 
   DecodedPiece out;
@@ -107,10 +100,50 @@ class PieceDecoder::Work {
     return count(PacketKind::kTsc) + count(PacketKind::kMtc) + count(PacketKind::kCyc);
   }
 
-  // False after an error.
-  bool follow(std::string_view bytes) {
+  void note_gap() {
+    if (!segment_->is_before_gap) return;
+    lose("lost-trace",
+         stream_.name + " has a gap, where its buffer was full; trace less, or record with --ring",
+         "gap in the trace");
+  }
+
+  void begin(const SyncState& start) {
+    clues_ = {start.ticks, std::nullopt, start.address};
+    ticks_ = start.ticks.value_or(0);
+    is_placed_ = is_recovering_ = false;
+    shift_ = resumed_at_ = 0;
+    early_notes_.clear();
+    decoder_.reset();
+  }
+
+  void aim_at(std::string_view bytes) {
     config_.begin = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
     config_.end = config_.begin + bytes.size();
+  }
+
+  // If it cannot, all is as at the segment's start.
+  bool follow_quickly(const SyncState& start) {
+    const std::array sizes = {out.steps.size(), out.marks.size(), out.texts.size()};
+    const CodeSpaces::Position before = position_;
+    begin(start);
+    aim_at(segment_->bytes);
+    if (owner_.quick_->follow(config_, has_later_times_, *this, out.steps)) return true;
+    out.steps.resize(sizes[0]);
+    out.marks.resize(sizes[1]);
+    out.texts.resize(sizes[2]);
+    position_ = before;
+    begin(start);
+    return false;
+  }
+
+  uint32_t current_space() override {
+    if (!is_placed_) place(clues_.address);
+    return position_.space;
+  }
+
+  // False after an error.
+  bool follow(std::string_view bytes) {
+    aim_at(bytes);
     decoder_.reset(pt_blk_alloc_decoder(&config_));
     if (!decoder_) throw std::bad_alloc();
     pt_block_decoder* const decoder = decoder_.get();
@@ -127,13 +160,17 @@ class PieceDecoder::Work {
       }
       if (!is_placed_) place(clues_.address);
       if ((status & pts_eos) != 0) {
-        if ((status & pts_ip_suppressed) == 0) run_to_end();
+        const bool is_tracing = (status & pts_ip_suppressed) == 0;
+        if (is_tracing) pt_blk_next(decoder, &block, sizeof block);  // for its address alone
+        end_at(is_tracing ? std::optional(block.ip) : std::nullopt, block.mode != ptem_64bit);
         return true;
       }
       status = pt_blk_next(decoder, &block, sizeof block);
       // Code that does not fit the trace may not be what ran.
       if (block.ninsn > 0 && (status >= 0 || status == -pte_nomap)) add(block);
-      if (has_later_times_) note_time();
+      if (uint64_t ticks = 0;
+          has_later_times_ && pt_blk_time(decoder, &ticks, nullptr, nullptr) >= 0)
+        note_time(ticks);
       endless = block.ninsn >= kEndlessInstructions ? endless + 1 : 0;
       if (endless > kMostEndlessBlocks) status = -pte_bad_query;
     }
@@ -158,23 +195,22 @@ class PieceDecoder::Work {
     out.steps.push_back(recent.run);
   }
 
-  uint32_t number_of(const Run& run) {
+  uint32_t number_of(const Run& run) override {
     const auto [found, added] = numbers_.try_emplace(run, out.runs.size());
     if (added) out.runs.push_back(run);
     return found->second;
   }
 
-  // The packets have run out. Only the next segment can tell how much further the code got.
-  void run_to_end() {
-    pt_block block{};
-    pt_blk_next(decoder_.get(), &block, sizeof block);
+  // Only the next segment can tell how much further the code got.
+  void end_at(std::optional<uint64_t> address, bool is_32_bit) override {
+    current_space();
+    if (!address) return;
     const std::optional<uint64_t> until = sync_state_of(segment_->next).address;
-    if (until && *until != block.ip) {
-      adopt_code_at(block.ip);
-      out.steps.push_back(
-          number_of({block.ip, *until, position_.space, 0, block.mode != ptem_64bit}));
+    if (until && *until != *address) {
+      adopt_code_at(*address);
+      out.steps.push_back(number_of({*address, *until, position_.space, 0, is_32_bit}));
     } else if (!until && segment_->next.empty()) {
-      mark_break(FlowBreak::kPause, block.ip);
+      mark_break(FlowBreak::kPause, *address);
       note_open_end();
     } else if (!until) {
       lose("lost-trace", stream_.name + " breaks off, and starts again", "the trace breaks off");
@@ -186,9 +222,8 @@ class PieceDecoder::Work {
       out.losses.add("cut-file", stream_.name + " ends while tracing is on, so it has been cut");
   }
 
-  void note_time() {
-    uint64_t ticks = 0;
-    if (pt_blk_time(decoder_.get(), &ticks, nullptr, nullptr) < 0 || ticks <= ticks_) return;
+  void note_time(uint64_t ticks) override {
+    if (ticks <= ticks_) return;
     clues_.ticks = ticks_ = ticks;
     if (!is_placed_) return;
     // Only the kernel changes threads while tracing is on.
@@ -232,7 +267,7 @@ class PieceDecoder::Work {
     image_ = &images_[space];
     if (!image_->image) throw std::bad_alloc();
     pt_image_set_callback(image_->image.get(), read_code, this);
-    pt_blk_set_image(decoder_.get(), image_->image.get());
+    if (decoder_) pt_blk_set_image(decoder_.get(), image_->image.get());
   }
 
   // libipt asks for code that it has not been given. So binaries that never ran are never opened.
@@ -263,10 +298,10 @@ class PieceDecoder::Work {
       pt_image_add_cached(image_->image.get(), owner_.sections_.get(), section, nullptr);
   }
 
-  void take(const pt_event& event) {
+  void take(const pt_event& event) override {
     const auto& of = event.variant;
     const auto address = [&](uint64_t ip) { return event.ip_suppressed != 0 ? 0 : ip; };
-    if (event.has_tsc != 0) note_time();
+    if (event.has_tsc != 0) note_time(event.tsc);
     switch (event.type) {
       case ptev_enabled:
         is_recovering_ = false;
@@ -337,8 +372,8 @@ class PieceDecoder::Work {
 
   // In the segment.
   size_t offset() const {
-    uint64_t offset = 0;
-    pt_blk_get_offset(decoder_.get(), &offset);
+    uint64_t offset = segment_->bytes.size();
+    if (decoder_) pt_blk_get_offset(decoder_.get(), &offset);
     return offset - std::min<uint64_t>(offset, shift_);
   }
 
@@ -434,13 +469,17 @@ class PieceDecoder::Work {
 };
 
 PieceDecoder::PieceDecoder(const Trace& trace, const CodeSpaces& spaces)
-    : trace_(trace), spaces_(spaces), sections_(pt_iscache_alloc(nullptr), pt_iscache_free) {
+    : trace_(trace),
+      spaces_(spaces),
+      sections_(pt_iscache_alloc(nullptr), pt_iscache_free),
+      quick_(std::make_shared<QuickDecoder>(spaces)) {
   if (!sections_) throw std::bad_alloc();
   pt_iscache_set_limit(sections_.get(), kMostCachedSectionBytes);
 }
 
 DecodedPiece PieceDecoder::decode(const Stream& stream, const Piece& piece) const {
   const std::string bytes = trace_.store.fetch(piece.place);
+  quick_->begin_piece();
   Work work(*this, stream);
   work.out.steps.reserve(std::min<size_t>(piece.bytes, 1 << 20) *
                          6);  // a byte holds up to six outcomes

@@ -1,10 +1,12 @@
-// Follows one piece of a stream through the code, with libipt's block decoder. It knows nothing of
+// Follows one piece of a stream through the code, with libipt's block decoder where the quick
+// one gives up. It knows nothing of
 // the pieces before, so any number can be decoded at once, with the same result.
 #pragma once
 
 #include <memory>
 
 #include "capture/pt/code_spaces.h"
+#include "capture/pt/run.h"
 #include "formats/pt/packets.h"
 #include "model/execution.h"
 #include "model/losses.h"
@@ -13,21 +15,7 @@ struct pt_image_section_cache;
 
 namespace footfall::pt {
 
-// Instructions that follow from each other with no help from the trace.
-struct Run {
-  uint64_t address = 0;
-  uint64_t until = 0;  // if there is no count: the address of the first that is not its own
-  uint32_t space = 0;
-  uint16_t instructions = 0;
-  bool is_32_bit = false;
-  bool operator==(const Run&) const = default;
-};
-
-struct RunHash {
-  size_t operator()(const Run& run) const {
-    return (run.address + run.until * 31) * 31 + run.instructions;
-  }
-};
+class QuickDecoder;
 
 struct DecodedPiece {
   struct Mark {
@@ -54,7 +42,7 @@ struct DecodedPiece {
   Losses losses;
 };
 
-// Each thread needs its own: libipt takes locks whenever the code goes from one binary to another.
+// Each thread needs its own.
 class PieceDecoder {
  public:
   PieceDecoder(const Trace& trace, const CodeSpaces& spaces);
@@ -67,6 +55,7 @@ class PieceDecoder {
   const Trace& trace_;
   const CodeSpaces& spaces_;
   std::shared_ptr<pt_image_section_cache> sections_;
+  std::shared_ptr<QuickDecoder> quick_;
 };
 
 }  // namespace footfall::pt
