@@ -129,9 +129,7 @@ bool Outputs::deliver(const Report& report, std::optional<Format> on_standard_er
   // JSON on standard error holds the losses, and must stay JSON.
   if (!losses_shown && !on_standard_error) {
     for (const Loss& loss : report.losses) say("warning: " + describe(loss));
-    for (const std::string& note : notes_of(report)) {
-      if (!quiet) say("note: " + note);
-    }
+    for (const std::string& note : notes_of(report)) say("note: " + note);
     if (report.memory && report.memory->totals.accesses() == 0)
       say("warning: no accesses were counted");
     if (report.profile && report.profile->whole.samples == 0) say("warning: there are no samples");

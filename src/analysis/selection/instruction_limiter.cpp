@@ -1,5 +1,7 @@
 #include "analysis/selection/instruction_limiter.h"
 
+#include <algorithm>
+
 namespace footfall {
 
 namespace {
@@ -8,6 +10,7 @@ Block first_instructions(Block block, uint8_t count) {
   if (count == block.lengths.size()) return block;
   block.code.resize(block.instruction_address(count) - block.address);
   block.lengths.resize(count);
+  block.places.resize(std::min<size_t>(block.places.size(), count));
   std::erase_if(block.accesses,
                 [&](const BlockAccess& access) { return access.instruction >= count; });
   block.retired = count;
