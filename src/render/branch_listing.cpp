@@ -82,19 +82,14 @@ FlowListing::FlowListing(const BranchListingOptions& options, const FlowFunction
       rows_(out, options.format == ListedFormat::kJson) {}
 
 FlowListing::Thread& FlowListing::thread_of(const FlowThread& thread) {
-  if (thread.number >= threads_.size()) {
-    const std::vector<std::string>& command = thread.image->command;
-    threads_.resize(thread.number + size_t{1},
-                    {thread.image->pid,
-                     thread.tid,
-                     command.empty() ? "" : std::string(base_name(command[0])),
-                     thread.image->clock,
-                     0,
-                     0,
-                     {},
-                     {}});
-  }
-  return threads_[thread.number];
+  if (thread.number >= threads_.size()) threads_.resize(thread.number + size_t{1});
+  Thread& own = threads_[thread.number];
+  if (std::exchange(own.is_known, true)) return own;
+  own.pid = thread.image->pid;
+  own.tid = thread.tid;
+  own.clock = thread.image->clock;
+  if (!thread.image->command.empty()) own.name = base_name(thread.image->command[0]);
+  return own;
 }
 
 void FlowListing::enter(const FlowThread& thread, Arrival arrival, const FlowBlock* from,

@@ -63,6 +63,7 @@ class FlowListing final : public FlowListener {
   using Code = std::shared_ptr<const Block>;
 
   struct Thread {
+    bool is_known = false;
     uint32_t pid = 0;
     ThreadId tid = 0;
     std::string name;

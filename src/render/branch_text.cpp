@@ -73,7 +73,7 @@ std::string branches_section(const BranchReport& branches, const TextStyle& styl
   return out +
          flow_table({"Functions", "Calls", "Instructions", "With callees"}, branches.functions, 8,
                     style, function_cells) +
-         flow_table({"Hot loops", "Entered", "Trips (+-1)", "Instructions"}, branches.loops, 4,
+         flow_table({"Hot loops", "Entered", "Trips each (+-1)", "Instructions"}, branches.loops, 4,
                     style, loop_cells) +
          flow_table({"Least predictable (modelled)", "Runs", "Taken", "Mispredicted"},
                     branches.branches, 4, style, branch_cells);

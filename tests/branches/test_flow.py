@@ -104,6 +104,8 @@ def test_threads_and_children_are_followed(footfall, record, branches, flows):
     assert stacks(footfall, "b.ffr", "after") == {"family;after"}
     worker = next(row for row in branches("b.ffr")["threads"] if row["tid"] != row["pid"])
     assert branches("b.ffr", "--thread", worker["tid"])["named"]["leaf"]["calls"] == 100
+    record("--start-addr", "family", "--", flows, "family")
+    assert branches("b.ffr")["named"]["after"]["calls"] == 1
 
 
 def test_the_last_lines_lead_to_a_crash(footfall, record, flows, line_of):

@@ -41,8 +41,7 @@ class FlowSelector::Image final : public ExecutionSink {
   Image(FlowSelector& owner, const ImageInfo& image, const Image* parent)
       : owner_(owner),
         choice_(owner.choice_),
-        switch_(owner.switches_.try_emplace(image.pid, choice_.start ? Switch::kOff : Switch::kOn)
-                    .first->second) {
+        switch_(owner.switches_.try_emplace(image.pid, owner.last_switch_).first->second) {
     if (parent != nullptr) {
       switch_ = parent->switch_;
       mappings_ = parent->mappings_;
@@ -81,7 +80,8 @@ class FlowSelector::Image final : public ExecutionSink {
     const uint64_t* const end = records.data() + records.size();
     for (const uint64_t* record = records.data(); record != end; record += record_words(*record)) {
       for (const Part& part : entry_for(std::span(entries_), record, end).parts) {
-        if (part.action && switch_ != Switch::kOffForGood) switch_ = *part.action;
+        if (part.action && switch_ != Switch::kOffForGood)
+          owner_.last_switch_ = switch_ = *part.action;
         owner_.saw_start_ |= part.action == Switch::kOn;
         owner_.saw_kept_ |= part.is_kept;
         const bool is_traced = part.is_kept && switch_ == Switch::kOn;

@@ -26,6 +26,8 @@ class FlowSelector final : public ExecutionConsumer {
   FlowChoice choice_;
   ExecutionConsumer& next_;
   std::map<uint32_t, Switch> switches_;  // by pid, since they outlast an exec
+  // For a new process whose parent is unknown, as in a hardware trace.
+  Switch last_switch_ = choice_.start ? Switch::kOff : Switch::kOn;
   bool saw_command_ = false;
   bool saw_start_ = false;
   bool saw_kept_ = false;
