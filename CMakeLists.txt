@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(footfall VERSION 0.1.0 LANGUAGES C CXX)
+project(footfall VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "shows what a program really does to the machine")
 
 option(FOOTFALL_TESTS "Build the tests and benchmarks" OFF)
 option(FOOTFALL_WERROR "Treat compiler warnings as errors" OFF)
@@ -41,6 +42,7 @@ include(cmake/Layers.cmake)
 find_package(Threads REQUIRED)
 add_subdirectory(src/runtime)
 add_subdirectory(examples/counters)
+include(packaging/InstallLibrary.cmake)
 if(FOOTFALL_RUNTIME_ONLY)
   return()
 endif()
@@ -69,12 +71,14 @@ foreach(folder
     formats/memsys formats/perf formats/pinatrace formats/pt formats/ramulator formats/text
     formats/tracedat formats/xctrace
     analysis/branches analysis/causes analysis/comparison analysis/context analysis/memory
-    analysis/profile analysis/regions analysis/selection analysis/timeline analysis/trace
-    render pipeline capi cli)
+    analysis/profile analysis/regions analysis/selection analysis/tally analysis/timeline analysis/trace
+    render pipeline capi cli mpi)
   add_subdirectory(src/${folder})
 endforeach()
 add_subdirectory(web)
 add_subdirectory(examples)
+include(packaging/InstallTool.cmake)
+include(packaging/Debian.cmake)
 
 if(FOOTFALL_TESTS)
   enable_testing()

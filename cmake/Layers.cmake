@@ -19,7 +19,7 @@ function(footfall_layer name)
   footfall_expose_headers(ff_${name} PUBLIC)
   target_link_libraries(ff_${name} PUBLIC ${ARG_USES} footfall_checks PRIVATE ${ARG_LIBRARIES})
   # These have no hot loops, and optimising them would take much longer than their tests do.
-  if(FOOTFALL_SANITIZE AND name MATCHES "^(render|metadata|pipeline|capture_.*|analysis_(comparison|branches))$")
+  if(FOOTFALL_SANITIZE AND name MATCHES "^(cli|render|metadata|pipeline|capture_.*|analysis_(comparison|branches|tally))$")
     target_compile_options(ff_${name} PRIVATE -O0)
   endif()
 endfunction()

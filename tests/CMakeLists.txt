@@ -31,6 +31,12 @@ else()
   target_include_directories(program_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
   set_target_properties(fuzz_objects program_objects PROPERTIES UNITY_BUILD OFF)
 
+  find_package(MPI COMPONENTS C QUIET)
+  if(MPI_C_FOUND)
+    target_sources(program_objects PRIVATE scale/ranks.c)
+    target_link_libraries(program_objects PRIVATE MPI::MPI_C)
+  endif()
+
   if(TARGET footfall-recorder)
     add_executable(operand_oracle capture/operand_oracle.cpp)
     target_link_libraries(operand_oracle PRIVATE ff_formats_ffr ${ZYDIS_LIBRARY})

@@ -95,6 +95,11 @@ class Footfall:
         return live
 
 
+@pytest.fixture(scope="session")
+def build():
+    return BUILD
+
+
 @pytest.fixture
 def footfall(tmp_path):
     return Footfall(tmp_path)

@@ -37,11 +37,14 @@ def warn(message: str) -> None:
 
 
 def built_file(relative: str) -> Path:
-    """A file of the checkout's build folder, or of the one that FOOTFALL_BUILD names."""
-    checkout = Path(__file__).resolve().parents[2]
-    path = Path(os.environ.get("FOOTFALL_BUILD", checkout / "build")) / relative
+    """A file of the folder that FOOTFALL_BUILD names, else of the tree or checkout that this package is in."""
+    folder = Path(__file__).resolve().parents[1]
+    is_installed = folder.parts[-3:] == ("lib", "python3", "dist-packages")
+    home = folder.parents[2] if is_installed else folder.parent / "build"
+    path = Path(os.environ.get("FOOTFALL_BUILD", home)) / relative
     if not path.exists():
-        raise RuntimeError(f"{path} is missing; run ./dev build in {checkout}")
+        remedy = "install footfall again" if is_installed else f"run ./dev build in {folder.parent}"
+        raise RuntimeError(f"{path} is missing; {remedy}")
     return path
 
 

@@ -20,13 +20,6 @@ namespace {
 
 constexpr size_t kBufferBytes = 256 << 10;
 
-// /dev/stdout may lead to a regular file, which the shell has open and must not be replaced.
-bool is_stream(const std::string& path) {
-  std::error_code ignored;
-  return path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
-         fs::is_other(path, ignored);
-}
-
 fs::path resolved(const std::string& path) {
   std::error_code error;
   fs::path result = fs::weakly_canonical(fs::absolute(path, error), error);
@@ -34,6 +27,13 @@ fs::path resolved(const std::string& path) {
 }
 
 }  // namespace
+
+// /dev/stdout may lead to a regular file, which the shell has open and must not be replaced.
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         fs::is_other(path, ignored);
+}
 
 void check_writable(const std::string& path) {
   if (is_stream(path)) return;

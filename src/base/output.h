@@ -9,6 +9,9 @@
 
 namespace footfall {
 
+// Standard output, a device or a pipe: something that is written in place.
+bool is_stream(const std::string& path);
+
 // Throws unless `path` can be written. Long work calls this first, so as not to be wasted.
 void check_writable(const std::string& path);
 

@@ -88,7 +88,7 @@ void BranchRecording::add_options(Options& options) {
         wants_hardware_ = parse_choice("--engine", value, {"pt", "valgrind"}) == 0;
       });
   add("--prefix", "PREFIX", "Write simple-pt's files; a .ffr only with -o",
-      [this](const std::string& value) { branches_.prefix = value; });
+      [this](const std::string& value) { branches_.prefix = own_output(value, true); });
   add("--dont-dump", "", "Write no trace");
   add("--comm", "NAME", "Only the programs of that name", [this](const std::string& value) {
     branches_.choice.command = value;
@@ -201,7 +201,7 @@ int BranchRecording::execute(RunRequest request, const std::optional<std::string
   branches_.traces_msrs = has("--msr-trace");
   branches_.prints_registers = has("--print-regs");
 
-  request.recording = branches_.prefix ? path : path.value_or("footfall.ffr");
+  request.recording = branches_.prefix ? path : path.value_or(own_output("footfall.ffr"));
   if (has("--dont-dump")) request.recording = branches_.prefix = std::nullopt;
   if (branches_.prefix) check_outputs({*branches_.prefix + ".sideband"}, {});
   if (!asks_holder && (!has("--enable") || !request.command.empty()))

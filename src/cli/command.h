@@ -1,4 +1,4 @@
-// A command as plain data, so that only main.cpp needs the argument parser's heavy header.
+// A command as plain data, so that only command_line.cpp needs the argument parser's heavy header.
 #pragma once
 
 #include <functional>

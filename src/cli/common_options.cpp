@@ -58,7 +58,7 @@ Option line_size_option(AnalysisOptions& analysis, std::string group) {
 
 Option jobs_option(AnalysisOptions& analysis, std::string group) {
   return {
-      std::move(group), "--jobs", "N", "Threads that work (default: by the cores)",
+      std::move(group), "--jobs", "N", "Threads that work (default: one for each core)",
       [&](const std::string& value) { analysis.jobs = count_of("--jobs", value, 1, UINT32_MAX); }};
 }
 

@@ -11,6 +11,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "metadata/rank.h"
 #include "pipeline/source_excerpts.h"
 
 namespace footfall::cli {
@@ -34,7 +35,8 @@ bool locale_is_utf8() {
 
 TextStyle style_for(int fd, std::optional<size_t> top) {
   TextStyle style{.top = top, .unicode = locale_is_utf8()};
-  if (::isatty(fd) != 1) return style;
+  // mpirun gives a rank a terminal, wherever its own output goes.
+  if (::isatty(fd) != 1 || rank_in(FileOwner::this_process().environment)) return style;
   style.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb";
   if (winsize size{}; ::ioctl(fd, TIOCGWINSZ, &size) == 0) {
     style.width = std::clamp<size_t>(size.ws_col, 80, 120);
@@ -46,6 +48,10 @@ TextStyle style_for(int fd, std::optional<size_t> top) {
 
 std::string suffix_of(const std::string& path) {
   return lower_case(std::filesystem::path(path).extension().string());
+}
+
+std::string own_output(const std::string& pattern, bool is_prefix) {
+  return own_file_name(pattern, FileOwner::this_process(), is_prefix);
 }
 
 bool is_terminal(const std::string& path) { return path == "-" && ::isatty(STDOUT_FILENO) == 1; }
@@ -130,7 +136,8 @@ bool Outputs::deliver(const Report& report, std::optional<Format> on_standard_er
   if (!losses_shown && !on_standard_error) {
     for (const Loss& loss : report.losses) say("warning: " + describe(loss));
     for (const std::string& note : notes_of(report)) say("note: " + note);
-    if (report.memory && report.memory->totals.accesses() == 0)
+    if ((report.memory && report.memory->totals.accesses() == 0) ||
+        (report.estimate && report.estimate->touches == 0))
       say("warning: no accesses were counted");
     if (report.profile && report.profile->whole.samples == 0) say("warning: there are no samples");
   }

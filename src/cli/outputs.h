@@ -18,6 +18,9 @@ bool is_recording_path(const std::string& path);
 // Throws unless each of `outputs` can be written, is given once and is none of `inputs`.
 void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
 
+// What this process makes of an output's name: see own_file_name().
+std::string own_output(const std::string& pattern, bool is_prefix = false);
+
 bool is_terminal(const std::string& path);
 
 // Throws UsageError if `what`, which is binary, would be printed on a terminal.

@@ -24,6 +24,7 @@ class RecordCommand final : public Command {
             "  footfall record --samples --attach 1234 -- sleep 10\n"
             "  footfall record --timeline -- ./app\n"
             "  footfall record --branches --start-addr main -- ./app\n"
+            "  mpirun -n 4 footfall record -o app.%r.ffr -- ./app\n"
             "  footfall report app.ffr\n"
             "\nA recording holds the names and source lines that it needs, so it can be read\n"
             "on another machine. It also holds the command line, paths and executed code.",
@@ -32,7 +33,7 @@ class RecordCommand final : public Command {
 
   std::vector<Option> options() override {
     Options options = {
-        {"Output", "-o,--output", "FILE", "The recording (default: footfall.ffr)",
+        {"Output", "-o,--output", "FILE", "Default: footfall.ffr; %r is the rank, %p pid, %h host",
          [this](const std::string& path) {
            if (path_given_) throw UsageError("only one .ffr file can be written");
            path_given_ = true;
@@ -58,6 +59,7 @@ class RecordCommand final : public Command {
   }
 
   int execute(std::vector<std::string> operands) override {
+    path_ = own_output(path_);
     refuse_terminal(path_, "a recording");
     if (path_.ends_with(".json") || path_.ends_with(".txt")) {
       throw UsageError("`record` writes a recording, such as app.ffr; `run` writes " + path_);

@@ -1,6 +1,6 @@
 footfall_layer(metadata
   SOURCES credentials.cpp documents.cpp environment.cpp files.cpp machine.cpp names.cpp
-          run_metadata.cpp survey.cpp
+          rank.cpp run_metadata.cpp survey.cpp
           make/conditionals.cpp make/expander.cpp make/functions.cpp make/parser.cpp make/rules.cpp
           make/syntax.cpp make/variables.cpp
           python/driver.cpp python/expressions.cpp python/interpreter.cpp python/syntax.cpp

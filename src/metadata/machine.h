@@ -11,6 +11,7 @@ struct MachineCache {
   uint64_t size_bytes = 0;
   uint32_t ways = 0;  // 0 if the kernel does not say
   uint32_t line_bytes = 0;
+  bool operator==(const MachineCache&) const = default;
 };
 
 // What bears on a program's speed. It has no host or user name, so that a report can be shared.

@@ -12,7 +12,8 @@ struct Hash {
   size_t operator()(const Function& f) const { return of(f.name, f.module, f.file); }
   size_t operator()(const SourceLine& l) const { return of(l.file, l.line); }
   size_t operator()(const Site& s) const {
-    return of(s.instruction_address, s.place.function, s.place.line, s.size, s.object);
+    return of(s.instruction_address, s.place.function, s.place.line, s.size, s.object,
+              s.module_start);
   }
 
   template <class... Fields>

@@ -59,6 +59,7 @@ struct Site {
   Place place;
   uint32_t size = 1;  // from 1 to kMaxAccessBytes
   ObjectId object = 0;
+  uint64_t module_start = 0;  // where its file is loaded; known along with the object
   bool operator==(const Site&) const = default;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace footfall {
@@ -36,6 +37,11 @@ struct ImageInfo {
 
   bool is_branch_trace = false;  // an execution with no accesses
   FlowClock clock = FlowClock::kBatches;
+  // Where it stands among all the images, if they are not all read in order by one reader.
+  uint32_t input = 0;
+  uint64_t number = 0;
+
+  auto place() const { return std::pair(input, number); }
 };
 
 }  // namespace footfall

@@ -23,6 +23,10 @@ void Losses::add(std::string_view kind, std::string_view detail, uint64_t count)
   }
 }
 
+void Losses::add_all(const std::vector<Loss>& losses) {
+  for (const Loss& loss : losses) add(loss.kind, loss.detail, loss.count);
+}
+
 void Losses::add_once(std::string_view kind, std::string_view detail) {
   const auto is_same = [&](const Loss& loss) { return loss.kind == kind && loss.detail == detail; };
   if (std::ranges::none_of(list_, is_same)) add(kind, detail);

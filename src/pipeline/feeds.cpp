@@ -14,7 +14,7 @@ namespace {
 // Calls `feed` with the way to `consumer`, which leads through another thread where one may work.
 template <class Feed>
 void on_two_cores(const Sources& sources, AccessConsumer& consumer, Feed feed) {
-  if (sources.options().jobs.value_or(usable_cores()) == 1) return feed(consumer);
+  if (sources.options().threads() == 1) return feed(consumer);
   Relay relay(consumer);
   feed(relay);
   relay.finish();

@@ -3,10 +3,13 @@
 #include <utility>
 
 #include "analysis/branches/bridges.h"
+#include "analysis/memory/curve_estimator.h"
+#include "base/crew.h"
 #include "base/error.h"
 #include "pipeline/annotation.h"
 #include "pipeline/branch_views.h"
 #include "pipeline/memory_pipeline.h"
+#include "pipeline/shared_work.h"
 #include "pipeline/timeline_run.h"
 
 namespace footfall {
@@ -51,7 +54,73 @@ TimelineReport timeline_of(Sources& sources) {
   return run.finish();
 }
 
+namespace {
+
+Report estimate_in_turn(Sources& sources) {
+  const AnalysisOptions& options = sources.options();
+  const double rate = options.estimate.value_or(1);
+  Crew crew(options.threads());
+  MemoryConfig config;
+  std::optional<CurveEstimator> estimator;
+  sources.read({.accesses = [&]() -> AccessConsumer& {
+                  config = sources.memory_config();
+                  return estimator.emplace(config, rate, sources.catalog());
+                },
+                .needs_details = false,
+                .recordings = reading_with(crew, options)});
+  Report report{sources.metadata(), sources.paths(), sources.losses().list()};
+  if (!estimator) throw Error("--estimate needs an input that holds accesses");
+  report_estimate(config, rate, estimator->counts(), report);
+  return report;
+}
+
+// The weight of each event's samples in each rank's recording.
+class SampledRanks {
+ public:
+  SampledRanks(const StackCounter& counter, const SampleCatalog& catalog)
+      : counter_(counter), catalog_(catalog) {}
+
+  void after_recording(const std::string& name, const RunMetadata& metadata) {
+    const std::vector<uint64_t> weights = counter_.weights();
+    before_.resize(weights.size());
+    if (std::optional<RankRow> row = rank_row(recordings_++, name, metadata)) {
+      for (size_t event = 0; event < weights.size(); ++event)
+        row->add(catalog_.events()[event].name, weights[event] - before_[event]);
+      rows_.push_back(std::move(*row));
+    }
+    before_ = weights;
+  }
+
+  // Another tool's samples would count as those of the recording after them.
+  std::optional<RankReport> report(size_t inputs) const {
+    return recordings_ < inputs ? std::nullopt : compare_ranks(rows_, recordings_);
+  }
+
+ private:
+  const StackCounter& counter_;
+  const SampleCatalog& catalog_;
+  std::vector<uint64_t> before_;
+  std::vector<RankRow> rows_;
+  uint32_t recordings_ = 0;
+};
+
+}  // namespace
+
 Report report_on(Sources& sources, bool takes_all) {
+  const AnalysisOptions& options = sources.options();
+  const std::optional<WorkPlan> plan =
+      sources.is_of_files() ? plan_work(sources.paths(), options) : std::nullopt;
+  if (!plan) return report_in_turn(sources, takes_all);
+  SharedWork work(*plan, options);
+  work.work_on(plan->shares_of(0, 1));
+  std::optional<Report> report = work.report();
+  if (!report) return report_in_turn(sources, takes_all);
+  sources.losses().add_all(report->losses);
+  return std::move(*report);
+}
+
+Report report_in_turn(Sources& sources, bool takes_all) {
+  if (sources.options().estimate) return estimate_in_turn(sources);
   const AnalysisOptions& options = sources.options();
   StackCounter counter(sources.sample_catalog(), {options.selection.pid, options.selection.thread});
   std::function<SampleSink&()> samples;
@@ -62,11 +131,11 @@ Report report_on(Sources& sources, bool takes_all) {
     begin_timeline = [&]() -> TimelineSink& {
       return timeline.emplace(sources, options.timeline.wants_picture).sink();
     };
+  Crew crew(options.threads());
   std::optional<MemoryPipeline> analysis;
   const auto begin = [&]() -> MemoryPipeline& {
     if (analysis) return *analysis;
-    return analysis.emplace(sources.memory_config(), sources.catalog(),
-                            options.jobs.value_or(usable_cores()));
+    return analysis.emplace(sources.memory_config(), sources.catalog(), crew);
   };
   std::optional<BranchAnalysis> flow;
   std::function<ExecutionConsumer&()> branches;
@@ -78,13 +147,16 @@ Report report_on(Sources& sources, bool takes_all) {
                         BranchAnalysis::Options{options.selection.pid, options.selection.thread});
     };
   }
+  SampledRanks ranks(counter, sources.sample_catalog());
   sources.read({.accesses = [&]() -> AccessConsumer& { return begin().accesses(); },
                 .executions = [&]() -> ExecutionConsumer& { return begin().executions(); },
                 .needs_details = false,
                 .samples = samples,
                 .timeline = begin_timeline,
                 .takes_contents = takes_all,
-                .branches = branches});
+                .branches = branches,
+                .recordings = reading_with(crew, options),
+                .after_recording = std::bind_front(&SampledRanks::after_recording, &ranks)});
 
   Report report{sources.metadata(), sources.paths(), {}};
   if (timeline) report.timeline = timeline->finish();
@@ -100,6 +172,7 @@ Report report_on(Sources& sources, bool takes_all) {
     // A hardware trace is an event that has no samples.
     if (flow && weights.rows.empty() && !wanted.event && !wanted.annotate) return report;
     ProfileReport& profile = report.profile.emplace(summarise(weights, sources.sample_catalog()));
+    report.ranks = ranks.report(sources.paths().size());
     if (wanted.annotate) annotate(profile, *wanted.annotate, sources.catalog(), wanted.binaries);
   } else if (wanted.event || wanted.annotate) {
     throw Error(

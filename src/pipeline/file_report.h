@@ -8,6 +8,9 @@ namespace footfall {
 // Unless `takes_all`, an input that holds no accesses is refused.
 Report report_on(Sources& sources, bool takes_all = true);
 
+// The same with one reader, where there is no WorkPlan.
+Report report_in_turn(Sources& sources, bool takes_all = true);
+
 // With its slices. Any other input is refused.
 TimelineReport timeline_of(Sources& sources);
 

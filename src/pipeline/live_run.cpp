@@ -8,6 +8,7 @@
 #include "analysis/selection/execution_selector.h"
 #include "analysis/selection/flow_selector.h"
 #include "analysis/selection/instruction_limiter.h"
+#include "base/crew.h"
 #include "base/output.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -72,11 +73,10 @@ RunOutcome LiveRun::run() {
   std::optional<pt::Encoder> encoder;
   if (branches.prefix) tee.add(encoder.emplace(*branches.prefix, branches.hardware));
 
+  Crew crew(options.threads());
   std::optional<MemoryPipeline> analysis;
   if (request_.analyse) {
-    // One thread more than there are cores fills the gaps in which a stage waits for another.
-    analysis.emplace(memory_config(options, metadata_.machine.value_or(Machine{})), catalog,
-                     options.jobs.value_or(usable_cores() + 1));
+    analysis.emplace(memory_config(options, metadata_.machine.value_or(Machine{})), catalog, crew);
     tee.add(analysis->executions());
   }
   Descriptor file;
@@ -143,7 +143,7 @@ RunOutcome LiveRun::run() {
                request_.branches.has_value(), request_.branches || request_.recording},
               catalog, *consumer, losses);
   progress.clear();
-  for (const std::string& sentence : selector.disappointments()) options.warn(sentence);
+  for (const Disappointment& one : selector.disappointments()) options.warn(one.sentence);
 
   for (const std::string& sentence : flow_selector.disappointments()) options.warn(sentence);
   // So that even an empty recording says what it is.

@@ -1,36 +1,40 @@
 #include "pipeline/memory_pipeline.h"
 
 #include "analysis/causes/explain.h"
+#include "analysis/memory/cache_analysis.h"
+#include "analysis/memory/locality.h"
+#include "analysis/memory/run_linker.h"
 #include "analysis/memory/summary.h"
-#include "analysis/regions/simulated.h"
-#include "base/conveyor.h"
+#include "analysis/memory/touch_splitter.h"
+#include "analysis/tally/tally.h"
+#include "base/crew.h"
+#include "base/text.h"
 #include "model/block_expander.h"
 
 namespace footfall {
 
-namespace {
-constexpr size_t kParcelsInFlight = 32;
-}
-
 class MemoryPipeline::Stages final : public ParcelOutlet {
  public:
-  Stages(MemoryConfig config, Catalog& catalog, uint32_t jobs)
+  Stages(MemoryConfig config, Catalog& catalog, Crew& crew, uint32_t input)
       : config_(std::move(config)),
         catalog_(catalog),
         locality_(config_),
         caches_(config_),
         causes_(config_, catalog),
         region_misses_(config_),
-        links_late_(config_.explains && jobs > 2),
-        parcels_(kParcelsInFlight, stages_for(jobs - 1), jobs - 1),
-        splitter_(catalog, config_, *this, !links_late_),
+        line_(crew, stages()),
+        splitter_(catalog, config_, *this, input),
         plain_expander_(splitter_),
-        context_expander_(catalog, context_, splitter_),
+        context_expander_(catalog, tally_.context, splitter_),
         regions_(catalog, config_.explains ? static_cast<ExecutionConsumer&>(context_expander_)
                                            : plain_expander_) {}
 
-  TouchParcel& current() override { return parcels_.current(); }
-  void submit() override { is_drained_ ? parcels_.process_here() : parcels_.submit(); }
+  TouchParcel& current() override {
+    std::unique_ptr<TouchParcel>& parcel = parcels_[line_.slot_to_fill()];
+    if (!parcel) parcel = std::make_unique<TouchParcel>();
+    return *parcel;
+  }
+  void submit() override { is_drained_ ? line_.process_here() : line_.submit(); }
 
   TouchSplitter& splitter() { return splitter_; }
   ExecutionConsumer& executions() { return regions_; }
@@ -38,7 +42,7 @@ class MemoryPipeline::Stages final : public ParcelOutlet {
   std::vector<std::optional<uint64_t>> read_counts(ExecutionSink& image,
                                                    const std::vector<std::string>& events) {
     image.mark({Mark::Kind::kRead});
-    parcels_.drain();
+    line_.drain();
     is_drained_ = true;
     splitter_.flush();
     is_drained_ = false;
@@ -50,43 +54,28 @@ class MemoryPipeline::Stages final : public ParcelOutlet {
     return counts;
   }
 
-  void finish(Report& report) {
+  const MemoryTally& finish() {
     splitter_.flush();
-    parcels_.finish();
-    const MemoryReport& memory =
-        report.memory.emplace(summarise(config_, catalog_, splitter_.counts(), locality_, caches_));
-    if (config_.explains)
-      report.explanation =
-          explain(memory, catalog_, context_, splitter_.counts(), caches_, causes_.counts());
-    Losses losses;
-    report.regions = simulated_regions(regions_, region_misses_, config_, losses);
-    report.losses.insert(report.losses.end(), losses.list().begin(), losses.list().end());
+    line_.drain();
+    tally_.memory = {splitter_.take_counts(), caches_.take_counts(), locality_.take_counts()};
+    if (config_.explains) tally_.causes = causes_.take_counts();
+    tally_.regions = region_counts(regions_, region_misses_);
+    return tally_;
   }
 
- private:
-  using Stage = Conveyor<TouchParcel>::Stage;
+  void finish(Report& report) { report_tally(config_, catalog_, finish(), report); }
 
-  std::vector<Stage> stages_for(uint32_t threads) {
-    const Stage caches = [this](TouchParcel& parcel) {
-      for (TouchParcel::Piece& piece : parcel.pieces) {
-        if (links_late_ && piece.kind == TouchParcel::Kind::kRun) linker_.link(parcel, piece);
-      }
-      caches_.fold(parcel);
-      region_misses_.fold(parcel);
-    };
-    const Stage locality = [this](TouchParcel& parcel) {
-      for (const TouchParcel::Piece& piece : parcel.pieces) {
-        if (piece.kind == TouchParcel::Kind::kMark) continue;
-        const RunReuses reuses = locality_.fold(parcel, piece);
-        if (config_.explains) causes_.fold(parcel, piece, reuses);
-      }
-    };
-    if (threads != 1 || !config_.explains) return {caches, locality};
-    // The source's thread then has its half of the work already.
-    return {[caches, locality](TouchParcel& parcel) {
-      caches(parcel);
-      locality(parcel);
-    }};
+ private:
+  std::vector<Crew::Line::Stage> stages() {
+    std::vector<Crew::Line::Stage> all = {
+        {[this](size_t slot) { link_runs(*parcels_[slot]); }, false},
+        {[this](size_t slot) {
+          caches_.fold(*parcels_[slot]);
+          region_misses_.fold(*parcels_[slot]);
+        }},
+        {[this](size_t slot) { locality_.fold(*parcels_[slot]); }}};
+    if (config_.explains) all.push_back({[this](size_t slot) { causes_.fold(*parcels_[slot]); }});
+    return all;
   }
 
   MemoryConfig config_;
@@ -95,20 +84,18 @@ class MemoryPipeline::Stages final : public ParcelOutlet {
   CacheAnalysis caches_;
   CauseAnalysis causes_;
   RegionMisses region_misses_;
-  // With objects and call paths to follow, the source's thread is the busiest without this job.
-  bool links_late_;
-  RunLinker linker_;
-  Conveyor<TouchParcel> parcels_;
+  std::array<std::unique_ptr<TouchParcel>, Crew::Line::kMaxDepth> parcels_;
+  Crew::Line line_;  // after all that its stages use
   TouchSplitter splitter_;
   BlockExpander plain_expander_;
-  Context context_;
+  MemoryTally tally_;
   ContextExpander context_expander_;
   RegionTracker regions_;
   bool is_drained_ = false;
 };
 
-MemoryPipeline::MemoryPipeline(MemoryConfig config, Catalog& catalog, uint32_t jobs)
-    : stages_(std::make_unique<Stages>(std::move(config), catalog, jobs)) {}
+MemoryPipeline::MemoryPipeline(MemoryConfig config, Catalog& catalog, Crew& crew, uint32_t input)
+    : stages_(std::make_unique<Stages>(std::move(config), catalog, crew, input)) {}
 
 MemoryPipeline::~MemoryPipeline() = default;
 
@@ -120,5 +107,31 @@ std::vector<std::optional<uint64_t>> MemoryPipeline::read_counts(
   return stages_->read_counts(image, events);
 }
 void MemoryPipeline::finish(Report& report) { stages_->finish(report); }
+
+const MemoryTally& MemoryPipeline::finish() { return stages_->finish(); }
+
+void report_tally(const MemoryConfig& config, const Catalog& catalog, const MemoryTally& tally,
+                  Report& report) {
+  const MemoryReport& memory = report.memory.emplace(summarise(config, catalog, tally.memory));
+  if (config.explains) {
+    report.explanation = explain(memory, catalog, tally.context, tally.memory.accesses,
+                                 tally.memory.caches, tally.causes);
+  }
+  Losses losses;
+  report.regions = simulated_regions(tally.regions, config, losses);
+  report.losses.insert(report.losses.end(), losses.list().begin(), losses.list().end());
+}
+
+void report_estimate(const MemoryConfig& config, double rate, const EstimateCounts& counts,
+                     Report& report) {
+  constexpr uint64_t kFewLines = 100;
+  report.estimate = summarise(config, rate, counts);
+  report.losses.push_back({"estimate", 1,
+                           "the miss curve and the footprint are estimates, from " +
+                               counted(counts.sampled_lines, "line") +
+                               (counts.sampled_lines < kFewLines && rate < 1
+                                    ? ", which are too few to trust: raise the rate"
+                                    : "")});
+}
 
 }  // namespace footfall

@@ -9,19 +9,24 @@
 
 namespace footfall {
 
-// Every memory analysis, spread over threads. The caller's thread splits accesses into touches;
-// the caches, and then the locality analyses and the causes, take them in turn, on as many threads
-// as `jobs` allows. The results are the same for every `jobs`.
+class Crew;
+struct MemoryTally;
+
+// Every memory analysis. The caller's thread splits accesses into touches, and the crew takes those
+// through linking, the caches, the locality analyses and the causes. The results are the same for
+// every size of crew.
 class MemoryPipeline {
  public:
-  MemoryPipeline(MemoryConfig config, Catalog& catalog, uint32_t jobs);
+  // `input` is the number of the one that it is fed from, where others have pipelines of their own.
+  MemoryPipeline(MemoryConfig config, Catalog& catalog, Crew& crew, uint32_t input = 0);
   ~MemoryPipeline();
 
   AccessConsumer& accesses();
   ExecutionConsumer& executions();
   uint64_t accesses_seen() const;
 
-  // Once every image has finished: fills in the report's memory and explanation.
+  // One of these, once every image has finished.
+  const MemoryTally& finish();
   void finish(Report& report);
 
   // The simulated counts so far of the running thread of `image`, a sink that leads to
@@ -33,5 +38,13 @@ class MemoryPipeline {
   class Stages;
   std::unique_ptr<Stages> stages_;
 };
+
+// Fills in the report's memory, explanation and regions.
+void report_tally(const MemoryConfig& config, const Catalog& catalog, const MemoryTally& tally,
+                  Report& report);
+
+// Fills in its estimate instead, and says among the losses that it is one.
+void report_estimate(const MemoryConfig& config, double rate, const EstimateCounts& counts,
+                     Report& report);
 
 }  // namespace footfall

@@ -125,7 +125,7 @@ RunOutcome NativeRun::run() {
     if (timeline) timeline->decode(round.timeline);
   };
 
-  Conveyor<Round> rounds(4, {decode}, 1);
+  Conveyor<Round> rounds(4, decode);
   if (!attach_) program_.adopt_orphans();
   if (!request_.command.empty()) program_.start(timeline ? timeline->launch() : Program::Launch{});
   while (goes_on()) {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 
+#include "analysis/memory/curve_estimator.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -77,6 +79,17 @@ int64_t time_of(std::string_view option, std::string_view value) {
   }
   throw UsageError(std::string(option) + ": " + excerpt(value) +
                    " is not a time such as 1.5s, 20ms, 3us or 100ns");
+}
+
+double parse_rate(std::string_view text) {
+  const bool is_percent = text.ends_with('%');
+  const char* const end = text.data() + text.size() - (is_percent ? 1 : 0);
+  double rate = 0;
+  const char* const stop = std::from_chars(text.data(), end, rate).ptr;
+  if (is_percent) rate /= 100;
+  if (stop == end && rate >= CurveEstimator::kLeastRate && rate <= 1) return rate;
+  throw UsageError("--estimate: " + excerpt(text) +
+                   " is not a share of the lines from 0.000001 to 1, such as 0.01 or 1%");
 }
 
 uint32_t parse_line_size(std::string_view text) {

@@ -41,8 +41,9 @@ struct AnalysisOptions {
   std::optional<uint32_t> line_size;
   std::optional<std::vector<CacheShape>> caches;  // otherwise the machine's
   std::optional<TlbShape> tlb;
-  bool is_basic = false;         // no objects, causes or findings
-  std::optional<uint32_t> jobs;  // otherwise every usable core
+  bool is_basic = false;           // no objects, causes or findings
+  std::optional<double> estimate;  // only a miss curve, from this share of the lines
+  std::optional<uint32_t> jobs;    // otherwise every usable core
   ProfileOptions profile;
   TimelineOptions timeline;
   BranchOptions branches;
@@ -50,6 +51,7 @@ struct AnalysisOptions {
   // Given what the user should know that is not a loss.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
 
+  uint32_t threads() const { return jobs ? *jobs : usable_cores(); }
   uint32_t line_bytes() const { return line_size.value_or(MemoryConfig{}.line_bytes); }
 };
 
@@ -58,6 +60,8 @@ uint64_t count_of(std::string_view option, const std::string& value, uint64_t le
                   uint64_t most = UINT64_MAX);
 // "1.5ms" or "-2s", in nanoseconds.
 int64_t time_of(std::string_view option, std::string_view value);
+// "0.01", "1e-3" or "1%".
+double parse_rate(std::string_view text);
 uint32_t parse_line_size(std::string_view text);
 
 // Throws UsageError if the options do not fit together.

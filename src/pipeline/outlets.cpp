@@ -151,8 +151,9 @@ TimelineSink* Outlets::spare_timeline(const std::string& name) {
 
 void Outlets::finish() {
   if (!execution_selector_) return;
-  for (const std::string& sentence : execution_selector_->disappointments())
-    options_.warn(sentence);
+  const std::vector<Disappointment> all = execution_selector_->disappointments();
+  if (destination_.disappointments) return destination_.disappointments(all);
+  for (const Disappointment& one : all) options_.warn(one.sentence);
 }
 
 }  // namespace footfall

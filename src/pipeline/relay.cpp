@@ -58,7 +58,7 @@ struct Load {
 class Relay::Queue {
  public:
   explicit Queue(AccessConsumer& next)
-      : next_(next), loads_(kLoadsInFlight, {[this](const Load& load) { deliver(load); }}, 1) {}
+      : next_(next), loads_(kLoadsInFlight, [this](const Load& load) { deliver(load); }) {}
 
   size_t begin(const ImageInfo& image) {
     loads_.current().begun.push_back(image);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/crew.h"
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/scratch_file.h"
@@ -292,9 +293,11 @@ class Sources::Reading {
 
   void read_recording(Input& input) {
     const bool is_first = owner_.formats_.empty();
+    RunMetadata later;
+    RunMetadata& metadata = is_first ? owner_.metadata_ : later;
     const auto take_metadata = [&](std::string_view json) {
       try {
-        if (is_first && !json.empty()) owner_.metadata_ = parse_metadata(json);
+        if (!json.empty()) metadata = parse_metadata(json);
       } catch (const BadData& error) {
         owner_.losses_.add_once("damaged-chunk", input.name() + ": " + error.what());
       }
@@ -335,7 +338,8 @@ class Sources::Reading {
       choice = part.choice;
       collector.read_records(part.preamble, part.records, header);
     };
-    take_metadata(ffr::read(input, owner_.catalog_, consumers, owner_.losses_));
+    take_metadata(
+        ffr::read(input, owner_.catalog_, consumers, owner_.losses_, destination_.recordings));
     if (pt::Trace* trace = collector.finish(header)) {
       trace->choice = choice;
       const auto kernel = header.build_ids.find("[kernel.kallsyms]");
@@ -344,6 +348,7 @@ class Sources::Reading {
       traces_.read(*trace, owner_.packet_counts_);
     }
     if (has_timeline && !has_given) outlets_.timeline(input.name());  // which says why not
+    if (destination_.after_recording) destination_.after_recording(input.name(), metadata);
   }
 
   WindowSink& windows_for(const Input& input) {
@@ -378,6 +383,11 @@ class Sources::Reading {
   ctf::Copies ctf_copies_;
 };
 
+// With two threads the exact analyses leave neither idle.
+ffr::ReadOptions reading_with(Crew& crew, const AnalysisOptions& options) {
+  return {nullptr, crew.size() > 1 ? &crew : nullptr, crew.size() > 2 || options.estimate};
+}
+
 void Sources::read(const Destination& destination) {
   Reading reading(*this, destination);
   if (input_) {
@@ -405,9 +415,11 @@ bool Sources::has_read(InputFormat format) const {
   return std::ranges::count(formats_, format) > 0;
 }
 
-MemoryConfig Sources::memory_config() const {
-  const bool is_known = metadata_.machine && !metadata_.machine->caches.empty();
-  return footfall::memory_config(options_, is_known ? *metadata_.machine : this_machine());
+MemoryConfig Sources::memory_config() const { return footfall::memory_config(options_, metadata_); }
+
+MemoryConfig memory_config(const AnalysisOptions& options, const RunMetadata& first) {
+  const bool is_known = first.machine && !first.machine->caches.empty();
+  return memory_config(options, is_known ? *first.machine : this_machine());
 }
 
 }  // namespace footfall

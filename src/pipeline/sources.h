@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/input.h"
+#include "formats/ffr/reader.h"
 #include "metadata/run_metadata.h"
 #include "model/accesses.h"
 #include "model/execution.h"
@@ -41,7 +42,15 @@ struct Destination {
   std::function<ExecutionConsumer&()> branches{};
   // If it is there, it is given each Intel PT trace in place of a decoder.
   std::function<void(const pt::Trace&)> packets{};
+  ffr::ReadOptions recordings{};
+  // Told of each recording once it has been read.
+  std::function<void(const std::string& name, const RunMetadata&)> after_recording{};
+  // Without it they are warnings.
+  std::function<void(const std::vector<Disappointment>&)> disappointments{};
 };
+
+// How the crew is to help with recordings, for a report with these options.
+ffr::ReadOptions reading_with(Crew& crew, const AnalysisOptions& options);
 
 // The inputs are one whole in which each has its own address spaces, but for the threads of a
 // drmemtrace. Reading throws if one has nothing readable.
@@ -56,6 +65,7 @@ class Sources {
   // Call it once.
   void read(const Destination& destination);
 
+  bool is_of_files() const { return !input_; }
   const std::vector<std::string>& paths() const { return paths_; }
   const AnalysisOptions& options() const { return options_; }
   Catalog& catalog() { return catalog_; }
@@ -71,8 +81,6 @@ class Sources {
   RunMetadata metadata() const;
   bool has_read(InputFormat format) const;
 
-  // The caches to simulate: those of the options, else of the recording's machine, else of this
-  // one.
   MemoryConfig memory_config() const;
 
  private:
@@ -89,5 +97,8 @@ class Sources {
   RunMetadata metadata_;
   std::vector<InputFormat> formats_;  // of each input
 };
+
+// Those of the options, else of the machine that `first` names, else of this one.
+MemoryConfig memory_config(const AnalysisOptions& options, const RunMetadata& first);
 
 }  // namespace footfall

@@ -118,10 +118,9 @@ void TraceInputs::read(pt::Trace& trace, std::vector<uint64_t>& packet_counts) {
   ExecutionConsumer& consumer = outlets_.branches(trace.name);
   FlowSelector selector(trace.choice, consumer);
   trace.gives_ticks = options.branches.wants_ticks;
-  const pt::PacketCounts counts =
-      pt::decode(trace, options.profile.binaries,
-                 std::min(options.jobs.value_or(usable_cores()), kMostDecoders), sources_.catalog(),
-                 trace.choice.is_everything() ? consumer : selector, sources_.losses());
+  const pt::PacketCounts counts = pt::decode(
+      trace, options.profile.binaries, std::min(options.threads(), kMostDecoders),
+      sources_.catalog(), trace.choice.is_everything() ? consumer : selector, sources_.losses());
   for (const std::string& sentence : selector.disappointments()) options.warn(sentence);
   packet_counts.resize(counts.size());
   for (size_t i = 0; i < counts.size(); ++i) packet_counts[i] += counts[i];

@@ -175,6 +175,15 @@ Json page_data(const Report& report, const std::vector<SourceExcerpt>& sources,
                           source.lines, [](const auto& line) { return Json(line); }, limits.rows)}};
       },
       limits.rows / 32);
+  if (report.ranks) shorten(data["ranks"]["per_rank"], 8 * limits.rows);
+  if (report.estimate) {
+    const Json estimate = data["memory"];
+    data.erase("memory");
+    data["estimated"] = estimate;
+    data["estimated"]["caches"] = list(report.estimate->caches, [](const CacheShape& cache) {
+      return Json{{"name", cache.name}, {"size_bytes", cache.size_bytes}};
+    });
+  }
   if (report.memory) {
     Json& memory = data["memory"];
     memory.erase("per_thread");

@@ -64,7 +64,52 @@ Json cache_json(const CacheReport& cache) {
           {"writebacks", cache.writebacks}};
 }
 
-Json memory_json(const MemoryReport& memory, std::optional<size_t> top, bool with_series) {
+// It has none of the keys that would say that a count is exact, but for those that are.
+Json estimate_json(const EstimateReport& estimate) {
+  return {{"reads", estimate.reads},
+          {"writes", estimate.writes},
+          {"touches", estimate.touches},
+          {"line_size", estimate.line_bytes},
+          {"estimate",
+           {{"rate", estimate.rate},
+            {"sampled_touches", estimate.sampled_touches},
+            {"sampled_lines", estimate.sampled_lines},
+            {"footprint_lines", estimate.footprint_lines}}},
+          {"miss_curve", list(estimate.miss_curve, [](const EstimateReport::Point& point) {
+             return Json{{"lines", point.lines},
+                         {"misses", point.misses},
+                         {"standard_error", point.standard_error}};
+           })}};
+}
+
+Json ranks_json(const RankReport& ranks) {
+  const auto spread_json = [](const RankSpread& spread) {
+    return Json{{"name", spread.name},         {"total", spread.total},      {"min", spread.min},
+                {"median", spread.median},     {"mean", spread.mean},        {"max", spread.max},
+                {"min_rank", spread.min_rank}, {"max_rank", spread.max_rank}};
+  };
+  const auto row_json = [&](const RankRow& row) {
+    Json counts = Json::object();
+    for (const RankSpread& spread : ranks.spread) counts[spread.name] = row.count(spread.name);
+    return Json{{"rank", row.rank},
+                {"file", row.file},
+                {"exit_status", row.exit_status ? Json(*row.exit_status) : Json()},
+                {"counts", std::move(counts)}};
+  };
+  return {{"spread", list(ranks.spread, spread_json)},
+          {"per_rank", list(ranks.rows, row_json)},
+          {"notes", ranks.notes}};
+}
+
+Json memory_json(const MemoryReport& memory, const std::optional<RankReport>& ranks,
+                 std::optional<size_t> top, bool with_series) {
+  std::map<uint32_t, uint32_t> rank_of_input;
+  for (const RankRow& row : ranks ? std::span(ranks->rows) : std::span<const RankRow>())
+    rank_of_input[row.input] = row.rank;
+  const auto add_rank = [&](Json& row, uint32_t input) {
+    if (const auto found = rank_of_input.find(input); found != rank_of_input.end())
+      row["rank"] = found->second;
+  };
   Json out;
   add_totals(out, memory.totals, memory);
   out["touches"] = memory.touches;
@@ -104,11 +149,13 @@ Json memory_json(const MemoryReport& memory, std::optional<size_t> top, bool wit
     Json row = {{"pid", process.image.pid},
                 {"command", process.image.command},
                 {"threads", process.threads}};
+    add_rank(row, process.image.input);
     add_totals(row, process.totals, memory);
     return row;
   });
   out["per_thread"] = list(memory.threads, [&](const ThreadReport& thread) {
     Json row = {{"pid", thread.pid}, {"tid", thread.tid}};
+    add_rank(row, thread.input);
     add_totals(row, thread.totals, memory);
     if (with_series) row["working_set"] = list(thread.working_set, thread_windows_json);
     return row;
@@ -176,8 +223,10 @@ Json report_json(const Report& report, std::optional<size_t> top, bool with_seri
   for (const ExportAdvice& table : report.export_advice)
     root["xctrace_tables"].push_back(
         {{"schema", table.schema}, {"has_samples", table.has_samples}, {"command", table.command}});
+  if (report.ranks) root["ranks"] = ranks_json(*report.ranks);
+  if (report.estimate) root["memory"] = estimate_json(*report.estimate);
   if (!report.memory) return root;
-  Json& memory = root["memory"] = memory_json(*report.memory, top, with_series);
+  Json& memory = root["memory"] = memory_json(*report.memory, report.ranks, top, with_series);
   if (report.explanation) add_explanation(memory, *report.memory, *report.explanation, top);
   return root;
 }

@@ -6,6 +6,8 @@
 
 #include "analysis/branches/report.h"
 #include "analysis/causes/explanation.h"
+#include "analysis/comparison/ranks.h"
+#include "analysis/memory/estimate.h"
 #include "analysis/memory/report.h"
 #include "analysis/profile/report.h"
 #include "analysis/timeline/report.h"
@@ -36,6 +38,8 @@ struct Report {
   std::vector<ExportAdvice> export_advice{};
   std::optional<TimelineReport> timeline{};
   std::optional<BranchReport> branches{};
+  std::optional<EstimateReport> estimate{};  // in place of the memory section
+  std::optional<RankReport> ranks{};
 };
 
 // Lists are complete unless `top` is given.

@@ -9,6 +9,7 @@
 #include "render/branch_text.h"
 #include "render/counters.h"
 #include "render/profile_text.h"
+#include "render/rank_text.h"
 #include "render/text_charts.h"
 #include "render/text_layout.h"
 #include "render/timeline_text.h"
@@ -34,6 +35,7 @@ std::string title(const Report& report, const TextStyle& style) {
   const std::string status = describe_status(metadata.exit_status.value_or(0));
   const std::string lead = report.counters   ? "Counters: "
                            : report.memory   ? "Memory report: "
+                           : report.estimate ? "Estimate: "
                            : report.branches ? "Branch trace: "
                            : report.profile  ? "Profile: "
                            : report.timeline ? "Timeline: "
@@ -55,11 +57,12 @@ std::string totals(const MemoryReport& memory, const TextStyle& style) {
   const Totals& all = memory.totals;
   std::string who = counted(memory.threads.size(), "thread");
   if (memory.processes.size() > 1) {
-    std::set<uint32_t> pids;
-    std::set<ThreadId> tids;  // a thread that execs has a row for each program
+    std::set<std::pair<uint32_t, uint32_t>>
+        pids;  // with the input, since two machines can have one
+    std::set<std::pair<uint32_t, ThreadId>> tids;  // a thread that execs has a row for each program
     for (const ThreadReport& thread : memory.threads) {
-      pids.insert(thread.pid);
-      tids.insert(thread.tid);
+      pids.emplace(thread.input, thread.pid);
+      tids.emplace(thread.input, thread.tid);
     }
     who = counted(pids.size(), "process") +
           (tids.size() > pids.size() ? ", " + counted(tids.size(), "thread") : "");
@@ -222,6 +225,29 @@ std::string memory_section(const Report& report, const MemoryReport& memory,
   return out + advice(memory, style);
 }
 
+std::string estimate_section(const EstimateReport& estimate, const TextStyle& style) {
+  if (estimate.touches == 0) return "No accesses were counted.\n";
+  std::string out =
+      wrap(fmt::format("{} reads, {} writes; about {} touched, from a sample of {}% of the lines",
+                       short_count(estimate.reads), short_count(estimate.writes),
+                       short_bytes(estimate.footprint_lines * estimate.line_bytes),
+                       fmt::format("{:g}", 100 * estimate.rate)),
+           style.width);
+  Rows rows = {{"An ideal cache as large as", "Estimated misses", "Standard error", "Miss rate"}};
+  for (const CacheShape& cache : estimate.caches) {
+    const std::string name = cache.name + " " + short_bytes(cache.size_bytes);
+    const auto point = std::ranges::find(
+        estimate.miss_curve, cache.size_bytes / estimate.line_bytes, &EstimateReport::Point::lines);
+    if (point == estimate.miss_curve.end()) {
+      rows.push_back({name, "raise the rate", "-", "-"});
+    } else {
+      rows.push_back({name, short_count(point->misses), short_count(point->standard_error),
+                      percent(point->misses, estimate.touches)});
+    }
+  }
+  return out + "\n" + table(rows, style) + "\n" + miss_curve_chart(estimate, style);
+}
+
 }  // namespace
 
 std::string describe(const Loss& loss) {
@@ -233,6 +259,8 @@ std::string describe(const Loss& loss) {
 std::vector<std::string> notes_of(const Report& report) {
   std::vector<std::string> notes;
   for (const std::string& crash : report.metadata.crashes) notes.push_back(printable(crash));
+  if (report.ranks)
+    notes.insert(notes.end(), report.ranks->notes.begin(), report.ranks->notes.end());
   if (report.explanation)
     notes.insert(notes.end(), report.explanation->notes.begin(), report.explanation->notes.end());
   if (report.timeline)
@@ -261,6 +289,7 @@ std::vector<std::string> notes_of(const Report& report) {
 std::string render_text(const Report& report, const TextStyle& style) {
   std::string out = title(report, style);
   if (report.memory) out += memory_section(report, *report.memory, style);
+  if (report.estimate) out += estimate_section(*report.estimate, style);
   if (report.counters) out += counted_section(report, *report.counters, style);
   if (report.profile) out += (report.memory ? "\n" : "") + profile_section(*report.profile, style);
   if (!report.export_advice.empty()) out += export_advice_section(report.export_advice, style);
@@ -270,7 +299,9 @@ std::string render_text(const Report& report, const TextStyle& style) {
   if (report.branches)
     out += (report.memory || report.profile || report.timeline ? "\n" : "") +
            branches_section(*report.branches, style);
-  if ((report.profile || report.timeline || report.branches) && !notes_of(report).empty())
+  if (report.ranks) out += "\n" + ranks_section(*report.ranks, style);
+  if ((report.profile || report.timeline || report.branches || report.ranks) &&
+      !notes_of(report).empty())
     out += "\n";
   for (const std::string& note : notes_of(report)) out += wrap("Note: " + note, style.width);
   if (!report.losses.empty()) out += "\n";

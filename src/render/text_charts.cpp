@@ -16,10 +16,51 @@ namespace {
 constexpr size_t kColumns = 64;
 constexpr size_t kLabelColumns = 8;
 
+struct Curve {
+  std::string title;
+  std::vector<CurvePoint> points;
+  uint64_t touches = 0;
+  uint32_t line_bytes = 0;
+  std::vector<CacheShape> caches;
+};
+
 // The misses of an ideal cache of the largest measured size that is at most `lines`.
-uint64_t misses_at(const MemoryReport& memory, uint64_t lines) {
-  const auto after = std::ranges::upper_bound(memory.miss_curve, lines, {}, &CurvePoint::lines);
-  return after[-1].misses;
+uint64_t misses_at(const Curve& curve, uint64_t lines) {
+  return std::ranges::upper_bound(curve.points, lines, {}, &CurvePoint::lines)[-1].misses;
+}
+
+// From 2^low lines to a size that holds everything and every cache.
+std::string curve_chart(Curve curve, unsigned low, const TextStyle& style) {
+  const auto high = static_cast<unsigned>(std::bit_width(curve.points.back().lines - 1));
+  const unsigned octaves = std::max(high, low + 1) - low;
+  const unsigned per_octave = octaves <= 16 ? 4 : 2;
+
+  std::vector<double> misses;
+  LabelRow sizes;
+  LabelRow shares;
+  std::vector<uint64_t> column_lines;
+  for (unsigned column = 0; column <= octaves * per_octave; ++column) {
+    const uint64_t octave = uint64_t{1} << (low + column / per_octave);
+    const uint64_t lines = octave + octave * (column % per_octave) / per_octave;
+    column_lines.push_back(lines);
+    misses.push_back(static_cast<double>(misses_at(curve, lines)));
+    if (column % kLabelColumns != 0 || column >= kColumns) continue;
+    sizes.put(column, short_bytes(lines * curve.line_bytes));
+    shares.put(column, percent(misses_at(curve, lines), curve.touches));
+  }
+
+  std::ranges::stable_sort(curve.caches, {}, &CacheShape::size_bytes);
+  LabelRow marks;
+  for (const CacheShape& cache : curve.caches) {
+    const auto after = std::ranges::upper_bound(column_lines, cache.size_bytes / curve.line_bytes);
+    const size_t column = std::max<size_t>(after - column_lines.begin(), 1) - 1;
+    const std::string name = fit(cache.name, 8);
+    if (!marks.put(column, "^" + name)) marks.put(marks.size() + 1, name);
+  }
+
+  return bold(curve.title, style) + ": how often an ideal cache of each size would miss\n" +
+         chart(misses, 3, percent(misses_at(curve, column_lines[0]), curve.touches), style) +
+         marks.line("") + sizes.line("size") + shares.line("misses");
 }
 
 }  // namespace
@@ -53,43 +94,21 @@ std::string working_set_chart(const MemoryReport& memory, const TextStyle& style
 }
 
 std::string miss_curve_chart(const MemoryReport& memory, const TextStyle& style) {
-  // From 16 lines, or less for a tiny trace, to a size that holds everything and every cache.
-  const auto low = static_cast<unsigned>(memory.totals.footprint_lines < 64 ? 0 : 4);
-  const auto high = static_cast<unsigned>(std::bit_width(memory.miss_curve.back().lines - 1));
-  const unsigned octaves = std::max(high, low + 1) - low;
-  const unsigned per_octave = octaves <= 16 ? 4 : 2;
+  Curve curve{"Miss curve", memory.miss_curve, memory.touches, memory.line_bytes, {}};
+  for (const CacheReport& cache : memory.caches) curve.caches.push_back(cache.shape);
+  // From 16 lines, or less for a tiny trace.
+  return curve_chart(std::move(curve), memory.totals.footprint_lines < 64 ? 0 : 4, style);
+}
 
-  std::vector<double> misses;
-  LabelRow sizes;
-  LabelRow shares;
-  std::vector<uint64_t> column_lines;
-  for (unsigned column = 0; column <= octaves * per_octave; ++column) {
-    const uint64_t octave = uint64_t{1} << (low + column / per_octave);
-    const uint64_t lines = octave + octave * (column % per_octave) / per_octave;
-    column_lines.push_back(lines);
-    misses.push_back(static_cast<double>(misses_at(memory, lines)));
-    if (column % kLabelColumns != 0 || column >= kColumns) continue;
-    sizes.put(column, short_bytes(lines * memory.line_bytes));
-    shares.put(column, percent(misses_at(memory, lines), memory.touches));
-  }
-
-  std::vector<const CacheReport*> caches;
-  caches.reserve(memory.caches.size());
-  for (const CacheReport& cache : memory.caches) caches.push_back(&cache);
-  std::ranges::stable_sort(caches, {},
-                           [](const CacheReport* cache) { return cache->shape.size_bytes; });
-  LabelRow marks;
-  for (const CacheReport* cache : caches) {
-    const auto after =
-        std::ranges::upper_bound(column_lines, cache->shape.size_bytes / memory.line_bytes);
-    const size_t column = std::max<size_t>(after - column_lines.begin(), 1) - 1;
-    const std::string name = fit(cache->shape.name, 8);
-    if (!marks.put(column, "^" + name)) marks.put(marks.size() + 1, name);
-  }
-
-  return bold("Miss curve", style) + ": how often an ideal cache of each size would miss\n" +
-         chart(misses, 3, percent(misses_at(memory, column_lines[0]), memory.touches), style) +
-         marks.line("") + sizes.line("size") + shares.line("misses");
+std::string miss_curve_chart(const EstimateReport& estimate, const TextStyle& style) {
+  Curve curve{"Estimated miss curve", {}, estimate.touches, estimate.line_bytes, estimate.caches};
+  for (const EstimateReport::Point& point : estimate.miss_curve)
+    curve.points.push_back({point.lines, point.misses});
+  const uint64_t least = std::bit_ceil(std::max<uint64_t>(curve.points.at(0).lines, 16));
+  std::erase_if(curve.caches, [&](const CacheShape& cache) {
+    return cache.size_bytes / curve.line_bytes < least;
+  });
+  return curve_chart(std::move(curve), std::countr_zero(least), style);
 }
 
 }  // namespace footfall

@@ -9,5 +9,6 @@ namespace footfall {
 
 std::string working_set_chart(const MemoryReport& memory, const TextStyle& style);
 std::string miss_curve_chart(const MemoryReport& memory, const TextStyle& style);
+std::string miss_curve_chart(const EstimateReport& estimate, const TextStyle& style);
 
 }  // namespace footfall

@@ -3,11 +3,12 @@
 function(footfall_runtime_library)
   add_library(footfall_runtime SHARED event_names.cpp tester.cpp ${ARGN})
   footfall_expose_headers(footfall_runtime PRIVATE)
-  target_include_directories(footfall_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(footfall_runtime PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_compile_definitions(footfall_runtime PRIVATE FOOTFALL_BUILDING)
   target_compile_options(footfall_runtime PRIVATE -O2 -fomit-frame-pointer -fno-optimize-sibling-calls)
   set_target_properties(footfall_runtime PROPERTIES
     OUTPUT_NAME footfall
+    EXPORT_NAME footfall
     VERSION ${PROJECT_VERSION}
     SOVERSION 0
     UNITY_BUILD OFF

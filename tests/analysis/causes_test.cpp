@@ -5,7 +5,11 @@
 #include <set>
 
 #include "analysis/causes/explain.h"
+#include "analysis/memory/cache_analysis.h"
+#include "analysis/memory/locality.h"
+#include "analysis/memory/run_linker.h"
 #include "analysis/memory/summary.h"
+#include "analysis/memory/touch_splitter.h"
 #include "support/dice.h"
 #include "support/each_isa.h"
 #include "support/plain_memory.h"
@@ -113,15 +117,18 @@ struct Explained final : ParcelOutlet {
     }
     sink->finish();
     splitter.flush();
-    memory = summarise(config, catalog, splitter.counts(), locality, caches);
-    explanation = explain(memory, catalog, context, splitter.counts(), caches, causes.counts());
+    const MemoryCounts counts{splitter.take_counts(), caches.take_counts(), locality.take_counts()};
+    memory = summarise(config, catalog, counts);
+    explanation =
+        explain(memory, catalog, context, counts.accesses, counts.caches, causes.take_counts());
   }
 
   TouchParcel& current() override { return parcel; }
   void submit() override {
+    link_runs(parcel);
     caches.fold(parcel);
-    for (const TouchParcel::Piece& piece : parcel.pieces)
-      causes.fold(parcel, piece, locality.fold(parcel, piece));
+    locality.fold(parcel);
+    causes.fold(parcel);
   }
 
   Catalog catalog;

@@ -14,7 +14,7 @@ class MirroredMemory {
   static constexpr uint64_t kStart = 0x7f0000000000;
   static constexpr uint32_t kBytes = 1 << 20;
 
-  explicit MirroredMemory(Dice& dice) : dice_(dice) {}
+  MirroredMemory(Dice& dice, ObjectMap& mirrored) : map(mirrored), dice_(dice) {}
 
   void change() {
     const uint32_t at = dice_.below(kBytes / 16) * 16;
@@ -48,7 +48,7 @@ class MirroredMemory {
     return blocks_[address - kStart] != 0 ? blocks_[address - kStart] : regions_[address - kStart];
   }
 
-  ObjectMap map;
+  ObjectMap& map;
 
  private:
   Dice& dice_;
@@ -60,9 +60,11 @@ class MirroredMemory {
 TEST(SiteRefiner, GivesEachAccessWhoeverHoldsItsAddressAtTheTime) {
   for (uint64_t seed = 0; seed < 6; ++seed) {
     Dice dice(seed);
-    MirroredMemory memory(dice);
     Catalog catalog;
-    SiteRefiner refiner(catalog, memory.map);
+    Objects objects;
+    ObjectTracker tracker(catalog, objects);
+    MirroredMemory memory(dice, tracker.map());
+    SiteRefiner refiner(catalog, tracker);
     std::vector<SiteId> plain;
     for (uint64_t i = 0; i < 16; ++i)
       refiner.expect(plain.emplace_back(catalog.intern({i, {}, 1}, i % 2 == 1)));
@@ -85,6 +87,25 @@ TEST(SiteRefiner, GivesEachAccessWhoeverHoldsItsAddressAtTheTime) {
         ASSERT_EQ(refined[i], catalog.intern(expected, is_write(sites[i]))) << seed << " " << round;
       }
     }
+  }
+}
+
+TEST(SiteRefiner, KnowsWhereEachProcessHasLoadedALibrary) {
+  Catalog catalog;
+  Objects objects;
+  ObjectTracker first(catalog, objects);
+  ObjectTracker second(catalog, objects);
+  first.follow({EventKind::kModule, {0x10000, 0x8000}, "libc.so"}, 1, {});
+  second.follow({EventKind::kModule, {0x12000, 0x8000}, "libc.so"}, 2, {});
+  const SiteId plain =
+      catalog.intern({0x13000, {catalog.intern(Function{"f", "libc.so", ""})}, 1}, false);
+  for (const auto& [tracker, start] : {std::pair(&first, 0x10000U), std::pair(&second, 0x12000U)}) {
+    SiteRefiner refiner(catalog, *tracker);
+    refiner.expect(plain);
+    const uint64_t address = 64;
+    SiteId refined = 0;
+    refiner.refine({&address, 1}, &plain, &refined);
+    EXPECT_EQ(catalog.site(refined).module_start, start);
   }
 }
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/memory/curve_estimator.h"
+#include "base/crew.h"
 #include "pipeline/memory_pipeline.h"
 #include "support/dice.h"
 #include "support/each_isa.h"
@@ -54,10 +56,8 @@ Trace random_trace(Dice& dice) {
   return trace;
 }
 
-MemoryReport analyse(const Trace& trace, const MemoryConfig& config, Dice& dice) {
-  Catalog catalog;
-  MemoryPipeline pipeline(config, catalog, 1 + dice.below(3));
-  const auto sink = pipeline.accesses().begin_image({1, {"test"}});
+void play(const Trace& trace, Catalog& catalog, AccessConsumer& consumer, Dice& dice) {
+  const auto sink = consumer.begin_image({1, {"test"}});
   for (size_t at = 0; at < trace.size();) {
     const PlainAccess& first = trace[at];
     std::vector<uint64_t> addresses;
@@ -72,6 +72,13 @@ MemoryReport analyse(const Trace& trace, const MemoryConfig& config, Dice& dice)
     sink->accept({first.thread, first.counted, 0, 0, addresses, sites});
   }
   sink->finish();
+}
+
+MemoryReport analyse(const Trace& trace, const MemoryConfig& config, Dice& dice) {
+  Catalog catalog;
+  Crew crew(1 + dice.below(5));
+  MemoryPipeline pipeline(config, catalog, crew);
+  play(trace, catalog, pipeline.accesses(), dice);
   Report report;
   pipeline.finish(report);
   return report.memory.value_or(MemoryReport{});
@@ -181,6 +188,27 @@ TEST_P(MemoryAnalysis, EqualsItsPlainTwin) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, MemoryAnalysis, testing::Range(0, 80));
+
+TEST(MemoryAnalysisOf, AnEstimateFromEveryLineIsExact) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    Dice dice(seed);
+    const MemoryConfig config = random_config(dice);
+    const Trace trace = random_trace(dice);
+    const MemoryReport exact = analyse(trace, config, dice);
+    with_each_isa([&] {
+      Catalog catalog;
+      CurveEstimator estimator(config, 1, catalog);
+      play(trace, catalog, estimator, dice);
+      const EstimateReport estimate = summarise(config, 1, estimator.counts());
+      EXPECT_EQ(std::tie(estimate.writes, estimate.touches, estimate.footprint_lines),
+                std::tie(exact.totals.writes, exact.touches, exact.totals.footprint_lines));
+      EXPECT_TRUE(std::ranges::equal(
+          estimate.miss_curve, exact.miss_curve, [](const auto& a, const auto& b) {
+            return a.lines == b.lines && a.misses == b.misses && a.standard_error == 0;
+          }));
+    });
+  }
+}
 
 TEST(MemoryAnalysisOf, ALongTraceKeepsBoundedExactSeries) {
   Dice dice(1);

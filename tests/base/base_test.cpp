@@ -63,45 +63,20 @@ TEST(ZeroedArray, KeepsItsContentAsItGrows) {
   EXPECT_EQ(std::ranges::count(array.span(), 0), 4'999'999);
 }
 
-TEST(Conveyor, TakesEveryItemThroughEveryStageInOrder) {
-  for (const size_t threads : {0, 1, 2, 9}) {
-    std::array<std::vector<int>, 2> seen;
-    std::vector<int> sent;
-    Conveyor<int> items(4,
-                        {[&](int& item) { seen[0].push_back(item++); },
-                         [&](int item) { seen[1].push_back(item - 1); }},
-                        threads);
-    for (int i = 0; i < 5000; ++i) {
-      items.current() = sent.emplace_back(i);
-      items.submit();
-    }
-    items.finish();
-    EXPECT_EQ(seen[0], sent);
-    EXPECT_EQ(seen[1], sent);
+TEST(Conveyor, TakesEveryItemInOrder) {
+  std::vector<int> seen;
+  std::vector<int> sent;
+  Conveyor<int> items(4, [&](int item) { seen.push_back(item); });
+  for (int i = 0; i < 5000; ++i) {
+    items.current() = sent.emplace_back(i);
+    items.submit();
   }
+  items.finish();
+  EXPECT_EQ(seen, sent);
 }
 
-TEST(Conveyor, LetsTheProducerCatchUpWithItsStages) {
-  for (const size_t threads : {0, 2}) {
-    int seen = 0;
-    Conveyor<int> items(16, {[](int& item) { ++item; }, [&](int item) { seen += item; }}, threads);
-    for (int sent = 0; sent < 3000; ++sent) {
-      items.current() = 0;
-      if (sent % 7 != 0) {
-        items.submit();
-        continue;
-      }
-      items.drain();
-      items.process_here();
-      ASSERT_EQ(seen, sent + 1);
-    }
-    items.finish();
-    EXPECT_EQ(seen, 3000);
-  }
-}
-
-TEST(Conveyor, BringsAStagesFailureToTheProducer) {
-  Conveyor<int> items(4, {[](int) { throw Error("full"); }}, 1);
+TEST(Conveyor, BringsAFailureToTheProducer) {
+  Conveyor<int> items(4, [](int) { throw Error("full"); });
   const auto produce = [&] {
     for (int i = 0; i < 100; ++i) items.submit();
   };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/crew.h"
 #include "formats/ffr/chunks.h"
 #include "formats/ffr/reader.h"
 #include "formats/ffr/writer.h"
@@ -26,12 +27,12 @@ struct Reading {
   }
 };
 
-Reading read(Input input) {
+Reading read(Input input, const ffr::ReadOptions& options = {}) {
   Catalog catalog;
   Transcript transcript(catalog);
   Losses losses;
   ffr::read(input, catalog, {[&](std::string_view) -> ExecutionConsumer& { return transcript; }},
-            losses);
+            losses, options);
   return {transcript.images, losses.list()};
 }
 
@@ -163,6 +164,48 @@ TEST(Ffr, SkipsOverChunksToTheSameResult) {
     return render_json(report_on(made_up_recording(5, 4000, chunk_records), options), {});
   };
   EXPECT_EQ(json(50), json(100000));
+}
+
+TEST(Ffr, GivesTheSameWhenThreadsDecodeAheadEvenOfADamagedFile) {
+  const auto details = [](const Reading& reading) {
+    Lines all;
+    for (const Loss& loss : reading.losses) all.push_back(loss.detail);
+    return all;
+  };
+  std::string file = made_up_recording(7, 3000, 100);
+  for (const size_t damaged : {0, 5, 6, 17}) {
+    if (damaged > 0) file[chunk_offsets(file).at(damaged) + 50] ^= 1;
+    Crew crew(3);
+    const Reading alone = read(file);
+    const Reading helped = read(Input::from_memory("test.ffr", file), {nullptr, &crew, true});
+    EXPECT_EQ(helped.images, alone.images);
+    EXPECT_EQ(details(helped), details(alone));
+  }
+}
+
+TEST(Ffr, CutsARecordingBetweenFamiliesOfProcesses) {
+  std::string file;
+  Catalog catalog;
+  ffr::Writer writer(catalog, "{}", [&](std::string_view bytes) { file += bytes; },
+                     {.records = 50});
+  for (uint64_t seed = 1; seed <= 4; ++seed) play_made_up(seed, 400, catalog, writer);
+  writer.finish("{}", {});
+  const auto cut = [](std::string_view bytes, size_t most_parts, uint64_t least_accesses) {
+    return ffr::cut_into_parts(Input::from_memory("test.ffr", bytes), most_parts, least_accesses);
+  };
+  const std::vector<ffr::Part> parts = cut(file, 100, 1);
+  ASSERT_EQ(parts.size(), 4U);
+  std::vector<Lines> images;
+  for (const ffr::Part& part : parts) {
+    const Reading reading = read(Input::from_memory("test.ffr", file), {&part});
+    EXPECT_TRUE(reading.losses.empty());
+    images.insert(images.end(), reading.images.begin(), reading.images.end());
+  }
+  EXPECT_EQ(images, read(file).images);
+  EXPECT_LE(cut(file, 3, 1).size(), 3U);
+  EXPECT_TRUE(cut(file, 100, writer.accesses() / 2 + 1).empty());
+  EXPECT_TRUE(cut(file.substr(0, file.size() - 1), 100, 1).empty());
+  EXPECT_TRUE(cut(file + file, 100, 1).empty());
 }
 
 TEST(Ffr, PassesOverChunksOfUnknownTypes) {

@@ -40,13 +40,14 @@ std::string sampled_recording() {
 std::vector<OpenChunk> unpacked(const std::string& file) {
   Input input = Input::from_memory("seed", file);
   Losses losses;
-  ffr::ChunkScanner scanner(input, losses);
+  ffr::ChunkScanner scanner(input);
+  ffr::SectionUnpacker sections;
   std::vector<OpenChunk> chunks;
   std::string buffer;
-  while (const auto chunk = scanner.next()) {
+  while (const auto chunk = scanner.next(losses)) {
     OpenChunk& open = chunks.emplace_back(OpenChunk{chunk->type, {}});
     for (ByteReader rest(chunk->payload); !rest.empty(); rest.bytes(rest.fixed<uint32_t>())) {
-      open.sections.emplace_back(scanner.section(*chunk, open.sections.size(), buffer));
+      open.sections.emplace_back(sections.unpack(chunk->payload, open.sections.size(), buffer));
     }
   }
   return chunks;

@@ -34,6 +34,7 @@ export interface Cache {
 export interface CurvePoint {
   lines: number;
   misses: number;
+  standard_error?: number; // of an estimate
 }
 
 export interface FunctionRow extends Cost {
@@ -241,6 +242,24 @@ export interface Branches {
   })[];
 }
 
+export interface Estimated {
+  reads: number;
+  writes: number;
+  touches: number;
+  line_size: number;
+  caches: { name: string; size_bytes: number }[];
+  estimate: { rate: number; footprint_lines: number };
+  miss_curve: CurvePoint[];
+}
+
+export type RankSpread = { name: string } & Record<"total" | "min" | "median" | "mean" | "max" | "max_rank", number>;
+
+export interface RankRow {
+  rank: number;
+  file: string;
+  counts: Record<string, number>;
+}
+
 export interface Report extends Partial<Counts> {
   title: string;
   metadata: {
@@ -253,6 +272,8 @@ export interface Report extends Partial<Counts> {
   losses: { kind: string; count: number; detail: string }[];
   sources: { file: string; may_have_changed: boolean; lines: [number, string][] }[];
   memory?: Memory;
+  estimated?: Estimated;
+  ranks?: { spread: RankSpread[]; per_rank: RankRow[] };
   runs?: number;
   regions?: Region[];
   profile?: Profile;

@@ -7,15 +7,17 @@ import { heatMap } from "./heat-map";
 import { about, caches, findings, losses } from "./overview";
 import { functions, instructions, lines, objects } from "./places";
 import { profileSections } from "./profile";
-import { missCurve, reuse } from "./reuse";
+import { ranks } from "./ranks";
+import { estimatedCurve, missCurve, reuse } from "./reuse";
 import { source } from "./source";
 import { timelineSections } from "./timeline";
 import { workingSet } from "./working-set";
 
 // A new kind of report adds its sections here.
 const SECTIONS: Section[] = [
-  losses, findings, caches, counters, regions, objects, heatMap, workingSet, missCurve, reuse, functions, lines,
-  instructions, callPaths, source, ...profileSections, ...timelineSections, ...branchSections, about,
+  losses, findings, caches, ranks, counters, regions, objects, heatMap, workingSet, missCurve, estimatedCurve, reuse,
+  functions, lines, instructions, callPaths, source,
+  ...profileSections, ...timelineSections, ...branchSections, about,
 ];
 
 function themeSwitch(): HTMLElement {

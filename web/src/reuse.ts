@@ -1,6 +1,6 @@
 // The two views of reuse distances: the miss curve and the histogram.
 import { type Axis, Chart, type Point, shareAxis, ticks } from "./chart";
-import { type CurvePoint, type Memory, memorySection } from "./data";
+import { type CurvePoint, type Estimated, memorySection, type Section } from "./data";
 import { choice, hint, html, onKeys, readout } from "./dom";
 import { bytes, clamp, exact, percent } from "./words";
 
@@ -12,16 +12,17 @@ function sizeAxis(from: number, to: number, lineBytes: number): Axis {
     label: (bits) => bytes(2 ** bits * lineBytes) };
 }
 
-function markCaches(chart: Chart, memory: Memory): void {
-  for (const cache of memory.caches) chart.rule(Math.log2(cache.size_bytes / memory.line_size), cache.name, "mark");
+type Curve = Pick<Estimated, "caches" | "line_size" | "miss_curve" | "touches">;
+
+function markCaches(chart: Chart, curve: Curve): void {
+  for (const cache of curve.caches) chart.rule(Math.log2(cache.size_bytes / curve.line_size), cache.name, "mark");
 }
 
-export const missCurve = memorySection("miss-curve", "Miss curve", (memory) => {
+function curveView(memory: Curve, objects: { name: string; miss_curve?: CurvePoint[] }[]): Node[] {
   const chart = new Chart("The miss rate of an ideal cache, by its size");
   const words = readout();
   const sizes = memory.miss_curve.filter(({ lines }, i, all) => lines >= 16 || i + 2 >= all.length);
   const slider = html("input", { type: "range", min: 0, max: sizes.length - 1 });
-  const objects = (memory.objects ?? []).filter((object) => object.reads + object.writes > 0).slice(0, MOST_OBJECTS);
   let own: CurvePoint[] | undefined;
 
   function draw(): void {
@@ -37,7 +38,9 @@ export const missCurve = memorySection("miss-curve", "Miss curve", (memory) => {
     chart.rule(Math.log2(chosen.lines), "", "cursor");
     const size = bytes(chosen.lines * memory.line_size);
     slider.setAttribute("aria-valuetext", size);
-    words.textContent = `An ideal cache of ${size} would miss ${exact(chosen.misses)} times: ` +
+    const times = chosen.standard_error === undefined ? exact(chosen.misses)
+      : `about ${exact(chosen.misses)} ± ${exact(chosen.standard_error)}`;
+    words.textContent = `An ideal cache of ${size} would miss ${times} times: ` +
       `${percent(chosen.misses, memory.touches)} of lookups.`;
   }
 
@@ -54,7 +57,21 @@ export const missCurve = memorySection("miss-curve", "Miss curve", (memory) => {
       })),
     chart.element, words,
   ];
-});
+}
+
+export const missCurve = memorySection("miss-curve", "Miss curve", (memory) =>
+  curveView(memory, (memory.objects ?? []).filter((object) => object.reads + object.writes > 0).slice(0, MOST_OBJECTS)));
+
+export const estimatedCurve: Section = {
+  id: "estimate",
+  title: "Estimated miss curve",
+  build: ({ estimated }) => (!estimated?.touches ? null : [
+    html("p", {}, `${exact(estimated.reads)} reads and ${exact(estimated.writes)} writes touch about ` +
+      `${bytes(estimated.estimate.footprint_lines * estimated.line_size)}. The sample is ` +
+      `${Number((100 * estimated.estimate.rate).toPrecision(3))}% of the lines, and ± is one standard error.`),
+    ...curveView(estimated, []),
+  ]),
+};
 
 export const reuse = memorySection("reuse", "Reuse distance", (memory) => {
   const chart = new Chart("Touches by their reuse distance. The arrow keys choose a bar.");

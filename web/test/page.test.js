@@ -226,3 +226,27 @@ test("stays under 5 MB with thousands of long names and busy threads", async (co
   const page = await open(context, "big.html");
   assert.equal(await page.locator("#working-set option").count() > 1, true);
 });
+
+test("shows ranks side by side, and an estimate as one", async (context) => {
+  for (const rank of [0, 1, 2]) {
+    run("env", `PMI_RANK=${rank}`, path.join(build, "bin/footfall"), "record", "-o", "job.%r.ffr", "--",
+      "seq", String(1000 * 3 ** rank));
+  }
+  const files = ["job.0.ffr", "job.1.ffr", "job.2.ffr"];
+  footfall("report", ...files, "-o", "job.html", "-o", "job.json");
+  footfall("report", "blur.ffr", "--estimate", "0.05", "-o", "estimate.html");
+  const { spread } = JSON.parse(fs.readFileSync(path.join(folder, "job.json"))).ranks;
+  const page = await open(context, "job.html");
+  const first = page.getByRole("table", { name: "spread between ranks" }).locator("tbody tr").first().locator("td");
+  assert.deepEqual((await first.allTextContents()).slice(0, 6),
+    [spread[0].name, ...["total", "min", "median", "max"].map((key) => spread[0][key].toLocaleString("en-US")), "2"]);
+  assert.equal(await page.locator("#ranks .chart rect").count(), 3);
+
+  const estimate = await open(context, "estimate.html");
+  assert.deepEqual(await sectionsOf(estimate), ["losses", "estimate", "about"]);
+  assert.match(await estimate.locator("#estimate").textContent(), /would miss about [\d,]+ ± [\d,]+ times/);
+  const pictures = process.env.SCREENSHOTS;
+  if (!pictures) return;
+  await page.locator("#ranks").screenshot({ path: path.join(pictures, "ranks.png") });
+  await estimate.screenshot({ path: path.join(pictures, "estimate.png") });
+});

@@ -68,8 +68,9 @@ class TreeWalk {
       if (!costs.is_empty(path)) paths_.push_back(path);
     }
     list_functions(catalog);
-    std::ranges::sort(
-        paths_, {}, [&](PathId path) { return std::pair(tree.nodes[path].parent, rank_of(path)); });
+    std::ranges::sort(paths_, {}, [&](PathId path) {
+      return std::tuple(tree.nodes[path].parent, rank_of(path), tree.nodes[path].is_cut);
+    });
     on_path_.resize(out.calls.size());
     callees_.resize(out.calls.size());
   }

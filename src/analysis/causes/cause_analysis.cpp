@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/context/object_map.h"
+#include "analysis/memory/reuse_stack.h"
 #include "base/isa.h"
 
 namespace footfall {
@@ -64,8 +65,7 @@ CauseAnalysis::CauseAnalysis(const MemoryConfig& config, const Catalog& catalog)
 
 CauseAnalysis::~CauseAnalysis() = default;
 
-void CauseAnalysis::fold(TouchParcel& parcel, const TouchParcel::Piece& piece,
-                         const RunReuses& reuses) {
+void CauseAnalysis::fold(TouchParcel& parcel) {
   while (objects_.size() < parcel.site_count) {
     objects_.push_back(catalog_.site(objects_.size()).object);
     counts_.objects.resize(std::max<size_t>(counts_.objects.size(), objects_.back() + size_t{1}));
@@ -73,15 +73,19 @@ void CauseAnalysis::fold(TouchParcel& parcel, const TouchParcel::Piece& piece,
   counts_.site_causes.resize(objects_.size() * groups_.size());
   counts_.used_parts.resize(objects_.size() + 1);
 
-  std::unique_ptr<Image>& image = images_[piece.image];
-  if (!image) image = std::make_unique<Image>(config_.line_bytes);
-  if (piece.kind == TouchParcel::Kind::kRun) {
-    add_run({*image, piece, parcel.run(piece), parcel.links(piece), parcel.details(piece), reuses});
-  } else if (piece.kind == TouchParcel::Kind::kEndImage) {
-    end_image(piece.image, *image);
-    images_.erase(piece.image);
-  } else if (!config_.caches[0].shared) {
-    image->first_caches.erase(piece.thread);
+  for (const TouchParcel::Piece& piece : parcel.pieces) {
+    if (piece.kind == TouchParcel::Kind::kMark) continue;
+    std::unique_ptr<Image>& image = images_[piece.image];
+    if (!image) image = std::make_unique<Image>(config_.line_bytes);
+    if (piece.kind == TouchParcel::Kind::kRun) {
+      add_run({*image, piece, parcel.run(piece), parcel.links(piece), parcel.details(piece),
+               parcel.reuses(piece)});
+    } else if (piece.kind == TouchParcel::Kind::kEndImage) {
+      end_image(piece.image, *image);
+      images_.erase(piece.image);
+    } else if (!config_.caches[0].shared) {
+      image->first_caches.erase(piece.thread);
+    }
   }
 }
 

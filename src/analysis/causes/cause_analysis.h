@@ -8,7 +8,6 @@
 #include "analysis/causes/steps.h"
 #include "analysis/memory/config.h"
 #include "analysis/memory/flat_map.h"
-#include "analysis/memory/locality.h"
 
 namespace footfall {
 
@@ -50,11 +49,10 @@ class CauseAnalysis {
   CauseAnalysis(const MemoryConfig& config, const Catalog& catalog);
   ~CauseAnalysis();
 
-  // Each piece of a parcel, once the caches have had the parcel and the locality analyses the
-  // piece.
-  void fold(TouchParcel& parcel, const TouchParcel::Piece& piece, const RunReuses& reuses);
+  // Once the caches and the locality analyses have had it.
+  void fold(TouchParcel& parcel);
 
-  const CauseCounts& counts() const { return counts_; }
+  CauseCounts take_counts() { return std::move(counts_); }
 
  private:
   struct Image;

@@ -47,19 +47,19 @@ struct Cell {
   std::vector<LevelMisses> levels;
 };
 
-std::vector<Cell> cells_of(const AccessCounts& accesses, const CacheAnalysis& caches,
+std::vector<Cell> cells_of(const AccessCounts& accesses, const CacheCounts& caches,
                            const CauseCounts& counts) {
   std::vector<Cell> cells;
   for (SiteId site = 0; site < accesses.sites.size(); ++site) {
     if (accesses.sites[site].accesses == 0) continue;
     Cell& cell = cells.emplace_back(Cell{site,
                                          accesses.sites[site].accesses,
-                                         caches.tlb().by_site[site],
+                                         caches.tlb.by_site[site],
                                          counts.used_parts[site + 1],
                                          {}});
-    for (size_t i = 0; i < caches.levels().size(); ++i) {
+    for (size_t i = 0; i < caches.levels.size(); ++i) {
       const CauseCounts::Causes& causes = counts.site_causes[site * counts.groups + i / 4];
-      cell.levels.push_back({caches.levels()[i].by_site[site], causes.cold[i % 4],
+      cell.levels.push_back({caches.levels[i].by_site[site], causes.cold[i % 4],
                              causes.conflict[i % 4], causes.sharp_conflict[i % 4]});
     }
   }
@@ -134,7 +134,7 @@ class Explainer {
 
   CodePlace place_of(SiteId id) const {
     CodePlace place = place_of(catalog_.site(id).place);
-    place.offset = context_.objects.offset_in(place.module, catalog_.site(id).instruction_address);
+    place.offset = catalog_.site(id).instruction_address - catalog_.site(id).module_start;
     return place;
   }
 
@@ -207,6 +207,7 @@ class Explainer {
       const Steps steps = cell.site < counts_.steps.size() ? counts_.steps[cell.site] : Steps{};
       Evidence& evidence = all.emplace_back();
       evidence.place = place_of(cell.site);
+      evidence.operand = {site.instruction_address, site.size};
       evidence.object = object_rows_.at(site.object);
       evidence.caused = finished(tally);
       evidence.levels = cell.levels;
@@ -224,7 +225,7 @@ class Explainer {
     sort_by_cost(
         all, [](const Evidence& cell) -> const Cost& { return cell.caused.cost; },
         [](const Evidence& cell) {
-          return std::tie(cell.place, cell.object, cell.caused.cost.writes);
+          return std::tie(cell.place, cell.object, cell.caused.cost.writes, cell.operand);
         });
     return all;
   }
@@ -242,8 +243,8 @@ class Explainer {
                               contention.writes, contention.lines, contention.threads});
     }
     std::ranges::sort(out_.sharing, [](const SharingReport& a, const SharingReport& b) {
-      return std::tie(b.contended_writes, a.place, a.object) <
-             std::tie(a.contended_writes, b.place, b.object);
+      return std::tie(b.contended_writes, a.place, a.object, a.lines, a.threads) <
+             std::tie(a.contended_writes, b.place, b.object, b.lines, b.threads);
     });
   }
 
@@ -291,7 +292,7 @@ std::string short_place(const CodePlace& place) {
 }
 
 Explanation explain(const MemoryReport& memory, const Catalog& catalog, const Context& context,
-                    const AccessCounts& accesses, const CacheAnalysis& caches,
+                    const AccessCounts& accesses, const CacheCounts& caches,
                     const CauseCounts& counts) {
   return Explainer(memory, accesses.images, catalog, context, counts,
                    cells_of(accesses, caches, counts))

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "model/catalog.h"
@@ -29,6 +30,8 @@ class HeatGrid {
 
   // Makes the columns go as far as that.
   void reach(uint64_t time);
+
+  auto packed_fields() { return std::tie(row_shift, column_shift, rows, columns); }
 
   unsigned row_shift = 0;
   unsigned column_shift = 8;

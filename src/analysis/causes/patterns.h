@@ -18,6 +18,8 @@ struct Evidence : HotInstruction {
   std::vector<LevelMisses> levels;
   double fetched_share = 0;  // of a line, the share that its accesses cover between them
   uint32_t access_bytes = 0;
+  std::pair<uint64_t, uint32_t>
+      operand;  // its address and size, which tell cells of one place apart
   Steps steps;
   Dependence dependence;
 };

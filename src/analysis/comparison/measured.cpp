@@ -148,6 +148,9 @@ void read_report(const Json& root, Measured& run) {
   }
   if (root.contains("timeline") && !root.contains("memory") && !root.contains("profile"))
     throw BadData("it is of a timeline, and those are not compared");
+  if (root.contains("memory") && root["memory"].contains("estimate"))
+    throw Error(run.name +
+                " is an estimate, and only exact reports are compared; leave out --estimate");
   run.has_memory =
       root.contains("memory") || !(root.contains("counters") || root.contains("profile"));
   if (run.has_memory) {

@@ -30,7 +30,7 @@ class ContextExpander::Sink final : public ImageExpander {
         tree_(owner.context_.calls),
         objects_(parent != nullptr ? parent->objects_
                                    : ObjectTracker(owner.catalog_, owner.context_.objects)),
-        refiner_(owner.catalog_, objects_.map()),
+        refiner_(owner.catalog_, objects_),
         stints_(owner.context_.stints),
         tracer_(owner.context_.dependences) {
     if (parent != nullptr) inherited_ = *parent->thread_;

@@ -39,7 +39,9 @@ void ObjectTracker::follow(const Event& event, ThreadId thread, std::span<const 
                         event.kind == EventKind::kMap ? owner_of_mapping(event, frames) : 0);
     case EventKind::kModule:
       module_ = {std::string(event.text), address, bytes};
-      objects_.add_module(module_);
+      modules_.erase(modules_.lower_bound(address),
+                     modules_.lower_bound(std::max(address, address + bytes)));
+      modules_[address] = module_;
       has_allocator_ |= event.values[2] != 0;
       return sites_.clear();
     case EventKind::kVariable:
@@ -53,6 +55,13 @@ void ObjectTracker::follow(const Event& event, ThreadId thread, std::span<const 
   }
 }
 
+uint64_t ObjectTracker::module_start(const std::string& path, uint64_t address) const {
+  const auto after = modules_.upper_bound(address);
+  if (after == modules_.begin()) return 0;
+  const LoadedModule& nearest = std::prev(after)->second;
+  return nearest.path == path && address - nearest.start < nearest.bytes ? nearest.start : 0;
+}
+
 ObjectName ObjectTracker::name_at(ObjectKind kind, const Frame& caller) const {
   const Function& function = catalog_.function(caller.caller);
   const SourceLine& line = catalog_.line(caller.line);
@@ -61,7 +70,9 @@ ObjectName ObjectTracker::name_at(ObjectKind kind, const Frame& caller) const {
           function.module,
           line.file,
           line.line,
-          line.file.empty() ? objects_.offset_in(function.module, caller.return_address) : 0};
+          line.file.empty()
+              ? caller.return_address - module_start(function.module, caller.return_address)
+              : 0};
 }
 
 ObjectId ObjectTracker::heap_site(const Frame& caller) {

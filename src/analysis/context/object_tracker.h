@@ -18,8 +18,16 @@ class ObjectTracker {
   void follow(const Event& event, ThreadId thread, std::span<const Frame> frames);
 
   ObjectMap& map() { return map_; }
+  // Where the file that holds an address of code is loaded; or 0, if none does.
+  uint64_t module_start(const std::string& path, uint64_t address) const;
 
  private:
+  struct LoadedModule {
+    std::string path;
+    uint64_t start = 0;
+    uint64_t bytes = 0;
+  };
+
   // A thread's call of the allocator.
   struct Call {
     ObjectId site = 0;
@@ -44,6 +52,7 @@ class ObjectTracker {
   std::unordered_map<ThreadId, Call> calls_;
   std::unordered_map<uint64_t, ObjectId> sites_;  // by return address
   LoadedModule module_;                           // the latest
+  std::map<uint64_t, LoadedModule> modules_;      // by start
   bool has_allocator_ = false;
 };
 

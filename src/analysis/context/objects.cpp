@@ -4,24 +4,26 @@
 
 namespace footfall {
 
-bool Objects::is_full() const { return count() == kMaxObjects; }
-
-ObjectId Objects::intern(const ObjectName& name) {
+ObjectId Objects::find_or_add(const ObjectName& name, size_t most) {
   auto found = ids_.lower_bound(name);
   if (found != ids_.end() && found->first == name) return found->second;
-  if (is_full()) return 0;
+  is_full_ |= count() >= most;
+  if (count() >= most) return 0;
   found = ids_.emplace_hint(found, name, names_.size());
   names_.push_back(&found->first);
   sizes_.emplace_back();
   return found->second;
 }
 
-uint64_t Objects::offset_in(const std::string& module, uint64_t address) const {
-  const auto after = modules_.upper_bound({module, address, UINT64_MAX});
-  if (after == modules_.begin()) return address;
-  const LoadedModule& nearest = *std::prev(after);
-  return nearest.path == module && address - nearest.start < nearest.bytes ? address - nearest.start
-                                                                           : address;
+ObjectId Objects::intern(const ObjectName& name) { return find_or_add(name, kMaxObjects); }
+
+ObjectId Objects::merge(const ObjectName& name, const ObjectSize& more, bool was_full) {
+  is_full_ |= was_full;
+  const ObjectId id = find_or_add(name, UINT32_MAX);
+  ObjectSize& size = sizes_[id];
+  size = {size.allocations + more.allocations, size.allocated_bytes + more.allocated_bytes,
+          std::max(size.peak_bytes, more.peak_bytes)};
+  return id;
 }
 
 }  // namespace footfall

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -35,35 +34,28 @@ struct ObjectSize {
   uint64_t peak_bytes = 0;  // the most that one process held at once
 };
 
-struct LoadedModule {
-  std::string path;
-  uint64_t start = 0;
-  uint64_t bytes = 0;
-  auto operator<=>(const LoadedModule&) const = default;
-};
-
 class Objects {
  public:
   Objects() { intern({}); }
 
   // 0 once there are too many.
   ObjectId intern(const ObjectName& name);
+  // One that another part of the run had. Only a part has a limit, so their order does not matter.
+  ObjectId merge(const ObjectName& name, const ObjectSize& more, bool was_full);
   size_t count() const { return names_.size(); }
-  bool is_full() const;
+  bool is_full() const { return is_full_; }
 
   const ObjectName& name(ObjectId id) const { return *names_[id]; }
   const ObjectSize& size(ObjectId id) const { return sizes_[id]; }
   ObjectSize& size(ObjectId id) { return sizes_[id]; }
 
-  void add_module(LoadedModule module) { modules_.insert(std::move(module)); }
-  // From the start of the file that holds it; or the address itself, if none does.
-  uint64_t offset_in(const std::string& module, uint64_t address) const;
-
  private:
+  ObjectId find_or_add(const ObjectName& name, size_t most);
+
   std::map<ObjectName, ObjectId> ids_;
   std::vector<const ObjectName*> names_;
   std::vector<ObjectSize> sizes_;
-  std::set<LoadedModule> modules_;
+  bool is_full_ = false;
 };
 
 // The heap of a program whose allocator has no symbols, and what an allocator keeps for itself.

@@ -13,9 +13,12 @@ namespace {
 constexpr size_t kLeastLookupsForLesson = 128;
 constexpr size_t kMostLookupsForLesson = 4099;
 
-[[gnu::noinline]] SiteId intern_on(Catalog& catalog, SiteId site, ObjectId object) {
+[[gnu::noinline]] SiteId intern_on(Catalog& catalog, const ObjectTracker& objects, SiteId site,
+                                   ObjectId object) {
   Site refined = catalog.site(site);
   refined.object = object;
+  refined.module_start = objects.module_start(catalog.function(refined.place.function).module,
+                                              refined.instruction_address);
   return catalog.intern(refined, is_write(site));
 }
 
@@ -25,7 +28,7 @@ inline SiteId SiteRefiner::refined(SiteId site, ObjectId object) {
   const uint64_t key = uint64_t{object} << 32 | site;
   Recent& recent = recent_[(site + object * 1361) % kRecentPairs];
   if (recent.key != key) [[unlikely]] {
-    recent = {key, intern_on(catalog_, site, object)};
+    recent = {key, intern_on(catalog_, objects_, site, object)};
   }
   return recent.refined;
 }

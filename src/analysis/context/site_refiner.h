@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "analysis/context/object_map.h"
+#include "analysis/context/object_tracker.h"
 #include "base/zeroed_array.h"
 
 namespace footfall {
@@ -18,7 +18,8 @@ class SiteRefiner {
  public:
   static constexpr size_t kMostAccesses = 2048;
 
-  SiteRefiner(Catalog& catalog, ObjectMap& map) : catalog_(catalog), map_(map) {}
+  SiteRefiner(Catalog& catalog, ObjectTracker& objects)
+      : catalog_(catalog), objects_(objects), map_(objects.map()) {}
 
   // Before any access of the site.
   void expect(SiteId site) { known_.grow(site + size_t{1}); }
@@ -42,6 +43,7 @@ class SiteRefiner {
   void forget_ranges(uint64_t start, uint64_t end);
 
   Catalog& catalog_;
+  const ObjectTracker& objects_;
   ObjectMap& map_;
   ZeroedArray<Known> known_;  // by site
   std::vector<SiteId> sites_with_ranges_;

@@ -6,16 +6,12 @@
 
 #include "analysis/memory/cache.h"
 #include "analysis/memory/config.h"
+#include "analysis/memory/counts.h"
 #include "analysis/memory/repeat_filter.h"
 #include "analysis/memory/run_condenser.h"
 #include "analysis/memory/touches.h"
 
 namespace footfall {
-
-struct MissCounts {
-  std::vector<uint64_t> by_site;  // may stop short of the last sites
-  uint64_t writebacks = 0;
-};
 
 // The cache hierarchy and the TLB of every thread. A thread's caches are freed when it ends, and
 // the shared ones when its image does.
@@ -26,8 +22,7 @@ class CacheAnalysis {
 
   void fold(TouchParcel& parcel);
 
-  const std::vector<MissCounts>& levels() const { return levels_; }
-  const MissCounts& tlb() const { return tlb_; }
+  CacheCounts take_counts() { return {std::move(levels_), std::move(tlb_)}; }
 
  private:
   struct Level;

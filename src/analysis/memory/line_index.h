@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "analysis/memory/flat_map.h"
 
@@ -14,14 +13,13 @@ class LineIndex {
  public:
   static constexpr uint64_t kMaxLines = uint64_t{1} << 31;
 
-  // Valid until the next call.
-  std::span<const uint32_t> number(std::span<const uint64_t> lines);
+  // Writes the number of each.
+  void number(std::span<const uint64_t> lines, uint32_t* numbers);
 
   size_t size() const { return numbers_.size(); }
 
  private:
   FlatMap<uint64_t, 60> numbers_;  // each plus 1
-  std::vector<uint32_t> result_;
 };
 
 }  // namespace footfall

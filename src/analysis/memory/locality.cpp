@@ -6,6 +6,7 @@
 #include "analysis/memory/line_index.h"
 #include "analysis/memory/own_history.h"
 #include "analysis/memory/window_series.h"
+#include "analysis/memory/working_set.h"
 
 namespace footfall {
 
@@ -60,7 +61,7 @@ struct LocalityAnalysis::Image {
 };
 
 LocalityAnalysis::LocalityAnalysis(const MemoryConfig& config)
-    : reuse_(cache_sizes_in_lines(config)) {
+    : counts_{ReuseHistogram(cache_sizes_in_lines(config)), {}, {}} {
   for (const CacheShape& cache : config.caches) {
     if (cache.shared || !config.explains) continue;
     private_lines_ = std::max<uint32_t>(private_lines_, cache.size_bytes / config.line_bytes);
@@ -69,17 +70,18 @@ LocalityAnalysis::LocalityAnalysis(const MemoryConfig& config)
 
 LocalityAnalysis::~LocalityAnalysis() = default;
 
-RunReuses LocalityAnalysis::fold(const TouchParcel& parcel, const TouchParcel::Piece& piece) {
-  if (piece.kind == TouchParcel::Kind::kRun) return add_run(parcel, piece);
-  if (piece.kind == TouchParcel::Kind::kEndThread) {
-    end_thread(piece);
-  } else if (const auto image = images_.extract(piece.image)) {
-    footprints_[piece.image] = image.mapped()->index.size() - image.mapped()->uncounted_lines;
+void LocalityAnalysis::fold(TouchParcel& parcel) {
+  for (TouchParcel::Piece& piece : parcel.pieces) {
+    if (piece.kind == TouchParcel::Kind::kRun) add_run(parcel, piece);
+    if (piece.kind == TouchParcel::Kind::kEndThread) end_thread(piece);
+    if (piece.kind != TouchParcel::Kind::kEndImage) continue;
+    if (const auto image = images_.extract(piece.image))
+      counts_.footprints[piece.image] =
+          image.mapped()->index.size() - image.mapped()->uncounted_lines;
   }
-  return {};
 }
 
-RunReuses LocalityAnalysis::add_run(const TouchParcel& parcel, const TouchParcel::Piece& piece) {
+void LocalityAnalysis::add_run(TouchParcel& parcel, TouchParcel::Piece& piece) {
   std::unique_ptr<Image>& image = images_[piece.image];
   if (!image) image = std::make_unique<Image>();
   const TouchRun run = parcel.run(piece);
@@ -88,22 +90,26 @@ RunReuses LocalityAnalysis::add_run(const TouchParcel& parcel, const TouchParcel
       private_lines_ > 0 ? image->own_history(piece.thread, private_lines_) : nullptr;
 
   const size_t known_lines = image->index.size();
-  const std::span<const uint32_t> numbers = image->index.number(links.lines);
-  image->stack.measure(links, numbers, image->index.size(), distances_.data());
-  if (own != nullptr) own->measure(links, numbers, image->index.size(), own_distances_.data());
+  const std::span<uint32_t> numbers(&parcel.numbers[piece.start], links.lines.size());
+  const std::span<uint32_t> distances(&parcel.distances[piece.start], piece.touches);
+  image->index.number(links.lines, numbers.data());
+  image->stack.measure(links, numbers, image->index.size(), distances.data());
+  piece.has_own_distances = own != nullptr;
+  if (own != nullptr) {
+    parcel.own_distances.resize(TouchParcel::kCapacity);
+    std::ranges::copy(distances, &parcel.own_distances[piece.start]);
+    own->measure(links, numbers, image->index.size(), &parcel.own_distances[piece.start]);
+  }
   image->track_uncounted(numbers, known_lines, piece.counted);
-  const RunReuses reuses{distances_.data(), own != nullptr ? own_distances_.data() : nullptr,
-                         numbers.data()};
-  if (!piece.counted) return reuses;
+  if (!piece.counted) return;
 
-  reuse_.add({distances_.data(), run.lines.size()}, links.firsts);
+  counts_.reuse.add(distances, links.firsts);
   auto thread = image->threads.find(piece.thread);
   if (thread == image->threads.end()) {
     const bool is_first = image->threads.empty() && image->ended_threads == 0;
     thread = image->threads.try_emplace(piece.thread, LastTouches(is_first)).first;
   }
   thread->second.add(run, links, numbers, image->index.size());
-  return reuses;
 }
 
 void LocalityAnalysis::end_thread(const TouchParcel::Piece& piece) {
@@ -115,25 +121,15 @@ void LocalityAnalysis::end_thread(const TouchParcel::Piece& piece) {
 
   // Later threads keep fewer buckets, so that a program that starts thousands stays within memory.
   // The rank does not depend on how processes happen to interleave.
-  const size_t rank = piece.image + image->second->ended_threads++;
+  const size_t rank = piece.image_place + image->second->ended_threads++;
   const size_t buckets = std::max<size_t>(kMaxSeriesBuckets / (1 + rank / 16), 2);
-  WorkingSet::Result& result = threads_[piece.thread] = thread.mapped().finish();
+  ThreadWindows& result = counts_.threads[piece.thread] = thread.mapped().finish();
   for (WorkingSetSeries& series : result.series) {
     for (WindowSeries* values : {&series.exact, &series.estimated}) {
       coarsen(*values, buckets);
       values->buckets.shrink_to_fit();
     }
   }
-}
-
-WorkingSet::Result LocalityAnalysis::take_thread(uint32_t thread) {
-  const auto found = threads_.extract(thread);
-  return found ? std::move(found.mapped()) : WorkingSet::Result{};
-}
-
-uint64_t LocalityAnalysis::footprint_lines(uint32_t image) const {
-  const auto found = footprints_.find(image);
-  return found == footprints_.end() ? 0 : found->second;
 }
 
 }  // namespace footfall

@@ -62,6 +62,7 @@ struct ThreadReport {
   Totals totals;
   std::string program;
   std::vector<WorkingSetSeries> working_set;  // windows of 1, 2, 4 ... up to one that holds all
+  uint32_t input = 0;                         // as in ImageInfo
 };
 
 struct ProcessReport {

@@ -46,6 +46,14 @@ void ReuseHistogram::add(std::span<const uint32_t> distances, std::span<const ui
   }
 }
 
+void ReuseHistogram::merge(const ReuseHistogram& more) {
+  if (more.near_.empty()) return;
+  if (near_.empty()) *this = ReuseHistogram(more.extra_sizes_);
+  for (size_t i = 0; i < more.near_.size(); ++i) near_.at(i) += more.near_[i];
+  for (size_t i = 0; i < more.far_.size(); ++i) far_[i] += more.far_[i];
+  for (size_t i = 0; i < more.odd_misses_.size(); ++i) odd_misses_.at(i) += more.odd_misses_[i];
+}
+
 uint64_t ReuseHistogram::cold() const { return far_[quarter_octave(kColdDistance)]; }
 
 uint64_t ReuseHistogram::misses(uint64_t lines) const {

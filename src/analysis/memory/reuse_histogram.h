@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "analysis/memory/report.h"
@@ -14,10 +15,15 @@ namespace footfall {
 // octave, and at some further sizes chosen beforehand.
 class ReuseHistogram {
  public:
+  ReuseHistogram() = default;
   explicit ReuseHistogram(std::vector<uint64_t> extra_sizes);
 
   // The distances of one run. Only those at `firsts` can be cold, or as long as a run.
   void add(std::span<const uint32_t> distances, std::span<const uint16_t> firsts);
+
+  // `more` has the same extra sizes, unless this is still empty.
+  void merge(const ReuseHistogram& more);
+  auto packed_fields() { return std::tie(near_, far_, extra_sizes_, odd_sizes_, odd_misses_); }
 
   uint64_t cold() const;
   uint64_t touches() const { return misses(0); }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/memory/run_distances.h"
+
 namespace footfall {
 
 ReuseMeter::Run ReuseMeter::measure(ReuseHistory& history, std::span<const uint64_t> lines,
@@ -10,7 +12,9 @@ ReuseMeter::Run ReuseMeter::measure(ReuseHistory& history, std::span<const uint6
   std::ranges::copy(lines, parcel_.lines.begin());
   linker_->link(parcel_, piece);
   const RunLinks links = parcel_.links(piece);
-  const std::span<const uint32_t> numbers = history.index.number(links.lines);
+  const std::span<uint32_t> numbers(parcel_.numbers.data(), links.lines.size());
+  history.index.number(links.lines, numbers.data());
+  measure_inside_run(links.previous, distances);
   history.stack.measure(links, numbers, history.index.size(), distances);
   return {links, numbers};
 }

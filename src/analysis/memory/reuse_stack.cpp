@@ -8,7 +8,6 @@
 
 #include "analysis/memory/bit_counts.h"
 #include "analysis/memory/flat_map.h"
-#include "analysis/memory/run_distances.h"
 #include "base/isa.h"
 
 namespace footfall {
@@ -90,7 +89,6 @@ std::vector<uint32_t> ReuseStack::newest(size_t count) const {
 
 void ReuseStack::measure(const RunLinks& links, std::span<const uint32_t> numbers,
                          size_t line_count, uint32_t* distances) {
-  measure_inside_run(links.previous, distances);
   positions_.grow(line_count);
   if (next_ + numbers.size() > dead_.size() * 64) renumber();
 

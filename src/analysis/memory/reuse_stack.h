@@ -23,7 +23,7 @@ constexpr uint32_t kColdDistance = UINT32_MAX;
 // The history of one address space.
 class ReuseStack {
  public:
-  // Writes the distance of each touch of the run that `links` describes. `numbers` has the
+  // Writes the distance of each first touch of the run that `links` describes. `numbers` has the
   // LineIndex number of each of its firsts, and `line_count` is that index's size.
   void measure(const RunLinks& links, std::span<const uint32_t> numbers, size_t line_count,
                uint32_t* distances);

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "analysis/memory/run_distances.h"
 #include "base/isa.h"
 
 namespace footfall {
@@ -162,6 +163,15 @@ void RunLinker::link(TouchParcel& parcel, TouchParcel::Piece& piece) {
     number_accesses(run, parcel, piece.start);
     list_lines(run, parcel, piece);
   });
+}
+
+void link_runs(TouchParcel& parcel) {
+  thread_local const auto linker = std::make_unique<RunLinker>();
+  for (TouchParcel::Piece& piece : parcel.pieces) {
+    if (piece.kind != TouchParcel::Kind::kRun) continue;
+    linker->link(parcel, piece);
+    measure_inside_run(parcel.links(piece).previous, &parcel.distances[piece.start]);
+  }
 }
 
 }  // namespace footfall

@@ -43,4 +43,8 @@ class RunLinker {
   std::array<uint8_t, kSlots + 1> states_{};
 };
 
+// All that a parcel's runs tell by themselves: their links, and the distances inside them. Any
+// number of threads may be at it at once.
+void link_runs(TouchParcel& parcel);
+
 }  // namespace footfall

@@ -5,8 +5,10 @@
 #include <map>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "analysis/memory/window_series.h"
+#include "analysis/memory/working_set.h"
 
 namespace footfall {
 
@@ -18,8 +20,14 @@ void add_to(Totals& sum, const Totals& part) {
   sum.writes += part.writes;
 }
 
+template <class Value>
+Value value_or_empty(const std::map<uint32_t, Value>& values, uint32_t key) {
+  const auto found = values.find(key);
+  return found != values.end() ? found->second : Value{};
+}
+
 // A thread with fewer accesses than a window has one short window: its whole footprint.
-void add_windows(const WorkingSet::Result& thread, std::vector<WorkingSetSummary>& summaries) {
+void add_windows(const ThreadWindows& thread, std::vector<WorkingSetSummary>& summaries) {
   const auto one_window = [](uint32_t lines) { return WindowBucket{lines, lines, lines}; };
   for (size_t bits = 0; bits < summaries.size() && !thread.series.empty(); ++bits) {
     WorkingSetSummary& summary = summaries[bits];
@@ -37,40 +45,39 @@ void add_windows(const WorkingSet::Result& thread, std::vector<WorkingSetSummary
 }
 
 // Threads and processes that did nothing in the counted part get no row.
-void add_threads(const AccessCounts& counts, LocalityAnalysis& locality, MemoryReport& report) {
-  std::vector<ProcessReport> processes(counts.images.size());
+void add_threads(const AccessCounts& counts, const LocalityCounts& locality, MemoryReport& report) {
   std::vector<size_t> order(counts.threads.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t number) { return counts.threads[number].image; });
+  std::ranges::stable_sort(order, {}, [&](size_t number) {
+    const uint32_t image = counts.threads[number].image;
+    return std::pair(counts.images[image].place(), image);
+  });
   for (const AccessCounts::Thread& thread : counts.threads) {
     const uint64_t accesses = thread.totals.accesses();
     const size_t sizes = accesses == 0 ? 0 : std::bit_width(accesses - 1) + 1;
     report.working_set.resize(std::max(report.working_set.size(), sizes));
   }
 
+  std::optional<uint32_t> last_image;
   for (const size_t number : order) {
     const AccessCounts::Thread& thread = counts.threads[number];
     if (thread.totals.accesses() == 0 && thread.totals.instructions == 0) continue;
-    WorkingSet::Result windows = locality.take_thread(number);
-    add_windows(windows, report.working_set);
-    ProcessReport& process = processes[thread.image];
-    add_to(process.totals, thread.totals);
-    ++process.threads;
     const ImageInfo& image = counts.images[thread.image];
+    if (std::exchange(last_image, thread.image) != thread.image) {
+      const uint64_t lines = value_or_empty(locality.footprints, thread.image);
+      report.processes.push_back({image, {.footprint_lines = lines}});
+      report.totals.footprint_lines += lines;
+    }
+    add_to(report.totals, thread.totals);
+    add_to(report.processes.back().totals, thread.totals);
+    ++report.processes.back().threads;
+
+    ThreadWindows windows = value_or_empty(locality.threads, number);
+    add_windows(windows, report.working_set);
     report.threads.push_back({image.pid, thread.tid, thread.totals,
                               image.command.empty() ? "" : image.command[0],
-                              std::move(windows.series)});
+                              std::move(windows.series), image.input});
     report.threads.back().totals.footprint_lines = windows.footprint_lines;
-  }
-
-  for (size_t image = 0; image < processes.size(); ++image) {
-    ProcessReport& process = processes[image];
-    if (process.threads == 0) continue;
-    process.image = counts.images[image];
-    process.totals.footprint_lines = locality.footprint_lines(image);
-    add_to(report.totals, process.totals);
-    report.totals.footprint_lines += process.totals.footprint_lines;
-    report.processes.push_back(std::move(process));
   }
 }
 
@@ -82,15 +89,14 @@ CacheReport report_cache(CacheShape shape, const MissCounts& misses, uint64_t ac
   return report;
 }
 
-void add_site(Cost& cost, SiteId site, uint64_t accesses, const CacheAnalysis& caches) {
+void add_site(Cost& cost, SiteId site, uint64_t accesses, const CacheCounts& caches) {
   (is_write(site) ? cost.writes : cost.reads) += accesses;
-  cost.misses.resize(caches.levels().size());
-  for (size_t i = 0; i < cost.misses.size(); ++i)
-    cost.misses[i] += caches.levels()[i].by_site[site];
-  cost.tlb_misses += caches.tlb().by_site[site];
+  cost.misses.resize(caches.levels.size());
+  for (size_t i = 0; i < cost.misses.size(); ++i) cost.misses[i] += caches.levels[i].by_site[site];
+  cost.tlb_misses += caches.tlb.by_site[site];
 }
 
-void add_places(const Catalog& catalog, const AccessCounts& counts, const CacheAnalysis& caches,
+void add_places(const Catalog& catalog, const AccessCounts& counts, const CacheCounts& caches,
                 MemoryReport& report) {
   std::map<FunctionId, Cost> functions;
   std::map<FunctionId, std::map<LineId, Cost>> function_lines;
@@ -131,8 +137,8 @@ void add_places(const Catalog& catalog, const AccessCounts& counts, const CacheA
 }
 
 // Another tool's trace names no functions, but may say which instruction made each access.
-void add_instructions(const Catalog& catalog, const AccessCounts& counts,
-                      const CacheAnalysis& caches, MemoryReport& report) {
+void add_instructions(const Catalog& catalog, const AccessCounts& counts, const CacheCounts& caches,
+                      MemoryReport& report) {
   if (catalog.function_count() > 1) return;
   std::map<uint64_t, Cost> instructions;
   for (SiteId id = 0; id < counts.sites.size(); ++id) {
@@ -149,25 +155,25 @@ void add_instructions(const Catalog& catalog, const AccessCounts& counts,
 }  // namespace
 
 MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog,
-                       const AccessCounts& counts, LocalityAnalysis& locality,
-                       const CacheAnalysis& caches) {
+                       const MemoryCounts& all) {
+  const auto& [counts, caches, locality] = all;
   MemoryReport report;
   report.line_bytes = config.line_bytes;
   report.has_instructions = counts.has_instructions;
   add_threads(counts, locality, report);
 
-  report.touches = locality.reuse().touches();
-  report.cold_touches = locality.reuse().cold();
-  report.reuse = locality.reuse().bins();
-  report.miss_curve = locality.reuse().curve(report.totals.footprint_lines);
+  report.touches = locality.reuse.touches();
+  report.cold_touches = locality.reuse.cold();
+  report.reuse = locality.reuse.bins();
+  report.miss_curve = locality.reuse.curve(report.totals.footprint_lines);
 
   for (size_t i = 0; i < config.caches.size(); ++i) {
     const uint64_t accesses = i == 0 ? report.touches : report.caches.back().misses();
-    report.caches.push_back(report_cache(config.caches[i], caches.levels()[i], accesses));
+    report.caches.push_back(report_cache(config.caches[i], caches.levels[i], accesses));
   }
   report.tlb_shape = config.tlb;
   report.tlb = report_cache({"TLB", config.tlb.entries * config.tlb.page_bytes, config.tlb.ways},
-                            caches.tlb(), report.touches);
+                            caches.tlb, report.touches);
   add_places(catalog, counts, caches, report);
   add_instructions(catalog, counts, caches, report);
   return report;

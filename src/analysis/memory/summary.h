@@ -1,15 +1,10 @@
 #pragma once
 
-#include "analysis/memory/cache_analysis.h"
-#include "analysis/memory/locality.h"
-#include "analysis/memory/report.h"
-#include "analysis/memory/touch_splitter.h"
+#include "analysis/memory/counts.h"
 
 namespace footfall {
 
-// Joins the three parts of the analysis, once they have seen everything, and gives sites names.
-MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog,
-                       const AccessCounts& counts, LocalityAnalysis& locality,
-                       const CacheAnalysis& caches);
+// Joins the three parts of the analysis, and gives sites names.
+MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog, const MemoryCounts& all);
 
 }  // namespace footfall

@@ -22,8 +22,12 @@ class TouchSplitter::ImageSink final : public AccessSink {
 
   void end_thread(ThreadId tid) override {
     if (const auto thread = threads_.extract(tid)) {
+      const ImageInfo& info = splitter_.counts_.images[image_];
       splitter_.add_piece(
-          {.kind = TouchParcel::Kind::kEndThread, .image = image_, .thread = thread.mapped()});
+          {.kind = TouchParcel::Kind::kEndThread,
+           .image = image_,
+           .thread = thread.mapped(),
+           .image_place = info.input + std::max(image_, static_cast<uint32_t>(info.number))});
     }
   }
 
@@ -78,17 +82,18 @@ class TouchSplitter::ImageSink final : public AccessSink {
 };
 
 TouchSplitter::TouchSplitter(const Catalog& catalog, const MemoryConfig& config,
-                             ParcelOutlet& outlet, bool links)
+                             ParcelOutlet& outlet, uint32_t input)
     : catalog_(catalog),
       line_shift_(std::countr_zero(config.line_bytes)),
       has_details_(config.explains),
-      links_(links),
+      input_(input),
       outlet_(outlet) {
   start_parcel();
 }
 
 std::unique_ptr<AccessSink> TouchSplitter::begin_image(const ImageInfo& image) {
   counts_.images.push_back(image);
+  counts_.images.back().input = input_;
   return std::make_unique<ImageSink>(*this, counts_.images.size() - 1);
 }
 
@@ -101,15 +106,7 @@ void TouchSplitter::start_parcel() {
   used_ = 0;
 }
 
-void TouchSplitter::link_last_run() {
-  if (links_ && !parcel_->pieces.empty() &&
-      parcel_->pieces.back().kind == TouchParcel::Kind::kRun) {
-    linker_.link(*parcel_, parcel_->pieces.back());
-  }
-}
-
 void TouchSplitter::flush() {
-  link_last_run();
   parcel_->site_count = counts_.sites.size();
   outlet_.submit();
   start_parcel();
@@ -117,7 +114,6 @@ void TouchSplitter::flush() {
 
 [[gnu::noinline]] void TouchSplitter::add_piece(Piece piece) {
   if (used_ == TouchParcel::kCapacity || parcel_->pieces.size() == TouchParcel::kCapacity) flush();
-  link_last_run();
   piece.start = used_;
   piece.first_spill = parcel_->spills.size();
   parcel_->pieces.push_back(piece);

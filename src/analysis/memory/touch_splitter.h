@@ -2,45 +2,26 @@
 
 #include <vector>
 
-#include "analysis/memory/report.h"
-#include "analysis/memory/run_linker.h"
+#include "analysis/memory/counts.h"
 #include "analysis/memory/touches.h"
 #include "model/accesses.h"
 
 namespace footfall {
 
-// What can be counted without looking at addresses.
-struct AccessCounts {
-  struct Site {
-    uint64_t accesses = 0;
-    uint32_t last_byte = 0;  // the size less one
-  };
-  struct Thread {
-    uint32_t image = 0;
-    ThreadId tid = 0;
-    Totals totals;  // all but the footprint
-  };
-
-  std::vector<Site> sites;
-  std::vector<ImageInfo> images;
-  std::vector<Thread> threads;
-  bool has_instructions = false;
-};
-
-// The front of the memory analyses: counts accesses, and turns them into parcels of linked touches.
+// The front of the memory analyses: counts accesses, and turns them into parcels of touches.
 // It runs on the source's thread. Its counts are sums, so it splits in any way.
 class TouchSplitter : public AccessConsumer {
  public:
-  // Without `links`, a later stage must link the runs.
+  // `input` is the number of the one that its images come from.
   TouchSplitter(const Catalog& catalog, const MemoryConfig& config, ParcelOutlet& outlet,
-                bool links = true);
+                uint32_t input = 0);
 
   std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
 
   // Sends the last parcel, once every image has finished.
   void flush();
 
-  const AccessCounts& counts() const { return counts_; }
+  AccessCounts take_counts() { return std::move(counts_); }
   uint64_t accesses_seen() const { return accesses_seen_; }
 
  private:
@@ -54,20 +35,18 @@ class TouchSplitter : public AccessConsumer {
   void add_crossing(const AccessBatch& step, size_t index, const TouchParcel::Piece& kind);
   TouchParcel::Piece& run_with_room(const TouchParcel::Piece& kind);
   void add_piece(TouchParcel::Piece piece);
-  void link_last_run();
   void start_parcel();
 
   const Catalog& catalog_;
   unsigned line_shift_;
   bool has_details_;
-  bool links_;
+  uint32_t input_;
   ParcelOutlet& outlet_;
   TouchParcel* parcel_ = nullptr;
   size_t used_ = 0;                                   // touches in the parcel
   std::array<uint16_t, kStepAccesses> last_bytes_{};  // each access's size less one
   std::array<uint8_t, kStepAccesses> offsets_{};      // as in RunDetails
   std::array<uint8_t, kStepAccesses> extents_{};
-  RunLinker linker_;
   AccessCounts counts_;
   uint64_t accesses_seen_ = 0;
 };

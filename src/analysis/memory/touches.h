@@ -40,6 +40,14 @@ struct RunLinks {
   std::span<const uint64_t> lines;
 };
 
+// How far back each touch of a run reaches.
+struct RunReuses {
+  const uint32_t* distances = nullptr;
+  // Among its own thread's touches. Null while that is the same, or if no cache would care.
+  const uint32_t* own_distances = nullptr;
+  const uint32_t* numbers = nullptr;  // for each distinct line, its LineIndex number
+};
+
 // A line has up to 64 parts, of this many bits of address each.
 constexpr unsigned part_shift(uint32_t line_bytes) {
   return std::max(std::countr_zero(line_bytes), 6) - 6;
@@ -85,6 +93,8 @@ struct TouchParcel {
     uint32_t spills = 0;
     StintId stint = 0;
     bool has_outcomes = false;
+    bool has_own_distances = false;
+    uint32_t image_place = 0;  // at the end of a thread: about how many images came before its own
     Mark mark{};
   };
 
@@ -107,6 +117,11 @@ struct TouchParcel {
             {&lasts[piece.start], piece.distinct_lines},
             {&written[piece.start], piece.distinct_lines},
             {&distinct_lines[piece.start], piece.distinct_lines}};
+  }
+
+  RunReuses reuses(const Piece& piece) const {
+    return {&distances[piece.start],
+            piece.has_own_distances ? &own_distances[piece.start] : nullptr, &numbers[piece.start]};
   }
 
   struct DetailColumns {
@@ -135,6 +150,9 @@ struct TouchParcel {
   Column<uint16_t> lasts;
   Column<uint8_t> written;
   Column<uint64_t> distinct_lines;
+  Column<uint32_t> distances;
+  std::vector<uint32_t> own_distances;
+  Column<uint32_t> numbers;
   std::vector<uint8_t> outcomes = std::vector<uint8_t>(kCapacity + 64);  // as in RunDetails
   std::unique_ptr<DetailColumns> detail_columns;  // only if causes are wanted
 };

@@ -183,7 +183,7 @@ void WorkingSet::close_large_windows(unsigned first_bits, unsigned last_bits) {
   }
 }
 
-WorkingSet::Result WorkingSet::finish() {
+ThreadWindows WorkingSet::finish() {
   if (accesses_ == 0) return {};
   const unsigned whole_bits = std::bit_width(accesses_ - 1);
   if (accesses_ % kBlock != 0) count_small_windows(accesses_ % kBlock);
@@ -192,8 +192,8 @@ WorkingSet::Result WorkingSet::finish() {
   const unsigned last_bits = std::max(whole_bits, kBlockBits);
   close_large_windows(std::max<unsigned>(std::countr_zero(accesses_) + 1, kBlockBits), last_bits);
 
-  Result result{std::move(series_), open_lines_.back(),
-                sketches_[last_bits - kBlockBits + 1].estimate()};
+  ThreadWindows result{std::move(series_), open_lines_.back(),
+                       sketches_[last_bits - kBlockBits + 1].estimate()};
   result.series.resize(whole_bits + 1);
   return result;
 }

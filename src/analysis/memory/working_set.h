@@ -12,9 +12,9 @@
 #include <span>
 #include <vector>
 
+#include "analysis/memory/counts.h"
 #include "analysis/memory/hyperloglog.h"
 #include "analysis/memory/last_touches.h"
-#include "analysis/memory/report.h"
 #include "analysis/memory/touches.h"
 
 namespace footfall {
@@ -30,12 +30,7 @@ class WorkingSet {
   void add(const TouchRun& run, const RunLinks& links, std::span<const uint32_t> numbers,
            size_t line_count);
 
-  struct Result {
-    std::vector<WorkingSetSeries> series;
-    uint64_t footprint_lines = 0;
-    uint32_t estimated_footprint_lines = 0;
-  };
-  Result finish();
+  ThreadWindows finish();
 
  private:
   // Small windows are counted a block of accesses at a time, with vector code.

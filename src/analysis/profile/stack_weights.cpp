@@ -27,6 +27,7 @@ std::string_view bare_name(std::string_view name) {
 struct StackCounter::Table {
   std::vector<StackWeights::Row> rows;
   std::vector<uint64_t> counts;
+  uint64_t weight = 0;
   boost::unordered_flat_map<uint64_t, size_t> places;  // by thread and stack, or by thread alone
 };
 
@@ -51,8 +52,15 @@ void StackCounter::add(const Sample& sample) {
   }
   table.rows[place].samples += sample.is_counters_only ? 0 : 1;
   table.rows[place].weight += sample.weight;
+  table.weight += sample.weight;
   for (size_t i = 0; i < sample.counters.size(); ++i)
     table.counts[place * sample.counters.size() + i] += sample.counters[i];
+}
+
+std::vector<uint64_t> StackCounter::weights() const {
+  std::vector<uint64_t> sums(tables_.size());
+  std::ranges::transform(tables_, sums.begin(), &Table::weight);
+  return sums;
 }
 
 StackWeights StackCounter::choose(const std::optional<std::string>& wanted) const {

@@ -46,6 +46,9 @@ class StackCounter final : public SampleSink {
 
   void add(const Sample& sample) override;
 
+  // So far, by event; it may stop short of the last.
+  std::vector<uint64_t> weights() const;
+
   // `wanted` is an event, with or without its PMU and modifiers, or a counter to weigh by. The
   // default is the first event that has samples. Throws Error if there is no such thing.
   StackWeights choose(const std::optional<std::string>& wanted) const;

@@ -55,17 +55,43 @@ std::optional<uint64_t> simulated_count(std::string_view event, const FlowCounts
   return std::nullopt;
 }
 
-std::vector<RegionReport> simulated_regions(const RegionTracker& tracker,
-                                            const RegionMisses& misses, const MemoryConfig& config,
+RegionCounts region_counts(const RegionTracker& tracker, const RegionMisses& misses) {
+  RegionCounts counts{{}, tracker.dropped_markers(), tracker.has_unknown_library()};
+  for (size_t i = 0; i < tracker.regions().size(); ++i) {
+    counts.by_name[tracker.regions()[i].name] = {
+        tracker.regions()[i],
+        i < misses.regions().size() ? misses.regions()[i] : RegionMisses::Region{}};
+  }
+  return counts;
+}
+
+void RegionCounts::merge(const RegionCounts& more) {
+  dropped_markers += more.dropped_markers;
+  has_unknown_library |= more.has_unknown_library;
+  for (const auto& [name, parts] : more.by_name) {
+    auto& [region, misses] = by_name[name];
+    region.name = name;
+    region.calls += parts.first.calls;
+    region.unended += parts.first.unended;
+    region.stray_ends += parts.first.stray_ends;
+    region.flow += parts.first.flow;
+    misses.footprint_lines += parts.second.footprint_lines;
+    for (size_t outcome = 0; outcome < misses.outcomes.size(); ++outcome) {
+      for (const size_t writes : {0, 1})
+        misses.outcomes[outcome][writes] += parts.second.outcomes[outcome][writes];
+    }
+  }
+}
+
+std::vector<RegionReport> simulated_regions(const RegionCounts& counts, const MemoryConfig& config,
                                             Losses& losses) {
   const std::vector<std::string> events = simulated_events(config);
   std::vector<RegionReport> reports;
-  for (size_t number = 0; number < tracker.regions().size(); ++number) {
-    const RegionTracker::Region& region = tracker.regions()[number];
+  for (const auto& [name, parts] : counts.by_name) {
+    const auto& [region, misses] = parts;
     if (region.stray_ends > 0)
       losses.add(kUnmatchedMarker, describe_stray_end(region.name), region.stray_ends);
-    if ((region.calls == 0 && region.flow.instructions == 0) || number >= misses.regions().size())
-      continue;
+    if (region.calls == 0 && region.flow.instructions == 0) continue;
     if (region.unended > 0) {
       losses.add(
           kUnendedRegion,
@@ -73,7 +99,7 @@ std::vector<RegionReport> simulated_regions(const RegionTracker& tracker,
               " had not ended when its thread or the counting did, and is counted up to there",
           region.unended);
     }
-    const auto& [outcomes, footprint_lines] = misses.regions()[number];
+    const auto& [outcomes, footprint_lines] = misses;
     RegionReport& report =
         reports.emplace_back(RegionReport{region.name, region.calls, {}, footprint_lines});
     for (const std::string& event : events) {
@@ -82,16 +108,16 @@ std::vector<RegionReport> simulated_regions(const RegionTracker& tracker,
            CountStatus::kSimulated});
     }
   }
-  if (tracker.has_unknown_library()) {
+  if (counts.has_unknown_library) {
     losses.add(kUnmatchedMarker,
                "the markers come from a file that is not named libfootfall.so, so their own work "
                "is in the regions' counts");
   }
-  if (tracker.dropped_markers() > 0) {
+  if (counts.dropped_markers > 0) {
     losses.add(kUnmatchedMarker,
                "a marker was dropped, since there are more than " +
                    with_commas(RegionTracker::kMaxRegions) + " names of regions",
-               tracker.dropped_markers());
+               counts.dropped_markers);
   }
   std::ranges::sort(reports, [](const RegionReport& a, const RegionReport& b) {
     return std::tie(b.counts.events[0].value, a.name) < std::tie(a.counts.events[0].value, b.name);

@@ -267,25 +267,25 @@ std::unique_ptr<ExecutionSink> ExecutionSelector::begin_image(const ImageInfo& i
   return std::make_unique<ImageSelector>(*this, image, static_cast<const ImageSelector*>(parent));
 }
 
-std::vector<std::string> ExecutionSelector::disappointments() const {
-  std::vector<std::string> sentences;
+std::vector<Disappointment> ExecutionSelector::disappointments() const {
+  std::vector<Disappointment> all;
   for (const std::string& name : functions_.unmatched()) {
     const std::string nearest = functions_.nearest_to(name);
-    sentences.push_back(
-        "--only-function: no function named '" + name + "' ran" +
-        (nearest.empty() ? "" : ", but '" + nearest + "' did") +
-        ". A function that was inlined has no name of its own (in C and C++, mark it "
-        "__attribute__((noinline))), nor have those of a stripped program");
+    all.push_back(
+        {"--only-function: no function named '" + name + "' ran" +
+             (nearest.empty() ? "" : ", but '" + nearest + "' did") +
+             ". A function that was inlined has no name of its own (in C and C++, mark it "
+             "__attribute__((noinline))), nor have those of a stripped program",
+         "function " + name});
   }
-  if (selection_.start_paused && !saw_start_marker_) {
-    sentences.emplace_back("--start-paused: the program never called footfall_recording_start()");
-  }
+  if (selection_.start_paused && !saw_start_marker_)
+    all.push_back({"--start-paused: the program never called footfall_recording_start()", "start"});
   if (left_by_switch_) {
-    sentences.emplace_back(
-        "--only-function: the function switched to another stack, as a coroutine does; what its "
-        "callees did after being resumed is not counted");
+    all.push_back(
+        {"--only-function: the function switched to another stack, as a coroutine does; what its "
+         "callees did after being resumed is not counted"});
   }
-  return sentences;
+  return all;
 }
 
 }  // namespace footfall

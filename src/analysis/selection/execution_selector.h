@@ -17,8 +17,7 @@ class ExecutionSelector : public ExecutionConsumer {
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
                                              ExecutionSink* parent) override;
 
-  // Where the part is not what the user will expect, as sentences.
-  std::vector<std::string> disappointments() const;
+  std::vector<Disappointment> disappointments() const;
 
   // Whether some image has come to the end of its limit.
   bool reached_limit() const { return reached_limit_; }

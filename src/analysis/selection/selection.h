@@ -30,6 +30,13 @@ struct Selection {
   }
 };
 
+// Where the part is not what the user will expect.
+struct Disappointment {
+  std::string sentence;
+  std::string
+      absent{};  // what never happened, if that is the matter: other processes may have had it
+};
+
 // Walks one image through skip, warm-up and limit.
 class PartCounter {
  public:

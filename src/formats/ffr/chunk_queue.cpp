@@ -10,7 +10,7 @@ constexpr size_t kDepth = 3;
 
 ChunkQueue::ChunkQueue(Writer::Output output)
     : output_(std::move(output)),
-      pending_(kDepth, {[this](const Pending& chunk) { write(chunk); }}, 1) {}
+      pending_(kDepth, [this](const Pending& chunk) { write(chunk); }) {}
 
 void ChunkQueue::submit(ChunkType type, std::vector<std::string> sections,
                         std::span<RawSection> raw, std::string last) {

@@ -12,7 +12,6 @@ namespace footfall::ffr {
 namespace {
 
 constexpr int kCompressionLevel = 1;
-constexpr size_t kHeadBytes = kSyncWord.size() + sizeof(ChunkHeader);
 
 uint64_t checksum(const ChunkHeader& header, std::string_view payload) {
   const uint64_t seed = XXH3_64bits_withSeed(&header, offsetof(ChunkHeader, checksum), kVersion);
@@ -31,7 +30,7 @@ std::string file_header() {
 ChunkPacker::ChunkPacker() : zstd_(ZSTD_createCCtx(), ZSTD_freeCCtx) {}
 
 std::string_view ChunkPacker::pack(ChunkType type, std::span<const std::string_view> sections) {
-  size_t end = kHeadBytes;
+  size_t end = kChunkHeadBytes;
   for (const std::string_view section : sections) {
     const size_t start = end + sizeof(uint32_t);
     const size_t room = ZSTD_compressBound(section.size());
@@ -44,15 +43,24 @@ std::string_view ChunkPacker::pack(ChunkType type, std::span<const std::string_v
     end = start + packed;
   }
   if (buffer_.size() < end) buffer_.resize(end);
-  ChunkHeader header{sequence_++, type, static_cast<uint32_t>(end - kHeadBytes)};
-  header.checksum = checksum(header, {buffer_.data() + kHeadBytes, header.payload_bytes});
+  ChunkHeader header{sequence_++, type, static_cast<uint32_t>(end - kChunkHeadBytes)};
+  header.checksum = checksum(header, {buffer_.data() + kChunkHeadBytes, header.payload_bytes});
   kSyncWord.copy(buffer_.data(), kSyncWord.size());
   std::memcpy(&buffer_[kSyncWord.size()], &header, sizeof header);
   return {buffer_.data(), end};
 }
 
-ChunkScanner::ChunkScanner(Input& input, Losses& losses)
-    : input_(input), losses_(losses), zstd_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
+std::optional<ChunkHeader> chunk_header_in(std::string_view bytes) {
+  if (bytes.size() < kChunkHeadBytes || !bytes.starts_with(kSyncWord)) return std::nullopt;
+  return ByteReader(bytes.substr(kSyncWord.size())).fixed<ChunkHeader>();
+}
+
+bool is_sound(const ChunkHeader& header, std::string_view payload) {
+  return payload.size() == header.payload_bytes && checksum(header, payload) == header.checksum;
+}
+
+ChunkScanner::ChunkScanner(Input& input, std::span<const uint64_t> offsets)
+    : input_(input), has_choice_(!offsets.empty()), chosen_(offsets) {
   const size_t bytes = kMagic.size() + sizeof(FileHeader);
   const std::string_view head = input.peek(bytes);
   if (head.size() < bytes || !head.starts_with(kMagic)) return;  // next() finds it to be damage
@@ -68,18 +76,14 @@ ChunkScanner::ChunkScanner(Input& input, Losses& losses)
 }
 
 std::optional<ChunkHeader> ChunkScanner::sound_chunk_here() {
-  std::string_view bytes = input_.peek(kHeadBytes);
-  if (bytes.size() < kHeadBytes || !bytes.starts_with(kSyncWord)) return std::nullopt;
-  const auto header = ByteReader(bytes.substr(kSyncWord.size())).fixed<ChunkHeader>();
+  const std::optional<ChunkHeader> header = chunk_header_in(input_.peek(kChunkHeadBytes));
   // False sync words, each claiming a long payload, must not make the search quadratic.
   const uint64_t allowance = 4 * (kMaxPayloadBytes + input_.offset()) - searched_bytes_;
-  if (header.payload_bytes > std::min(kMaxPayloadBytes, allowance)) return std::nullopt;
-  searched_bytes_ += header.payload_bytes;
-  bytes = input_.peek(kHeadBytes + header.payload_bytes).substr(kHeadBytes, header.payload_bytes);
-  if (bytes.size() < header.payload_bytes || checksum(header, bytes) != header.checksum) {
-    return std::nullopt;
-  }
-  return header;
+  if (!header || header->payload_bytes > std::min(kMaxPayloadBytes, allowance)) return std::nullopt;
+  searched_bytes_ += header->payload_bytes;
+  const std::string_view bytes = input_.peek(kChunkHeadBytes + header->payload_bytes);
+  return is_sound(*header, bytes.substr(kChunkHeadBytes, header->payload_bytes)) ? header
+                                                                                 : std::nullopt;
 }
 
 void ChunkScanner::skip_to_sync_word() {
@@ -92,7 +96,28 @@ void ChunkScanner::skip_to_sync_word() {
   }
 }
 
-std::optional<ChunkScanner::Chunk> ChunkScanner::next() {
+void ChunkScanner::note_damage(Losses& losses, uint64_t start, uint64_t end) const {
+  losses.add("damaged-chunk", fmt::format("{}: {} at offset {} hold no sound chunk", input_.name(),
+                                          counted(end - start, "byte"), start));
+}
+
+std::optional<ChunkScanner::Chunk> ChunkScanner::next_chosen(Losses& losses) {
+  while (!chosen_.empty()) {
+    const uint64_t offset = chosen_.front();
+    chosen_ = chosen_.subspan(1);
+    const auto header = chunk_header_in(input_.read_at(offset, kChunkHeadBytes));
+    if (!header || header->payload_bytes > kMaxPayloadBytes)
+      throw Error(input_.name() + " has changed while it was being read");
+    chosen_payload_ = input_.read_at(offset + kChunkHeadBytes, header->payload_bytes);
+    chosen_end_ = offset + kChunkHeadBytes + header->payload_bytes;
+    if (is_sound(*header, chosen_payload_)) return Chunk{header->type, offset, chosen_payload_};
+    note_damage(losses, offset, chosen_end_);
+  }
+  return std::nullopt;
+}
+
+std::optional<ChunkScanner::Chunk> ChunkScanner::next(Losses& losses) {
+  if (has_choice_) return next_chosen(losses);
   const uint64_t start = input_.offset();
   std::optional<ChunkHeader> header;
   while (!input_.peek(1).empty()) {
@@ -104,29 +129,29 @@ std::optional<ChunkScanner::Chunk> ChunkScanner::next() {
 
   const uint64_t offset = input_.offset();
   if (offset > start) {
-    losses_.add("damaged-chunk",
-                fmt::format("{}: {} at offset {} hold no sound chunk", input_.name(),
-                            counted(offset - start, "byte"), start));
+    note_damage(losses, start, offset);
   } else if (header && header->sequence > sequence_) {
-    losses_.add("damaged-chunk",
-                fmt::format("{}: chunks are missing at offset {}", input_.name(), offset),
-                header->sequence - sequence_);
+    losses.add("damaged-chunk",
+               fmt::format("{}: chunks are missing at offset {}", input_.name(), offset),
+               header->sequence - sequence_);
   }
   if (!header) return std::nullopt;
 
   sequence_ = header->sequence + 1;
-  const size_t bytes = kHeadBytes + header->payload_bytes;
+  const size_t bytes = kChunkHeadBytes + header->payload_bytes;
   const Chunk chunk{header->type, offset,
-                    input_.peek(bytes).substr(kHeadBytes, header->payload_bytes)};
+                    input_.peek(bytes).substr(kChunkHeadBytes, header->payload_bytes)};
   input_.skip(bytes);
   return chunk;
 }
 
-std::string_view ChunkScanner::section(const Chunk& chunk, size_t index, std::string& buffer,
-                                       size_t padding) {
-  ByteReader payload(chunk.payload);
+SectionUnpacker::SectionUnpacker() : zstd_(ZSTD_createDCtx(), ZSTD_freeDCtx) {}
+
+std::string_view SectionUnpacker::unpack(std::string_view payload, size_t index,
+                                         std::string& buffer, size_t padding) {
+  ByteReader rest(payload);
   std::string_view packed;
-  for (size_t i = 0; i <= index; ++i) packed = payload.bytes(payload.fixed<uint32_t>());
+  for (size_t i = 0; i <= index; ++i) packed = rest.bytes(rest.fixed<uint32_t>());
 
   const uint64_t bytes = ZSTD_getFrameContentSize(packed.data(), packed.size());
   if (bytes > kMaxSectionBytes) throw BadData("a section is too large, or has no size");

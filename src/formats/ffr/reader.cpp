@@ -8,8 +8,7 @@
 
 #include "base/text.h"
 #include "formats/ffr/access_chunks.h"
-#include "formats/ffr/chunks.h"
-#include "formats/ffr/records.h"
+#include "formats/ffr/chunk_feed.h"
 #include "formats/ffr/sample_chunks.h"
 #include "formats/ffr/sections.h"
 #include "formats/ffr/timeline_chunks.h"
@@ -20,22 +19,26 @@ namespace {
 
 class Reader {
  public:
-  Reader(Input& input, Catalog& catalog, const Consumers& consumers, Losses& losses)
+  Reader(Input& input, Catalog& catalog, const Consumers& consumers, Losses& losses,
+         const ReadOptions& options)
       : input_(input),
         catalog_(catalog),
         consumers_(consumers),
         losses_(losses),
-        scanner_(input, losses) {}
+        part_(options.part),
+        scanner_(input, part_ != nullptr ? part_->offsets : std::span<const uint64_t>()),
+        feed_(scanner_, losses, options.crew, options.decodes_ahead),
+        ended_(part_ != nullptr && !part_->has_end) {}
 
   std::string read() {
     bool has_enough = false;
-    for (std::optional<Chunk> chunk;
-         !(has_enough = consumers_.has_enough()) && (chunk = scanner_.next());) {
+    for (Chunk* chunk = nullptr; !(has_enough = consumers_.has_enough()) &&
+                                 (chunk = feed_.next(is_skipping_)) != nullptr;) {
       try {
         read_chunk(*chunk);
       } catch (const BadData& error) {
         losses_.add("damaged-chunk", fmt::format("{}: in the chunk at offset {}, {}", input_.name(),
-                                                 chunk->offset, error.what()));
+                                                 chunk->offset(), error.what()));
       }
     }
     if (!has_accesses_ && !has_samples_ && !has_timeline_ && !has_branches_ && !ended_ &&
@@ -43,7 +46,7 @@ class Reader {
       throw Error(
           fmt::format("{}: expected the chunks of a footfall recording from offset {}, and "
                       "found no sound one with accesses, samples or events in its {}",
-                      input_.name(), file_header().size(), counted(input_.offset(), "byte")));
+                      input_.name(), file_header().size(), counted(scanner_.offset(), "byte")));
     }
     if (access_chunks_) {
       access_chunks_->finish();
@@ -53,7 +56,7 @@ class Reader {
     if (!ended_ && !has_enough) {
       losses_.add("cut-file", fmt::format("{} stops at offset {} with no end chunk: it was cut, or "
                                           "its recorder was killed or ran out of disk",
-                                          input_.name(), input_.offset()));
+                                          input_.name(), scanner_.offset()));
     }
     for (auto& [number, image] : images_) {
       if (image.sink) image.sink->finish();
@@ -62,7 +65,7 @@ class Reader {
   }
 
  private:
-  using Chunk = ChunkScanner::Chunk;
+  using Chunk = OpenChunk;
 
   struct Image {
     std::unique_ptr<ExecutionSink> sink;  // null once it has finished
@@ -80,26 +83,21 @@ class Reader {
     return *consumer_;
   }
 
-  std::string_view section(const Chunk& chunk, size_t index) {
-    return scanner_.section(chunk, index, buffers_[index],
-                            index == kValues ? RecordDecoder::kValuePadding : 0);
-  }
-
-  void read_chunk(const Chunk& chunk) {
-    if (chunk.type == ChunkType::kExecution) return read_execution(chunk);
-    if (chunk.type == ChunkType::kAccesses && consumers_.accesses) return read_accesses(chunk);
-    if (chunk.type == ChunkType::kSamples && consumers_.samples) return read_samples(chunk);
-    if (chunk.type == ChunkType::kTimeline && consumers_.timeline) return read_timeline(chunk);
-    if (chunk.type == ChunkType::kHardwareTrace && consumers_.hardware_trace) {
+  void read_chunk(Chunk& chunk) {
+    if (chunk.type() == ChunkType::kExecution) return read_execution(chunk);
+    if (chunk.type() == ChunkType::kAccesses && consumers_.accesses) return read_accesses(chunk);
+    if (chunk.type() == ChunkType::kSamples && consumers_.samples) return read_samples(chunk);
+    if (chunk.type() == ChunkType::kTimeline && consumers_.timeline) return read_timeline(chunk);
+    if (chunk.type() == ChunkType::kHardwareTrace && consumers_.hardware_trace) {
       has_branches_ = true;
-      return consumers_.hardware_trace({parse_choice(section(chunk, kTraceChoice)),
-                                        section(chunk, kTracePreamble),
-                                        section(chunk, kTraceRecords)});
+      return consumers_.hardware_trace({parse_choice(chunk.section(kTraceChoice)),
+                                        chunk.section(kTracePreamble),
+                                        chunk.section(kTraceRecords)});
     }
-    if (chunk.type != ChunkType::kStart && chunk.type != ChunkType::kEnd) return;
-    metadata_ = section(chunk, 0);
-    if (chunk.type == ChunkType::kStart) return;
-    ByteReader list(section(chunk, 1));
+    if (chunk.type() != ChunkType::kStart && chunk.type() != ChunkType::kEnd) return;
+    metadata_ = chunk.section(0);
+    if (chunk.type() == ChunkType::kStart) return;
+    ByteReader list(chunk.section(1));
     for (size_t count = list.varint(kMaxLosses); count > 0; --count) {
       const std::string_view kind = list.text();
       const uint64_t times = list.varint();
@@ -108,57 +106,53 @@ class Reader {
     ended_ = true;
   }
 
-  void read_accesses(const Chunk& chunk) {
+  void read_accesses(Chunk& chunk) {
     std::array<std::string_view, kAccessSections> sections;
-    for (size_t i = 0; i < sections.size(); ++i) sections[i] = section(chunk, i);
+    for (size_t i = 0; i < sections.size(); ++i) sections[i] = chunk.section(i);
     if (!access_chunks_) {
       access_chunks_.emplace(Import{catalog_, consumers_.accesses(metadata_), losses_},
                              input_.name());
     }
-    access_chunks_->read(sections, chunk.offset);
+    access_chunks_->read(sections, chunk.offset());
     has_accesses_ |= !sections[kSiteNumbers].empty();
   }
 
-  void read_samples(const Chunk& chunk) {
+  void read_samples(Chunk& chunk) {
     std::array<std::string_view, kSampleSections> sections;
-    for (size_t i = 0; i < sections.size(); ++i) sections[i] = section(chunk, i);
+    for (size_t i = 0; i < sections.size(); ++i) sections[i] = chunk.section(i);
     const auto [catalog, sink] = consumers_.samples();
     read_sample_chunk(sections, catalog, sink);
     has_samples_ = true;
   }
 
-  void read_timeline(const Chunk& chunk) {
+  void read_timeline(Chunk& chunk) {
     if (!std::exchange(has_timeline_, true)) {
       if (TimelineSink* sink = consumers_.timeline()) timeline_.emplace(*sink);
     }
     std::array<std::string_view, kTimelineSections> sections;
-    for (size_t i = 0; timeline_ && i < sections.size(); ++i) sections[i] = section(chunk, i);
+    for (size_t i = 0; timeline_ && i < sections.size(); ++i) sections[i] = chunk.section(i);
     if (timeline_) timeline_->read(sections);
   }
 
-  void read_execution(const Chunk& chunk) {
-    SectionReader state(section(chunk, kState), catalog_);
-    const uint64_t number = state.varint();
-    const uint64_t index = state.varint();
-    const auto flags = state.varint<uint32_t>();
-    const uint64_t accesses_before = state.varint();
-    const uint64_t accesses = state.varint();
-    const uint64_t parent = state.varint();
+  void read_execution(Chunk& chunk) {
+    SectionReader state(chunk.section(kState), catalog_);
+    const auto [number, index, flags, accesses_before, accesses, parent] = ChunkState::read(state);
     ImageInfo info{state.varint<uint32_t>(), {}};
     info.command.resize(state.varint(kMaxTextBytes));
     for (std::string& word : info.command) word = state.text();
     info.is_branch_trace = (flags & kIsBranchTrace) != 0;
     info.clock = std::min(static_cast<FlowClock>(flags >> kClockShift & 3), FlowClock::kTicks);
 
+    if (part_ != nullptr) info.number = number;
     if (!images_.contains(number)) begin_image(number, info, index == 0 ? parent : 0);
     Image& image = images_[number];
     if (!image.sink || index < image.next_chunk) throw BadData("a process goes back in time");
     if (accesses_before > image.accesses) {
-      losses_.add(
-          "lost-accesses",
-          fmt::format("{}: {} of pid {} are lost, before offset {}", input_.name(),
-                      counted(accesses_before - image.accesses, "access"), info.pid, chunk.offset),
-          accesses_before - image.accesses);
+      losses_.add("lost-accesses",
+                  fmt::format("{}: {} of pid {} are lost, before offset {}", input_.name(),
+                              counted(accesses_before - image.accesses, "access"), info.pid,
+                              chunk.offset()),
+                  accesses_before - image.accesses);
     }
     const bool is_in_step = std::exchange(image.is_in_step, false) && index == image.next_chunk;
     has_accesses_ |= accesses > 0;
@@ -166,11 +160,13 @@ class Reader {
     image.accesses = accesses_before + accesses;
 
     image.has_had_events = false;
+    is_skipping_ = true;
     if (image.sink->wants_records()) {
       const bool with_records = !image.sink->pass_over(accesses);
       if (with_records && !is_in_step) restore(state, flags, image);
       decode(chunk, image, with_records, (flags & kHasPlaces) != 0);
       image.is_in_step = with_records;
+      is_skipping_ = !with_records;
       image.has_had_events = true;
     }
     if ((flags & kIsLast) == 0) return;
@@ -226,55 +222,49 @@ class Reader {
          {(flags & kMarkerIsOn) != 0 ? EventKind::kRecordingStart : EventKind::kRecordingStop});
   }
 
-  void decode(const Chunk& chunk, Image& image, bool with_records, bool has_places) {
+  void decode(Chunk& chunk, Image& image, bool with_records, bool has_places) {
     ExecutionSink& sink = *image.sink;
+    RecordDecoder& records = chunk.records();
     if (with_records) {
-      decoder_.start_chunk(section(chunk, kBlockIds), section(chunk, kValues));
-      SectionReader places(has_places ? section(chunk, kPlaces) : "", catalog_);
-      for (SectionReader blocks(section(chunk, kBlocks), catalog_); !blocks.empty();) {
+      if (!chunk.is_decoded())
+        records.start_chunk(chunk.section(kBlockIds), chunk.section(kValues));
+      SectionReader places(has_places ? chunk.section(kPlaces) : "", catalog_);
+      BlockId id = 0;
+      for (SectionReader blocks(chunk.section(kBlocks), catalog_); !blocks.empty();) {
         blocks.block(block_);
         if (has_places) places.places(block_);
-        sink.define(decoder_.add_block(block_), block_);
+        if (!chunk.is_decoded()) records.add_block(block_);
+        sink.define(++id, block_);
       }
     }
-    for (SectionReader events(section(chunk, kEvents), catalog_); !events.empty();) {
-      const uint64_t records = events.varint(with_records ? decoder_.remaining() : UINT64_MAX);
-      if (with_records) decoder_.execute(records, sink);
-      const auto kind = events.varint<uint32_t>();
-      if (kind == kSetStackEvent) {
-        events.stack(frames_);
-        sink.set_stack(frames_);
-        continue;
-      }
-      const bool has_caller = kind >= kHasCaller && kind < 2 * kHasCaller;
-      Event event = events.event(static_cast<EventKind>(has_caller ? kind - kHasCaller : kind));
-      if (has_caller) {
-        events.stack(frames_);
-        event.caller = frames_.empty() ? nullptr : frames_.data();
-      }
-      give(image, event);
+    for (SectionReader events(chunk.section(kEvents), catalog_); !events.empty();) {
+      const uint64_t before = events.varint(with_records ? records.remaining() : UINT64_MAX);
+      if (with_records) records.execute(before, sink);
+      const std::optional<Event> event = events.event(frames_);
+      event ? give(image, *event) : sink.set_stack(frames_);
     }
-    if (with_records) decoder_.execute(decoder_.remaining(), sink);
+    if (with_records) records.execute(records.remaining(), sink);
   }
 
   Input& input_;
   Catalog& catalog_;
   const Consumers& consumers_;
   Losses& losses_;
+  const Part* part_;
   ChunkScanner scanner_;
+  ChunkFeed feed_;
+  bool ended_;
+  bool is_skipping_ = false;
   ExecutionConsumer* consumer_ = nullptr;
   std::string metadata_;
   bool has_accesses_ = false;
   bool has_samples_ = false;
   bool has_timeline_ = false;
   bool has_branches_ = false;
-  bool ended_ = false;
   size_t live_ = 0;
   std::map<uint64_t, Image> images_;
   std::optional<AccessChunkReader> access_chunks_;
   std::optional<TimelineChunkReader> timeline_;
-  std::array<std::string, std::max<size_t>(kExecutionSections, kAccessSections)> buffers_;
-  RecordDecoder decoder_;
   Block block_;
   std::vector<Frame> frames_;
 };
@@ -286,8 +276,9 @@ bool is_recording(std::string_view head) {
   return is_cut_in_magic || head.starts_with(kMagic) || head.find(kSyncWord) != head.npos;
 }
 
-std::string read(Input& input, Catalog& catalog, const Consumers& consumers, Losses& losses) {
-  return Reader(input, catalog, consumers, losses).read();
+std::string read(Input& input, Catalog& catalog, const Consumers& consumers, Losses& losses,
+                 const ReadOptions& options) {
+  return Reader(input, catalog, consumers, losses, options).read();
 }
 
 }  // namespace footfall::ffr

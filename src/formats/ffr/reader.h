@@ -5,12 +5,17 @@
 #include <string_view>
 
 #include "base/input.h"
+#include "formats/ffr/parts.h"
 #include "formats/ffr/trace_chunks.h"
 #include "model/accesses.h"
 #include "model/execution.h"
 #include "model/losses.h"
 #include "model/samples.h"
 #include "model/timeline.h"
+
+namespace footfall {
+class Crew;
+}
 
 namespace footfall::ffr {
 
@@ -36,8 +41,15 @@ struct Consumers {
   std::function<void(const TracePart&)> hardware_trace{};
 };
 
+struct ReadOptions {
+  const Part* part = nullptr;  // otherwise the whole file
+  Crew* crew = nullptr;        // whose idle threads may work ahead
+  bool decodes_ahead = false;  // on records too, and not only on their compression
+};
+
 // Gives every sound chunk to its consumer, and notes the rest as losses, along with those that the
 // recording itself had. Returns the latest metadata. Throws if a cut file has no accesses.
-std::string read(Input& input, Catalog& catalog, const Consumers& consumers, Losses& losses);
+std::string read(Input& input, Catalog& catalog, const Consumers& consumers, Losses& losses,
+                 const ReadOptions& options = {});
 
 }  // namespace footfall::ffr

@@ -10,6 +10,7 @@ namespace footfall::ffr {
 namespace {
 constexpr size_t kStepWords = 1024;  // records are coded about this many words at a time
 constexpr size_t kGroupValues = 4;
+constexpr size_t kMostWordsAhead = 3 << 20;
 }  // namespace
 
 // The values of some records in one list, so that the loop that codes them need not care how many
@@ -133,30 +134,54 @@ void RecordDecoder::start_chunk(std::string_view numbers, std::string_view value
   entries_.assign(1, {});
   last_values_.clear();
   words_.resize(kStepWords + kMaxRecordWords);
+  steps_ahead_.clear();
+  next_step_ = records_ahead_ = 0;
 }
 
-BlockId RecordDecoder::add_block(const Block& block) {
+void RecordDecoder::add_block(const Block& block) {
   if (entries_.size() > kMaxChunkBlocks) throw BadData("a chunk has too many blocks");
   entries_.push_back({static_cast<uint32_t>(last_values_.size()), block.record_words});
   last_values_.resize(last_values_.size() + block.record_words - 1);
-  return entries_.size() - 1;
 }
 
 void RecordDecoder::execute(size_t records, ExecutionSink& sink) {
+  while (records > 0 && records_ahead_ > 0) {
+    const Step& step = steps_ahead_[next_step_++];
+    records -= step.records;
+    records_ahead_ -= step.records;
+    sink.execute({&words_ahead_[step.first_word], step.words});
+  }
   std::string_view numbers = numbers_.bytes(records * sizeof(uint16_t));
-  while (!numbers.empty()) sink.execute({words_.data(), decode(numbers)});
+  while (!numbers.empty()) sink.execute({words_.data(), decode(numbers, words_.data())});
 }
 
-size_t RecordDecoder::decode(std::string_view& numbers) {
+void RecordDecoder::decode_ahead(std::span<const size_t> stretches) {
+  words_ahead_.grow(kMostWordsAhead + kStepWords + kMaxRecordWords);
+  uint32_t used = 0;
+  for (const size_t records : stretches) {
+    std::string_view numbers = ByteReader(numbers_).bytes(records * sizeof(uint16_t));
+    while (!numbers.empty()) {
+      if (used >= kMostWordsAhead) return;
+      const size_t before = numbers.size();
+      const auto words = static_cast<uint32_t>(decode(numbers, &words_ahead_[used]));
+      const auto taken =
+          static_cast<uint32_t>(numbers_.bytes(before - numbers.size()).size() / sizeof(uint16_t));
+      steps_ahead_.push_back({taken, std::exchange(used, used + words), words});
+      records_ahead_ += taken;
+    }
+  }
+}
+
+size_t RecordDecoder::decode(std::string_view& numbers, uint64_t* const words) {
   size_t used = 0;
-  with_best_isa([this, &numbers, &used](auto) {
+  with_best_isa([this, &numbers, &used, words](auto) {
     const char* next = numbers.data();
     const char* const end = next + numbers.size();
     const char* value = value_;
     const char* const values_end = values_end_;
     const std::span<const Entry> entries = entries_;
     uint64_t* const last_values = last_values_.data();
-    uint64_t* out = words_.data();
+    uint64_t* out = words;
     for (const uint64_t* const full = out + kStepWords; next != end && out < full;) {
       uint16_t id = 0;
       std::memcpy(&id, next, sizeof id);
@@ -171,7 +196,7 @@ size_t RecordDecoder::decode(std::string_view& numbers) {
     }
     numbers = {next, end};
     value_ = value;
-    used = out - words_.data();
+    used = out - words;
   });
   return used;
 }

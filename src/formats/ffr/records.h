@@ -78,11 +78,15 @@ class RecordDecoder {
 
   void start_chunk(std::string_view numbers, std::string_view values);
 
-  // Returns its id.
-  BlockId add_block(const Block& block);
+  // Their ids count from 1.
+  void add_block(const Block& block);
 
-  size_t remaining() const { return numbers_.rest().size() / sizeof(uint16_t); }
+  size_t remaining() const { return records_ahead_ + numbers_.rest().size() / sizeof(uint16_t); }
   void execute(size_t records, ExecutionSink& sink);
+
+  // Does the work of the first calls of execute(), which will be for these numbers of records, as
+  // far as a bounded buffer holds it.
+  void decode_ahead(std::span<const size_t> stretches);
 
  private:
   struct Entry {
@@ -90,8 +94,14 @@ class RecordDecoder {
     uint32_t record_words = 0;
   };
 
-  // Takes from `numbers` until the buffer is full, and returns the words in it.
-  size_t decode(std::string_view& numbers);
+  struct Step {
+    uint32_t records = 0;
+    uint32_t first_word = 0;
+    uint32_t words = 0;
+  };
+
+  // Takes from `numbers` for one step, and returns how many words it wrote.
+  size_t decode(std::string_view& numbers, uint64_t* words);
 
   ByteReader numbers_{{}};
   const char* value_ = nullptr;
@@ -99,6 +109,10 @@ class RecordDecoder {
   std::vector<Entry> entries_;
   std::vector<uint64_t> last_values_;
   std::vector<uint64_t> words_;
+  ZeroedArray<uint64_t> words_ahead_;
+  std::vector<Step> steps_ahead_;
+  size_t next_step_ = 0;
+  size_t records_ahead_ = 0;
 };
 
 }  // namespace footfall::ffr

@@ -176,8 +176,21 @@ void SectionWriter::event(const Event& event) {
   text(event.text);
 }
 
-Event SectionReader::event(EventKind kind) {
-  return {kind, {varint(), varint(), varint(), varint()}, text()};
+std::optional<Event> SectionReader::event(std::vector<Frame>& frames) {
+  const auto kind = varint<uint32_t>();
+  if (kind == kSetStackEvent) {
+    stack(frames);
+    return std::nullopt;
+  }
+  const bool has_caller = kind >= kHasCaller && kind < 2 * kHasCaller;
+  Event event{static_cast<EventKind>(has_caller ? kind - kHasCaller : kind),
+              {varint(), varint(), varint(), varint()},
+              text()};
+  if (has_caller) {
+    stack(frames);
+    event.caller = frames.empty() ? nullptr : frames.data();
+  }
+  return event;
 }
 
 }  // namespace footfall::ffr

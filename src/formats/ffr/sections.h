@@ -55,6 +55,20 @@ Entry numbered(ByteReader& in, std::vector<Entry>& entries, Define define) {
   return entries[number];
 }
 
+// How the kState section of a kExecution chunk starts.
+struct ChunkState {
+  uint64_t image = 0;
+  uint64_t index = 0;  // among the image's chunks
+  uint32_t flags = 0;
+  uint64_t accesses_before = 0;
+  uint64_t accesses = 0;
+  uint64_t parent_plus_1 = 0;
+
+  static ChunkState read(ByteReader& in) {
+    return {in.varint(), in.varint(), in.varint<uint32_t>(), in.varint(), in.varint(), in.varint()};
+  }
+};
+
 // Every method throws BadData.
 class SectionReader : public ByteReader {
  public:
@@ -63,8 +77,9 @@ class SectionReader : public ByteReader {
   void block(Block& block);
   void places(Block& block);
   void stack(std::vector<Frame>& frames);
-  // Its text lives as long as the section.
-  Event event(EventKind kind);
+  // An entry of the kEvents section, after its number of records. It is either an event, whose text
+  // lives as long as the section and whose caller is in `frames`, or else a whole stack.
+  std::optional<Event> event(std::vector<Frame>& frames);
   std::string name();
   FunctionId function();
   LineId line();

@@ -35,8 +35,8 @@ struct TagBatch {
 
 class Tokeniser {
  public:
-  Tokeniser(Input& input, Conveyor<TagBatch>::Stage consume)
-      : input_(input), batches_(8, {std::move(consume)}, 1) {
+  Tokeniser(Input& input, Conveyor<TagBatch>::Consume consume)
+      : input_(input), batches_(8, std::move(consume)) {
     xmlSAXHandler handler{};
     handler.initialized = XML_SAX2_MAGIC;
     handler.startElementNs = [](void* self, Text name, Text, Text, int, Text*, int count, int,

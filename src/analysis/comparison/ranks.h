@@ -1,0 +1,46 @@
+// The ranks of one parallel job, side by side.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace footfall {
+
+// One rank's recording.
+struct RankRow {
+  uint32_t rank = 0;
+  std::optional<uint32_t> job_size;
+  uint32_t input = 0;
+  std::string file;
+  std::optional<int> exit_status;
+  std::vector<std::pair<std::string, uint64_t>> counts;
+
+  // 0 if it has no such count.
+  uint64_t count(const std::string& name) const;
+  void add(const std::string& name, uint64_t more);
+};
+
+struct RankSpread {
+  std::string name;
+  uint64_t total = 0;
+  uint64_t min = 0;
+  double median = 0;
+  double mean = 0;
+  uint64_t max = 0;
+  uint32_t min_rank = 0;  // the lowest of those that have it
+  uint32_t max_rank = 0;
+};
+
+struct RankReport {
+  std::vector<RankRow> rows;  // by rank
+  std::vector<RankSpread> spread;
+  std::vector<std::string> notes;  // on ranks that are missing, repeated or failed
+};
+
+// Nothing unless the rows are of at least two ranks. `inputs` counts those with no rank too.
+std::optional<RankReport> compare_ranks(std::vector<RankRow> rows, size_t inputs);
+
+}  // namespace footfall

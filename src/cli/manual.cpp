@@ -1,0 +1,206 @@
+// Writes the man page and the shells' completions, as footfall is built.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/command_line.h"
+#include "metadata/run_metadata.h"
+
+namespace footfall::cli {
+
+namespace {
+
+std::string escaped(std::string_view text, std::string_view special) {
+  std::string out;
+  for (const char c : text)
+    out += special.find(c) != special.npos ? std::string{'\\', c} : std::string{c};
+  return out;
+}
+
+std::string roff(std::string_view text) { return "\\&" + escaped(text, "\\-"); }
+
+// The words that an option takes, if its value's name lists them.
+std::string choices_of(const Option& option) {
+  std::string words = option.value_name.find('|') != std::string::npos ? option.value_name : "";
+  std::ranges::replace(words, '|', ' ');
+  return words;
+}
+
+bool takes_path(const Option& option) {
+  return std::ranges::count(split("FILE DIR PREFIX PATH PATH=TIME", ' '), option.value_name) > 0;
+}
+
+std::string man_page(const Tool& tool) {
+  std::string out = fmt::format(R"(.TH FOOTFALL 1 "" "footfall {}" "User Commands"
+.SH NAME
+footfall \- {}
+.SH SYNOPSIS
+.B footfall
+.I COMMAND
+.RI [ options ]
+.SH DESCRIPTION
+footfall watches every memory access of an unmodified program, and says which line and which data
+structure miss the cache, and why.
+It also counts events, reads and records sampled profiles, puts kernel and application on one
+timeline, and traces branches.
+.PP
+.EX
+{}
+.EE
+)",
+                                footfall_version(), tool.summary, roff(tool.examples));
+  for (const auto& command : tool.commands) {
+    const CommandInfo info = command->info();
+    out += fmt::format(".SH footfall {}\n{}.\n.PP\n.B footfall {}\n{}\n", info.name,
+                       roff(info.summary), info.name, roff(info.usage));
+    std::string group;
+    for (const Option& option : command->options()) {
+      if (option.group != std::exchange(group, option.group)) out += ".SS " + roff(group) + "\n";
+      out += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n",
+                         roff(fmt::format("{}", fmt::join(split(option.names, ','), ", "))),
+                         roff(option.value_name), roff(option.help));
+    }
+    out += ".SS Examples\n.EX\n";
+    for (const std::string_view line : split(info.examples, '\n')) out += roff(line) + "\n";
+    out += ".EE\n";
+  }
+  return out + R"(.SH EXIT STATUS
+A command that runs a program exits with that program's status; with 125 if footfall itself fails,
+126 if the program cannot be run, and 127 if it is not found.
+Any other exits with 0, with 1 if it fails, and with 2 if it was called wrongly.
+.B diff
+exits with 3 if a gate is exceeded.
+.SH SEE ALSO
+The whole manual is in
+.I share/doc/footfall
+under the prefix where footfall is installed.
+.PP
+.BR perf (1),
+.BR valgrind (1)
+)";
+}
+
+std::string bash_completion(const Tool& tool) {
+  std::string names;
+  std::string commands;
+  std::string values;
+  for (const auto& command : tool.commands) {
+    const CommandInfo info = command->info();
+    std::string flags = "--help";
+    for (const Option& option : command->options()) {
+      for (const std::string_view name : split(option.names, ',')) {
+        flags += fmt::format(" {}", name);
+        if (!option.value_name.empty() && !takes_path(option))
+          values +=
+              fmt::format("    '{} {}') words='{}' ;;\n", info.name, name, choices_of(option));
+      }
+    }
+    names += info.name + " ";
+    commands += fmt::format("    {}) flags='{}' ;;\n", info.name, flags);
+  }
+  return fmt::format(R"sh(# bash completion for footfall
+_footfall() {{
+  local word=${{COMP_WORDS[COMP_CWORD]}} flags='' words='' i
+  COMPREPLY=()
+  for ((i = 2; i < COMP_CWORD; i++)); do
+    [[ ${{COMP_WORDS[i]}} == -- ]] || continue
+    ((i + 1 < COMP_CWORD)) || [[ $word == */* ]] || mapfile -t COMPREPLY < <(compgen -c -- "$word")
+    return
+  done
+  case ${{COMP_WORDS[1]}} in
+{}  esac
+  case "${{COMP_WORDS[1]}} ${{COMP_WORDS[COMP_CWORD - 1]}}" in
+{}    *)
+      if ((COMP_CWORD == 1)); then words='{}--help --version'
+      elif [[ $word == -* ]]; then words=$flags
+      else return; fi ;;
+  esac
+  compopt +o default 2>/dev/null
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
+}}
+complete -o default -F _footfall footfall
+)sh",
+                     commands, values, names);
+}
+
+std::string zsh_completion(const Tool& tool) {
+  std::string names;
+  std::string cases;
+  for (const auto& command : tool.commands) {
+    const CommandInfo info = command->info();
+    names += " \\\n    " + shell_words({info.name + ":" + info.summary});
+    cases += fmt::format("  {}) _arguments -S '--help[Show the options]'", info.name);
+    for (const Option& option : command->options()) {
+      const std::string choices = choices_of(option);
+      const std::string value = option.value_name.empty()
+                                    ? ""
+                                    : fmt::format(":{}:{}", option.value_name,
+                                                  takes_path(option) ? "_files"
+                                                  : choices.empty()  ? " "
+                                                                     : "(" + choices + ")");
+      for (const std::string_view name : split(option.names, ','))
+        cases += " \\\n    " +
+                 shell_words({fmt::format("*{}[{}]{}", name, escaped(option.help, "[]:"), value)});
+    }
+    cases +=
+        info.runs_program ? " \\\n    '*::program:_normal' ;;\n" : " \\\n    '*:input:_files' ;;\n";
+  }
+  return fmt::format(R"(#compdef footfall
+if (( CURRENT == 2 )); then
+  local -a names
+  set -A names{}
+  _describe command names
+  return
+fi
+shift words
+(( CURRENT-- ))
+case $words[1] in
+{}esac
+)",
+                     names, cases);
+}
+
+std::string fish_completion(const Tool& tool) {
+  std::string out;
+  for (const auto& command : tool.commands) {
+    const CommandInfo info = command->info();
+    out += fmt::format("complete -c footfall -n __fish_use_subcommand -f -a {} -d '{}'\n",
+                       info.name, escaped(info.summary, "'\\"));
+    for (const Option& option : command->options()) {
+      out += fmt::format("complete -c footfall -n '__fish_seen_subcommand_from {}'", info.name);
+      for (const std::string_view name : split(option.names, ','))
+        out += name.starts_with("--") ? fmt::format(" -l {}", name.substr(2))
+                                      : fmt::format(" -s {}", name.substr(1));
+      if (!option.value_name.empty())
+        out += takes_path(option) ? " -r" : " -x -a '" + choices_of(option) + "'";
+      out += fmt::format(" -d '{}'\n", escaped(option.help, "'\\"));
+    }
+  }
+  return out;
+}
+
+}  // namespace
+
+}  // namespace footfall::cli
+
+// Its arguments are where to write those four.
+int main(int argc, char** argv) {
+  using namespace footfall::cli;
+  try {
+    int next = 1;
+    for (const auto write : {man_page, bash_completion, zsh_completion, fish_completion}) {
+      if (next == argc) return kWrongCall;
+      const std::filesystem::path path = argv[next++];
+      std::filesystem::create_directories(path.parent_path());
+      footfall::replace_file(path, write(footfall_tool()));
+    }
+    return 0;
+  } catch (const std::exception& error) {
+    say(error.what());
+    return kFailure;
+  }
+}
