@@ -14,13 +14,14 @@ from branches import branch_cost, pt_speed
 from causes import allocation_speed, mends
 from measuring import MEGABYTE, measure, medians
 from profiles import recording_cost, report_speed, xml_speed
+from scale import estimate_error, jobs_speed, long_recording, rank_costs, start_up
 from timelines import call_cost, ctf_speed
 from traces import trace_speed
 from workloads import Workload, prepare
 
 
 # By way of running: the greatest geometric mean of its ratios to cachegrind.
-TARGETS = {"run": 1.25, "--basic": 1.0, "record": 0.6}
+TARGETS = {"run": 1.0, "--basic": 0.75, "record": 0.6}
 
 
 def compare(footfall: str, workload: Workload, folder: Path, repeat: int) -> dict[str, float]:
@@ -88,7 +89,8 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME",
                         help="a workload (gzip...), allocations, mends, memory, reuse, traces, counters, sampling,"
-                             " perf-data, xctrace, ctf, calls, branches or pt")
+                             " perf-data, xctrace, ctf, calls, branches, pt, start, jobs, estimate or ranks;"
+                             " or long, which runs only if it is named")
     options = parser.parse_args()
     footfall, programs = str(options.build / "bin" / "footfall"), options.build / "bench"
 
@@ -127,6 +129,16 @@ def main() -> None:
             branch_cost(footfall, workloads, folder, options.repeat)
         if wanted("pt"):
             pt_speed(footfall, programs, workloads[:5], folder, options.repeat)
+        if wanted("start"):
+            start_up(footfall)
+        if wanted("jobs"):
+            jobs_speed(footfall, workloads, folder, options.repeat)
+        if wanted("estimate"):
+            estimate_error(footfall, workloads, folder)
+        if wanted("ranks"):
+            rank_costs(footfall, workloads, folder)
+        if "long" in (options.only or []):
+            long_recording(footfall, workloads, folder)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ namespace {
 
 // Each share costs some milliseconds to set up and add, and cutting a recording a read for each of
 // its chunks. Many inputs are shares enough as they are.
-constexpr uint64_t kLeastShareAccesses = 1'000'000;
+constexpr uint64_t kLeastShareAccesses = 2'000'000;
 constexpr size_t kMostShares = 1024;
 constexpr size_t kMostInputsToCut = 16;
 

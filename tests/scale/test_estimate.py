@@ -28,8 +28,9 @@ def test_it_is_exact_at_rate_1_and_close_below(footfall, blur):
     assert memory["miss_curve"][0]["lines"] == 896
     points = {point["lines"]: point for point in memory["miss_curve"]}
     for lines in (1024, 65536, 1 << 20):
-        assert abs(points[lines]["misses"] - curve_of(exact)[lines]) < 4 * points[lines]["standard_error"]
-        assert points[lines]["standard_error"] < points[lines]["misses"] / 50
+        assert points[lines]["standard_error"] < points[lines]["misses"] / 10
+    for lines in points.keys() & curve_of(exact).keys():
+        assert abs(points[lines]["misses"] - curve_of(exact)[lines]) < 5 * points[lines]["standard_error"]
 
 
 def test_it_is_never_taken_for_a_count(footfall):

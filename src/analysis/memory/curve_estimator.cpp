@@ -39,6 +39,30 @@ std::vector<uint64_t> estimated_sizes(const MemoryConfig& config, double rate) {
   return sizes;
 }
 
+using EstimatedCurve = std::vector<EstimateReport::Point>;
+
+double misses_between(const EstimatedCurve& curve, double lines) {
+  const auto after = std::ranges::upper_bound(curve, lines, {}, &EstimateReport::Point::lines);
+  if (after == curve.begin()) return static_cast<double>(after->misses);
+  if (after == curve.end()) return static_cast<double>(after[-1].misses);
+  const auto from = static_cast<double>(after[-1].lines);
+  return std::lerp(static_cast<double>(after[-1].misses), static_cast<double>(after->misses),
+                   (lines - from) / (static_cast<double>(after->lines) - from));
+}
+
+// The sample also gets its distances a little wrong, and so can put a cliff on the wrong side of a
+// size. That part of the error is what the curve changes within the error of the size.
+void add_error_of_sizes(EstimatedCurve& curve, double rate) {
+  for (EstimateReport::Point& point : curve) {
+    const auto lines = static_cast<double>(point.lines);
+    const auto misses = static_cast<double>(point.misses);
+    const double two_errors = 2 * std::sqrt(lines * (1 - rate) / rate);
+    const double change = std::max(misses_between(curve, lines - two_errors) - misses,
+                                   misses - misses_between(curve, lines + two_errors));
+    point.standard_error = std::llround(std::hypot(point.standard_error, change / 2));
+  }
+}
+
 }  // namespace
 
 class CurveEstimator::Sink final : public AccessSink {
@@ -177,11 +201,12 @@ EstimateReport summarise(const MemoryConfig& config, double rate, const Estimate
     report.miss_curve.push_back({sizes[reached - 1], scaled(sum), scaled(error)});
   }
   std::ranges::reverse(report.miss_curve);
+  add_error_of_sizes(report.miss_curve, rate);
 
   // Up to the first power of two that holds the footprint and every reuse, and then the caches.
   const uint64_t cold = report.miss_curve.empty() ? 0 : report.miss_curve.back().misses;
   bool has_ended = false;
-  std::vector<EstimateReport::Point> kept;
+  EstimatedCurve kept;
   for (const EstimateReport::Point& point : report.miss_curve) {
     const auto is_its_size = [&](const CacheShape& cache) {
       return cache.size_bytes / config.line_bytes == point.lines;

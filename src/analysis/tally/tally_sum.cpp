@@ -10,19 +10,53 @@ namespace {
 struct Names {
   std::vector<Function> functions;
   std::vector<SourceLine> lines;
-  std::vector<Site> sites;  // by half the id
   std::vector<std::pair<ObjectName, ObjectSize>> objects;
   bool are_objects_full = false;
 };
 
+// The counts by site, of only those that have accesses: about one in four.
+struct BusySites {
+  std::vector<std::pair<SiteId, Site>> sites;
+  std::vector<uint64_t> accesses;
+  std::vector<MissCounts> misses;  // of each level, and then of the TLB
+  std::vector<CauseCounts::Causes> causes;
+  std::vector<uint64_t> used_parts;
+  std::vector<Steps> steps;
+};
+
+BusySites busy_sites(const Catalog& catalog, const MemoryTally& tally) {
+  const auto& [accesses, caches, locality] = tally.memory;
+  const CauseCounts& causes = tally.causes;
+  BusySites busy;
+  for (SiteId id = 0; id < accesses.sites.size(); ++id) {
+    if (accesses.sites[id].accesses == 0) continue;
+    busy.sites.emplace_back(id, catalog.site(id));
+    busy.accesses.push_back(accesses.sites[id].accesses);
+    if (causes.groups == 0) continue;
+    for (size_t group = 0; group < causes.groups; ++group)
+      busy.causes.push_back(causes.site_causes[id * causes.groups + group]);
+    busy.used_parts.push_back(causes.used_parts[id + 1]);
+    busy.steps.push_back(id < causes.steps.size() ? causes.steps[id] : Steps{});
+  }
+  for (size_t level = 0; level <= caches.levels.size(); ++level) {
+    const MissCounts& all = level < caches.levels.size() ? caches.levels[level] : caches.tlb;
+    MissCounts& kept = busy.misses.emplace_back(MissCounts{{}, all.writebacks});
+    for (const auto& [id, site] : busy.sites) kept.by_site.push_back(all.by_site[id]);
+  }
+  return busy;
+}
+
+// What goes as it is.
+template <class Memory, class Causes>
+auto other_counts(Memory& memory, Causes& causes) {
+  return std::tie(memory.accesses.images, memory.accesses.threads, memory.accesses.has_instructions,
+                  memory.locality, causes.groups, causes.path_misses, causes.objects,
+                  causes.shared_lines, causes.heat, causes.heat_image, causes.heat_touches);
+}
+
 template <class Sums>
 void add_each(Sums& sums, const Sums& more) {
   for (size_t i = 0; i < sums.size(); ++i) sums[i] += more[i];
-}
-
-template <class T>
-void lengthen(std::vector<T>& list, size_t size) {
-  if (list.size() < size) list.resize(size);
 }
 
 }  // namespace
@@ -34,19 +68,21 @@ void pack_tally(ByteWriter& out, const Catalog& catalog, const MemoryTally& tall
     names.functions.push_back(catalog.function(FunctionId{id}));
   for (uint32_t id = 0; id < catalog.line_count(); ++id)
     names.lines.push_back(catalog.line(LineId{id}));
-  for (SiteId id = 0; id < catalog.site_count(); id += 2) names.sites.push_back(catalog.site(id));
   for (ObjectId id = 0; id < context.objects.count(); ++id)
     names.objects.emplace_back(context.objects.name(id), context.objects.size(id));
   names.are_objects_full = context.objects.is_full();
-  pack(out, names, context.calls.nodes, context.stints, context.dependences, tally.memory,
-       tally.causes, tally.regions);
+  pack(out, names, busy_sites(catalog, tally), context.calls.nodes, context.stints,
+       context.dependences, tally.regions);
+  std::apply([&](const auto&... counts) { pack(out, counts...); },
+             other_counts(tally.memory, tally.causes));
 }
 
 // One tally on its way into the sum.
 class TallySum::Part {
  public:
   Part(ByteReader& in, TallySum& owner) : owner_(owner), sum_(owner.tally_) {
-    unpack(in, names_, nodes_, stints_, dependences_, memory_, causes_, regions_);
+    unpack(in, names_, busy_, nodes_, stints_, dependences_, regions_);
+    std::apply([&](auto&... counts) { unpack(in, counts...); }, other_counts(memory_, causes_));
   }
 
   void add() {
@@ -74,12 +110,10 @@ class TallySum::Part {
     for (const SourceLine& line : names_.lines) lines.push_back(catalog.intern(line));
     for (const auto& [name, size] : names_.objects)
       objects_.push_back(sum_.context.objects.merge(name, size, names_.are_objects_full));
-    for (SiteId id = 0; id < memory_.accesses.sites.size(); ++id) {
-      if (memory_.accesses.sites[id].accesses == 0) continue;
-      Site site = names_.sites.at(id / 2);
+    for (auto [id, site] : busy_.sites) {
       site.place = {ours(site.place.function), lines.at(static_cast<size_t>(site.place.line))};
       site.object = objects_.at(site.object);
-      sites_.emplace_hint(sites_.end(), id, catalog.intern(site, is_write(id)));
+      sites_.push_back(catalog.intern(site, is_write(id)));
     }
   }
 
@@ -104,19 +138,20 @@ class TallySum::Part {
 
   void add_sites() {
     const size_t count = owner_.catalog_.site_count();
-    const auto add_misses = [&](MissCounts& sums, const MissCounts& more) {
-      sums.writebacks += more.writebacks;
+    auto& [accesses, caches, locality] = sum_.memory;
+    accesses.sites.resize(count);
+    for (size_t i = 0; i < sites_.size(); ++i)
+      accesses.sites[sites_[i]].accesses += busy_.accesses.at(i);
+    const size_t levels = busy_.misses.size() - 1;
+    if (levels == 0) return;  // it is a sum of nothing
+    caches.levels.resize(levels);
+    for (size_t level = 0; level <= levels; ++level) {
+      MissCounts& sums = level < levels ? caches.levels[level] : caches.tlb;
+      sums.writebacks += busy_.misses[level].writebacks;
       sums.by_site.resize(count);
-      for (const auto& [from, to] : sites_) sums.by_site[to] += more.by_site.at(from);
-    };
-    MemoryCounts& all = sum_.memory;
-    all.accesses.sites.resize(count);
-    for (const auto& [from, to] : sites_)
-      all.accesses.sites[to].accesses += memory_.accesses.sites[from].accesses;
-    lengthen(all.caches.levels, memory_.caches.levels.size());
-    for (size_t level = 0; level < memory_.caches.levels.size(); ++level)
-      add_misses(all.caches.levels[level], memory_.caches.levels[level]);
-    add_misses(all.caches.tlb, memory_.caches.tlb);
+      for (size_t i = 0; i < sites_.size(); ++i)
+        sums.by_site[sites_[i]] += busy_.misses[level].by_site.at(i);
+    }
   }
 
   // Before add_images().
@@ -127,21 +162,21 @@ class TallySum::Part {
     all.site_causes.resize(sites * groups);
     all.used_parts.resize(sites + 1);
     all.steps.resize(sites);
-    lengthen(causes_.steps, memory_.accesses.sites.size());
-    for (const auto& [from, to] : sites_) {
+    for (size_t from = 0; from < sites_.size(); ++from) {
+      const SiteId to = sites_[from];
       for (size_t group = 0; group < groups; ++group) {
         CauseCounts::Causes& sums = all.site_causes[to * groups + group];
-        const CauseCounts::Causes& more = causes_.site_causes.at(from * groups + group);
+        const CauseCounts::Causes& more = busy_.causes.at(from * groups + group);
         add_each(sums.cold, more.cold);
         add_each(sums.conflict, more.conflict);
         add_each(sums.sharp_conflict, more.sharp_conflict);
       }
-      all.used_parts[to + 1] += causes_.used_parts.at(from + 1);
-      all.steps[to] = std::max(all.steps[to], causes_.steps[from]);
+      all.used_parts[to + 1] += busy_.used_parts.at(from);
+      all.steps[to] = std::max(all.steps[to], busy_.steps.at(from));
     }
 
     all.path_misses.resize(sum_.context.calls.nodes.size() * groups);
-    lengthen(causes_.path_misses, paths_.size() * groups);
+    causes_.path_misses.resize(paths_.size() * groups);
     for (size_t i = 0; i < paths_.size() * groups; ++i)
       add_each(all.path_misses[paths_[i / groups] * groups + i % groups], causes_.path_misses[i]);
 
@@ -158,7 +193,9 @@ class TallySum::Part {
   void add_sharing() {
     std::vector<Stint>& stints = sum_.context.stints;
     for (LineWriter writer : causes_.shared_lines) {
-      writer.site = sites_.at(writer.site);
+      const auto busy =
+          std::ranges::lower_bound(busy_.sites, writer.site, {}, &std::pair<SiteId, Site>::first);
+      writer.site = sites_.at(busy - busy_.sites.begin());
       writer.path = paths_.at(writer.path);
       writer.stint += stints.size();
       sum_.causes.shared_lines.push_back(writer);
@@ -199,6 +236,7 @@ class TallySum::Part {
   MemoryTally& sum_;
 
   Names names_;
+  BusySites busy_;
   std::vector<CallTree::Node> nodes_;
   std::vector<Stint> stints_;
   Dependences dependences_;
@@ -210,7 +248,7 @@ class TallySum::Part {
   std::vector<FunctionId> functions_;
   std::vector<ObjectId> objects_;
   std::vector<PathId> paths_;
-  std::map<SiteId, SiteId> sites_;  // only of those with accesses
+  std::vector<SiteId> sites_;  // in the order of the busy ones
 };
 
 void TallySum::add(ByteReader& in) { Part(in, *this).add(); }
