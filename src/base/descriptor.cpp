@@ -1,6 +1,7 @@
 #include "base/descriptor.h"
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -24,6 +25,13 @@ void write_all(int fd, std::string_view bytes, std::string_view name) {
     } else if (errno != EINTR) {
       throw_errno("cannot write " + std::string(name));
     }
+  }
+}
+
+void allow_many_open_files() {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
   }
 }
 

@@ -28,4 +28,7 @@ class Descriptor {
 // Throws "cannot write <name>: <cause>".
 void write_all(int fd, std::string_view bytes, std::string_view name);
 
+// Raises this process's limit as far as it may. Programs that it starts later inherit that.
+void allow_many_open_files();
+
 }  // namespace footfall

@@ -87,6 +87,7 @@ void BranchRecording::add_options(Options& options) {
       [this](const std::string& value) {
         wants_hardware_ = parse_choice("--engine", value, {"pt", "valgrind"}) == 0;
       });
+  options.back().choices = {"pt", "valgrind"};
   add("--prefix", "PREFIX", "Write simple-pt's files; a .ffr only with -o",
       [this](const std::string& value) { branches_.prefix = own_output(value, true); });
   add("--dont-dump", "", "Write no trace");

@@ -22,20 +22,16 @@ class BranchesCommand final : public Command {
 
   std::vector<Option> options() override {
     Options options = {
-        {"Output", "--view", "WHAT", "calls (the default), instructions, packets or summary",
-         [this](const std::string& value) {
-           listing_.view = static_cast<BranchView>(
-               parse_choice("--view", value, {"calls", "instructions", "packets", "summary"}));
-         }},
+        choice_option<BranchView>(
+            {"Output", "--view", "WHAT", "calls (the default), instructions, packets or summary"},
+            {"calls", "instructions", "packets", "summary"}, listing_.view),
         {"Output", "--last", "N", "Only the last N lines, as on the way to a crash",
          [this](const std::string& value) { listing_.last = count_of("--last", value, 1); }},
         {"Output", "-o,--output", "FILE", "Write a file, in --format whatever its name",
          [this](const std::string& path) { path_ = path; }},
-        {"Output", "--format", "FORMAT", "text (the default), json or csv",
-         [this](const std::string& value) {
-           listing_.format = static_cast<BranchListingOptions::Format>(
-               parse_choice("--format", value, {"text", "json", "csv"}));
-         }},
+        choice_option<BranchListingOptions::Format>(
+            {"Output", "--format", "FORMAT", "text (the default), json or csv"},
+            {"text", "json", "csv"}, listing_.format),
         {"Output", "--absolute-time", "", "Do not subtract the first time",
          [this](const std::string&) { listing_.has_absolute_times = true; }},
         {"Output", "--ticks", "", "Give Intel PT's times as it counts them",

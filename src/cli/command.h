@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace footfall::cli {
@@ -14,7 +15,8 @@ struct Option {
   std::string value_name;  // empty for a flag
   std::string help;
   // Called for each use, in order. Throws UsageError.
-  std::function<void(const std::string& value)> take;
+  std::function<void(const std::string& value)> take{};
+  std::vector<std::string_view> choices{};  // the only values that it takes, if there are few
 };
 
 struct CommandInfo {

@@ -36,10 +36,9 @@ size_t parse_choice(std::string_view option, const std::string& value,
 void add_report_options(Options& options, Outputs& outputs,
                         const std::vector<std::string_view>& formats) {
   options.push_back(
-      {"Output", "--format", fmt::format("{}", fmt::join(formats, "|")),
-       "The format, where no file suffix gives it", [&outputs, formats](const std::string& value) {
-         outputs.format = static_cast<Format>(parse_choice("--format", value, formats));
-       }});
+      choice_option<Format>({"Output", "--format", fmt::format("{}", fmt::join(formats, "|")),
+                             "The format, where no file suffix gives it"},
+                            formats, outputs.format));
   options.push_back({"Output", "--top", "N", "Rows of each table (text: 4; JSON: all)",
                      [&](const std::string& value) { outputs.top = count_of("--top", value); }});
 }
@@ -71,8 +70,12 @@ void add_cache_options(Options& options, AnalysisOptions& analysis) {
 
 void add_input_options(Options& options, AnalysisOptions& analysis) {
   options.push_back(
-      {"Input", "--input-format", "NAME", "If content cannot tell: din, ramulator, text-hex...",
-       [&](const std::string& value) { analysis.input_format = parse_input_format(value); }});
+      {"Input",
+       "--input-format",
+       "NAME",
+       "If content cannot tell: din, ramulator, text-hex...",
+       [&](const std::string& value) { analysis.input_format = parse_input_format(value); },
+       {kInputFormatNames.begin(), kInputFormatNames.end()}});
   options.push_back(jobs_option(analysis, "Input"));
 }
 
@@ -135,11 +138,9 @@ void add_profile_options(Options& options, ProfileOptions& profile) {
   options.push_back({kGroup, "-e,--event", "NAME", "The event, or counter, to weigh by",
                      [&](const std::string& value) { profile.event = value; }});
   add_binary_options(options, kGroup, profile.binaries);
-  options.push_back({kGroup, "--leaf-addresses", "HOW", "xctrace's: auto (default), keep, correct",
-                     [&](const std::string& value) {
-                       profile.leaves = static_cast<xctrace::LeafRule>(
-                           parse_choice("--leaf-addresses", value, {"auto", "keep", "correct"}));
-                     }});
+  options.push_back(choice_option<xctrace::LeafRule>(
+      {kGroup, "--leaf-addresses", "HOW", "xctrace's: auto (default), keep, correct"},
+      {"auto", "keep", "correct"}, profile.leaves));
 }
 
 void add_timeline_options(Options& options, TimelineOptions& timeline) {
@@ -177,11 +178,9 @@ void add_filter_options(Options& options, Selection& selection) {
 }
 
 Option environment_option(EnvironmentPolicy& policy) {
-  return {"Program", "--env", "WHICH", "Variables to keep: minimal (default), safe, all",
-          [&](const std::string& value) {
-            policy = static_cast<EnvironmentPolicy>(
-                parse_choice("--env", value, {"minimal", "safe", "all"}));
-          }};
+  return choice_option<EnvironmentPolicy>(
+      {"Program", "--env", "WHICH", "Variables to keep: minimal (default), safe, all"},
+      {"minimal", "safe", "all"}, policy);
 }
 
 void add_program_options(Options& options, RunRequest& request) {

@@ -33,6 +33,16 @@ void add_program_options(Options& options, RunRequest& request);
 size_t parse_choice(std::string_view option, const std::string& value,
                     const std::vector<std::string_view>& choices);
 
+// `option`, made to take one of `choices` and keep its index in `target` as a `Value`.
+template <class Value, class Target>
+Option choice_option(Option option, const std::vector<std::string_view>& choices, Target& target) {
+  option.choices = choices;
+  option.take = [name = option.names, choices, &target](const std::string& value) {
+    target = static_cast<Value>(parse_choice(name, value, choices));
+  };
+  return option;
+}
+
 // Has warnings and progress go to standard error.
 void connect_to_terminal(AnalysisOptions& analysis, const Outputs& outputs);
 

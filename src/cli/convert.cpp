@@ -26,13 +26,10 @@ class ConvertCommand final : public FileCommand {
   }
 
   std::vector<Option> options() override {
-    Options options = {
-        {"Output", "--to", "FORMAT", "One of those below",
-         [this](const std::string& value) {
-           format_ = static_cast<OutputFormat>(
-               parse_choice("--to", value, {kOutputFormatNames.begin(), kOutputFormatNames.end()}));
-         }},
-        output_option("The file to write (default: standard output)")};
+    Options options = {choice_option<OutputFormat>(
+                           {"Output", "--to", "FORMAT", "One of those below"},
+                           {kOutputFormatNames.begin(), kOutputFormatNames.end()}, format_),
+                       output_option("The file to write (default: standard output)")};
     add_source_options(options);
     options.push_back(sideband_option("Input", analysis().branches));
     add_cache_options(options, analysis());

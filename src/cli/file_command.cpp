@@ -20,18 +20,20 @@ const std::string& FileCommand::checked(const std::string& path, const Sources& 
 }
 
 Option FileCommand::output_option(std::string help) {
-  return {"Output", "-o,--output", "FILE", std::move(help),
-          [this](const std::string& path) { output_ = path; }};
+  return {
+      "Output", "-o,--output", "FILE", std::move(help), [this](const std::string& path) {
+        if (output_)
+          say("warning: only one file is written, so the last -o takes the place of " + *output_);
+        output_ = path;
+      }};
 }
 
 void FileCommand::add_listing_options(Options& options, Listing& listing) {
   constexpr uint64_t kMostIndent = 64;
   options.push_back(output_option("Write a file, in --format whatever its name"));
-  options.push_back({"Output", "--format", "FORMAT", "summary (the default), json or csv",
-                     [&](const std::string& value) {
-                       listing.format = static_cast<ListingFormat>(
-                           parse_choice("--format", value, {"summary", "json", "csv"}));
-                     }});
+  options.push_back(choice_option<ListingFormat>(
+      {"Output", "--format", "FORMAT", "summary (the default), json or csv"},
+      {"summary", "json", "csv"}, listing.format));
   options.push_back({"Output", "--indent", "N", "Spaces for each level of JSON (default: 2)",
                      [&](const std::string& value) {
                        listing.indent = count_of("--indent", value, 0, kMostIndent);

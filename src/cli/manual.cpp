@@ -23,11 +23,8 @@ std::string escaped(std::string_view text, std::string_view special) {
 
 std::string roff(std::string_view text) { return "\\&" + escaped(text, "\\-"); }
 
-// The words that an option takes, if its value's name lists them.
 std::string choices_of(const Option& option) {
-  std::string words = option.value_name.find('|') != std::string::npos ? option.value_name : "";
-  std::ranges::replace(words, '|', ' ');
-  return words;
+  return fmt::format("{}", fmt::join(option.choices, " "));
 }
 
 bool takes_path(const Option& option) {

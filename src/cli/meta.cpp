@@ -26,11 +26,9 @@ class MetaCommand final : public Command {
                if (output_) throw UsageError("only one file can be written");
                output_ = path;
              }},
-            {"Output", "--env", "WHICH", "minimal, safe (default: hides credentials) or all",
-             [this](const std::string& value) {
-               policy_ = static_cast<EnvironmentPolicy>(
-                   parse_choice("--env", value, {"minimal", "safe", "all"}));
-             }}};
+            choice_option<EnvironmentPolicy>(
+                {"Output", "--env", "WHICH", "minimal, safe (default: hides credentials) or all"},
+                {"minimal", "safe", "all"}, policy_)};
   }
 
   int execute(std::vector<std::string> operands) override {

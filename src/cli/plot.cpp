@@ -22,12 +22,10 @@ class PlotCommand final : public FileCommand {
   }
 
   std::vector<Option> options() override {
-    Options options = {
-        output_option("Write a .png, .svg or .pdf file"),
-        {"Output", "--format", "png|svg|pdf", "The format, where no file suffix gives it",
-         [this](const std::string& value) {
-           format_ = parse_choice("--format", value, kFormatNames);
-         }}};
+    Options options = {output_option("Write a .png, .svg or .pdf file"),
+                       choice_option<size_t>({"Output", "--format", "png|svg|pdf",
+                                              "The format, where no file suffix gives it"},
+                                             kFormatNames, format_)};
     add_source_options(options);
     add_window_options(options, windows_);
     options.push_back(line_size_option(analysis(), options.back().group));

@@ -30,7 +30,7 @@ class StatCommand final : public Command {
          [this](const std::string& value) {
            request_.repeat = count_of("--repeat", value, 1, 1'000'000);
          }},
-        {"Output", "-o,--output", "FILE", "Write a .json, .html or .txt file (repeatable)",
+        {"Output", "-o,--output", "FILE", "Write a .html, .json or .txt file (repeatable)",
          [this](const std::string& path) { outputs_.paths.push_back(own_output(path)); }}};
     add_report_options(options, outputs_);
     options.back().help = "Regions to show (text: 12; JSON: all)";

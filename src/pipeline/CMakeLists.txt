@@ -1,7 +1,7 @@
 footfall_layer(pipeline
   SOURCES annotation.cpp branch_views.cpp code_ranges.cpp msr_trace.cpp trace_holder.cpp
           trace_inputs.cpp trace_run.cpp
-          convert.cpp diff.cpp doctor.cpp execution_tee.cpp feeds.cpp file_report.cpp
+          convert.cpp diff.cpp doctor.cpp drmemtrace_inputs.cpp execution_tee.cpp feeds.cpp file_report.cpp
           input_format.cpp listing.cpp live_run.cpp memory_pipeline.cpp native_run.cpp options.cpp
           outlets.cpp profile_inputs.cpp profiler_files.cpp relay.cpp source_excerpts.cpp
           shared_work.cpp sources.cpp stat_run.cpp text_formats.cpp timeline_run.cpp work_plan.cpp

@@ -1,13 +1,10 @@
 #include "pipeline/sources.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include "base/crew.h"
 #include "base/error.h"
 #include "base/progress.h"
-#include "base/scratch_file.h"
 #include "base/text.h"
 #include "base/unpack.h"
 #include "formats/champsim/reader.h"
@@ -19,6 +16,7 @@
 #include "formats/memsys/timeseries.h"
 #include "formats/pt/perf_trace.h"
 #include "formats/tracedat/reader.h"
+#include "pipeline/drmemtrace_inputs.h"
 #include "pipeline/outlets.h"
 #include "pipeline/profile_inputs.h"
 #include "pipeline/text_formats.h"
@@ -26,23 +24,7 @@
 
 namespace footfall {
 
-namespace {
-
 using enum InputFormat;
-
-constexpr std::string_view kRawAdvice =
-    " is DynamoRIO's raw output, which it must first turn into a trace: drrun -t drmemtrace -indir "
-    "FOLDER";
-
-// The threads of a drmemtrace are all open at once.
-void allow_many_open_files() {
-  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
-}
-
-}  // namespace
 
 class Sources::Reading {
  public:
@@ -57,8 +39,7 @@ class Sources::Reading {
   void read_path(const std::string& path) {
     if (destination_.has_enough()) return;
     if (is_folder(path)) return read_folder(path);
-    if (!options_.input_format && drmemtrace::is_raw(path))
-      throw Error(path + std::string(kRawAdvice));
+    if (!options_.input_format) DrmemtraceInputs::refuse_raw(path);
     // A shell's wildcard names these along with the threads.
     if (owner_.paths_.size() > 1 && drmemtrace::is_companion(path)) return;
     for (const std::string& file : traces_.files_for(path)) read_packed(open(file));
@@ -73,8 +54,7 @@ class Sources::Reading {
         if (is_member && (drmemtrace::is_companion(input.name()) || destination_.has_enough()))
           return;
         try {
-          if (is_member && drmemtrace::is_raw(input.name()))
-            throw UnknownFormat(input.name() + std::string(kRawAdvice));
+          if (is_member) DrmemtraceInputs::refuse_raw(input.name());
           read_unpacked(input, is_member);
         } catch (const UnknownFormat& error) {
           if (!is_member) throw;
@@ -91,7 +71,8 @@ class Sources::Reading {
   }
 
   void finish() {
-    if (!threads_.empty()) drmemtrace::read(threads_, import_for(threads_[0]));
+    if (std::vector<Input>& threads = threads_.all(); !threads.empty())
+      drmemtrace::read(threads, import_for(threads[0]));
     import_xctrace();
     read_ctf();
     traces_.finish(owner_.packet_counts_);
@@ -130,45 +111,12 @@ class Sources::Reading {
     }
     std::vector<Input> files;
     for (const std::string& path : perf_files_in(folder)) files.push_back(open(path));
-    if (files.empty()) return read_drmemtrace_folder(folder);
+    if (files.empty()) {
+      threads_.add_folder(folder, std::bind_front(&Reading::open, this), owner_.losses_);
+      return owner_.formats_.push_back(kDrmemtrace);
+    }
     read_perf(files[0], std::span(files).subspan(1));
     owner_.formats_.push_back(kPerfData);
-  }
-
-  void read_drmemtrace_folder(const std::string& folder) {
-    const size_t before = threads_.size();
-    bool has_raw_files = false;
-    std::vector<std::string> unreadable;
-    for (const std::string& path : files_under(folder)) {
-      has_raw_files |= drmemtrace::is_raw(path);
-      if (drmemtrace::is_raw(path) || drmemtrace::is_companion(path)) continue;
-      std::string fault = path + " does not start as a drmemtrace does";
-      try {
-        Input input = decompressed(open(path));
-        if (drmemtrace::is_trace(input.peek(kFormatHeadBytes))) {
-          keep_thread(std::move(input));
-          continue;
-        }
-      } catch (const Error& error) {
-        fault = error.what();
-      }
-      const std::string_view name = base_name(path);
-      if (name.starts_with("drmemtrace.") || name.find("trace.") != name.npos)
-        unreadable.push_back(fault);
-    }
-    if (threads_.size() == before) {
-      refuse_bundle(folder);
-      throw Error(folder + std::string(has_raw_files ? kRawAdvice
-                                                     : " is a folder, and holds no drmemtrace or "
-                                                       "CTF trace; name the files in it instead"));
-    }
-    for (const std::string& fault : unreadable) owner_.losses_.add("skipped-file", fault);
-  }
-
-  void keep_thread(Input input) {
-    if (threads_.size() == 1) allow_many_open_files();
-    threads_.push_back(std::move(input));
-    owner_.formats_.push_back(kDrmemtrace);
   }
 
   void read_unpacked(Input& input, bool is_member) {
@@ -195,9 +143,8 @@ class Sources::Reading {
           " is JSON, which holds results and no accesses; `footfall diff` takes reports");
     }
     if (format == kDrmemtrace) {
-      // Members of an archive come one after the other, and threads are read side by side.
-      if (is_member && !scratch_) scratch_.emplace();
-      return keep_thread(is_member && scratch_ ? scratch_->keep(input) : std::move(input));
+      threads_.add(input, is_member);
+      return owner_.formats_.push_back(kDrmemtrace);
     }
     if (format && !is_text(*format)) {
       read_binary(input, *format);
@@ -375,8 +322,7 @@ class Sources::Reading {
   Outlets outlets_;
   TraceInputs traces_;
   Progress progress_;
-  std::optional<ScratchFile> scratch_;
-  std::vector<Input> threads_;  // of drmemtraces, which are read last
+  DrmemtraceInputs threads_;
   std::vector<xctrace::Export> exports_;
   std::string contents_name_;
   std::vector<ctf::Trace> ctf_traces_;

@@ -30,6 +30,9 @@ Json curve_json(const std::vector<CurvePoint>& curve);
 // Without `with_series`, threads have no working sets.
 Json report_json(const Report& report, std::optional<size_t> top, bool with_series);
 
+Json memory_json(const MemoryReport& memory, const std::optional<RankReport>& ranks,
+                 std::optional<size_t> top, bool with_series);
+Json estimate_json(const EstimateReport& estimate);
 // Adds to the tree of `memory`.
 void add_explanation(Json& out, const MemoryReport& memory, const Explanation& explanation,
                      std::optional<size_t> top);

@@ -91,10 +91,7 @@ void start_recorded(Program& program, const std::string& recorder, int socket,
   program.start({std::move(arguments), {}, socket});
 
   // footfall holds a socket for each live process and a file for each module.
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &files);
+  allow_many_open_files();
 }
 
 }  // namespace footfall

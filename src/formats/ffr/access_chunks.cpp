@@ -176,7 +176,7 @@ void AccessChunkReader::read(const std::array<std::string_view, kAccessSections>
   if (info.command.empty()) info.command = {name_};
 
   if (!images_.contains(number)) {
-    if (live_ == kMaxLiveImages) throw BadData("too many processes are alive at once");
+    if (live_ == kMaxLiveImages) throw BadData("too many processes are alive at once: over 4,096");
     images_[number].builder = std::make_unique<AccessBuilder>(import_, info);
     ++live_;
   }

@@ -190,7 +190,8 @@ class Reader {
 
   // Each costs the analyses memory of its own.
   void add_live() {
-    if (live_ == kMaxLiveThreads) throw BadData("too many threads and processes are alive at once");
+    if (live_ == kMaxLiveThreads)
+      throw BadData("too many threads and processes are alive at once: over 16,384");
     ++live_;
   }
 

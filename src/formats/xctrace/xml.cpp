@@ -124,7 +124,8 @@ class Tokeniser {
 
   // Each attribute has five pointers: to its name first, and to its value's ends last.
   void start(Text name, std::span<Text> attributes) {
-    if (++depth_ > kMostDepth) refuse("elements nest more deeply than in any xctrace export");
+    if (++depth_ > kMostDepth)
+      refuse("elements nest more deeply than in any xctrace export: over 64 levels");
     const size_t first = batch_->attributes.size();
     for (size_t i = 0; i < attributes.size(); i += 5) {
       batch_->attributes.push_back({reinterpret_cast<const char*>(attributes[i]),
