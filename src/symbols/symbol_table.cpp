@@ -10,6 +10,8 @@
 #include <string_view>
 #include <tuple>
 
+#include "symbols/sections.h"
+
 namespace footfall {
 
 namespace {
@@ -54,17 +56,9 @@ void add_symbols(Dwfl_Module* module, std::vector<Candidate>& out) {
 
 // The stubs through which a program calls shared libraries have no symbols of their own.
 void add_linkage_tables(Dwfl_Module* module, std::vector<Candidate>& out) {
-  GElf_Addr bias = 0;
-  Elf* elf = dwfl_module_getelf(module, &bias);
-  size_t names = 0;
-  if (elf == nullptr || elf_getshdrstrndx(elf, &names) != 0) return;
-  for (Elf_Scn* next = nullptr; (next = elf_nextscn(elf, next)) != nullptr;) {
-    GElf_Shdr section;
-    const char* name =
-        gelf_getshdr(next, &section) != nullptr ? elf_strptr(elf, names, section.sh_name) : nullptr;
-    if (name == nullptr || !std::string_view(name).starts_with(".plt")) continue;
-    out.push_back(
-        {{section.sh_addr + bias, section.sh_addr + bias + section.sh_size, "[plt]"}, true});
+  for (const ModuleSection& section : sections_of(module)) {
+    if (!section.name.starts_with(".plt")) continue;
+    out.push_back({{section.address, section.address + section.bytes, "[plt]"}, true});
   }
 }
 

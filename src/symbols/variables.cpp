@@ -6,6 +6,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "symbols/sections.h"
 #include "symbols/symbol_table.h"
 
 namespace footfall {
@@ -13,21 +14,12 @@ namespace footfall {
 namespace {
 
 void add_data_sections(Dwfl_Module* module, std::vector<Variable>& out) {
-  GElf_Addr bias = 0;
-  Elf* elf = dwfl_module_getelf(module, &bias);
-  size_t names = 0;
-  if (elf == nullptr || elf_getshdrstrndx(elf, &names) != 0) return;
-  for (Elf_Scn* next = nullptr; (next = elf_nextscn(elf, next)) != nullptr;) {
-    GElf_Shdr section;
-    if (gelf_getshdr(next, &section) == nullptr || section.sh_size == 0) continue;
-    const char* name = elf_strptr(elf, names, section.sh_name);
+  for (const auto& [name, address, bytes, flags] : sections_of(module)) {
     // The rest are the loader's tables, which stay part of the file's mapping.
-    if (name == nullptr ||
-        (section.sh_flags & (SHF_ALLOC | SHF_EXECINSTR | SHF_TLS)) != SHF_ALLOC ||
-        ((section.sh_flags & SHF_WRITE) == 0 && std::strstr(name, "rodata") == nullptr)) {
-      continue;
-    }
-    out.push_back({section.sh_addr + bias, section.sh_size, "[" + std::string(name) + "]"});
+    const bool is_data =
+        (flags & (SHF_ALLOC | SHF_EXECINSTR | SHF_TLS)) == SHF_ALLOC &&
+        ((flags & SHF_WRITE) != 0 || name.find("rodata") != std::string_view::npos);
+    if (is_data && bytes > 0) out.push_back({address, bytes, "[" + std::string(name) + "]"});
   }
 }
 

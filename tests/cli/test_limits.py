@@ -26,6 +26,15 @@ def test_a_trace(footfall, within, past, words):
     assert words in footfall("trace", "--strict", "trace", status=1).stderr
 
 
+def test_threads_of_a_program(footfall, program):
+    assert footfall.run("--", program("threads.c"), "at-once", "1024").memory["threads"] == 1024
+    assert "1,024 threads" in footfall("run", "--", program("threads.c"), "at-once", "1030", status=125).stderr
+
+
+def test_events(footfall):
+    assert "16" in footfall("stat", "-e", ",".join(f"r{code}" for code in range(17)), "--", "true", status=125).stderr
+
+
 def test_nesting_and_size_of_other_files(footfall):
     (footfall.folder / "deep.xml").write_text('<?xml version="1.0"?>\n<trace-query-result>' + "<node>" * 100_000)
     assert "64 levels" in footfall("report", "deep.xml", status=1).stderr

@@ -70,7 +70,7 @@ TEST(Machine, ThatDescribesNoCachesGetsTypicalOnesAndAWarning) {
   AnalysisOptions options;
   std::string warning;
   options.warn = [&](const std::string& text) { warning = text; };
-  EXPECT_EQ(memory_config(options, {}).caches.size(), 3U);
+  EXPECT_EQ(memory_config(options, Machine{}).caches.size(), 3U);
   EXPECT_NE(warning.find("assuming"), std::string::npos);
 }
 

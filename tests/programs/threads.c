@@ -1,6 +1,7 @@
-// usage: threads pthreads|openmp|many
+// usage: threads pthreads|openmp|many|at-once COUNT
 #include <pthread.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,6 +29,8 @@ int main(int argc, char** argv) {
       pthread_create(threads, NULL, work, NULL);
       pthread_join(threads[0], NULL);
     }
+  } else if (strcmp(mode, "at-once") == 0) {
+    for (long i = strtol(argv[2], NULL, 10); i > 1; i--) pthread_create(threads, NULL, rest, NULL);
   } else {
 #ifdef _OPENMP
 #pragma omp parallel num_threads(2)
