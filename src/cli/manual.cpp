@@ -76,6 +76,14 @@ The whole manual is in
 .I share/doc/footfall
 under the prefix where footfall is installed.
 .PP
+.B footfall-mpi report
+takes the options of
+.BR "footfall report" ,
+and spreads its work over the ranks of an MPI job.
+In the names of the files that
+.BR run ", " record " and " stat
+write, %r is the rank, %p the pid and %h the host.
+.PP
 .BR perf (1),
 .BR valgrind (1)
 )";

@@ -33,10 +33,14 @@ bool locale_is_utf8() {
   return false;
 }
 
+// mpirun gives a rank a terminal, wherever its own output goes.
+bool is_watched(int fd) {
+  return ::isatty(fd) == 1 && !rank_in(FileOwner::this_process().environment);
+}
+
 TextStyle style_for(int fd, std::optional<size_t> top) {
   TextStyle style{.top = top, .unicode = locale_is_utf8()};
-  // mpirun gives a rank a terminal, wherever its own output goes.
-  if (::isatty(fd) != 1 || rank_in(FileOwner::this_process().environment)) return style;
+  if (!is_watched(fd)) return style;
   style.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb";
   if (winsize size{}; ::ioctl(fd, TIOCGWINSZ, &size) == 0) {
     style.width = std::clamp<size_t>(size.ws_col, 80, 120);
@@ -129,7 +133,7 @@ bool Outputs::deliver(const Report& report, std::optional<Format> on_standard_er
   }
   for (const std::string& path : paths) {
     const int fd = path == "-" ? STDOUT_FILENO : kNoTerminal;
-    losses_shown |= format_of(path) == Format::kText && ::isatty(fd) == 1;
+    losses_shown |= format_of(path) == Format::kText && is_watched(fd);
     attempt([&] { replace_file(path, render(format_of(path), fd)); });
   }
   // JSON on standard error holds the losses, and must stay JSON.

@@ -7,6 +7,7 @@
 #include "cli/branch_recording.h"
 #include "cli/common_options.h"
 #include "cli/program_command.h"
+#include "metadata/rank.h"
 #include "pipeline/native_run.h"
 
 namespace footfall::cli {
@@ -170,8 +171,10 @@ class RecordCommand final : public Command {
 
   bool conclude(const RunOutcome& outcome, const std::string& what) const {
     if (!outputs_.quiet && !outcome.failed) {
+      const std::optional<Rank> rank = rank_in(outcome.report.metadata.environment);
       say("recorded " + what + " in " + short_bytes(outcome.recorded_bytes) +
-          "; next: footfall report " + shell_words({path_}));
+          "; next: footfall report " + shell_words({path_}) +
+          (rank && rank->job_size != 1U ? ", with the other ranks' files" : ""));
     }
     return outputs_.deliver(outcome.report, std::nullopt);
   }

@@ -1,9 +1,27 @@
 #include "cli/report.h"
 
+#include <filesystem>
+#include <set>
+
+#include "base/text.h"
 #include "cli/common_options.h"
 #include "pipeline/file_report.h"
 
 namespace footfall::cli {
+
+namespace {
+
+// As when two patterns of the shell overlap.
+void warn_of_repeats(const std::vector<std::string>& paths) {
+  std::set<std::filesystem::path> seen;
+  for (const std::string& path : paths) {
+    std::error_code error;
+    if (seen.insert(std::filesystem::canonical(path, error)).second || error) continue;
+    return say("warning: " + printable(path) + " is given more than once, and counts each time");
+  }
+}
+
+}  // namespace
 
 CommandInfo ReportCommand::info() const {
   return {"report", "Analyse recordings, traces, profiles and timelines", "[options] INPUT...",
@@ -53,6 +71,7 @@ int ReportCommand::execute(std::vector<std::string> operands) {
         "--estimate gives only a miss curve, so --tlb, --event and --annotate do not go with it");
   if (outputs_.paths.empty()) outputs_.paths.emplace_back("-");
   check_outputs(outputs_.paths, operands);
+  warn_of_repeats(operands);
   for (const std::string& path : outputs_.paths)
     analysis_.timeline.wants_picture |= outputs_.format_of(path) == Format::kHtml;
   connect_to_terminal(analysis_, outputs_);

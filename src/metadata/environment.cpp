@@ -17,8 +17,8 @@ bool changes_how_programs_run(std::string_view name) {
          is_one_of(
              name,
              "GLIBC_TUNABLES OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_SIZE OMPI_COMM_WORLD_LOCAL_RANK "
-             "PMI_RANK PMI_SIZE PMIX_RANK SLURM_PROCID SLURM_LOCALID SLURM_NTASKS "
-             "SLURM_STEP_NUM_TASKS");
+             "PMI_RANK PMI_SIZE PMIX_NAMESPACE PMIX_RANK SLURM_JOB_ID SLURM_PROCID SLURM_LOCALID "
+             "SLURM_NTASKS SLURM_STEP_ID SLURM_STEP_NUM_TASKS");
 }
 
 }  // namespace

@@ -24,6 +24,11 @@ std::optional<uint32_t> number_in(const Environment& environment, const char* na
   return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
 }
 
+std::string text_in(const Environment& environment, const char* name) {
+  const auto found = environment.find(name);
+  return found != environment.end() ? found->second : "";
+}
+
 // As when a wrapper script has put it there. Only one rank can be a name's last number. Open MPI
 // shows the words that all its ranks were given, and one of those is nobody's own.
 bool has_rank_already(const std::string& pattern, uint32_t rank, const Environment& environment) {
@@ -45,13 +50,16 @@ std::optional<Rank> rank_in(const Environment& environment) {
        {std::pair("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
         std::pair("PMI_RANK", "PMI_SIZE"), std::pair("PMIX_RANK", "SLURM_STEP_NUM_TASKS")}) {
     if (const auto number = number_in(environment, rank))
-      return Rank{*number, number_in(environment, size)};
+      return Rank{
+          *number, number_in(environment, size),
+          text_in(environment, "SLURM_JOB_ID") + " " + text_in(environment, "PMIX_NAMESPACE")};
   }
   const auto task = number_in(environment, "SLURM_PROCID");
   if (!task || (environment.contains("SLURM_JOB_ID") && !environment.contains("SLURM_STEP_ID")))
     return std::nullopt;
   const auto in_step = number_in(environment, "SLURM_STEP_NUM_TASKS");
-  return Rank{*task, in_step ? in_step : number_in(environment, "SLURM_NTASKS")};
+  return Rank{*task, in_step ? in_step : number_in(environment, "SLURM_NTASKS"),
+              text_in(environment, "SLURM_JOB_ID") + " " + text_in(environment, "SLURM_STEP_ID")};
 }
 
 FileOwner FileOwner::this_process() {

@@ -11,7 +11,9 @@ namespace footfall {
 
 struct Rank {
   uint32_t number = 0;
-  std::optional<uint32_t> job_size;  // if the launcher says
+  // If the launcher says.
+  std::optional<uint32_t> job_size;
+  std::string job{};
 };
 
 // Nothing outside a job, and in a Slurm batch script, which has a rank's variables but runs once.

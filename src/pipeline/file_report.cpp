@@ -56,53 +56,65 @@ TimelineReport timeline_of(Sources& sources) {
 
 namespace {
 
+// The ranks of the recordings that one reader takes.
+class RanksInTurn {
+ public:
+  explicit RanksInTurn(Sources& sources, const StackCounter* counter = nullptr)
+      : sources_(sources), counter_(counter) {}
+
+  void after_recording(const std::string& name, const RunMetadata& metadata) {
+    const std::vector<uint64_t> weights = counter_ != nullptr ? counter_->weights() : before_;
+    before_.resize(weights.size());
+    if (std::optional<RankRow> row = rank_row(recordings_++, name, metadata)) {
+      for (size_t event = 0; event < weights.size(); ++event)
+        row->add(sources_.sample_catalog().events()[event].name, weights[event] - before_[event]);
+      rows_.push_back(std::move(*row));
+    }
+    before_ = weights;
+  }
+
+  // Only samples can be told apart here, and those of another tool would count as those of the
+  // recording after them.
+  std::optional<RankReport> finish(bool has_accesses) {
+    const size_t inputs = std::max<size_t>(sources_.paths().size(), recordings_);
+    sources_.losses().add_all(faults_of_ranks(rows_, inputs));
+    std::optional<RankReport> report = compare_ranks(rows_);
+    if (report && has_accesses) {
+      sources_.options().warn(
+          "the ranks are added up, but not compared: that needs each as an uncompressed file");
+    }
+    if (report && (recordings_ < inputs || report->spread.empty())) report.reset();
+    return report;
+  }
+
+ private:
+  Sources& sources_;
+  const StackCounter* counter_;
+  std::vector<uint64_t> before_;  // the weight of each event's samples
+  std::vector<RankRow> rows_;
+  uint32_t recordings_ = 0;
+};
+
 Report estimate_in_turn(Sources& sources) {
   const AnalysisOptions& options = sources.options();
   const double rate = options.estimate.value_or(1);
   Crew crew(options.threads());
   MemoryConfig config;
   std::optional<CurveEstimator> estimator;
+  RanksInTurn ranks(sources);
   sources.read({.accesses = [&]() -> AccessConsumer& {
                   config = sources.memory_config();
                   return estimator.emplace(config, rate, sources.catalog());
                 },
                 .needs_details = false,
-                .recordings = reading_with(crew, options)});
-  Report report{sources.metadata(), sources.paths(), sources.losses().list()};
+                .recordings = reading_with(crew, options),
+                .after_recording = std::bind_front(&RanksInTurn::after_recording, &ranks)});
   if (!estimator) throw Error("--estimate needs an input that holds accesses");
+  ranks.finish(true);
+  Report report{sources.metadata(), sources.paths(), sources.losses().list()};
   report_estimate(config, rate, estimator->counts(), report);
   return report;
 }
-
-// The weight of each event's samples in each rank's recording.
-class SampledRanks {
- public:
-  SampledRanks(const StackCounter& counter, const SampleCatalog& catalog)
-      : counter_(counter), catalog_(catalog) {}
-
-  void after_recording(const std::string& name, const RunMetadata& metadata) {
-    const std::vector<uint64_t> weights = counter_.weights();
-    before_.resize(weights.size());
-    if (std::optional<RankRow> row = rank_row(recordings_++, name, metadata)) {
-      for (size_t event = 0; event < weights.size(); ++event)
-        row->add(catalog_.events()[event].name, weights[event] - before_[event]);
-      rows_.push_back(std::move(*row));
-    }
-    before_ = weights;
-  }
-
-  // Another tool's samples would count as those of the recording after them.
-  std::optional<RankReport> report(size_t inputs) const {
-    return recordings_ < inputs ? std::nullopt : compare_ranks(rows_, recordings_);
-  }
-
- private:
-  const StackCounter& counter_;
-  const SampleCatalog& catalog_;
-  std::vector<uint64_t> before_;
-  std::vector<RankRow> rows_;
-  uint32_t recordings_ = 0;
-};
 
 }  // namespace
 
@@ -147,7 +159,7 @@ Report report_in_turn(Sources& sources, bool takes_all) {
                         BranchAnalysis::Options{options.selection.pid, options.selection.thread});
     };
   }
-  SampledRanks ranks(counter, sources.sample_catalog());
+  RanksInTurn ranks(sources, &counter);
   sources.read({.accesses = [&]() -> AccessConsumer& { return begin().accesses(); },
                 .executions = [&]() -> ExecutionConsumer& { return begin().executions(); },
                 .needs_details = false,
@@ -156,11 +168,12 @@ Report report_in_turn(Sources& sources, bool takes_all) {
                 .takes_contents = takes_all,
                 .branches = branches,
                 .recordings = reading_with(crew, options),
-                .after_recording = std::bind_front(&SampledRanks::after_recording, &ranks)});
+                .after_recording = std::bind_front(&RanksInTurn::after_recording, &ranks)});
 
   Report report{sources.metadata(), sources.paths(), {}};
   if (timeline) report.timeline = timeline->finish();
   if (flow) report.branches = branch_report_of(*flow, sources);
+  std::optional<RankReport> sampled_ranks = ranks.finish(analysis.has_value());
   report.losses = sources.losses().list();
   if (analysis) analysis->finish(report);
   for (const xctrace::ListedTable& table : sources.listed_tables())
@@ -172,7 +185,7 @@ Report report_in_turn(Sources& sources, bool takes_all) {
     // A hardware trace is an event that has no samples.
     if (flow && weights.rows.empty() && !wanted.event && !wanted.annotate) return report;
     ProfileReport& profile = report.profile.emplace(summarise(weights, sources.sample_catalog()));
-    report.ranks = ranks.report(sources.paths().size());
+    report.ranks = std::move(sampled_ranks);
     if (wanted.annotate) annotate(profile, *wanted.annotate, sources.catalog(), wanted.binaries);
   } else if (wanted.event || wanted.annotate) {
     throw Error(

@@ -125,12 +125,14 @@ void report_tally(const MemoryConfig& config, const Catalog& catalog, const Memo
 void report_estimate(const MemoryConfig& config, double rate, const EstimateCounts& counts,
                      Report& report) {
   constexpr uint64_t kFewLines = 100;
+  if (counts.sampled_lines == 0 && counts.touches > 0)
+    throw Error("--estimate: not one of the lines is in so small a sample; raise the rate");
   report.estimate = summarise(config, rate, counts);
   report.losses.push_back({"estimate", 1,
                            "the miss curve and the footprint are estimates, from " +
                                counted(counts.sampled_lines, "line") +
-                               (counts.sampled_lines < kFewLines && rate < 1
-                                    ? ", which are too few to trust: raise the rate"
+                               (counts.most_lines < kFewLines && rate < 1
+                                    ? "; in each process they are too few to trust: raise the rate"
                                     : "")});
 }
 

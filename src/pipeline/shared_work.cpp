@@ -108,8 +108,9 @@ class SharedWork::State {
       }
     }
     warn();
+    losses.add_all(faults_of_ranks(ranks, plan_.paths.size()));
     Report report{parse_metadata(notes_.at(0).metadata), plan_.paths, losses.list()};
-    report.ranks = compare_ranks(std::move(ranks), plan_.paths.size());
+    report.ranks = compare_ranks(std::move(ranks));
     if (plan_.estimate) {
       report_estimate(plan_.config, *plan_.estimate, estimate_, report);
     } else {
@@ -235,7 +236,7 @@ std::optional<RankRow> rank_row(uint32_t input, const std::string& file,
                                 const RunMetadata& metadata) {
   const std::optional<Rank> rank = rank_in(metadata.environment);
   if (!rank) return std::nullopt;
-  return RankRow{rank->number, rank->job_size, input, file, metadata.exit_status, {}};
+  return RankRow{rank->number, rank->job_size, rank->job, input, file, metadata.exit_status, {}};
 }
 
 }  // namespace footfall

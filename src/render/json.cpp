@@ -19,9 +19,7 @@ Json ranks_json(const RankReport& ranks) {
                 {"exit_status", row.exit_status ? Json(*row.exit_status) : Json()},
                 {"counts", std::move(counts)}};
   };
-  return {{"spread", list(ranks.spread, spread_json)},
-          {"per_rank", list(ranks.rows, row_json)},
-          {"notes", ranks.notes}};
+  return {{"spread", list(ranks.spread, spread_json)}, {"per_rank", list(ranks.rows, row_json)}};
 }
 
 bool is_table(const Json& value) {

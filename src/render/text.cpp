@@ -57,8 +57,6 @@ std::string describe(const Loss& loss) {
 std::vector<std::string> notes_of(const Report& report) {
   std::vector<std::string> notes;
   for (const std::string& crash : report.metadata.crashes) notes.push_back(printable(crash));
-  if (report.ranks)
-    notes.insert(notes.end(), report.ranks->notes.begin(), report.ranks->notes.end());
   if (report.explanation)
     notes.insert(notes.end(), report.explanation->notes.begin(), report.explanation->notes.end());
   if (report.timeline)

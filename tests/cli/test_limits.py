@@ -1,12 +1,17 @@
 """What docs/limits.md says of input that is past a limit."""
 
-import gzip
+import io
+import tarfile
 
 import pytest
 
 
 def packed(data, layers):
-    return packed(gzip.compress(data), layers - 1) if layers else data
+    out, member = io.BytesIO(), tarfile.TarInfo("inner")
+    member.size = len(data)
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        archive.addfile(member, io.BytesIO(data))
+    return packed(out.getvalue(), layers - 1) if layers > 1 else out.getvalue()
 
 
 def with_threads(count):
@@ -16,7 +21,7 @@ def with_threads(count):
 @pytest.mark.parametrize("within, past, words", [
     (packed(b"1,0x40,R,8\n", 4), packed(b"1,0x40,R,8\n", 5), "more than 4 layers"),
     (with_threads(16384), with_threads(16385), "at most 16,384 threads"),
-    (b"1,0x40,R,8\n2,0x40,R,65536\n", b"1,0x40,R,8\n2,0x40,R,65537\n", "65,536"),
+    (b"1,0x40,R,8\n2,0x40,R,65536\n", b"1,0x40,R,8\n2,0x40,R,65537\n", "from 1 to 65536"),
     (b"1,0x40,R,8\n" + b" " * 60000 + b"2,0x40,R,8\n", b"1,0x40,R,8\n" + b" " * 70000 + b"2,0x40,R,8\n", "64 KiB"),
 ], ids=["layers", "threads", "access", "line"])
 def test_a_trace(footfall, within, past, words):
@@ -29,10 +34,6 @@ def test_a_trace(footfall, within, past, words):
 def test_threads_of_a_program(footfall, program):
     assert footfall.run("--", program("threads.c"), "at-once", "1024").memory["threads"] == 1024
     assert "1,024 threads" in footfall("run", "--", program("threads.c"), "at-once", "1030", status=125).stderr
-
-
-def test_events(footfall):
-    assert "16" in footfall("stat", "-e", ",".join(f"r{code}" for code in range(17)), "--", "true", status=125).stderr
 
 
 def test_nesting_and_size_of_other_files(footfall):

@@ -40,17 +40,18 @@ def follow(footfall, program):
                    "FOOTFALL_BUILD": footfall.build, "OMPI_MCA_rmaps_base_oversubscribe": "1",
                    "OMPI_MCA_btl": "self,vader", "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
-    def run(page):
-        """Gives what they print. `./dev` is what runs the tests, and nothing here may use sudo."""
-        printed = ""
-        for language, block in blocks_of(page):
-            interpreter = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
-            done = subprocess.run([*interpreter, re.sub(r"(?m)^(\./dev|sudo) .*", "", block)], cwd=folder, text=True,
-                                  env=environment, stdin=subprocess.DEVNULL, capture_output=True)
-            assert done.returncode == 0, done.stderr
-            printed += done.stdout + done.stderr
-        return printed
+    def run_block(block, language="sh"):
+        """Gives what it prints. `./dev` is what runs the tests, and nothing here may use sudo."""
+        interpreter = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
+        done = subprocess.run([*interpreter, re.sub(r"(?m)^(\./dev|sudo) .*", "", block)], cwd=folder, text=True,
+                              env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout + done.stderr
 
+    def run(page):
+        return "".join(run_block(block, language) for language, block in blocks_of(page))
+
+    run.block = run_block
     return run
 
 
@@ -98,7 +99,7 @@ def test_readme(footfall, follow):
 
 
 def test_comparing_runs(footfall, follow):
-    footfall("run", "--cache", "L1=32K:8,L2=1M:16", "-o", "main.json", "--", "./app", env={"PADDING": "x" * 400})
+    follow.block(blocks_of("diff.md")[0][1].splitlines()[0].replace("new.json", "main.json"))
     assert "L2.misses" in follow("diff.md")
 
 

@@ -35,9 +35,10 @@ def test_it_is_exact_at_rate_1_and_close_below(footfall, blur):
 
 def test_it_is_never_taken_for_a_count(footfall):
     (footfall.folder / "t.din").write_text("".join(f"0 {64 * (i % 500):x}\n" for i in range(2000)))
-    for rate in ("1", "0.5", "1e-6"):
-        text = " ".join(footfall("report", "t.din", "--estimate", rate).stdout.split())
-        assert text.startswith("Estimate: ") and ("too few to trust" in text) == (rate == "1e-6")
+    for rate in ("1", "0.5", "0.05"):
+        text = " ".join(footfall("report", *["t.din"] * 10, "--estimate", rate).stdout.split())
+        assert text.startswith("Estimate: ") and ("too few to trust" in text) == (rate == "0.05")
+    assert "raise the rate" in footfall("report", "t.din", "--estimate", "1e-6", status=1).stderr
     footfall("report", "t.din", "--estimate", "0.5", "--strict", "-o", "e.json", status=1)
     assert "e.json is an estimate" in footfall("diff", "e.json", "t.din", status=1).stderr
     for rate in ("0", "1.5", "nan", "0,01", "1e-9", "%", ""):

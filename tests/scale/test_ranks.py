@@ -50,13 +50,14 @@ def test_an_mpi_program_from_recording_to_report(footfall, program, mpirun, on_r
         assert spread[name]["total"] == report.memory[name]
     assert spread["L1.misses"]["total"] == report.memory["caches"][0]["misses"]
     assert [row["rank"] for row in report.memory["processes"]] == [2, 1, 0]
-    assert ranks["notes"] == []
+    assert report["losses"] == []
 
     whole = footfall("report", "--format", "json", *names).stdout
     for count in (2, 4):
         assert on_ranks(count, "report", "--format", "json", *names)[0] == whole
     estimate = ["report", *names, "--estimate", "0.5"]
-    assert on_ranks(3, *estimate)[0] == footfall(*estimate).stdout
+    out, err = on_ranks(3, *estimate)
+    assert out == footfall(*estimate).stdout and "are estimates" in err
 
 
 def test_slurm_tasks_and_what_is_amiss_with_them(footfall):
@@ -68,10 +69,33 @@ def test_slurm_tasks_and_what_is_amiss_with_them(footfall):
     assert len(list(footfall.folder.glob(os.uname().nodename + "-[0-9]*.json"))) == 1
     names = ["footfall.0.ffr", "footfall.1.ffr", "footfall.4.ffr", "again.4.ffr"]
     text = " ".join(footfall("report", *names).stdout.split())
-    for words in ("Spread of 4 ranks", "No input is of ranks 2-3, 5-6,", "Several inputs are of rank 4,",
-                  "The program failed in rank 1."):
+    for words in ("Spread of 4 ranks", "no input is of ranks 2-3, 5-6,", "several inputs are of rank 4",
+                  "ended with status 1 in rank 1"):
         assert words in text
     assert "ranks" not in footfall.report("footfall.4.ffr", "again.4.ffr")
+
+
+def test_a_sum_that_is_not_one_whole_job_never_passes_for_one(footfall, mpirun):
+    def kinds(*names):
+        return [loss["kind"] for loss in json.loads(footfall("report", "--format", "json", *names).stdout)["losses"]]
+
+    footfall("record", "-o", "j.%r.ffr", "--", "true", wrapper=mpirun(3))
+    footfall("report", "--strict", "j.0.ffr", "j.1.ffr", "j.2.ffr", "-o", "whole.json")
+    footfall("report", "--strict", "j.0.ffr", "j.2.ffr", "-o", "part.json", status=1)
+    for part, words in (("part.json", "no input is of rank 1"), ("j.0.ffr", "whole.json is of 3 ranks")):
+        assert words in footfall("diff", "whole.json", part, "--fail-above", "reads=1", status=3).stderr
+
+    subprocess.run(["gzip", "-k", footfall.folder / "j.1.ffr"], check=True)
+    assert kinds("j.0.ffr", "j.1.ffr.gz") == ["missing-rank"]
+    assert kinds("j.0.ffr", "j.1.ffr.gz", "--estimate", "0.5") == ["missing-rank", "estimate"]
+    assert "not compared" in footfall("report", "j.0.ffr", "j.1.ffr.gz", "j.2.ffr").stderr
+
+    footfall("record", "-o", "k.%r.ffr", "--", "true", wrapper=mpirun(3))
+    assert kinds("j.0.ffr", "j.1.ffr", "k.2.ffr") == ["mixed-jobs"]
+    for number, size in ((2, 3), (0, 2), (1, 2)):
+        footfall("record", "-o", "s.%r.ffr", "--", "true", env=as_task(number, size))
+    assert kinds("s.0.ffr", "s.1.ffr", "s.2.ffr") == ["mixed-jobs"]
+    assert "./s.0.ffr is given more than once" in footfall("report", "s.0.ffr", "./s.0.ffr").stderr
 
 
 def test_sampled_ranks(footfall):

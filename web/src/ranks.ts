@@ -43,7 +43,8 @@ export const ranks: Section = {
         show: (row: RankRow) => shown(name, row.counts[name] ?? 0) })),
     ];
     return [
-      hint("A job that waits for its slowest rank loses what that rank has beyond the mean. The other sections add up all ranks."),
+      hint("A job that waits for its slowest rank loses what that rank has beyond the mean. " +
+        "The other sections add up all ranks."),
       table("spread between ranks", spreadColumns, spread),
       html("div", { class: "controls" }, choice("Draw", spread.map(({ name }) => title(name)), (i) => draw(spread[i]))),
       chart.element, table("ranks", columns, rows),

@@ -115,6 +115,10 @@ Verdict judge(const Gate& gate, const Measured& before, const Measured& after) {
     return unjudged(*difference);
   if (before.selection != after.selection)
     return unjudged("the two count different parts of their runs");
+  if (before.ranks != after.ranks)
+    return unjudged(fmt::format("{} is of {}, and {} of {}", before.name,
+                                counted(before.ranks, "rank"), after.name,
+                                with_commas(after.ranks)));
 
   const Change change{gate.metric, before.metric(gate.metric), after.metric(gate.metric)};
   const std::optional<double> percent = change.percent();

@@ -146,6 +146,7 @@ void read_report(const Json& root, Measured& run) {
   for (const Json& loss : member(root, "losses")) {
     run.losses.push_back({member(loss, "kind"), count_in(loss, "count"), member(loss, "detail")});
   }
+  if (root.contains("ranks")) run.ranks = member(root["ranks"], "per_rank").size();
   if (root.contains("timeline") && !root.contains("memory") && !root.contains("profile"))
     throw BadData("it is of a timeline, and those are not compared");
   if (root.contains("memory") && root["memory"].contains("estimate"))

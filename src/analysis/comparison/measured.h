@@ -35,6 +35,7 @@ struct Measured {
   std::vector<std::string> selection;
   std::vector<std::string> crashes;
   std::vector<Loss> losses;
+  size_t ranks = 1;
   MemoryConfig shape;
   bool has_threads = false;  // several, in one process
   bool has_memory = false;

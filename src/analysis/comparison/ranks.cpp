@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -34,33 +35,10 @@ std::string name_ranks(const std::set<uint32_t>& ranks) {
   return name_ranges(ranges);
 }
 
-std::vector<std::string> notes_on_ranks(const std::vector<RankRow>& rows, size_t inputs) {
-  std::vector<std::pair<uint32_t, uint32_t>> missing;
-  std::set<uint32_t> repeated;
-  std::set<uint32_t> failed;
-  uint64_t next = 0;
-  uint32_t job_size = 0;
-  for (const RankRow& row : rows) {
-    if (row.rank > next) missing.emplace_back(next, row.rank - 1);
-    if (row.rank < next) repeated.insert(row.rank);
-    if (row.exit_status.value_or(0) != 0) failed.insert(row.rank);
-    next = row.rank + uint64_t{1};
-    job_size = std::max(job_size, row.job_size.value_or(0));
-  }
-  if (job_size > next) missing.emplace_back(next, job_size - 1);
-
-  std::vector<std::string> notes;
-  if (!missing.empty())
-    notes.push_back("No input is of " + name_ranges(missing) +
-                    ", so the totals are not the whole job's.");
-  if (!repeated.empty())
-    notes.push_back("Several inputs are of " + name_ranks(repeated) +
-                    ", so they are from more than one job.");
-  if (!failed.empty()) notes.push_back("The program failed in " + name_ranks(failed) + ".");
-  if (inputs > rows.size())
-    notes.push_back("The totals also take in " + counted(inputs - rows.size(), "input") +
-                    " of no rank.");
-  return notes;
+// Says whether there are several.
+bool sort_by_rank(std::vector<RankRow>& rows) {
+  std::ranges::stable_sort(rows, {}, &RankRow::rank);
+  return !rows.empty() && rows.front().rank != rows.back().rank;
 }
 
 RankSpread spread_among(const std::vector<RankRow>& rows, const std::string& name) {
@@ -91,10 +69,45 @@ void RankRow::add(const std::string& name, uint64_t more) {
   (found != counts.end() ? *found : counts.emplace_back(name, 0)).second += more;
 }
 
-std::optional<RankReport> compare_ranks(std::vector<RankRow> rows, size_t inputs) {
-  std::ranges::stable_sort(rows, {}, &RankRow::rank);
-  if (rows.empty() || rows.front().rank == rows.back().rank) return std::nullopt;
-  RankReport report{{}, {}, notes_on_ranks(rows, inputs)};
+std::vector<Loss> faults_of_ranks(std::vector<RankRow> rows, size_t inputs) {
+  if (!sort_by_rank(rows)) return {};
+  std::vector<std::pair<uint32_t, uint32_t>> missing;
+  std::set<uint32_t> repeated;
+  std::set<uint32_t> strangers;
+  std::map<int, std::set<uint32_t>> failed;  // by status
+  const RankRow& first = rows.front();
+  uint64_t next = 0;
+  for (const RankRow& row : rows) {
+    if (row.rank > next) missing.emplace_back(next, row.rank - 1);
+    if (row.rank < next) repeated.insert(row.rank);
+    if (row.job != first.job || row.job_size != first.job_size) strangers.insert(row.rank);
+    if (const int status = row.exit_status.value_or(0)) failed[status].insert(row.rank);
+    next = row.rank + uint64_t{1};
+  }
+  if (const uint32_t size = first.job_size.value_or(0); size > next)
+    missing.emplace_back(next, size - 1);
+
+  Losses faults;
+  if (!missing.empty())
+    faults.add("missing-rank", "no input is of " + name_ranges(missing) +
+                                   ", so the totals are not the whole job's");
+  if (!strangers.empty())
+    faults.add("mixed-jobs", "what was given for " + name_ranks(strangers) +
+                                 " is from another job than " + first.file +
+                                 "; are there files of an earlier one?");
+  if (!repeated.empty()) faults.add("mixed-jobs", "several inputs are of " + name_ranks(repeated));
+  if (inputs > rows.size())
+    faults.add("mixed-jobs",
+               "the totals also take in " + counted(inputs - rows.size(), "input") + " of no rank");
+  for (const auto& [status, ranks] : failed)
+    faults.add("failed-rank",
+               fmt::format("the program ended with status {} in {}", status, name_ranks(ranks)));
+  return faults.list();
+}
+
+std::optional<RankReport> compare_ranks(std::vector<RankRow> rows) {
+  if (!sort_by_rank(rows)) return std::nullopt;
+  RankReport report;
   for (const RankRow& row : rows) {
     for (const auto& [name, value] : row.counts) {
       if (std::ranges::count(report.spread, name, &RankSpread::name) == 0)

@@ -7,12 +7,15 @@
 #include <utility>
 #include <vector>
 
+#include "model/losses.h"
+
 namespace footfall {
 
 // One rank's recording.
 struct RankRow {
   uint32_t rank = 0;
   std::optional<uint32_t> job_size;
+  std::string job;  // its launcher's name for it, if any
   uint32_t input = 0;
   std::string file;
   std::optional<int> exit_status;
@@ -37,10 +40,11 @@ struct RankSpread {
 struct RankReport {
   std::vector<RankRow> rows;  // by rank
   std::vector<RankSpread> spread;
-  std::vector<std::string> notes;  // on ranks that are missing, repeated or failed
 };
 
-// Nothing unless the rows are of at least two ranks. `inputs` counts those with no rank too.
-std::optional<RankReport> compare_ranks(std::vector<RankRow> rows, size_t inputs);
+// These give nothing unless the rows are of at least two ranks.
+std::optional<RankReport> compare_ranks(std::vector<RankRow> rows);
+// Why their sum is not one whole job. `inputs` counts those of no rank too.
+std::vector<Loss> faults_of_ranks(std::vector<RankRow> rows, size_t inputs);
 
 }  // namespace footfall

@@ -79,7 +79,12 @@ class CurveEstimator::Sink final : public AccessSink {
   }
 
   void end_thread(ThreadId /*thread*/) override {}
-  void finish() override { measure(); }
+  void finish() override {
+    measure();
+    const uint64_t lines = std::count(was_counted_.begin(), was_counted_.end(), true);
+    counts_.sampled_lines += lines;
+    counts_.most_lines = std::max(counts_.most_lines, lines);
+  }
 
  private:
   void sieve(const uint64_t* addresses, const SiteId* sites, size_t count) {
@@ -119,10 +124,7 @@ class CurveEstimator::Sink final : public AccessSink {
     const ReuseMeter::Run run = owner_.meter_.measure(history_, lines_, distances.data());
     if (is_counted_) {
       was_counted_.resize(history_.index.size());
-      for (const uint32_t number : run.numbers) {
-        counts_.sampled_lines += was_counted_[number] ? 0 : 1;
-        was_counted_[number] = true;
-      }
+      for (const uint32_t number : run.numbers) was_counted_[number] = true;
       for (size_t i = 0; i < lines_.size(); ++i) {
         const size_t reached =
             distances[i] < owner_.near_.size()
@@ -163,6 +165,7 @@ void EstimateCounts::merge(const EstimateCounts& more) {
   writes += more.writes;
   touches += more.touches;
   sampled_lines += more.sampled_lines;
+  most_lines = std::max(most_lines, more.most_lines);
   reuses.resize(std::max(reuses.size(), more.reuses.size()));
   for (size_t i = 0; i < more.reuses.size(); ++i) {
     for (size_t group = 0; group < kGroups; ++group) reuses[i][group] += more.reuses[i][group];

@@ -38,6 +38,8 @@ struct EstimateCounts {
   uint64_t writes = 0;
   uint64_t touches = 0;
   uint64_t sampled_lines = 0;
+  uint64_t most_lines =
+      0;  // of one image; others may have the same addresses, and so the same luck
   // By the number of the curve's sizes that are too small for it: how many touches.
   std::vector<std::array<uint64_t, kGroups>> reuses;
 

@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "capture/valgrind/engine_messages.h"
 #include "capture/valgrind/image_reader.h"
 #include "capture/valgrind/protocol.h"
 #include "capture/valgrind/recorder.h"
@@ -178,7 +177,7 @@ class Session {
   void end_image(ImageReader& image) {
     image.finish();
     const std::string& detail = image.ending_detail();
-    note_engine_warnings(image.engine_messages(), context_.losses);
+    context_.losses.add_all(image.engine_messages().warnings().list());
     switch (image.ending()) {
       case Ending::kExit:
         break;
@@ -202,7 +201,7 @@ class Session {
                                      "), and ran on unrecorded");
         break;
       case Ending::kNone:  // SIGKILL leaves no word, and loses nothing
-        if (const std::optional<std::string> cause = engine_failure(image.engine_messages())) {
+        if (const std::optional<std::string>& cause = image.engine_messages().failure()) {
           fail("recorder-failure", "the recorder stopped inside " + name_of(image) + ": " + *cause);
         }
         break;

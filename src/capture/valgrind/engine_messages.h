@@ -1,5 +1,5 @@
-// What Valgrind's core prints goes to footfall, not to the program's standard error. These pick
-// out the parts that a user needs.
+// What Valgrind's core prints goes to footfall, not to the program's standard error. This picks
+// out the parts that a user needs as they come, since a dump of every thread may follow them.
 #pragma once
 
 #include <optional>
@@ -10,10 +10,23 @@
 
 namespace footfall {
 
-// Adds a loss for each way in which the program was served differently than the kernel would.
-void note_engine_warnings(std::string_view messages, Losses& losses);
+class EngineMessages {
+ public:
+  // A piece may end anywhere in a line.
+  void add(std::string_view piece);
 
-// Why Valgrind gave up, if it did.
-std::optional<std::string> engine_failure(std::string_view messages);
+  // Each way in which the program was served differently than the kernel would.
+  const Losses& warnings() const { return warnings_; }
+  // Why Valgrind gave up, if it did.
+  const std::optional<std::string>& failure() const { return failure_; }
+
+ private:
+  void read_line(std::string_view content);
+
+  std::string line_;
+  Losses warnings_;
+  std::optional<std::string> failure_;
+  bool failure_goes_on_ = false;  // in the next line
+};
 
 }  // namespace footfall

@@ -21,8 +21,6 @@ static_assert(kFfRegionEnd == static_cast<int>(EventKind::kRegionEnd));
 static_assert(kFfMapByAllocator == kMapByAllocator && kFfMapForStack == kMapForStack);
 static_assert(record_header(1, 0) == 1 << kFfRecordIdShift);
 
-constexpr size_t kMaxEngineMessageBytes = 16 << 10;
-
 template <class T>
 std::string_view as_bytes(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
@@ -47,10 +45,7 @@ void ImageReader::read_messages() {
     if (message->bytes[0] == kFfModuleFile) {
       module_files_.push_back(std::move(message->file));
     } else if (message->bytes[0] != kFfDoorbell) {
-      engine_messages_ += message->bytes;
-      if (engine_messages_.size() > kMaxEngineMessageBytes) {
-        engine_messages_.erase(0, kMaxEngineMessageBytes / 2);
-      }
+      engine_messages_.add(message->bytes);
     }
   }
 }

@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/descriptor.h"
 #include "capture/valgrind/capture.h"
+#include "capture/valgrind/engine_messages.h"
 #include "capture/valgrind/ring_reader.h"
 #include "model/execution.h"
 #include "model/losses.h"
@@ -60,7 +61,7 @@ class ImageReader {
   // 0 unless the engine has said that a signal ended the process, which it cannot for SIGKILL.
   int fatal_signal() const { return fatal_signal_; }
   // The end of what the engine has printed.
-  const std::string& engine_messages() const { return engine_messages_; }
+  const EngineMessages& engine_messages() const { return engine_messages_; }
 
  private:
   struct MappedModule {
@@ -95,7 +96,7 @@ class ImageReader {
   Ending ending_ = Ending::kNone;
   int fatal_signal_ = 0;
   std::string ending_detail_;
-  std::string engine_messages_;
+  EngineMessages engine_messages_;
 };
 
 }  // namespace footfall

@@ -67,7 +67,10 @@ void check_file(const std::string& path, const std::string& what) {
 void check_recordable(const std::string& recorder, const std::string& name) {
   find_program(name, check_file);
   if (::access(recorder.c_str(), X_OK) != 0) {
-    throw_errno("cannot run the recorder, which is built on x86-64 Linux only: " + recorder);
+    throw_errno(
+        "cannot run the recorder, which is built on x86-64 Linux only, and is found from "
+        "where footfall is (so link to footfall, do not copy it): " +
+        recorder);
   }
 }
 

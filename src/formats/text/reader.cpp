@@ -112,7 +112,7 @@ class Reader {
   // Says whether the line is an access.
   bool read_any(std::string_view line, Row& row) {
     split_cells(line, layout_.delimiter, cells_);
-    if (cells_.empty()) return false;
+    if (cells_.empty() && !(lines_.was_cut() && trim(line).empty())) return false;
     // Before the first sound access, a damaged one must not pass for a title.
     if (lines_.number() < layout_.first_line &&
         !(layout_.header.empty() && holds_an_address(line))) {
@@ -125,7 +125,7 @@ class Reader {
     const std::string fault = parse_access(row);
     if (fault.empty()) {
       parse_details(row);
-    } else if (!std::ranges::equal(cells_, layout_.header)) {
+    } else if (lines_.was_cut() || !std::ranges::equal(cells_, layout_.header)) {
       const std::string message = lines_.place() + ": " + fault;
       if (first_fault_.empty()) first_fault_ = message;
       import_.losses.add("bad-line", message);
