@@ -7,6 +7,7 @@ option(FOOTFALL_WERROR "Treat compiler warnings as errors" OFF)
 option(FOOTFALL_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 option(FOOTFALL_RUNTIME_ONLY "Build only libfootfall and its examples, as for Windows" ${WIN32})
 set(FOOTFALL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+option(FOOTFALL_SANITIZE_POINTERS "Keep UndefinedBehaviorSanitizer's checks on every pointer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -33,8 +34,11 @@ endif()
 add_library(footfall_checks INTERFACE)
 if(FOOTFALL_SANITIZE)
   target_compile_options(footfall_checks INTERFACE
-    -fsanitize=${FOOTFALL_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
-    $<$<BOOL:${FOOTFALL_FUZZ}>:-fsanitize=fuzzer-no-link>)
+    -fsanitize=${FOOTFALL_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  # These double the time to compile, and AddressSanitizer catches most of what they would.
+  if(NOT FOOTFALL_SANITIZE_POINTERS)
+    target_compile_options(footfall_checks INTERFACE -fno-sanitize=null,alignment,object-size,vptr,pointer-overflow)
+  endif()
   target_link_options(footfall_checks INTERFACE -fsanitize=${FOOTFALL_SANITIZE})
 endif()
 

@@ -18,8 +18,14 @@ function(footfall_layer name)
   add_library(ff_${name} STATIC ${ARG_SOURCES})
   footfall_expose_headers(ff_${name} PUBLIC)
   target_link_libraries(ff_${name} PUBLIC ${ARG_USES} footfall_checks PRIVATE ${ARG_LIBRARIES})
-  # These have no hot loops, and optimising them would take much longer than their tests do.
-  if(FOOTFALL_SANITIZE AND name MATCHES "^(cli|render|metadata|pipeline|capture_.*|analysis_(comparison|branches|tally))$")
+  # Optimising the others would take much longer than their tests do.
+  if(FOOTFALL_SANITIZE AND NOT name MATCHES "^(base|model|formats_(ffr|text)|analysis_(causes|context|memory|selection))$")
     target_compile_options(ff_${name} PRIVATE -O0)
+  endif()
+  # Tracing comparisons helps a fuzzer through a parser. In the analyses it only slows the tests.
+  if(FOOTFALL_FUZZ AND name MATCHES "^(analysis_.*|model|render)$")
+    target_compile_options(ff_${name} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+  elseif(FOOTFALL_FUZZ)
+    target_compile_options(ff_${name} PRIVATE -fsanitize=fuzzer-no-link)
   endif()
 endfunction()

@@ -17,6 +17,11 @@ static void* rest(void* unused) {
   return unused;
 }
 
+static void* meet(void* barrier) {
+  pthread_barrier_wait(barrier);
+  return rest(NULL);
+}
+
 int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "";
   pthread_t threads[4];
@@ -30,7 +35,11 @@ int main(int argc, char** argv) {
       pthread_join(threads[0], NULL);
     }
   } else if (strcmp(mode, "at-once") == 0) {
-    for (long i = strtol(argv[2], NULL, 10); i > 1; i--) pthread_create(threads, NULL, rest, NULL);
+    static pthread_barrier_t all_there;
+    const unsigned count = (unsigned)strtoul(argv[2], NULL, 10);
+    pthread_barrier_init(&all_there, NULL, count);
+    for (unsigned i = 1; i < count; i++) pthread_create(threads, NULL, meet, &all_there);
+    pthread_barrier_wait(&all_there);
   } else {
 #ifdef _OPENMP
 #pragma omp parallel num_threads(2)

@@ -105,7 +105,7 @@ void find_path(const char* loaded_as, LaneModule& module) {
 using namespace footfall::runtime;
 
 #pragma GCC visibility push(default)
-// NOLINTBEGIN(bugprone-reserved-identifier)
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier)
 extern "C" {
 
 void __cyg_profile_func_enter(void* function, void* /*caller*/) {
@@ -132,5 +132,5 @@ int dlclose(void* handle) noexcept {
   return result;
 }
 }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(clang-diagnostic-reserved-identifier)
 #pragma GCC visibility pop
