@@ -146,7 +146,8 @@ def test_every_call_is_counted(record, hard, mode, count):
 def test_handlers_that_jump_out_of_a_record_cost_no_other(record, hard):
     found = record("--", hard, "jumps", 30)
     assert found.functions["in_handler"]["calls"] == int(found.stdout.split()[1])
-    assert set(found.losses) - {"slowed"} == {"missing-return"}
+    of_waits = {"slowed", "unended-region"} if "slowed" in found.losses else set()  # it may jump out of one
+    assert set(found.losses) - of_waits == {"missing-return"}
 
 
 def test_static_functions_of_one_name_stay_apart(footfall, record):
