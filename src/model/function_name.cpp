@@ -49,9 +49,32 @@ std::string without_template_arguments(std::string_view name) {
   return out;
 }
 
+namespace {
+
+// "run<int, a::f(int)::{lambda()#1}>" gives "a::f(int)", and a name with no such argument nothing.
+std::string_view home_of_lambda_argument(std::string_view name) {
+  const size_t end = name.find("::{lambda(");
+  if (end == name.npos) return {};
+  int depth = 0;
+  for (size_t start = end; start > 0; --start) {
+    const char before = name[start - 1];
+    if (depth == 0 && (before == '<' || before == ','))
+      return trim(name.substr(start, end - start));
+    depth += before == ')' || before == '>' ? 1 : before == '(' || before == '<' ? -1 : 0;
+    if (depth < 0) break;
+  }
+  return {};
+}
+
+}  // namespace
+
 std::string brief_name(std::string_view name) {
   if (name.size() > kBriefNameBytes) name = without_parameters(without_clone_suffix(name));
-  return name.size() > kBriefNameBytes ? without_template_arguments(name) : std::string(name);
+  if (name.size() <= kBriefNameBytes) return std::string(name);
+  const std::string_view home = home_of_lambda_argument(name);
+  if (home.empty()) return without_template_arguments(name);
+  return without_template_arguments(name) + " [lambda in " +
+         without_template_arguments(without_parameters(home)) + "]";
 }
 
 }  // namespace footfall

@@ -19,6 +19,8 @@ std::string_view without_parameters(std::string_view name);
 std::string without_template_arguments(std::string_view name);
 
 // For a table or a sentence: a long C++ name loses its parameters, and then its template arguments.
+// If one of those is a lambda, its home stays: that is what tells the instances of a parallel loop
+// apart.
 constexpr size_t kBriefNameBytes = 34;
 std::string brief_name(std::string_view name);
 

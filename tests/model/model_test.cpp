@@ -3,12 +3,24 @@
 #include "base/error.h"
 #include "model/block_expander.h"
 #include "model/call_stack.h"
+#include "model/function_name.h"
 #include "model/losses.h"
 #include "support/each_isa.h"
 #include "support/made_up_execution.h"
 
 namespace footfall::test {
 namespace {
+
+TEST(BriefName, KeepsWhatTellsFunctionsApart) {
+  EXPECT_EQ(brief_name("f<int>(int)"), "f<int>(int)");
+  EXPECT_EQ(brief_name("std::vector<long, std::allocator<long> >::resize(unsigned long)"),
+            "std::vector::resize");
+  EXPECT_EQ(brief_name("void each<int, Grid<a, b>::step(std::pair<int, int>) const::{lambda(int)#1}"
+                       ">(int, Grid<a, b>::step(std::pair<int, int>) const::{lambda(int)#1})"),
+            "void each [lambda in Grid::step]");
+  EXPECT_EQ(brief_name("Grid<a, b>::step(std::pair<int, int>)::{lambda()#1}::operator()() const"),
+            "Grid::step(std::pair)::{lambda()#1}::operator()");
+}
 
 TEST(BlockExpander, GivesEveryAccessOfEveryRecord) {
   with_each_isa([] {
