@@ -8,6 +8,7 @@
 #include "analysis/memory/touch_splitter.h"
 #include "analysis/tally/tally.h"
 #include "base/crew.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "model/block_expander.h"
 
