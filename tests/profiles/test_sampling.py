@@ -59,7 +59,8 @@ def test_code_that_a_jit_compiler_lists_has_its_names(footfall, profile, split):
 
 
 def test_stacks_go_on_past_a_linkers_stub(footfall, profile, split):
-    found = profile(record(footfall, "-e", "page-faults", "--period", 1, "--", split, "stubs"))
+    fits_any_ring = ("--stack-bytes", "1K")
+    found = profile(record(footfall, "-e", "page-faults", "--period", 1, *fits_any_ring, "--", split, "stubs"))
     assert {call["name"]: call["weight"] for call in found.function("[plt]")["callers"]}["stubs"] >= 100
 
 
