@@ -28,8 +28,9 @@ def written(footfall, data, name="perf.data"):
 
 @pytest.mark.parametrize("options", [[], ["-g"], ["--call-graph", "dwarf", "-z"], ["--threads"], ["--buildid-mmap"]])
 def test_each_function_has_the_samples_that_perf_gives_it(footfall, perf, profile, split, options):
-    event = "cpu-clock" if os.geteuid() == 0 else "cpu-clock:u"  # with stacks, perf does not fall back to it
-    perf("record", "-N", "-o", "perf.data", "-F", 2000, "-e", event, *options, split, "shapes")
+    if os.geteuid() != 0:
+        options = [*options, "--user-callchains"]  # some kernels refuse the other kind, even in user mode
+    perf("record", "-N", "-o", "perf.data", "-F", 2000, "-e", "cpu-clock", *options, split, "shapes")
     rows = perf("report", "-i", "perf.data", "--stdio", "-q",
                 "--no-children", "--no-inline", "-g", "none", "-F", "sample,dso,sym", text=True)
     theirs = {}
