@@ -1,6 +1,9 @@
 #include "pipeline/shared_work.h"
 
 #include <set>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "analysis/memory/curve_estimator.h"
 #include "analysis/tally/tally_sum.h"
@@ -31,6 +34,16 @@ struct MoreThanAccesses : std::exception {};
 template <class Sink>
 Sink& refuse_more() {
   throw MoreThanAccesses();
+}
+
+// The little that a share leaves in the sum lies among its freed tables, and would keep about 1 MB
+// of them resident. After every share, faulting the pages in again would cost a fifth of the time.
+constexpr size_t kSharesBetweenReturns = 16;
+
+void return_freed_memory() {
+#ifdef __GLIBC__
+  ::malloc_trim(0);
+#endif
 }
 
 void count_rank(RankRow& row, const MemoryConfig& config, const MemoryCounts& counts) {
@@ -68,6 +81,7 @@ class SharedWork::State {
     crew.for_each(shares.size(), [&](size_t i) {
       try {
         if (!is_stopping_) work_on(shares[i], crew, tick);
+        if ((i + 1) % kSharesBetweenReturns == 0) return_freed_memory();
       } catch (const MoreThanAccesses&) {
         is_stopping_ = true;
         const std::lock_guard lock(mutex_);
