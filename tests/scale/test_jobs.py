@@ -71,3 +71,13 @@ def test_several_inputs_of_several_formats(footfall, program):
 
     footfall("record", "--branches", "--engine", "valgrind", "-o", "flow.ffr", "--", "true")
     assert {"memory", "branches"} <= set(footfall.report("a.ffr", "b.ffr", "flow.ffr"))
+
+
+def test_many_inputs(footfall):
+    names = [f"{number:02}.din" for number in range(40)]
+    for lines, name in enumerate(names, start=1):
+        (footfall.folder / name).write_text("".join(f"0 {64 * line:x}\n" for line in range(lines)) * 2)
+    alone = footfall.report(*names, "--jobs", 1)
+    lines = sum(range(41))
+    assert (alone.memory["reads"], alone.memory["footprint_lines"]) == (2 * lines, lines)
+    assert footfall.report(*names, "--jobs", 3) == alone
