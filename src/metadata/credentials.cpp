@@ -111,4 +111,13 @@ std::string hide_credentials(std::string_view name, std::string_view value) {
   return hide_arguments(hide_parameters(hide_url_passwords(value)));
 }
 
+std::vector<std::string> hide_credentials(std::vector<std::string> command) {
+  bool announced = false;
+  for (std::string& word : command) {
+    word = announced && !word.starts_with('-') ? std::string(kHidden) : hide_credentials("", word);
+    announced = announces_credential(word);
+  }
+  return command;
+}
+
 }  // namespace footfall

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace footfall {
 
@@ -15,7 +16,10 @@ bool names_credential(std::string_view name);
 bool announces_credential(std::string_view word);
 
 // All of `value` is hidden if `name` is that of a credential, and else those parts of it that look
-// like one. `name` may be empty.
+// like one. With an empty `name`, this is the way to treat a command line that is one text.
 std::string hide_credentials(std::string_view name, std::string_view value);
+
+// For a command line as argv. The number of words stays, and a second call changes nothing.
+std::vector<std::string> hide_credentials(std::vector<std::string> command);
 
 }  // namespace footfall
