@@ -1,5 +1,5 @@
 // What a start and stop pair costs, beside two bare reads of the same events and beside PAPI.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <footfall/footfall.h>
 #include <linux/perf_event.h>
 #include <papi.h>

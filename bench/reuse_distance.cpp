@@ -1,7 +1,7 @@
 // Exact reuse distances on one thread: footfall's beside an order-statistic tree's.
 //
 // usage: reuse_distance RECORDING...
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <filesystem>

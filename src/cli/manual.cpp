@@ -1,5 +1,6 @@
 // Writes the man page and the shells' completions, as footfall is built.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

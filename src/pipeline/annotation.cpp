@@ -1,6 +1,6 @@
 #include "pipeline/annotation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>

@@ -1,7 +1,7 @@
 #include "pipeline/branch_views.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "capture/pt/decoder.h"

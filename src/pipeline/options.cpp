@@ -1,6 +1,6 @@
 #include "pipeline/options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

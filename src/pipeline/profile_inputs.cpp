@@ -1,6 +1,6 @@
 #include "pipeline/profile_inputs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

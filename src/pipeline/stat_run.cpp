@@ -1,6 +1,6 @@
 #include "pipeline/stat_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 

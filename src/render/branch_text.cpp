@@ -1,6 +1,7 @@
 #include "render/branch_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

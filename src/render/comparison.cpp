@@ -1,6 +1,6 @@
 #include "render/comparison.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "model/function_name.h"

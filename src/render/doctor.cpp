@@ -1,6 +1,7 @@
 #include "render/doctor.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

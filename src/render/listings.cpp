@@ -1,6 +1,6 @@
 #include "render/listings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utility>
 
 namespace footfall {

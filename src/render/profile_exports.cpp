@@ -1,6 +1,7 @@
 #include "render/profile_exports.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

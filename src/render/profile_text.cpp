@@ -1,6 +1,7 @@
 #include "render/profile_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "render/profile_words.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 #include "render/text_charts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

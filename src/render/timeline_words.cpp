@@ -1,6 +1,6 @@
 #include "render/timeline_words.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

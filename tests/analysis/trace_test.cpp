@@ -1,5 +1,6 @@
 // The analyses behind `trace`, `timeseries` and `reuse`, beside their plain twins.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <map>

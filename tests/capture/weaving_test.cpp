@@ -1,5 +1,5 @@
 // What a recording makes of the kernel's events, on made-up ones.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "analysis/timeline/analysis.h"

@@ -1,6 +1,6 @@
 #include "support/foreign_traces.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/dice.h"
 

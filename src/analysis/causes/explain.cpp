@@ -1,6 +1,6 @@
 #include "analysis/causes/explain.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

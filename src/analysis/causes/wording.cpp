@@ -1,6 +1,6 @@
 #include "analysis/causes/wording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "analysis/comparison/comparison.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

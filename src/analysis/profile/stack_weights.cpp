@@ -1,6 +1,7 @@
 #include "analysis/profile/stack_weights.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>

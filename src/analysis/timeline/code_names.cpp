@@ -1,6 +1,6 @@
 #include "analysis/timeline/code_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 

@@ -1,6 +1,7 @@
 #include "capture/perf/code_map.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <filesystem>

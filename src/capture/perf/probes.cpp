@@ -1,6 +1,6 @@
 #include "capture/perf/probes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,6 +1,7 @@
 #include "capture/perf/region_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "capture/perf/running_process.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cinttypes>
 #include <filesystem>

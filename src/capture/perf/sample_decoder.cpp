@@ -1,6 +1,6 @@
 #include "capture/perf/sample_decoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "runtime/linux/event_spec.h"

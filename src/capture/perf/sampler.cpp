@@ -1,6 +1,7 @@
 #include "capture/perf/sampler.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>

@@ -1,6 +1,6 @@
 #include "capture/pt/piece_decoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <intel-pt.h>
 
 #include <boost/unordered/unordered_flat_map.hpp>

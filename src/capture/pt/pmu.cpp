@@ -1,6 +1,7 @@
 #include "capture/pt/pmu.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

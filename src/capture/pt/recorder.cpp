@@ -1,6 +1,6 @@
 #include "capture/pt/recorder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>

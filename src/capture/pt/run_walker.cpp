@@ -1,7 +1,7 @@
 #include "capture/pt/run_walker.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

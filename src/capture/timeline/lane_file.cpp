@@ -1,7 +1,7 @@
 #include "capture/timeline/lane_file.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <utility>

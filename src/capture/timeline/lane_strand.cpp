@@ -1,6 +1,6 @@
 #include "capture/timeline/lane_strand.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <utility>

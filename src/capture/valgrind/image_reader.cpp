@@ -1,6 +1,7 @@
 #include "capture/valgrind/image_reader.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <chrono>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "formats/ctf/event_decoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

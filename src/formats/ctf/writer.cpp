@@ -1,6 +1,6 @@
 #include "formats/ctf/writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "formats/ffr/access_chunks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_map>
 #include <utility>

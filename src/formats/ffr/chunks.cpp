@@ -1,6 +1,6 @@
 #include "formats/ffr/chunks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 #include <zstd.h>
 

@@ -1,6 +1,6 @@
 #include "formats/ffr/reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>

@@ -1,6 +1,6 @@
 #include "formats/memsys/messages.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "formats/perf/reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zstd.h>
 
 #include <bitset>

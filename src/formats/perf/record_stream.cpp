@@ -1,6 +1,6 @@
 #include "formats/perf/record_stream.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 
 namespace footfall::perf {

@@ -1,6 +1,6 @@
 #include "formats/perf/tracepoints.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

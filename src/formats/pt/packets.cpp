@@ -1,6 +1,6 @@
 #include "formats/pt/packets.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <intel-pt.h>
 
 #include <bit>

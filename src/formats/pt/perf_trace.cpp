@@ -1,6 +1,6 @@
 #include "formats/pt/perf_trace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "formats/pt/simple_pt.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <glob.h>
 
 #include <algorithm>

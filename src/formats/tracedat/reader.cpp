@@ -1,6 +1,6 @@
 #include "formats/tracedat/reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <queue>

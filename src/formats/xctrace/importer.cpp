@@ -1,6 +1,6 @@
 #include "formats/xctrace/importer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bitset>

@@ -1,6 +1,6 @@
 #include "formats/xctrace/tables.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <charconv>

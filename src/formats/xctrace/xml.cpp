@@ -1,6 +1,6 @@
 #include "formats/xctrace/xml.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>
 
