@@ -15,6 +15,7 @@ class ConvertCommand final : public FileCommand {
         "[options] INPUT... --to FORMAT -o FILE",
         "  footfall convert app.ffr --to memtrace -o memtrace_1.pb\n"
         "  footfall convert app.ffr --to patternconfig -o memsyspatternconfig_app.json\n"
+        "  footfall convert app.ffr --to patternconfig --level L2 -o memsyspatternconfig_l2.json\n"
         "  footfall convert app.ffr --to callgrind -o callgrind.out.app\n"
         "  footfall convert drmemtrace.app.dir --to ffr -o app.ffr\n"
         "  footfall convert perf.data --to pprof -o app.pb.gz\n"
@@ -30,6 +31,9 @@ class ConvertCommand final : public FileCommand {
                            {"Output", "--to", "FORMAT", "One of those below"},
                            {kOutputFormatNames.begin(), kOutputFormatNames.end()}, format_),
                        output_option("The file to write (default: standard output)")};
+    options.push_back({"Output", "--level", "NAME",
+                       "For patternconfig: a cache, or dram, with its hits and misses",
+                       [this](const std::string& name) { level_ = name; }});
     add_source_options(options);
     options.push_back(sideband_option("Input", analysis().branches));
     add_cache_options(options, analysis());
@@ -46,17 +50,29 @@ class ConvertCommand final : public FileCommand {
     if (format_ != kTimeseries && (windows_.accesses || windows_.hll_bits)) {
       throw UsageError("--window-refs and --hll-bits go with --to timeseries");
     }
+    if (level_ && format_ != kPatternConfig)
+      throw UsageError("--level goes with --to patternconfig");
+    if (format_ == kPatternConfig && !level_ && analysis().caches) {
+      throw UsageError(
+          "--cache changes nothing in a patternconfig of the program's own accesses; --level "
+          "chooses a cache to describe");
+    }
     const std::string path = output().value_or("-");
     if (format_ == kCtf && path != "-") return convert_to_ctf(sources, path);
     if (format_ == kMemtrace || format_ == kTimeseries || format_ == kRecording ||
         format_ == kPprof || format_ == kPerfetto)
       refuse_terminal(path, "that format");
     OutputFile file(checked(path, sources));
-    convert(sources, *format_, windows_, file);
+    if (level_) {
+      convert_to_level(sources, *level_, file);
+    } else {
+      convert(sources, *format_, windows_, file);
+    }
     file.commit();
   }
 
   std::optional<OutputFormat> format_;
+  std::optional<std::string> level_;
   WindowOptions windows_;
 };
 

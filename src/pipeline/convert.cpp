@@ -1,5 +1,6 @@
 #include "pipeline/convert.h"
 
+#include "analysis/trace/level_traffic.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/ctf/writer.h"
@@ -19,16 +20,8 @@ namespace footfall {
 
 namespace {
 
-void to_pattern_config(Sources& sources, OutputFile& file) {
-  TotalsCounter counter(sources.catalog(), sources.options().line_bytes(), std::nullopt);
-  SeriesSummary series;
-  StoredWindows stored(sources, {}, series);
-  feed_accesses(sources, counter, kNoLimit, true, &stored);
-
-  const RunTotals totals = stored.has_begun() ? totals_of(series) : counter.totals();
+void warn_of_gaps(const Sources& sources, const RunTotals& totals) {
   const auto& warn = sources.options().warn;
-  if (!stored.has_begun() && totals.reads.accesses + totals.writes.accesses == 0)
-    warn_of_no_accesses(sources);
   if (!totals.has_sizes) warn("the input has no sizes, so each access counts as one byte");
   if (!totals.footprint_lines)
     warn(
@@ -38,6 +31,18 @@ void to_pattern_config(Sources& sources, OutputFile& file) {
     warn(
         "the input does not tell how long its run took, so execution_time, read_freq and "
         "write_freq are null");
+}
+
+void to_pattern_config(Sources& sources, OutputFile& file) {
+  TotalsCounter counter(sources.catalog(), sources.options().line_bytes(), std::nullopt);
+  SeriesSummary series;
+  StoredWindows stored(sources, {}, series);
+  feed_accesses(sources, counter, kNoLimit, true, &stored);
+
+  const RunTotals totals = stored.has_begun() ? totals_of(series) : counter.totals();
+  if (!stored.has_begun() && totals.reads.accesses + totals.writes.accesses == 0)
+    warn_of_no_accesses(sources);
+  warn_of_gaps(sources, totals);
   file.write(render_pattern_config(totals, sources.metadata(), sources.losses().list()));
 }
 
@@ -106,6 +111,23 @@ void convert_to_ctf(Sources& sources, const std::string& path) {
   sources.read({.timeline = [&]() -> TimelineSink& { return writer; }});
   writer.finish();
   folder.commit();
+}
+
+void convert_to_level(Sources& sources, std::string_view level, OutputFile& file) {
+  TotalsCounter counter(sources.catalog(), sources.options().line_bytes(), std::nullopt);
+  MemoryConfig config;
+  size_t index = 0;
+  const MemoryReport memory = feed_and_simulate(sources, counter, [&] {
+    config = sources.memory_config();
+    index = find_level(config, level);
+    return config;
+  });
+
+  const RunTotals totals = counter.totals();
+  if (memory.touches == 0) warn_of_no_accesses(sources);
+  warn_of_gaps(sources, totals);
+  file.write(render_pattern_config(traffic_at(index, totals, memory), config, totals,
+                                   sources.metadata(), sources.losses().list()));
 }
 
 void convert(Sources& sources, OutputFormat format, const WindowOptions& windows,

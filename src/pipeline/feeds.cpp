@@ -1,10 +1,15 @@
 #include "pipeline/feeds.h"
 
+#include <array>
+#include <memory>
+
 #include "analysis/selection/total_limit.h"
 #include "analysis/trace/hit_or_miss.h"
 #include "analysis/trace/window_cutter.h"
+#include "base/crew.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "pipeline/memory_pipeline.h"
 #include "pipeline/relay.h"
 
 namespace footfall {
@@ -29,6 +34,35 @@ void read_up_to(uint64_t limit, Sources& sources, AccessConsumer& consumer, bool
                 .has_enough = [&] { return limited.is_reached(); }});
 }
 
+class AccessTee final : public AccessConsumer {
+ public:
+  AccessTee(AccessConsumer& first, AccessConsumer& second) : first_(first), second_(second) {}
+
+  std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override {
+    auto sink = std::make_unique<Sink>();
+    sink->sinks = {first_.begin_image(image), second_.begin_image(image)};
+    return sink;
+  }
+
+ private:
+  struct Sink final : AccessSink {
+    void accept(const AccessBatch& batch) override {
+      for (const auto& sink : sinks) sink->accept(batch);
+    }
+    void end_thread(ThreadId thread) override {
+      for (const auto& sink : sinks) sink->end_thread(thread);
+    }
+    void finish() override {
+      for (const auto& sink : sinks) sink->finish();
+    }
+
+    std::array<std::unique_ptr<AccessSink>, 2> sinks;
+  };
+
+  AccessConsumer& first_;
+  AccessConsumer& second_;
+};
+
 }  // namespace
 
 void feed_accesses(Sources& sources, AccessConsumer& consumer, uint64_t limit, bool needs_details,
@@ -45,6 +79,24 @@ void feed_with_misses(Sources& sources, FlatConsumer& writer, uint64_t limit, Wi
         next);
     read_up_to(limit, sources, marker, true, windows);
   });
+}
+
+MemoryReport feed_and_simulate(Sources& sources, AccessConsumer& consumer,
+                               const std::function<MemoryConfig()>& configure) {
+  Crew crew(sources.options().threads());
+  std::optional<MemoryPipeline> pipeline;
+  std::optional<AccessTee> tee;
+  const auto begin = [&]() -> MemoryPipeline& {
+    if (pipeline) return *pipeline;
+    MemoryConfig config = configure();
+    config.explains = false;
+    return pipeline.emplace(std::move(config), sources.catalog(), crew);
+  };
+  sources.read(
+      {.accesses = [&]() -> AccessConsumer& { return tee.emplace(consumer, begin().accesses()); }});
+  Report report;
+  begin().finish(report);
+  return std::move(report.memory).value_or(MemoryReport{});
 }
 
 void feed_windows(Sources& sources, const WindowOptions& options, WindowSink& sink) {

@@ -1,6 +1,7 @@
 // Ways from the sources to a writer, which the listings and `convert` share.
 #pragma once
 
+#include "analysis/memory/report.h"
 #include "pipeline/sources.h"
 
 namespace footfall {
@@ -22,6 +23,11 @@ void feed_accesses(Sources& sources, AccessConsumer& consumer, uint64_t limit, b
 // Gives `writer` each access with its hit or miss: the stored one, unless --cache asks for another.
 void feed_with_misses(Sources& sources, FlatConsumer& writer, uint64_t limit,
                       WindowSink* windows = nullptr);
+
+// Gives `consumer` the accesses, and returns what a report would say of their caches. `configure`
+// is called for those once, before the first access.
+MemoryReport feed_and_simulate(Sources& sources, AccessConsumer& consumer,
+                               const std::function<MemoryConfig()>& configure);
 
 // Gives `sink` the stored windows, or those of the accesses.
 void feed_windows(Sources& sources, const WindowOptions& options, WindowSink& sink);

@@ -1,5 +1,8 @@
 #include "render/summaries.h"
 
+#include <initializer_list>
+#include <utility>
+
 #include "render/json_writer.h"
 
 namespace footfall {
@@ -36,6 +39,17 @@ std::string_view time_source(const RunTotals& totals, const RunMetadata& metadat
              ? "the input's first and last timestamps, taken as microseconds; a profiler's are far "
                "slower than a native run"
              : "wall-clock time under footfall's recorder, which is several times a native run's";
+}
+
+// The keys of a pattern config's `metadata` that both of its forms have.
+void add_provenance(JsonWriter& json, const RunTotals& totals, const RunMetadata& metadata,
+                    const std::vector<Loss>& losses) {
+  json.text("execution_time_source", time_source(totals, metadata));
+  json.number("cache_line_size", totals.line_bytes);
+  json.open("warnings", '[');
+  for (const Loss& loss : losses) json.text("", loss.detail);
+  json.close(']');
+  json.raw("run", to_json(metadata));
 }
 
 }  // namespace
@@ -93,12 +107,7 @@ std::string render_pattern_config(const RunTotals& totals, const RunMetadata& me
     json.number("peak_memory_kb", std::nullopt);  // no trace shows what was resident
 
     json.open("metadata", '{');
-    json.text("execution_time_source", time_source(totals, metadata));
-    json.number("cache_line_size", totals.line_bytes);
-    json.open("warnings", '[');
-    for (const Loss& loss : losses) json.text("", loss.detail);
-    json.close(']');
-    json.raw("run", to_json(metadata));
+    add_provenance(json, totals, metadata, losses);
     json.close('}');
 
     json.open("unit", '{');
@@ -108,6 +117,54 @@ std::string render_pattern_config(const RunTotals& totals, const RunMetadata& me
     json.text("workingset_size", "lines");
     json.text("execution_time", "microseconds");
     json.text("peak_memory_kb", "KB");
+    json.close('}');
+  });
+}
+
+std::string render_pattern_config(const LevelTraffic& level, const MemoryConfig& config,
+                                  const RunTotals& totals, const RunMetadata& metadata,
+                                  const std::vector<Loss>& losses) {
+  std::optional<double> seconds;
+  if (totals.microseconds) seconds = static_cast<double>(*totals.microseconds) / 1e6;
+  const auto each_second = [&](uint64_t count) {
+    return seconds ? std::optional(static_cast<double>(count) / *seconds) : std::nullopt;
+  };
+  const auto counts = {
+      std::pair("total_reads", level.loads()),   std::pair("total_writes", level.stores()),
+      std::pair("load_hits", level.load_hits),   std::pair("load_misses", level.load_misses),
+      std::pair("store_hits", level.store_hits), std::pair("store_misses", level.store_misses)};
+  return document(2, [&](JsonWriter& json) {
+    json.text("exp_name", "footfall");
+    json.text("benchmark_name", totals.name);
+    for (const auto& [key, count] : counts) json.number(key, count);
+    json.real("read_freq", each_second(level.loads()));
+    json.real("write_freq", each_second(level.stores()));
+    json.number("read_size", totals.line_bytes);
+    json.number("write_size", totals.line_bytes);
+    json.number("workingset_size", totals.footprint_lines);
+    json.real("execution_time", seconds);
+
+    json.open("metadata", '{');
+    json.text("level", level.name);
+    json.open("caches", '[');
+    for (const CacheShape& cache : config.caches) {
+      json.open("", '{');
+      json.text("name", cache.name);
+      json.number("size_bytes", cache.size_bytes);
+      json.number("ways", cache.ways);
+      json.raw("shared", cache.shared ? "true" : "false");
+      json.close('}');
+    }
+    json.close(']');
+    add_provenance(json, totals, metadata, losses);
+    json.close('}');
+
+    json.open("unit", '{');
+    for (const auto& count : counts) json.text(count.first, "count");
+    for (const char* key : {"read_freq", "write_freq"}) json.text(key, "count/s");
+    for (const char* key : {"read_size", "write_size"}) json.text(key, "bytes");
+    json.text("workingset_size", "lines");
+    json.text("execution_time", "seconds");
     json.close('}');
   });
 }

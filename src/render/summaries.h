@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/trace/level_traffic.h"
 #include "analysis/trace/summaries.h"
 #include "analysis/trace/totals.h"
 #include "metadata/run_metadata.h"
@@ -16,6 +17,10 @@ std::string render_summary(const SeriesSummary& summary, size_t indent);
 
 // memsyspatternconfig_<name>.json, from which its later stages take a run's totals.
 std::string render_pattern_config(const RunTotals& totals, const RunMetadata& metadata,
+                                  const std::vector<Loss>& losses);
+// The form of that file which its cache model reads: one level's hits and misses, and seconds.
+std::string render_pattern_config(const LevelTraffic& level, const MemoryConfig& config,
+                                  const RunTotals& totals, const RunMetadata& metadata,
                                   const std::vector<Loss>& losses);
 
 }  // namespace footfall

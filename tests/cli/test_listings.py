@@ -146,6 +146,41 @@ def test_the_pattern_config(footfall, trace):
         "read_size": 8, "write_size": 8, "workingset_size": 19, "execution_time": 4999, "peak_memory_kb": None}
 
 
+@pytest.mark.parametrize("level, load_hits, load_misses, store_hits, store_misses", [
+    ("L1", 1, 4, 1, 4), ("l2", 2, 2, 1, 3), ("dram", 5, 0, 1, 0)])
+def test_the_pattern_config_of_a_level(footfall, level, load_hits, load_misses, store_hits, store_misses):
+    """L1 holds one line, and L2 four. The first read and the last write each touch two lines."""
+    (footfall.folder / "t.csv").write_text("".join(f"{1 + 250_000 * i},{row}\n" for i, row in enumerate([
+        "0x3c,R,8", "0x40,R,8", "0x0,W,8", "0x0,W,8", "0x40,R,8", "0x80,W,8", "0x40,R,8", "0xfc,W,8"])))
+    config = as_json(footfall, "convert", "t.csv", "--to", "patternconfig", "--level", level, "--strict",
+                     "--cache", "L1=64:1,L2=256:4")
+    reads, writes = load_hits + load_misses, store_hits + store_misses
+    assert {key: config[key] for key in config["unit"]} == {
+        "load_hits": load_hits, "load_misses": load_misses, "store_hits": store_hits, "store_misses": store_misses,
+        "total_reads": reads, "total_writes": writes, "read_freq": reads / 1.75, "write_freq": writes / 1.75,
+        "read_size": 64, "write_size": 64, "workingset_size": 5, "execution_time": 1.75}
+    assert config["unit"]["execution_time"] == "seconds"
+    assert config["metadata"]["level"].lower() == level.lower()
+
+
+def test_a_level_of_a_recording_agrees_with_its_report(footfall, trace):
+    footfall("convert", trace, "--to", "ffr", "-o", "t.ffr")
+    options = ("t.ffr", "--cache", "near=256:2,far=1K:2", "--warmup", 100, "--line-size", 32)
+    near, far = footfall.report(*options).memory["caches"]
+    config = as_json(footfall, "convert", *options, "--to", "patternconfig", "--level", "far")
+    assert (config["total_reads"], config["total_writes"]) == (near["read_misses"], near["write_misses"])
+    assert (config["load_misses"], config["store_misses"]) == (far["read_misses"], far["write_misses"])
+    assert config["read_size"] == 32
+
+
+def test_a_level_or_a_cache_that_would_change_nothing_is_a_wrong_call(footfall, trace):
+    for options, message in ((("patternconfig", "--cache", "L1=1K:1"), "--level chooses"),
+                             (("csv", "--level", "L1"), "--level goes with --to patternconfig"),
+                             (("patternconfig", "--cache", "L1=1K:1", "--level", "L2"), "not one of L1, dram")):
+        assert message in footfall("convert", trace, "-o", "out", "--to", *options, status=2).stderr
+    assert os.listdir(footfall.folder) == [trace]
+
+
 def test_the_figure_in_each_format(footfall, trace):
     for name, magic in (("f.png", b"\x89PNG"), ("f.pdf", b"%PDF"), ("f.svg", b"<?xml")):
         footfall("plot", trace, "--window-refs", 10, "-o", name)

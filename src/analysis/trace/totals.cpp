@@ -19,10 +19,11 @@ class TotalsCounter::Sink final : public AccessSink {
     lines_.clear();
     for (size_t i = 0; i < batch.size(); ++i) {
       const uint32_t size = sizes[batch.sites[i]];
-      ++owner_.by_size_[is_write(batch.sites[i]) ? 1 : 0][size];
-      LineRange(batch.addresses[i], size, shift).for_each([&](uint64_t line) {
-        lines_.push_back(line);
-      });
+      const size_t direction = is_write(batch.sites[i]) ? 1 : 0;
+      const LineRange range(batch.addresses[i], size, shift);
+      ++owner_.by_size_[direction][size];
+      owner_.touches_[direction] += range.last - range.first + 1;
+      range.for_each([&](uint64_t line) { lines_.push_back(line); });
       if (lines_.size() >= kMostLines) add_lines();
     }
     add_lines();
@@ -89,6 +90,8 @@ RunTotals TotalsCounter::totals() const {
   RunTotals totals = totals_;
   totals.reads = direction(by_size_[0]);
   totals.writes = direction(by_size_[1]);
+  totals.reads.touches = touches_[0];
+  totals.writes.touches = touches_[1];
   if (has_clock_ && times_.last > times_.first) totals.microseconds = times_.last - times_.first;
   return totals;
 }

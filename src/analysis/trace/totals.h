@@ -12,6 +12,7 @@ struct RunTotals {
     uint64_t accesses = 0;
     SizeCounts sizes{};
     std::optional<uint32_t> commonest_size;  // the smallest, of several
+    uint64_t touches = 0;  // one for each line that an access overlaps; a time series has none
   };
 
   std::string name;  // of the program or the trace
@@ -41,6 +42,7 @@ class TotalsCounter final : public AccessConsumer {
   std::optional<unsigned> hll_bits_;
   RunTotals totals_;
   std::array<std::vector<uint64_t>, 2> by_size_;  // of reads, and of writes
+  std::array<uint64_t, 2> touches_{};             // likewise
   TimeRange times_;
   bool has_clock_ = true;
   uint64_t largest_image_ = 0;  // in accesses; it names the run
