@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "metadata/credentials.h"
+#include "metadata/driver_credentials.h"
 #include "metadata/make/rules.h"
 #include "metadata/names.h"
 #include "metadata/python/driver.h"
@@ -113,6 +114,7 @@ class Writer {
     if (!path.empty()) {
       inputs.push_back(path);
       driver = python::read_driver(disk(), path, policy_);
+      if (policy_ != EnvironmentPolicy::kAll) hide_driver_credentials(driver);
     }
     Table<Json> flags;
     Table<Json> lines;
@@ -122,9 +124,9 @@ class Writer {
     size_t flag_count = 0;
     for (const auto& [name, group] : driver.groups) {
       if (!group.program.empty()) program_names.push_back(programs[name] = group.program);
-      for (const Words& line : group.lines) lines[name].push_back(shown(line));
+      for (const Words& line : group.lines) lines[name].push_back(line);
       if (group.flags.empty()) continue;
-      flags[flag_groups.emplace_back(name + "_flags")] = shown(group.flags);
+      flags[flag_groups.emplace_back(name + "_flags")] = group.flags;
       flag_count += group.flags.size();
     }
     const auto as_it_is = [](auto&, auto& value) { return value; };
@@ -165,14 +167,9 @@ class Writer {
     return policy_ == EnvironmentPolicy::kAll ? std::string(value) : hide_credentials(name, value);
   }
 
-  Json shown(const Words& words) const {
+  Json shown(const Words& texts) const {
     Json list = Json::array();
-    bool announced = false;
-    for (const std::string& word : words) {
-      const bool hides = announced && policy_ != EnvironmentPolicy::kAll && !word.starts_with('-');
-      list.push_back(hides ? std::string(kHidden) : shown("", word));
-      announced = announces_credential(word);
-    }
+    for (const std::string& text : texts) list.push_back(shown("", text));
     return list;
   }
 

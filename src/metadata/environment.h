@@ -5,9 +5,11 @@
 
 namespace footfall {
 
+// Except under kAll, a value is kept only if its variable is known to be harmless, and even then
+// any credential that shows in it is hidden.
 enum class EnvironmentPolicy {
-  kMinimal,  // only variables that change how a program runs, with credentials hidden
-  kSafe,     // every name, with credentials hidden
+  kMinimal,  // only variables that change how a program runs
+  kSafe,     // every name
   kAll,
 };
 

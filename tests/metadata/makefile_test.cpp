@@ -3,7 +3,6 @@
 
 #include <gtest/gtest.h>
 
-#include "metadata/credentials.h"
 #include "metadata/made_up_files.h"
 #include "metadata/names.h"
 
@@ -135,11 +134,21 @@ TEST(Makefile, LetsACredentialDecideAConditionAndReachNothingElse) {
   EXPECT_EQ(file.targets.begin()->first, "$(TOKEN)");
 }
 
-TEST(Credentials, AreFoundInsideCommands) {
-  EXPECT_EQ(hide_credentials("", "a --password x -DAPI_KEY=\"x y\" -H 'Bearer x' --key -b"),
-            "a --password [hidden] -DAPI_KEY=\"[hidden]\" -H 'Bearer [hidden]' --key -b");
-  EXPECT_EQ(hide_credentials("CFLAGS", "-O2 -DUSE_AUTH a.c -std=c99"),
-            "-O2 -DUSE_AUTH a.c -std=c99");
+TEST(Makefile, HidesAVariableThatIsUsedAsACredential) {
+  const Makefile file = parse(
+      "A = made-up\nB := $(A)\nCOPY := x$(A)\nOPTIONS = -s -u bob:made-up\nCLIENT = mysql\n"
+      "TOOL = python3\nTOKEN = $(shell $(TOOL) get.py)\nKEY = 2\n"
+      "all:\n\t$(CLIENT) -p$(B)\n\t$(CLIENT) -pmade-up\n\tcurl $(OPTIONS) h\n\tsort --key=$(KEY)\n"
+      "other: A = made-up-too\n");
+  EXPECT_EQ(expanded(file, "A"), "[hidden]");
+  EXPECT_EQ(expanded(file, "B") + expanded(file, "COPY"), "(unknown)(unknown)");
+  EXPECT_EQ(expanded(file, "OPTIONS"), "-s -u bob:[hidden]");
+  EXPECT_EQ(expanded(file, "CLIENT") + expanded(file, "TOOL") + expanded(file, "KEY"),
+            "mysqlpython32");
+  EXPECT_EQ(file.target_variables.find("other")->find("A")->setting.value, "[hidden]");
+  EXPECT_EQ(file.targets.find("all")->merged().recipes,
+            (Words{"$(CLIENT) -p$(B)", "$(CLIENT) -p[hidden]", "curl $(OPTIONS) h",
+                   "sort --key=$(KEY)"}));
 }
 
 TEST(Names, MatchByWord) {

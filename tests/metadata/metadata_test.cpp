@@ -10,33 +10,46 @@
 namespace footfall {
 namespace {
 
-constexpr std::array<const char*, 10> kMadeUp = {
-    "OMP_NUM_THREADS=4",
-    "LD_LICENSE_KEY=made-up",
-    "HOME=/made/up",
-    "MADE_UP_TOKEN=made-up",
-    "MONKEY=banana",
-    "DB=postgres://user:made/up@db.example/x",
-    "GIT=https://made-up@git.example/a@b",
-    "URL=https://example.org/@a?x=1&api_key=made-up&y=2",
-    "EMPTY",
-    nullptr};
-
-TEST(Environment, MinimalKeepsOnlyWhatChangesARun) {
-  EXPECT_EQ(filter_environment(kMadeUp.data(), EnvironmentPolicy::kMinimal),
-            (Environment{{"OMP_NUM_THREADS", "4"}, {"LD_LICENSE_KEY", "[hidden]"}}));
+Environment filtered(std::vector<const char*> entries, EnvironmentPolicy policy) {
+  entries.push_back(nullptr);
+  return filter_environment(entries.data(), policy);
 }
 
-TEST(Environment, SafeKeepsNamesAndHidesCredentials) {
-  Environment kept = filter_environment(kMadeUp.data(), EnvironmentPolicy::kSafe);
-  EXPECT_EQ(kept.size(), kMadeUp.size() - 1);
-  EXPECT_EQ(kept["MADE_UP_TOKEN"], "[hidden]");
-  EXPECT_EQ(kept["MONKEY"], "banana");
-  EXPECT_EQ(kept["DB"], "postgres://user:[hidden]@db.example/x");
-  EXPECT_EQ(kept["GIT"].find("made-up"), std::string::npos);
-  EXPECT_EQ(kept["URL"], "https://example.org/@a?x=1&api_key=[hidden]&y=2");
-  EXPECT_EQ(filter_environment(kMadeUp.data(), EnvironmentPolicy::kAll)["MADE_UP_TOKEN"],
-            "made-up");
+TEST(Environment, MinimalKeepsOnlyWhatChangesARun) {
+  EXPECT_EQ(filtered({"OMP_NUM_THREADS=4", "LD_PRELOAD=/a.so", "LD_CLIENT=made-up", "OMP_KEY=1",
+                      "HOME=/made/up", "SLURM_JWT=made-up", "OMPI_ARGV=made-up", "SLURM_PROCID=3"},
+                     EnvironmentPolicy::kMinimal),
+            (Environment{{"OMP_NUM_THREADS", "4"},
+                         {"LD_PRELOAD", "/a.so"},
+                         {"LD_CLIENT", "[hidden]"},
+                         {"OMP_KEY", "[hidden]"},
+                         {"SLURM_PROCID", "3"}}));
+}
+
+TEST(Environment, SafeKeepsTheValuesOfHarmlessVariables) {
+  for (const char* entry :
+       {"LANG=C.UTF-8", "PWD=/made/up", "PATH=/opt/token:/opt/python@3.9/bin",
+        "CFLAGS=-O2 -pthread", "KMP_AFFINITY=granularity=fine,compact", "I_MPI_PIN=1",
+        "I_MPI_PIN_DOMAIN=omp:compact", "CUDA_VISIBLE_DEVICES=0,1", "OMPI_MCA_btl=^openib",
+        "SLURM_CPUS_PER_TASK=4",
+        "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=0", "TMPDIR"}) {
+    EXPECT_EQ(filtered({entry}, EnvironmentPolicy::kSafe),
+              filtered({entry}, EnvironmentPolicy::kAll));
+  }
+  EXPECT_EQ(filtered({"CFLAGS=-O2 -DAPI_KEY=made-up"}, EnvironmentPolicy::kSafe)["CFLAGS"],
+            "-O2 -DAPI_KEY=[hidden]");
+}
+
+TEST(Environment, SafeKeepsOnlyTheNamesOfOtherVariables) {
+  for (const std::string name :
+       {"SSHPASS", "DBPW", "PIN", "CONFIG", "MONKEY", "LC_MADE_UP", "MAKEFLAGS", "SLURM_JWT",
+        "SLURM_EXPORT_ENV", "OMPI_ARGV", "OMPI_MCA_orte_precondition_transports",
+        "OMPI_MCA_btl_made_up_key", "NVIDIA_API_KEY", "MKL_LICENSE", "I_MPI_PIN_PASSWORD"}) {
+    const std::string entry = name + "=12";
+    EXPECT_EQ(filtered({entry.c_str()}, EnvironmentPolicy::kSafe),
+              (Environment{{name, "[hidden]"}}));
+    EXPECT_EQ(filtered({entry.c_str()}, EnvironmentPolicy::kAll), (Environment{{name, "12"}}));
+  }
 }
 
 TEST(Machine, GivesItsDataCachesAsTheDefault) {

@@ -37,7 +37,9 @@ def test_environment_capture(python, capfd):
     assert list(safe) == ["hostname", "os_name", "os_version", "architecture", "working_directory", "process_id",
                           "timestamp_ns", "environment_variables"]
     assert (safe["os_name"], safe["process_id"]) == ("Linux", pid)
-    assert safe["environment_variables"] == {**everything, "MADE_UP_TOKEN": "[hidden]"}
+    assert safe["environment_variables"].keys() == everything.keys()
+    shown = [safe["environment_variables"][name] for name in ("MADE_UP_TOKEN", "EMPTY", "LD_PRELOAD")]
+    assert shown == ["[hidden]", "[hidden]", "/made/up.so"]
     assert minimal["environment_variables"] == {"LD_PRELOAD": "/made/up.so"}
     assert unhidden["environment_variables"] == everything
     assert capfd.readouterr().err == ""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -35,14 +36,14 @@ def probe(tmp_path):
 
 
 def test_env_gives_the_host_and_follows_the_policy(meta, tmp_path):
-    made_up = {"MADE_UP_TOKEN": "made-up", "OMP_NUM_THREADS": "3"}
+    made_up = {"MADE_UP_TOKEN": "made-up", "CONFIG": "made-up", "OMP_NUM_THREADS": "3"}
     result = meta("env", env=made_up)
     assert list(result) == ["hostname", "os_name", "os_version", "architecture", "working_directory", "process_id",
                             "timestamp_ns", "environment_variables", "machine"]
     system, host, release, _, machine = os.uname()
     assert list(result.values())[:5] == [host, system, release, machine, str(tmp_path.resolve())]
     assert set(result["machine"]) == {"cpu", "architecture", "kernel", "cores", "memory_bytes", "caches"}
-    assert result["environment_variables"]["MADE_UP_TOKEN"] == "[hidden]"
+    assert [result["environment_variables"][name] for name in made_up] == ["[hidden]", "[hidden]", "3"]
     assert meta("env", "--env", "all", env=made_up)["environment_variables"]["MADE_UP_TOKEN"] == "made-up"
     assert meta("env", "--env", "minimal", env=made_up)["environment_variables"] == {"OMP_NUM_THREADS": "3"}
 
@@ -66,6 +67,48 @@ def test_a_makefile(meta, probe):
         "summary": {"total_variables": 5, "total_targets": 1, "phony_targets_count": 1, "includes_count": 0,
                     "has_version_info": True, "has_compiler_info": True, "main_targets": ["all"]}}
     assert meta("makefile", "probe/Makefile", "--env", "all")["variables"]["API_TOKEN"]["value"] == "made-up-secret"
+
+
+LEAKY_MAKEFILE = """\
+DB = made-up-1
+CLIENT = mysql
+CFLAGS = -O2 -DAPI_KEY=made-up-2
+LIB_VERSION = $(DB)
+deploy: UPLOAD = curl -u bob:made-up-3
+deploy: out/$(DB)
+\t@curl -u bob:made-up-4 https://x.invalid/up
+\t-$(CLIENT) -ubob \\
+\t  -pmade-up-5 db; mysqldump -p$(DB)
+\tsshpass -p made-up-6 ssh -p 22 h
+\t@echo made-up-7 | docker login --password-stdin r.invalid
+\tcurl -H "X-Api-Key: made-up-8" -d '{"password":"made-up-9"}' https://x.invalid
+"""
+LEAKY_DRIVER = """\
+class Probe:
+    def __init__(self):
+        self.word = "made-up-10"
+
+    def run(self):
+        os.environ["DB_PASSWORD"] = "made-up-11"
+        command = ["mysql", "-pmade-up-12", "--password", self.word, "-P3306"]
+"""
+
+
+def test_no_key_shows_a_credential(footfall, meta, probe):
+    (probe / "Makefile").write_text(LEAKY_MAKEFILE)
+    (probe / "probe_profilers.py").write_text(LEAKY_DRIVER)
+
+    def leaked(*options):
+        whole = meta("all", "probe", *options)
+        return {int(number) for number in re.findall(r"made-up-(\d+)", json.dumps(whole))}
+
+    assert leaked("--env", "all") == set(range(1, 13))
+    assert leaked() == leaked("--env", "minimal") == set()
+    assert "made-up" not in json.dumps(footfall.run("--build-dir", "probe", "--", "true")["metadata"]["build"])
+    assert meta("makefile", "probe/Makefile")["targets"]["deploy"]["recipes"][1:4] == [
+        "-$(CLIENT) -ubob \\\n  -p[hidden] db; mysqldump -p$(DB)", "sshpass -p [hidden] ssh -p 22 h",
+        "@echo [hidden] | docker login --password-stdin r.invalid"]
+    assert meta("flags", "probe")["command_flags"] == {"probe_flags": ["-p[hidden]", "--password", "-P3306"]}
 
 
 def test_what_only_some_rules_have(meta):

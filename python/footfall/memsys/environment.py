@@ -79,7 +79,7 @@ class EnvironmentCapture:
         return dict(self._variables)
 
     def to_dict(self, env: str = "safe") -> dict[str, Any]:
-        """For saving. `env` is as for --env: "safe" hides credentials, "all" nothing."""
+        """For saving. `env` is as for --env: "safe" keeps only values known to be harmless."""
         facts = {name: getattr(self, name) for name in (*_FACTS, "process_id", "timestamp_ns")}
         return {**facts, "environment_variables": self._variables_under(env)}
 
@@ -88,7 +88,7 @@ class EnvironmentCapture:
             return self.get_all_variables()
         if policy not in ("minimal", "safe"):
             raise ValueError(f"env: {policy!r} is not one of minimal, safe, all")
-        # The program alone knows what a credential looks like, so it is started with these variables.
+        # The program alone knows which variables are harmless, so it is started with these variables.
         # The loader's get a suffix: a driver's LD_PRELOAD is meant for the profiled program.
         renamed = {name + _INERT if name.startswith("LD_") else name: value for name, value in self._variables.items()}
         done = subprocess.run([built_file("bin/footfall"), "meta", "env", "--env", policy],

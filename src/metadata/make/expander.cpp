@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "metadata/credentials.h"
+#include "metadata/credentials/secrecy.h"
 #include "metadata/make/syntax.h"
 #include "metadata/names.h"
 
@@ -44,8 +44,12 @@ std::vector<std::string_view> split_arguments(std::string_view text, char open, 
 
 }  // namespace
 
-Expander::Expander(Workplace& place, bool hides_credentials, Eval eval)
-    : place_(place), hides_credentials_(hides_credentials), eval_(std::move(eval)) {}
+Expander::Expander(Workplace& place, bool hides_credentials, std::set<std::string> carriers,
+                   Eval eval)
+    : place_(place),
+      hides_credentials_(hides_credentials),
+      carriers_(std::move(carriers)),
+      eval_(std::move(eval)) {}
 
 Outcome Expander::evaluate(std::string_view text) {
   if (text.find('$') == kNone) return {std::string(text), ""};
@@ -108,8 +112,11 @@ const Binding* Expander::find(const std::string& name) {
 
 const Binding* Expander::find_value(const std::string& name) {
   const Binding* binding = find(name);
-  if (binding != nullptr && hides_credentials_ && binding->origin != "automatic" &&
-      !binding->text.empty() && names_credential(name)) {
+  if (binding == nullptr || !hides_credentials_ || binding->origin == "automatic") return binding;
+  const credentials::Secrecy secrecy = credentials::secrecy_of(name);
+  if (secrecy != credentials::Secrecy::kNone) place_.budget.spend(binding->text.size());
+  if (carriers_.contains(name) || (secrecy != credentials::Secrecy::kNone &&
+                                   credentials::is_secret(secrecy, trim(binding->text)))) {
     throw Undecidable{name + ", which is hidden"};
   }
   return binding;

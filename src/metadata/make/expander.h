@@ -31,8 +31,9 @@ class Expander {
  public:
   using Eval = std::function<void(std::string_view text)>;
 
-  // `eval` reads the argument of $(eval).
-  Expander(Workplace& place, bool hides_credentials, Eval eval);
+  // `eval` reads the argument of $(eval). If credentials are hidden, so are the values of
+  // `carriers`, which are variables that hold one under an ordinary name.
+  Expander(Workplace& place, bool hides_credentials, std::set<std::string> carriers, Eval eval);
 
   // Both throw Undecidable only if the budget is all spent.
   Outcome evaluate(std::string_view text);
@@ -74,6 +75,7 @@ class Expander {
 
   Workplace& place_;
   bool hides_credentials_;
+  std::set<std::string> carriers_;
   Eval eval_;
   std::unordered_map<std::string, Binding> bindings_;
   std::set<std::string> assumed_unset_;

@@ -58,7 +58,8 @@ struct Makefile {
 };
 
 // Throws Error only if the file itself cannot be read. Unless the policy is kAll, the value of a
-// variable that is named like a credential decides conditionals and reaches nothing else.
+// variable that is named or used like a credential decides conditionals and reaches nothing else,
+// and credentials that show only with the variables filled in are hidden.
 Makefile parse_makefile(const Files& files, const std::string& path, EnvironmentPolicy policy);
 
 // Whether one could ask make for it: not a pattern, a suffix rule or a special target.

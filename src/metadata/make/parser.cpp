@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "metadata/make/conditionals.h"
+#include "metadata/make/credential_flow.h"
 #include "metadata/make/makefile.h"
 #include "metadata/make/rules.h"
 #include "metadata/make/variables.h"
@@ -27,9 +28,10 @@ std::string plain_name(std::string_view name) {
 
 class Parser {
  public:
-  Parser(const Files& files, const std::string& path, EnvironmentPolicy policy)
+  Parser(const Files& files, const std::string& path, EnvironmentPolicy policy,
+         std::set<std::string> carriers = {})
       : place_{files, folder_of(path), {}},
-        expander_(place_, policy != EnvironmentPolicy::kAll,
+        expander_(place_, policy != EnvironmentPolicy::kAll, std::move(carriers),
                   [this](std::string_view text) { evaluate_text(text); }),
         variables_(expander_, files.real_path(place_.folder)) {
     makefile_.path = path;
@@ -288,7 +290,13 @@ class Parser {
 }  // namespace
 
 Makefile parse_makefile(const Files& files, const std::string& path, EnvironmentPolicy policy) {
-  return Parser(files, path, policy).parse();
+  Makefile makefile = Parser(files, path, policy).parse();
+  if (policy == EnvironmentPolicy::kAll) return makefile;
+  const CredentialFlow flow(makefile);
+  // The first reading has expanded these variables into other values and into names.
+  if (!flow.carriers().empty()) makefile = Parser(files, path, policy, flow.carriers()).parse();
+  flow.hide(makefile);
+  return makefile;
 }
 
 }  // namespace footfall::make
