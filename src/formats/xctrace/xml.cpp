@@ -85,8 +85,8 @@ class Tokeniser {
       const int status = xmlParseChunk(parser_.get(), bytes.data(), static_cast<int>(bytes.size()),
                                        is_last ? 1 : 0);
       if (failure_) std::rethrow_exception(failure_);
-      if (!damage_ && status != 0 && parser_->disableSAX != 0)
-        damage_ = "it is not in its encoding";
+      // Before release 2.12, libxml2 tells of bytes that it cannot decode by this status alone.
+      if (!damage_ && status != 0) damage_ = "it is not in its encoding";
       input_.skip(bytes.size());
     }
     batches_.submit();
