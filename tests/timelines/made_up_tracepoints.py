@@ -82,11 +82,30 @@ class MadeUpKernel:
         return b"".join((self.pack("Q" + self.long, time, flags | len(data)) + data + self.pack(self.long, 5))
                         .ljust(PAGE, b"\0") for time, flags, data in pages)
 
-    def trace_dat(self):
-        head = self.description() + self.pack("I", 2) + b"flyrecord\0"
+    def buffer(self, offset):
         first, second = self.pages(0), self.pages(1)
-        start = len(head) + 32
-        return head + self.pack("4Q", start, len(first), start + len(first), len(second)) + first + second
+        start = offset + 42
+        return b"flyrecord\0" + self.pack("4Q", start, len(first), start + len(first), len(second)) + first + second
+
+    def trace_dat(self, options=(), instance=None):
+        """Each option is a number and its bytes. `instance` is another made-up kernel, for a second buffer."""
+        def head(instance_offset):
+            every = [*options, *([(3, self.pack("Q", instance_offset) + b"other\0")] if instance else [])]
+            listed = b"".join(self.pack("HI", number, len(value)) + value for number, value in every)
+            return self.description() + self.pack("I", 2) + (b"options  \0" + listed + bytes(2) if every else b"")
+
+        top = self.buffer(len(head(0)))
+        end = len(head(0)) + len(top)
+        return head(end) + top + (instance.buffer(end) if instance else b"")
+
+    def time_shift(self, cpus, interpolates=False, has_shifts=True):
+        """For each CPU a list of samples: a time, an offset, a scale and the scale's fraction bits."""
+        def column(samples, index):
+            return self.pack(f"{len(samples)}q", *(sample[index] for sample in samples))
+
+        return 12, self.pack("QII", 1, interpolates, len(cpus)) + b"".join(
+            self.pack("I", len(one)) + column(one, 0) + column(one, 1) + column(one, 2) for one in cpus) + b"".join(
+            column(one, 3) for one in cpus if has_shifts)
 
     def perf_data(self, is_pipe=False):
         perf = MadeUpPerf(["sched:sched_switch"], self.order, TID | TIME | CPU | RAW)

@@ -54,6 +54,48 @@ def test_a_cut_trace_dat_gives_its_whole_pages(footfall, timeline):
     assert "expected the header of a trace.dat" in footfall("report", "trace", status=1).stderr
 
 
+DATE, OFFSET, TICK_RATE = 1, 7, 14
+DRIFT = [(3000, 700, 1, 0), (1000, 100, 1, 0), (2000, 200, 1, 0), (2000, 200, 1, 0)]
+CLOCKS = [
+    (lambda kernel: [(DATE, b"0x10\0")], (16_500, 18_500)),
+    (lambda kernel: [(OFFSET, b"-600\0")], (-100, 1900)),
+    (lambda kernel: [(DATE, b"0x1\0"), (OFFSET, b"7\0"), (TICK_RATE, kernel.pack("IIQ", 3, 1, 0))], (1757, 4757)),
+    (lambda kernel: [kernel.time_shift([[(0, 9, 1, 0)], [(0, -40, 1, 0)]])], (460, 2460)),
+    (lambda kernel: [kernel.time_shift([[(0, 9, 1, 0)]])], (500, 2500)),
+    (lambda kernel: [kernel.time_shift([DRIFT] * 2, has_shifts=False)], (600, 2700)),
+    (lambda kernel: [kernel.time_shift([DRIFT] * 2, interpolates=True)], (551, 2950)),
+    (lambda kernel: [kernel.time_shift([[(0, 5, 3, 1), (9000, 5, 3, 1)]] * 2),
+                     (TICK_RATE, kernel.pack("IIQ", 2, 0, 0))], (1510, 7510))]
+
+
+def one_stretch(order="<"):
+    kernel = MadeUpKernel(order)
+    kernel.switch(500, 1, 0, 7)
+    kernel.switch(2500, 1, 7, 0)
+    return kernel
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("options, times", CLOCKS)
+def test_a_trace_dats_options_correct_its_clock(footfall, timeline, order, options, times):
+    kernel = one_stretch(order)
+    (footfall.folder / "trace").write_bytes(kernel.trace_dat(options(kernel)))
+    found = timeline("trace")
+    assert (found["first_ns"], found["last_ns"], found.losses) == (*times, {})
+    assert found.threads[7]["on_cpu_ns"] == times[1] - times[0]
+
+
+def test_instances_are_merged_and_no_event_counts_twice(footfall, timeline):
+    whole, switches, others = (MadeUpKernel().story() for _ in range(3))
+    switches.events = [event for event in whole.events if len(event[3]) > 50]
+    others.events = [event for event in whole.events if len(event[3]) <= 50]
+    for name, data in (("whole", whole.trace_dat()), ("apart", switches.trace_dat(instance=others)),
+                       ("twice", switches.trace_dat(instance=whole))):
+        (footfall.folder / name).write_bytes(data)
+    assert timeline("whole") == timeline("apart") == timeline("twice")
+    assert (timeline("apart").losses, timeline("twice").losses) == ({}, {"skipped-file": 1})
+
+
 def napper(found):
     (thread,) = [row for row in found["threads"] if row["name"] == "naps"]
     # A busy host stretches each time, so only the least is known.

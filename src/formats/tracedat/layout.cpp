@@ -21,9 +21,12 @@ constexpr size_t kLabelBytes = 10;
 
 enum Option : uint16_t {
   kDone = 0,
+  kDate = 1,
   kBuffer = 3,
   kClock = 4,
   kSystemName = 5,
+  kOffset = 7,
+  kTimeShift = 12,
   kTicks = 14,
   kPageLayout = 16,
   kOwnFormats = 17,
@@ -114,10 +117,11 @@ class LayoutReader {
       std::string system;
       std::istringstream(std::string(value.last_text())) >> system >> layout.host >>
           layout.kernel_release;
-    } else if (option == kTicks) {
-      layout.tick_factor = value.u32();
-      layout.tick_shift = value.u32() % 64;
     }
+    if (option == kDate) layout.clock.read_date(value);
+    if (option == kOffset) layout.clock.read_offset(value);
+    if (option == kTimeShift) layout.clock.read_time_shift(value);
+    if (option == kTicks) layout.clock.read_tick_rate(value);
   }
 
   // Whether it is compressed, and its size. It moves `offset` on to its content.

@@ -3,6 +3,7 @@
 
 #include "base/input.h"
 #include "formats/perf/tracepoints.h"
+#include "formats/tracedat/clock.h"
 
 namespace footfall::tracedat {
 
@@ -26,8 +27,7 @@ struct Layout {
   std::string compression;
   std::string host;
   std::string kernel_release;
-  uint32_t tick_factor = 0;  // if it is known, nanoseconds are ticks * factor >> shift
-  uint32_t tick_shift = 0;
+  Clock clock;
   std::vector<Buffer> buffers;
 };
 

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <deque>
 #include <queue>
+#include <set>
 #include <utility>
 
 #include "base/scratch_file.h"
@@ -17,16 +19,24 @@ namespace {
 
 using Kind = TimelineEvent::Kind;
 
+using EventIds = std::set<uint16_t>;
+
+// A buffer that is read, and the kinds of event that are taken from another instead.
+struct Instance {
+  const Buffer* buffer;
+  EventIds left_out{};
+};
+
 // One CPU's events, and the gaps between them.
 class Ring {
  public:
-  Ring(const Input& input, Layout& layout, const Buffer& buffer, Buffer::Cpu cpu,
-       TimelineSink& sink, Losses& losses)
+  Ring(const Input& input, Layout& layout, const Instance& instance, Buffer::Cpu cpu,
+       Losses& losses)
       : input_(input),
         layout_(layout),
-        buffer_(buffer),
+        buffer_(*instance.buffer),
+        left_out_(instance.left_out),
         cpu_(cpu),
-        sink_(sink),
         losses_(losses),
         offset_(cpu.offset) {}
 
@@ -49,10 +59,7 @@ class Ring {
       is_waiting_ = std::exchange(has_lost_, false);
       if (has_ended_ || is_waiting_) return is_waiting_;
     }
-    const auto ticks = static_cast<__uint128_t>(page_.ticks());
-    const auto time = static_cast<int64_t>(
-        (layout_.tick_factor == 0 ? ticks : ticks * layout_.tick_factor >> layout_.tick_shift) &
-        INT64_MAX / 2);
+    const int64_t time = layout_.clock.nanoseconds(page_.ticks(), cpu_.number);
     if (time < time_)
       losses_.add(
           "bad-timestamp",
@@ -61,17 +68,24 @@ class Ring {
     return true;
   }
 
-  void deliver(uint32_t host) {
+  // Nothing while the start of a gap is next.
+  std::optional<uint16_t> event_id() const {
+    if (is_waiting_ || page_.payload().size() < sizeof(uint16_t)) return std::nullopt;
+    return fields_of(page_.payload()).u16();
+  }
+
+  void deliver(uint32_t host, TimelineSink& sink) {
+    if (discarded_ > 0) sink.add_discarded(std::exchange(discarded_, 0));
     TimelineEvent event{is_waiting_ ? Kind::kGapStart : Kind::kGapEnd, false, host, cpu_.number,
                         time_};
-    if (std::exchange(is_in_gap_, is_waiting_) != is_waiting_) sink_.add(event);
-    if (is_waiting_) return;
+    if (std::exchange(is_in_gap_, is_waiting_) != is_waiting_) sink.add(event);
+    if (is_waiting_ || (!left_out_.empty() && left_out_.contains(event_id().value_or(0)))) return;
     try {
       layout_.tracepoints.decode(page_.payload(), layout_.kernel_release, event);
     } catch (const BadData& error) {
       return losses_.add("damaged-record", input_.name() + ": " + error.what());
     }
-    sink_.add(event);
+    sink.add(event);
   }
 
  private:
@@ -107,7 +121,7 @@ class Ring {
     if (!page_.lost()) return true;
     has_lost_ = true;
     const uint64_t count = page_.lost().value_or(0);
-    sink_.add_discarded(count);
+    discarded_ += count;
     losses_.add(
         "lost-events",
         fmt::format("{}: the kernel overwrote {}; give it larger buffers with trace-cmd's -b",
@@ -126,8 +140,8 @@ class Ring {
   const Input& input_;
   Layout& layout_;
   const Buffer& buffer_;
+  const EventIds& left_out_;
   Buffer::Cpu cpu_;
-  TimelineSink& sink_;
   Losses& losses_;
 
   uint64_t offset_;
@@ -136,7 +150,8 @@ class Ring {
   size_t next_page_ = 0;
   Page page_;
 
-  int64_t time_ = 0;
+  int64_t time_ = INT64_MIN;
+  uint64_t discarded_ = 0;
   bool has_lost_ = false;
   bool is_waiting_ = false;  // the event is, for the start of its gap to be delivered
   bool is_in_gap_ = false;
@@ -149,27 +164,71 @@ uint64_t bytes_in(const Buffer& buffer) {
   return sum;
 }
 
-// Only one, since two may hold the same events.
-const Buffer& choose_buffer(const std::string& name, const Layout& layout, Losses& losses) {
+bool has_sound_pages(const Buffer& buffer) {
   constexpr uint32_t kLeastPageBytes = 16;
   constexpr uint32_t kMostPageBytes = 16 << 20;
-  const auto largest = std::ranges::max_element(layout.buffers, {}, bytes_in);
-  if (largest == layout.buffers.end() || bytes_in(*largest) == 0)
-    throw Error(name + " holds no events");
-  if (largest->page_bytes < kLeastPageBytes || largest->page_bytes > kMostPageBytes)
+  return buffer.page_bytes >= kLeastPageBytes && buffer.page_bytes <= kMostPageBytes;
+}
+
+// Those that have events, the largest first.
+std::vector<const Buffer*> buffers_in_order(const std::string& name, const Layout& layout) {
+  std::vector<const Buffer*> buffers;
+  for (const Buffer& buffer : layout.buffers) {
+    if (bytes_in(buffer) > 0) buffers.push_back(&buffer);
+  }
+  if (buffers.empty()) throw Error(name + " holds no events");
+  std::ranges::stable_sort(buffers, std::greater<>(),
+                           [](const Buffer* one) { return bytes_in(*one); });
+  if (!has_sound_pages(*buffers[0]))
     throw Error(name + " is damaged: it says that a page has " +
-                counted(largest->page_bytes, "byte"));
-  const std::string& clock = largest->clock;
-  if (layout.tick_factor == 0 &&
+                counted(buffers[0]->page_bytes, "byte"));
+  const std::string& clock = buffers[0]->clock;
+  if (!layout.clock.has_tick_rate() &&
       (clock == "counter" || clock == "uptime" || clock == "x86-tsc" || clock == "ppc-tb"))
     throw Error(name + " has the clock " + clock +
                 ", which does not count nanoseconds; record with -C mono");
-  for (const Buffer& other : layout.buffers) {
-    if (&other != &*largest && bytes_in(other) > 0)
-      losses.add("skipped-file", name + ": only its largest instance is read, and not " +
-                                     (other.name.empty() ? "the top one" : excerpt(other.name)));
+  return buffers;
+}
+
+EventIds ids_in(const Input& input, Layout& layout, const Buffer& buffer) {
+  const Instance whole{&buffer};
+  EventIds ids;
+  Losses repeated;  // they come again when the events are delivered
+  for (const Buffer::Cpu& cpu : buffer.cpus) {
+    for (Ring ring(input, layout, whole, cpu, repeated); cpu.bytes > 0 && ring.advance();) {
+      if (const std::optional<uint16_t> id = ring.event_id()) ids.insert(*id);
+    }
   }
-  return *largest;
+  return ids;
+}
+
+// Two instances may hold the same events, so each kind comes from the largest one that has it.
+std::vector<Instance> choose_instances(const Input& input, Layout& layout, Losses& losses) {
+  const std::vector<const Buffer*> buffers = buffers_in_order(input.name(), layout);
+  if (buffers.size() == 1) return {{buffers[0]}};
+  std::vector<Instance> instances;
+  EventIds taken;
+  for (const Buffer* buffer : buffers) {
+    const std::string name =
+        input.name() + ": " +
+        (buffer->name.empty() ? "the top instance" : "the instance " + excerpt(buffer->name));
+    if (buffer->clock != buffers[0]->clock || !has_sound_pages(*buffer)) {
+      losses.add("skipped-file", name + " is left out, since " +
+                                     (has_sound_pages(*buffer) ? "the largest one has another clock"
+                                                               : "it is damaged"));
+      continue;
+    }
+    Instance instance{buffer};
+    const EventIds ids = ids_in(input, layout, *buffer);
+    for (const uint16_t id : ids) {
+      if (!taken.insert(id).second) instance.left_out.insert(id);
+    }
+    if (!instance.left_out.empty())
+      losses.add("skipped-file",
+                 name + " has kinds of event that are read from a larger one instead");
+    if (ids.empty() || instance.left_out != ids) instances.push_back(std::move(instance));
+  }
+  return instances;
 }
 
 }  // namespace
@@ -182,19 +241,21 @@ void read(Input& input, TimelineSink& sink, Losses& losses) {
   } catch (const BadData& error) {
     throw Error(input.name() + ": expected the header of a trace.dat, but " + error.what());
   }
-  const Buffer& buffer = choose_buffer(input.name(), layout, losses);
+  const std::vector<Instance> instances = choose_instances(input, layout, losses);
   const uint32_t host = sink.host(layout.host);
   std::deque<Ring> rings;
   using Entry = std::pair<int64_t, size_t>;
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> order;
-  for (const Buffer::Cpu& cpu : buffer.cpus) {
-    if (cpu.bytes > 0 && rings.emplace_back(input, layout, buffer, cpu, sink, losses).advance())
-      order.emplace(rings.back().time(), rings.size() - 1);
+  for (const Instance& instance : instances) {
+    for (const Buffer::Cpu& cpu : instance.buffer->cpus) {
+      if (cpu.bytes > 0 && rings.emplace_back(input, layout, instance, cpu, losses).advance())
+        order.emplace(rings.back().time(), rings.size() - 1);
+    }
   }
   while (!order.empty()) {
     const size_t i = order.top().second;
     order.pop();
-    rings[i].deliver(host);
+    rings[i].deliver(host, sink);
     if (rings[i].advance()) order.emplace(rings[i].time(), i);
   }
 }
