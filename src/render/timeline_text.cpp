@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/text.h"
@@ -41,6 +42,10 @@ class TimelineText {
                          counted(timeline_.cpus.size(), "CPU"), counted(threads, "thread"),
                          counted(timeline_.calls, "call")),
              style_.width);
+    if (!(regions_.rows.empty() && functions_.rows.empty()) &&
+        std::ranges::count_if(timeline_.threads, &TimelineThread::user_events) > 1)
+      out += wrap("The times of calls and regions are sums over all threads and processes.",
+                  style_.width);
     for (const std::string& part :
          {split_table(regions_), waits(regions_), split_table(functions_), waits(functions_),
           cpus(), thread_table(), wakeups(), system_calls(), marks()})
@@ -87,25 +92,18 @@ class TimelineText {
     });
   }
 
-  // Each cause under the innermost function that has most of it.
+  // Each wait is listed once, under the innermost call or region that was open in its thread.
   std::string waits(const Code& code) const {
     struct Wait {
       WaitCause cause;
-      uint64_t most = 0;
-      uint64_t nanoseconds = 0;
-      const TimelineFunction* function = nullptr;
+      uint64_t nanoseconds;
+      const TimelineFunction* function;
     };
-    std::map<WaitCause, Wait> by_cause;
-    for (const TimelineFunction* function : code.rows) {
-      for (const auto& [cause, nanoseconds] : function->waits) {
-        Wait& wait = by_cause[cause];
-        if (nanoseconds >= wait.most - wait.most / 10)
-          wait = {cause, std::max(wait.most, nanoseconds), nanoseconds, function};
-      }
-    }
     std::vector<Wait> all;
-    all.reserve(by_cause.size());
-    for (const auto& [cause, wait] : by_cause) all.push_back(wait);
+    for (const TimelineFunction* function : code.rows) {
+      for (const auto& [cause, nanoseconds] : function->own_waits)
+        all.push_back({cause, nanoseconds, function});
+    }
     std::ranges::stable_sort(all, std::greater<>(), &Wait::nanoseconds);
     return rows_table({code.is_regions ? "Where regions were blocked" : "Where calls were blocked",
                        "Time", "In", "Woken by"},
@@ -123,31 +121,35 @@ class TimelineText {
     constexpr size_t kSteps = 32;
     constexpr std::array<std::string_view, 5> kBlocks = {" ", "▁", "▃", "▅", "█"};
     constexpr std::array<std::string_view, 5> kAscii = {" ", "_", ".", ":", "#"};
-    const uint64_t buckets = (timeline_.last_ns - timeline_.first_ns) / timeline_.bucket_ns + 1;
+    const uint64_t span = timeline_.last_ns - timeline_.first_ns;
+    const uint64_t buckets = (std::max<uint64_t>(span, 1) - 1) / timeline_.bucket_ns + 1;
     const uint64_t each = (buckets + kSteps - 1) / kSteps;
     std::string out;
     for (uint64_t first = 0; first < buckets; first += each) {
       double busy = 0;
       for (uint64_t i = first; i < std::min<uint64_t>(first + each, cpu.busy_over_time.size()); ++i)
         busy += static_cast<double>(cpu.busy_over_time[i]);
-      const double quarters = std::ceil(4 * busy / static_cast<double>(each) /
-                                        static_cast<double>(timeline_.bucket_ns));
+      const uint64_t step_ns =
+          std::min(each * timeline_.bucket_ns, span - first * timeline_.bucket_ns);
+      const double quarters = busy > 0 ? std::ceil(4 * busy / static_cast<double>(step_ns)) : 0;
       out +=
           (style_.unicode ? kBlocks : kAscii)[std::min<size_t>(static_cast<size_t>(quarters), 4)];
     }
     return "|" + out + "|";
   }
 
+  // The shares are of the whole time. Where only some threads were traced, no time is known to be
+  // idle.
   std::string cpus() const {
     if (!has_states_) return "";
+    const uint64_t span = timeline_.last_ns - timeline_.first_ns;
     return rows_table(
-        {"Cores", "Busy", "Share", "Over time"}, cpus_in_order(timeline_), 2 * kTimelineRows,
-        [&](uint32_t row) {
+        {"Cores", "Busy", "Share", "Unknown", "Over time"}, cpus_in_order(timeline_),
+        2 * kTimelineRows, [&](uint32_t row) {
           const TimelineCpu& cpu = timeline_.cpus[row];
-          const uint64_t known = cpu.busy_ns + cpu.idle_ns;
-          return Cells{cpu_label(timeline_, row), time_of(cpu.busy_ns),
-                       known > 0 && timeline_.has_every_thread ? percent(cpu.busy_ns, known) : "-",
-                       use_over_time(cpu)};
+          const uint64_t known = cpu.busy_ns + (timeline_.has_every_thread ? cpu.idle_ns : 0);
+          return Cells{cpu_label(timeline_, row), time_of(cpu.busy_ns), percent(cpu.busy_ns, span),
+                       percent(span - std::min(span, known), span), use_over_time(cpu)};
         });
   }
 

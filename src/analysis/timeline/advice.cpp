@@ -15,7 +15,8 @@ std::vector<std::string> advice_on(const TimelineContents& contents) {
        "Busy cores, thread states and the split of each function's time need the kernel's context "
        "switches: " +
            (is_own ? as_root
-                   : "lttng enable-event -k sched_switch,sched_process_fork,sched_process_exec"));
+                   : "lttng enable-event -k sched_switch,sched_process_fork,sched_process_exec; or "
+                     "trace-cmd record -e sched"));
   note(!contents.has_every_thread,
        "Only some threads were traced, so the rest of each core's time is unknown" +
            (is_own ? "; for all: " + as_root + " --all-cpus" : "."));
@@ -29,14 +30,15 @@ std::vector<std::string> advice_on(const TimelineContents& contents) {
         (contents.has_switches ? "Blocked time takes in the wait for a core after it. " : "") +
         (is_own ? "Wake-up latency, wakers, system calls and interrupts need: " + as_root
                 : "Wake-up latency and wakers need: lttng enable-event -k 'sched_wak*'; or perf "
-                  "sched record"));
+                  "sched record; or trace-cmd record -e sched"));
   }
   note(!contents.has_system_calls && !is_own,
-       "System calls need: lttng enable-event -k --syscall --all");
+       "System calls need: lttng enable-event -k --syscall --all; or trace-cmd record -e syscalls");
   note(!contents.has_user_code,
        is_own ? "Calls need a program that is built with -finstrument-functions and not linked "
                 "statically, and regions one with libfootfall's markers."
-              : "Calls need a user-space trace beside this one: build with -finstrument-functions, "
+              : "Calls need a user-space trace of LTTng's, which is merged only with other CTF "
+                "traces: build with -finstrument-functions, "
                 "preload liblttng-ust-cyg-profile.so, and lttng enable-event -u 'lttng_ust_*'");
   note(contents.threadless_events > 0,
        "No thread is known for " + counted(contents.threadless_events, "user event") +
@@ -47,6 +49,9 @@ std::vector<std::string> advice_on(const TimelineContents& contents) {
        "name a program that is not position-independent with --elf");
   note(contents.open_calls > 0, counted(contents.open_calls, "call") +
                                     " had not returned at the end, up to which they count.");
+  note(contents.calls_in_gaps > 0,
+       "User events were lost during " + counted(contents.calls_in_gaps, "call") +
+           ". Such a call counts only up to the loss, so its function's times are too short.");
   return notes;
 }
 

@@ -17,6 +17,7 @@ struct TimelineContents {
   bool has_unplaced_code = false;
   uint64_t threadless_events = 0;
   uint64_t open_calls = 0;
+  uint64_t calls_in_gaps = 0;
 };
 
 std::vector<std::string> advice_on(const TimelineContents& contents);

@@ -82,6 +82,7 @@ void TimelineAnalysis::add_user_event(const TimelineEvent& event) {
     report.functions[function].calls += counted;
     report.calls += counted;
     if (has_stack) calls_.call(thread, function, event.address, now);
+    if (space.open_gaps > 0) contents_.calls_in_gaps += counted;
   } else if (event.kind == kReturn && has_stack) {
     calls_.leave(thread, event.address, now);
   } else if (event.kind == kBeginRegion) {
@@ -105,19 +106,22 @@ void TimelineAnalysis::add_user_event(const TimelineEvent& event) {
 void TimelineAnalysis::follow_user_gap(const TimelineEvent& event) {
   UserSpace& space = user_spaces_[event.host];
   if (event.kind == TimelineEvent::Kind::kGapEnd) {
-    if (--space.open_gaps == 0)
-      ledger_.add_slice(Slice::Kind::kGap, kNoRow, space.gap_start, event.time_ns, 1);
+    if (--space.open_gaps == 0) ledger_.add_gap(kNoRow, space.gap_start, event.time_ns);
   } else if (space.open_gaps++ == 0) {
     space.gap_start = event.time_ns;
-    calls_.end_host(event.host, event.time_ns);
+    const size_t cut = calls_.end_host(event.host, event.time_ns);
+    if (event.time_ns < ledger_.until) contents_.calls_in_gaps += cut;
   }
 }
 
 TimelineReport TimelineAnalysis::finish(Losses& losses) {
   using enum TimelineEvent::Kind;
   TimelineReport& report = ledger_.report;
-  for (size_t host = 0; host < user_spaces_.size(); ++host)
+  for (size_t host = 0; host < user_spaces_.size(); ++host) {
     contents_.open_calls += calls_.end_host(host, report.last_ns);
+    if (const UserSpace& space = user_spaces_[host]; space.open_gaps > 0)
+      ledger_.add_gap(kNoRow, space.gap_start, report.last_ns);
+  }
   sampled_.finish();
   scheduler_.finish(losses);
   calls_.note_losses(losses);

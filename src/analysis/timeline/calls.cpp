@@ -1,5 +1,6 @@
 #include "analysis/timeline/calls.h"
 
+#include <algorithm>
 #include <bitset>
 #include <utility>
 
@@ -115,18 +116,21 @@ void Calls::credit(uint32_t thread, const Frame& frame, int64_t time, TimelineFu
 
 void Calls::waited(uint32_t thread, WaitCause cause, uint64_t nanoseconds) {
   if (thread >= stacks_.size()) return;
-  for (const Frame& frame : stacks_[thread].frames) {
-    if (frame.is_outermost) ledger_.report.functions[frame.row].waits[cause] += nanoseconds;
-  }
-  for (const Frame& frame : stacks_[thread].regions) {
-    if (frame.is_outermost) ledger_.report.regions[frame.row].waits[cause] += nanoseconds;
-  }
+  const auto add = [&](const std::vector<Frame>& open, std::vector<TimelineFunction>& rows) {
+    for (const Frame& frame : open) {
+      if (frame.is_outermost) rows[frame.row].waits[cause] += nanoseconds;
+    }
+    if (!open.empty()) rows[open.back().row].own_waits[cause] += nanoseconds;
+  };
+  add(stacks_[thread].frames, ledger_.report.functions);
+  add(stacks_[thread].regions, ledger_.report.regions);
 }
 
 size_t Calls::end_thread(uint32_t thread, int64_t time) {
   if (thread >= stacks_.size()) return 0;
   Stack stack = std::exchange(stacks_[thread], {});
-  const size_t open = stack.frames.size();
+  const size_t open = std::ranges::count_if(
+      stack.frames, [&](const Frame& frame) { return frame.start <= ledger_.until; });
   while (!stack.frames.empty()) pop(thread, stack, time);
   give_up_regions(thread, stack, time);
   return open;
@@ -153,8 +157,8 @@ void Calls::note_losses(Losses& losses) const {
   for (const auto& [function, count] : left_) {
     losses.add("missing-return",
                "a call of " + excerpt(ledger_.report.functions[function].function.name) +
-                   " was left by a longjmp or an exception, and counts until a caller returned, "
-                   "so its time is too long",
+                   " had not returned when its caller did, as after a longjmp, an exception or a "
+                   "switch of stacks. It counts until then, so its time may be wrong",
                count);
   }
   if (overflows_ > 0) {

@@ -20,7 +20,8 @@ class Calls {
   void end_region(uint32_t thread, uint32_t region, int64_t time);
   void waited(uint32_t thread, WaitCause cause, uint64_t nanoseconds);
 
-  // Ends all that is open in a thread, or in all a host's. Returns how many calls there were.
+  // Ends all that is open in a thread, or in all a host's. Returns how many calls there were,
+  // without those that began after the window.
   size_t end_thread(uint32_t thread, int64_t time);
   size_t end_host(uint32_t host, int64_t time);
 

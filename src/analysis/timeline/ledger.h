@@ -22,6 +22,8 @@ class TimelineLedger {
 
   void add_slice(Slice::Kind kind, uint32_t owner, int64_t start, int64_t end, uint32_t what = 0,
                  uint32_t more = 0);
+  // Of a CPU's kernel events, or with kNoRow of user events.
+  void add_gap(uint32_t cpu, int64_t start, int64_t end);
   void add_busy_time(TimelineCpu& cpu, int64_t start, int64_t end);
 
   TimelineReport report;

@@ -74,7 +74,7 @@ struct SystemCalls {
   uint64_t max_ns = 0;
 };
 
-// Or a region, which has only a name, and no time of its own.
+// Or a region, which has only a name, and no time of its own. Times are sums over threads.
 struct TimelineFunction {
   Function function;
   uint64_t calls = 0;
@@ -82,6 +82,7 @@ struct TimelineFunction {
   uint64_t self_ns = 0;
   TimeSplit time;
   std::map<WaitCause, uint64_t> waits;
+  std::map<WaitCause, uint64_t> own_waits;  // those in which it was its thread's innermost
 };
 
 // One piece of the picture. Those of one kind, owner and depth never overlap.

@@ -131,7 +131,7 @@ void Scheduler::switch_threads(const TimelineEvent& event) {
   if (cpu.tid && !is_sound) {
     ++missed_switches_;
     ++host_of(event).epoch;
-    ledger_.add_slice(Slice::Kind::kGap, row, cpu.since, event.time_ns);
+    ledger_.add_gap(row, cpu.since, event.time_ns);
     if (cpu.thread != kNoRow && threads_[cpu.thread].cpu == row)
       threads_[cpu.thread].state = State::kUnknown;
   }
@@ -296,7 +296,7 @@ void Scheduler::follow_gap(const TimelineEvent& event) {
     Cpu& cpu = cpus_[row];
     if (starts && cpu.open_gaps++ == 0) cpu.gap_start = event.time_ns;
     if (!starts && cpu.open_gaps > 0 && --cpu.open_gaps == 0)
-      ledger_.add_slice(Slice::Kind::kGap, row, cpu.gap_start, event.time_ns);
+      ledger_.add_gap(row, cpu.gap_start, event.time_ns);
     if (cpu.tid && cpu.thread != kNoRow) threads_[cpu.thread].state = State::kUnknown;
     cpu.tid.reset();
     cpu.interrupts.clear();
@@ -334,6 +334,9 @@ void Scheduler::add(const TimelineEvent& event) {
 
 void Scheduler::finish(Losses& losses) {
   TimelineReport& report = ledger_.report;
+  for (uint32_t row = 0; row < cpus_.size(); ++row) {
+    if (cpus_[row].open_gaps > 0) ledger_.add_gap(row, cpus_[row].gap_start, report.last_ns);
+  }
   report.wakeups = latencies_.summary();
   for (auto& [name, sums] : system_calls_) {
     sums.name = name;
