@@ -1,5 +1,6 @@
-"""Writes CTF 1.8 traces as LTTng lays them out."""
+"""Writes CTF 1.8 and CTF 2 traces as LTTng lays them out."""
 
+import json
 import struct
 import uuid
 
@@ -12,6 +13,10 @@ def declared(fields):
     return "struct { " + " ".join(f"{kinds[type(value)]} _{name};" for name, value in fields.items()) + " }"
 
 
+def structure(members):
+    return {"type": "structure", "member-classes": [{"name": name, "field-class": kind} for name, kind in members]}
+
+
 class MadeUpTrace:
     def __init__(self, domain, host="made-up", release="6.1.0", order="<", start=START, clock=BOOT):
         self.settings = {"domain": domain, "hostname": host, "kernel_release": release}
@@ -19,8 +24,8 @@ class MadeUpTrace:
         self.classes, self.context, self.packets, self.discarded = {}, {}, {}, {}
 
     def values(self, fields):
-        return b"".join(value.encode() + b"\0" if isinstance(value, str) else struct.pack(self.order + "q", value)
-                        for value in fields.values())
+        return b"".join(struct.pack(self.order + "q", value) if isinstance(value, int) else
+                        value.encode() + b"\0" if isinstance(value, str) else value for value in fields.values())
 
     def add(self, time, cpu, event, context=None, **fields):
         number = list(self.classes).index(event) if event in self.classes else len(self.classes)
@@ -78,3 +83,46 @@ stream {{ id = 0; event.header := struct {{ u64 id; time timestamp; }};
             if written[packets]:
                 (folder / f"channel_{cpu}").write_bytes(b"".join(written[packets]))
         return folder
+
+
+class MadeUpTrace2(MadeUpTrace):
+    """The same streams with the metadata of CTF 2. Bytes are a BLOB there, and `prev_state` is a bit map."""
+
+    def metadata(self):
+        def number(bits=64, role=None, kind="unsigned-integer"):
+            return {"type": f"fixed-length-{kind}", "length": bits, **({"roles": [role]} if role else {}),
+                    "byte-order": "little-endian" if self.order == "<" else "big-endian"}
+
+        def kind_of(name, value):
+            if name == "prev_state":
+                return {**number(kind="bit-map"), "flags": {"sleeping": [[0, 0]]}}
+            if isinstance(value, bytes):
+                return {"type": "static-length-blob", "length": len(value)}
+            return {"type": "null-terminated-string"} if isinstance(value, str) else number(kind="signed-integer")
+
+        def fields_of(fields):
+            return structure((name, kind_of(name, value)) for name, value in fields.items())
+
+        time = number(role="default-clock-timestamp")
+        fragments = [
+            {"type": "preamble", "version": 2},
+            {"type": "trace-class", "name": "made-up", "uid": str(self.id), "environment": self.settings,
+             "packet-header-field-class": structure([
+                 ("magic", number(32, "packet-magic-number")), ("stream_id", number(32, "data-stream-class-id")),
+                 ("stream_instance_id", number(role="data-stream-id"))])},
+            {"type": "clock-class", "id": "monotonic", "name": "monotonic", "uid": self.clock, "frequency": 10**9,
+             "origin": "unix-epoch",
+             "offset-from-origin": {"seconds": self.start // 10**9, "cycles": self.start % 10**9}},
+            {"type": "data-stream-class", "default-clock-class-id": "monotonic",
+             **({"event-record-common-context-field-class": fields_of(self.context)} if self.context else {}),
+             "event-record-header-field-class": structure([("id", number(role="event-record-class-id")),
+                                                           ("timestamp", time)]),
+             "packet-context-field-class": structure([
+                 ("timestamp_begin", time), ("timestamp_end", number(role="packet-end-default-clock-timestamp")),
+                 ("content_size", number(role="packet-content-length")),
+                 ("packet_size", number(role="packet-total-length")),
+                 ("events_discarded", number(role="discarded-event-record-counter-snapshot")), ("cpu_id", number())])},
+            *({"type": "event-record-class", "id": number_of_class, "name": name,
+               "payload-field-class": fields_of(fields)}
+              for number_of_class, (name, fields) in enumerate(self.classes.items()))]
+        return "".join(f"\x1e{json.dumps(fragment)}\n" for fragment in fragments)

@@ -4,10 +4,11 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 from lttng_session import can_have_a_session, trace_calls
-from made_up_ctf import START, MadeUpTrace
+from made_up_ctf import START, MadeUpTrace, MadeUpTrace2
 
 SPLIT = ("on_cpu_ns", "runnable_ns", "blocked_ns")
 
@@ -16,9 +17,9 @@ def split_of(row):
     return tuple(row[key] for key in SPLIT)
 
 
-def pair(order="<", enter="syscall_entry_read", leave="syscall_exit_read", **user_options):
+def pair(order="<", enter="syscall_entry_read", leave="syscall_exit_read", make=MadeUpTrace, **user_options):
     """Thread 7 calls 0x10, which calls 0x20: that reads, sleeps until 8 wakes it, moves, and is preempted."""
-    kernel, user = MadeUpTrace("kernel", order=order), MadeUpTrace("ust", order=order, **user_options)
+    kernel, user = make("kernel", order=order), make("ust", order=order, **user_options)
     kernel.add(50, 0, "irq_handler_exit", irq=1)
     kernel.switch(100, 0, 0, 7)
     kernel.switch(150, 1, 0, 8)
@@ -53,6 +54,105 @@ def test_a_calls_time_is_split_by_the_kernels_events(timeline, options):
     assert inner["waits"] == [{"system_call": "read", "waker": "t8", "blocked_ns": 1000}]
     assert found["system_calls"] == [{"name": "read", "calls": 1, "timed_calls": 1, "total_ns": 1110, "max_ns": 1110}]
     assert [(one["tid"], one["latency_ns"], one["waker"]) for one in found["wakeups"]["worst"]] == [(7, 50, "t8")]
+
+
+def reads_ctf2():
+    return subprocess.run(["pkg-config", "--atleast-version=2.1", "babeltrace2"]).returncode == 0
+
+
+@pytest.mark.parametrize("options", [{}, {"order": ">"}, {"start": START + 4_240_000_000}])
+def test_ctf_2_says_the_same_or_is_refused_with_the_remedy(footfall, timeline, options):
+    kernel, user = pair(make=MadeUpTrace2, **options)
+    if reads_ctf2():
+        assert timeline(kernel, user) == timeline(*pair())
+    else:
+        refusal = footfall("report", kernel.write(footfall.folder / "kernel"), status=1).stderr
+        assert "is CTF 2" in refusal and "lttng create --trace-format=ctf-1.8" in refusal
+
+
+def test_the_blobs_of_ctf_2(footfall, timeline, program):
+    if not reads_ctf2():
+        pytest.skip("libbabeltrace2 is older than 2.1")
+    app = program("split.c", "-no-pie", "-Wl,--build-id=0x" + "ab" * 20)
+    symbols = subprocess.run(["nm", app], check=True, capture_output=True, text=True).stdout.split()
+    for build_id, is_named in ((b"\xab" * 20, True), (b"\xcd" * 20, False)):
+        user = MadeUpTrace2("ust")
+        user.add(1, 0, "lttng_ust_statedump:bin_info", baddr=0x400000, memsz=1 << 20, path=str(app), is_pic=0)
+        user.add(2, 0, "lttng_ust_statedump:build_id", baddr=0x400000, build_id=build_id)
+        user.call(3, 0, int(symbols[symbols.index("main") - 2], 16))
+        user.add(4, 0, "app:packet", data=b"\x01\xfe")
+        assert ("main" in timeline(user).functions) == is_named
+    assert "data=01fe" in footfall("convert", str(user.id), "--to", "chrome").stdout
+
+
+def table_of(text, title):
+    rows = text[text.index(title):].split("\n\n")[0].splitlines()
+    return [row.split() for row in rows[1:]]
+
+
+def test_every_blocked_call_is_listed_with_its_own_time(footfall):
+    kernel, user = MadeUpTrace("kernel"), MadeUpTrace("ust")
+    for cpu, (tid, inner, nap) in enumerate([(7, 0x20, 300), (8, 0x30, 290)]):
+        kernel.switch(0, cpu, 0, tid)
+        user.call(10, cpu, 0x10)
+        user.call(20, cpu, inner)
+        kernel.switch(30, cpu, tid, 0)
+        kernel.switch(30 + nap, cpu, 0, tid)
+        user.leave(400, cpu, inner)
+        kernel.switch(410, cpu, tid, 0)
+        kernel.switch(415, cpu, 0, tid)
+        user.leave(420, cpu, 0x10)
+        kernel.switch(430, cpu, tid, 0)
+    text = footfall("report", kernel.write(footfall.folder / "kernel"), user.write(footfall.folder / "ust")).stdout
+    assert [row[:2] for row in table_of(text, "Where calls were blocked")] == [
+        ["0x20", "300"], ["0x30", "290"], ["0x10", "10"]]
+    assert "sums over all threads" in text
+
+
+def test_a_cores_share_is_of_the_whole_time(footfall):
+    kernel = MadeUpTrace("kernel")
+    for cpu, end in ((0, 1000), (1, 100)):
+        kernel.switch(0, cpu, 0, 7 + cpu)
+        kernel.switch(end, cpu, 7 + cpu, 0)
+    rows = table_of(footfall("report", kernel.write(footfall.folder / "kernel")).stdout, "Cores")
+    assert [row[4:6] for row in rows] == [["100%", "0%"], ["10.0%", "90.0%"]]
+    assert rows[0][6] == "|" + "#" * 32 + "|"
+
+
+def test_a_call_that_outlasts_the_kernels_trace_has_no_split(timeline):
+    kernel, user = MadeUpTrace("kernel"), MadeUpTrace("ust")
+    kernel.switch(0, 0, 0, 7)
+    kernel.wake(100, 0, 8)
+    for start, end, address in ((10, 100, 0x10), (100, 200, 0x20), (300, 400, 0x30)):
+        user.call(start, 0, address, {"vtid": 7})
+        user.leave(end, 0, address, {"vtid": 7})
+    found = timeline(kernel, user)
+    assert {name: (row["on_cpu_ns"], row["unknown_ns"]) for name, row in found.functions.items()} == {
+        "0x10": (90, 0), "0x20": (0, 100), "0x30": (0, 100)}
+
+
+def test_notes_count_the_calls_that_have_no_whole_time(timeline):
+    user, context = MadeUpTrace("ust"), {"vtid": 7}
+    user.call(0, 0, 0x10, context)
+    user.end_packet(0)
+    user.call(20, 0, 0x20, context)
+    user.leave(30, 0, 0x20, context)
+    user.end_packet(0, discarded=2)
+    user.call(40, 0, 0x30, context)
+    user.call(60, 0, 0x40, context)
+    notes = " ".join(timeline(user, "--until", "50ns")["notes"])
+    assert "lost during 2 calls" in notes and "1 call had not returned" in notes
+
+
+def test_python_finds_the_decoder_while_other_threads_read(footfall):
+    script = """if True:
+        import concurrent.futures, footfall
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            print(*pool.map(lambda _: footfall.report("kernel")["timeline"]["events"], range(8)))"""
+    pair()[0].write(footfall.folder / "kernel")
+    done = subprocess.run([sys.executable, "-c", script], cwd=footfall.folder, check=True, capture_output=True,
+                          text=True, env={"PYTHONPATH": footfall.root / "python", "FOOTFALL_BUILD": footfall.build})
+    assert done.stdout.split() == ["11"] * 8
 
 
 def test_a_window_cuts_every_stretch(timeline):

@@ -1,7 +1,6 @@
 // The files of CTF traces: each trace is a folder with its metadata and its streams.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 
@@ -20,6 +19,17 @@ std::vector<Trace> traces_under(const std::string& folder);
 
 bool is_part_of_trace(std::string_view name, std::string_view head);
 
+// These two take the first bytes of a trace's metadata.
+bool has_signature(std::string_view head);
+bool is_second_version(std::string_view head);
+
+// The offsets of a stream's magic numbers. Each packet starts with one, but an event may hold one
+// too.
+std::vector<uint64_t> packet_starts(const std::string& path);
+
+// Writes a file that has `lead`, and then what is left of the input.
+void copy_rest(Input& input, std::string_view lead, const std::string& path);
+
 // Copies on disk, since libbabeltrace2 reads only folders.
 class Copies {
  public:
@@ -27,14 +37,9 @@ class Copies {
   void keep(Input& part);
   std::vector<Trace> kept(Losses& losses) const;
 
-  // A copy of a trace that does not open, without the streams or last packets that are to blame.
-  // Throws if its metadata is.
-  using Trial = std::function<std::string(const std::string& folder)>;  // says what is wrong
-  Trace mend(const Trace& trace, const Trial& trial, Losses& losses);
-
- private:
   std::string new_folder();
 
+ private:
   std::optional<ScratchFolder> scratch_;
   size_t folders_ = 0;
   std::map<std::string, std::string> kept_;  // folders, by their names in the archives

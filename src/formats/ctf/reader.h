@@ -1,4 +1,5 @@
-// CTF 1.8, from LTTng or perf: any number of traces, merged on one clock.
+// CTF, from LTTng or perf: any number of traces, merged on one clock. CTF 2 needs
+// libbabeltrace2 2.1.
 #pragma once
 
 #include "formats/ctf/files.h"
@@ -9,7 +10,7 @@ namespace footfall::ctf {
 // Added to the times of the traces whose names start with a path.
 using ClockOffsets = std::vector<std::pair<std::string, int64_t>>;
 
-// A trace that cannot be read is a loss, unless all are: then it throws.
+// Damage is a loss and a gap in the timeline, unless no event at all can be read: then it throws.
 void read(std::vector<Trace> traces, const ClockOffsets& offsets, TimelineSink& sink,
           Losses& losses);
 

@@ -1,4 +1,4 @@
-#include "formats/ctf/event_decoder.h"
+#include "formats/ctf/decoder/event_decoder.h"
 
 #include <fmt/format.h>
 
@@ -24,6 +24,16 @@ std::string_view string_in(const bt_field* field) {
   return bt_field_string_get_length(field) > 0 ? bt_field_string_get_value(field) : "";
 }
 
+// CTF 2 has BLOBs where CTF 1.8 has arrays of bytes.
+std::optional<std::string_view> blob_in([[maybe_unused]] const bt_field* field) {
+#ifdef FOOTFALL_READS_CTF2
+  if (is_of_type(field, BT_FIELD_CLASS_TYPE_BLOB))
+    return std::string_view(reinterpret_cast<const char*>(bt_field_blob_get_data_const(field)),
+                            bt_field_blob_get_length(field));
+#endif
+  return std::nullopt;
+}
+
 size_t length_of(const bt_field* field) {
   return is_of_type(field, BT_FIELD_CLASS_TYPE_ARRAY) ? bt_field_array_get_length(field) : 0;
 }
@@ -35,9 +45,16 @@ const bt_field_class_structure_member* member_of(const bt_field_class* type, uin
 void describe(const bt_field* field, std::string& out) {
   if (field == nullptr || out.size() > kMostFieldBytes) return;
   const bt_field_class* type = bt_field_borrow_class_const(field);
-  if (const std::optional<uint64_t> number = integer_in(field)) {
-    const bool is_address = bt_field_class_integer_get_preferred_display_base(type) ==
-                            BT_FIELD_CLASS_INTEGER_PREFERRED_DISPLAY_BASE_HEXADECIMAL;
+  if (is_of_type(field, BT_FIELD_CLASS_TYPE_BOOL)) {
+    out += bt_field_bool_get_value(field) != 0 ? "true" : "false";
+  } else if (const std::optional<std::string_view> blob = blob_in(field)) {
+    out += hexadecimal(blob->substr(0, kMostFieldBytes));
+  } else if (is_of_type(field, BT_FIELD_CLASS_TYPE_OPTION)) {
+    describe(bt_field_option_borrow_field_const(field), out);
+  } else if (const std::optional<uint64_t> number = integer_in(field)) {
+    const bool is_address = !is_of_type(field, BT_FIELD_CLASS_TYPE_INTEGER) ||
+                            bt_field_class_integer_get_preferred_display_base(type) ==
+                                BT_FIELD_CLASS_INTEGER_PREFERRED_DISPLAY_BASE_HEXADECIMAL;
     out += is_address ? fmt::format("{:#x}", *number)
            : is_of_type(field, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER)
                ? std::to_string(static_cast<int64_t>(*number))
@@ -81,6 +98,9 @@ std::optional<uint64_t> integer_in(const bt_field* field) {
     return bt_field_integer_signed_get_value(field);
   if (is_of_type(field, BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
     return bt_field_integer_unsigned_get_value(field);
+  if (is_of_type(field, BT_FIELD_CLASS_TYPE_BIT_ARRAY))
+    return bt_field_bit_array_get_value_as_integer(field);
+  if (is_of_type(field, BT_FIELD_CLASS_TYPE_BOOL)) return bt_field_bool_get_value(field);
   return std::nullopt;
 }
 
@@ -172,6 +192,8 @@ void EventDecoder::take(FieldRole role, const bt_field* field, TimelineEvent& ou
     text_.clear();
     for (size_t i = 0; i < length; ++i) text_ += static_cast<char>(element(i));
     out.text = text_ = hexadecimal(text_);
+  } else if (role == kText && kind_ == Kind::kBuildId && blob_in(field)) {
+    out.text = text_ = hexadecimal(blob_in(field).value_or(""));
   } else if (is_text(role)) {
     set_text(role, string_in(field), out);
   } else {

@@ -41,7 +41,7 @@ class EventDecoder {
   std::string text_;
 };
 
-// Nothing unless it is an integer.
+// Nothing unless it is an integer, a bit map or a boolean.
 std::optional<uint64_t> integer_in(const bt_field* field);
 
 }  // namespace footfall::ctf
