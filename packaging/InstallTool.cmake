@@ -4,6 +4,9 @@ install(TARGETS footfall-calls DESTINATION libexec/footfall)
 install(TARGETS footfall_analysis DESTINATION lib/footfall)
 if(TARGET footfall-recorder)
   install(TARGETS footfall-recorder DESTINATION libexec/footfall)
+  install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION share/doc/footfall)
+else()
+  install(FILES LICENSE DESTINATION share/doc/footfall RENAME copyright)
 endif()
 
 function(footfall_install_link target link component)
@@ -29,7 +32,6 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share)
 install(DIRECTORY docs examples DESTINATION share/doc/footfall PATTERN CMakeLists.txt EXCLUDE)
 install(FILES README.md LICENSE DESTINATION share/doc/footfall)
 install(FILES src/capture/valgrind/tool/COPYING DESTINATION share/doc/footfall RENAME COPYING.recorder)
-install(FILES packaging/copyright DESTINATION share/doc/footfall)
 
 if(TARGET footfall-mpi)
   # A cluster's MPI is seldom where the loader looks.

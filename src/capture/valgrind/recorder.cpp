@@ -14,9 +14,11 @@ namespace footfall {
 
 namespace {
 
-// Valgrind loads a program a little above 0, and itself at this address.
+// Valgrind loads itself at this address, and the program must fit below it.
 constexpr uint64_t kRecorderAddress = 0x58000000;
-constexpr uint64_t kProgramBase = 0x108000;
+// Valgrind loads a position-independent program here from version 3.25 on, and lower before that.
+// The limit that follows from this address holds for every version.
+constexpr uint64_t kPieBase = 0x4000000;
 constexpr rlim_t kMaxStackBytes = rlim_t{8} << 30;
 
 void check_elf(const std::string& path, int fd, std::string_view head) {
@@ -28,12 +30,13 @@ void check_elf(const std::string& path, int fd, std::string_view head) {
   if (header.e_type != ET_EXEC && header.e_type != ET_DYN) {
     throw LaunchError(LaunchError::kNotExecutable, path + " is an ELF file, but not a program");
   }
+  const uint64_t base = header.e_type == ET_DYN ? kPieBase : 0;
   for (size_t i = 0; i < header.e_phnum; ++i) {
     Elf64_Phdr segment{};
     const auto at = static_cast<off_t>(header.e_phoff + i * sizeof segment);
     if (::pread(fd, &segment, sizeof segment, at) != sizeof segment) break;
     if (segment.p_type == PT_LOAD && segment.p_vaddr < kRecorderAddress &&
-        segment.p_vaddr + segment.p_memsz + kProgramBase > kRecorderAddress) {
+        base + segment.p_vaddr + segment.p_memsz > kRecorderAddress) {
       throw Error(path + " has " + short_bytes(segment.p_memsz) +
                   " of static data, and the recorder has room for "
                   "1.3 GiB; allocate the large arrays at run time");

@@ -52,17 +52,24 @@ static void hang_up(void) {
   VG_(log_output_sink).type = kCoreLogToFd;
 }
 
+// Valgrind's own argument that starts so, or null.
+static HChar** find_option(const HChar* start) {
+  for (Word i = 0; VG_(args_for_valgrind) != NULL && i < VG_(sizeXA)(VG_(args_for_valgrind)); i++) {
+    HChar** argument = VG_(indexXA)(VG_(args_for_valgrind), i);
+    if (VG_(strncmp)(*argument, start, VG_(strlen)(start)) == 0) return argument;
+  }
+  return NULL;
+}
+
 void link_adopt(Int inherited_fd) {
   inherited = VG_(safe_fd)(inherited_fd);
   if (VG_(log_output_sink).fd > 2) VG_(close)(VG_(log_output_sink).fd);
 
   // Valgrind hands its own arguments on at exec, so they must name the socket's new place.
-  static HChar option[sizeof FF_SOCKET_OPTION + 16];
-  VG_(sprintf)(option, FF_SOCKET_OPTION "=%d", inherited);
-  for (Word i = 0; i < VG_(sizeXA)(VG_(args_for_valgrind)); i++) {
-    HChar** argument = VG_(indexXA)(VG_(args_for_valgrind), i);
-    if (VG_(strncmp)(*argument, option, sizeof FF_SOCKET_OPTION) == 0) *argument = option;
-  }
+  static HChar option[sizeof FF_CHILD_SOCKET_OPTION + 16];
+  VG_(sprintf)(option, FF_CHILD_SOCKET_OPTION "=%d", inherited);
+  HChar** argument = find_option(FF_CHILD_SOCKET_OPTION "=");
+  *(argument != NULL ? argument : find_option(FF_SOCKET_OPTION "=")) = option;
 }
 
 // Returns the new length of `text`, which is cut at kFfMaxCommandBytes.
@@ -105,6 +112,22 @@ Int link_connect(Bool forked, UInt* ring_bytes) {
   VG_(log_output_sink).fd = own;
   VG_(log_output_sink).type = kCoreLogToSocket;
   return memory;
+}
+
+// Valgrind's checks of descriptors and its log may not be set up yet, so this uses neither.
+void link_report_failed_start(const HChar* line) {
+  HChar** option = find_option(FF_CHILD_SOCKET_OPTION "=");
+  if (inherited >= 0 || option == NULL || VG_(args_the_exename) == NULL) return;
+  inherited = (Int)VG_(strtoll10)(*option + sizeof FF_CHILD_SOCKET_OPTION, NULL);
+  Int pair[2];
+  if (sr_isError(ff_syscall(__NR_socketpair, VKI_AF_UNIX, kSeqPacket, 0, (RegWord)pair))) return;
+  own = pair[0];
+  const Bool sent = say_hello(False, pair[1]);
+  VG_(close)(pair[1]);
+  struct FfWelcome welcome;
+  Int memory;
+  if (sent && receive_message(&welcome, sizeof welcome, &memory))
+    send_message(own, (void*)line, VG_(strlen)(line), -1, 0);
 }
 
 Bool link_is_up(void) { return own >= 0; }

@@ -10,6 +10,7 @@
 
 #include "changing_code.h"
 #include "events.h"
+#include "failure.h"
 #include "instrument.h"
 #include "link.h"
 #include "process.h"
@@ -41,6 +42,7 @@ static IRSB* already_instrumented(VgCallbackClosure* closure, IRSB* block,
 
 static Bool take_option(const HChar* argument) {
   return VG_INT_CLO(argument, FF_SOCKET_OPTION, inherited_fd) ||
+         VG_INT_CLO(argument, FF_CHILD_SOCKET_OPTION, inherited_fd) ||
          VG_XACT_CLO(argument, "--footfall-branches", instrument_omits_accesses, True);
 }
 
@@ -59,7 +61,10 @@ static void after_options(void) {
   process_start((Int)inherited_fd);
 }
 
-static void at_exit(Int status) { process_exit(); }
+static void at_exit(Int status) {
+  failure_expect_exit();
+  process_exit();
+}
 
 static void before_options(void) {
   VG_(details_name)("footfall");
