@@ -301,6 +301,7 @@ class PieceDecoder::Work final : QuickDecoder::Client {
   void take(const pt_event& event) override {
     const auto& of = event.variant;
     const auto address = [&](uint64_t ip) { return event.ip_suppressed != 0 ? 0 : ip; };
+    if (repeats_tracing_state(event)) return;
     if (event.has_tsc != 0) note_time(event.tsc);
     switch (event.type) {
       case ptev_enabled:

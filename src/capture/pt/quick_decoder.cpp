@@ -8,6 +8,10 @@
 
 namespace footfall::pt {
 
+bool repeats_tracing_state(const pt_event& event) {
+  return event.status_update != 0 && (event.type == ptev_enabled || event.type == ptev_disabled);
+}
+
 QuickDecoder::Node& QuickDecoder::node_at(uint32_t space, uint64_t address) {
   Node*& node = by_address_[{space, address}];
   if (node == nullptr) node = &nodes_.emplace_back(Node{address, space});
@@ -89,6 +93,7 @@ int QuickDecoder::run_to_event(pt_query_decoder* decoder, bool follows_time) {
 }
 
 bool QuickDecoder::take(const pt_event& event) {
+  if (repeats_tracing_state(event)) return true;
   const auto& of = event.variant;
   switch (event.type) {
     case ptev_enabled:

@@ -19,6 +19,10 @@ struct pt_query_decoder;
 
 namespace footfall::pt {
 
+// From version 2.1 on, libipt's first event after each PSB says whether tracing is on. Tracing does
+// not start or stop there, and the event comes before the one with the CR3 that names the process.
+bool repeats_tracing_state(const pt_event& event);
+
 class QuickDecoder {
  public:
   // Whoever decodes the piece.
