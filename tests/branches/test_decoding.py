@@ -94,6 +94,14 @@ def test_a_thread_keeps_its_stack_from_cpu_to_cpu(footfall, addresses, branches,
     assert report["named"] == branches(write(footfall, "raw.pt", trace), "--elf", bare)["named"]
 
 
+@pytest.mark.parametrize("ticks", [(2 << 56) + 1000, (2 << 56) - 1000, (1 << 55) + 1000])
+def test_ticks_get_the_top_byte_that_is_nearest_to_the_sideband(footfall, branches, bare, symbol, ticks):
+    turns = b"".join(pt.stamped(14, b"", ticks + later, tid=tid) for later, tid in [(-9000, 7), (-1, 8), (9000, 9)])
+    trace = pt.start(symbol("ask"), ticks % (1 << 56)) + pt.PGD
+    write(footfall, "perf.data", pt.perf_data(pt.running(bare, cpu=1) + turns + pt.aux(trace, cpu=0), per_cpu=True))
+    assert [row["tid"] for row in branches("perf.data")["threads"]] == [8]
+
+
 def test_snapshots_that_overlap_count_once(footfall, addresses, stepped, bare):
     truth, trace = stepped()
     third = len(trace) // 3

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import struct
 import subprocess
 import sys
@@ -97,7 +98,7 @@ def test_filter_strings(made_up, bare, symbol):
 
 @pytest.mark.parametrize("options, message", [
     (["--mtc", 2], "takes only 1 4 7 10"), (["--psb", 7], "takes only 1 2 3 4 5 6"), (["--power"], "lacks it"),
-    (["--filter", "1,2"] * 3, "room for 2 ranges"), (["--filter", "deep", "--all-cpus"], "one process to follow"),
+    (["--filter", "deep"] * 3, "room for 2 ranges"), (["--filter", "deep", "--all-cpus"], "one process to follow"),
 ])
 def test_what_the_processor_cannot_do_starts_nothing(made_up, bare, options, message):
     assert message in made_up.record(*options, "--", bare, status=125).stderr
@@ -126,6 +127,58 @@ def test_streaming_goes_round_the_buffer(made_up, addresses, branches, stepped, 
     assert "1 gap" in done.stderr and "enable" in made_up.log
     assert addresses("footfall.ffr") == truth[truth.index(symbol("deep")):]
     assert "lost-trace" in branches("footfall.ffr")["losses"]
+
+
+def test_the_sideband_has_an_event_that_is_never_disabled(made_up):
+    made_up.record("--", "true")
+    assert [line for line in made_up.log if "dummy" in line or "sideband" in line] == [
+        "dummy all=0 cpu=0 inherit=1 on=0 sideband=1", "dummy shares the buffer",
+        "dummy all=0 cpu=1 inherit=1 on=0 sideband=1", "dummy shares the buffer"]
+    made_up.record("--all-cpus", "--", "true")
+    assert "dummy all=1 cpu=0 inherit=0 on=1 sideband=1" in made_up.log and "dummy is switched" not in made_up.log
+
+
+@pytest.mark.parametrize("free_bytes, is_told, gaps", [(0, False, 1), (1, False, 1), (0, True, 1), (2, False, 0)])
+def test_a_full_buffer_is_a_gap_even_if_the_kernel_does_not_tell_of_it(made_up, branches, stepped, bare, free_bytes,
+                                                                       is_told, gaps):
+    trace = stepped()[1].rjust(STREAMING_BYTES - free_bytes, b"\0")
+    told = pt.stamped(11, struct.pack("<QQQ", 0, len(trace), 1), cpu=1) if is_told else b""
+    made_up.fill(1, pt.running(bare, cpu=1) + told, trace)
+    said = made_up.record("--", "sleep", 0.2).stderr
+    assert ("1 gap" in said, "enable" in made_up.log) == (bool(gaps), bool(gaps))
+    assert ("lost-trace" in branches("footfall.ffr")["losses"]) == bool(gaps)
+
+
+def test_the_trace_is_enabled_again_after_records_were_lost(made_up, bare):
+    made_up.fill(0, pt.running(bare) + pt.stamped(2, struct.pack("<QQ", 1, 5)))
+    made_up.record("--", "sleep", 0.2)
+    assert "enable" in made_up.log
+
+
+def test_a_trace_keeps_its_thread_after_the_counter_outgrows_its_packets(made_up, branches, stepped, bare):
+    truth, trace = stepped()
+    lap = 3 << 56
+    turns = [(lap - 10**9, 7), (lap, pt.PID), (lap + 10**12, 8)]
+    made_up.fill(0, pt.running(bare, cpu=1) + b"".join(pt.stamped(14, b"", time, tid=tid) for time, tid in turns),
+                 trace)
+    made_up.record("--", "true")
+    assert [(row["tid"], row["instructions"]) for row in branches("footfall.ffr")["threads"]] == [(pt.PID, len(truth))]
+
+
+def test_trace_records_carry_the_time_stamp_counter_as_perfs_do(made_up, stepped):
+    def reference():
+        with socket.socket(socket.AF_UNIX) as holder:
+            holder.connect(made_up.env["XDG_RUNTIME_DIR"] + "/footfall/pt")
+            holder.sendall(b"\1")
+            answer = holder.makefile("rb").read()
+        return struct.unpack_from("<Q", answer, answer.rindex(struct.pack("<IHH", 71, 0, 48)) + 24)[0]
+
+    made_up.fill(0, b"", stepped()[1], 2 << 20)
+    made_up.record("--enable")
+    try:
+        assert 0 < reference() < reference()
+    finally:
+        made_up.record("--disable")
 
 
 @pytest.mark.parametrize("laps", [0, 4])

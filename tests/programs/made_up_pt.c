@@ -16,6 +16,7 @@
 
 enum { kMostFiles = 1024 };
 static char is_event[kMostFiles];
+static char is_dummy[kMostFiles];
 
 static long real(long number, long a, long b, long c, long d, long e, long f) {
   return ((long (*)(long, ...))dlsym(RTLD_NEXT, "syscall"))(number, a, b, c, d, e, f);
@@ -71,9 +72,17 @@ long syscall(long number, ...) {
   va_end(list);
   if (number != SYS_perf_event_open)
     return real(number, (long)event, rest[0], rest[1], rest[2], rest[3], rest[4]);
-  note("open type=%u config=%#llx all=%d cpu=%d inherit=%d kernel=%d user=%d\n", event->type,
+  const int has_sideband = event->mmap2 && event->comm && event->task && event->context_switch;
+  if (event->type == PERF_TYPE_SOFTWARE) {
+    note("dummy all=%d cpu=%d inherit=%d on=%d sideband=%d\n", (int)rest[0] == -1, (int)rest[1],
+         event->inherit && event->enable_on_exec, !event->disabled, has_sideband);
+    const int fd = open_made_up("online", "", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && fd < kMostFiles) is_dummy[fd] = 1;
+    return fd;
+  }
+  note("open type=%u config=%#llx all=%d cpu=%d inherit=%d kernel=%d user=%d%s\n", event->type,
        event->config, (int)rest[0] == -1, (int)rest[1], event->inherit && event->enable_on_exec,
-       !event->exclude_kernel, !event->exclude_user);
+       !event->exclude_kernel, !event->exclude_user, has_sideband ? " sideband=1" : "");
   char cpu[16];
   snprintf(cpu, sizeof cpu, "%d", (int)rest[1]);
   const int fd = open_made_up("ring.", cpu, O_RDWR | O_CLOEXEC);
@@ -87,6 +96,10 @@ int ioctl(int fd, unsigned long request, ...) {
   va_start(list, request);
   const char* argument = va_arg(list, char*);
   va_end(list);
+  if (fd >= 0 && fd < kMostFiles && is_dummy[fd]) {
+    note("dummy %s\n", request == PERF_EVENT_IOC_SET_OUTPUT ? "shares the buffer" : "is switched");
+    return 0;
+  }
   if (fd < 0 || fd >= kMostFiles || !is_event[fd])
     return (int)real(SYS_ioctl, fd, (long)request, (long)argument, 0, 0, 0);
   note("%s\n", request == PERF_EVENT_IOC_SET_FILTER ? argument

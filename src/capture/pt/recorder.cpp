@@ -9,11 +9,13 @@
 
 #include <filesystem>
 #include <fstream>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
 #include "capture/perf/ring.h"
 #include "capture/perf/running_process.h"
+#include "runtime/linux/user_page.h"
 #include "symbols/binary_finder.h"
 
 namespace footfall::pt {
@@ -30,23 +32,40 @@ void take_trace(const Recorder::Take& take, uint32_t cpu, uint64_t& offset,
   while (!bytes.empty()) {
     const std::string_view part = bytes.substr(0, kMostTakenBytes);
     std::string record;
-    append_trace_record(record, cpu, offset, part);
+    append_trace_record(record, cpu, offset, runtime::Processor::clock(), part);
     take(record);
     offset += part.size();
     bytes.remove_prefix(part.size());
   }
 }
 
-bool tells_of_full_buffer(std::string_view records) {
-  while (!records.empty()) {
-    perf::Fields fields(records, false);
-    const perf::RecordHeader header(fields);
-    if (header.type == PERF_RECORD_AUX && (fields.words(3)[2] & PERF_AUX_FLAG_TRUNCATED) != 0)
-      return true;
-    records.remove_prefix(
-        std::clamp<size_t>(header.size, perf::RecordHeader::kBytes, records.size()));
+// What the kernel's records say of gaps in one CPU's trace.
+struct GapSigns {
+  explicit GapSigns(std::string_view records) {
+    while (!records.empty()) {
+      perf::Fields fields(records, false);
+      const perf::RecordHeader header(fields);
+      has_lost_records |= header.type == PERF_RECORD_LOST;
+      if (header.type == PERF_RECORD_AUX) {
+        const perf::Words words = fields.words(3);
+        if ((words[2] & PERF_AUX_FLAG_TRUNCATED) != 0) offsets.push_back(words[0] + words[1]);
+      }
+      records.remove_prefix(
+          std::clamp<size_t>(header.size, perf::RecordHeader::kBytes, records.size()));
+    }
   }
-  return false;
+
+  std::vector<uint64_t> offsets;
+  bool has_lost_records = false;  // which may have told of more
+};
+
+// The record with which the kernel tells of a full buffer, with no time.
+std::string gap_record(uint32_t cpu, uint64_t offset) {
+  const auto body = std::to_array<uint64_t>({offset, 0, PERF_AUX_FLAG_TRUNCATED, 0, 0, cpu});
+  ByteWriter record;
+  record.fixed(perf_event_header{PERF_RECORD_AUX, 0, sizeof(perf_event_header) + sizeof body});
+  record.fixed(body);
+  return record.take();
 }
 
 // Writes what it is told as the kernel's records, with no time.
@@ -79,6 +98,22 @@ class RecordMaker final : public perf::RecordSink {
     records.bytes(body.take());
   }
 };
+
+// Both of a CPU's events write to one buffer, so their records must end in the same fields.
+perf_event_attr common_attributes(const RecordOptions& options) {
+  perf_event_attr attributes{};
+  attributes.size = sizeof attributes;
+  attributes.sample_period = 1;
+  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+  attributes.exclude_hv = attributes.sample_id_all = 1;
+  attributes.inherit = attributes.enable_on_exec = options.follows_all ? 0 : 1;
+  return attributes;
+}
+
+Descriptor open_on_cpu(const perf_event_attr& attributes, pid_t pid, int cpu) {
+  return Descriptor(static_cast<int>(
+      ::syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+}
 
 [[noreturn]] void refuse_event(int error, const RecordOptions& options) {
   std::string remedy;
@@ -114,12 +149,15 @@ class Recorder::Cpu {
     if (!trace.empty()) ::munmap(const_cast<char*>(trace.data()), trace.size());
   }
 
-  uint64_t head() const { return __atomic_load_n(&sideband.page().aux_head, __ATOMIC_ACQUIRE); }
+  uint64_t head() const { return __atomic_load_n(&sideband.page().aux_head, __ATOMIC_SEQ_CST); }
 
   uint32_t number;
   Descriptor file;
   Ring sideband;
   std::string_view trace;  // empty if so much may not be locked
+  Descriptor sideband_event;
+  std::set<uint64_t> gaps;  // their offsets in the trace
+  bool may_be_disabled = false;
 };
 
 Recorder::Recorder(const Pmu& pmu, const RecordOptions& options, const FlowChoice& choice)
@@ -143,36 +181,26 @@ void Recorder::open(pid_t pid) {
 
 // False if it must be tried again with less memory.
 bool Recorder::open_all(pid_t pid, size_t trace_bytes) {
-  perf_event_attr attributes{};
-  attributes.size = sizeof attributes;
+  perf_event_attr attributes = common_attributes(options_);
   attributes.type = settings_.pmu_type;
   attributes.config = config_;
-  attributes.sample_period = 1;
-  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
-  attributes.disabled = attributes.exclude_hv = attributes.sample_id_all = 1;
-  attributes.inherit = attributes.enable_on_exec = options_.follows_all ? 0 : 1;
+  attributes.disabled = attributes.watermark = 1;
   attributes.exclude_kernel = options_.traces_kernel ? 0 : 1;
   attributes.exclude_user = options_.traces_user ? 0 : 1;
-  attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
-  attributes.context_switch = attributes.watermark = 1;
   attributes.wakeup_watermark = kSidebandRingBytes / 4;
   attributes.aux_watermark = trace_bytes / 4;
 
   cpus_.clear();
+  if (options_.follows_all) pid = -1;
   for (const int cpu : online_cpus()) {
-    long fd = -1;
-    do {
-      attributes.build_id = asks_build_ids_ ? 1 : 0;  // of Linux 5.12
-      fd = ::syscall(SYS_perf_event_open, &attributes, options_.follows_all ? -1 : pid, cpu, -1,
-                     PERF_FLAG_FD_CLOEXEC);
-    } while (fd < 0 && errno == EINVAL && std::exchange(asks_build_ids_, false));
-    if (fd < 0) refuse_event(errno, options_);
-    Descriptor file(static_cast<int>(fd));
+    Descriptor file = open_on_cpu(attributes, pid, cpu);
+    if (!file) refuse_event(errno, options_);
     if (!filter_.empty() && ::ioctl(file.get(), PERF_EVENT_IOC_SET_FILTER, filter_.c_str()) != 0)
       throw_errno("the kernel refuses the filter '" + filter_ + "'");
     cpus_.push_back(
         std::make_unique<Cpu>(cpu, std::move(file), trace_bytes, options_.ring_bytes.has_value()));
     if (cpus_.back()->trace.empty()) return false;
+    open_sideband(pid, *cpus_.back());
   }
   const perf_event_mmap_page& page = cpus_[0]->sideband.page();
   settings_.clock = {
@@ -183,6 +211,25 @@ bool Recorder::open_all(pid_t pid, size_t trace_bytes) {
                   {{"[vdso]", build_id_of_vdso()},
                    {"[kernel.kallsyms]", options_.traces_kernel ? build_id_of_kernel() : ""}});
   return true;
+}
+
+// A disabled event gets no records, and the trace's event is disabled whenever its buffer is full
+// or its ring is being copied. So mappings, names and switches come from an event that counts
+// nothing.
+void Recorder::open_sideband(pid_t pid, Cpu& cpu) {
+  perf_event_attr attributes = common_attributes(options_);
+  attributes.type = PERF_TYPE_SOFTWARE;
+  attributes.config = PERF_COUNT_SW_DUMMY;
+  attributes.disabled = attributes.enable_on_exec;
+  attributes.exclude_kernel = attributes.context_switch = 1;
+  attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
+  do {
+    attributes.build_id = asks_build_ids_ ? 1 : 0;  // of Linux 5.12
+    cpu.sideband_event = open_on_cpu(attributes, pid, static_cast<int>(cpu.number));
+  } while (!cpu.sideband_event && errno == EINVAL && std::exchange(asks_build_ids_, false));
+  if (!cpu.sideband_event) refuse_event(errno, options_);
+  if (::ioctl(cpu.sideband_event.get(), PERF_EVENT_IOC_SET_OUTPUT, cpu.file.get()) != 0)
+    throw_errno("cannot share a perf buffer");
 }
 
 std::string Recorder::describe() const {
@@ -209,16 +256,34 @@ void Recorder::drain(const Take& take) {
     cpu->sideband.drain(records);
     if (!records.empty()) take(records);
     if (options_.ring_bytes) continue;
-    const uint64_t head = cpu->head();
-    uint64_t tail = cpu->sideband.page().aux_tail;
-    take_trace(take, cpu->number, tail, cpu->trace.substr(tail % cpu->trace.size(), head - tail));
-    take_trace(take, cpu->number, tail, cpu->trace.substr(0, head - tail));
-    __atomic_store_n(&cpu->sideband.page().aux_tail, head, __ATOMIC_RELEASE);
-    // The kernel disables an event whose buffer is full.
-    if (!tells_of_full_buffer(records)) continue;
-    ++gaps_;
-    if (is_enabled_) ::ioctl(cpu->file.get(), PERF_EVENT_IOC_ENABLE, 0);
+    const GapSigns signs(records);
+    cpu->gaps.insert(signs.offsets.begin(), signs.offsets.end());
+    drain_trace(*cpu, take);
+    // The kernel disables an event whose buffer is full. It does so a little after the signs of
+    // that appear, so one request to enable the event could come too soon.
+    cpu->may_be_disabled |= !cpu->gaps.empty() || signs.has_lost_records;
+    if (cpu->may_be_disabled && is_enabled_) ::ioctl(cpu->file.get(), PERF_EVENT_IOC_ENABLE, 0);
   }
+}
+
+void Recorder::drain_trace(Cpu& cpu, const Take& take) {
+  const uint64_t head = cpu.head();
+  const uint64_t old_tail = cpu.sideband.page().aux_tail;
+  uint64_t tail = old_tail;
+  take_trace(take, cpu.number, tail, cpu.trace.substr(tail % cpu.trace.size(), head - tail));
+  take_trace(take, cpu.number, tail, cpu.trace.substr(0, head - tail));
+  __atomic_store_n(&cpu.sideband.page().aux_tail, head, __ATOMIC_SEQ_CST);
+  // If the kernel finds no room when it is about to go on, it writes no record of the gap. It keeps
+  // one byte free, and may have filled the buffer while the bytes above were copied.
+  const uint64_t end = cpu.head();
+  if (end - old_tail >= cpu.trace.size() - 1 && cpu.gaps.insert(end).second)
+    take(gap_record(cpu.number, end));
+}
+
+size_t Recorder::gaps() const {
+  size_t count = 0;
+  for (const auto& cpu : cpus_) count += cpu->gaps.size();
+  return count;
 }
 
 void Recorder::set_enabled(bool is_enabled) {

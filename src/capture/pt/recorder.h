@@ -31,7 +31,8 @@ class Recorder {
   // What has come, but for the traces in rings.
   void drain(const Take& take);
   // How often a buffer has been full.
-  size_t gaps() const { return gaps_; }
+  size_t gaps() const;
+  // Switches the trace only; the sideband goes on.
   void set_enabled(bool is_enabled);
   // While it is disabled. Returns how many have wrapped.
   size_t copy_rings(const Take& take) const;
@@ -44,6 +45,8 @@ class Recorder {
   class Cpu;
 
   bool open_all(pid_t pid, size_t trace_bytes);
+  void open_sideband(pid_t pid, Cpu& cpu);
+  static void drain_trace(Cpu& cpu, const Take& take);
 
   RecordOptions options_;
   uint64_t config_;
@@ -51,7 +54,6 @@ class Recorder {
   RecorderSettings settings_;
   bool asks_build_ids_ = true;
   bool is_enabled_ = true;
-  size_t gaps_ = 0;
   std::vector<std::unique_ptr<Cpu>> cpus_;
   std::string preamble_;
 };

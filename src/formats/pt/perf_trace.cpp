@@ -50,7 +50,7 @@ void PerfTrace::begin_bytes(perf::Fields fields) {
   }
   fields.u64();
   const uint64_t offset = fields.u64();
-  trace_.clock.high_ticks = fields.u64() >> 56 << 56;
+  trace_.clock.reference_ticks = fields.u64();
   fields.u32();
   const uint32_t tid = fields.u32();
   receiving_ = &stream_of(fields.u32(), tid);
@@ -79,6 +79,7 @@ void PerfTrace::add(const perf::RecordHeader& header, perf::Fields fields,
                     const perf::Stamp& stamp) {
   using enum Change::Kind;
   if (!is_intel_pt_) return;
+  if (stamp.time != UINT64_MAX) latest_time_ = std::max(latest_time_, stamp.time);
   const bool is_out = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
   switch (header.type) {
     case PERF_RECORD_MMAP:
@@ -177,8 +178,10 @@ Trace* PerfTrace::finish(const perf::Header& header) {
   trace_.is_from_perf = true;
   apply_header(header);
   if (settings_[kHasTimeZero] != 0 && settings_[kTimeMultiplier] != 0) {
-    trace_.clock = {FlowClock::kNanoseconds, settings_[kTimeMultiplier], settings_[kTimeShift],
-                    settings_[kTimeZero],    trace_.clock.high_ticks,    true};
+    trace_.clock = {FlowClock::kNanoseconds, settings_[kTimeMultiplier],   settings_[kTimeShift],
+                    settings_[kTimeZero],    trace_.clock.reference_ticks, true};
+    // The packets must match the sideband's times, and some files have no other reference.
+    if (latest_time_ != 0) trace_.clock.reference_ticks = trace_.clock.ticks_at(latest_time_);
   }
   std::ranges::stable_sort(trace_.changes, {}, &Change::time);
   for (auto& [cpu, turns] : trace_.turns) std::ranges::stable_sort(turns, {}, &Turn::time);
@@ -229,9 +232,9 @@ std::string preamble_of(std::string_view attributes, const RecorderSettings& set
 }
 
 void append_trace_record(std::string& records, uint32_t cpu, uint64_t offset,
-                         std::string_view bytes) {
+                         uint64_t reference_ticks, std::string_view bytes) {
   ByteWriter body;
-  body.fixed(std::to_array<uint64_t>({bytes.size(), offset, 0}));
+  body.fixed(std::to_array<uint64_t>({bytes.size(), offset, reference_ticks}));
   body.fixed(std::to_array<uint32_t>({cpu, UINT32_MAX, cpu, 0}));
   ByteWriter record;
   append_record(record, perf::kAuxtrace, std::move(body));

@@ -55,6 +55,7 @@ class PerfTrace final : public perf::TraceSink {
   bool is_intel_pt_ = false;
   std::array<uint64_t, kSettings> settings_{};
   std::map<uint32_t, Stream*> streams_;  // by CPU or thread
+  uint64_t latest_time_ = 0;             // of the sideband
   Stream* receiving_ = nullptr;
   std::string snapshot_;
 };
@@ -74,7 +75,8 @@ struct RecorderSettings {
 // `attributes` are a perf_event_attr's bytes. `build_ids` are in hexadecimal, by path.
 std::string preamble_of(std::string_view attributes, const RecorderSettings& settings,
                         const std::map<std::string, std::string>& build_ids);
+// `reference_ticks` is the time stamp counter's value when the bytes are taken.
 void append_trace_record(std::string& records, uint32_t cpu, uint64_t offset,
-                         std::string_view bytes);
+                         uint64_t reference_ticks, std::string_view bytes);
 
 }  // namespace footfall::pt

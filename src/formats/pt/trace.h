@@ -28,12 +28,26 @@ struct Clock {
   uint64_t multiplier = 1;
   uint64_t shift = 0;
   uint64_t zero = 0;
-  uint64_t high_ticks = 0;  // packets lack the top byte
+  uint64_t reference_ticks = 0;  // the whole counter at some moment of the recording, or 0
   bool is_sidebands = false;
+
+  // Packets lack the counter's top byte. This gives the one that is nearest to the reference.
+  uint64_t whole_ticks(uint64_t ticks) const {
+    constexpr uint64_t kLap = uint64_t{1} << 56;
+    const uint64_t whole = reference_ticks / kLap * kLap + ticks;
+    if (whole > reference_ticks && whole - reference_ticks > kLap / 2 && reference_ticks >= kLap)
+      return whole - kLap;
+    return whole < reference_ticks && reference_ticks - whole > kLap / 2 ? whole + kLap : whole;
+  }
+
+  // The counter's value at a time of the sideband.
+  uint64_t ticks_at(uint64_t time) const {
+    return (static_cast<unsigned __int128>(time - zero) << shift % 64) / multiplier;
+  }
 
   uint64_t time_of(uint64_t ticks) const {
     return zero +
-           static_cast<uint64_t>(static_cast<unsigned __int128>(ticks | high_ticks) * multiplier >>
+           static_cast<uint64_t>(static_cast<unsigned __int128>(whole_ticks(ticks)) * multiplier >>
                                  shift % 64);
   }
 };
