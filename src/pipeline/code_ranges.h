@@ -6,8 +6,10 @@
 
 namespace footfall {
 
-// A place is NUMBER, SYMBOL or SYMBOL+OFFSET, as `nm` gives them for the program, or with @FILE for
-// another binary. Failing that it may be the kernel's. Each method throws UsageError.
+// A place is ADDRESS, SYMBOL or SYMBOL+OFFSET, as `nm` gives them for the program, or with @FILE
+// for another binary. Failing that it may be the kernel's or, with 0x, an address at run time. An
+// address is hexadecimal, unless it lies in the code only as decimal. Each method throws
+// UsageError.
 class CodeRanges {
  public:
   // `program` may be empty.
@@ -26,9 +28,13 @@ class CodeRanges {
     uint64_t address = 0;
     std::optional<uint64_t> offset{};
     uint64_t function_bytes = 0;
+    int radix = 0;  // in which a number without 0x was read; both ends of a range share it
   };
 
-  Spot spot_of(std::string_view option, std::string_view text);
+  // `first` is the start of the range that this place ends.
+  Spot spot_of(std::string_view option, std::string_view text, const Spot* first = nullptr);
+  void check_run_time_address(std::string_view option, std::string_view text,
+                              uint64_t address) const;
   static CodeRange range_of(std::string_view option, std::string_view text, const Spot& first,
                             uint64_t last);
 
