@@ -101,7 +101,7 @@ void Session::stop_ours() { stop_session_of(GetCurrentProcessId()); }
 
 Session::Session(std::vector<ULONG> sources) : sources_(std::move(sources)) {
   stop_leftover_sessions();
-  if (!start()) return;
+  if (!start() || !register_provider()) return;
   attach_counters();
   ledger_.emplace(sources_.size(), kKeptSpans);
 
@@ -115,16 +115,18 @@ Session::Session(std::vector<ULONG> sources) : sources_(std::move(sources)) {
   };
   source.Context = this;
   consumer_ = OpenTraceW(&source);
-  const auto read = [](void* consumer) -> DWORD {
-    return ProcessTrace(static_cast<TRACEHANDLE*>(consumer), 1, nullptr, nullptr);
+  const auto read = [](void* session) -> DWORD {
+    static_cast<Session*>(session)->read_events();
+    return 0;
   };
   if (consumer_ != INVALID_PROCESSTRACE_HANDLE)
-    reader_ = CreateThread(nullptr, 0, read, &consumer_, 0, nullptr);
+    reader_ = CreateThread(nullptr, 0, read, this, 0, nullptr);
   if (reader_ == nullptr)
     problem_.print("the tracing session cannot be read (Windows error %lu)", GetLastError());
 }
 
 Session::~Session() {
+  if (registration_ != 0) UnregisterTraceGuids(registration_);
   if (logger_ != 0) stop_ours();
   if (consumer_ != INVALID_PROCESSTRACE_HANDLE) CloseTrace(consumer_);
   if (reader_ == nullptr) return;
@@ -156,6 +158,47 @@ bool Session::start() {
   return false;
 }
 
+// TraceEvent is only for a provider that is registered and enabled. Only one session can enable
+// such a provider, so each process has one of its own.
+bool Session::register_provider() {
+  GUID provider = kMarkerEvents;
+  provider.Data1 ^= GetCurrentProcessId();
+  const auto on_control = [](WMIDPREQUESTCODE request, void* session, ULONG* /*bytes*/,
+                             void* header) -> ULONG {
+    static_cast<Session*>(session)->marker_logger_ =
+        request == WMI_ENABLE_EVENTS ? GetTraceLoggerHandle(header) : 0;
+    return ERROR_SUCCESS;
+  };
+  // Windows may call back at any time, so the library must never be unloaded.
+  HMODULE library = nullptr;
+  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                     reinterpret_cast<const wchar_t*>(&kMarkerEvents), &library);
+  // A provider that is already enabled gets its callback while it registers.
+  ULONG error = EnableTraceEx2(logger_, &provider, EVENT_CONTROL_CODE_ENABLE_PROVIDER,
+                               TRACE_LEVEL_INFORMATION, 0, 0, 0, nullptr);
+  TRACE_GUID_REGISTRATION markers{&kMarkerEvents, nullptr};
+  if (error == ERROR_SUCCESS) {
+    error = RegisterTraceGuidsW(on_control, this, &provider, 1, &markers, nullptr, nullptr,
+                                &registration_);
+  }
+  if (error == ERROR_SUCCESS && marker_logger_ == 0) error = ERROR_NOT_READY;
+  if (error != ERROR_SUCCESS)
+    problem_.print("the provider of the spans' markers cannot be enabled (Windows error %lu)",
+                   error);
+  return error == ERROR_SUCCESS;
+}
+
+// ProcessTrace returns only when the session has ended or cannot be read.
+void Session::read_events() {
+  const ULONG error = ProcessTrace(&consumer_, 1, nullptr, nullptr);
+  if (error == ERROR_SUCCESS) {
+    reading_problem_.assign("another program has stopped the tracing session");
+  } else {
+    reading_problem_.print("the tracing session cannot be read (Windows error %lu)", error);
+  }
+  has_stopped_reading_ = true;
+}
+
 void Session::attach_counters() {
   if (sources_.empty()) return;
   CLASSIC_EVENT_ID carriers[] = {{kThreadEvents, kContextSwitch, {}},
@@ -182,7 +225,7 @@ bool Session::mark(UCHAR type, uint64_t span) const {
   marker.header.Class.Type = type;
   marker.header.Guid = kMarkerEvents;
   marker.header.Flags = WNODE_FLAG_TRACED_GUID;
-  return TraceEvent(logger_, &marker.header) == ERROR_SUCCESS;
+  return TraceEvent(marker_logger_, &marker.header) == ERROR_SUCCESS;
 }
 
 bool Session::begin(uint64_t span) const { return mark(kBeginMarker, span); }
@@ -231,7 +274,7 @@ std::optional<Ledger::Outcome> Session::wait_for(uint64_t span, uint64_t latest_
         return outcome;
       }
     }
-    if (GetTickCount64() > deadline) return std::nullopt;
+    if (has_stopped_reading_ || GetTickCount64() > deadline) return std::nullopt;
     Properties properties;
     if (ControlTraceW(logger_, nullptr, &properties, EVENT_TRACE_CONTROL_FLUSH) != ERROR_SUCCESS)
       return std::nullopt;

@@ -6,6 +6,7 @@
 #include <evntcons.h>
 #include <evntrace.h>
 
+#include <atomic>
 #include <optional>
 #include <vector>
 
@@ -22,7 +23,8 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  const Note& problem() const { return problem_; }
+  // It can also fail later, if its events can no longer be read.
+  const Note& problem() const { return has_stopped_reading_ ? reading_problem_ : problem_; }
   // If the session runs but its counters were refused, sources() is empty and this says why.
   const Note& counter_problem() const { return counter_problem_; }
   const std::vector<ULONG>& sources() const { return sources_; }
@@ -39,14 +41,20 @@ class Session {
 
  private:
   bool start();
+  bool register_provider();
   void attach_counters();
+  void read_events();
   bool mark(UCHAR type, uint64_t span) const;
   void take(const EVENT_RECORD& record);
 
   Note problem_;
   Note counter_problem_;
+  Note reading_problem_;  // the reading thread writes it, and then sets the flag
+  std::atomic<bool> has_stopped_reading_ = false;
   std::vector<ULONG> sources_;
   TRACEHANDLE logger_ = 0;
+  TRACEHANDLE registration_ = 0;
+  std::atomic<TRACEHANDLE> marker_logger_ = 0;  // 0 unless the markers' provider is enabled
   TRACEHANDLE consumer_ = INVALID_PROCESSTRACE_HANDLE;
   HANDLE reader_ = nullptr;
   SRWLOCK lock_ = SRWLOCK_INIT;  // guards the rest
