@@ -88,7 +88,8 @@ __attribute__((aligned(4096))) NAMED void stubs(void) {
   for (int i = 0; i <= 100; i++) sink += madvise(page, 4096, MADV_DONTNEED);
 }
 
-NAMED void jit(void) {
+// With `replaces`, other code then takes the same address, and runs for as long.
+NAMED void jit(int replaces) {
   // push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret
   static const char kCode[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
   char* code = memcpy(fresh_pages(1), kCode, sizeof kCode);
@@ -99,6 +100,13 @@ NAMED void jit(void) {
   fprintf(list, "%lx %zx made up: loop\n", (unsigned long)code, sizeof kCode);
   fclose(list);
   ((void (*)(long))code)(300000000);
+  if (replaces) {
+    usleep(600000);  // for footfall to read the samples so far
+    list = fopen(path, "a");
+    fprintf(list, "%lx %zx made up: later loop\n", (unsigned long)code, sizeof kCode);
+    fclose(list);
+    ((void (*)(long))code)(300000000);
+  }
   sink++;
 }
 
@@ -118,7 +126,7 @@ int main(int count, char** arguments) {
   } else if (strcmp(what, "stubs") == 0) {
     stubs();
   } else if (strcmp(what, "jit") == 0) {
-    jit();
+    jit(count > 2);
   } else if (strcmp(what, "threads") == 0) {
     pthread_t thread;
     for (int i = 0; i < 1000 && pthread_create(&thread, NULL, idle, NULL) == 0; i++)

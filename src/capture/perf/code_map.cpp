@@ -35,10 +35,25 @@ struct MappedRange {
   MappedCode* code;
 };
 
+// A process's /tmp/perf-PID.map, and the spots that were named from it at its last known size.
+struct JitList {
+  explicit JitList(const std::string& list_path) : path(list_path), names(list_path) {}
+
+  uintmax_t present_bytes() const {
+    std::error_code ignored;
+    return std::filesystem::file_size(path, ignored);
+  }
+
+  std::filesystem::path path;
+  JitNames names;
+  uintmax_t bytes = present_bytes();
+  std::vector<std::pair<uint64_t, Role>> named;
+};
+
 struct SampledProcess {
   std::map<uint64_t, MappedRange> ranges;  // by their ends
   std::array<Spots, 3> spots;              // by role
-  std::optional<JitNames> jit;
+  std::optional<JitList> jit;
   bool has_unmapped_spots = false;
 };
 
@@ -110,7 +125,8 @@ class CodeMap::State {
     const MappedCode* code = code_at(pid, offset);
     process(pid).has_unmapped_spots |= code == nullptr;
     if (code == nullptr) return {named(Function{}, address)};
-    if (code->is_anonymous) return {named({jit_name(pid, offset), "[JIT]", ""}, address), true};
+    if (code->is_anonymous)
+      return {named({jit_name(pid, address, role), "[JIT]", ""}, address), true};
     const uint64_t kept = role == Role::kLeaf ? address : 0;
     const auto unnamed = [&] {
       return std::vector{Place{catalog_.names().intern(Function{"", code->binary.path, ""}), {}}};
@@ -119,6 +135,16 @@ class CodeMap::State {
                 Location{kept, kept, code->id, offset,
                          code->module != nullptr ? code->module->frames_at(offset) : unnamed()}),
             true};
+  }
+
+  // A JIT compiler lists code some time after it first runs, and reuses addresses for other code.
+  void forget_old_jit_names(uint32_t pid) {
+    SampledProcess& owner = process(pid);
+    if (!is_live_ || !owner.jit) return;
+    const uintmax_t bytes = owner.jit->present_bytes();
+    if (std::exchange(owner.jit->bytes, bytes) == bytes) return;
+    for (const auto& [address, role] : std::exchange(owner.jit->named, {}))
+      owner.spots[static_cast<size_t>(role)].erase(address);
   }
 
   LocationId named(const Function& function, uint64_t address) {
@@ -200,15 +226,16 @@ class CodeMap::State {
 
   bool is_this_kernel() const { return is_live_ || is_of_this_machine(header_); }
 
-  std::string jit_name(uint32_t pid, uint64_t address) {
-    std::optional<JitNames>& names = process(pid).jit;
-    if (!names && is_this_kernel()) {
+  std::string jit_name(uint32_t pid, uint64_t address, Role role) {
+    std::optional<JitList>& list = process(pid).jit;
+    if (!list && is_this_kernel()) {
       const pid_t inner = is_live_ ? status_number(pid, "NSpid").value_or(pid) : pid;
-      names.emplace(fmt::format(
+      list.emplace(fmt::format(
           "{}/tmp/perf-{}.map",
           static_cast<uint32_t>(inner) != pid ? fmt::format("/proc/{}/root", pid) : "", inner));
     }
-    std::string name = names ? names->find(address) : "";
+    if (list) list->named.emplace_back(address, role);
+    std::string name = list ? list->names.find(instruction_of(address, role)) : "";
     if (name.empty()) {
       catalog_.note(
           "JIT code has a name only if its runtime has listed it in /tmp/perf-PID.map by then, as "
@@ -253,6 +280,7 @@ void CodeMap::exec(uint32_t pid) { state_->process(pid) = {}; }
 void CodeMap::exit(uint32_t pid) { state_->process(pid).spots = {}; }
 
 CodeMap::Spot CodeMap::in_process(uint32_t pid, uint64_t address, Role role, bool wants_rule) {
+  if (role != Role::kReturn) state_->forget_old_jit_names(pid);
   const auto [found, added] =
       state_->process(pid).spots[static_cast<size_t>(role)].try_emplace(address);
   Spot& spot = found->second;

@@ -61,7 +61,7 @@ Count count_in(const RegionRow& sum, const RegionTable& table, const std::string
 RegionFile::RegionFile(std::vector<std::string> events)
     : events_(std::move(events)),
       rows_(MemoryFile::room(sizeof(RegionTable), sizeof(RegionRow), kMostRows)),
-      file_("footfall-regions", table_bytes(rows_)),
+      file_(runtime::kTableFileName, table_bytes(rows_)),
       table_(static_cast<RegionTable*>(file_.map(0, table_bytes(rows_)))) {
   table_->magic = runtime::kTableMagic;
   table_->room = rows_;

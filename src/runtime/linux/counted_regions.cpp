@@ -82,7 +82,7 @@ void with_own_regions(Use use) {
 
 bool join_region_table() {
   SharedFile file;
-  if (!file.find(kTableVariable)) return false;
+  if (!file.find(kTableVariable) && !file.find_in_ancestors(kTableFileName)) return false;
   table = static_cast<RegionTable*>(file.map());
   if (table != nullptr && table->magic == kTableMagic &&
       ::pthread_key_create(&seat_key, leave_seat) == 0) {

@@ -11,6 +11,7 @@
 namespace footfall::runtime {
 
 constexpr const char* kTableVariable = "FOOTFALL_REGIONS";
+constexpr const char* kTableFileName = "footfall-regions";
 
 // It changes with the layout, since the library and the command may be of different releases.
 constexpr uint64_t kTableMagic = 0x316c6261'74666666;
