@@ -58,6 +58,12 @@ def test_code_that_a_jit_compiler_lists_has_its_names(footfall, profile, split):
     assert found["functions"][0]["name"] == "made up: loop" and found.function("main")["total"] > 0
 
 
+def test_jit_code_that_takes_older_codes_address_has_its_own_name(footfall, profile, split):
+    found = profile(record(footfall, "--", split, "jit", "replaces"))
+    Path(f"/tmp/perf-{found['threads'][0]['pid']}.map").unlink()
+    assert found.function("made up: later loop")["self"] > 0.1 * found["total_weight"]
+
+
 def test_stacks_go_on_past_a_linkers_stub(footfall, profile, split):
     fits_any_ring = ("--stack-bytes", "1K")
     found = profile(record(footfall, "-e", "page-faults", "--period", 1, *fits_any_ring, "--", split, "stubs"))
@@ -128,6 +134,21 @@ def test_kernel_frames_show_where_they_are_allowed(footfall, profile, split, use
     assert found.function("many_faults")["total"] >= in_kernel / 2
 
 
+@pytest.mark.parametrize("event", ["cpu-clock:u", "task-clock:u", "cpu-clock:uP", "page-faults:upp"])
+def test_a_trigger_can_be_for_user_mode_only(footfall, profile, split, user, event):
+    found = profile(record(footfall, "-e", event, "--", split, "faults", wrapper=user))
+    assert found["user_only"] and found.function("main")["total"] > 0 and "unsampled" not in found.losses
+    assert "[kernel]" not in {row["module"] for row in found["functions"]}
+
+
+def test_a_timer_can_be_for_kernel_mode_only(footfall, profile, split):
+    if profile(record(footfall, "--", "true"))["user_only"]:
+        pytest.skip("the kernel may not be sampled here")
+    found = profile(record(footfall, "-e", "cpu-clock:k", "--", "sh", "-c", '"$0" faults; "$0" 4', split))
+    assert {row["module"] for row in found["functions"] if row["self"]} == {"[kernel]"}
+    assert "unsampled" not in found.losses and "it was in user mode" in "".join(found["notes"])
+
+
 @pytest.mark.parametrize("ending", ["exit", "signal", "command"])
 def test_attaching(footfall, profile, split, ending):
     arguments = {"exit": ["waits"], "signal": ["999"], "command": ["999"]}[ending]
@@ -157,6 +178,7 @@ def test_samples_that_find_no_room_are_counted(footfall, profile, split):
 
 @pytest.mark.parametrize("arguments, words", [
     (["-e", "cylces"], "cpu-clock"), (["--counters", "L1.misses"], "cannot count 'L1.misses'"),
+    (["--counters", "task-clock:u"], "count in both modes"), (["-e", "cpu-clock:G"], "of perf's modifiers"),
     (["--period", 5], "10000"), (["--frequency", "1G"], "at most"), (["--attach", 2**30], "no process"),
     (["--memory"], "do not combine"), (["--limit", 5], "--memory"), (["-e", "cycles,instructions"], "--counters")])
 def test_what_cannot_work_is_refused_before_anything_runs(footfall, arguments, words):

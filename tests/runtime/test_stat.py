@@ -37,6 +37,12 @@ def test_regions_are_found_past_a_parent_that_closes_descriptors(footfall, linke
     assert value(stat(footfall, "--", sys.executable, "-c", script, linked("regions.c"))[1]["pages"]) == 300
 
 
+def test_regions_are_found_with_an_emptied_environment(footfall, linked, user):
+    script = "import subprocess, sys; subprocess.run(sys.argv[1:], close_fds=True, env={})"
+    for starter in (["env", "-i"], [sys.executable, "-c", script]):
+        assert value(stat(footfall, "--", *starter, linked("regions.c"), wrapper=user)[1]["pages"]) == 300
+
+
 def test_what_cannot_be_counted_has_a_reason_and_no_value(footfall, no_pmu):
     report, _, text = stat(footfall, "-e", "cycles,faults", "-e", "nonsense", "--", "true")
     assert report["counters"]["cycles"]["status"] == "unavailable" and value(report, "cycles") is None
@@ -52,6 +58,24 @@ def test_a_real_pmu_gives_instructions_per_cycle(footfall, linked, pmu):
     report, regions, _ = stat(footfall, "-e", "cycles:u,instructions:u", "--", linked("regions.c"))
     assert 12_000 <= value(regions["threads"], "instructions:u") < 22_000
     assert report["derived"]["instructions_per_cycle"] == value(report, "instructions:u") / value(report, "cycles:u")
+
+
+@pytest.mark.parametrize("events", [["topdown-retiring", "topdown-bad-spec"], ["topdown-retiring", "slots"]])
+def test_top_down_metrics_share_slots_as_their_leader(footfall, program, events):
+    for name, text in {"type": "4", "format/event": "config:0-7", "format/umask": "config:8-15",
+                       "events/slots": "event=0x00,umask=0x4", "events/topdown-retiring": "event=0x00,umask=0x80",
+                       "events/topdown-bad-spec": "event=0x00,umask=0x81"}.items():
+        path = footfall.folder / "pmus" / "cpu" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    env = {"LD_PRELOAD": program("top_down_pmu.c", "-shared", "-fPIC", "-U_FORTIFY_SOURCE"), "MADE_UP_PMUS": "pmus"}
+    names = [f"cpu/{event}/u" for event in events]
+    report = stat(footfall, "--strict", "-e", ",".join([*names, "faults:u"]), "--", "sh", "-c", "/bin/true; true",
+                  env=env)[0]
+    assert [value(report, name) for name in names] == [value(report, "faults:u")] * 2
+    assert (footfall.folder / "leaders").read_text() == "slots\n"
+    assert "only be counted" in footfall("record", "--samples", "-e", names[0], "--", "true", env=env,
+                                         status=125).stderr
 
 
 def test_repeats_give_the_mean_and_spread(footfall, linked):

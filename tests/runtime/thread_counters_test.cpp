@@ -169,6 +169,72 @@ TEST(ThreadCounters, AddUpBothKindsOfCoreWithoutScaling) {
   }
 }
 
+TEST(ThreadCounters, UseEachCoresOwnEventWhereTheKernelTakesNoGenericOneForIt) {
+  MadeUpKernel kernel(2);
+  kernel.takes_extended_types = false;
+  for (const char* name : {"/cpu_core", "/cpu_atom"}) {
+    const std::string pmu = kPmuFolder + std::string(name);
+    kernel.write(pmu + "/format/event", "config:0-15");
+    kernel.write(pmu + "/events/inst_retired", "event=0x0008");
+    kernel.write(pmu + "/events/pc_write_retired", "event=0x000c");
+  }
+  kernel.write(kPmuFolder + std::string("/cpu_core/events/br_retired"), "event=0x0021");
+  Counting counting(kernel, "instructions,branches,bus-cycles");
+  const Shown shown = counting.around([&] {
+    kernel.work(700);
+    kernel.cpu = MadeUpKernel::kAtomCpu;
+    kernel.work(300);
+  });
+  EXPECT_EQ(shown[0], std::to_string(1000 * MadeUpKernel::rate(0x08)));
+  EXPECT_EQ(shown[1],
+            std::to_string(700 * MadeUpKernel::rate(0x21) + 300 * MadeUpKernel::rate(0x0c)));
+  EXPECT_SAYS(shown[2], "cannot count it");
+}
+
+TEST(ThreadCounters, CountTopDownMetricsUnderSlots) {
+  const auto expect = [](const char* list, const Shown& counts, size_t descriptors) {
+    MadeUpKernel kernel(1);
+    kernel.free_counters = 8;
+    kernel.write(kPmuFolder + std::string("/cpu/events/slots"), "event=0x00,umask=0x4");
+    Counting counting(kernel, list);
+    EXPECT_EQ(counting.over(10), counts) << list;
+    EXPECT_EQ(kernel.open_events(), descriptors) << list;
+    counting->close(false);
+    EXPECT_EQ(kernel.open_events(), 0U);
+  };
+  expect("r8000", {"1290"}, 2);
+  expect("r8000,cycles,r8100,faults", {"1290", "10", "1300", "30"}, 5);
+  expect("r8000,r400,r8100", {"1290", "50", "1300"}, 3);
+  expect("r8000:u,r8000:k", {"1290", "1290"}, 4);
+}
+
+TEST(EventNames, TakePerfsModifiers) {
+  MadeUpKernel kernel(1);
+  kernel.most_precision = 2;
+  const CorePmus cores(kernel);
+  const auto opened = [&](const char* name, uint64_t period) {
+    const EventSpec spec = specify(kernel, cores, name, Purpose::kTrigger);
+    perf_event_attr attributes{};
+    attributes.sample_period = period;
+    if (spec.part_count == 0) return std::string(spec.problem.view());
+    const int fd = open_event(kernel, spec, spec.parts[0], attributes, -1).fd;
+    if (fd < 0) return std::string(explain_refusal(kernel, cores, spec, -fd).view());
+    attributes = kernel.attributes_of(fd);
+    return std::string(attributes.exclude_user != 0 ? "" : "u") +
+           (attributes.exclude_kernel != 0 ? "" : "k") + std::string(attributes.precise_ip, 'p');
+  };
+  EXPECT_EQ(opened("cpu-clock:u", 1), "u");
+  EXPECT_EQ(opened("task-clock:k", 1), "k");
+  EXPECT_EQ(opened("cycles:ppu", 1), "upp");
+  EXPECT_EQ(opened("cycles:ppu", 0), "u");
+  EXPECT_EQ(opened("cycles:PH", 1), "ukpp");
+  EXPECT_EQ(opened("cpu/config=1/kp", 1), "kp");
+  EXPECT_SAYS(opened("cycles:ppp", 1), "that precisely");
+  for (const char* name : {"cycles:G", "cycles:pppp", "cpu/config=1/D"})
+    EXPECT_SAYS(opened(name, 1), "of perf's modifiers");
+  EXPECT_SAYS(specify(kernel, cores, "cpu-clock:u").problem.c_str(), "count in both modes");
+}
+
 TEST(ThreadCounters, NoticeADescriptorThatTheProgramHasClosed) {
   MadeUpKernel kernel(0);
   Counting counting(kernel, "page-faults");

@@ -38,6 +38,15 @@ struct UserPage : testing::Test {
   std::function<void()> interruption;
 };
 
+TEST_F(UserPage, NeverTakesThePackedTopDownMetricsForACount) {
+  page.index = (1 << 29) + 1;
+  PageReading reading;
+  EXPECT_FALSE(read_page(page, *this, true, reading));
+  page.index = (1 << 30) + 3 + 1;  // the fixed counter of slots
+  raw = 5;
+  EXPECT_EQ(read().count, 5U);
+}
+
 TEST_F(UserPage, StartsAgainIfTheKernelChangedIt) {
   page.offset = 100;
   raw = 5;

@@ -8,6 +8,16 @@
 
 namespace footfall::test {
 
+namespace {
+
+constexpr uint64_t kSlots = 0x400;
+
+bool is_metric(const perf_event_attr& attributes) {
+  return attributes.type == PERF_TYPE_RAW && (attributes.config & ~uint64_t{0x700}) == 0x8000;
+}
+
+}  // namespace
+
 MadeUpKernel::MadeUpKernel(int kinds_of_core) : kinds_of_core_(kinds_of_core) {
   std::string folder = std::filesystem::temp_directory_path() / "footfall-kernel-XXXXXX";
   root_ = ::mkdtemp(folder.data());
@@ -45,6 +55,10 @@ int MadeUpKernel::open(perf_event_attr& attributes, int leader) {
   if (!allows_kernel_mode && attributes.exclude_kernel == 0) return -EACCES;
   const bool is_generic = attributes.type == PERF_TYPE_HARDWARE;
   uint32_t pmu = is_generic ? attributes.config >> 32 : attributes.type;
+  if (is_generic && pmu != 0 && !takes_extended_types) return -ENOENT;
+  if (attributes.precise_ip > most_precision) return -EOPNOTSUPP;
+  if (is_metric(attributes) && (leader < 0 || events_[leader].attributes.config != kSlots))
+    return -EINVAL;
   if (pmu == 0) pmu = PERF_TYPE_RAW;
   if (pmu != PERF_TYPE_SOFTWARE) {
     if (kinds_of_core_ == 0) return -ENOENT;
@@ -106,6 +120,7 @@ void MadeUpKernel::take_turn(uint64_t nanoseconds) {
       page.index = runs ? std::ranges::find(events_, event, [](Event& e) { return &e; }) -
                               events_.begin() + 1
                         : 0;
+      if (runs && is_metric(event->attributes)) page.index = (1 << 29) + 1;
       event->loaded_at = event->count;
       page.offset = static_cast<int64_t>(event->count + (runs ? 1000 : 0));
       if (runs && counts) event->count += nanoseconds * rate(event->attributes.config);

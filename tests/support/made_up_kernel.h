@@ -37,7 +37,7 @@ class MadeUpKernel final : public runtime::Kernel {
 
   // Each nanosecond, an event that has a counter counts rate() of its config.
   void work(uint64_t nanoseconds);
-  static uint64_t rate(uint64_t config) { return config % 256 + 1; }
+  static uint64_t rate(uint64_t config) { return config % 256 + (config >> 8) % 256 + 1; }
 
   const char* root() const override { return root_.c_str(); }
   int open(perf_event_attr& attributes, int leader) override;
@@ -50,12 +50,15 @@ class MadeUpKernel final : public runtime::Kernel {
   int current_cpu() override { return cpu; }
 
   size_t open_events() const;
+  const perf_event_attr& attributes_of(int fd) const { return events_[fd].attributes; }
 
   size_t counters = 4;
   size_t free_counters = 4;  // a watchdog may hold some, which opening does not notice
   bool allows_rdpmc = true;
   bool allows_kernel_mode = true;
   bool counts = true;
+  bool takes_extended_types = true;  // generic events that name their PMU
+  unsigned most_precision = 0;
   int cpu = 0;
   size_t reads = 0;
 

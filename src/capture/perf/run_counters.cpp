@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <map>
+
 #include "base/text.h"
 #include "capture/perf/as_count.h"
 #include "runtime/linux/open_event.h"
@@ -29,26 +31,50 @@ std::vector<std::string> split_events(std::string_view list) {
   return names;
 }
 
-// Each event is opened by itself, so that the kernel can share out the counters as it likes. They
-// never count for footfall, which makes no exec.
+// Each event is opened by itself, so that the kernel can share out the counters as it likes; only
+// top-down metrics must be in a group. They never count for footfall, which makes no exec.
 RunCounters::RunCounters(const std::vector<std::string>& events) {
+  using runtime::TopDown;
   runtime::Kernel kernel;
   const runtime::CorePmus cores(kernel);
-  perf_event_attr attributes{};
-  attributes.disabled = attributes.inherit = attributes.enable_on_exec = 1;
-  attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-  for (const std::string& name : events) {
-    Event& event = events_.emplace_back(Event{name, runtime::specify(kernel, cores, name)});
-    runtime::EventSpec& spec = event.spec;
-    event.problem = spec.problem.view();
-    for (const runtime::Encoding& part : std::span(spec.parts.data(), spec.part_count)) {
-      const runtime::OpenedEvent opened = runtime::open_event(kernel, spec, part, attributes, -1);
-      if (opened.fd >= 0) {
-        event.parts.emplace_back(opened.fd);
-        event.is_user_only |= opened.is_user_only;
-      } else {
-        event.problem = runtime::explain_refusal(kernel, cores, spec, -opened.fd).view();
-        spec.covers_all_cores = false;
+  for (const std::string& name : events)
+    events_.push_back({name, runtime::specify(kernel, cores, name)});
+
+  // A core has one counter of slots, so all metrics of the same modes share a leader.
+  std::map<std::pair<uint32_t, runtime::EventSpec::Modes>, int> slots;
+  const auto open = [&](const runtime::EventSpec& spec, const runtime::Encoding& part, int leader) {
+    perf_event_attr attributes{};
+    attributes.inherit = 1;
+    attributes.disabled = attributes.enable_on_exec = leader < 0 ? 1 : 0;
+    attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    const runtime::OpenedEvent opened = runtime::open_event(kernel, spec, part, attributes, leader);
+    if (part.top_down == TopDown::kSlots) slots.try_emplace({part.pmu, spec.modes}, opened.fd);
+    return opened;
+  };
+  const auto open_with_leader = [&](const runtime::EventSpec& spec, const runtime::Encoding& part) {
+    if (part.top_down != TopDown::kMetric) return open(spec, part, -1);
+    if (!slots.contains({part.pmu, spec.modes})) {
+      if (const int fd = open(spec, runtime::slots_for(part), -1).fd; fd >= 0)
+        added_leaders_.emplace_back(fd);
+    }
+    const int leader = slots.at({part.pmu, spec.modes});
+    return leader >= 0 ? open(spec, part, leader) : runtime::OpenedEvent{leader};
+  };
+
+  for (const bool takes_metrics : {false, true}) {
+    for (Event& event : events_) {
+      runtime::EventSpec& spec = event.spec;
+      if ((spec.parts[0].top_down == TopDown::kMetric) != takes_metrics) continue;
+      event.problem = spec.problem.view();
+      for (const runtime::Encoding& part : std::span(spec.parts.data(), spec.part_count)) {
+        const runtime::OpenedEvent opened = open_with_leader(spec, part);
+        if (opened.fd >= 0) {
+          event.parts.emplace_back(opened.fd);
+          event.is_user_only |= opened.is_user_only;
+        } else {
+          event.problem = runtime::explain_refusal(kernel, cores, spec, -opened.fd).view();
+          spec.covers_all_cores = false;
+        }
       }
     }
   }

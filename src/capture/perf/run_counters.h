@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/descriptor.h"
 #include "capture/launch/program.h"
 #include "model/counts.h"
 
@@ -27,6 +28,8 @@ class RunCounters {
   Count read(const Event& event, const Program& program);
 
   std::vector<Event> events_;
+  std::vector<Descriptor>
+      added_leaders_;  // of top-down metrics, if `slots` is not among the events
 };
 
 }  // namespace footfall

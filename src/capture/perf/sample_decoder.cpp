@@ -137,9 +137,11 @@ void SampleDecoder::add_unsampled(std::span<const uint64_t> totals) {
   const uint64_t missed = totals[0] - std::min(totals[0], sum_.weight);
   if (missed <= totals[0] / 10 || missed / kLeastPeriods < period) return;
   const std::string share = percent(missed, totals[0]) + " of " + event.name;
-  if (event.is_user_only && event.unit == "ns") {
-    catalog_.note(share +
-                  " has no samples: it was in the kernel, or in threads too brief to be sampled.");
+  // A clock counts in both modes, even if it triggers samples in only one.
+  if ((trigger.excludes_kernel || trigger.excludes_user) && event.unit == "ns") {
+    catalog_.note(
+        fmt::format("{} has no samples: it was in {}, or in threads too brief to be sampled.",
+                    share, trigger.excludes_user ? "user mode" : "the kernel"));
   } else {
     losses_.add("unsampled", share + " has no samples, as when threads end within one period");
   }

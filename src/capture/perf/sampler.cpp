@@ -67,7 +67,13 @@ class Sampler::Events {
     names_ = options_.counters;
     names_.insert(names_.begin(), options_.event);
     for (size_t i = 0; i < names_.size(); ++i) {
-      specs_.push_back(runtime::specify(kernel_, cores_, names_[i]));
+      specs_.push_back(
+          runtime::specify(kernel_, cores_, names_[i],
+                           i == 0 ? runtime::Purpose::kTrigger : runtime::Purpose::kCount));
+      if (specs_[i].parts[0].top_down == runtime::TopDown::kMetric)
+        refuse(i, "a top-down metric can only be counted, by `footfall stat` or a span");
+      // A trial counts, which a timer cannot do in one mode.
+      if (i == 0 && is_timer(i)) continue;
       const EventTrial trial = try_event(names_[i]);
       if (!trial.is_counted && (specs_[i].part_count == 0 || specs_[i].covers_all_cores))
         refuse(i, trial.note);
@@ -122,6 +128,7 @@ class Sampler::Events {
 
   perf::Header header;
   LiveEvents live;
+  bool is_denied_kernel_mode = false;
   std::vector<std::unique_ptr<Ring>> rings;
 
  private:
@@ -273,9 +280,12 @@ class Sampler::Events {
     event.config = part.configs[0];
     event.name = names_[number];
     // A clock counts in both modes, but gives no sample in one that is not allowed.
-    event.excludes_kernel = is_user_only ||
-                            specs_[number].modes == runtime::EventSpec::Modes::kUser ||
+    using enum runtime::EventSpec::Modes;
+    const runtime::EventSpec::Modes modes = specs_[number].modes;
+    event.excludes_kernel = is_user_only || modes == kUser ||
                             (is_timer(number) && !try_event("page-faults:k").is_counted);
+    event.excludes_user = modes == kKernel;
+    if (number == 0) is_denied_kernel_mode = event.excludes_kernel && modes != kUser;
     header.add_event(std::move(event));
   }
 
@@ -318,6 +328,7 @@ Sampler::~Sampler() = default;
 
 const perf::Header& Sampler::header() const { return events_->header; }
 LiveEvents Sampler::live_events() const { return events_->live; }
+bool Sampler::is_denied_kernel_mode() const { return events_->is_denied_kernel_mode; }
 Sampler::Totals Sampler::stop(Losses& losses) { return events_->stop(losses); }
 
 void Sampler::wait(std::span<const int> others, int milliseconds) {

@@ -30,6 +30,8 @@ class Sampler {
 
   const perf::Header& header() const;
   LiveEvents live_events() const;
+  // Whether only user mode is sampled for want of privileges, and not because that was asked for.
+  bool is_denied_kernel_mode() const;
 
   // Returns when a ring is filling, one of `others` is readable, or the time has passed.
   void wait(std::span<const int> others, int milliseconds);

@@ -11,6 +11,7 @@ namespace {
 // Of perf_event_attr's flags.
 enum AttributeBit {
   kInheritBit = 1,
+  kExcludeUserBit = 4,
   kExcludeKernelBit = 5,
   kFrequencyBit = 10,
   kStampsAllBit = 18,
@@ -68,6 +69,7 @@ Event parse_attributes(Fields& fields) {
           .branch_sample_type = words[9],
           .user_registers = words[10],
           .is_inherited = flag(kInheritBit),
+          .excludes_user = flag(kExcludeUserBit),
           .excludes_kernel = flag(kExcludeKernelBit),
           .is_by_frequency = flag(kFrequencyBit),
           .records_switches = flag(kSwitchesBit),

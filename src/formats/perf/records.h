@@ -19,6 +19,7 @@ struct Event {
   uint64_t branch_sample_type = 0;
   uint64_t user_registers = 0;
   bool is_inherited = false;
+  bool excludes_user = false;
   bool excludes_kernel = false;
   bool is_by_frequency = false;
   bool records_switches = false;

@@ -35,14 +35,24 @@ constexpr GenericEvent kGenericEvents[] = {
     {"emulation-faults", "", kSoftware, PERF_COUNT_SW_EMULATION_FAULTS},
 };
 
-// ":u", or "u" after a closing slash.
-Modes take_modes(std::string_view& name) {
+// What follows the last colon or slash, if it is made only of these letters.
+std::string_view modifiers_of(std::string_view name, std::string_view letters) {
   const size_t mark = name.find_last_of(":/");
-  const std::string_view letters = mark != name.npos ? from(name, mark + 1) : "";
-  if (letters != "u" && letters != "k" && letters != "uk" && letters != "ku")
-    return Modes::kAllowed;
-  name = before(name, name[mark] == '/' ? mark + 1 : mark);
-  return letters.size() == 2 ? Modes::kBoth : letters == "u" ? Modes::kUser : Modes::kKernel;
+  const std::string_view last = mark != name.npos ? from(name, mark + 1) : "";
+  return last.find_first_not_of(letters) == last.npos ? last : "";
+}
+
+// As in "cycles:upp", or "cpu/event=1/u". H leaves out guests, as footfall always does.
+void take_modifiers(std::string_view& name, EventSpec& spec) {
+  const std::string_view letters = modifiers_of(name, "ukpPH");
+  const auto count = [&](char letter) { return std::ranges::count(letters, letter); };
+  if (letters.empty() || count('p') > EventSpec::kMostPrecision) return;
+  name.remove_suffix(letters.size());
+  if (name.ends_with(':')) name.remove_suffix(1);
+  if (count('u') > 0) spec.modes = Modes::kUser;
+  if (count('k') > 0) spec.modes = count('u') > 0 ? Modes::kBoth : Modes::kKernel;
+  spec.takes_less_precision = count('P') > 0;
+  spec.precision = spec.takes_less_precision ? EventSpec::kMostPrecision : count('p');
 }
 
 bool encode_generic(std::string_view name, Encoding& encoding) {
@@ -123,7 +133,8 @@ bool encode(const Kernel& kernel, const CorePmus& cores, std::string_view name, 
   return error == nullptr;
 }
 
-void place_on_cores(const CorePmus& cores, Encoding encoding, EventSpec& spec) {
+void place_on_cores(const Kernel& kernel, const CorePmus& cores, Encoding encoding,
+                    EventSpec& spec) {
   const bool is_generic = encoding.type == kHardware || encoding.type == PERF_TYPE_HW_CACHE;
   spec.is_of_core =
       is_generic || encoding.type == PERF_TYPE_RAW || cores.find(encoding.type) != nullptr;
@@ -133,12 +144,15 @@ void place_on_cores(const CorePmus& cores, Encoding encoding, EventSpec& spec) {
       Encoding& part = spec.parts[spec.part_count++] = encoding;
       part.configs[0] |= uint64_t{pmu.type} << 32;
       part.pmu = pmu.type;
+      part.own_config = arm_config_of(kernel, pmu, encoding);
     }
     return;
   }
   encoding.pmu = encoding.type == PERF_TYPE_TRACEPOINT ? kSoftware : encoding.type;
   if (spec.is_of_core && cores.find(encoding.type) == nullptr)
     encoding.pmu = cores.size() > 0 ? cores.begin()->type : uint32_t{PERF_TYPE_RAW};
+  if (const CorePmus::Pmu* pmu = cores.find(encoding.pmu); pmu != nullptr && !is_generic)
+    encoding.top_down = top_down_role(kernel, *pmu, encoding.configs[0]);
   spec.covers_all_cores = !spec.is_of_core || cores.size() <= 1;
   spec.parts[spec.part_count++] = encoding;
 }
@@ -147,11 +161,18 @@ void place_on_cores(const CorePmus& cores, Encoding encoding, EventSpec& spec) {
 
 std::span<const GenericEvent> generic_events() { return kGenericEvents; }
 
-EventSpec specify(const Kernel& kernel, const CorePmus& cores, std::string_view name) {
+EventSpec specify(const Kernel& kernel, const CorePmus& cores, std::string_view name,
+                  Purpose purpose) {
   EventSpec spec;
-  spec.modes = take_modes(name);
+  take_modifiers(name, spec);
   Encoding encoding;
-  if (!encode(kernel, cores, name, encoding, spec.problem)) return spec;
+  if (!encode(kernel, cores, name, encoding, spec.problem)) {
+    // Only now, since a model's unit masks may be spelled with the same letters.
+    if (!modifiers_of(name, "ukhpPGHSDIWebR").empty())
+      spec.problem.assign(
+          "of perf's modifiers, footfall takes u, k, p to ppp, P and H, after one colon");
+    return spec;
+  }
 
   const auto is = [&](uint32_t type, uint64_t config) {
     return encoding.type == type && encoding.configs[0] == config;
@@ -160,10 +181,10 @@ EventSpec specify(const Kernel& kernel, const CorePmus& cores, std::string_view 
   for (const GenericEvent& event : kGenericEvents) {
     if (is(event.type, event.config) && is_for_both) spec.usage = event.usage;
   }
-  if (!is_for_both &&
+  if (!is_for_both && purpose == Purpose::kCount &&
       (is(kSoftware, PERF_COUNT_SW_TASK_CLOCK) || is(kSoftware, PERF_COUNT_SW_CPU_CLOCK))) {
     spec.problem.assign(
-        "the kernel's clocks run in both modes, whatever is asked; drop the :u or :k");
+        "the kernel's clocks count in both modes, whatever is asked; drop the :u or :k");
     return spec;
   }
   spec.is_kernel_only = encoding.type == PERF_TYPE_TRACEPOINT ||
@@ -176,7 +197,7 @@ EventSpec specify(const Kernel& kernel, const CorePmus& cores, std::string_view 
   spec.never_stands_still =
       spec.modes != Modes::kKernel &&
       (is(kHardware, PERF_COUNT_HW_CPU_CYCLES) || is(kHardware, PERF_COUNT_HW_INSTRUCTIONS));
-  place_on_cores(cores, encoding, spec);
+  place_on_cores(kernel, cores, encoding, spec);
   return spec;
 }
 

@@ -13,6 +13,7 @@ enum class Usage : uint8_t { kNone, kSwitches, kFaults, kMinorFaults, kMajorFaul
 
 struct EventSpec {
   enum class Modes : uint8_t { kAllowed, kUser, kKernel, kBoth };
+  static constexpr uint8_t kMostPrecision = 3;
 
   // One for each kind of core that can count it. With none, `problem` says why.
   std::array<Encoding, kMaxCoreKinds> parts{};
@@ -20,6 +21,9 @@ struct EventSpec {
   Note problem;
 
   Modes modes = Modes::kAllowed;
+  // Of a sample's address, as perf's :p to :ppp ask. With :P, less will do. Counts ignore it.
+  uint8_t precision = 0;
+  bool takes_less_precision = false;
   Usage usage = Usage::kNone;  // that counts the same
   bool is_of_core = false;
   bool covers_all_cores = true;
@@ -27,7 +31,11 @@ struct EventSpec {
   bool never_stands_still = false;
 };
 
-EventSpec specify(const Kernel& kernel, const CorePmus& cores, std::string_view name);
+// A clock can trigger samples in one mode only, but always counts in both.
+enum class Purpose : uint8_t { kCount, kTrigger };
+
+EventSpec specify(const Kernel& kernel, const CorePmus& cores, std::string_view name,
+                  Purpose purpose = Purpose::kCount);
 
 struct GenericEvent {
   std::string_view name;

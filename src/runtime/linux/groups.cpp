@@ -26,34 +26,60 @@ Groups::Trial Groups::try_out(const Group& group, bool must_move) {
   return trial;
 }
 
+bool Groups::may_join(const Group& group, const EventSpec& spec, const Encoding& part) const {
+  if (group.size == 0) return true;
+  if (group.size == group.room.size() || part.top_down == TopDown::kSlots) return false;
+  // The metrics are shares of their leader's count, so they are in its modes.
+  if (group.is_top_down || part.top_down == TopDown::kMetric) {
+    return group.is_top_down && part.top_down == TopDown::kMetric && group.pmu == part.pmu &&
+           group.leaders_modes == spec.modes;
+  }
+  return group.pmu == part.pmu || (part.pmu == PERF_TYPE_SOFTWARE && software_joins_first_);
+}
+
+OpenedEvent Groups::open_member(Group& group, const EventSpec& spec, const Encoding& part,
+                                uint8_t event) {
+  perf_event_attr attributes{};
+  attributes.read_format =
+      PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+  attributes.disabled = group.size == 0 ? 1 : 0;
+  attributes.config1 = spec.is_of_core ? Processor::kUserAccess : 0;
+  const OpenedEvent opened =
+      open_event(kernel_, spec, part, attributes, group.size == 0 ? -1 : group.room[0].fd);
+  if (opened.fd >= 0)
+    group.room[group.size++] = {opened.fd, event, false, kernel_.id_of(opened.fd), nullptr};
+  return opened;
+}
+
 bool Groups::add_part(const CorePmus& cores, const EventSpec& spec, const Encoding& part,
                       uint8_t event, Placement& placement) {
   const bool is_software = part.pmu == PERF_TYPE_SOFTWARE;
-  groups_[size_] = {part.pmu, 0, false, {}};
+  groups_[size_] = {part.pmu, 0, false, part.top_down != TopDown::kNo, spec.modes, {}};
   for (Group& group : std::span(groups_.data(), size_ + 1)) {
-    if (group.pmu != part.pmu && !(is_software && software_joins_first_)) continue;
-    perf_event_attr attributes{};
-    attributes.read_format =
-        PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    attributes.disabled = group.size == 0 ? 1 : 0;
-    attributes.config1 = spec.is_of_core ? Processor::kUserAccess : 0;
-    const OpenedEvent opened =
-        open_event(kernel_, spec, part, attributes, group.size == 0 ? -1 : group.room[0].fd);
+    if (!may_join(group, spec, part)) continue;
+    const uint32_t old_size = group.size;
+    const auto undo = [&] {
+      while (group.size > old_size) kernel_.close(group.room[--group.size].fd);
+    };
+    const bool needs_leader = old_size == 0 && part.top_down == TopDown::kMetric;
+    OpenedEvent opened;
+    if (needs_leader) opened = open_member(group, spec, slots_for(part), Group::kNoEvent);
+    if (!needs_leader || opened.fd >= 0) opened = open_member(group, spec, part, event);
     if (opened.fd < 0) {
+      undo();
       placement.problem = explain_refusal(kernel_, cores, spec, -opened.fd);
       continue;
     }
-    group.room[group.size++] = {opened.fd, event, false, kernel_.id_of(opened.fd), nullptr};
     // The thread may have moved to another kind of core, where the group cannot run.
     const auto can_try = [&] { return cores.serves(part.pmu, kernel_.current_cpu()); };
     const Trial trial =
         !is_software && can_try() ? try_out(group, spec.never_stands_still) : Trial::kPassed;
     if (trial == Trial::kPassed || !can_try()) {
-      size_ += group.size == 1 ? 1 : 0;
+      size_ += old_size == 0 ? 1 : 0;
       placement.is_user_only |= opened.is_user_only;
       return true;
     }
-    kernel_.close(group.room[--group.size].fd);
+    undo();
     placement.problem.assign(
         trial == Trial::kStayedAtZero
             ? kStoodStill
@@ -75,7 +101,8 @@ Placement Groups::add(const CorePmus& cores, const EventSpec& spec, uint8_t even
 
 void Groups::map_pages(const CorePmus& cores) {
   for (Group& group : std::span(groups_.data(), size_)) {
-    group.has_pages = cores.find(group.pmu) != nullptr;
+    const bool has_metrics = group.is_top_down && group.size > 1;
+    group.has_pages = cores.find(group.pmu) != nullptr && !has_metrics;
     for (Group::Member& member : group.members()) {
       if (group.has_pages) member.page = kernel_.map(member.fd, 1);
       // Parts on several kinds of core can only be added up with their present times.

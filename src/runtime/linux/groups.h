@@ -9,6 +9,9 @@
 namespace footfall::runtime {
 
 struct Group {
+  // In place of the event of a leader that is there only because its members need it.
+  static constexpr uint8_t kNoEvent = kMaxEvents;
+
   struct Member {
     int fd;
     uint8_t event;
@@ -38,6 +41,8 @@ struct Group {
   uint32_t pmu;
   uint32_t size;
   bool has_pages;
+  bool is_top_down;  // `slots` leads it, and only top-down metrics may join
+  EventSpec::Modes leaders_modes;
   std::array<Member, kMaxEvents> room;
 };
 
@@ -53,7 +58,7 @@ class Groups {
  public:
   explicit Groups(Kernel& kernel) : kernel_(kernel) {}
 
-  // Software events come after a map_pages().
+  // `slots` comes before the top-down metrics, and software events after a map_pages().
   Placement add(const CorePmus& cores, const EventSpec& spec, uint8_t event);
   void map_pages(const CorePmus& cores);
   // Puts those that need a system call first, and sets all going.
@@ -66,6 +71,8 @@ class Groups {
  private:
   enum class Trial { kPassed, kNeverRan, kStayedAtZero };
 
+  bool may_join(const Group& group, const EventSpec& spec, const Encoding& part) const;
+  OpenedEvent open_member(Group& group, const EventSpec& spec, const Encoding& part, uint8_t event);
   bool add_part(const CorePmus& cores, const EventSpec& spec, const Encoding& part, uint8_t event,
                 Placement& placement);
   Trial try_out(const Group& group, bool must_move);

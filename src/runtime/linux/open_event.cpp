@@ -29,6 +29,23 @@ void explain_denial(const Kernel& kernel, const EventSpec& spec, Note& note) {
       "--cap-add PERFMON");
 }
 
+// Steps back from what the kernel lacks, where the event has another form.
+int open_some_form(Kernel& kernel, const EventSpec& spec, const Encoding& part,
+                   perf_event_attr attributes, int leader) {
+  int fd = kernel.open(attributes, leader);
+  // On Arm, Linux 6.1 refuses a generic event that names its PMU.
+  if (fd == -ENOENT && part.own_config) {
+    attributes.type = part.pmu;
+    attributes.config = *part.own_config;
+    fd = kernel.open(attributes, leader);
+  }
+  while (fd < 0 && spec.takes_less_precision && attributes.precise_ip > 0) {
+    --attributes.precise_ip;
+    fd = kernel.open(attributes, leader);
+  }
+  return fd;
+}
+
 }  // namespace
 
 OpenedEvent open_event(Kernel& kernel, const EventSpec& spec, const Encoding& part,
@@ -44,12 +61,13 @@ OpenedEvent open_event(Kernel& kernel, const EventSpec& spec, const Encoding& pa
   attributes.exclude_guest = spec.is_of_core ? 1 : 0;  // some PMUs cannot do otherwise
   const bool has_callchain = (attributes.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
   attributes.exclude_callchain_kernel = has_callchain && spec.modes == kUser ? 1 : 0;
-  const int fd = kernel.open(attributes, leader);
+  if (attributes.sample_period != 0) attributes.precise_ip = spec.precision;
+  const int fd = open_some_form(kernel, spec, part, attributes, leader);
   if (!is_denial(-fd) || spec.modes != kAllowed || spec.is_kernel_only) return {fd};
 
   attributes.exclude_kernel = attributes.exclude_hv = 1;
   attributes.exclude_callchain_kernel = has_callchain ? 1 : 0;
-  const int second = kernel.open(attributes, leader);
+  const int second = open_some_form(kernel, spec, part, attributes, leader);
   // A PMU that cannot tell the modes apart calls this invalid, which is not the trouble.
   if (second == -EINVAL && !spec.is_of_core) return {fd};
   return {second, spec.usage != Usage::kCpuTime};
@@ -79,6 +97,9 @@ Note explain_refusal(const Kernel& kernel, const CorePmus& cores, const EventSpe
     note.assign(
         "this processor has no counter of reference cycles; use cycles, which follow its "
         "frequency, or task-clock");
+  } else if (is_unknown && spec.precision > 0 && !spec.takes_less_precision) {
+    note.assign(
+        "this machine cannot sample it that precisely, if at all; :P takes the most that it can");
   } else if (is_unknown) {
     note.assign("this machine cannot count it; `footfall doctor --events` lists what it can");
   } else {

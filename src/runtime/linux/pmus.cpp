@@ -6,6 +6,46 @@ namespace footfall::runtime {
 
 namespace {
 
+// Intel's top-down events have the event number 0, and differ in the unit mask above it.
+constexpr uint64_t kSlotsConfig = 0x0400;
+constexpr uint64_t kFirstMetricConfig = 0x8000;
+constexpr uint64_t kLastMetricConfig = 0x8700;
+
+// The config of a generic cache event is the cache's number for its reads, and has this for misses.
+constexpr uint64_t kMisses = PERF_COUNT_HW_CACHE_RESULT_MISS << 16;
+
+// The events of Arm's architecture that the kernel takes for the generic ones, by their names in
+// sysfs. Of two for one event, it takes the first that the core has.
+struct ArmEvent {
+  uint32_t type;
+  uint64_t config;
+  const char* name;
+};
+constexpr ArmEvent kArmEvents[] = {
+    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, "cpu_cycles"},
+    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, "inst_retired"},
+    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES, "l1d_cache"},
+    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES, "l1d_cache_refill"},
+    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, "br_retired"},
+    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, "pc_write_retired"},
+    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES, "br_mis_pred"},
+    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BUS_CYCLES, "bus_cycles"},
+    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_FRONTEND, "stall_frontend"},
+    {PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND, "stall_backend"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_L1D, "l1d_cache"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_L1D | kMisses, "l1d_cache_refill"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_L1I, "l1i_cache"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_L1I | kMisses, "l1i_cache_refill"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_LL, "ll_cache_rd"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_LL | kMisses, "ll_cache_miss_rd"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_DTLB, "l1d_tlb"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_DTLB | kMisses, "l1d_tlb_refill"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_ITLB, "l1i_tlb"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_ITLB | kMisses, "l1i_tlb_refill"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_BPU, "br_pred"},
+    {PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_BPU | kMisses, "br_mis_pred"},
+};
+
 bool read_type(const Kernel& kernel, const char* pmu, uint32_t& type) {
   uint64_t number = 0;
   if (!parse_number(kernel.read_file("%s/%s/type", kPmuFolder, pmu).view(), number)) return false;
@@ -102,6 +142,32 @@ bool encode_terms(const Kernel& kernel, const PmuName& pmu, std::string_view ter
   }
   encoding.pmu = encoding.type;
   return add_terms(kernel, pmu, terms, false, encoding, problem);
+}
+
+Encoding slots_for(const Encoding& metric) {
+  return {metric.type, {kSlotsConfig}, metric.pmu, TopDown::kSlots};
+}
+
+TopDown top_down_role(const Kernel& kernel, const CorePmus::Pmu& pmu, uint64_t config) {
+  config &= 0xffff;
+  const bool is_metric =
+      config % 0x100 == 0 && config >= kFirstMetricConfig && config <= kLastMetricConfig;
+  // On other processors these numbers are ordinary events.
+  if ((!is_metric && config != kSlotsConfig) ||
+      kernel.read_file("%s/%s/events/slots", kPmuFolder, pmu.name.c_str()).empty())
+    return TopDown::kNo;
+  return is_metric ? TopDown::kMetric : TopDown::kSlots;
+}
+
+std::optional<uint64_t> arm_config_of(const Kernel& kernel, const CorePmus::Pmu& pmu,
+                                      const Encoding& generic) {
+  for (const ArmEvent& event : kArmEvents) {
+    if (event.type != generic.type || event.config != generic.configs[0]) continue;
+    Encoding own;
+    Note ignored;
+    if (add_terms(kernel, pmu.name, event.name, false, own, ignored)) return own.configs[0];
+  }
+  return std::nullopt;
 }
 
 }  // namespace footfall::runtime

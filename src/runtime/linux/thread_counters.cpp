@@ -4,24 +4,37 @@
 
 namespace footfall::runtime {
 
+namespace {
+
+// Events are added to the groups in this order.
+enum class OpeningStage : uint8_t { kOfSlots, kOfHardware, kOfSoftware };
+
+OpeningStage stage_of(const Encoding& part) {
+  if (part.top_down == TopDown::kSlots) return OpeningStage::kOfSlots;
+  return part.pmu == PERF_TYPE_SOFTWARE ? OpeningStage::kOfSoftware : OpeningStage::kOfHardware;
+}
+
+}  // namespace
+
 void ThreadCounters::open(const EventNames& names, bool may_read_pages) {
   const CorePmus cores(kernel_);
   switches_.open(kernel_);
   reads_usage_ = !switches_.is_open();
   size_ = names.size();
-  uint32_t placed = 0;
-  for (const bool takes_software : {false, true}) {
+  using enum OpeningStage;
+  std::array<OpeningStage, kMaxEvents> stages{};  // the first stage finds each event's
+  for (const OpeningStage stage : {kOfSlots, kOfHardware, kOfSoftware}) {
     for (size_t i = 0; i < size_; ++i) {
-      if ((placed >> i & 1) != 0) continue;
+      if (stages[i] != stage) continue;
       const EventSpec spec = specify(kernel_, cores, names[i].view());
-      if (spec.parts[0].pmu == PERF_TYPE_SOFTWARE && !takes_software) continue;
-      placed |= 1U << i;
+      stages[i] = stage_of(spec.parts[0]);
+      if (stages[i] != stage) continue;
       events_[i] = {spec.usage != Usage::kSwitches ? groups_.add(cores, spec, i) : Placement{}};
       if (events_[i].is_counted || spec.usage == Usage::kNone) continue;
       events_[i] = {{.is_counted = true, .problem = {}}, spec.usage};
       reads_usage_ |= spec.usage != Usage::kSwitches;
     }
-    if (!takes_software && may_read_pages) groups_.map_pages(cores);
+    if (stage == kOfHardware && may_read_pages) groups_.map_pages(cores);
   }
   groups_.enable();
   slow_groups_ = std::ranges::count(groups_.all(), false, &Group::has_pages);

@@ -78,6 +78,7 @@ class ThreadCounters {
   static void add(const Group& group, const Group::Reading& reading, Snapshot& out) {
     for (size_t i = 0; i < group.size; ++i) {
       const Group::Member& member = group.room[i];
+      if (member.event == Group::kNoEvent) continue;
       out.tallies[member.event] +=
           {reading.counts[i], member.gives_time ? reading.enabled_ns : 0, reading.running_ns};
     }

@@ -70,6 +70,10 @@ struct PageReading {
   bool is_timed = false;  // if not, both times are those of the kernel's last look
 };
 
+// For Intel's top-down metrics the page names this register, which holds a byte of each, as a share
+// of the slots. Only the kernel can turn those into counts.
+constexpr uint32_t kMetricsRegister = 1 << 29;
+
 // False if the event is not on a counter now, or user code may not read it.
 template <class Cpu>
 bool read_page(const volatile perf_event_mmap_page& page, Cpu& cpu, bool wants_times,
@@ -79,7 +83,8 @@ bool read_page(const volatile perf_event_mmap_page& page, Cpu& cpu, bool wants_t
     sequence = page.lock;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     const uint32_t index = page.index;
-    if (page.cap_user_rdpmc == 0 || index == 0) return false;
+    if (page.cap_user_rdpmc == 0 || index == 0 || ((index - 1) & kMetricsRegister) != 0)
+      return false;
     // The kernel starts a counter below zero, so that it interrupts on overflowing.
     const unsigned unused_bits = (64 - page.pmc_width) % 64;
     const auto raw = static_cast<int64_t>(cpu.counter(index - 1) << unused_bits) >> unused_bits;
