@@ -31,6 +31,7 @@ enum Marker : uint16_t { kTimestamp = 2, kFileType = 9, kWindow = 14 };
 // Bits of the file type.
 constexpr uint64_t kCacheFiltered = 0x1 | 0x80 | 0x100 | 0x2000;
 constexpr uint64_t kInstructionsOnly = 0x4;
+constexpr uint64_t kOfX86With64Bits = 0x40;
 constexpr uint64_t kFileForEachCore = 0x10000;
 
 constexpr uint64_t kNewestVersion = 7;

@@ -20,16 +20,22 @@ constexpr size_t kHeadBytes = 4 << 10;
 constexpr size_t kMaxProcesses = 4096;
 constexpr size_t kMaxUnknownInARow = 16;
 
+// A trace with a file for each core may hold several workloads, whose pids and thread ids can be
+// the same. The top half of each id then has its workload's number.
+using WideId = uint64_t;
+constexpr WideId kWorkloadBits = 0xffffffff00000000;
+
 // What all the files share.
 class Processes {
  public:
   Processes(const Import& import, std::string name) : import_(import), name_(std::move(name)) {}
 
-  AccessBuilder& of(uint32_t pid) {
+  AccessBuilder& of(WideId pid) {
     if (builders_.size() == kMaxProcesses && !builders_.contains(pid)) {
       throw Error(name_ + ": a trace may have at most 4,096 processes");
     }
-    return builders_.try_emplace(pid, import_, ImageInfo{pid, {name_}}).first->second;
+    return builders_.try_emplace(pid, import_, ImageInfo{static_cast<uint32_t>(pid), {name_}})
+        .first->second;
   }
 
   // What one process has gathered goes out before another's, so that time does not run backwards.
@@ -42,13 +48,13 @@ class Processes {
     for (auto& [pid, builder] : builders_) builder.finish();
   }
 
-  std::unordered_map<ThreadId, uint32_t> pids;  // of the live threads
+  std::unordered_map<WideId, WideId> pids;  // of the live threads
   std::optional<uint64_t> window;
 
  private:
   const Import& import_;
   std::string name_;
-  std::map<uint32_t, AccessBuilder> builders_;
+  std::map<WideId, AccessBuilder> builders_;
   AccessBuilder* last_ = nullptr;
 };
 
@@ -75,7 +81,7 @@ class FileReader {
       input_.skip(entry_bytes_);
       if (entry.kind != Kind::kUnknown) unknown_in_a_row_ = 0;
       has_footer_ = entry.kind == Kind::kFooter;
-      if (entry.kind == Kind::kMarker && entry.size == kTimestamp) {
+      if (entry.kind == Kind::kMarker && entry.size == kTimestamp && !is_placeholder(entry)) {
         time_ = entry.value;
         return true;
       }
@@ -93,10 +99,23 @@ class FileReader {
  private:
   bool has_one_thread() const { return version_ > 1 && (file_type_ & kFileForEachCore) == 0; }
 
+  // The file of a core that starts idle has -1 for its first thread, process and timestamp.
+  bool is_placeholder(const Entry& entry) const {
+    return entry.value == (entry_bytes_ == kWideEntryBytes ? UINT64_MAX : UINT32_MAX);
+  }
+
+  // The processor ignores a tag in the top bits of an address, and so does DynamoRIO when it reads
+  // a trace. All of the top 16 bits become copies of bit 47 on x86-64, and of bit 55 on AArch64.
+  uint64_t untagged(uint64_t address) const {
+    constexpr uint64_t kTopBits = 0xffff000000000000;
+    const unsigned sign_bit = (file_type_ & kOfX86With64Bits) != 0 ? 47 : 55;
+    return (address >> sign_bit & 1) != 0 ? address | kTopBits : address & ~kTopBits;
+  }
+
   void resume() {
     if (builder_ == nullptr) return;
     processes_.turn_to(*builder_);
-    builder_->set_thread(thread_);
+    builder_->set_thread(static_cast<ThreadId>(thread_));
     builder_->set_time(time_);
     builder_->set_instruction(instruction_);
   }
@@ -105,7 +124,7 @@ class FileReader {
   AccessBuilder& builder() {
     if (builder_ == nullptr) [[unlikely]] {
       const auto found = processes_.pids.find(thread_);
-      const uint32_t pid = found != processes_.pids.end() ? found->second : 0;
+      const WideId pid = found != processes_.pids.end() ? found->second : 0;
       // A 32-bit target keeps only the low half of each timestamp, which is still microseconds.
       builder_ = &processes_.of(pid);
       resume();
@@ -121,14 +140,14 @@ class FileReader {
           losses_.add("guessed-size",
                       "the drmemtrace gives no size for an access, as for xsave's, which counts as "
                       "one byte");
-        return builder().add(entry.value, std::max<uint32_t>(entry.size, 1),
+        return builder().add(untagged(entry.value), std::max<uint32_t>(entry.size, 1),
                              entry.kind == Kind::kWrite);
       case Kind::kInstruction:
-        return run(entry.value, entry.size, true);
+        return run(untagged(entry.value), entry.size, true);
       case Kind::kMaybeRepeat:
-        return run(entry.value, entry.size, entry.value != instruction_);
+        return run(untagged(entry.value), entry.size, untagged(entry.value) != instruction_);
       case Kind::kRepeat:
-        return run(entry.value, entry.size, false);
+        return run(untagged(entry.value), entry.size, false);
       case Kind::kBundle:
         for (size_t i = 0; i < std::min<size_t>(entry.size, sizeof entry.value); ++i) {
           run(next_instruction_, entry.value >> 8 * i & 0xff, true);
@@ -150,14 +169,15 @@ class FileReader {
 
   void take_structure(const Entry& entry) {
     if (entry.kind == Kind::kThread || entry.kind == Kind::kThreadExit) {
-      thread_ = static_cast<ThreadId>(entry.value);
+      thread_ = entry.value;
       builder_ = nullptr;
     }
     if (entry.kind == Kind::kThreadExit) {
-      builder().end_thread();
+      if (!is_placeholder(entry)) builder().end_thread();
       processes_.pids.erase(thread_);
     } else if (entry.kind == Kind::kProcess) {
-      processes_.pids[thread_] = static_cast<uint32_t>(entry.value);
+      const WideId workload = (file_type_ & kFileForEachCore) != 0 ? thread_ & kWorkloadBits : 0;
+      processes_.pids[thread_] = entry.value | workload;
       builder_ = nullptr;
     } else if (entry.kind == Kind::kHeader) {
       version_ = entry.value;
@@ -203,7 +223,7 @@ class FileReader {
   Losses& losses_;
   size_t entry_bytes_;
   AccessBuilder* builder_ = nullptr;
-  ThreadId thread_ = 0;
+  WideId thread_ = 0;
   uint64_t time_ = 0;
   uint64_t instruction_ = 0;
   uint64_t next_instruction_ = 0;
