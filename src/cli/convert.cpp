@@ -57,6 +57,8 @@ class ConvertCommand final : public FileCommand {
           "--cache changes nothing in a patternconfig of the program's own accesses; --level "
           "chooses a cache to describe");
     }
+    if (analysis().line_size && (format_ == kDin || format_ == kRecording))
+      throw UsageError("--line-size changes nothing in --to din or ffr, which keep addresses");
     const std::string path = output().value_or("-");
     if (format_ == kCtf && path != "-") return convert_to_ctf(sources, path);
     if (format_ == kMemtrace || format_ == kTimeseries || format_ == kRecording ||

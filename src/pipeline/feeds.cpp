@@ -142,9 +142,9 @@ void StoredWindows::begin(const SeriesInfo& info) {
   }
   const auto check = [&](std::string_view option, auto wanted, uint32_t stored) {
     if (!wanted || wanted == stored) return;
-    analysis.warn(name + " is a time series, whose windows are listed as they were stored" +
-                  (stored != 0 ? " (with " + std::to_string(stored) + ")" : "") + "; " +
-                  std::string(option) + " needs the accesses behind it");
+    throw UsageError(name + " is a time series, whose windows are listed as they were stored" +
+                     (stored != 0 ? " (with " + std::to_string(stored) + ")" : "") + "; " +
+                     std::string(option) + " needs the accesses behind it");
   };
   check("--window-refs", options_.accesses, info.window_accesses);
   check("--hll-bits", options_.hll_bits, 0);

@@ -105,6 +105,15 @@ def test_stored_windows_are_those_that_were_computed(footfall, trace):
         (0, 300), (1, 300), (2, 300), (3, 100)]
 
 
+def test_an_option_that_a_stored_series_or_a_conversion_cannot_obey_is_a_wrong_call(footfall, trace):
+    footfall("convert", trace, "--to", "timeseries", "--window-refs", 300, "-o", "s.pb")
+    footfall("timeseries", "s.pb", "--window-refs", 300, "--line-size", 64)
+    for option in ("--window-refs", "--hll-bits", "--line-size"):
+        assert f"{option} needs the accesses" in footfall("timeseries", "s.pb", option, 16, status=2).stderr
+    for form in ("din", "ffr"):
+        assert "--line-size" in footfall("convert", trace, "--to", form, "--line-size", 32, "-o", "x", status=2).stderr
+
+
 def test_the_wrong_kind_of_file_is_named(footfall, trace):
     footfall("convert", trace, "--to", "timeseries", "-o", "s.pb")
     footfall("convert", trace, "--to", "memtrace", "-o", "m.pb")
