@@ -10,6 +10,7 @@
 #include "formats/memsys/messages.h"
 #include "formats/perf/reader.h"
 #include "formats/pt/simple_pt.h"
+#include "formats/text/unread.h"
 #include "formats/xctrace/importer.h"
 
 namespace footfall {
@@ -41,6 +42,8 @@ std::optional<InputFormat> binary_format_of(std::string_view head) {
   if (ffr::is_recording(head)) return kRecording;
   if (drmemtrace::is_trace(head)) return kDrmemtrace;
   if (pt::is_stream(head)) return kIntelPt;
+  // The last two have no magic, so the files that are known not to be theirs go first.
+  if (text::refusal_of_binary(head)) return std::nullopt;
   if (const std::optional<memsys::Shape> shape = memsys::shape_of(head)) {
     return shape->content == memsys::Content::kMemtrace ? kMemtrace : kTimeseries;
   }

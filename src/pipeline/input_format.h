@@ -27,15 +27,16 @@ enum class InputFormat {
   kDin,
   kRamulator,
   kDramsim,
+  kGem5,
   kSeriesCsv,
 };
 
 // For --input-format, in the order above. A time series in CSV always shows by its header.
-constexpr std::array<std::string_view, 19> kInputFormatNames = {
+constexpr std::array<std::string_view, 20> kInputFormatNames = {
     "ffr",      "memtrace",     "timeseries", "drmemtrace", "champsim", "champsim-cloudsuite",
     "perf",     "xctrace",      "ctf",        "trace-dat",  "pt",       "text",
     "text-hex", "text-decimal", "lackey",     "pinatrace",  "din",      "ramulator",
-    "dramsim"};
+    "dramsim",  "gem5"};
 
 // Throws UsageError.
 InputFormat parse_input_format(std::string_view name);

@@ -1,6 +1,12 @@
 #include "pipeline/text_formats.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -10,7 +16,10 @@
 #include "formats/memsys/series_csv.h"
 #include "formats/pinatrace/dialect.h"
 #include "formats/ramulator/dialect.h"
+#include "formats/text/gem5_dialect.h"
+#include "formats/text/header.h"
 #include "formats/text/reader.h"
+#include "formats/text/unread.h"
 
 namespace footfall {
 
@@ -23,12 +32,16 @@ struct KnownDialect {
   text::MakeDialect make;
 };
 
-// Of two that fit alike, the earlier wins.
+// Where two have evidence for the same lines, they read them alike, and the earlier is chosen.
 constexpr std::array kDialects = {KnownDialect{kLackey, lackey::make_dialect},
                                   KnownDialect{kDin, din::make_dialect},
                                   KnownDialect{kPinatrace, pinatrace::make_dialect},
                                   KnownDialect{kRamulator, ramulator::make_dialect},
-                                  KnownDialect{kDramsim, dramsim::make_dialect}};
+                                  KnownDialect{kDramsim, dramsim::make_dialect},
+                                  KnownDialect{kGem5, gem5::make_dialect}};
+
+constexpr std::string_view kHeaderAdvice =
+    "a table needs a header that names its columns, such as addr, op and size";
 
 text::Sample sample_of(LineReader& lines) {
   return split(lines.look_ahead(text::kSampleBytes), lines.separator());
@@ -37,64 +50,120 @@ text::Sample sample_of(LineReader& lines) {
 // Enough to judge by, not counting blank lines and comments.
 text::Sample first_lines(const text::Sample& sample) {
   constexpr size_t kLines = 256;
-  text::Sample lines;
-  size_t counted = 0;
-  for (auto line = sample.begin(); line != sample.end() && counted < kLines; ++line) {
-    const std::string_view text = trim(*line);
-    if (text.empty()) continue;
-    lines.push_back(*line);
-    counted += text.starts_with('#') ? 0 : 1;
+  auto end = sample.begin();
+  for (size_t counted = 0; end != sample.end() && counted < kLines; ++end) {
+    const std::string_view text = trim(*end);
+    counted += text.empty() || text.starts_with('#') ? 0 : 1;
   }
-  return lines;
+  return {sample.begin(), end};
 }
 
+// A format that some of the lines fit.
 struct Candidate {
   InputFormat format;
   text::Fit fit;
+  std::string doubt{};                   // empty if there is evidence for it
+  std::optional<size_t> other_header{};  // the index of a line that names other columns
 
-  bool is_typical() const { return 2 * fit.typical > fit.taken; }
-  auto rank() const { return std::pair(fit.taken, is_typical()); }
-  std::string name() const { return std::string(kInputFormatNames[static_cast<size_t>(format)]); }
+  bool is_proved() const { return doubt.empty() && !other_header; }
+  auto rank() const { return std::pair(fit.taken, is_proved()); }
+  std::string_view name() const { return kInputFormatNames[static_cast<size_t>(format)]; }
 };
+
+// A few damaged lines may outnumber the sound ones of a short file.
+std::string doubt_of_misfits(const text::Fit& fit) {
+  constexpr size_t kFewLines = 8;
+  if (fit.refused < kFewLines || fit.taken >= fit.refused) return {};
+  return fmt::format("only {} of the first {} fit", fit.taken, fit.taken + fit.refused);
+}
+
+Candidate table_candidate(const text::Layout& table, const text::Sample& lines) {
+  const text::Fit fit{.taken = table.accesses, .refused = table.misfits};
+  Candidate candidate{kText, fit, doubt_of_misfits(fit)};
+  if (!table.header.empty()) return candidate;
+  if (!table.doubt.empty()) candidate.doubt = table.doubt;
+  candidate.other_header = text::find_other_header(lines, table.first_line - 1, "");
+  return candidate;
+}
+
+std::optional<Candidate> dialect_candidate(const KnownDialect& known, const text::Sample& sample,
+                                           const text::Sample& lines, bool needs_operations) {
+  const std::unique_ptr<text::Dialect> dialect = known.make(sample);
+  const text::Fit fit = text::fit_of(*dialect, lines);
+  // The log of lackey or Pin can hold much of the program's own output.
+  if (dialect->is_unmistakable() && fit.taken > 1) return Candidate{known.format, fit};
+  // A few lines of anything may happen to fit.
+  if (fit.taken == 0 || 3 * fit.taken < fit.refused + fit.titles) return std::nullopt;
+  Candidate candidate{known.format, fit, doubt_of_misfits(fit),
+                      text::find_other_header(lines, fit.first_taken, dialect->column_names())};
+  if (!dialect->doubt().empty()) candidate.doubt = dialect->doubt();
+  if (candidate.doubt.empty() && needs_operations && !dialect->has_operations())
+    candidate.doubt = "no line tells a read from a write";
+  return candidate;
+}
+
+// `candidates` are in the order of their rank.
+[[noreturn]] void refuse_unproved(const std::string& name, const text::Sample& sample,
+                                  const std::vector<Candidate>& candidates) {
+  const Candidate& best = candidates[0];
+  if (best.other_header) {
+    const std::string otherwise =
+        best.doubt.empty()
+            ? fmt::format("if the line is only a title, use --input-format {}", best.name())
+            : "for another tool's format, see --input-format";
+    throw UnknownFormat(fmt::format(
+        "{}:{}: the header {} names other columns than footfall knows; call the address addr, and "
+        "the column for read or write op; {}",
+        name, *best.other_header + 1, excerpt(trim(sample[*best.other_header])), otherwise));
+  }
+  std::string message = name + ": its lines do not show which format it is in";
+  for (const Candidate& candidate : candidates) {
+    if (candidate.fit.taken < best.fit.taken || candidate.doubt.empty()) continue;
+    message +=
+        fmt::format("; --input-format {} reads them, but {}", candidate.name(), candidate.doubt);
+  }
+  throw UnknownFormat(fmt::format("{}; {}", message, kHeaderAdvice));
+}
 
 }  // namespace
 
-InputFormat text_format_of(LineReader& lines, bool needs_operations, Losses& losses) {
+InputFormat text_format_of(LineReader& lines, bool needs_operations, Losses& /*losses*/) {
+  if (const auto refusal = text::refusal_of_binary(lines.look_ahead(text::kSampleBytes)))
+    throw UnknownFormat(lines.name() + " " + *refusal);
   const text::Sample sample = sample_of(lines);
   const text::Sample first = first_lines(sample);
   if (memsys::is_series_csv(first)) return kSeriesCsv;
   if (std::ranges::any_of(sample, lackey::is_title)) return kLackey;
 
-  std::optional<text::Layout> table;
-  try {
-    table = text::find_layout(first, needs_operations);
-  } catch (const BadData&) {
-    return kText;  // whose reader says what is wrong with the header
-  }
-  if (table && !table->header.empty() && table->accesses > 0) return kText;
-
   std::vector<Candidate> candidates;
-  candidates.reserve(kDialects.size());
-  for (const KnownDialect& known : kDialects) {
-    const text::Fit fit = text::fit_of(*known.make(sample), first);
-    // A few lines of anything may happen to fit, but a lackey log can hold much of the program's
-    // own output.
-    if (fit.taken > 0 &&
-        (3 * fit.taken >= fit.refused || (known.format == kLackey && fit.typical > 1))) {
-      candidates.push_back({known.format, fit});
+  // Says whether the lines have a header that the table's reader will take, or explain.
+  const auto try_table = [&](const text::Sample& judged) {
+    try {
+      const std::optional<text::Layout> table = text::find_layout(judged, needs_operations);
+      if (!table || table->accesses == 0) return false;
+      return candidates.emplace_back(table_candidate(*table, judged)).is_proved() &&
+             !table->header.empty();
+    } catch (const BadData&) {
+      return true;
     }
+  };
+  if (try_table(first)) return kText;
+  for (const KnownDialect& known : kDialects) {
+    if (auto candidate = dialect_candidate(known, sample, first, needs_operations))
+      candidates.push_back(std::move(*candidate));
   }
   std::ranges::stable_sort(candidates, std::greater<>(), &Candidate::rank);
-  if (candidates.empty()) return kText;
-  const Candidate& best = candidates[0];
-  if (table && std::pair(table->accesses, false) >= best.rank()) return kText;
+  // A looser format may also take the damaged lines of the right one.
+  const auto proved = std::ranges::find_if(candidates, &Candidate::is_proved);
+  if (proved != candidates.end() && 8 * proved->fit.taken >= 7 * candidates[0].fit.taken)
+    return proved->format;
+  if (const auto refusal = text::refusal_of_text(first))
+    throw UnknownFormat(lines.name() + " " + *refusal);
 
-  if (candidates.size() > 1 && candidates[1].rank() == best.rank()) {
-    losses.add("guessed-format", lines.name() + ": its lines fit both " + best.name() + " and " +
-                                     candidates[1].name() + ", and were read as " + best.name() +
-                                     "; say which with --input-format");
-  }
-  return best.format;
+  // A table may come after a long preamble. If there is none, its reader says what it expected.
+  if (candidates.empty() && (try_table(sample) || candidates.empty() || candidates[0].is_proved()))
+    return kText;
+  refuse_unproved(lines.name(), sample, candidates);
 }
 
 void read_text_trace(LineReader& lines, InputFormat format, const Import& import) {

@@ -7,8 +7,8 @@
 
 namespace footfall {
 
-// The format that the first lines fit best; kText if they fit none. Where they fit two alike, the
-// choice is noted as a loss.
+// The format for which the first lines have evidence; kText if they fit none. Throws UnknownFormat
+// if they only happen to fit one, and for a well-known file that footfall does not read.
 InputFormat text_format_of(LineReader& lines, bool needs_operations, Losses& losses);
 
 // For any text format that holds accesses.

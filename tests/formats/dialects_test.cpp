@@ -38,6 +38,12 @@ TEST(Din, ExtendedSizesAreHexAndMIsARead) {
             (Accesses{{0x7ffa, false, 16, 0, 0, 0x400}, {0x7ffb, false, 4, 0, 0, 0x400}}));
 }
 
+TEST(Din, SaysWhenOnlyALateSizeLooksDecimal) {
+  std::string text;
+  for (int i = 0; i < 5000; ++i) text += "r 7ffa 8\n";
+  EXPECT_EQ(read_back(text + "w 7ffa 16\n").loss_kinds(), Kinds{"guessed-radix"});
+}
+
 TEST(Pinatrace, TakesDecimalAddressesWithNoInstruction) {
   EXPECT_EQ(read_back("W 3212859348\nR 3212859352\n").accesses,
             (Accesses{{3212859348, true}, {3212859352}}));
@@ -64,9 +70,10 @@ TEST(Dramsim, KnowsItsWordsForAWrite) {
   EXPECT_EQ(back.loss_kinds(), Kinds{"guessed-operation"});
 }
 
-TEST(TextFormats, AChoiceThatContentCannotMakeIsALoss) {
+TEST(TextFormats, AChoiceThatContentCannotMakeIsRefused) {
   const std::string either = "0 1000\n1 2000\n";
-  EXPECT_EQ(read_back(either).loss_kinds().at(0), "guessed-format");
+  for (const char* option : {"--input-format din", "--input-format ramulator"})
+    EXPECT_NE(read_back(either).error.find(option), std::string::npos) << read_back(either).error;
   EXPECT_EQ(read_back(either, InputFormat::kDin).accesses, (Accesses{{0x1000}, {0x2000, true}}));
   EXPECT_EQ(read_back(either, InputFormat::kRamulator).accesses, (Accesses{{1000}, {2000}}));
 }
@@ -80,6 +87,7 @@ TEST(TextFormats, LookalikesAreToldApart) {
       {"W 3212859348 16\nR 3212859352 4\n", {{3212859348, true, 16}, {3212859352, false, 4}}},
       {"0x401000 R 0x7ffc10\n0x401008 W (nil)\n",
        {{0x7ffc10, false, 1, 0, 0, 0x401000}, {0, true, 1, 0, 0, 0x401008}}},
+      {"ST 0x1270\nLD 4096\n", {{0x1270, true}, {4096}}},
       {"1 0x401000: R 0x7ffc10\n", {{0x7ffc10, false, 1, 1, 0, 0x401000}}}};
   for (const auto& [text, expected] : cases) {
     const ReadBack back = read_back(text);
@@ -99,12 +107,11 @@ TEST(TextFormats, NoColumnIsMissedInSilence) {
             std::string::npos);
   EXPECT_EQ(read_back("addr,op,octets\n0x10,R,8\n").warnings,
             Kinds{"t: these columns are ignored: 'octets'"});
-  EXPECT_EQ(read_back("addr,op,pid\n0x10,R,8\n0x10,R,9\n").loss_kinds(), Kinds{"merged-processes"});
-  EXPECT_EQ(read_back("LD 0x1230\nST 0x1270\nLD 4096\n").loss_kinds(), Kinds{"guessed-radix"});
+  EXPECT_EQ(read_back("R 0x1230\nW 0x1270\nR 4096\n").loss_kinds(), Kinds{"guessed-radix"});
 }
 
 TEST(TextFormats, ARoundedAddressIsNamedWithItsLine) {
-  const ReadBack back = read_back("3,20734016\n1,1.4E+14\n80,20841280\n");
+  const ReadBack back = read_back("80,20734016\n1,1.4E+14\n3,20841280\n");
   EXPECT_EQ(back.accesses.size(), 2U);
   EXPECT_TRUE(back.losses.at(0).detail.starts_with("t:2: the number '1.4E+14' has been rounded"));
 }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "base/bytes.h"
 #include "base/text.h"
@@ -41,15 +43,46 @@ bool makes_sense(const Record& record) {
          (top == 0 || top == 0x7f);
 }
 
-// Of the first records, which may have some damage among them.
+// Whether the first records, which may have some damage among them, are those of a program. An
+// array of addresses or of other records can make sense one record at a time. But a program mostly
+// goes on to an instruction nearby, and leaves most of the slots for addresses empty.
 template <class Record>
-bool most_make_sense(std::string_view head) {
+bool are_instructions(std::string_view head) {
   constexpr size_t kMostRecords = 256;
+  constexpr size_t kFewRecords = 4;
+  constexpr uint64_t kLeastInstructionAddress = 256;
+  constexpr uint64_t kLeastDataAddress = 16;
+  constexpr uint64_t kLongestInstruction = 15;
+  constexpr uint64_t kNearBytes = 64 << 10;
   const size_t count = std::min(head.size() / sizeof(Record), kMostRecords);
   ByteReader bytes(head);
   size_t unsound = 0;
-  for (size_t i = 0; i < count; ++i) unsound += makes_sense(bytes.fixed<Record>()) ? 0 : 1;
-  return count > 0 && unsound <= count / 32;
+  size_t near_steps = 0;
+  size_t straight_steps = 0;
+  size_t filled_slots = 0;
+  size_t tiny_slots = 0;
+  uint64_t last = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const auto record = bytes.fixed<Record>();
+    if (!makes_sense(record) || record.instruction < kLeastInstructionAddress) {
+      ++unsound;
+      continue;
+    }
+    const uint64_t step = record.instruction - std::exchange(last, record.instruction);
+    near_steps += step + kNearBytes < 2 * kNearBytes ? 1 : 0;
+    straight_steps += step != 0 && step <= kLongestInstruction ? 1 : 0;
+    const auto count_slots = [&](const auto& addresses) {
+      for (const uint64_t address : addresses) {
+        filled_slots += address != 0 ? 1 : 0;
+        tiny_slots += address != 0 && address < kLeastDataAddress ? 1 : 0;
+      }
+    };
+    count_slots(record.reads);
+    count_slots(record.writes);
+  }
+  if (count == 0 || unsound > count / 32 || 8 * tiny_slots > filled_slots) return false;
+  if (count < kFewRecords) return head.size() % sizeof(Record) == 0 && filled_slots <= 4 * count;
+  return 2 * near_steps >= count && filled_slots <= (2 * straight_steps >= count ? 4 : 2) * count;
 }
 
 template <class Record>
@@ -114,8 +147,8 @@ void read_records(Input& input, const Import& import) {
 }  // namespace
 
 std::optional<Variant> variant_of(std::string_view head) {
-  if (most_make_sense<StandardRecord>(head)) return Variant::kStandard;
-  if (most_make_sense<CloudSuiteRecord>(head)) return Variant::kCloudSuite;
+  if (are_instructions<StandardRecord>(head)) return Variant::kStandard;
+  if (are_instructions<CloudSuiteRecord>(head)) return Variant::kCloudSuite;
   return std::nullopt;
 }
 

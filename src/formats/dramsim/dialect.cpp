@@ -1,9 +1,9 @@
 #include "formats/dramsim/dialect.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/text.h"
+#include "formats/text/evidence.h"
 #include "formats/text/fields.h"
 
 namespace footfall::dramsim {
@@ -20,19 +20,36 @@ constexpr std::array<std::string_view, 6> kReads = {"READ",    "read",   "P_MEM_
 class Dramsim final : public text::Dialect {
  public:
   explicit Dramsim(const text::Sample& sample) {
-    std::vector<uint64_t> numbers;
+    std::vector<uint64_t> cycles;
+    size_t known_words = 0;
+    bool has_own_words = false;
+    bool shows_hex = false;
     text::for_each_row(sample, [&](Scanner line) {
-      constexpr uint64_t kLargestUsualSize = 64;
-      line.word();
-      line.word();
-      uint64_t last = 0;
-      if (!line.decimal(last)) return;
-      shows_cycles_ |= last > kLargestUsualSize || !std::has_single_bit(last);
-      numbers.push_back(last);
+      const std::string_view address = line.word();
+      const std::string_view word = line.word();
+      uint64_t cycle = 0;
+      if (text::spelling_of(address) > text::Spelling::kDigits || !line.decimal(cycle)) return;
+      cycles.push_back(cycle);
+      shows_hex |= text::shows_hex(address);
+      const bool is_common = text::parse_operation(word).has_value();
+      const bool is_own =
+          !is_common && std::ranges::count(kWrites, word) + std::ranges::count(kReads, word) > 0;
+      known_words += is_common || is_own ? 1 : 0;
+      has_own_words |= is_own;
     });
-    only_grows_ =
-        std::ranges::is_sorted(numbers) && numbers.size() > 2 && numbers[0] < numbers.back();
+    if (has_own_words || cycles.empty()) return;
+    const bool is_constant = cycles.size() > 1 && cycles[0] != 0 && cycles[0] == cycles.back();
+    if (2 * known_words < cycles.size()) {
+      doubt_ = "its operations would be words that it does not know";
+    } else if (!shows_hex) {
+      doubt_ = "it would take addresses of digits alone for hex";
+    } else if (is_constant || text::look_like_sizes(cycles) || !text::look_like_times(cycles)) {
+      doubt_ = "its last column would be cycles, and does not rise as they do";
+    }
   }
+
+  std::string_view column_names() const override { return "address addr op operation type cycle"; }
+  std::string_view doubt() const override { return doubt_; }
 
   ImageInfo image() const override { return {0, {}, TimeUnit::kCycles, false, false}; }
   std::string_view form() const override { return "DRAMsim3's '0xADDRESS READ CYCLE' or WRITE"; }
@@ -56,8 +73,7 @@ class Dramsim final : public text::Dialect {
     }
     builder.set_time(cycle);
     builder.add(address, 1, write);
-    return shows_cycles_ && (only_grows_ || is_known || word.size() > 1) ? Verdict::kTypical
-                                                                         : Verdict::kPossible;
+    return Verdict::kTaken;
   }
 
   void conclude(const std::string& name, const Import& import) const override {
@@ -70,8 +86,7 @@ class Dramsim final : public text::Dialect {
   }
 
  private:
-  bool shows_cycles_ = false;  // the last column is not access sizes
-  bool only_grows_ = false;
+  std::string_view doubt_;
   uint64_t unknown_words_ = 0;
   std::string first_unknown_;
 };

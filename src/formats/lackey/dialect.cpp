@@ -1,6 +1,7 @@
 #include "formats/lackey/dialect.h"
 
 #include "base/text.h"
+#include "formats/text/evidence.h"
 
 namespace footfall::lackey {
 
@@ -40,10 +41,18 @@ class Lackey final : public text::Dialect {
       }
       break;
     }
+    text::for_each_row(sample, [&](Scanner line) { judge(line); });
   }
 
   ImageInfo image() const override { return image_; }
   std::string_view form() const override { return "lackey's I, L, S or M and then address,size"; }
+  bool is_unmistakable() const override { return has_commas_; }
+
+  std::string_view doubt() const override {
+    if (has_commas_) return {};
+    if (!shows_hex_) return "it would take addresses of digits alone for hex";
+    return text::look_like_sizes(sizes_) ? "" : "its sizes would be unusual ones";
+  }
 
   Verdict read(Scanner& line, AccessBuilder& builder) override {
     const char kind = line.rest()[0];
@@ -63,6 +72,20 @@ class Lackey final : public text::Dialect {
   }
 
  private:
+  void judge(Scanner line) {
+    const std::string kind = lower_case(line.word());
+    const std::string_view rest = line.rest();
+    uint64_t number = 0;
+    if (kind.size() != 1 || std::string_view("ilsm").find(kind) == kind.npos || !line.hex(number))
+      return;
+    shows_hex_ |= text::shows_hex(rest.substr(0, rest.size() - line.rest().size()));
+    const bool has_comma = line.take(',');
+    line.skip_blanks();
+    if (!line.decimal(number) || !line.gap() || !line.at_end()) return;
+    has_commas_ |= has_comma;
+    if (kind != "i") sizes_.push_back(number);
+  }
+
   [[gnu::noinline]] Verdict read_other(Scanner& line, AccessBuilder& builder) {
     if (const std::optional<uint64_t> pid = take_banner(line)) {
       has_several_processes_ |= last_pid_.value_or(*pid) != *pid;
@@ -72,8 +95,7 @@ class Lackey final : public text::Dialect {
     const std::string word = lower_case(line.word());
     if (word.size() != 1 || std::string_view("ilsm").find(word) == word.npos)
       return Verdict::kRefused;
-    const Verdict verdict = read_numbers(static_cast<char>(word[0] - 'a' + 'A'), line, builder);
-    return verdict == Verdict::kTypical ? Verdict::kPossible : verdict;
+    return read_numbers(static_cast<char>(word[0] - 'a' + 'A'), line, builder);
   }
 
   [[gnu::flatten]] static Verdict read_event(char kind, Scanner& line, AccessBuilder& builder) {
@@ -99,10 +121,15 @@ class Lackey final : public text::Dialect {
       builder.add(address, size, kind == 'S');
       if (kind == 'M') builder.add(address, size, true);
     }
-    return has_comma ? Verdict::kTypical : Verdict::kPossible;
+    return Verdict::kTaken;
   }
 
   ImageInfo image_{.command = {}, .time_unit = TimeUnit::kNone};
+  // Of the sample. A spreadsheet puts its own separators in place of the commas.
+  bool has_commas_ = false;
+  bool shows_hex_ = false;
+  std::vector<uint64_t> sizes_;
+
   std::optional<uint64_t> last_pid_;
   bool has_several_processes_ = false;
 };

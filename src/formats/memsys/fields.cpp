@@ -70,6 +70,7 @@ Decoded decode_any(std::string_view bytes, Message& message) {
         ++result.known_fields;
       });
       if (result.known_fields > known_before) continue;
+      ++result.unknown_fields;
       result.unknown_field = wanted;
       reader.skip();
     }

@@ -26,6 +26,7 @@ struct Event {
 struct Decoded {
   bool is_sound = false;
   uint32_t known_fields = 0;
+  uint32_t unknown_fields = 0;
   uint32_t unknown_field = 0;  // the number of one that the schema lacks, if any
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "base/bytes.h"
 #include "base/text.h"
@@ -63,8 +64,23 @@ Decoded check(const Field& field, Content content) {
   return field.number == kMetadataField ? as(SeriesInfo{}) : as(Window{});
 }
 
+// Any protobuf file has messages of numbers that decode, as pprof's and Perfetto's do. These values
+// show that a sound field is one of MemSysExplorer's.
+bool is_typical(const Field& field, Content content) {
+  const auto fits = [&](auto& message) {
+    const Decoded decoded = decode(field.body, message);
+    return decoded.unknown_fields <= decoded.known_fields;
+  };
+  if (Event event; content == Content::kMemtrace) return fits(event) && event.address != 0;
+  if (SeriesInfo info; field.number == kMetadataField)
+    return fits(info) && std::has_single_bit(info.line_bytes);
+  Window window;
+  return fits(window) && window.accesses != 0 && window.accesses == window.reads + window.writes;
+}
+
 struct Walk {
   size_t fields = 0;  // those with something in them that the schema knows
+  size_t typical_fields = 0;
   size_t bytes = 0;
   bool met_damage = false;
 };
@@ -79,6 +95,7 @@ Walk walk(std::string_view bytes, Shape shape, size_t most_fields) {
     result.met_damage = !decoded.is_sound || (decoded.known_fields == 0 && !field.body.empty());
     if (result.met_damage) break;
     result.fields += field.body.empty() ? 0 : 1;
+    result.typical_fields += is_typical(field, shape.content) ? 1 : 0;
     result.bytes += field.end;
     left = field.left;
   }
@@ -95,6 +112,7 @@ std::optional<Shape> best_shape(std::string_view head, std::optional<Content> wa
       const Walk found = walk(head, {content, has_lengths}, kEnoughFields);
       const size_t least = found.met_damage && !wanted ? kConvincingFields : 1;
       if (found.fields < least || found.bytes <= best_bytes) continue;
+      if (!wanted && 2 * found.typical_fields < found.fields) continue;
       best = Shape{content, has_lengths};
       best_bytes = found.bytes;
     }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/text/evidence.h"
 #include "formats/text/fields.h"
 
 namespace footfall::pinatrace {
@@ -14,7 +15,7 @@ using text::Verdict;
 struct Row {
   std::optional<uint64_t> instruction;
   text::Operation operation{};
-  bool is_upper_case = false;
+  std::string_view word;  // that names the operation
   std::string_view address;
   std::optional<uint64_t> size;
   uint64_t thread = 0;
@@ -61,7 +62,7 @@ std::optional<Row> parse(Scanner line) {
   const std::optional<text::Operation> operation = text::parse_operation(word);
   if (!operation || word[0] < 'A') return std::nullopt;
   row.operation = *operation;
-  row.is_upper_case = word[0] < 'a';
+  row.word = word;
   row.address = take_value(line);
   if (row.address == "(nil)") row.address = "0x0";  // how printf shows a null pointer
   if (lacks_colon && !row.address.starts_with("0x")) return std::nullopt;
@@ -81,20 +82,52 @@ class Pinatrace final : public text::Dialect {
  public:
   explicit Pinatrace(const text::Sample& sample) {
     size_t rows = 0;
-    size_t sized_rows = 0;
+    std::vector<uint64_t> sizes;
+    bool has_letters = false;
+    bool has_padding = false;
+    bool has_small_letters = false;
+    bool has_hex_sizes = false;
+    bool has_hex_instructions = false;
+    bool is_of_ramulator = true;
     text::for_each_row(sample, [&](Scanner line) {
       const std::optional<Row> row = parse(line);
       const text::Spelling spelling =
           row ? text::spelling_of(row->address) : text::Spelling::kNotAnAddress;
       if (!row || spelling == text::Spelling::kNotAnAddress) return;
       ++rows;
-      sized_rows += row->size ? 1 : 0;
+      if (row->size) sizes.push_back(*row->size);
+      has_hex_sizes |= row->size && text::is_size_in_hex(std::to_string(*row->size));
       has_instructions_ |= row->instruction.has_value();
       has_prefixes_ |= spelling == text::Spelling::kPrefixed;
-      is_hex_ |= spelling == text::Spelling::kHexLetters || spelling == text::Spelling::kPrefixed;
+      has_letters |= spelling == text::Spelling::kHexLetters;
+      has_padding |= text::shows_hex(row->address);
+      has_small_letters |= row->word.size() == 1 && row->word[0] >= 'a';
+      is_of_ramulator &= (row->word == "LD" || row->word == "ST") && !row->instruction;
+
+      const std::string_view first = line.word();
+      const bool has_colon = first.ends_with(':');
+      is_stock_ |= has_colon && first.starts_with("0x");
+      has_hex_instructions |= !has_colon || text::shows_hex(first.substr(0, first.size() - 1));
     });
-    has_sizes_ = sized_rows > 0 && 2 * sized_rows >= rows;
+    has_sizes_ = !sizes.empty() && 2 * sizes.size() >= rows;
+    // In Ramulator 2's lines of LD and ST, an address without 0x is decimal.
+    is_hex_ = has_letters || (has_prefixes_ && !is_of_ramulator);
+
+    if (is_stock_) return;
+    if (!has_hex_instructions) {
+      doubt_ = "it would take the numbers before the colons for instructions' addresses";
+    } else if (!has_letters && !has_prefixes_ &&
+               (has_padding || (has_sizes_ && has_small_letters))) {
+      // Padding is usual in hex, and "r 7000 4" may be Dinero's.
+      doubt_ = "it would take addresses of digits alone for decimal";
+    } else if (has_hex_sizes || !text::look_like_sizes(sizes)) {
+      doubt_ = "it would take the last column for sizes in decimal, and they would be unusual ones";
+    }
   }
+
+  std::string_view column_names() const override { return "ip pc op type address addr size"; }
+  std::string_view doubt() const override { return doubt_; }
+  bool is_unmistakable() const override { return is_stock_; }
 
   ImageInfo image() const override {
     return {0, {}, TimeUnit::kNone, has_sizes_, has_instructions_};
@@ -106,7 +139,7 @@ class Pinatrace final : public text::Dialect {
 
   Verdict read(Scanner& line, AccessBuilder& builder) override {
     const std::string_view whole = line.rest();
-    if (is_hex_ && read_stock(line, builder)) return Verdict::kTypical;
+    if (is_hex_ && read_stock(line, builder)) return Verdict::kTaken;
     const std::optional<Row> row = parse(Scanner(whole));
     if (!row || (has_sizes_ && !row->size)) return Verdict::kRefused;
     Scanner number(row->address);
@@ -120,16 +153,13 @@ class Pinatrace final : public text::Dialect {
                     "before them");
     }
     mixes_radixes_ |=
-        has_prefixes_ && !has_prefix && address > 9 && text::parse_decimal(row->address);
+        is_hex_ && has_prefixes_ && !has_prefix && address > 9 && text::parse_decimal(row->address);
     builder.set_thread(static_cast<ThreadId>(row->thread));
     builder.set_instruction(row->instruction.value_or(0));
     const auto size = static_cast<uint32_t>(row->size.value_or(1));
     builder.add(address, size, row->operation == text::Operation::kWrite);
     if (row->operation == text::Operation::kModify) builder.add(address, size, true);
-    // "r 7f00 10" is Dinero's, whose sizes are hex.
-    const bool is_typical =
-        row->instruction || !row->size || (row->is_upper_case && (has_prefix || !is_hex_));
-    return is_typical ? Verdict::kTypical : Verdict::kPossible;
+    return Verdict::kTaken;
   }
 
   void conclude(const std::string& name, const Import& import) const override {
@@ -160,6 +190,8 @@ class Pinatrace final : public text::Dialect {
     return true;
   }
 
+  std::string_view doubt_;
+  bool is_stock_ = false;
   bool has_sizes_ = false;
   bool has_instructions_ = false;
   bool is_hex_ = false;

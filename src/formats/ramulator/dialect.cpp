@@ -1,7 +1,9 @@
 #include "formats/ramulator/dialect.h"
 
 #include <algorithm>
+#include <set>
 
+#include "formats/text/evidence.h"
 #include "formats/text/fields.h"
 
 namespace footfall::ramulator {
@@ -25,10 +27,16 @@ using text::Verdict;
 
 class MemoryMode final : public text::Dialect {
  public:
-  explicit MemoryMode(bool shows_hex) : shows_hex_(shows_hex) {}
+  MemoryMode(bool shows_hex, bool has_operations)
+      : shows_hex_(shows_hex), has_operations_(has_operations) {}
 
   ImageInfo image() const override { return {0, {}, TimeUnit::kNone, false, false}; }
   std::string_view form() const override { return "Ramulator's '0xADDRESS R' or W"; }
+  std::string_view column_names() const override { return "address addr op type"; }
+  std::string_view doubt() const override {
+    return shows_hex_ ? "" : "it would take addresses of digits alone for hex";
+  }
+  bool has_operations() const override { return has_operations_; }
 
   Verdict read(Scanner& line, AccessBuilder& builder) override {
     uint64_t address = 0;
@@ -36,7 +44,7 @@ class MemoryMode final : public text::Dialect {
     const std::optional<bool> write = line.at_end() ? false : take_direction(line);
     if (!write) return Verdict::kRefused;
     builder.add(address, 1, *write);
-    return shows_hex_ ? Verdict::kTypical : Verdict::kPossible;
+    return Verdict::kTaken;
   }
 
   void conclude(const std::string& name, const Import& import) const override {
@@ -45,18 +53,20 @@ class MemoryMode final : public text::Dialect {
 
  private:
   bool shows_hex_;
+  bool has_operations_;
 };
 
 class CpuMode final : public text::Dialect {
  public:
-  CpuMode(bool is_filtered, bool has_typical_gaps)
-      : is_filtered_(is_filtered), has_typical_gaps_(has_typical_gaps) {}
+  CpuMode(bool is_filtered, std::string_view doubt) : is_filtered_(is_filtered), doubt_(doubt) {}
 
   ImageInfo image() const override { return {0, {}, TimeUnit::kNone, false, false}; }
   std::string_view form() const override {
     return is_filtered_ ? "Ramulator's gap, read address and perhaps write-back address, in decimal"
                         : "Ramulator's gap, address, and R or W";
   }
+  std::string_view column_names() const override { return "gap bubbles address addr writeback op"; }
+  std::string_view doubt() const override { return doubt_; }
 
   Verdict read(Scanner& line, AccessBuilder& builder) override {
     constexpr uint64_t kMostGap = uint64_t{1} << 40;
@@ -73,7 +83,7 @@ class CpuMode final : public text::Dialect {
     builder.count_instructions(gap + 1);
     builder.add(address, 1, *write);
     if (has_writeback) builder.add(written_back, 1, true);
-    return has_typical_gaps_ ? Verdict::kTypical : Verdict::kPossible;
+    return Verdict::kTaken;
   }
 
   void conclude(const std::string& name, const Import& import) const override {
@@ -86,39 +96,69 @@ class CpuMode final : public text::Dialect {
 
  private:
   bool is_filtered_;
-  bool has_typical_gaps_;
+  std::string_view doubt_;
+};
+
+// What the first rows show, of those that start with two numbers.
+struct CpuRows {
+  bool add(Scanner line) {
+    uint64_t gap = 0;
+    uint64_t address = 0;
+    if (!line.decimal(gap) || !line.gap() || !line.number(address) || !line.gap()) return false;
+    gaps.push_back(gap);
+    addresses.push_back(address);
+    if (line.number(address)) {
+      addresses.push_back(address);
+      has_small_writebacks |= address <= kMaxAccessBytes;
+    }
+    with_direction += take_direction(line).has_value() ? 1 : 0;
+    return true;
+  }
+
+  bool is_filtered() const { return 2 * with_direction < gaps.size(); }
+
+  std::string_view doubt() const {
+    constexpr uint64_t kShortGap = 100;
+    constexpr uint64_t kLastDineroLabel = 5;
+    const auto aligned = std::ranges::count_if(
+        addresses, [](uint64_t address) { return address % 4 == 0 && address > 4096; });
+    if (is_filtered() && (has_small_writebacks || 10 * aligned < 9 * std::ssize(addresses)))
+      return "its later columns do not look like the addresses of a cache's misses";
+    if (text::look_like_times(gaps)) return "its first column never falls, and may be times";
+    // Only this format has rows of two and of three numbers mixed.
+    if (addresses.size() > gaps.size() && addresses.size() < 2 * gaps.size()) return {};
+    const std::set<uint64_t> distinct(gaps.begin(), gaps.end());
+    const uint64_t least = *distinct.begin();
+    const uint64_t most = *distinct.rbegin();
+    if (least > kShortGap || most <= kLastDineroLabel || most - least < distinct.size())
+      return "its first column may be threads or labels, and not counts of instructions";
+    return {};
+  }
+
+  std::vector<uint64_t> gaps;
+  std::vector<uint64_t> addresses;  // with those of write-backs
+  size_t with_direction = 0;
+  bool has_small_writebacks = false;  // they are more likely sizes
 };
 
 }  // namespace
 
 std::unique_ptr<text::Dialect> make_dialect(const text::Sample& sample) {
+  CpuRows cpu;
   size_t memory_rows = 0;
-  size_t unfiltered_rows = 0;
   bool shows_hex = false;
-  bool has_writebacks = false;
-  std::vector<uint64_t> gaps;
+  bool has_operations = false;
   text::for_each_row(sample, [&](Scanner line) {
-    Scanner as_cpu = line;
-    uint64_t gap = 0;
-    uint64_t number = 0;
-    if (as_cpu.decimal(gap) && as_cpu.gap() && as_cpu.number(number) && as_cpu.gap()) {
-      gaps.push_back(gap);
-      has_writebacks |= as_cpu.number(number) && number > kMaxAccessBytes;
-      unfiltered_rows += take_direction(as_cpu).has_value() ? 1 : 0;
-    } else if (const text::Spelling spelling = text::spelling_of(line.word());
-               spelling < text::Spelling::kScientific) {
-      ++memory_rows;
-      shows_hex |= spelling != text::Spelling::kDigits;
-    }
+    if (cpu.add(line)) return;
+    const std::string_view address = line.word();
+    if (text::spelling_of(address) > text::Spelling::kDigits) return;
+    ++memory_rows;
+    shows_hex |= text::shows_hex(address);
+    has_operations |= take_direction(line).has_value();
   });
-  if (gaps.empty() || memory_rows > gaps.size()) return std::make_unique<MemoryMode>(shows_hex);
-
-  // Gaps that never fall may be timestamps, and those that stay small may be Dinero's labels.
-  const bool is_filtered = 2 * unfiltered_rows < gaps.size();
-  constexpr uint64_t kLastDineroLabel = 5;
-  const bool is_typical = is_filtered ? has_writebacks || std::ranges::max(gaps) > kLastDineroLabel
-                                      : !std::ranges::is_sorted(gaps);
-  return std::make_unique<CpuMode>(is_filtered, is_typical);
+  if (cpu.gaps.empty() || memory_rows > cpu.gaps.size())
+    return std::make_unique<MemoryMode>(shows_hex, has_operations);
+  return std::make_unique<CpuMode>(cpu.is_filtered(), cpu.doubt());
 }
 
 }  // namespace footfall::ramulator

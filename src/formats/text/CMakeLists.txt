@@ -1,4 +1,5 @@
 footfall_layer(formats_text
-  SOURCES clean_row.cpp dialect.cpp fields.cpp layout.cpp reader.cpp writer.cpp
+  SOURCES clean_row.cpp dialect.cpp evidence.cpp fields.cpp gem5_dialect.cpp header.cpp layout.cpp
+          reader.cpp unread.cpp writer.cpp
   USES model
   LIBRARIES fmt::fmt)

@@ -74,7 +74,7 @@ CleanRowParser::CleanRowParser(const Layout& layout, std::optional<Radix> bare_r
         is_clean = row.missed || take_word(scanner, "HIT");
         break;
       case kProcess:
-        is_clean = scanner.decimal(row.process);
+        is_clean = scanner.decimal(row.process) && row.process <= UINT32_MAX;
         break;
       case kColumns:
         is_clean = skip_bare_value(scanner, delimiter_);

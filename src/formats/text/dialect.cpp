@@ -14,21 +14,11 @@ namespace {
 
 using Cells = std::vector<std::string_view>;
 
-std::optional<std::string_view> rounded_number_in(std::string_view line) {
-  const size_t sign = std::min(line.find("E+"), line.find("e+"));
-  if (sign == line.npos) return std::nullopt;
-  const size_t start = line.find_last_not_of("0123456789.", sign - 1) + 1;
-  if (sign == 0 || start == sign) return std::nullopt;
-  return line.substr(start, line.find_first_not_of("0123456789", sign + 2) - start);
-}
-
 // The line with single spaces between its values, where it has other separators or quotes.
 std::optional<std::string> respaced(std::string_view line) {
   if (rounded_number_in(line)) return std::nullopt;
-  const auto* const used = std::ranges::find_if(std::begin(";|\t,"), std::end(";|\t,") - 1,
-                                                [&](char c) { return line.find(c) != line.npos; });
   Cells cells;
-  split_cells(line, *used != '\0' ? *used : kBlanks, cells);
+  split_cells(line, delimiter_in(line), cells);
   std::string joined;
   for (const std::string_view cell : cells) {
     // Blanks separate this line's values, so a comma is part of one: "0 1,000". A whole line in
@@ -46,8 +36,7 @@ Verdict read_words(Scanner&& line, Dialect& dialect, AccessBuilder& builder) {
 
 Verdict read_respaced(std::string_view line, Dialect& dialect, AccessBuilder& builder) {
   const std::optional<std::string> plain = respaced(line);
-  const Verdict verdict = plain ? read_words(Scanner(*plain), dialect, builder) : Verdict::kRefused;
-  return verdict == Verdict::kTypical ? Verdict::kPossible : verdict;
+  return plain ? read_words(Scanner(*plain), dialect, builder) : Verdict::kRefused;
 }
 
 [[gnu::always_inline]] inline Verdict read_line(std::string_view line, bool has_slack,
@@ -74,13 +63,15 @@ Fit fit_of(Dialect& dialect, const Sample& lines) {
   Losses losses;
   AccessBuilder builder({catalog, discard, losses}, image_of(dialect, ""));
   Fit fit;
-  for (std::string_view line : lines) {
+  for (size_t i = 0; i < lines.size(); ++i) {
+    std::string_view line = lines[i];
     while (line.ends_with('\r')) line.remove_suffix(1);
     try {
       const Verdict verdict = read_line(line, false, dialect, builder);
-      fit.typical += verdict == Verdict::kTypical ? 1 : 0;
-      fit.taken += verdict <= Verdict::kPossible ? 1 : 0;
-      fit.refused += verdict == Verdict::kRefused ? 1 : 0;
+      if (verdict == Verdict::kTaken && fit.taken++ == 0) fit.first_taken = i;
+      // A number that a spreadsheet has rounded says nothing against the format.
+      if (verdict == Verdict::kRefused && !rounded_number_in(line))
+        ++(fit.taken == 0 && !holds_an_address(line) ? fit.titles : fit.refused);
     } catch (const BadData&) {
       ++fit.refused;
     }
@@ -115,7 +106,7 @@ void read_dialect(LineReader& lines, Dialect& dialect, const Import& import) {
     } catch (const BadData& error) {
       throw Error(lines.place() + ": " + error.what());
     }
-    if (verdict <= Verdict::kPossible) [[likely]] {
+    if (verdict == Verdict::kTaken) [[likely]] {
       if (lines.was_unended() && (line.size() < last_length || lines.ends_with_a_block()))
         import.notify(unended_line_note(lines.place()));
       has_events = true;

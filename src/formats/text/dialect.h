@@ -2,7 +2,9 @@
 // file does the rest for all of them: titles, comments, what spreadsheets do, and the messages.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -16,10 +18,9 @@ namespace footfall::text {
 using Sample = std::vector<std::string_view>;
 
 enum class Verdict {
-  kTypical,
-  kPossible,  // it was taken, but is as likely to be another format's
-  kPassed,    // no event: a banner, say
-  kRefused,   // and nothing was given to the builder
+  kTaken,
+  kPassed,   // no event: a banner, say
+  kRefused,  // and nothing was given to the builder
 };
 
 class Dialect {
@@ -30,6 +31,17 @@ class Dialect {
   virtual ImageInfo image() const = 0;
   // Completes "expected ...".
   virtual std::string_view form() const = 0;
+  // What a header may call the format's columns, with spaces between.
+  virtual std::string_view column_names() const { return {}; }
+  // Why the sample may be of another format although its lines can be read; it completes "this
+  // format reads them, but ...". Empty only if the sample has evidence for this format.
+  virtual std::string_view doubt() const = 0;
+  // Whether the sample has lines that no other format has, so that what is around them is of no
+  // account.
+  virtual bool is_unmistakable() const { return false; }
+  // Whether any line of the sample says if it is a read or a write.
+  virtual bool has_operations() const { return true; }
+
   // The scanner stands at the line's first word, which is no comment.
   virtual Verdict read(Scanner& line, AccessBuilder& builder) = 0;
   // After the last line: notes what the user should know of the whole trace.
@@ -42,8 +54,9 @@ using MakeDialect = std::unique_ptr<Dialect> (*)(const Sample& sample);
 // How well some lines fit a format.
 struct Fit {
   size_t taken = 0;
-  size_t typical = 0;
   size_t refused = 0;
+  size_t titles = 0;       // these are not among the refused
+  size_t first_taken = 0;  // an index among the lines
 };
 Fit fit_of(Dialect& dialect, const Sample& lines);
 

@@ -36,6 +36,13 @@ size_t closing_quote(std::string_view line, size_t open) {
 
 }  // namespace
 
+char delimiter_in(std::string_view line) {
+  for (const char delimiter : {';', '|', '\t', ','}) {
+    if (line.find(delimiter) != line.npos) return delimiter;
+  }
+  return kBlanks;
+}
+
 std::string_view trim_cell(std::string_view cell) {
   for (size_t size = 0; size != cell.size();) {
     size = cell.size();
@@ -163,6 +170,14 @@ bool holds_an_address(std::string_view line) {
     start += word.size();
   }
   return false;
+}
+
+std::optional<std::string_view> rounded_number_in(std::string_view line) {
+  const size_t sign = std::min(line.find("E+"), line.find("e+"));
+  if (sign == line.npos) return std::nullopt;
+  const size_t start = line.find_last_not_of("0123456789.", sign - 1) + 1;
+  if (sign == 0 || start == sign) return std::nullopt;
+  return line.substr(start, line.find_first_not_of("0123456789", sign + 2) - start);
 }
 
 std::string rounding_fault(std::string_view what, std::string_view cell) {

@@ -14,6 +14,9 @@ constexpr char kBlanks = ' ';  // as a delimiter: any run of spaces and tabs
 
 inline constexpr std::array kDelimiters = {',', ';', '\t', '|', kBlanks};
 
+// The one that a line most likely uses, where nothing else is known of its columns.
+char delimiter_in(std::string_view line);
+
 // Of blanks, no-break spaces and byte-order marks.
 std::string_view trim_cell(std::string_view cell);
 
@@ -40,6 +43,9 @@ std::optional<uint64_t> parse_decimal(std::string_view cell);
 
 // Whether some word of the line could be one, which tells a damaged access from a title.
 bool holds_an_address(std::string_view line);
+
+// The first number that is spelled as a spreadsheet rounds one, such as 1.4E+14.
+std::optional<std::string_view> rounded_number_in(std::string_view line);
 
 // Parts of messages.
 std::string rounding_fault(std::string_view what, std::string_view cell);

@@ -1,9 +1,11 @@
 #include "formats/text/layout.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/text/evidence.h"
 #include "formats/text/fields.h"
 #include "model/catalog.h"
 
@@ -87,7 +89,10 @@ std::optional<Layout> as_bare_row(const Cells& cells, bool needs_operations) {
     if (order.size() != cells.size() || !is_access(cells, layout)) continue;
     // Three numbers could be anything.
     if (cells.size() == 3 && parse_decimal(cells[layout.places[kOperation]])) continue;
-    if (layout.has(kOutcome) && !parse_outcome(cells[layout.places[kOutcome]])) continue;
+    // The outcome must be a word, since any table may have a column of 0 and 1.
+    if (layout.has(kOutcome) && (!parse_outcome(cells[layout.places[kOutcome]]) ||
+                                 parse_decimal(cells[layout.places[kOutcome]])))
+      continue;
     if (layout.has(kSize) && cells[layout.places[kSize]].starts_with("0x")) continue;
     return layout;
   }
@@ -144,6 +149,8 @@ std::optional<Layout> find_columns(const std::vector<std::string_view>& lines,
       split_cells(uncommented, delimiter, cells);
       std::optional<Layout> layout = as_header(cells);
       if (layout && is_comment && !layout->has(kOperation)) layout.reset();
+      // A line of a log may have words such as "read" and "address" too.
+      if (layout && delimiter == kBlanks && holds_an_address(uncommented)) layout.reset();
       // Under a header, a short row is a damaged one.
       if (!layout && !is_comment && (!headed || cells.size() > 3))
         layout = as_bare_row(cells, needs_operations);
@@ -158,12 +165,63 @@ std::optional<Layout> find_columns(const std::vector<std::string_view>& lines,
   return headed;
 }
 
+// What the rows of a table with no header show of their columns.
+class BareColumns {
+ public:
+  explicit BareColumns(const Layout& layout) : layout_(layout) {}
+
+  void add(const Cells& cells) {
+    const auto cell = [&](Column column) {
+      return layout_.places[column] < cells.size() ? cells[layout_.places[column]] : "";
+    };
+    if (const std::optional<uint64_t> time = parse_decimal(cell(kTime))) times_.push_back(*time);
+    if (const std::optional<uint64_t> size = parse_decimal(cell(kSize))) sizes_.push_back(*size);
+    has_hex_times_ |= spelling_of(cell(kTime)) < Spelling::kDigits;
+    has_hex_addresses_ |= spelling_of(cell(kAddress)) < Spelling::kDigits;
+    has_named_operations_ |= !parse_decimal(cell(kOperation));
+  }
+
+  std::string_view doubt() const {
+    constexpr size_t kRowsForATrend = 100;
+    if (layout_.has(kOutcome)) return {};
+    if (has_hex_times_ && !(has_hex_addresses_ && layout_.has(kSize)))
+      return "its timestamps would be in hex";
+    // Four columns with an R or a W in the third are MemSysExplorer's, whatever their values.
+    const bool is_own = layout_.cells > 3 && has_named_operations_ && !has_hex_times_;
+    const bool sizes_only_grow =
+        sizes_.size() >= kRowsForATrend &&
+        std::ranges::adjacent_find(sizes_, std::greater_equal<>()) == sizes_.end();
+    if (sizes_only_grow || (!is_own && !look_like_sizes(sizes_)))
+      return "its sizes would be unusual ones";
+    if (!is_own && !(layout_.cells > 3 && has_hex_addresses_) && !look_like_times(times_))
+      return "its first column would be timestamps, and does not rise";
+    if (!has_named_operations_ && !has_hex_addresses_ && !sizes_.empty() &&
+        std::ranges::max(sizes_) > kLargestUsualSize)
+      return "it is all plain numbers, and its sizes would be larger than a processor's accesses";
+    return {};
+  }
+
+ private:
+  static constexpr uint64_t kLargestUsualSize = 64;
+
+  const Layout& layout_;
+  std::vector<uint64_t> times_;
+  std::vector<uint64_t> sizes_;
+  bool has_hex_times_ = false;
+  bool has_hex_addresses_ = false;
+  bool has_named_operations_ = false;
+};
+
 }  // namespace
+
+// Where blanks separate the cells, nothing shows which of them is missing.
+bool Layout::may_lack_size() const { return !header.empty() && delimiter != kBlanks; }
 
 size_t Layout::needed_cells() const {
   size_t needed = 0;
   for (const Column column : {kAddress, kOperation, kSize, kThread, kProcess}) {
-    if (has(column)) needed = std::max(needed, places[column] + 1);
+    if (has(column) && !(column == kSize && may_lack_size()))
+      needed = std::max(needed, places[column] + 1);
   }
   return needed;
 }
@@ -178,15 +236,22 @@ std::optional<Layout> find_layout(const std::vector<std::string_view>& lines,
   }
 
   std::array<size_t, 5> spellings{};
+  BareColumns columns(*layout);
   Cells cells;
   for (size_t i = layout->first_line - 1; i < lines.size(); ++i) {
     split_cells(lines[i], layout->delimiter, cells);
-    if (!is_access(cells, *layout)) continue;
+    if (cells.empty() || std::ranges::equal(cells, layout->header)) continue;
+    if (!is_access(cells, *layout)) {
+      ++layout->misfits;
+      continue;
+    }
+    columns.add(cells);
     ++spellings[static_cast<size_t>(spelling_of(cells[layout->places[kAddress]]))];
     const std::optional<uint64_t> size =
-        layout->has(kSize) ? parse_decimal(cells[layout->places[kSize]]) : 1;
-    if (size <= kMaxAccessBytes) ++layout->accesses;
+        layout->places[kSize] < cells.size() ? parse_decimal(cells[layout->places[kSize]]) : 1;
+    ++(size <= kMaxAccessBytes ? layout->accesses : layout->misfits);
   }
+  if (layout->header.empty()) layout->doubt = columns.doubt();
   const bool letters = spellings[static_cast<size_t>(Spelling::kHexLetters)] > 0;
   const bool prefixes = spellings[static_cast<size_t>(Spelling::kPrefixed)] > 0;
   layout->radix = letters || prefixes ? Radix::kHex : Radix::kDecimal;

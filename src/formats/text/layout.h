@@ -36,9 +36,16 @@ struct Layout {
 
   Radix radix = Radix::kDecimal;
   bool has_prefixes = false;  // some addresses start with 0x, and none shows hex without it
-  size_t accesses = 0;        // among the lines that it was found from
+
+  // Among the lines that it was found from, the rows that are accesses and those that are not.
+  size_t accesses = 0;
+  size_t misfits = 0;
+  // Why columns that have no header may be other ones, as in Dialect::doubt().
+  std::string_view doubt;
 
   bool has(Column column) const { return places[column] != kAbsent; }
+  // Under a header, a row may leave the cell for its size empty.
+  bool may_lack_size() const;
   // The cells that a row must have: up to the last one that decides what the access is.
   size_t needed_cells() const;
 };

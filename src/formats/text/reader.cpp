@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -12,19 +13,26 @@ namespace footfall::text {
 
 namespace {
 
+constexpr std::string_view kOtherFormats = " (for another tool's format, see --input-format)";
+constexpr size_t kMostProcesses = 4096;
+
 Layout layout_of(LineReader& lines, const Import& import) {
   const std::vector<std::string_view> sample =
       split(lines.look_ahead(kSampleBytes), lines.separator());
   try {
     if (std::optional<Layout> layout = find_layout(sample, import.needs_operations)) return *layout;
   } catch (const BadData& error) {
-    throw Error(lines.name() + ": " + error.what());
+    throw Error(fmt::format("{}: {}{}", lines.name(), error.what(), kOtherFormats));
   }
   const auto first = std::ranges::find_if(sample, [](std::string_view line) {
     return !trim(line).empty() && !trim(line).starts_with('#');
   });
   if (first == sample.end()) {
     throw UnknownFormat(lines.name() + " holds no accesses: it is empty, or all comments");
+  }
+  if (const std::optional<std::string_view> rounded = rounded_number_in(*first)) {
+    throw UnknownFormat(fmt::format("{}:{}: {}{}", lines.name(), first - sample.begin() + 1,
+                                    rounding_fault("number", *rounded), kOtherFormats));
   }
   throw UnknownFormat(fmt::format(
       "{}:{}: expected a footfall recording, another tool's address trace (see --input-format), or "
@@ -41,19 +49,15 @@ class Reader {
         layout_(layout_of(lines, import)),
         is_radix_given_(radix.has_value()),
         radix_(radix.value_or(layout_.radix)),
-        clean_rows_(layout_, layout_.has_prefixes && !radix ? std::nullopt : std::optional(radix_)),
-        builder_(import,
-                 {.command = {lines.name()},
-                  .time_unit = layout_.has(kTime) ? TimeUnit::kMicroseconds : TimeUnit::kNone,
-                  .has_sizes = layout_.has(kSize),
-                  .has_instruction_addresses = layout_.has(kInstruction)}) {
-    if (layout_.has(kOutcome)) builder_.keep_misses();
+        clean_rows_(layout_,
+                    layout_.has_prefixes && !radix ? std::nullopt : std::optional(radix_)) {
+    if (!layout_.has(kProcess)) turn_to(0);
     name_ignored_columns();
   }
 
   void read() {
     size_t last_length = 0;
-    for (std::string_view line; builder_.wants_more() && lines_.next(line);) {
+    for (std::string_view line; wants_more() && lines_.next(line);) {
       Row row;
       const bool is_ordinary =
           lines_.number() > layout_.first_line && !lines_.was_unended() && !lines_.was_cut();
@@ -67,14 +71,41 @@ class Reader {
       last_length = line.size();
       add(row);
     }
-    builder_.finish();
-    if (builder_.accesses() == 0 && builder_.wants_more()) {
+    for (auto& [pid, builder] : builders_) builder.finish();
+    if ((builder_ == nullptr || builder_->accesses() == 0) && wants_more()) {
       throw Error(first_fault_.empty() ? lines_.name() + " has a header, but no accesses"
-                                       : first_fault_);
+                                       : first_fault_ + std::string(kOtherFormats));
     }
   }
 
  private:
+  // Where there are pids, a process that has not come up yet may still be wanted.
+  bool wants_more() const {
+    if (builder_ != nullptr && builder_->wants_more()) return true;
+    return layout_.has(kProcess) && !import_.has_enough();
+  }
+
+  // Each process is an address space. What one has gathered goes out before another's, which keeps
+  // the order of the lines.
+  void turn_to(uint32_t pid) {
+    if (builder_ != nullptr) builder_->flush();
+    if (builders_.size() == kMostProcesses && !builders_.contains(pid))
+      throw Error(lines_.place() + ": a trace may have at most 4,096 processes; are those pids?");
+    auto found = builders_.find(pid);
+    if (found == builders_.end()) {
+      const ImageInfo image{
+          .pid = pid,
+          .command = {lines_.name()},
+          .time_unit = layout_.has(kTime) ? TimeUnit::kMicroseconds : TimeUnit::kNone,
+          .has_sizes = layout_.has(kSize),
+          .has_instruction_addresses = layout_.has(kInstruction)};
+      found = builders_.try_emplace(pid, import_, image).first;
+      if (layout_.has(kOutcome)) found->second.keep_misses();
+    }
+    builder_ = &found->second;
+    process_ = pid;
+  }
+
   bool may_end_in_cut_number() const { return layout_.places[kAddress] + 1 == layout_.cells; }
 
   // One of them may be the size or the thread, under a name that is not known.
@@ -91,22 +122,17 @@ class Reader {
   }
 
   void add(const Row& row) {
-    if (row.process != process_) [[unlikely]] {
-      process_ = row.process;
-      if (builder_.accesses() > 0) {
-        import_.losses.add_once("merged-processes",
-                                lines_.name() +
-                                    " has several pids, whose addresses are taken as one space; "
-                                    "give each its own file");
-      }
+    if (builder_ == nullptr || row.process != process_) [[unlikely]] {
+      turn_to(static_cast<uint32_t>(row.process));
     }
-    builder_.set_thread(static_cast<ThreadId>(row.thread));
-    builder_.set_time(row.time);
-    builder_.set_instruction(row.instruction);
+    AccessBuilder& builder = *builder_;
+    builder.set_thread(static_cast<ThreadId>(row.thread));
+    builder.set_time(row.time);
+    builder.set_instruction(row.instruction);
     const auto size = static_cast<uint32_t>(row.size);
-    builder_.add(row.address, size, row.operation == Operation::kWrite, row.missed);
+    builder.add(row.address, size, row.operation == Operation::kWrite, row.missed);
     // The write finds the line that the read has brought.
-    if (row.operation == Operation::kModify) builder_.add(row.address, size, true, false);
+    if (row.operation == Operation::kModify) builder.add(row.address, size, true, false);
   }
 
   // Says whether the line is an access.
@@ -122,7 +148,7 @@ class Reader {
     if (lines_.number() == layout_.first_line && !layout_.header.empty()) return false;
 
     row = {};
-    const std::string fault = parse_access(row);
+    const std::string fault = parse_access(line, row);
     if (fault.empty()) {
       parse_details(row);
     } else if (lines_.was_cut() || !std::ranges::equal(cells_, layout_.header)) {
@@ -138,7 +164,7 @@ class Reader {
   }
 
   // Returns what is wrong with it, if anything.
-  std::string parse_access(Row& row) {
+  std::string parse_access(std::string_view line, Row& row) {
     if (lines_.was_cut()) return "the line is longer than 64 KiB";
     if (lines_.broke_off()) return "the input stops in this line";
     if (cells_.size() < layout_.needed_cells() || cells_.size() > layout_.cells) {
@@ -149,7 +175,12 @@ class Reader {
         layout_.has(kOperation) ? parse_operation(cell(kOperation)) : Operation::kRead;
     if (!operation) return "expected R or W, found " + excerpt(cell(kOperation));
 
-    const std::optional<uint64_t> size = layout_.has(kSize) ? parse_decimal(cell(kSize)) : 1;
+    const bool lacks_size = layout_.has(kSize) && layout_.may_lack_size() && cell(kSize).empty();
+    if (lacks_size && lines_.was_unended() &&
+        static_cast<size_t>(std::ranges::count(line, layout_.delimiter)) < layout_.places[kSize])
+      return "the input stops in this line";
+    const std::optional<uint64_t> size =
+        layout_.has(kSize) && !lacks_size ? parse_decimal(cell(kSize)) : 1;
     if (!size || *size == 0 || *size > kMaxAccessBytes) {
       return "expected a size from 1 to 65536, found " + excerpt(cell(kSize));
     }
@@ -158,8 +189,23 @@ class Reader {
       return "expected a thread id, found " + excerpt(cell(kThread));
     const std::optional<uint64_t> address = parse_address(cell(kAddress));
     if (!address) return address_fault(cell(kAddress));
-    row = {*address, *operation, *size, *thread, parse_decimal(cell(kProcess)).value_or(0)};
+    row = {*address, *operation, *size, *thread, process_of(cell(kProcess))};
+    if (lacks_size) {
+      import_.losses.add("guessed-size",
+                         lines_.name() + ": an access whose size is empty counts as one byte");
+    }
     return {};
+  }
+
+  // A column called "process" may hold names. Each is given a number that no pid is.
+  uint64_t process_of(std::string_view text) {
+    constexpr uint32_t kFirstNamedProcess = 1U << 30;
+    if (text.empty()) return 0;
+    if (const std::optional<uint64_t> pid = parse_decimal(text); pid && *pid <= UINT32_MAX)
+      return *pid;
+    return named_processes_
+        .try_emplace(std::string(text), kFirstNamedProcess + named_processes_.size())
+        .first->second;
   }
 
   // What an access still counts without.
@@ -223,7 +269,9 @@ class Reader {
   bool is_radix_given_;
   Radix radix_;
   CleanRowParser clean_rows_;
-  AccessBuilder builder_;
+  std::map<uint32_t, AccessBuilder> builders_;
+  AccessBuilder* builder_ = nullptr;  // that of `process_`
+  std::map<std::string, uint64_t> named_processes_;
   std::vector<std::string_view> cells_;
   std::string first_fault_;
   uint64_t process_ = 0;
