@@ -60,7 +60,7 @@ def test_the_parsers(python, tmp_path, package, path):
         paths = ["all/probe/Makefile", "all/probe", "all", "all", "all/probe", "all"]
         print(json.dumps([*(call(path) for call, path in zip(calls, paths)), [call("-gone") for call in calls]]))
         """, path=path)
-    assert parsed["variables"] == {"API_TOKEN": {"value": "made-up", "operator": "="}}
+    assert parsed["variables"] == {"API_TOKEN": {"value": "[hidden]", "operator": "="}}
     assert single["makefiles"] == {"main": parsed}
     assert several == {"probe": single}
     assert list(every) == ["all/bare/below/Makefile", "all/probe/Makefile"]
@@ -69,6 +69,24 @@ def test_the_parsers(python, tmp_path, package, path):
                                                   "message": "this folder has no *_profilers.py"}}
     error = {"error": "cannot read -gone: No such file or directory"}
     assert missing == [error, error, error, {}, error, error]
+
+
+def test_the_parsers_show_credentials_only_if_asked(python, tmp_path):
+    folder = tmp_path / "all" / "probe"
+    folder.mkdir(parents=True)
+    (folder / "Makefile").write_text("all:\n\tmysql -pmade-up\n")
+    (folder / "probe_profilers.py").write_text("command = ['mysql', '-pmade-up']\n")
+    shown = python("-c", """if True:
+        import json
+        from tools.makefile_parser import *
+        from tools.profiler_flag_parser import *
+        calls = [MakefileParser().parse_makefile, get_single_profiler_build_metadata, get_profiler_build_metadata,
+                 parse_multiple_makefiles, ProfilerFlagParser().extract_flags, extract_all_flags]
+        paths = ["all/probe/Makefile", "all/probe", "all", "all", "all/probe", "all"]
+        print(json.dumps([["-p[hidden]" in str(call(path)), "made-up" in str(call(path)),
+                           "made-up" in str(call(path, env="all"))] for call, path in zip(calls, paths)]))
+        """)
+    assert shown == [[True, False, True]] * 6
 
 
 @pytest.mark.parametrize("script, arguments, key", [

@@ -12,20 +12,27 @@ from typing import Any
 from footfall._native import FootfallError, StrPath, run
 
 
-def describe(topic: str, path: StrPath) -> dict[str, Any]:
-    """With real values, credentials included."""
+def check_policy(env: str) -> None:
+    """`env` must be a value of --env."""
+    if env not in ("minimal", "safe", "all"):
+        raise ValueError(f"env: {env!r} is not one of minimal, safe, all")
+
+
+def describe(topic: str, path: StrPath, env: str) -> dict[str, Any]:
+    """What `footfall meta TOPIC --env ENV PATH` prints."""
+    check_policy(env)
     try:
-        result: dict[str, Any] = json.loads(run("meta", topic, "--env", "all", "--", path))
+        result: dict[str, Any] = json.loads(run("meta", topic, "--env", env, "--", path))
     except FootfallError as error:
         return {"error": str(error)}
     return result
 
 
-def describe_folder(topic: str, folder: StrPath, path_key: str) -> dict[str, Any]:
+def describe_folder(topic: str, folder: StrPath, path_key: str, env: str) -> dict[str, Any]:
     """The folder's own result, never its subfolders'; if it has none, a "message"."""
     if os.path.isfile(folder):
         return {"error": f"{os.fspath(folder)} is not a folder"}
-    result = describe(topic, folder)
+    result = describe(topic, folder, env)
     # By subfolder every value is a dict, whatever the subfolders are called.
     is_own = isinstance(result.get("profiler_name", result.get("error")), str)
     if is_own and "message" not in result:
@@ -34,11 +41,11 @@ def describe_folder(topic: str, folder: StrPath, path_key: str) -> dict[str, Any
             "message": f"this folder has no {'Makefile' if topic == 'makefile' else '*_profilers.py'}"}
 
 
-def describe_subfolders(topic: str, parent: StrPath, path_key: str) -> dict[str, Any]:
+def describe_subfolders(topic: str, parent: StrPath, path_key: str, env: str) -> dict[str, Any]:
     """describe_folder for each subfolder that is not hidden, by name."""
     try:
         paths = {name: os.path.join(parent, name) for name in sorted(os.listdir(parent))}
     except OSError as error:
         return {"error": f"cannot read {os.fspath(parent)}: {error.strerror}"}
-    return {name: describe_folder(topic, path, path_key) for name, path in paths.items()
+    return {name: describe_folder(topic, path, path_key, env) for name, path in paths.items()
             if os.path.isdir(path) and not name.startswith(".")}

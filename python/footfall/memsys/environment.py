@@ -10,6 +10,7 @@ import subprocess
 from typing import Any
 
 from footfall._native import FootfallError, StrPath, built_file
+from footfall.memsys._meta import check_policy
 
 __all__ = ["EnvironmentCapture"]
 
@@ -84,10 +85,9 @@ class EnvironmentCapture:
         return {**facts, "environment_variables": self._variables_under(env)}
 
     def _variables_under(self, policy: str) -> dict[str, str]:
+        check_policy(policy)
         if policy == "all":
             return self.get_all_variables()
-        if policy not in ("minimal", "safe"):
-            raise ValueError(f"env: {policy!r} is not one of minimal, safe, all")
         # The program alone knows which variables are harmless, so it is started with these variables.
         # The loader's get a suffix: a driver's LD_PRELOAD is meant for the profiled program.
         renamed = {name + _INERT if name.startswith("LD_") else name: value for name, value in self._variables.items()}

@@ -1,4 +1,4 @@
-"""The commands that profiler drivers build. Values are real; `footfall meta flags` hides credentials."""
+"""The commands that profiler drivers build. Credentials are hidden, unless a call is given env="all"."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ class ProfilerFlagParser:
     def reset(self) -> None:
         self._keep({})
 
-    def extract_flags(self, profiler_dir: StrPath) -> dict[str, Any]:
+    def extract_flags(self, profiler_dir: StrPath, *, env: str = "safe") -> dict[str, Any]:
         """The flags of a folder's *_profilers.py; a "message" if it has none, an "error" if it cannot be read."""
-        return self._keep(describe_folder("flags", profiler_dir, "profiler_dir"))
+        return self._keep(describe_folder("flags", profiler_dir, "profiler_dir", env))
 
     def _keep(self, result: dict[str, Any]) -> dict[str, Any]:
         self.flags: dict[str, list[str]] = result.get("command_flags", {})
@@ -31,6 +31,6 @@ class ProfilerFlagParser:
         return result
 
 
-def extract_all_flags(profilers_dir: StrPath) -> dict[str, Any]:
+def extract_all_flags(profilers_dir: StrPath, *, env: str = "safe") -> dict[str, Any]:
     """What extract_flags gives for each subfolder, by name."""
-    return describe_subfolders("flags", profilers_dir, "profiler_dir")
+    return describe_subfolders("flags", profilers_dir, "profiler_dir", env)

@@ -1,4 +1,4 @@
-"""What Makefiles say, without running them. Values are real; `footfall meta makefile` hides credentials."""
+"""What Makefiles say, without running them. Credentials are hidden, unless a call is given env="all"."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ class MakefileParser:
     def reset(self) -> None:
         self._keep({})
 
-    def parse_makefile(self, makefile_path: StrPath) -> dict[str, Any]:
+    def parse_makefile(self, makefile_path: StrPath, *, env: str = "safe") -> dict[str, Any]:
         """The parsed Makefile, or {"error": message} if it cannot be read."""
         if os.path.isdir(makefile_path):
             return self._keep({"error": f"{os.fspath(makefile_path)} is a folder; name the Makefile in it"})
-        return self._keep(describe("makefile", makefile_path))
+        return self._keep(describe("makefile", makefile_path, env))
 
     def _keep(self, result: dict[str, Any]) -> dict[str, Any]:
         self.variables: dict[str, dict[str, Any]] = result.get("variables", {})
@@ -39,18 +39,18 @@ class MakefileParser:
         return result
 
 
-def get_single_profiler_build_metadata(profiler_dir: StrPath) -> dict[str, Any]:
+def get_single_profiler_build_metadata(profiler_dir: StrPath, *, env: str = "safe") -> dict[str, Any]:
     """A folder's build metadata. If it has no Makefile, "message" stands in for "makefiles"."""
-    return describe_folder("makefile", profiler_dir, "profiler_path")
+    return describe_folder("makefile", profiler_dir, "profiler_path", env)
 
 
-def get_profiler_build_metadata(profilers_dir: StrPath) -> dict[str, Any]:
+def get_profiler_build_metadata(profilers_dir: StrPath, *, env: str = "safe") -> dict[str, Any]:
     """The build metadata of each subfolder that has a Makefile, by name."""
-    results = describe_subfolders("makefile", profilers_dir, "profiler_path")
+    results = describe_subfolders("makefile", profilers_dir, "profiler_path", env)
     return {name: result for name, result in results.items() if isinstance(result, str) or "message" not in result}
 
 
-def parse_multiple_makefiles(directory: StrPath, recursive: bool = True) -> dict[str, Any]:
+def parse_multiple_makefiles(directory: StrPath, recursive: bool = True, *, env: str = "safe") -> dict[str, Any]:
     """Every Makefile in or below a folder, parsed, by path."""
     results = {}
     for folder, subfolders, names in os.walk(directory):
@@ -58,5 +58,5 @@ def parse_multiple_makefiles(directory: StrPath, recursive: bool = True) -> dict
         for name in sorted(names):
             if name.lower() in ("gnumakefile", "makefile", "makefile.am", "makefile.in") or name.startswith("makefile"):
                 path = os.path.join(folder, name)
-                results[path] = describe("makefile", path)
+                results[path] = describe("makefile", path, env)
     return results
