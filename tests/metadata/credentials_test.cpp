@@ -68,6 +68,7 @@ TEST(Credentials, AreKnownByTheirNames) {
       "java -Djavax.net.ssl.keyStorePassword=«a» -Ddb.pass=«b» -Xmx4g -jar app.jar",
       "gcc -DAPI_KEY=«a» -DPW=«b» a.c",
       "helm install --set db.password=«a» --set-string=a=1,db.token=«b»,c=2",
+      "app --pass «123» --pass-phrase «123456» --use-token «a» PASSWORD_USER=«b» USE_PASSWORD=1",
       "aws configure set aws_secret_access_key «a»",
       "app --user bob:«a» --user=bob:«b» -u bob -p «c» /password:«d»",
   });
@@ -128,6 +129,7 @@ TEST(Credentials, AreFoundInsideAWord) {
            R"({"user":"a@b","password":"«a \" b»","n":1,"pin":«1234»})",
            R"({"apiKey": "«a»", "secrets": «["a", "b"]», "n": 1})",
            R"({"body": "{\"token\": \"«a»\", \"n\": 1}"})",
+           "<user>bob</user><password>«a 'b'»</password>",
            "user: bob\npassword: «a b»\nport: 1",
            "CREATE USER a IDENTIFIED BY '«a»'; ALTER ROLE a PASSWORD '«b»'",
            "connect(user='bob', password = '«a b»'); os.environ['TOKEN'] = \"«c»\"",
@@ -177,7 +179,7 @@ TEST(Credentials, LeaveOrdinaryArgumentsReadable) {
   expect_command_hiding({
       "sort -k2 --key=2 --key 3,3nr -u in.txt",
       "mkdir -p x",
-      "ssh -p 22 git@h:a/b.git",
+      "ssh -p 22 -o PasswordAuthentication=no git@h:a/b.git",
       "llm --max-tokens 512 --tokens 4k --tokenizer bpe --eos-token 2 --max_new_tokens=100000",
       "bench --num-keys 1000000 --keys=1e6 --key-size 16 --key-pattern R:R --sort-key name",
       "bench --pin 0-3,8 --pin-threads ./app --spin 100000 --bypass cache --monkey banana",

@@ -151,6 +151,12 @@ TEST(Makefile, HidesAVariableThatIsUsedAsACredential) {
                    "sort --key=$(KEY)"}));
 }
 
+TEST(Makefile, FindsACredentialAfterVariablesThatMultiplyWithoutEnd) {
+  const Makefile file = parse("A = " + repeated("$(B)", 20) + "\nB = " + repeated("$(A)", 20) +
+                              "\nC = mysql -p$(D)\nD = made-up\n");
+  EXPECT_EQ(expanded(file, "D"), "[hidden]");
+}
+
 TEST(Names, MatchByWord) {
   for (const char* name : {"VERSION", "NVCC_VER_REQ", "SOVERSION", "libVersion2"}) {
     EXPECT_TRUE(names_version(name)) << name;

@@ -12,10 +12,11 @@ namespace footfall::credentials {
 
 namespace {
 
-// Where a value ends that is not in quotes. A quote always ends it.
+// Where a value ends that is not in quotes.
 enum class Extent {
   kWord,       // at a space, or at the next pair of a list: "a=1&b=2"
   kSemicolon,  // in a connection string, whose values may hold spaces
+  kElement,    // in XML
   kLine,       // in a header or in YAML
 };
 
@@ -57,6 +58,9 @@ class ValueFinder {
       // The value of `NAME= command` is empty.
       return NamedValue{sign > end ? after_blanks(sign + 1) : sign + 1,
                         at(from - 1) == ';' ? Extent::kSemicolon : Extent::kWord, secrecy_of(name)};
+    }
+    if (at(from - 1) == '<' && at(to) == '>') {
+      return NamedValue{to + 1, Extent::kElement, secrecy_of(name)};
     }
     if (at(sign) == ':') {
       if (end > to) return NamedValue{after_blanks(sign + 1), Extent::kWord, secrecy_of(name)};
@@ -138,6 +142,8 @@ class ValueFinder {
     // A header that is a whole text, or a whole string, may have other quotes in its value.
     const char opening = at(name - 1);
     const bool is_whole = value.extent == Extent::kLine && (name == 0 || is_quote(opening));
+    if (value.extent == Extent::kElement)
+      return std::min(text_.find('<', value.start), text_.size());
     size_t end = value.start;
     while (end < text_.size()) {
       const char c = text_[end];

@@ -48,7 +48,8 @@ constexpr Keyword kKeywords[] = {
      "eos bos pad unk sep cls mask stop start end first last next per"},
     {"tokens", Match::kEndOfWord, Secrecy::kUnlessCount, "special stop", "api access auth"},
     {"key", Match::kEndOfWord, Secrecy::kLikely,
-     "sort primary foreign partition shard group join row hot start end public pub mon don tur hoc",
+     "sort primary foreign partition shard group join row hot start end public pub mon don tur hoc "
+     "lac",
      kKindsOfKey},
     {"keys", Match::kEndOfWord, Secrecy::kUnlessCount, "sort group join hot public mon",
      kKindsOfKey},
@@ -76,12 +77,14 @@ constexpr Keyword kKeywords[] = {
     {"sig", Match::kLastWord, Secrecy::kLikely},
     {"signature", Match::kLastWord, Secrecy::kLikely},
     {"code", Match::kLastWord, Secrecy::kNone, "", "access auth"},
+    {"word", Match::kLastWord, Secrecy::kNone, "", "pass"},
+    {"phrase", Match::kLastWord, Secrecy::kNone, "", "pass seed"},
     {"string", Match::kLastWord, Secrecy::kNone, "", "connection conn"},
 };
 
 // A name that ends in one of these describes a credential, and does not hold it: --password-file.
 constexpr std::string_view kAttributes =
-    "file files path paths dir folder fd stdin url uri endpoint host port name names user username "
+    "file files path paths dir folder fd stdin url uri endpoint port name names authentication "
     "size sizes len length bits bytes width count num min max minimum maximum limit range space "
     "type t format mode method algorithm algo scheme policy version timeout ttl expiry rate budget "
     "dist distribution pattern prefix order column col field index offset plugin pipeline manager "
@@ -89,8 +92,10 @@ constexpr std::string_view kAttributes =
 // These leave a name's meaning as it is: SESSION_ID, KEY_HEX.
 constexpr std::string_view kEncodings = "id value code hex b base str string data text";
 constexpr std::string_view kCounting = "max min num n nr number total avg count";
-constexpr std::string_view kSwitching =
-    "no fno mno use enable disable without skip ask prompt has have is need show allow ignore";
+// An option that starts with one of these takes no value: --no-password.
+constexpr std::string_view kSwitching = "no fno mno disable without skip ask prompt ignore";
+// A name that starts with one of these probably has the value yes or no: USE_PASSWORD.
+constexpr std::string_view kAsking = "use enable has have is need show allow";
 
 constexpr std::string_view kHarmlessWords =
     "true false yes no on off none null auto default all random sequential uniform zipf zipfian "
@@ -127,6 +132,7 @@ Secrecy secrecy_at(std::span<const std::string> words, size_t i, const Keyword& 
 
 // "2", a list of processors such as "0-3,8", or a key for sort such as "2,2nr".
 bool is_small_numbers(std::string_view value) {
+  if (std::ranges::all_of(value, is_digit)) return value.size() <= 2;
   for (size_t at = 0;; ++at) {
     const size_t letters = skip(value, at, is_digit);
     const size_t end = skip(value, letters, [](char c) { return is_in(c, "bdfghiMnRrV"); });
@@ -156,6 +162,7 @@ bool is_path(std::string_view value) {
 
 Secrecy secrecy_of(std::string_view name) {
   if (name.starts_with("-D")) name.remove_prefix(2);  // a macro, or a Java property
+  if (name.size() < 2) return Secrecy::kNone;
   // PWD is the shell's folder, but also ODBC's password.
   if (name == "PWD" || name == "OLDPWD") return Secrecy::kLikely;
   const std::vector<std::string> words = words_of_name(name);
@@ -165,8 +172,9 @@ Secrecy secrecy_of(std::string_view name) {
       highest = std::max(highest, secrecy_at(words, i, keyword));
     }
   }
-  if (highest == Secrecy::kCertain && is_one_of(words[0], kSwitching)) return Secrecy::kLikely;
-  return highest;
+  if (highest != Secrecy::kCertain) return highest;
+  const bool is_yes_or_no = is_one_of(words[0], kSwitching) || is_one_of(words[0], kAsking);
+  return is_yes_or_no ? Secrecy::kLikely : highest;
 }
 
 bool is_secret(Secrecy secrecy, std::string_view value) {

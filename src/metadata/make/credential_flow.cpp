@@ -28,7 +28,11 @@ CredentialFlow::CredentialFlow(const Makefile& makefile) {
       for (const std::string& line : rule.recipes) texts_.try_emplace({"", line});
     }
   }
-  for (auto& [key, mask] : texts_) mask = credentials::find_in_value(key.first, key.second);
+  constexpr size_t kMaxGrowth = 16;
+  for (auto& [key, mask] : texts_) {
+    mask = credentials::find_in_value(key.first, key.second);
+    bytes_left_ += kMaxGrowth * key.second.size();
+  }
   for (Text& text : texts_) search(text);
 }
 

@@ -53,7 +53,7 @@ class CredentialFlow {
   std::map<Key, credentials::Mask> texts_;
   std::unordered_map<std::string, Text*> definitions_;  // the first value of each variable
   std::set<std::string> carriers_;
-  size_t bytes_left_ = 16 << 20;  // for filling in
+  size_t bytes_left_ = 32 << 10;  // the allowance for filling in, which grows with the Makefile
 };
 
 }  // namespace footfall::make
