@@ -10,20 +10,21 @@
 namespace footfall {
 namespace {
 
-Environment filtered(std::vector<const char*> entries, EnvironmentPolicy policy) {
+Environment kept_variables(std::vector<const char*> entries, EnvironmentPolicy policy) {
   entries.push_back(nullptr);
   return filter_environment(entries.data(), policy);
 }
 
 TEST(Environment, MinimalKeepsOnlyWhatChangesARun) {
-  EXPECT_EQ(filtered({"OMP_NUM_THREADS=4", "LD_PRELOAD=/a.so", "LD_CLIENT=made-up", "OMP_KEY=1",
+  EXPECT_EQ(
+      kept_variables({"OMP_NUM_THREADS=4", "LD_PRELOAD=/a.so", "LD_CLIENT=made-up", "OMP_KEY=1",
                       "HOME=/made/up", "SLURM_JWT=made-up", "OMPI_ARGV=made-up", "SLURM_PROCID=3"},
                      EnvironmentPolicy::kMinimal),
-            (Environment{{"OMP_NUM_THREADS", "4"},
-                         {"LD_PRELOAD", "/a.so"},
-                         {"LD_CLIENT", "[hidden]"},
-                         {"OMP_KEY", "[hidden]"},
-                         {"SLURM_PROCID", "3"}}));
+      (Environment{{"OMP_NUM_THREADS", "4"},
+                   {"LD_PRELOAD", "/a.so"},
+                   {"LD_CLIENT", "[hidden]"},
+                   {"OMP_KEY", "[hidden]"},
+                   {"SLURM_PROCID", "3"}}));
 }
 
 TEST(Environment, SafeKeepsTheValuesOfHarmlessVariables) {
@@ -33,10 +34,10 @@ TEST(Environment, SafeKeepsTheValuesOfHarmlessVariables) {
         "I_MPI_PIN_DOMAIN=omp:compact", "CUDA_VISIBLE_DEVICES=0,1", "OMPI_MCA_btl=^openib",
         "SLURM_CPUS_PER_TASK=4",
         "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=0", "TMPDIR"}) {
-    EXPECT_EQ(filtered({entry}, EnvironmentPolicy::kSafe),
-              filtered({entry}, EnvironmentPolicy::kAll));
+    EXPECT_EQ(kept_variables({entry}, EnvironmentPolicy::kSafe),
+              kept_variables({entry}, EnvironmentPolicy::kAll));
   }
-  EXPECT_EQ(filtered({"CFLAGS=-O2 -DAPI_KEY=made-up"}, EnvironmentPolicy::kSafe)["CFLAGS"],
+  EXPECT_EQ(kept_variables({"CFLAGS=-O2 -DAPI_KEY=made-up"}, EnvironmentPolicy::kSafe)["CFLAGS"],
             "-O2 -DAPI_KEY=[hidden]");
 }
 
@@ -46,9 +47,10 @@ TEST(Environment, SafeKeepsOnlyTheNamesOfOtherVariables) {
         "SLURM_EXPORT_ENV", "OMPI_ARGV", "OMPI_MCA_orte_precondition_transports",
         "OMPI_MCA_btl_made_up_key", "NVIDIA_API_KEY", "MKL_LICENSE", "I_MPI_PIN_PASSWORD"}) {
     const std::string entry = name + "=12";
-    EXPECT_EQ(filtered({entry.c_str()}, EnvironmentPolicy::kSafe),
+    EXPECT_EQ(kept_variables({entry.c_str()}, EnvironmentPolicy::kSafe),
               (Environment{{name, "[hidden]"}}));
-    EXPECT_EQ(filtered({entry.c_str()}, EnvironmentPolicy::kAll), (Environment{{name, "12"}}));
+    EXPECT_EQ(kept_variables({entry.c_str()}, EnvironmentPolicy::kAll),
+              (Environment{{name, "12"}}));
   }
 }
 
