@@ -2,10 +2,15 @@
 
 import json
 import struct
+import subprocess
 import uuid
 
 BOOT = "00000000-0000-4000-8000-000000000001"
 START = 1_700_000_000 * 10**9
+
+
+def reads_ctf2():
+    return subprocess.run(["pkg-config", "--atleast-version=2.1", "babeltrace2"]).returncode == 0
 
 
 def declared(fields):

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from lttng_session import can_have_a_session, trace_calls
-from made_up_ctf import START, MadeUpTrace, MadeUpTrace2
+from made_up_ctf import START, MadeUpTrace, MadeUpTrace2, reads_ctf2
 
 SPLIT = ("on_cpu_ns", "runnable_ns", "blocked_ns")
 
@@ -54,10 +54,6 @@ def test_a_calls_time_is_split_by_the_kernels_events(timeline, options):
     assert inner["waits"] == [{"system_call": "read", "waker": "t8", "blocked_ns": 1000}]
     assert found["system_calls"] == [{"name": "read", "calls": 1, "timed_calls": 1, "total_ns": 1110, "max_ns": 1110}]
     assert [(one["tid"], one["latency_ns"], one["waker"]) for one in found["wakeups"]["worst"]] == [(7, 50, "t8")]
-
-
-def reads_ctf2():
-    return subprocess.run(["pkg-config", "--atleast-version=2.1", "babeltrace2"]).returncode == 0
 
 
 @pytest.mark.parametrize("options", [{}, {"order": ">"}, {"start": START + 4_240_000_000}])

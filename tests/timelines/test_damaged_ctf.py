@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from made_up_ctf import MadeUpTrace
+from made_up_ctf import MadeUpTrace, reads_ctf2
 
 PACKETS, TURNS = 6, 20
 TURN_NS = 1000
@@ -45,7 +45,7 @@ def overwrite(path, packet, offset, value):
 
 @pytest.mark.parametrize("packet", [0, 2, PACKETS - 1])
 @pytest.mark.parametrize("offset, value", [
-    (PACKET_SIZE, 1 << 63), (PACKET_SIZE, 0), (CONTENT_SIZE, 1 << 63), (CONTENT_SIZE, 8), (STREAM_ID, 9),
+    (PACKET_SIZE, 1 << 63), (PACKET_SIZE, 0), (CONTENT_SIZE, 1 << 63), (CONTENT_SIZE, 1 << 20), (STREAM_ID, 9),
     (EVENT_ID, 99), (EVENT_TIME, 1 << 50)])
 def test_a_damaged_packet_costs_only_its_own_time(footfall, timeline, packet, offset, value):
     folder = busy_cpus().write(footfall.folder / "kernel")
@@ -86,16 +86,17 @@ def test_a_last_event_that_never_ends_is_a_loss(footfall, timeline):
     assert timeline(folder).losses == {"damaged-record": 1}
 
 
-def test_a_stream_that_is_wholly_lost_leaves_every_wait_unknown(footfall, timeline):
+@pytest.mark.parametrize("name", ["channel_0", "channel_0_1"])
+def test_a_stream_that_is_wholly_lost_leaves_every_wait_unknown(footfall, timeline, name):
     folder = busy_cpus().write(footfall.folder / "kernel")
-    (folder / "channel_0").write_bytes(bytes(range(256)))
+    (folder / "channel_0").rename(folder / name).write_bytes(bytes(range(256)))
     found = timeline(folder)
     assert found.losses == {"skipped-file": 1}
     assert (found.threads[8]["on_cpu_ns"], found.threads[8]["blocked_ns"]) == (500 * TURNS * PACKETS, 0)
     events = json.loads(footfall("convert", folder, "--to", "chrome").stdout)["traceEvents"]
     assert [event["ts"] for event in events if event["name"].startswith("unknown")] == [0, 119.5]
     (folder / "channel_1").unlink()
-    assert f"{folder}/channel_0 cannot be read" in footfall("report", folder, status=1).stderr
+    assert f"{folder}/{name} cannot be read" in footfall("report", folder, status=1).stderr
 
 
 def test_a_damaged_index_costs_nothing(footfall, timeline):
@@ -110,7 +111,8 @@ def test_a_damaged_index_costs_nothing(footfall, timeline):
 def test_metadata_that_kills_the_library_is_named(footfall, timeline):
     kernel = busy_cpus()
     folder = kernel.write(footfall.folder / "kernel")
-    (folder / "metadata").write_text(kernel.metadata().replace("freq = 1000000000;", ""))
+    no_frequency = "freq = 0;" if reads_ctf2() else ""  # release 2.1 has a default
+    (folder / "metadata").write_text(kernel.metadata().replace("freq = 1000000000;", no_frequency))
     done = footfall("report", folder, status=1)
     assert f"{folder}/metadata cannot be read" in done.stderr and "Assertion" not in done.stderr
     assert timeline(folder, busy_cpus()).losses == {"skipped-file": 1}
@@ -161,10 +163,12 @@ def test_any_damage_gives_a_report_or_names_the_trace(footfall, seed):
     path = footfall.folder / "session" / name
     path.write_bytes(damage(path.read_bytes(), dice))
 
-    done = footfall("report", "--format", "json", "session")
+    (footfall.folder / "copies").mkdir()
+    done = footfall("report", "--format", "json", "session", env={"TMPDIR": footfall.folder / "copies"})
     report = json.loads(done.stdout)
     found = report["timeline"]
     assert all(line.startswith("footfall") for line in done.stderr.splitlines())
+    assert "copies" not in done.stderr and not os.listdir(footfall.folder / "copies")
     assert name == "ust/channel_0" or found["calls"] == PACKETS * TURNS
     # CTF has no checksums, so a fault may only change a value. None of these seeds leaves a valid but shorter stream.
     if found["events"] < 6 * PACKETS * TURNS:

@@ -30,9 +30,11 @@ struct Trial : Outcome {
 
 Trial try_folder(const std::string& folder) {
   std::optional<Extent> extent;
-  const Outcome outcome =
-      run_decoder({Request::Task::kCheck, {{"", {folder}}}},
-                  [&](Record, ByteReader& in) { unpack(in, extent.emplace()); });
+  Outcome outcome = run_decoder({Request::Task::kCheck, {{"", {folder}}}},
+                                [&](Record, ByteReader& in) { unpack(in, extent.emplace()); });
+  // The name of a temporary copy would only mislead.
+  if (outcome.problem.find(folder) != std::string::npos)
+    outcome.problem = "libbabeltrace2 refuses it";
   return {outcome, extent};
 }
 
@@ -114,11 +116,12 @@ bool note_holes(const std::vector<Span>& spans, Source& source) {
   return before.has_value();
 }
 
-// The file may be somebody's notes, or else a stream. LTTng and perf end a stream's name with the
-// number of its CPU.
+// The file may be somebody's notes, or else a stream. LTTng and perf name a stream NAME_CPU, and
+// LTTng names the pieces of one that it has split NAME_CPU_PIECE.
 void note_lost_file(const std::string& path, Source& source) {
-  const std::string_view name = base_name(path);
-  const std::optional<uint64_t> cpu = parse_count(name.substr(name.rfind('_') + 1));
+  const std::vector<std::string_view> words = split(base_name(path), '_');
+  std::optional<uint64_t> cpu = parse_count(words.back());
+  if (cpu && words.size() > 2) cpu = parse_count(words[words.size() - 2]).value_or(*cpu);
   if (cpu && *cpu < kNoCpu) {
     source.lost_cpus.push_back(*cpu);
   } else if (!packet_starts(path).empty()) {
