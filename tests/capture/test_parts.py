@@ -69,6 +69,41 @@ def test_only_function_goes_on_in_a_forked_child(footfall, program, name, mode):
     assert footfall.report("live.ffr", "--only-function", name).swept == 200
 
 
+@pytest.mark.parametrize("name, swept, warns", [("solve", 321, False), ("launch", 4000, True)])
+def test_only_function_takes_in_the_threads_that_it_starts(footfall, program, name, swept, warns):
+    threads = program("started_threads.c")
+    live = footfall.run("--only-function", name, "--", threads)
+    assert (live.swept, "went on after the function had returned" in live.stderr) == (swept, warns)
+    assert footfall.run("--", threads).swept == 6321
+    for jobs in (1, 3):
+        assert footfall.report("live.ffr", "--only-function", name, "--jobs", jobs).swept == swept
+
+
+def test_a_recorded_part_remembers_who_started_a_thread_before_it(footfall, program):
+    threads = program("started_threads.c", "-static")
+    footfall.run("--", threads)
+    start = footfall.report("live.ffr", "--only-function", "launch").memory["processes"][0]
+    whole = footfall.read("live.json").memory["processes"][0]
+    # The thread that launch() starts sweeps 4,000 lines, and 2,000 more are swept after it.
+    skip = whole["reads"] + whole["writes"] - 5000
+    assert start["writes"] > 4000
+    live = footfall.run("--skip", skip, "--only-function", "launch", "--", threads)
+    footfall.run("--skip", skip, "--", threads)
+    assert 1000 < live.swept < 3000
+    assert 1000 < footfall.report("live.ffr", "--only-function", "launch").swept < 3000
+
+
+@pytest.mark.parametrize("flags", [("-fopenmp",), ("-fopenmp", "-static")])
+def test_openmp_workers_count_in_the_regions_that_the_function_opens(footfall, program, flags):
+    command = ("--", program("started_threads.c", *flags), "openmp")
+    passive = {"OMP_WAIT_POLICY": "passive"}
+    live = footfall.run("--only-function", "starts_pool", *command, env=passive)
+    assert (live.swept, live.stderr) == (3 * 107, "")
+    footfall.run(*command, env=passive)
+    for name, swept in {"starts_pool": 3 * 107, "reuses_pool": 3 * 1007, "kernel": 9 * 7}.items():
+        assert footfall.report("live.ffr", "--only-function", name).swept == swept, name
+
+
 @pytest.mark.parametrize("options, words", [
     (("--only-function", "absent"), "no function named 'absent'"),
     (("--start-paused",), "never called footfall_recording_start"),

@@ -1,10 +1,9 @@
 #include "analysis/selection/execution_selector.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
-#include "model/call_stack.h"
+#include "analysis/selection/function_scope.h"
 
 namespace footfall {
 
@@ -58,10 +57,8 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
             image, parent != nullptr && parent->wants_records() ? parent->next_.get() : nullptr)),
         parts_(owner.selection_),
         wanted_(owner.selection_.pid.value_or(image.pid) == image.pid),
-        paused_(parent != nullptr ? parent->paused_ : owner.selection_.start_paused) {
-    if (parent != nullptr) inherited_ = *parent->thread_;
-    inherited_.is_stale = true;
-  }
+        paused_(parent != nullptr ? parent->paused_ : owner.selection_.start_paused),
+        scope_(owner.catalog_, owner.functions_, parent != nullptr ? &parent->scope_ : nullptr) {}
 
   void define(BlockId id, const Block& block) override {
     if (id >= blocks_.size()) {
@@ -70,7 +67,9 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
     }
     blocks_[id] = {StackEffect(block), block.record_words,
                    static_cast<uint8_t>(block.accesses.size()),
-                   owner_.functions_.matches(block.function)};
+                   owner_.functions_.matches(block.function),
+                   !owner_.selection_.functions.empty() &&
+                       opens_parallel_region(owner_.catalog_.function(block.function))};
     definitions_[id] = block;
     next_->define(id, block);
   }
@@ -80,7 +79,10 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
     const uint64_t* const end = record + records.size();
     while (record != end && wants_records()) {
       const Summary& block = entry_for(std::span(blocks_), record, end);
-      if (block.is_wanted_function) thread_->enter_scope();
+      if (block.is_wanted_function) {
+        thread_->enter_scope();
+        owner_.entered_too_deep_ |= thread_->scope_depth >= CallStack::kMaxDepth;
+      }
       if (is_let_through() && block.accesses >= parts_.remaining()) {
         record = execute_across_parts(record);
       } else {
@@ -94,6 +96,9 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
       source_counts_ = event.values[0] != 0;
       return;
     }
+    // A recording of this part must still tell from which function each thread was started.
+    if (wants_records() && thread_->is_stale && event.kind == EventKind::kThreadCreate)
+      next_->set_stack(thread_->stack.frames());
     if (wants_records() && thread_->is_stale && names_caller(event)) {
       const Frame caller = owner_.callers_.caller_of(event, thread_->stack.frames());
       next_->event({event.kind, event.values, event.text, &caller});
@@ -101,30 +106,20 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
                event.kind == EventKind::kThreadSwitch) {
       next_->event(event);
     }
-    if (event.kind == EventKind::kThreadSwitch) {
-      tid_ = static_cast<ThreadId>(event.values[0]);
-      thread_ = &threads_.try_emplace(tid_, std::exchange(inherited_, {})).first->second;
-    } else if (event.kind == EventKind::kThreadExit) {
-      thread_ = &inherited_;
-      threads_.erase(tid_);
-    } else if (event.kind == EventKind::kRecordingStart) {
+    if (event.kind == EventKind::kRecordingStart) {
       owner_.saw_start_marker_ = true;
       paused_ = false;
     } else if (event.kind == EventKind::kRecordingStop) {
       paused_ = owner_.selection_.start_paused;
     } else {
-      thread_->stack.follow(event);
-      thread_->leave_scope_if_returned();
+      scope_.follow(event);
+      thread_ = &scope_.running();
     }
   }
 
   void set_stack(std::span<const Frame> frames) override {
     thread_->is_stale = true;
-    if (std::ranges::equal(frames, thread_->stack.frames())) return;
-    thread_->stack.assign(frames);
-    const auto inside = std::ranges::find_if(
-        frames, [&](const Frame& frame) { return owner_.functions_.matches(frame.caller); });
-    thread_->scope_depth = inside == frames.end() ? kOutside : inside - frames.begin();
+    scope_.set_stack(frames);
   }
 
   void finish() override { next_->finish(); }
@@ -147,40 +142,34 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
   }
 
  private:
-  static constexpr size_t kOutside = SIZE_MAX;
+  using Thread = FunctionScope::Thread;
 
   struct Summary {
     StackEffect effect;
     uint16_t record_words = kUndefinedBlockWords;
     uint8_t accesses = 0;
     bool is_wanted_function = false;
+    bool opens_region = false;
   };
 
-  struct Thread {
-    CallStack stack;
-    size_t scope_depth = kOutside;  // the stack's depth when a wanted function began to run
-    bool is_stale = false;          // the next sink has missed some of its calls
-
-    bool in_scope() const { return scope_depth != kOutside; }
-    void enter_scope() { scope_depth = std::min(scope_depth, stack.depth()); }
-    void leave_scope_if_returned() {
-      if (stack.depth() < scope_depth) scope_depth = kOutside;
-    }
-  };
-
-  void follow(const StackEffect& effect, const uint64_t* record) {
-    if (!effect.moves) return;
+  void follow(const Summary& block, const uint64_t* record) {
     Thread& thread = *thread_;
+    if (block.opens_region) [[unlikely]] {
+      thread.enter_region();
+    }
+    if (!block.effect.moves) return;
     const size_t depth = thread.stack.depth();
-    thread.stack.follow(effect, record);
-    if (!thread.in_scope() || thread.stack.depth() >= thread.scope_depth) return;
-    thread.scope_depth = kOutside;
+    const bool was_in_scope = thread.in_scope();
+    thread.stack.follow(block.effect, record);
+    thread.leave_what_has_returned();
     // An ordinary return ends one frame.
-    owner_.left_by_switch_ |= effect.returns && depth - thread.stack.depth() > 1;
+    if (was_in_scope && !thread.counts())
+      owner_.left_by_switch_ |= block.effect.returns && depth - thread.stack.depth() > 1;
   }
 
   bool is_let_through() const {
-    return wanted_ && !paused_ && owner_.selection_.thread.value_or(tid_) == tid_;
+    const ThreadId running = scope_.running_id();
+    return wanted_ && !paused_ && owner_.selection_.thread.value_or(running) == running;
   }
 
   // Tells the next sink how to take the coming records. False if it is not to have them.
@@ -191,7 +180,9 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
     }
     if (std::exchange(thread_->is_stale, false)) next_->set_stack(thread_->stack.frames());
     const bool counts = source_counts_ && parts_.part() == Part::kCounted &&
-                        (owner_.selection_.functions.empty() || thread_->in_scope());
+                        (owner_.selection_.functions.empty() || thread_->counts());
+    if (counts && !owner_.saw_late_thread_)
+      owner_.saw_late_thread_ = scope_.has_outlived_function();
     if (std::exchange(next_counts_, counts) != counts) {
       next_->event({EventKind::kCounting, {counts ? 1U : 0U}});
     }
@@ -209,7 +200,7 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
       const Summary& block = entry_for(std::span(blocks_), record, end);
       if (accesses + block.accesses >= room || (block.is_wanted_function && !in_scope)) break;
       accesses += block.accesses;
-      follow(block.effect, record);
+      follow(block, record);
       record += block.record_words;
     }
     if (passes) next_->execute({begin, record});
@@ -236,7 +227,7 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
       first = end;
     }
     owner_.reached_limit_ |= parts_.part() == Part::kPastLimit;
-    follow(blocks_[id].effect, record);
+    follow(blocks_[id], record);
     return record + block.record_words;
   }
 
@@ -249,15 +240,14 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
   bool next_counts_ = true;
   std::vector<Summary> blocks_;
   std::vector<Block> definitions_;
-  std::map<ThreadId, Thread> threads_;
-  Thread inherited_;  // what the first thread starts from, after a fork
-  Thread* thread_ = &inherited_;
-  ThreadId tid_ = 0;
+  FunctionScope scope_;
+  Thread* thread_ = &scope_.running();
 };
 
 ExecutionSelector::ExecutionSelector(Selection selection, const Catalog& catalog,
                                      ExecutionConsumer& next)
     : selection_(std::move(selection)),
+      catalog_(catalog),
       functions_(catalog, selection_.functions),
       callers_(catalog),
       next_(next) {}
@@ -284,6 +274,17 @@ std::vector<Disappointment> ExecutionSelector::disappointments() const {
     all.push_back(
         {"--only-function: the function switched to another stack, as a coroutine does; what its "
          "callees did after being resumed is not counted"});
+  }
+  if (entered_too_deep_) {
+    all.push_back(
+        {"--only-function: the function was called over a million calls deep, where its return "
+         "cannot be seen; some of what its callers did afterwards is counted too"});
+  }
+  if (saw_late_thread_) {
+    all.push_back(
+        {"--only-function: a thread that the function started went on after the function had "
+         "returned, and is counted to its end; if it serves a pool, so is its work for other "
+         "code"});
   }
   return all;
 }

@@ -26,11 +26,14 @@ class ExecutionSelector : public ExecutionConsumer {
   class ImageSelector;
 
   Selection selection_;
+  const Catalog& catalog_;
   FunctionMatcher functions_;
   CallerFinder callers_;
   ExecutionConsumer& next_;
   bool saw_start_marker_ = false;
   bool left_by_switch_ = false;
+  bool entered_too_deep_ = false;
+  bool saw_late_thread_ = false;
   bool reached_limit_ = false;
 };
 

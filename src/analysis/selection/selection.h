@@ -21,7 +21,8 @@ struct Selection {
   std::optional<uint32_t> pid;
   std::optional<ThreadId> thread;
 
-  // Count only what these do, with their callees. Everything is still simulated.
+  // Count only what these do, with their callees and the threads that they start. Everything is
+  // still simulated.
   std::vector<std::string> functions;
 
   bool is_everything() const {
