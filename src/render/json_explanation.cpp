@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 
+#include "analysis/memory/process_sums.h"
 #include "render/json_tree.h"
 
 namespace footfall {
@@ -33,6 +34,8 @@ class ExplanationTree {
       out["caches"][i]["causes"] = causes_json(explanation_.whole.causes[i]);
     out["line_use"] = line_use_json(explanation_.whole);
     out["notes"] = explanation_.notes;
+    if (const std::optional<std::string> sums = note_on_sums(memory_))
+      out["notes"].push_back(*sums);
     out["findings"] = list(
         explanation_.findings, [this](auto& row) { return finding(row); }, top_);
     out["objects"] = list(
@@ -79,8 +82,35 @@ class ExplanationTree {
 
   Json finding(const Finding& found) const {
     Json row = on_object(found.place, found.object, {{"kind", name_of(found.kind)}});
-    row[found.kind == FindingKind::kFalseSharing ? "contended_writes" : "misses"] = found.weight;
+    const bool is_sharing = found.kind == FindingKind::kFalseSharing;
+    const std::string unit = is_sharing ? "contended_writes" : "misses";
+    row[unit] = found.weight;
     row["message"] = found.message;
+    row["process"] = found.process;
+    row["processes"] = found.processes;
+    row["summed_" + unit] = found.summed_weight;
+    row["objects"] = list(
+        found.objects, [this](size_t object) { return explanation_.objects[object].name; }, top_);
+    row["places"] = list(
+        found.parts,
+        [&](const Finding::Part& part) {
+          Json place = place_json(part.place);
+          place[is_sharing ? unit : "level_misses"] = part.count;
+          return place;
+        },
+        top_);
+    if (is_sharing) {
+      row["cache_lines"] = found.shared_lines;
+      row["threads"] = found.threads;
+      return row;
+    }
+    row["level"] = memory_.caches[found.level].shape.name;
+    row["level_misses"] = found.level_misses;
+    row["place_misses"] = found.place_misses;
+    row["process_misses"] = found.process_misses;
+    row["line_use"] = found.line_use ? Json(*found.line_use) : Json();
+    if (!found.strides.empty()) row["strides_bytes"] = found.strides;
+    if (found.kind == FindingKind::kCapacity) row["footprint_lines"] = found.footprint_lines;
     return row;
   }
 

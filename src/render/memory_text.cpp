@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/memory/process_sums.h"
 #include "base/text.h"
 #include "model/function_name.h"
 #include "render/counters.h"
@@ -24,15 +25,12 @@ std::string totals(const MemoryReport& memory, const TextStyle& style) {
   const Totals& all = memory.totals;
   std::string who = counted(memory.threads.size(), "thread");
   if (memory.processes.size() > 1) {
-    std::set<std::pair<uint32_t, uint32_t>>
-        pids;  // with the input, since two machines can have one
-    std::set<std::pair<uint32_t, ThreadId>> tids;  // a thread that execs has a row for each program
-    for (const ThreadReport& thread : memory.threads) {
-      pids.emplace(thread.input, thread.pid);
-      tids.emplace(thread.input, thread.tid);
-    }
-    who = counted(pids.size(), "process") +
-          (tids.size() > pids.size() ? ", " + counted(tids.size(), "thread") : "");
+    // A thread that execs has a row for each program.
+    std::set<std::pair<uint32_t, ThreadId>> tids;
+    for (const ThreadReport& thread : memory.threads) tids.emplace(thread.input, thread.tid);
+    who = processes_in_words(memory) + (memory.threads.size() > memory.processes.size()
+                                            ? ", " + counted(tids.size(), "thread")
+                                            : "");
   }
   const std::string instructions =
       memory.has_instructions ? short_count(all.instructions) + " instructions, " : "";
@@ -42,14 +40,48 @@ std::string totals(const MemoryReport& memory, const TextStyle& style) {
               style.width);
 }
 
-std::string findings(const std::vector<Finding>& all, const TextStyle& style) {
-  if (all.empty()) return "No findings: no one line or object stands out as a fault.\n";
+// Any other kind, a later release's too, may mean that accesses are missing.
+bool keeps_every_access(const Loss& loss) {
+  const auto kinds = split(
+      "bad-timestamp bad-value cut-addresses cut-stack ignored-flush merged-processes "
+      "unended-region unknown-field unmatched-marker unnamed-code",
+      ' ');
+  return loss.kind.starts_with("guessed-") || std::ranges::count(kinds, loss.kind) > 0;
+}
+
+// Why the accesses may not be all that the program was meant to make, as a clause.
+std::optional<std::string> why_cut_short(const Report& report) {
+  const auto loss = std::ranges::find_if_not(report.losses, keeps_every_access);
+  if (loss != report.losses.end())
+    return fmt::format("accesses may be missing ({})", printable(loss->kind));
+  const RunMetadata& metadata = report.metadata;
+  if (const int status = metadata.exit_status.value_or(0); status != 0)
+    return fmt::format("the program ended with status {}", status);
+  if (!metadata.crashes.empty()) return printable(metadata.crashes[0]);
+  return std::nullopt;
+}
+
+std::string no_findings(const Report& report) {
+  if (const std::optional<std::string> reason = why_cut_short(report)) {
+    return fmt::format("Nothing stands out so far, but this may not be the whole run: {}.",
+                       *reason);
+  }
+  if (!report.metadata.selection.empty())
+    return "Nothing stands out in this part of the run. The rest was not judged.";
+  return "No findings: no one line or object stands out as a fault.";
+}
+
+std::string findings(const Report& report, const std::vector<Finding>& all,
+                     const TextStyle& style) {
+  if (all.empty()) return wrap(no_findings(report), style.width);
   const size_t shown = std::min(all.size(), style.top.value_or(kFindingsShown));
   std::string out =
       bold(shown < all.size() ? fmt::format("Findings: the worst {} of {}", shown, all.size())
                               : "Findings",
            style) +
       "\n";
+  if (const std::optional<std::string> reason = why_cut_short(report))
+    out += wrap(fmt::format("This may not be the whole run: {}.", *reason), style.width);
   for (size_t i = 0; i < shown; ++i) {
     out += wrap(fmt::format("{}. [{}] {}", i + 1, name_of(all[i].kind), printable(all[i].message)),
                 style.width);
@@ -173,9 +205,10 @@ std::string memory_section(const Report& report, const MemoryReport& memory,
                            const TextStyle& style) {
   const std::optional<Explanation>& explanation = report.explanation;
   if (memory.totals.accesses() == 0) return "No accesses were counted.\n";
+  const std::optional<std::string> sums = note_on_sums(memory);
   std::string out =
-      totals(memory, style) + "\n" +
-      (explanation ? findings(explanation->findings, style) + "\n" : "") +
+      totals(memory, style) + (sums ? wrap(*sums, style.width) : "") + "\n" +
+      (explanation ? findings(report, explanation->findings, style) + "\n" : "") +
       caches(memory, explanation, style) + "\n" +
       (report.regions.empty() ? ""
                               : simulated_regions_table(report.regions, memory, style) + "\n") +

@@ -60,6 +60,11 @@ std::vector<std::string> notes_of(const Report& report) {
   for (const std::string& crash : report.metadata.crashes) notes.push_back(printable(crash));
   if (report.explanation)
     notes.insert(notes.end(), report.explanation->notes.begin(), report.explanation->notes.end());
+  if (report.estimate && report.estimate->sampled_images > 1) {
+    notes.emplace_back(
+        "The footprint and the miss curve are summed over several processes. Each starts with an "
+        "empty cache, so memory that they share counts once in each.");
+  }
   if (report.timeline)
     notes.insert(notes.end(), report.timeline->notes.begin(), report.timeline->notes.end());
   for (size_t i = 0; report.branches && i < report.branches->functions.size(); ++i) {

@@ -1,24 +1,37 @@
 // The parts that are words: findings, totals, and what is known of the run.
-import { type Cache, memorySection, type Section } from "./data";
+import { type Cache, memorySection, type Report, type Section } from "./data";
 import { hint, html } from "./dom";
 import { sourceLink } from "./source";
 import { type Column, table } from "./table";
 import { bytes, count, counted, exact, percent } from "./words";
 
+// The run may have been cut short, or have lost some of its accesses.
+const mayBeIncomplete = ({ losses, metadata }: Report): boolean =>
+  losses.length > 0 || Boolean(metadata.exit_status) || Boolean(metadata.crashes?.length);
+
+function noFindings(report: Report): string {
+  if (mayBeIncomplete(report)) return "Nothing stands out so far, but this may not be the whole run: see the warnings.";
+  if (report.metadata.selection.length > 0) return "Nothing stands out in this part of the run. The rest was not judged.";
+  return "No one line or object stands out as a fault.";
+}
+
 export const findings = memorySection("findings", "Findings", (memory, report) => {
   if (!memory.findings) return null;
-  if (memory.findings.length === 0) return [html("p", {}, "No one line or object stands out as a fault.")];
-  return [html("ol", { class: "findings" }, ...memory.findings.map((finding) => html("li", {},
+  if (memory.findings.length === 0) return [html("p", {}, noFindings(report))];
+  const caution = mayBeIncomplete(report) ? [hint("This may not be the whole run: see the warnings.")] : [];
+  return [...caution, html("ol", { class: "findings" }, ...memory.findings.map((finding) => html("li", {},
     html("span", { class: "kind" }, finding.kind), " ", finding.message, " ",
     sourceLink(report, finding.file, finding.line, "Show the source"))))];
 });
 
-export const caches = memorySection("caches", "Caches", (memory) => {
+export const caches = memorySection("caches", "Caches", (memory, report) => {
+  // The JSON's note on sums over processes is the only one that is not among the warnings.
+  const sums = (memory.notes ?? []).filter((note) => !report.notes.includes(note));
   const figures = [
     ...(memory.instructions ? [[count(memory.instructions), "instructions"]] : []),
     [count(memory.reads), "reads"],
     [count(memory.writes), "writes"],
-    [bytes(memory.footprint_lines * memory.line_size), "touched"],
+    [bytes(memory.footprint_lines * memory.line_size), memory.processes > 1 ? "touched, summed over processes" : "touched"],
     ...(memory.line_use ? [[percent(memory.line_use, 1), "of each fetched line used"]] : []),
     [exact(memory.threads), memory.processes > 1 ? `threads in ${memory.processes} programs` : "threads"],
   ];
@@ -40,6 +53,7 @@ export const caches = memorySection("caches", "Caches", (memory) => {
   return [
     html("div", { class: "figures" }, ...figures.map(([value, noun]) =>
       html("p", {}, html("b", {}, value), " ", value === "1" ? noun?.slice(0, -1) : noun))),
+    ...sums.map((note) => hint(note)),
     table("caches", columns, [...memory.caches, memory.tlb]),
   ];
 });

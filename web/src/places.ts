@@ -20,7 +20,8 @@ function objectDetails(row: ObjectRow, memory: Memory, report: Report): HTMLElem
   const level = memory.caches[0]?.name ?? "";
   const causes = Object.entries(row.causes).map(([name, { cold, capacity, conflict }]) =>
     `${name} misses: ${exact(cold)} cold, ${exact(capacity)} capacity, ${exact(conflict)} conflict`);
-  const sizes = row.allocations ? [`${counted(row.allocations, "allocation")}, ${bytes(row.bytes)} in all`] : [];
+  const whole = memory.processes > 1 ? "summed over the processes" : "in all";
+  const sizes = row.allocations ? [`${counted(row.allocations, "allocation")}, ${bytes(row.bytes)} ${whole}`] : [];
   return html("details", {}, html("summary", {}, row.name), html("ul", {},
     ...[...sizes, ...causes].map((text) => html("li", {}, text)),
     ...row.lines.map((user) => html("li", {}, linked(report, user),
@@ -34,8 +35,8 @@ export const objects = memorySection("objects", "Data", (memory, report) => {
   return [table<ObjectRow>("objects", [
     { title: "Object", value: (row) => row.name, show: (row) => objectDetails(row, memory, report) },
     { title: "Kind", value: (row) => row.kind },
-    size("Size", (row) => row.peak_bytes ?? row.bytes),
-    size("Touched", (row) => row.footprint_lines * memory.line_size),
+    size(memory.processes > 1 ? "Size in one process" : "Size", (row) => row.peak_bytes ?? row.bytes),
+    size(memory.processes > 1 ? "Touched, summed" : "Touched", (row) => row.footprint_lines * memory.line_size),
     lineUse, ...costColumns(memory),
   ], memory.objects)];
 });

@@ -100,7 +100,7 @@ export const workingSet = memorySection("working-set", "Working set", (memory) =
   const names = threads.map(({ tid, program, accesses }) => `${tid} of ${program}: ${count(accesses)} accesses`);
   const which = threads.length < memory.threads ? `Thread (the busiest ${threads.length})` : "Thread";
   return [
-    hint("How much memory the program uses at a time. Drag to zoom, or use +, - and the arrow keys; " +
+    hint("How much memory one thread uses at a time. Drag to zoom, or use +, - and the arrow keys; " +
       "the window shrinks with the view."),
     html("div", { class: "controls" },
       threads.length > 1 && choice(which, names, (index) => view.show(threads[index])),

@@ -18,9 +18,34 @@ Four& as_vector(Lanes& lanes) { return *reinterpret_cast<Four*>(lanes.data()); }
 
 }  // namespace
 
-struct CauseAnalysis::Image {
-  explicit Image(uint32_t line_bytes) : steps(line_bytes) {}
+void CauseCounts::Causes::add(const Causes& more) {
+  for (size_t i = 0; i < all.size(); ++i) {
+    all[i] += more.all[i];
+    cold[i] += more.cold[i];
+    conflict[i] += more.conflict[i];
+    sharp_conflict[i] += more.sharp_conflict[i];
+  }
+}
 
+struct CauseAnalysis::Image {
+  Image(uint32_t line_bytes, size_t level_groups)
+      : groups(level_groups), causes(groups), steps(line_bytes) {}
+
+  [[gnu::noinline]] uint32_t add_row(SiteId site) {
+    sites.push_back(site);
+    used_parts.push_back(0);
+    causes.resize(sites.size() * groups);
+    return rows[site] = sites.size() - 1;
+  }
+
+  // A site gets a row in these lists at its first miss. Row 0 takes what is not counted.
+  size_t groups;
+  ZeroedArray<uint32_t> rows;  // by site
+  std::vector<SiteId> sites{0};
+  std::vector<uint64_t> used_parts{0};
+  std::vector<CauseCounts::Causes> causes;  // one for each group of levels
+
+  ZeroedArray<ObjectCounts> objects;
   std::map<uint32_t, std::unique_ptr<LineCopies>> first_caches;  // by thread, or 0 for a shared one
   StepSampler steps;
   WriterLog writers;
@@ -71,13 +96,15 @@ void CauseAnalysis::fold(TouchParcel& parcel) {
     counts_.objects.resize(std::max<size_t>(counts_.objects.size(), objects_.back() + size_t{1}));
   }
   counts_.site_causes.resize(objects_.size() * groups_.size());
-  counts_.used_parts.resize(objects_.size() + 1);
+  counts_.used_parts.resize(objects_.size());
 
   for (const TouchParcel::Piece& piece : parcel.pieces) {
     if (piece.kind == TouchParcel::Kind::kMark) continue;
     std::unique_ptr<Image>& image = images_[piece.image];
-    if (!image) image = std::make_unique<Image>(config_.line_bytes);
+    if (!image) image = std::make_unique<Image>(config_.line_bytes, groups_.size());
     if (piece.kind == TouchParcel::Kind::kRun) {
+      image->rows.grow(objects_.size());
+      image->objects.grow(counts_.objects.size());
       add_run({*image, piece, parcel.run(piece), parcel.links(piece), parcel.details(piece),
                parcel.reuses(piece)});
     } else if (piece.kind == TouchParcel::Kind::kEndImage) {
@@ -122,7 +149,14 @@ inline void CauseAnalysis::list_misses(const Run& run) {
                  [&](size_t i) { event_room_[events++] = i; });
   events_ = {event_room_.data(), events};
   size_t misses = 0;
+  const SiteId* const sites = run.touches.sites.data();
+  const uint32_t* const rows = run.image.rows.data();
   for_each_loaded(events_.data(), events, [&](size_t, size_t i) {
+    uint32_t row = rows[sites[i]];
+    if (row == 0) [[unlikely]] {
+      row = run.image.add_row(sites[i]);
+    }
+    rows_[i] = row;
     miss_room_[misses] = i;
     misses += outcomes[i] != RunDetails::kTlbMiss ? 1 : 0;
   });
@@ -143,15 +177,15 @@ inline void CauseAnalysis::add_causes(const Run& run, size_t group) {
   const Four is_private = as_vector(levels.is_private);
   const uint32_t* const shared = run.reuses.distances;
   const uint32_t* const own = run.reuses.own_distances;
-  const SiteId* const sites = run.touches.sites.data();
   const uint8_t* const outcomes = run.details.outcomes;
-  CauseCounts::Causes* const all_causes = &counts_.site_causes[group];
+  CauseCounts::Causes* const all_causes = &run.image.causes[group];
   Lanes* const path_misses = &counts_.path_misses[group];
   for (const uint16_t i : events_) {
     const Four is_missed = as_vector(levels.is_missed[outcomes[i]]);
     Four distance = Four{} + int64_t{shared[i]};
     if (own != nullptr) distance = is_private != 0 ? Four{} + int64_t{own[i]} : distance;
-    CauseCounts::Causes& causes = all_causes[sites[i] * groups];
+    CauseCounts::Causes& causes = all_causes[rows_[i] * groups];
+    as_vector(causes.all) -= is_missed;
     as_vector(causes.cold) -= is_missed & (distance == int64_t{kColdDistance});
     as_vector(causes.conflict) -= is_missed & (distance < lines);
     as_vector(causes.sharp_conflict) -= is_missed & (distance + distance < lines);
@@ -181,7 +215,7 @@ inline void CauseAnalysis::follow_lines(const Run& run) {
 // Each part of a line is credited, when it is first used, to the site that fetched that copy.
 inline void CauseAnalysis::credit_line_use(const Run& run) {
   const RunLinks& links = run.links;
-  const auto credit = [credits = counts_.used_parts.data()](LineCopy& copy, uint64_t used) {
+  const auto credit = [credits = run.image.used_parts.data()](LineCopy& copy, uint64_t used) {
     credits[copy.fetcher] += std::popcount(used & ~copy.used_parts);
     copy.used_parts |= used;
   };
@@ -202,7 +236,7 @@ inline void CauseAnalysis::credit_line_use(const Run& run) {
     LineCopy& copy = *copies_[i];
     credit(copy, used_[links.previous[i]]);
     copy.used_parts = 0;
-    copy.fetcher = (run.touches.sites[i] + 1) & counted;
+    copy.fetcher = rows_[i] & counted;
   }
   for (size_t k = 0; k < links.firsts.size(); ++k)
     credit(*copies_[links.firsts[k]], used_[links.lasts[k] + 1]);
@@ -215,11 +249,11 @@ inline void CauseAnalysis::add_to_objects(const Run& run) {
   Column<uint8_t> is_far;
   std::fill_n(&is_far[count / 64 * 64], 64, 0);
   for (size_t i = 0; i < count; ++i)
-    is_far[i] = distances[i] >> CauseCounts::kLeastCurveBits != 0 ? 1 : 0;
-  for_each_above(is_far.data(), count, 0, [&, all = counts_.objects.data()](size_t i) {
+    is_far[i] = distances[i] >> ObjectCounts::kLeastCurveBits != 0 ? 1 : 0;
+  for_each_above(is_far.data(), count, 0, [&, all = run.image.objects.data()](size_t i) {
     const size_t octave =
         std::bit_width(distances[i] + uint64_t{distances[i] == kColdDistance}) - 1;
-    ++all[owners_[i + 1]].reuses[octave - CauseCounts::kLeastCurveBits];
+    ++all[owners_[i + 1]].reuses[octave - ObjectCounts::kLeastCurveBits];
   });
 
   for (const uint16_t i : misses_)
@@ -236,13 +270,46 @@ inline void CauseAnalysis::add_to_objects(const Run& run) {
   });
 }
 
-void CauseAnalysis::end_image(uint32_t number, Image& image) {
-  image.steps.merge_into(counts_.steps);
-  image.writers.collect(counts_.shared_lines);
-  for (const auto& slot : image.object_lines.slots()) {
-    if (slot.value != 0)
-      counts_.objects[slot.key % kMaxObjects].footprint_lines += std::popcount(slot.value);
+// Adds an image's sites to the run's counts, and returns those that have missed.
+std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image) {
+  std::map<SiteId, Steps> steps = image.steps.finish(catalog_);
+  counts_.steps.resize(objects_.size());
+  for (const auto& [site, sample] : steps)
+    counts_.steps[site] = std::max(counts_.steps[site], sample);
+
+  std::vector<SiteCounts> sites;
+  for (size_t row = 1; row < image.sites.size(); ++row) {
+    const SiteId site = image.sites[row];
+    const CauseCounts::Causes* const causes = &image.causes[row * image.groups];
+    for (size_t group = 0; group < image.groups; ++group)
+      counts_.site_causes[site * image.groups + group].add(causes[group]);
+    counts_.used_parts[site] += image.used_parts[row];
+    if (causes->all[0] == 0) continue;
+    sites.push_back({site, {}, image.used_parts[row], steps[site]});
+    for (size_t i = 0; i < config_.caches.size(); ++i)
+      sites.back().levels.push_back(causes[i / 4].level(i % 4));
   }
+  return sites;
+}
+
+void CauseAnalysis::end_image(uint32_t number, Image& image) {
+  std::vector<ObjectId> touched;
+  for (const auto& slot : image.object_lines.slots()) {
+    if (slot.value == 0) continue;
+    uint64_t& lines = image.objects[slot.key % kMaxObjects].footprint_lines;
+    if (lines == 0) touched.push_back(slot.key % kMaxObjects);
+    lines += std::popcount(slot.value);
+  }
+  for (const ObjectId object : touched) counts_.objects[object].add(image.objects[object]);
+
+  ProcessCounts process{number};
+  keep_busy_sites(add_up_sites(image), catalog_, process);
+  for (const SiteCounts& site : process.sites)
+    process.objects[objects_[site.site]] = image.objects[objects_[site.site]];
+  image.writers.collect(process.shared_lines);
+  if (!process.sites.empty() || !process.shared_lines.empty())
+    counts_.processes.push_back(std::move(process));
+
   if (image.touches == 0 ||
       std::pair(image.touches, counts_.heat_image) < std::pair(counts_.heat_touches, number))
     return;

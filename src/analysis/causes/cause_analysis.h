@@ -4,8 +4,7 @@
 
 #include "analysis/causes/heat_map.h"
 #include "analysis/causes/line_copies.h"
-#include "analysis/causes/sharing.h"
-#include "analysis/causes/steps.h"
+#include "analysis/causes/process_counts.h"
 #include "analysis/memory/config.h"
 #include "analysis/memory/flat_map.h"
 
@@ -13,30 +12,27 @@ namespace footfall {
 
 // What the cause analysis has found, once every image has ended. Lists by id may stop short.
 struct CauseCounts {
-  // Each object's miss curve starts at 2^kLeastCurveBits lines; shorter reuses are nine in ten.
-  static constexpr unsigned kLeastCurveBits = 8;
-
-  struct Object {
-    uint64_t footprint_lines = 0;
-    std::array<uint64_t, 33 - kLeastCurveBits>
-        reuses{};  // by the octave of their distance; cold last
-  };
-
   // Four levels, one in each lane. After the last cache comes the TLB.
   struct alignas(32) Lanes : std::array<uint64_t, 4> {};
   struct Causes {
+    Lanes all{};
     Lanes cold{};
     Lanes conflict{};
     Lanes sharp_conflict{};  // those that an ideal cache of half the size would not have had
+
+    void add(const Causes& more);
+    LevelMisses level(size_t lane) const {
+      return {all[lane], cold[lane], conflict[lane], sharp_conflict[lane]};
+    }
   };
 
   size_t groups = 0;  // of four levels, for each site or path
   std::vector<Causes> site_causes;
   std::vector<Lanes> path_misses;
   std::vector<uint64_t> used_parts;  // by site: of the lines that it fetched
-  std::vector<Steps> steps;
-  std::vector<Object> objects;
-  std::vector<LineWriter> shared_lines;
+  std::vector<Steps> steps;          // by site: the largest sample that any image has
+  std::vector<ObjectCounts> objects;
+  std::vector<ProcessCounts> processes;  // those that may have a fault, in no order
   HeatGrid heat;
   uint32_t heat_image = 0;
   uint64_t heat_touches = 0;
@@ -67,6 +63,7 @@ class CauseAnalysis {
   void follow_lines(const Run& run);
   void credit_line_use(const Run& run);
   void add_to_objects(const Run& run);
+  std::vector<SiteCounts> add_up_sites(const Image& image);
   void end_image(uint32_t number, Image& image);
 
   MemoryConfig config_;
@@ -82,6 +79,8 @@ class CauseAnalysis {
   std::span<const uint16_t> misses_;
   Column<uint16_t> event_room_{};
   Column<uint16_t> miss_room_{};
+  // for each of those touches, its site's row in the image's counts;
+  Column<uint32_t> rows_{};
   Column<LineCopy*> copies_{};
   // for each touch, the one before it on the same copy of its line, plus 1;
   Column<uint16_t> earlier_{};

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <string_view>
 
 #include "analysis/causes/call_paths.h"
 #include "analysis/causes/findings.h"
+#include "analysis/causes/wording.h"
 #include "base/text.h"
 #include "model/function_name.h"
 #include "model/runtime_code.h"
@@ -29,22 +32,20 @@ std::string name_for_people(const ObjectName& object) {
   return fmt::format("{} ({}:{})", brief_name(object.name), base_name(object.file), object.line);
 }
 
-std::vector<CurvePoint> curve_of(const CauseCounts::Object& object) {
+std::vector<CurvePoint> curve_of(const ObjectCounts& object) {
   std::vector<CurvePoint> curve;
   uint64_t misses = std::accumulate(object.reuses.begin(), object.reuses.end(), uint64_t{0});
   for (size_t octave = 0; curve.empty() || curve.back().misses > object.reuses.back(); ++octave) {
-    curve.push_back({uint64_t{1} << (octave + CauseCounts::kLeastCurveBits), misses});
+    curve.push_back({uint64_t{1} << (octave + ObjectCounts::kLeastCurveBits), misses});
     misses -= object.reuses[octave];
   }
   return curve;
 }
 
-struct Cell {
-  SiteId site;
-  uint64_t accesses;
-  uint64_t tlb_misses;
-  uint64_t used_parts;
-  std::vector<LevelMisses> levels;
+// A site's counts, summed over the processes.
+struct Cell : SiteCounts {
+  uint64_t accesses = 0;
+  uint64_t tlb_misses = 0;
 };
 
 std::vector<Cell> cells_of(const AccessCounts& accesses, const CacheCounts& caches,
@@ -52,16 +53,11 @@ std::vector<Cell> cells_of(const AccessCounts& accesses, const CacheCounts& cach
   std::vector<Cell> cells;
   for (SiteId site = 0; site < accesses.sites.size(); ++site) {
     if (accesses.sites[site].accesses == 0) continue;
-    Cell& cell = cells.emplace_back(Cell{site,
+    Cell& cell = cells.emplace_back(Cell{{site, {}, counts.used_parts[site], counts.steps[site]},
                                          accesses.sites[site].accesses,
-                                         caches.tlb.by_site[site],
-                                         counts.used_parts[site + 1],
-                                         {}});
-    for (size_t i = 0; i < caches.levels.size(); ++i) {
-      const CauseCounts::Causes& causes = counts.site_causes[site * counts.groups + i / 4];
-      cell.levels.push_back({caches.levels[i].by_site[site], causes.cold[i % 4],
-                             causes.conflict[i % 4], causes.sharp_conflict[i % 4]});
-    }
+                                         caches.tlb.by_site[site]});
+    for (size_t i = 0; i < caches.levels.size(); ++i)
+      cell.levels.push_back(counts.site_causes[site * counts.groups + i / 4].level(i % 4));
   }
   return cells;
 }
@@ -104,14 +100,11 @@ class Explainer {
 
   Explanation explain() {
     add_objects();
-    std::vector<Evidence> evidence = gather_evidence();
-    for (const Evidence& cell : evidence) {
-      if (is_hot(cell.caused.cost)) out_.hot_instructions.push_back(cell);
-    }
-    add_sharing();
+    pool_dependences();
+    add_hot_instructions();
+    add_findings();
     add_heat_map();
     explain_calls(catalog_, context_.calls, counts_, memory_.caches.size(), out_);
-    out_.findings = find_faults(memory_, out_, evidence);
     return std::move(out_);
   }
 
@@ -195,57 +188,109 @@ class Explainer {
     return is_much(cost.reads + cost.writes, memory_.totals.accesses());
   }
 
-  std::vector<Evidence> gather_evidence() const {
-    std::vector<Evidence> all;
-    for (const Cell& cell : cells_) {
-      if (cell.levels[0].all < kLeastHotCount &&
-          cell.accesses < std::max(kLeastHotCount, memory_.totals.accesses() / kLeastHotShare))
-        continue;
-      Tally tally;
-      tally.add(cell);
-      const Site& site = catalog_.site(cell.site);
-      const Steps steps = cell.site < counts_.steps.size() ? counts_.steps[cell.site] : Steps{};
-      Evidence& evidence = all.emplace_back();
-      evidence.place = place_of(cell.site);
-      evidence.operand = {site.instruction_address, site.size};
-      evidence.object = object_rows_.at(site.object);
-      evidence.caused = finished(tally);
-      evidence.levels = cell.levels;
-      const uint32_t parts_each = std::max(site.size >> part_shift(memory_.line_bytes), 1U);
-      evidence.fetched_share =
-          std::popcount(steps.parts) * parts_each / static_cast<double>(line_parts_);
-      // With no address, a site is all the instructions of a trace together.
-      if (evidence.place.offset == 0) continue;
-      evidence.steps = steps;
-      evidence.access_bytes = site.size;
-      const auto dependence = context_.dependences.find(site.instruction_address);
-      if (dependence != context_.dependences.end()) evidence.dependence = dependence->second;
+  void pool_dependences() {
+    for (const auto& [instruction, more] : context_.dependences) {
+      Dependence& sums =
+          dependences_[{instruction.second, catalog_.function(instruction.first).module}];
+      sums.samples += more.samples;
+      sums.chained += more.chained;
     }
+  }
+
+  Evidence evidence_of(const Cell& cell) const {
+    Tally tally;
+    tally.add(cell);
+    const Site& site = catalog_.site(cell.site);
+    Evidence evidence;
+    evidence.place = place_of(cell.site);
+    evidence.operand = {site.instruction_address, site.size};
+    evidence.is_write = is_write(cell.site);
+    evidence.object = object_rows_.at(site.object);
+    evidence.caused = finished(tally);
+    evidence.levels = cell.levels;
+    evidence.place_misses = cell.place_misses;
+    const uint32_t parts_each = std::max(site.size >> part_shift(memory_.line_bytes), 1U);
+    evidence.fetched_share =
+        std::popcount(cell.steps.parts) * parts_each / static_cast<double>(line_parts_);
+    // With no address, a site is all the instructions of a trace together.
+    if (evidence.place.offset == 0) return evidence;
+    evidence.steps = cell.steps;
+    evidence.access_bytes = site.size;
+    const auto dependence = dependences_.find({site.instruction_address, evidence.place.module});
+    if (dependence != dependences_.end()) evidence.dependence = dependence->second;
+    return evidence;
+  }
+
+  void classify_and_sort(std::vector<Evidence>& all) const {
     classify(all, memory_.line_bytes);
     sort_by_cost(
         all, [](const Evidence& cell) -> const Cost& { return cell.caused.cost; },
         [](const Evidence& cell) {
-          return std::tie(cell.place, cell.object, cell.caused.cost.writes, cell.operand);
+          return std::tie(cell.place, cell.object, cell.is_write, cell.operand);
         });
-    return all;
   }
 
-  void add_sharing() {
-    if (counts_.shared_lines.empty()) return;
+  void add_hot_instructions() {
+    std::vector<Evidence> all;
+    for (const Cell& cell : cells_) {
+      if (cell.levels[0].all >= kLeastHotCount ||
+          cell.accesses >= std::max(kLeastHotCount, memory_.totals.accesses() / kLeastHotShare))
+        all.push_back(evidence_of(cell));
+    }
+    classify_and_sort(all);
+    for (const Evidence& cell : all) {
+      if (is_hot(cell.caused.cost)) out_.hot_instructions.push_back(cell);
+    }
+  }
+
+  // By call path: whether it is inside an OpenMP parallel region.
+  std::vector<bool> paths_in_teams() const {
     std::vector<bool> in_team;
+    if (std::ranges::all_of(counts_.processes,
+                            [](const ProcessCounts& one) { return one.shared_lines.empty(); }))
+      return in_team;
     for (const CallTree::Node& node : context_.calls.nodes) {
       in_team.push_back(!in_team.empty() &&
                         (in_team[node.parent] || is_of_openmp(catalog_.function(node.function))));
     }
-    for (const auto& [site, contention] :
-         judge_sharing(counts_.shared_lines, context_.stints, in_team)) {
-      out_.sharing.push_back({place_of(site), object_rows_.at(catalog_.site(site).object),
-                              contention.writes, contention.lines, contention.threads});
+    return in_team;
+  }
+
+  // Also sums the table of false sharing, since that too is judged in each process.
+  void add_findings() {
+    std::vector<size_t> process_rows(images_.size());
+    for (size_t i = 0; i < memory_.processes.size(); ++i)
+      process_rows[memory_.processes[i].image_index] = i;
+    const std::vector<bool> in_team = paths_in_teams();
+    std::map<SiteId, SharingReport> sharing;
+    FaultList faults(memory_, out_.objects);
+    for (const ProcessCounts& counts : counts_.processes) {
+      ProcessEvidence process{process_rows[counts.image], counts.misses, {}, {}, {}};
+      for (const SiteCounts& site : counts.sites) process.cells.push_back(evidence_of({site}));
+      classify_and_sort(process.cells);
+      for (const auto& [id, object] : counts.objects)
+        process.objects[object_rows_.at(id)] = {object.footprint_lines, curve_of(object)};
+      for (auto& [site, contention] :
+           judge_sharing(counts.shared_lines, context_.stints, in_team)) {
+        SharingReport& row = sharing[site];
+        row = {place_of(site), object_rows_.at(catalog_.site(site).object),
+               row.contended_writes + contention.writes, row.lines + contention.lines.size(),
+               std::max(row.threads, contention.threads)};
+        process.sharing.push_back({row.place, row.object, std::move(contention)});
+      }
+      faults.add(process);
     }
+
+    for (auto& [site, row] : sharing) out_.sharing.push_back(std::move(row));
     std::ranges::sort(out_.sharing, [](const SharingReport& a, const SharingReport& b) {
       return std::tie(b.contended_writes, a.place, a.object, a.lines, a.threads) <
              std::tie(a.contended_writes, b.place, b.object, b.lines, b.threads);
     });
+    const OwnCallers callers(catalog_, context_.calls, counts_);
+    for (Fault& fault : faults.take()) {
+      fault.message = describe(fault, memory_, out_.objects, callers);
+      out_.findings.push_back(fault);
+    }
   }
 
   void add_heat_map() {
@@ -278,6 +323,8 @@ class Explainer {
   uint32_t line_parts_;
   bool has_sizes_;
   std::map<ObjectId, size_t> object_rows_;
+  std::map<std::pair<uint64_t, std::string_view>, Dependence>
+      dependences_;  // by address and module
   Explanation out_;
 };
 

@@ -73,12 +73,39 @@ constexpr std::string_view name_of(FindingKind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
+// Its figures are those of one process: of all that have the fault, the one where it weighs most.
 struct Finding {
+  // A source line, or an instruction that has none.
+  struct Part {
+    CodePlace place;
+    uint64_t count = 0;  // its part of `level_misses`, or of the contended writes
+  };
+
   FindingKind kind{};
-  CodePlace place;
-  size_t object = 0;
+  CodePlace place{};    // that of the first part
+  size_t object = 0;    // the first of `objects`
   uint64_t weight = 0;  // misses, summed over the levels; or contended writes
-  std::string message;
+  std::string message{};
+  std::vector<Part> parts{};      // the largest first
+  std::vector<size_t> objects{};  // likewise
+
+  size_t process = 0;          // its index in the memory report
+  uint64_t processes = 1;      // how many have the fault
+  uint64_t summed_weight = 0;  // over those
+
+  // For all kinds but false sharing: the cache level that the message speaks of, and the misses
+  // there of the fault, of its places for any reason, and of the whole process.
+  size_t level = 0;
+  uint64_t level_misses = 0;
+  uint64_t place_misses = 0;
+  uint64_t process_misses = 0;
+  std::vector<uint64_t> strides{};   // ascending; none unless every part of it is strided
+  std::optional<double> line_use{};  // of the lines that its instructions fetch
+  uint64_t footprint_lines = 0;      // of the object, for kCapacity
+
+  // For false sharing.
+  uint64_t shared_lines = 0;
+  uint64_t threads = 0;  // the most on one line
 };
 
 struct SharingReport {

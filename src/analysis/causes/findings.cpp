@@ -3,11 +3,9 @@
 #include "analysis/causes/findings.h"
 
 #include <algorithm>
-#include <map>
-#include <numeric>
-#include <set>
+#include <cstdlib>
 
-#include "analysis/causes/wording.h"
+#include "analysis/causes/fault_figures.h"
 #include "model/runtime_code.h"
 
 namespace footfall {
@@ -16,9 +14,10 @@ namespace {
 
 using enum FindingKind;
 
-constexpr uint64_t kLeastCount = 5000;
+// Every process has some thousands of cold misses, and a forked child has its parent's again.
+constexpr uint64_t kColdMissesForOne = 10;
 constexpr double kLeastShareOfMisses = 0.03;
-constexpr double kLeastFirstLevelRate = 0.002;  // misses for each access of the whole run
+constexpr double kLeastFirstLevelRate = 0.002;  // misses for each access of the process
 constexpr double kLeastDeeperRate = 0.0003;
 constexpr double kLeastShareOfWrites = 0.005;
 constexpr double kMostLowLineUse = 0.35;
@@ -40,52 +39,46 @@ Key key_of(FindingKind kind, const Evidence& cell) {
 
 class Finder {
  public:
-  Finder(const MemoryReport& memory, const Explanation& explanation)
-      : memory_(memory), explanation_(explanation) {}
+  Finder(const MemoryReport& memory, const std::vector<ObjectReport>& objects,
+         const ProcessEvidence& process)
+      : memory_(memory),
+        objects_(objects),
+        process_(process),
+        totals_(memory.processes[process.process].totals) {}
 
   void add(const Evidence& cell) {
     // No change to the program's code would mend these.
     if (is_dynamic_loader(cell.place.module) ||
-        explanation_.objects[cell.object].identity.name == kAllocatorsOwn)
+        objects_[cell.object].identity.name == kAllocatorsOwn)
       return;
     const std::optional<FindingKind> walk = fault_of_walk(cell);
     const std::optional<size_t> colliding = colliding_level(cell);
     if (colliding == 0U || (colliding && !walk)) {
-      note(kConflictMisses, cell, [](const LevelMisses& level) { return level.conflict; });
+      note(kConflictMisses, cell, Blame::kConflicts);
       // A walk down the columns of a matrix is the cause of its own conflicts, and has its own
       // cure.
       if (walk == kLargeStride && cell.fetched_share >= 0.5) {
-        note(kLargeStride, cell, [](const LevelMisses& level) { return level.conflict; });
+        note(kLargeStride, cell, Blame::kConflicts);
       }
     } else if (walk) {
       // Another order fetches each line at least once too. Only packing the data saves cold misses.
       const bool packs = walk != kPointerChasing && !comes_back(cell);
-      note(*walk, cell,
-           [=](const LevelMisses& level) { return level.all - (packs ? 0 : level.cold); });
+      note(*walk, cell, packs ? Blame::kAll : Blame::kAllButCold);
     } else {
-      note(kCapacity, cell,
-           [](const LevelMisses& level) { return level.all - level.cold - level.conflict; });
+      note(kCapacity, cell, Blame::kCapacity);
     }
   }
 
-  std::vector<Finding> finish() {
-    std::vector<Finding> findings;
-    add_false_sharing(findings);
+  std::vector<Fault> finish() {
+    std::vector<Fault> faults = false_sharing();
     // Threads that deal out neighbouring items each take long steps, and have the one cure.
-    for (const Finding& sharing : findings) faults_.erase({kLowLineUse, loop_of(sharing.place), 0});
-    for (auto& [key, fault] : faults_) {
-      const std::optional<size_t> level = deepest_level_that_matters(fault);
-      if (!level || is_part_of_large_stride(key, fault)) continue;
-      fault.level = *level;
-      findings.push_back({fault.kind, fault.worst->place, fault.worst->object,
-                          std::accumulate(fault.misses.begin(), fault.misses.end(), uint64_t{0}),
-                          describe(fault, memory_, explanation_)});
+    for (const Fault& sharing : faults) suspects_.erase({kLowLineUse, loop_of(sharing.place), 0});
+    for (const auto& [key, suspect] : suspects_) {
+      const std::optional<size_t> level = deepest_level_that_matters(suspect);
+      if (level && !is_part_of_large_stride(key, suspect))
+        faults.push_back(measure_fault(suspect, *level, process_, memory_));
     }
-    std::ranges::sort(findings, [](const Finding& a, const Finding& b) {
-      return std::tie(b.weight, a.kind, a.place, a.object) <
-             std::tie(a.weight, b.kind, b.place, b.object);
-    });
-    return findings;
+    return faults;
   }
 
  private:
@@ -106,10 +99,10 @@ class Finder {
   }
 
   // A walk down a column also walks the table of the rows, and has the one cure.
-  bool is_part_of_large_stride(const Key& key, const Fault& fault) const {
-    const auto column = faults_.find({kLargeStride, std::get<1>(key), std::get<2>(key)});
-    return fault.kind == kLowLineUse && column != faults_.end() &&
-           column->second.misses[0] >= fault.misses[0];
+  bool is_part_of_large_stride(const Key& key, const Suspect& suspect) const {
+    const auto column = suspects_.find({kLargeStride, std::get<1>(key), std::get<2>(key)});
+    return suspect.kind == kLowLineUse && column != suspects_.end() &&
+           column->second.misses(0) >= suspect.misses(0);
   }
 
   // Data about the size of a cache has some conflicts however it is laid out, and those are no
@@ -125,71 +118,91 @@ class Finder {
     return std::nullopt;
   }
 
-  template <class Count>
-  void note(FindingKind kind, const Evidence& cell, Count count) {
-    Fault& fault = faults_[key_of(kind, cell)];
-    uint64_t share = 0;
-    for (const LevelMisses& level : cell.levels) share += count(level);
-    if (fault.worst == nullptr || share > fault.worst_share) {
-      fault.kind = kind;
-      fault.worst = &cell;
-      fault.worst_share = share;
-    }
-    fault.objects.insert(cell.object);
-    fault.misses.resize(cell.levels.size());
-    fault.all_misses.resize(cell.levels.size());
-    for (size_t i = 0; i < cell.levels.size(); ++i) {
-      fault.misses[i] += count(cell.levels[i]);
-      fault.all_misses[i] += cell.levels[i].all;
-    }
+  void note(FindingKind kind, const Evidence& cell, Blame blame) {
+    Suspect& suspect = suspects_[key_of(kind, cell)];
+    suspect.kind = kind;
+    suspect.cells.push_back({&cell, blame});
   }
 
-  std::optional<size_t> deepest_level_that_matters(const Fault& fault) const {
-    for (size_t level = fault.misses.size(); level-- > 0;) {
-      const uint64_t misses = fault.misses[level];
+  std::optional<size_t> deepest_level_that_matters(const Suspect& suspect) const {
+    const size_t levels = process_.misses.size();
+    for (size_t level = levels; level-- > 0;) {
+      const uint64_t misses = suspect.misses(level);
+      uint64_t all = 0;
+      uint64_t cold = 0;
+      for (const auto& [cell, blame] : suspect.cells) {
+        all += cell->levels[level].all;
+        cold += blame == Blame::kAll ? cell->levels[level].cold : 0;
+      }
       // Nearly every program has more data than its first cache holds.
-      if (fault.kind == kCapacity && ((level == 0 && fault.misses.size() > 1) ||
-                                      !is_at_least(misses, 0.4, fault.all_misses[level])))
+      if (suspect.kind == kCapacity &&
+          ((level == 0 && levels > 1) || !is_at_least(misses, 0.4, all)))
         continue;
-      if (misses >= kLeastCount &&
-          is_at_least(misses, kLeastShareOfMisses, memory_.caches[level].misses()) &&
+      if (misses - cold + cold / kColdMissesForOne >= kLeastForFinding &&
+          is_at_least(misses, kLeastShareOfMisses, process_.misses[level]) &&
           is_at_least(misses, level == 0 ? kLeastFirstLevelRate : kLeastDeeperRate,
-                      memory_.totals.accesses())) {
+                      totals_.accesses())) {
         return level;
       }
     }
     return std::nullopt;
   }
 
-  // One for each object, at the place with the most contended writes.
-  void add_false_sharing(std::vector<Finding>& findings) const {
-    std::map<size_t, SharingReport> by_object;
-    for (const SharingReport& row : explanation_.sharing) {
-      if (is_runtime_library(row.place.module)) continue;
-      const auto [found, is_new] = by_object.try_emplace(row.object, row);
-      if (!is_new) found->second.contended_writes += row.contended_writes;
+  // One for each object.
+  std::vector<Fault> false_sharing() const {
+    std::map<size_t, std::vector<const ProcessEvidence::SharedSite*>> by_object;
+    for (const ProcessEvidence::SharedSite& site : process_.sharing) {
+      if (!is_runtime_library(site.place.module)) by_object[site.object].push_back(&site);
     }
-    for (const auto& [object, row] : by_object) {
-      if (row.contended_writes < kLeastCount ||
-          !is_at_least(row.contended_writes, kLeastShareOfWrites, memory_.totals.writes))
-        continue;
-      findings.push_back({kFalseSharing, row.place, object, row.contended_writes,
-                          describe(row, memory_, explanation_)});
+    std::vector<Fault> faults;
+    for (const auto& [object, sites] : by_object) {
+      Fault fault = measure_sharing(sites);
+      if (fault.weight >= kLeastForFinding &&
+          is_at_least(fault.weight, kLeastShareOfWrites, totals_.writes))
+        faults.push_back(std::move(fault));
     }
+    return faults;
   }
 
   const MemoryReport& memory_;
-  const Explanation& explanation_;
-  std::map<Key, Fault> faults_;
+  const std::vector<ObjectReport>& objects_;
+  const ProcessEvidence& process_;
+  const Totals& totals_;
+  std::map<Key, Suspect> suspects_;
 };
+
+// The code that a fault must be in to be the same one in another process.
+CodePlace code_of(const Fault& fault) {
+  if (fault.kind == kCapacity || fault.kind == kFalseSharing)
+    return {"", fault.place.module, "", 0, 0};
+  return loop_of(fault.place);
+}
 
 }  // namespace
 
-std::vector<Finding> find_faults(const MemoryReport& memory, const Explanation& explanation,
-                                 const std::vector<Evidence>& cells) {
-  Finder finder(memory, explanation);
-  for (const Evidence& cell : cells) finder.add(cell);
-  return finder.finish();
+void FaultList::add(const ProcessEvidence& process) {
+  Finder finder(memory_, objects_, process);
+  for (const Evidence& cell : process.cells) finder.add(cell);
+  for (Fault& fault : finder.finish()) {
+    fault.process = process.process;
+    fault.summed_weight = fault.weight;
+    const auto [found, is_new] = faults_.try_emplace(
+        {fault.kind, code_of(fault), {fault.objects.begin(), fault.objects.end()}}, fault);
+    if (is_new) continue;
+    Fault& kept = found->second;
+    fault.processes = ++kept.processes;
+    fault.summed_weight = kept.summed_weight += fault.weight;
+    if (std::pair(fault.weight, kept.process) > std::pair(kept.weight, fault.process))
+      kept = std::move(fault);
+  }
+}
+
+std::vector<Fault> FaultList::take() {
+  std::vector<Fault> faults;
+  faults.reserve(faults_.size());
+  for (auto& [key, fault] : faults_) faults.push_back(std::move(fault));
+  std::ranges::stable_sort(faults, std::greater<>(), &Fault::summed_weight);
+  return faults;
 }
 
 }  // namespace footfall

@@ -12,7 +12,7 @@ namespace footfall {
 // All zero for a line that is new, or has been forgotten.
 struct LineCopy {
   uint64_t used_parts;
-  uint32_t fetcher;  // the site that missed plus 1, or 0 if that was not counted
+  uint32_t fetcher;  // the row of the site that missed, or 0 if that was not counted
   uint32_t owner;    // plus 1: an object whose footprint is known to have the line
 };
 

@@ -1,23 +1,18 @@
 #pragma once
 
 #include "analysis/causes/explanation.h"
-#include "analysis/causes/steps.h"
+#include "analysis/causes/process_counts.h"
 #include "analysis/context/dependence_tracer.h"
 
 namespace footfall {
 
-struct LevelMisses {
-  uint64_t all = 0;
-  uint64_t cold = 0;
-  uint64_t conflict = 0;
-  uint64_t sharp_conflict = 0;
-};
-
 // A cell is one operand of one instruction on one object, with all that is known of it.
 struct Evidence : HotInstruction {
   std::vector<LevelMisses> levels;
-  double fetched_share = 0;  // of a line, the share that its accesses cover between them
+  std::vector<uint64_t> place_misses;  // as in SiteCounts
+  double fetched_share = 0;            // of a line, the share that its accesses cover between them
   uint32_t access_bytes = 0;
+  bool is_write = false;
   std::pair<uint64_t, uint32_t>
       operand;  // its address and size, which tell cells of one place apart
   Steps steps;

@@ -109,6 +109,7 @@ std::map<SiteId, Contention> judge_sharing(std::span<const LineWriter> shared,
   };
   std::map<SiteId, Contention> result;
   std::vector<LineWriter> writers;
+  size_t line = 0;
   for (const LineWriter& next : shared) {
     writers.push_back(next);
     if (next.next != 0) continue;
@@ -135,10 +136,11 @@ std::map<SiteId, Contention> judge_sharing(std::span<const LineWriter> shared,
       places.insert(&contention);
     }
     for (Contention* contention : places) {
-      ++contention->lines;
+      contention->lines.push_back(line);
       contention->threads = std::max<uint64_t>(contention->threads, threads.size());
     }
     writers.clear();
+    ++line;
   }
   return result;
 }

@@ -49,8 +49,8 @@ class WriterLog {
 
 struct Contention {
   uint64_t writes = 0;
-  uint64_t lines = 0;
-  uint64_t threads = 0;
+  std::vector<size_t> lines;  // numbered in the order that they were judged
+  uint64_t threads = 0;       // the most on one of those
 };
 
 // A stint's write is contended if one of a rival, to other parts of the line, could come before it.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <memory>
-#include <vector>
 
 #include "analysis/memory/touches.h"
 
@@ -14,9 +14,13 @@ struct Steps {
   // A majority vote: if more than half are one step, it is this, and it leads all others by `lead`.
   uint64_t lead = 0;
   int64_t leader = 0;
-  uint64_t last_address = 0;
-  uint64_t parts = 0;  // of a line: a bit for each at which some access starts
+  uint64_t stride = 0;  // if has_one_step(): the size of that step before the loop was unrolled
+  uint64_t parts = 0;   // of a line: a bit for each at which some access starts
 
+  static constexpr uint64_t kEnoughSamples = 8;
+
+  // Whether at least 70% of the steps are the leader.
+  bool has_one_step() const { return total >= kEnoughSamples && lead * 5 >= total * 2; }
   auto operator<=>(const Steps&) const = default;
 };
 
@@ -29,8 +33,8 @@ class StepSampler {
   // `time` is the number of touches before the run.
   void add(const TouchRun& run, const RunDetails& details, uint64_t time);
 
-  // Each site keeps the sample of the image that has its largest, so their order does not matter.
-  void merge_into(std::vector<Steps>& by_site) const;
+  // The sample of each site, once the image has ended.
+  std::map<SiteId, Steps> finish(const Catalog& catalog) const;
 
  private:
   struct Sites;

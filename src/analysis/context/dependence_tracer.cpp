@@ -118,7 +118,7 @@ void DependenceTracer::follow(std::span<const uint64_t> records, bool sampled) {
       for (; access != block.accesses.end() && access->instruction == i; ++access) {
         depth = follow_access(address, *access, &records[at], address_depth, depth);
         if (!sampled) continue;
-        Dependence& dependence = found_[address];
+        Dependence& dependence = found_[{block.function, address}];
         ++dependence.samples;
         dependence.chained += address_depth >= kChainDepth ? 1 : 0;
       }

@@ -6,8 +6,9 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "model/execution.h"
@@ -19,8 +20,8 @@ struct Dependence {
   uint64_t chained = 0;
 };
 
-// By the address of an instruction.
-using Dependences = std::unordered_map<uint64_t, Dependence>;
+// By the function and the address of an instruction. Different programs use the same addresses.
+using Dependences = std::map<std::pair<FunctionId, uint64_t>, Dependence>;
 
 // For one image.
 class DependenceTracer {

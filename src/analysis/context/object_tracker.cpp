@@ -121,10 +121,7 @@ void ObjectTracker::start_thread(const Event& event) {
 void ObjectTracker::finish_allocation(const Call& call, uint64_t address, uint64_t bytes) {
   if (address != 0) {
     map_.allocate(address, {bytes, call.site});
-    ObjectSize& size = objects_.size(call.site);
-    ++size.allocations;
-    size.allocated_bytes += bytes;
-    hold(call.site, bytes);
+    count_allocation(call.site, bytes);
   } else if (bytes != 0) {  // a realloc() that fails leaves the old block
     map_.allocate(call.old_address, call.old_block);
     hold(call.old_block.owner, call.old_block.bytes);
@@ -142,7 +139,13 @@ void ObjectTracker::set_region(uint64_t start, uint64_t bytes, ObjectId owner) {
   map_.set_region({start, start + bytes, owner}, [this](const RangeMap::Range& old) {
     held_bytes_[old.owner] -= old.end - old.start;
   });
+  count_allocation(owner, bytes);
+}
+
+void ObjectTracker::count_allocation(ObjectId owner, uint64_t bytes) {
+  if (owner >= has_allocated_.size()) has_allocated_.resize(objects_.count());
   ObjectSize& size = objects_.size(owner);
+  size.is_one_block &= std::exchange(has_allocated_[owner], 1) == 0;
   ++size.allocations;
   size.allocated_bytes += bytes;
   hold(owner, bytes);

@@ -42,13 +42,15 @@ class ObjectTracker {
   void finish_allocation(const Call& call, uint64_t address, uint64_t bytes);
   ObjectMap::Block free(uint64_t address);
   void set_region(uint64_t start, uint64_t bytes, ObjectId owner);
+  void count_allocation(ObjectId owner, uint64_t bytes);
   void hold(ObjectId owner, uint64_t bytes);
 
   const Catalog& catalog_;
   Objects& objects_;
   CallerFinder callers_;
   ObjectMap map_;
-  std::vector<uint64_t> held_bytes_;  // by object
+  std::vector<uint64_t> held_bytes_;    // by object
+  std::vector<uint8_t> has_allocated_;  // likewise
   std::unordered_map<ThreadId, Call> calls_;
   std::unordered_map<uint64_t, ObjectId> sites_;  // by return address
   LoadedModule module_;                           // the latest

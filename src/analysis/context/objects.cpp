@@ -22,7 +22,7 @@ ObjectId Objects::merge(const ObjectName& name, const ObjectSize& more, bool was
   const ObjectId id = find_or_add(name, UINT32_MAX);
   ObjectSize& size = sizes_[id];
   size = {size.allocations + more.allocations, size.allocated_bytes + more.allocated_bytes,
-          std::max(size.peak_bytes, more.peak_bytes)};
+          std::max(size.peak_bytes, more.peak_bytes), size.is_one_block && more.is_one_block};
   return id;
 }
 

@@ -31,7 +31,8 @@ struct ObjectName {
 struct ObjectSize {
   uint64_t allocations = 0;
   uint64_t allocated_bytes = 0;
-  uint64_t peak_bytes = 0;  // the most that one process held at once
+  uint64_t peak_bytes = 0;   // the most that one process held at once
+  bool is_one_block = true;  // no process allocated more than one
 };
 
 class Objects {

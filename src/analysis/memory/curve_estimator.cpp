@@ -83,6 +83,7 @@ class CurveEstimator::Sink final : public AccessSink {
     measure();
     const uint64_t lines = std::count(was_counted_.begin(), was_counted_.end(), true);
     counts_.sampled_lines += lines;
+    counts_.sampled_images += lines > 0 ? 1 : 0;
     counts_.most_lines = std::max(counts_.most_lines, lines);
   }
 
@@ -165,6 +166,7 @@ void EstimateCounts::merge(const EstimateCounts& more) {
   writes += more.writes;
   touches += more.touches;
   sampled_lines += more.sampled_lines;
+  sampled_images += more.sampled_images;
   most_lines = std::max(most_lines, more.most_lines);
   reuses.resize(std::max(reuses.size(), more.reuses.size()));
   for (size_t i = 0; i < more.reuses.size(); ++i) {
@@ -186,6 +188,7 @@ EstimateReport summarise(const MemoryConfig& config, double rate, const Estimate
                         counts.writes,
                         counts.touches,
                         0,
+                        counts.sampled_images,
                         counts.sampled_lines,
                         scaled(static_cast<double>(counts.sampled_lines)),
                         {}};

@@ -23,6 +23,7 @@ struct EstimateReport {
   uint64_t writes = 0;
   uint64_t touches = 0;
   uint64_t sampled_touches = 0;
+  uint64_t sampled_images = 0;  // the process images that have a line in the sample
   uint64_t sampled_lines = 0;
   // Estimated.
   uint64_t footprint_lines = 0;
@@ -38,6 +39,7 @@ struct EstimateCounts {
   uint64_t writes = 0;
   uint64_t touches = 0;
   uint64_t sampled_lines = 0;
+  uint64_t sampled_images = 0;
   uint64_t most_lines =
       0;  // of one image; others may have the same addresses, and so the same luck
   // By the number of the curve's sizes that are too small for it: how many touches.

@@ -69,6 +69,7 @@ struct ProcessReport {
   ImageInfo image;
   Totals totals;
   uint64_t threads = 0;
+  uint32_t image_index = 0;  // among the images that were counted
 };
 
 struct ReuseBin {

@@ -65,7 +65,7 @@ void add_threads(const AccessCounts& counts, const LocalityCounts& locality, Mem
     const ImageInfo& image = counts.images[thread.image];
     if (std::exchange(last_image, thread.image) != thread.image) {
       const uint64_t lines = value_or_empty(locality.footprints, thread.image);
-      report.processes.push_back({image, {.footprint_lines = lines}});
+      report.processes.push_back({image, {.footprint_lines = lines}, 0, thread.image});
       report.totals.footprint_lines += lines;
     }
     add_to(report.totals, thread.totals);

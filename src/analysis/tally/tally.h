@@ -8,7 +8,7 @@
 namespace footfall {
 
 // All that the memory analyses keep of images that have ended, by the ids of one catalog. Its size
-// depends on the program's code and objects, and not on the length of the run.
+// depends on the program's code, objects and processes, and not on the length of the run.
 struct MemoryTally {
   MemoryCounts memory;
   Context context;

@@ -1,5 +1,8 @@
 #include "analysis/tally/tally_sum.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/packing.h"
 
 namespace footfall {
@@ -35,7 +38,7 @@ BusySites busy_sites(const Catalog& catalog, const MemoryTally& tally) {
     if (causes.groups == 0) continue;
     for (size_t group = 0; group < causes.groups; ++group)
       busy.causes.push_back(causes.site_causes[id * causes.groups + group]);
-    busy.used_parts.push_back(causes.used_parts[id + 1]);
+    busy.used_parts.push_back(causes.used_parts[id]);
     busy.steps.push_back(id < causes.steps.size() ? causes.steps[id] : Steps{});
   }
   for (size_t level = 0; level <= caches.levels.size(); ++level) {
@@ -51,7 +54,7 @@ template <class Memory, class Causes>
 auto other_counts(Memory& memory, Causes& causes) {
   return std::tie(memory.accesses.images, memory.accesses.threads, memory.accesses.has_instructions,
                   memory.locality, causes.groups, causes.path_misses, causes.objects,
-                  causes.shared_lines, causes.heat, causes.heat_image, causes.heat_touches);
+                  causes.processes, causes.heat, causes.heat_image, causes.heat_touches);
 }
 
 template <class Sums>
@@ -91,9 +94,10 @@ class TallySum::Part {
     add_sites();
     if (causes_.groups > 0) add_causes();
     add_images();
-    for (const auto& [address, more] : dependences_) {
-      sum_.context.dependences[address].samples += more.samples;
-      sum_.context.dependences[address].chained += more.chained;
+    for (const auto& [instruction, more] : dependences_) {
+      Dependence& sums = sum_.context.dependences[{ours(instruction.first), instruction.second}];
+      sums.samples += more.samples;
+      sums.chained += more.chained;
     }
     sum_.regions.merge(regions_);
   }
@@ -160,18 +164,13 @@ class TallySum::Part {
     const size_t groups = all.groups = causes_.groups;
     const size_t sites = owner_.catalog_.site_count();
     all.site_causes.resize(sites * groups);
-    all.used_parts.resize(sites + 1);
+    all.used_parts.resize(sites);
     all.steps.resize(sites);
     for (size_t from = 0; from < sites_.size(); ++from) {
       const SiteId to = sites_[from];
-      for (size_t group = 0; group < groups; ++group) {
-        CauseCounts::Causes& sums = all.site_causes[to * groups + group];
-        const CauseCounts::Causes& more = busy_.causes.at(from * groups + group);
-        add_each(sums.cold, more.cold);
-        add_each(sums.conflict, more.conflict);
-        add_each(sums.sharp_conflict, more.sharp_conflict);
-      }
-      all.used_parts[to + 1] += busy_.used_parts.at(from);
+      for (size_t group = 0; group < groups; ++group)
+        all.site_causes[to * groups + group].add(busy_.causes.at(from * groups + group));
+      all.used_parts[to] += busy_.used_parts.at(from);
       all.steps[to] = std::max(all.steps[to], busy_.steps.at(from));
     }
 
@@ -181,26 +180,36 @@ class TallySum::Part {
       add_each(all.path_misses[paths_[i / groups] * groups + i % groups], causes_.path_misses[i]);
 
     all.objects.resize(sum_.context.objects.count());
-    for (ObjectId id = 0; id < causes_.objects.size(); ++id) {
-      CauseCounts::Object& sums = all.objects[objects_.at(id)];
-      sums.footprint_lines += causes_.objects[id].footprint_lines;
-      add_each(sums.reuses, causes_.objects[id].reuses);
-    }
-    add_sharing();
+    for (ObjectId id = 0; id < causes_.objects.size(); ++id)
+      all.objects[objects_.at(id)].add(causes_.objects[id]);
+    add_processes();
     keep_busier_heat_map();
   }
 
-  void add_sharing() {
+  SiteId our_site(SiteId id) const {
+    const auto busy =
+        std::ranges::lower_bound(busy_.sites, id, {}, &std::pair<SiteId, Site>::first);
+    return sites_.at(busy - busy_.sites.begin());
+  }
+
+  // Each process keeps its own counts, and only its ids change.
+  void add_processes() {
     std::vector<Stint>& stints = sum_.context.stints;
-    for (LineWriter writer : causes_.shared_lines) {
-      const auto busy =
-          std::ranges::lower_bound(busy_.sites, writer.site, {}, &std::pair<SiteId, Site>::first);
-      writer.site = sites_.at(busy - busy_.sites.begin());
-      writer.path = paths_.at(writer.path);
-      writer.stint += stints.size();
-      sum_.causes.shared_lines.push_back(writer);
+    bool needs_stints = false;
+    for (ProcessCounts& process : causes_.processes) {
+      process.image += sum_.memory.accesses.images.size();
+      for (SiteCounts& site : process.sites) site.site = our_site(site.site);
+      for (const auto& [id, counts] : std::exchange(process.objects, {}))
+        process.objects[objects_.at(id)] = counts;
+      for (LineWriter& writer : process.shared_lines) {
+        writer.site = our_site(writer.site);
+        writer.path = paths_.at(writer.path);
+        writer.stint += stints.size();
+        needs_stints = true;
+      }
+      sum_.causes.processes.push_back(std::move(process));
     }
-    if (!causes_.shared_lines.empty()) stints.insert(stints.end(), stints_.begin(), stints_.end());
+    if (needs_stints) stints.insert(stints.end(), stints_.begin(), stints_.end());
   }
 
   void keep_busier_heat_map() {

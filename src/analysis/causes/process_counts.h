@@ -1,0 +1,57 @@
+// What one process image has counted by itself. Findings come from these counts, never from the
+// run's totals: a sum over processes has sizes and shares that none of them has.
+#pragma once
+
+#include <array>
+#include <map>
+#include <vector>
+
+#include "analysis/causes/sharing.h"
+#include "analysis/causes/steps.h"
+
+namespace footfall {
+
+struct LevelMisses {
+  uint64_t all = 0;
+  uint64_t cold = 0;
+  uint64_t conflict = 0;
+  uint64_t sharp_conflict = 0;
+};
+
+struct ObjectCounts {
+  // The miss curve starts at 2^kLeastCurveBits lines; shorter reuses are nine in ten.
+  static constexpr unsigned kLeastCurveBits = 8;
+
+  uint64_t footprint_lines = 0;
+  // By the octave of their distance. The cold touches come last.
+  std::array<uint64_t, 33 - kLeastCurveBits> reuses{};
+
+  void add(const ObjectCounts& more);
+};
+
+// One operand of one instruction, on one object.
+struct SiteCounts {
+  SiteId site = 0;
+  std::vector<LevelMisses> levels;
+  uint64_t used_parts = 0;  // of the lines that it fetched
+  Steps steps{};
+  // By level, all the misses of its source line; or of its instruction, if that has no line.
+  std::vector<uint64_t> place_misses{};
+};
+
+// A finding needs at least this many misses or contended writes.
+constexpr uint64_t kLeastForFinding = 5000;
+
+struct ProcessCounts {
+  uint32_t image = 0;
+  std::vector<uint64_t> misses{};  // by level
+  // Only the sites that miss often enough to be part of a finding, and their objects.
+  std::vector<SiteCounts> sites{};
+  std::map<ObjectId, ObjectCounts> objects{};
+  std::vector<LineWriter> shared_lines{};
+};
+
+// Sets the process's misses from all its sites, and keeps those of them that findings need.
+void keep_busy_sites(std::vector<SiteCounts> all, const Catalog& catalog, ProcessCounts& process);
+
+}  // namespace footfall
