@@ -7,7 +7,12 @@ option(FOOTFALL_WERROR "Treat compiler warnings as errors" OFF)
 option(FOOTFALL_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 option(FOOTFALL_RUNTIME_ONLY "Build only libfootfall and its examples, as for Windows" ${WIN32})
 set(FOOTFALL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
-option(FOOTFALL_SANITIZE_POINTERS "Keep UndefinedBehaviorSanitizer's checks on every pointer" OFF)
+
+if((CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12) OR
+   (CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14))
+  message(FATAL_ERROR "footfall needs GCC 12, clang 14 or later, and ${CMAKE_CXX_COMPILER} is version "
+                      "${CMAKE_CXX_COMPILER_VERSION}. Name another in CC and CXX, for a new build folder.")
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -35,10 +40,6 @@ add_library(footfall_checks INTERFACE)
 if(FOOTFALL_SANITIZE)
   target_compile_options(footfall_checks INTERFACE
     -fsanitize=${FOOTFALL_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
-  # These double the time to compile, and AddressSanitizer catches most of what they would.
-  if(NOT FOOTFALL_SANITIZE_POINTERS)
-    target_compile_options(footfall_checks INTERFACE -fno-sanitize=null,alignment,object-size,vptr,pointer-overflow)
-  endif()
   target_link_options(footfall_checks INTERFACE -fsanitize=${FOOTFALL_SANITIZE})
 endif()
 
@@ -51,23 +52,7 @@ if(FOOTFALL_RUNTIME_ONLY)
   return()
 endif()
 
-find_package(PkgConfig REQUIRED)
-find_package(Boost 1.81 REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
-find_library(IPT_LIBRARY ipt REQUIRED)
-find_library(ZYDIS_LIBRARY Zydis REQUIRED)
-pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
-pkg_check_modules(babeltrace REQUIRED IMPORTED_TARGET babeltrace2)
-pkg_check_modules(cairo REQUIRED IMPORTED_TARGET cairo)
-pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw libelf)
-pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
-pkg_check_modules(xml REQUIRED IMPORTED_TARGET libxml-2.0)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+include(cmake/Dependencies.cmake)
 
 foreach(folder
     base model symbols metadata capture/launch capture/perf capture/pt capture/timeline capture/valgrind

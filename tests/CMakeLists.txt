@@ -30,8 +30,7 @@ else()
   # Compiled without being linked, so that the compiler's warnings and clang-tidy cover them.
   add_library(fuzz_objects OBJECT ${fuzz_sources})
   target_link_libraries(fuzz_objects PRIVATE test_support)
-  set_target_properties(fuzz_objects PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_UNIQUE_ID LLVMFuzzerTestOneInput)
+  set_target_properties(fuzz_objects PROPERTIES UNITY_BUILD_UNIQUE_ID LLVMFuzzerTestOneInput)
   file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c programs/*.cpp)
   add_library(program_objects OBJECT ${program_sources})
   target_include_directories(program_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)

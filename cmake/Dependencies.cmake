@@ -1,0 +1,51 @@
+# The libraries that footfall needs, each with the oldest version that has what the code uses.
+find_package(PkgConfig REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive>=3.4)
+pkg_check_modules(babeltrace REQUIRED IMPORTED_TARGET babeltrace2>=2.0)
+pkg_check_modules(cairo REQUIRED IMPORTED_TARGET cairo>=1.16)
+pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw>=0.175 libelf)
+pkg_check_modules(md REQUIRED IMPORTED_TARGET libmd)
+pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
+pkg_check_modules(xml REQUIRED IMPORTED_TARGET libxml-2.0>=2.9)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
+
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 NEW)
+endif()
+find_package(Boost 1.81 CONFIG REQUIRED)
+
+# For a library that states its version only in a header. `condition` is a constant expression
+# that is true of a version that will do.
+function(footfall_require_header variable header condition wanted)
+  find_path(${variable} ${header})
+  set(is_new_enough FALSE)
+  if(${variable})
+    set(source ${PROJECT_BINARY_DIR}/CMakeFiles/${variable}.cpp)
+    file(WRITE ${source} "#include <${header}>\nstatic_assert(${condition});\nint main() {}\n")
+    try_compile(${variable}_IS_NEW_ENOUGH ${PROJECT_BINARY_DIR}/CMakeFiles/${variable} ${source}
+                CMAKE_FLAGS -DINCLUDE_DIRECTORIES=${${variable}})
+    set(is_new_enough ${${variable}_IS_NEW_ENOUGH})
+  endif()
+  if(NOT is_new_enough)
+    set(found "there is no ${header}")
+    if(${variable})
+      set(found "${${variable}}/${header} is of another version")
+    endif()
+    unset(${variable} CACHE)
+    message(FATAL_ERROR "footfall needs ${wanted}, and ${found}. Install it, and if that is not "
+                        "under /usr or /usr/local, name its folder in CMAKE_PREFIX_PATH.")
+  endif()
+  include_directories(SYSTEM ${${variable}})
+endfunction()
+
+footfall_require_header(ZYDIS_INCLUDE_DIR Zydis/Zydis.h "ZYDIS_VERSION_MAJOR(ZYDIS_VERSION) >= 4" "Zydis 4 or later")
+footfall_require_header(IPT_INCLUDE_DIR intel-pt.h "LIBIPT_VERSION_MAJOR >= 2" "libipt 2 or later")
+footfall_require_header(PROTOZERO_INCLUDE_DIR protozero/version.hpp "PROTOZERO_VERSION_CODE >= 10700"
+                        "protozero 1.7 or later")
+find_library(IPT_LIBRARY ipt REQUIRED)
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
