@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/recording_file.h"
 
 namespace footfall {
 
@@ -43,6 +44,7 @@ void check_writable(const std::string& path) {
   if (refused || ::access(resolved(path).parent_path().c_str(), W_OK | X_OK) != 0) {
     throw_errno("cannot write " + path);
   }
+  refuse_if_being_written(path);
 }
 
 bool same_file(const std::string& a, const std::string& b) {
@@ -51,20 +53,20 @@ bool same_file(const std::string& a, const std::string& b) {
   return fs::equivalent(a, b, ignored) || resolved(a) == resolved(b);
 }
 
-Descriptor create_file(const std::string& path) {
-  const int start = is_stream(path) ? O_APPEND : O_TRUNC;
+Descriptor open_stream(const std::string& path) {
   Descriptor file(path == "-" ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)
-                              : ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | start, 0666));
+                              : ::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
   if (!file) throw_errno("cannot write " + path);
   return file;
 }
 
-OutputFile::OutputFile(const std::string& path, bool grows_in_place)
-    : name_(path == "-" ? "standard output" : path), is_stream_(is_stream(path)) {
-  if (is_stream_ || grows_in_place) {
-    file_ = create_file(path);
+OutputFile::OutputFile(const std::string& path, Mode mode)
+    : name_(path == "-" ? "standard output" : path), is_stream_(is_stream(path)), mode_(mode) {
+  if (is_stream_ || mode == Mode::kGrowingRecording) {
+    file_ = create_recording(path);
     return;
   }
+  const mode_t permissions = mode == Mode::kResult ? 0666 : 0600;
   const fs::path target = resolved(path);
   static std::atomic<unsigned> count = 0;
   target_ = target;
@@ -72,16 +74,18 @@ OutputFile::OutputFile(const std::string& path, bool grows_in_place)
   ::unlink(temporary_.c_str());
   // A file with no name leaves nothing behind, however footfall ends.
   if (::access("/proc/self/fd", X_OK) == 0) {
-    file_ =
-        Descriptor(::open(target.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
+    file_ = Descriptor(
+        ::open(target.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, permissions));
   }
   if (!file_) {
-    file_ = Descriptor(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    file_ = Descriptor(
+        ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions));
     if (!file_) throw_errno("cannot write " + name_);
     has_temporary_name_ = true;
   }
   struct stat old {};
-  if (::stat(target.c_str(), &old) == 0) ::fchmod(file_.get(), old.st_mode & ACCESSPERMS);
+  if (mode == Mode::kResult && ::stat(target.c_str(), &old) == 0)
+    ::fchmod(file_.get(), old.st_mode & ACCESSPERMS);
 }
 
 OutputFile::~OutputFile() {
@@ -124,10 +128,9 @@ void OutputFile::commit() {
   const std::string open_file = fmt::format("/proc/self/fd/{}", file_.get());
   has_temporary_name_ = has_temporary_name_ || ::linkat(AT_FDCWD, open_file.c_str(), AT_FDCWD,
                                                         temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0;
-  if (!has_temporary_name_ || ::close(file_.release()) != 0 ||
-      ::rename(temporary_.c_str(), target_.c_str()) != 0) {
-    throw_errno("cannot write " + name_);
-  }
+  if (!has_temporary_name_ || ::close(file_.release()) != 0) throw_errno("cannot write " + name_);
+  const Descriptor placeholder = mode_ == Mode::kResult ? Descriptor() : create_recording(target_);
+  if (::rename(temporary_.c_str(), target_.c_str()) != 0) throw_errno("cannot write " + name_);
   has_temporary_name_ = false;
 }
 

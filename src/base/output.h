@@ -22,8 +22,13 @@ bool same_file(const std::string& a, const std::string& b);
 // never half written. "-" is standard output; a device or pipe is written in place.
 class OutputFile {
  public:
-  // With `grows_in_place` the file has its name from the start, and outlives a killed writer.
-  explicit OutputFile(const std::string& path, bool grows_in_place = false);
+  enum class Mode {
+    kResult,            // It replaces an older file.
+    kRecording,         // It is private, and an older file is kept: see base/recording_file.h.
+    kGrowingRecording,  // It also has its name from the start, and outlives a killed writer.
+  };
+
+  explicit OutputFile(const std::string& path, Mode mode = Mode::kResult);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -50,6 +55,7 @@ class OutputFile {
   std::string temporary_;  // the name before that
   bool has_temporary_name_ = false;
   bool is_stream_;
+  Mode mode_;
   Descriptor file_;
   std::vector<char> buffer_;
   size_t used_ = 0;
@@ -76,7 +82,7 @@ class OutputFolder {
 // Writes an OutputFile at one go.
 void replace_file(const std::string& path, std::string_view content);
 
-// Opens `path` empty, for output that must be readable while it grows. "-" is standard output.
-Descriptor create_file(const std::string& path);
+// Opens a path for which is_stream() is true.
+Descriptor open_stream(const std::string& path);
 
 }  // namespace footfall

@@ -1,7 +1,7 @@
 footfall_layer(cli
   SOURCES branch_recording.cpp branches.cpp command_line.cpp commands.cpp common_options.cpp convert.cpp diff.cpp
-          doctor.cpp file_command.cpp meta.cpp outputs.cpp plot.cpp program_command.cpp record.cpp report.cpp
-          reuse.cpp run.cpp stat.cpp timeseries.cpp trace.cpp viewer.cpp
+          doctor.cpp file_command.cpp meta.cpp output_checks.cpp outputs.cpp plot.cpp program_command.cpp record.cpp
+          report.cpp reuse.cpp run.cpp stat.cpp timeseries.cpp trace.cpp viewer.cpp
   USES pipeline render
   LIBRARIES CLI11::CLI11 fmt::fmt)
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "capture/pt/recorder.h"
 #include "cli/program_command.h"
 #include "pipeline/code_ranges.h"
+#include "pipeline/simple_pt_files.h"
 #include "pipeline/trace_holder.h"
 #include "pipeline/trace_run.h"
 
@@ -95,8 +97,10 @@ void BranchRecording::add_options(Options& options) {
     branches_.choice.command = value;
     branches_.words.push_back(shell_words({"--comm", value}));
   });
-  add_place("--filter", "FIRST,LAST", "Only that code, or one function (repeatable)");
-  add_place("--stop-range", "FIRST,LAST", "Stop for good at that code (repeatable)");
+  add_place("--filter", "FIRST,LAST", "Only that code, or one function");
+  options.back() = repeatable(options.back());
+  add_place("--stop-range", "FIRST,LAST", "Stop for good at that code");
+  options.back() = repeatable(options.back());
   add_place("--start-addr", "PLACE", "Start whenever it gets there, as solve+0x10");
   add_place("--stop-addr", "PLACE", "Stop whenever it gets there");
   add("--no-kernel", "", "Leave out the kernel");
@@ -140,9 +144,8 @@ void BranchRecording::resolve_places(const RunRequest& request, bool has_kernel)
   for (const auto& [option, text] : places_) {
     if (option == "--filter") choice.kept.push_back(ranges.range(option, text));
     if (option == "--stop-range") choice.final.push_back(ranges.range(option, text));
-    std::optional<CodeRange>& trigger = option == "--start-addr" ? choice.start : choice.stop;
-    if (option.ends_with("-addr") && std::exchange(trigger, ranges.point(option, text)))
-      throw UsageError(option + " can be given only once");
+    if (option == "--start-addr") choice.start = ranges.point(option, text);
+    if (option == "--stop-addr") choice.stop = ranges.point(option, text);
     branches_.words.push_back(shell_words({option, text}));
   }
   if (choice.start && choice.start == choice.stop)
@@ -160,6 +163,16 @@ std::vector<std::string> BranchRecording::notes_on_options(bool is_hardware) con
     if (!is_hardware && !branches_.prefix && has(option))
       notes.push_back(fmt::format("{}: instrumentation makes packets only for --prefix", option));
   }
+  const auto is_run_time = [](const CodeRange& range) {
+    return range.path.empty() && range.first >> 63 == 0;
+  };
+  const FlowChoice& choice = branches_.choice;
+  if (std::ranges::any_of(choice.kept, is_run_time) ||
+      std::ranges::any_of(choice.final, is_run_time) ||
+      (choice.start && is_run_time(*choice.start)) || (choice.stop && is_run_time(*choice.stop)))
+    notes.emplace_back(
+        "an address is not in the program's code, so it is taken as an address at run time; for "
+        "another binary's, add @FILE");
   if (is_hardware && branches_.prefix && !left_to_decoder(branches_.choice).is_everything())
     notes.emplace_back(
         "simple-pt's files hold all that the processor traced; only a .ffr file keeps what the "
@@ -204,10 +217,17 @@ int BranchRecording::execute(RunRequest request, const std::optional<std::string
 
   request.recording = branches_.prefix ? path : path.value_or(own_output("footfall.ffr"));
   if (has("--dont-dump")) request.recording = branches_.prefix = std::nullopt;
-  if (branches_.prefix) check_outputs({*branches_.prefix + ".sideband"}, {});
+  const bool writes_now =
+      !is_hardware || !(has("--enable") || (has("--disable") && !has("--dump")));
+  if (path && (has("--dont-dump") || !writes_now))
+    throw UsageError("--output would have no effect, since this call writes no trace");
+  if (branches_.prefix) check_recording_output(*branches_.prefix + ".sideband", {});
+  if (asks_holder && request.recording) check_recording_output(*request.recording, {});
   if (!asks_holder && (!has("--enable") || !request.command.empty()))
     check_command(request.command, outputs, request.recording);
   resolve_places(request, hardware.traces_kernel);
+  const Descriptor claim =
+      branches_.prefix && writes_now ? claim_simple_pt_prefix(*branches_.prefix) : Descriptor();
   connect_to_terminal(request.analysis, outputs);
   request.branches = branches_;
   // Even with --quiet, since otherwise an option would seem to have worked.

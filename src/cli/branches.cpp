@@ -48,6 +48,10 @@ class BranchesCommand final : public Command {
     if (operands.empty()) throw UsageError("no input; name a file, or - for standard input");
     check_outputs({path_}, operands);
     check_outputs({path_}, analysis_.branches.sidebands);
+    const bool has_times =
+        listing_.view == BranchView::kCalls || listing_.view == BranchView::kInstructions;
+    if (!has_times && (listing_.has_absolute_times || analysis_.branches.wants_ticks))
+      throw UsageError("--absolute-time and --ticks would have no effect: that view has no times");
     connect_to_terminal(analysis_, outputs_);
     Sources sources(std::move(operands), analysis_);
     if (listing_.view == BranchView::kSummary) return summarise(sources);

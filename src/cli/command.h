@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace footfall::cli {
@@ -17,7 +18,14 @@ struct Option {
   // Called for each use, in order. Throws UsageError.
   std::function<void(const std::string& value)> take{};
   std::vector<std::string_view> choices{};  // the only values that it takes, if there are few
+  bool is_repeatable = false;               // otherwise a second value is a wrong call
 };
+
+inline Option repeatable(Option option) {
+  option.help += " (repeatable)";
+  option.is_repeatable = true;
+  return option;
+}
 
 struct CommandInfo {
   std::string name;

@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <set>
 #include <utility>
 
 #include "base/output.h"
@@ -79,11 +80,16 @@ Words take_operands(Words& words, const std::vector<Option>& options, bool first
 // False if the user asked for help.
 bool parse_options(Words words, const std::vector<Option>& options) {
   CLI::App parser;
+  std::set<const Option*> given;
   for (const Option& option : options) {
     CLI::Option* added = option.value_name.empty()
                              ? parser.add_flag(option.names)->disable_flag_override()
                              : parser.add_option(option.names)->take_all();
-    added->each([&option](const std::string& value) { option.take(value); });
+    added->each([&option, &given](const std::string& value) {
+      if (!given.insert(&option).second && !option.value_name.empty() && !option.is_repeatable)
+        throw UsageError(std::string(split(option.names, ',').back()) + " can be given only once");
+      option.take(value);
+    });
   }
   std::ranges::reverse(words);
   try {

@@ -101,17 +101,17 @@ void add_part_options(Options& options, Selection& selection) {
        [&](const std::string& value) { selection.limit = count_of("--limit", value, 1); }});
   options.push_back({kPart, "--start-paused", "", "Wait for footfall_recording_start()",
                      [&](const std::string&) { selection.start_paused = true; }});
-  options.push_back({kPart, "--only-function", "NAME", "Count only it and its callees (repeatable)",
-                     [&](const std::string& value) {
-                       if (value.empty()) throw UsageError("--only-function: the name is empty");
-                       selection.functions.push_back(value);
-                     }});
+  options.push_back(repeatable({kPart, "--only-function", "NAME", "Count only it and its callees",
+                                [&](const std::string& value) {
+                                  if (value.empty())
+                                    throw UsageError("--only-function: the name is empty");
+                                  selection.functions.push_back(value);
+                                }}));
 }
 
 void add_binary_options(Options& options, const char* group, BinaryPlaces& binaries) {
-  options.push_back(
-      {group, "--elf", "FILE", "A binary that the input ran (repeatable)",
-       [&](const std::string& value) {
+  options.push_back(repeatable(
+      {group, "--elf", "FILE", "A binary that the input ran", [&](const std::string& value) {
          std::error_code ignored;
          const size_t at =
              std::filesystem::exists(value, ignored) ? value.npos : value.rfind("@0x");
@@ -124,14 +124,14 @@ void add_binary_options(Options& options, const char* group, BinaryPlaces& binar
          const auto [stop, error] = std::from_chars(&value[at + 3], end, binaries.starts[path], 16);
          if (error != std::errc() || stop != end)
            throw UsageError("--elf: write where it was loaded as in app@0x555555554000");
-       }});
+       }}));
   options.push_back(
-      search_path_option(group, "Also look here for binaries (repeatable)", binaries.folders));
+      repeatable(search_path_option(group, "Also look here for binaries", binaries.folders)));
 }
 
 Option sideband_option(std::string group, BranchOptions& branches) {
-  return {std::move(group), "--sideband", "FILE", "simple-pt's, if it is not beside the trace",
-          [&](const std::string& value) { branches.sidebands.push_back(value); }};
+  return repeatable({std::move(group), "--sideband", "FILE", "simple-pt's, if not beside the trace",
+                     [&](const std::string& value) { branches.sidebands.push_back(value); }});
 }
 
 void add_profile_options(Options& options, ProfileOptions& profile) {
@@ -157,15 +157,15 @@ void add_timeline_options(Options& options, TimelineOptions& timeline) {
   };
   add_bound("--since", "From so long after the first event, as 1.5s", timeline.since_ns);
   add_bound("--until", "Up to so long after the first event", timeline.until_ns);
-  options.push_back({kGroup, "--clock-offset", "PATH=TIME",
-                     "Shift the traces under PATH (repeatable)", [&](const std::string& value) {
-                       const size_t equals = value.rfind('=');
-                       if (equals == value.npos)
-                         throw UsageError("--clock-offset: write it as in traces/host2=-1.5ms");
-                       timeline.clock_offsets.emplace_back(
-                           value.substr(0, equals),
-                           time_of("--clock-offset", value.substr(equals + 1)));
-                     }});
+  options.push_back(repeatable(
+      {kGroup, "--clock-offset", "PATH=TIME", "Shift the traces under PATH",
+       [&](const std::string& value) {
+         const size_t equals = value.rfind('=');
+         if (equals == value.npos)
+           throw UsageError("--clock-offset: write it as in traces/host2=-1.5ms");
+         timeline.clock_offsets.emplace_back(value.substr(0, equals),
+                                             time_of("--clock-offset", value.substr(equals + 1)));
+       }}));
 }
 
 void add_filter_options(Options& options, Selection& selection) {
@@ -190,8 +190,8 @@ void add_program_options(Options& options, RunRequest& request) {
   options.push_back(environment_option(request.environment));
   options.push_back({"Program", "--build-dir", "DIR", "Keep what the Makefiles in DIR say",
                      [&](const std::string& value) { request.build_dir = value; }});
-  options.push_back(search_path_option("Program", "Also look here for debug files (repeatable)",
-                                       request.search_paths));
+  options.push_back(repeatable(
+      search_path_option("Program", "Also look here for debug files", request.search_paths)));
 }
 
 void connect_to_terminal(AnalysisOptions& analysis, const Outputs& outputs) {

@@ -28,8 +28,8 @@ class DiffCommand final : public Command {
     Options options = {
         {"Output", "-o,--output", "FILE", "Write a .txt or .json file",
          [this](const std::string& path) { output_ = path; }},
-        {"Output", "--fail-above", "METRIC=PERCENT", "Fail if it has grown by more (repeatable)",
-         [this](const std::string& value) { gates_.push_back(parse_gate(value)); }}};
+        repeatable({"Output", "--fail-above", "METRIC=PERCENT", "Fail if it has grown by more",
+                    [this](const std::string& value) { gates_.push_back(parse_gate(value)); }})};
     add_report_options(options, outputs_, {"text", "json"});
     options.back().help = "Rows of functions and objects (text: 8; JSON: all)";
     add_strictness_options(options, outputs_);
@@ -45,6 +45,7 @@ class DiffCommand final : public Command {
     if (operands[0] == "-" && operands[1] == "-")
       throw UsageError("only one input can be standard input");
     check_outputs({output_}, operands);
+    outputs_.check_formats({output_});
     const Format format = outputs_.format_of(output_);
     if (format == Format::kHtml) throw UsageError(output_ + ": a comparison is .txt or .json");
     connect_to_terminal(analysis_, outputs_);

@@ -32,6 +32,7 @@ class DoctorCommand final : public Command {
   int execute(std::vector<std::string> operands) override {
     if (!operands.empty()) throw UsageError("doctor takes no input");
     check_outputs({output_}, {});
+    outputs_.check_formats({output_});
     const Format format = outputs_.format_of(output_);
     if (format == Format::kHtml) throw UsageError(output_ + ": doctor writes .txt or .json");
     const auto write = [&](const auto& found) {

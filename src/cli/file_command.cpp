@@ -19,13 +19,19 @@ const std::string& FileCommand::checked(const std::string& path, const Sources& 
   return path;
 }
 
+const std::string& FileCommand::checked_recording(const std::string& path, const Sources& sources) {
+  check_recording_output(path, sources.paths());
+  return path;
+}
+
+void FileCommand::check_listing(const Listing& listing) const {
+  if (has_indent_ && listing.format == ListingFormat::kCsv)
+    throw UsageError("--indent would have no effect: it is for JSON");
+}
+
 Option FileCommand::output_option(std::string help) {
-  return {
-      "Output", "-o,--output", "FILE", std::move(help), [this](const std::string& path) {
-        if (output_)
-          say("warning: only one file is written, so the last -o takes the place of " + *output_);
-        output_ = path;
-      }};
+  return {"Output", "-o,--output", "FILE", std::move(help),
+          [this](const std::string& path) { output_ = path; }};
 }
 
 void FileCommand::add_listing_options(Options& options, Listing& listing) {
@@ -35,7 +41,8 @@ void FileCommand::add_listing_options(Options& options, Listing& listing) {
       {"Output", "--format", "FORMAT", "summary (the default), json or csv"},
       {"summary", "json", "csv"}, listing.format));
   options.push_back({"Output", "--indent", "N", "Spaces for each level of JSON (default: 2)",
-                     [&](const std::string& value) {
+                     [this, &listing](const std::string& value) {
+                       has_indent_ = true;
                        listing.indent = count_of("--indent", value, 0, kMostIndent);
                      }});
 }

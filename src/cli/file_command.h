@@ -17,6 +17,10 @@ class FileCommand : public Command {
   // Throws unless the output can be written there.
   static const std::string& checked(const std::string& path, const Sources& sources);
 
+  // The same for an output that is opened as OutputFile::Mode::kRecording.
+  static const std::string& checked_recording(const std::string& path, const Sources& sources);
+  // Throws UsageError if its options do not fit together.
+  void check_listing(const Listing& listing) const;
   Option output_option(std::string help);
   void add_listing_options(Options& options, Listing& listing);
   // Those that choose among the inputs, and how warnings are treated.
@@ -36,6 +40,7 @@ class FileCommand : public Command {
   AnalysisOptions analysis_;
   Outputs outputs_;
   std::optional<std::string> output_;
+  bool has_indent_ = false;
 };
 
 void add_window_options(Options& options, WindowOptions& windows);

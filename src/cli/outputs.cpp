@@ -68,20 +68,6 @@ void refuse_terminal(const std::string& path, const std::string& what) {
 
 bool is_recording_path(const std::string& path) { return suffix_of(path) == ".ffr"; }
 
-void check_outputs(const std::vector<std::string>& outputs,
-                   const std::vector<std::string>& inputs) {
-  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
-    if (output->empty()) throw UsageError("--output: the name is empty");
-    const auto is_same = [&](const std::string& other) { return same_file(*output, other); };
-    if (std::any_of(outputs.begin(), output, is_same))
-      throw UsageError(*output + " is given twice as an output");
-    if (std::ranges::any_of(inputs, is_same)) {
-      throw UsageError(*output + " is also an input; give the output another name");
-    }
-    check_writable(*output);
-  }
-}
-
 Format Outputs::format_of(const std::string& path) const {
   const std::string suffix = suffix_of(path);
   if (suffix == ".json") return Format::kJson;
@@ -93,6 +79,17 @@ Format Outputs::format_of(const std::string& path) const {
     return format.value_or(Format::kText);
   throw UsageError(path + ": no report format goes with '" + suffix +
                    "'; use .txt, .json or .html, or give --format");
+}
+
+void Outputs::check_formats(const std::vector<std::string>& written,
+                            std::optional<Format> on_standard_error) const {
+  bool is_obeyed = !format || format == on_standard_error;
+  for (const std::string& path : written) is_obeyed |= format_of(path) == format;
+  if (is_obeyed) return;
+  throw UsageError(written.empty()
+                       ? "--format would have no effect: with --quiet, no report is shown"
+                       : "--format would have no effect: the suffix of " + written[0] +
+                             " asks for another format");
 }
 
 TextStyle Outputs::style_of(const std::string& path) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/output_checks.h"
 #include "render/report.h"
 
 namespace footfall::cli {
@@ -14,9 +15,6 @@ enum class Format { kText, kJson, kHtml };
 // In lower case, with its dot.
 std::string suffix_of(const std::string& path);
 bool is_recording_path(const std::string& path);
-
-// Throws unless each of `outputs` can be written, is given once and is none of `inputs`.
-void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
 
 // What this process makes of an output's name: see own_file_name().
 std::string own_output(const std::string& pattern, bool is_prefix = false);
@@ -36,6 +34,10 @@ struct Outputs {
   // Throws UsageError if the suffix asks for a format that there is not.
   Format format_of(const std::string& path) const;
 
+  // Throws UsageError unless each of `written` has a format, and --format is that of one of them
+  // or of the report on standard error.
+  void check_formats(const std::vector<std::string>& written,
+                     std::optional<Format> on_standard_error = std::nullopt) const;
   TextStyle style_of(const std::string& path) const;
 
   // For a command that runs a program: its text report is shown unless it is going somewhere else.

@@ -37,7 +37,12 @@ class PlotCommand final : public FileCommand {
     const std::string suffix = suffix_of(path);
     const auto named =
         std::ranges::find(kFormatNames, suffix.substr(std::min<size_t>(suffix.size(), 1)));
-    if (named != kFormatNames.end()) return static_cast<ImageFormat>(named - kFormatNames.begin());
+    if (named != kFormatNames.end()) {
+      if (format_ && kFormatNames[*format_] != *named)
+        throw UsageError("--format would have no effect: the suffix of " + path +
+                         " asks for another format");
+      return static_cast<ImageFormat>(named - kFormatNames.begin());
+    }
     if (!format_ && !suffix.empty()) {
       throw UsageError(path + ": no figure format goes with '" + suffix +
                        "'; use .png, .svg or .pdf");

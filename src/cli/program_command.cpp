@@ -9,15 +9,15 @@ namespace footfall::cli {
 void check_command(const std::vector<std::string>& command, const Outputs& outputs,
                    const std::optional<std::string>& recording) {
   if (command.empty()) throw UsageError("no program to run; name it after --");
-  std::vector<std::string> written = outputs.paths;
-  if (recording) written.push_back(*recording);
   std::vector<std::string> inputs = {find_program(command[0])};
   for (size_t i = 1; i < command.size(); ++i) {
     if (std::error_code ignored; std::filesystem::exists(command[i], ignored))
       inputs.push_back(command[i]);
   }
-  for (const std::string& path : outputs.paths) outputs.format_of(path);
-  check_outputs(written, inputs);
+  outputs.check_formats(outputs.paths, outputs.format_on_standard_error());
+  check_outputs(outputs.paths, inputs);
+  inputs.insert(inputs.end(), outputs.paths.begin(), outputs.paths.end());
+  if (recording) check_recording_output(*recording, inputs);
 }
 
 int run_program(RunRequest request, const Outputs& outputs,

@@ -36,7 +36,6 @@ class RecordCommand final : public Command {
     Options options = {
         {"Output", "-o,--output", "FILE", "Default: footfall.ffr; %r is the rank, %p pid, %h host",
          [this](const std::string& path) {
-           if (path_given_) throw UsageError("only one .ffr file can be written");
            path_given_ = true;
            path_ = path;
          }},
@@ -92,7 +91,7 @@ class RecordCommand final : public Command {
     add("-e,--event", "EVENT", "What triggers a sample (default: cpu-clock)",
         [this](const std::string& value) {
           const std::vector<std::string> names = split_events(value);
-          if (names.size() != 1 || std::exchange(event_given_, true))
+          if (names.size() != 1)
             throw UsageError("--event: name one event; --counters reads others at each sample");
           sampling_.event = names[0];
         });
@@ -112,6 +111,7 @@ class RecordCommand final : public Command {
       if (sampling_.counters.empty() || sampling_.counters.size() >= FOOTFALL_MAX_EVENTS)
         throw UsageError("--counters: name from 1 to 15 events");
     });
+    options.back().is_repeatable = true;
     add("--stack-bytes", "N", "Of the stack to unwind, up to 63K (default: 32K)",
         [this](const std::string& value) {
           sampling_.stack_bytes = parse_bytes(value);
@@ -144,12 +144,14 @@ class RecordCommand final : public Command {
     }
     if (sampling_.attach && native_.wants_timeline)
       throw UsageError("--timeline cannot attach; --all-cpus -- sleep 10 takes in what is running");
+    if (sampling_.attach && request_.environment == EnvironmentPolicy::kSafe)
+      throw UsageError("--env safe would have no effect: --attach reads no environment");
     if (sampling_.period && sampling_.frequency)
       throw UsageError("give --period or --frequency, not both");
     if (!request_.analysis.selection.is_everything() || request_.stop_at_limit)
       throw UsageError("the options for a part of the run go with --memory");
     if (sampling_.attach && request_.command.empty()) {
-      check_outputs({path_}, {});
+      check_recording_output(path_, {});
     } else {
       check_command(request_.command, outputs_, path_);
     }
@@ -182,7 +184,6 @@ class RecordCommand final : public Command {
   NativeRequest native_;
   SamplingOptions sampling_;
   std::string sampling_option_;  // the last that was given
-  bool event_given_ = false;
   bool wants_memory_ = false;
   bool wants_samples_ = false;
   bool wants_branches_ = false;

@@ -41,9 +41,9 @@ CommandInfo ReportCommand::info() const {
 }
 
 std::vector<Option> ReportCommand::options() {
-  Options options = {{"Output", "-o,--output", "FILE",
-                      "Write a .html, .json or .txt file (repeatable)",
-                      [this](const std::string& path) { outputs_.paths.push_back(path); }}};
+  Options options = {
+      repeatable({"Output", "-o,--output", "FILE", "Write a .html, .json or .txt file",
+                  [this](const std::string& path) { outputs_.paths.push_back(path); }})};
   add_report_options(options, outputs_);
   add_strictness_options(options, outputs_);
   add_simulation_options(options, analysis_);
@@ -71,6 +71,7 @@ int ReportCommand::execute(std::vector<std::string> operands) {
         "--estimate gives only a miss curve, so --tlb, --event and --annotate do not go with it");
   if (outputs_.paths.empty()) outputs_.paths.emplace_back("-");
   check_outputs(outputs_.paths, operands);
+  outputs_.check_formats(outputs_.paths);
   warn_of_repeats(operands);
   for (const std::string& path : outputs_.paths)
     analysis_.timeline.wants_picture |= outputs_.format_of(path) == Format::kHtml;

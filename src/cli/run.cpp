@@ -23,9 +23,9 @@ class RunCommand final : public Command {
   }
 
   std::vector<Option> options() override {
-    Options options = {{"Output", "-o,--output", "FILE",
-                        "Write a .html, .json, .txt or .ffr file (repeatable)",
-                        [this](const std::string& path) { add_output(own_output(path)); }}};
+    Options options = {
+        repeatable({"Output", "-o,--output", "FILE", "Write a .html, .json, .txt or .ffr file",
+                    [this](const std::string& path) { add_output(own_output(path)); }})};
     add_report_options(options, outputs_);
     add_strictness_options(options, outputs_);
     add_simulation_options(options, request_.analysis);

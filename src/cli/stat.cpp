@@ -24,14 +24,15 @@ class StatCommand final : public Command {
 
   std::vector<Option> options() override {
     Options options = {
-        {"Counting", "-e,--event", "EVENTS", "Names between commas (repeatable)",
-         [this](const std::string& list) { request_.add_events(list); }},
+        repeatable({"Counting", "-e,--event", "EVENTS", "Names between commas",
+                    [this](const std::string& list) { request_.add_events(list); }}),
         {"Counting", "--repeat", "N", "Run it N times, for the mean and the spread",
          [this](const std::string& value) {
            request_.repeat = count_of("--repeat", value, 1, 1'000'000);
          }},
-        {"Output", "-o,--output", "FILE", "Write a .html, .json or .txt file (repeatable)",
-         [this](const std::string& path) { outputs_.paths.push_back(own_output(path)); }}};
+        repeatable(
+            {"Output", "-o,--output", "FILE", "Write a .html, .json or .txt file",
+             [this](const std::string& path) { outputs_.paths.push_back(own_output(path)); }})};
     add_report_options(options, outputs_);
     options.back().help = "Regions to show (text: 12; JSON: all)";
     add_strictness_options(options, outputs_);

@@ -25,6 +25,7 @@ class TimeseriesCommand final : public FileCommand {
 
  private:
   void work(Sources& sources) override {
+    check_listing(listing_);
     OutputFile file(checked(output().value_or("-"), sources));
     list_windows(sources, listing_, windows_, file);
     file.commit();

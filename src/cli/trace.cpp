@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/error.h"
 #include "cli/file_command.h"
 
 namespace footfall::cli {
@@ -33,6 +34,9 @@ class TraceCommand final : public FileCommand {
 
  private:
   void work(Sources& sources) override {
+    check_listing(listing_);
+    if (listing_.format == ListingFormat::kSummary && (analysis().caches || analysis().line_size))
+      throw UsageError("--cache and --line-size would have no effect: a summary has no hit_miss");
     OutputFile file(checked(output().value_or("-"), sources));
     list_accesses(sources, listing_, limit_, file);
     file.commit();

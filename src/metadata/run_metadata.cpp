@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "metadata/credentials.h"
 
 namespace footfall {
 
@@ -38,6 +39,15 @@ std::string dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::optional<std::vector<ProcessExits>> exits_of(const Json& object) {
+  const auto groups = object.find("exits");
+  if (groups == object.end()) return std::nullopt;
+  std::vector<ProcessExits> exits;
+  for (const Json& group : *groups)
+    exits.push_back({group.at("program"), field<int>(group, "exit_status"), group.at("pids")});
+  return exits;
+}
+
 std::string build_of(const Json& object) {
   constexpr int kMaxLevels = 32;
   const auto found = object.find("build");
@@ -52,6 +62,30 @@ std::string build_of(const Json& object) {
 
 std::string_view footfall_version() { return FOOTFALL_VERSION; }
 
+void RunMetadata::add_later_input(const RunMetadata& later) {
+  crashes.insert(crashes.end(), later.crashes.begin(), later.crashes.end());
+  if (later.exits) {
+    std::vector<ProcessExits>& all = exits ? *exits : exits.emplace();
+    all.insert(all.end(), later.exits->begin(), later.exits->end());
+  }
+  for (const auto& [file, digest] : later.source_digests) {
+    std::string& known = source_digests.try_emplace(file, digest).first->second;
+    if (known != digest) known.clear();
+  }
+}
+
+RunMetadata metadata_of_run(std::vector<std::string> command, const char* const* environment,
+                            EnvironmentPolicy policy) {
+  RunMetadata metadata;
+  metadata.version = footfall_version();
+  metadata.shows_credentials = policy == EnvironmentPolicy::kAll;
+  metadata.command =
+      metadata.shows_credentials ? std::move(command) : hide_credentials(std::move(command));
+  metadata.environment = filter_environment(environment, policy);
+  metadata.machine = this_machine();
+  return metadata;
+}
+
 std::string to_json(const RunMetadata& metadata) {
   Json json = {{"version", metadata.version},
                {"command", metadata.command},
@@ -61,6 +95,13 @@ std::string to_json(const RunMetadata& metadata) {
                {"selection", metadata.selection}};
   if (!metadata.crashes.empty()) json["crashes"] = metadata.crashes;
   if (!metadata.build.empty()) json["build"] = Json::parse(metadata.build);
+  if (metadata.exits) {
+    Json& groups = json["exits"] = Json::array();
+    for (const auto& [program, status, pids] : *metadata.exits)
+      groups.push_back({{"program", program}, {"exit_status", or_null(status)}, {"pids", pids}});
+  }
+  if (!metadata.source_digests.empty()) json["source_digests"] = metadata.source_digests;
+  if (metadata.shows_credentials) json["shows_credentials"] = true;
   return dump(json);
 }
 
@@ -68,18 +109,24 @@ std::string to_json(const Machine& machine) { return dump(machine); }
 
 RunMetadata parse_metadata(std::string_view json) {
   using Words = std::vector<std::string>;
-  constexpr size_t kMaxBytes = 8 << 20;  // more than exec allows for arguments and environment
+  constexpr size_t kMaxBytes = 32 << 20;  // enough for any command and millions of pids
   if (json.size() > kMaxBytes) throw BadData("its metadata is too large");
   try {
     const Json object = Json::parse(json);
-    return {field<std::string>(object, "version").value_or(""),
-            field<Words>(object, "command").value_or(Words{}),
-            field<int>(object, "exit_status"),
-            field<Environment>(object, "environment").value_or(Environment{}),
-            field<Machine>(object, "machine"),
-            field<Words>(object, "selection").value_or(Words{}),
-            build_of(object),
-            field<Words>(object, "crashes").value_or(Words{})};
+    RunMetadata metadata{field<std::string>(object, "version").value_or(""),
+                         field<Words>(object, "command").value_or(Words{}),
+                         field<int>(object, "exit_status"),
+                         field<Environment>(object, "environment").value_or(Environment{}),
+                         field<Machine>(object, "machine"),
+                         field<Words>(object, "selection").value_or(Words{}),
+                         build_of(object),
+                         field<Words>(object, "crashes").value_or(Words{}),
+                         exits_of(object),
+                         field<SourceDigests>(object, "source_digests").value_or(SourceDigests{}),
+                         field<bool>(object, "shows_credentials").value_or(false)};
+    if (!metadata.shows_credentials)
+      metadata.command = hide_credentials(std::move(metadata.command));
+    return metadata;
   } catch (const Json::exception&) {
     throw BadData("its metadata is not the JSON that footfall writes");
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +11,16 @@
 #include "metadata/machine.h"
 
 namespace footfall {
+
+// The processes that ran one program last, and ended with one status.
+struct ProcessExits {
+  std::string program;             // without its folder
+  std::optional<int> exit_status;  // as a shell gives it; nothing if the end was not seen
+  std::vector<uint32_t> pids;
+};
+
+// The MD5 of each source file, by its path. It is empty where two inputs disagree.
+using SourceDigests = std::map<std::string, std::string>;
 
 // What a report says about the run behind it. A text trace has almost none of this.
 struct RunMetadata {
@@ -20,14 +32,27 @@ struct RunMetadata {
   std::vector<std::string> selection;  // the options that chose a part, such as "--skip 1000"
   std::string build{};                 // a JSON object, from --build-dir; or empty
   std::vector<std::string> crashes{};  // of the program's descendants, as sentences
+  std::optional<std::vector<ProcessExits>>
+      exits{};  // of all its processes, where they were followed
+  SourceDigests source_digests{};
+  bool shows_credentials = false;  // --env all was given, so no command line is hidden
+
+  // Takes in what holds for a whole report, from an input other than the first.
+  void add_later_input(const RunMetadata& later);
 };
+
+// Of a run that is about to start, with the credentials in its command hidden. `environment` is a
+// null-ended list like `environ`.
+RunMetadata metadata_of_run(std::vector<std::string> command, const char* const* environment,
+                            EnvironmentPolicy policy);
 
 std::string_view footfall_version();
 
 // As it stands in JSON reports and .ffr files.
 std::string to_json(const RunMetadata& metadata);
 std::string to_json(const Machine& machine);
-// Throws BadData.
+// Hides the credentials that the command of an earlier release's recording may have. Throws
+// BadData.
 RunMetadata parse_metadata(std::string_view json);
 
 }  // namespace footfall

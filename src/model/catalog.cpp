@@ -1,5 +1,6 @@
 #include "model/catalog.h"
 
+#include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "base/stable_list.h"
@@ -42,6 +43,7 @@ struct Catalog::Tables {
   Table<Function> functions;
   Table<SourceLine> lines;
   Table<Site> sites;
+  std::map<std::string, SourceOrigin> origins;
 };
 
 Catalog::Catalog() : tables_(std::make_unique<Tables>()) {
@@ -59,6 +61,20 @@ LineId Catalog::intern(const SourceLine& line) { return LineId{tables_->lines.in
 
 SiteId Catalog::intern(const Site& site, bool write) {
   return tables_->sites.intern(site) * 2 + (write ? 1 : 0);
+}
+
+void Catalog::note_origin(const std::string& file, const SourceOrigin& origin) {
+  constexpr int64_t kBeforeAnyFile = INT64_MIN;
+  SourceOrigin& known = tables_->origins.try_emplace(file, origin).first->second;
+  known.built_ns = std::min(known.built_ns, origin.built_ns);
+  if (origin.digest.empty() || known.built_ns == kBeforeAnyFile) return;
+  if (known.digest.empty()) known.digest = origin.digest;
+  // If two versions of the file were compiled, no one text is right for all of its lines.
+  if (known.digest != origin.digest) known = {"", kBeforeAnyFile};
+}
+
+const std::map<std::string, SourceOrigin>& Catalog::source_origins() const {
+  return tables_->origins;
 }
 
 const Function& Catalog::function(FunctionId id) const {

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -63,6 +64,12 @@ struct Site {
   bool operator==(const Site&) const = default;
 };
 
+// What the binaries that ran say of one of their source files.
+struct SourceOrigin {
+  std::string digest;    // the file's MD5 from the debug information, in hexadecimal; or empty
+  int64_t built_ns = 0;  // when the oldest of those binaries was written, since 1970
+};
+
 class Catalog {
  public:
   Catalog();
@@ -72,6 +79,10 @@ class Catalog {
   LineId intern(const SourceLine& line);
   SiteId intern(const Site& site, bool write);
 
+  void note_origin(const std::string& file, const SourceOrigin& origin);
+
+  // By file. Only the source's thread may call this one.
+  const std::map<std::string, SourceOrigin>& source_origins() const;
   const Function& function(FunctionId id) const;
   const SourceLine& line(LineId id) const;
   const Site& site(SiteId id) const;

@@ -8,8 +8,9 @@
 #include "analysis/selection/function_matcher.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "pipeline/source_excerpts.h"
+#include "pipeline/source_files.h"
 #include "symbols/disassembly.h"
+#include "symbols/source_digests.h"
 
 namespace footfall {
 
@@ -19,8 +20,9 @@ using Annotated = AnnotatedFunction::Instruction;
 
 class Annotator {
  public:
-  Annotator(ProfileReport& profile, Catalog& names, const BinaryPlaces& places)
-      : profile_(profile), names_(names), finder_(names_, places) {}
+  Annotator(ProfileReport& profile, Catalog& names, const BinaryPlaces& places,
+            const SourceDigests& recorded)
+      : profile_(profile), names_(names), recorded_(recorded), finder_(names_, places) {}
 
   void add(uint32_t function) {
     // Builds of one path share a row, but not their instructions.
@@ -32,7 +34,7 @@ class Annotator {
       AnnotatedFunction& out = profile_.annotated.emplace_back(AnnotatedFunction{function, {}});
       for (auto& [place, instruction] : instructions_of(binary, leaves))
         out.instructions.push_back(std::move(instruction));
-      add_source(out.instructions, binary);
+      add_source(out, binary);
     }
   }
 
@@ -67,14 +69,33 @@ class Annotator {
     return all;
   }
 
-  void add_source(std::vector<Annotated>& instructions, const Binary& binary) {
+  // From the binary's debug information, or else from the recording; empty if neither has one.
+  std::string digest_of(const std::string& file) const {
+    const auto origin = names_.source_origins().find(file);
+    if (origin != names_.source_origins().end() && !origin->second.digest.empty())
+      return origin->second.digest;
+    const auto recorded = recorded_.find(file);
+    return recorded != recorded_.end() ? recorded->second : "";
+  }
+
+  void add_source(AnnotatedFunction& function, const Binary& binary) {
+    std::vector<Annotated>& instructions = function.instructions;
     std::map<std::string, std::set<uint64_t>> wanted;
     for (const Annotated& one : instructions) wanted[one.line.file].insert(one.line.line);
     for (const auto& [file, numbers] : wanted) {
-      const auto lines = read_source_lines(file, numbers);
+      const std::optional<std::string> content = read_source_file(file);
+      if (!content) continue;
+      const std::string digest = digest_of(file);
+      if (digest.empty()) {
+        function.unproved_files.insert(file);
+        if (is_newer(file, binary.path))
+          note(file + " has changed since it was compiled, so its lines may have moved.");
+      } else if (digest != md5_of(*content)) {
+        note(file + " has changed since it was compiled, so its lines are not shown.");
+        continue;
+      }
+      const SourceLines lines = source_lines(*content, numbers);
       const std::map<uint32_t, std::string> by_number(lines.begin(), lines.end());
-      if (!lines.empty() && is_newer(file, binary.path))
-        note(file + " has changed since it was compiled, so its lines may have moved.");
       for (Annotated& one : instructions) {
         const auto text = by_number.find(one.line.line);
         if (one.line.file == file && text != by_number.end()) one.source = text->second;
@@ -84,14 +105,15 @@ class Annotator {
 
   ProfileReport& profile_;
   Catalog& names_;
+  const SourceDigests& recorded_;
   BinaryFinder finder_;
 };
 
 }  // namespace
 
 void annotate(ProfileReport& profile, const std::string& name, Catalog& names,
-              const BinaryPlaces& places) {
-  Annotator annotator(profile, names, places);
+              const BinaryPlaces& places, const SourceDigests& recorded) {
+  Annotator annotator(profile, names, places, recorded);
   for (size_t row = 0; row < profile.functions.size(); ++row) {
     if (names_function(name, profile.functions[row].function.name)) annotator.add(row);
   }

@@ -34,12 +34,15 @@ void adopt_shape(const Side& side, AnalysisOptions& options) {
   if (!options.tlb) options.tlb = shape.tlb;
 }
 
-const Measured& measure(Side& side, AnalysisOptions& options) {
+const Measured& measure(Side& side, AnalysisOptions& options, OptionUses& uses) {
   if (side.measured) return *side.measured;
   Sources sources =
       side.input ? Sources(std::move(*side.input), options) : Sources({side.path}, options);
+  sources.allow_unused_options();
   const Measured& measured = side.measured.emplace(
       parse_measured(sources.paths()[0], render_json(report_on(sources), std::nullopt)));
+  uses.add(sources.uses());
+  if (measured.has_memory) uses.add(kUsesOfMemoryReport);
   adopt_shape(side, options);
   return measured;
 }
@@ -56,10 +59,16 @@ Comparison compare_files(const std::string& old_path, const std::string& new_pat
         "both inputs are reports, which cannot be simulated again or cut to a part; give "
         "recordings");
   }
+  if (before.measured && after.measured && options.input_format)
+    throw UsageError("--input-format would have no effect: both inputs are reports");
+  const AnalysisOptions given = options;
   adopt_shape(before, options);
   adopt_shape(after, options);
-  const Measured& old_run = measure(before, options);
-  return compare(old_run, measure(after, options), gates);
+  OptionUses uses;
+  const Measured& old_run = measure(before, options, uses);
+  const Measured& new_run = measure(after, options, uses);
+  refuse_unused_options(given, uses);
+  return compare(old_run, new_run, gates);
 }
 
 }  // namespace footfall

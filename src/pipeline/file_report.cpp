@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "pipeline/annotation.h"
 #include "pipeline/branch_views.h"
+#include "pipeline/exit_statuses.h"
 #include "pipeline/memory_pipeline.h"
 #include "pipeline/shared_work.h"
 #include "pipeline/timeline_run.h"
@@ -176,6 +177,9 @@ Report report_in_turn(Sources& sources, bool takes_all) {
   std::optional<RankReport> sampled_ranks = ranks.finish(analysis.has_value());
   report.losses = sources.losses().list();
   if (analysis) analysis->finish(report);
+  // One reader does not tell its inputs' processes apart, so it needs the exits of all or none.
+  if (sources.knows_all_exits() && report.metadata.exits)
+    note_exit_statuses(report, 0, *report.metadata.exits);
   for (const xctrace::ListedTable& table : sources.listed_tables())
     report.export_advice.push_back({table.schema, xctrace::holds_samples(table.schema),
                                     xctrace::export_command(table, "APP.trace")});
@@ -186,9 +190,11 @@ Report report_in_turn(Sources& sources, bool takes_all) {
     if (flow && weights.rows.empty() && !wanted.event && !wanted.annotate) return report;
     ProfileReport& profile = report.profile.emplace(summarise(weights, sources.sample_catalog()));
     report.ranks = std::move(sampled_ranks);
-    if (wanted.annotate) annotate(profile, *wanted.annotate, sources.catalog(), wanted.binaries);
+    if (wanted.annotate)
+      annotate(profile, *wanted.annotate, sources.catalog(), wanted.binaries,
+               report.metadata.source_digests);
   } else if (wanted.event || wanted.annotate) {
-    throw Error(
+    throw UsageError(
         "--event and --annotate need a sampled profile; `footfall record --samples` makes one");
   }
   return report;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <chrono>
 #include <filesystem>
 #include <utility>
 
@@ -11,17 +12,21 @@
 #include "base/crew.h"
 #include "base/output.h"
 #include "base/progress.h"
+#include "base/recording_file.h"
 #include "base/text.h"
 #include "capture/pt/encoder.h"
 #include "capture/valgrind/capture.h"
 #include "capture/valgrind/recorder.h"
 #include "formats/ffr/writer.h"
+#include "metadata/credentials.h"
 #include "metadata/documents.h"
 #include "model/block_expander.h"
 #include "pipeline/execution_tee.h"
+#include "pipeline/exit_statuses.h"
 #include "pipeline/memory_pipeline.h"
 #include "pipeline/msr_trace.h"
 #include "pipeline/profiler_files.h"
+#include "pipeline/source_files.h"
 
 namespace footfall {
 
@@ -34,13 +39,11 @@ std::string recorder_path() { return helper_path("footfall-recorder"); }
 }  // namespace
 
 RunMetadata metadata_of(const RunRequest& request) {
-  return {std::string(footfall_version()),
-          request.command,
-          std::nullopt,
-          filter_environment(environ, request.environment),
-          this_machine(),
-          request.branches ? request.branches->words : describe(request.analysis.selection),
-          request.build_dir ? build_of_run(*request.build_dir, request.environment) : ""};
+  RunMetadata metadata = metadata_of_run(request.command, environ, request.environment);
+  metadata.selection =
+      request.branches ? request.branches->words : describe(request.analysis.selection);
+  if (request.build_dir) metadata.build = build_of_run(*request.build_dir, request.environment);
+  return metadata;
 }
 
 std::string msr_trace_path(const RunRequest& request) {
@@ -82,7 +85,7 @@ RunOutcome LiveRun::run() {
   Descriptor file;
   std::optional<ffr::Writer> writer;
   if (request_.recording) {
-    file = create_file(*request_.recording);
+    file = create_recording(*request_.recording);
     const auto output = [&](std::string_view bytes) {
       write_all(file.get(), bytes, *request_.recording);
     };
@@ -137,10 +140,14 @@ RunOutcome LiveRun::run() {
   CountReader read_counts;
   if (analysis && consumer == &tee)
     read_counts = std::bind_front(&MemoryPipeline::read_counts, &*analysis);
+  const auto storable = [this](std::vector<std::string> command) {
+    return metadata_.shows_credentials ? command : hide_credentials(std::move(command));
+  };
+  const auto start = std::chrono::system_clock::now();
   const CaptureResult result =
       capture(program_,
               {recorder_path(), request_.search_paths, has_enough, tick, warn, read_counts,
-               request_.branches.has_value(), request_.branches || request_.recording},
+               request_.branches.has_value(), request_.branches || request_.recording, storable},
               catalog, *consumer, losses);
   progress.clear();
   for (const Disappointment& one : selector.disappointments()) options.warn(one.sentence);
@@ -154,6 +161,7 @@ RunOutcome LiveRun::run() {
   outcome.failed = result.failed;
   metadata_.exit_status = result.exit_status;
   metadata_.crashes = result.crashes;
+  metadata_.exits = group_exits(result.processes);
   if (files) {
     outcome.notes = files->notes();
     outcome.failed |= files->has_failed();
@@ -164,12 +172,14 @@ RunOutcome LiveRun::run() {
     outcome.notes.push_back("the program was ended at the threshold of " +
                             counted(limiter->instructions(), "instruction"));
   }
+  metadata_.source_digests = digests_of_sources(catalog, start);
   if (writer) conclude_recording(*writer, metadata_, losses, outcome);
   if (encoder) outcome.recorded_bytes += encoder->finish();
   if (msrs) outcome.notes.push_back(msrs->save(msr_trace_path(request_)));
   outcome.report.metadata = metadata_;
   outcome.report.losses = losses.list();
   if (analysis) analysis->finish(outcome.report);
+  note_exit_statuses(outcome.report, 0, *metadata_.exits);
   return outcome;
 }
 

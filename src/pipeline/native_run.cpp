@@ -3,13 +3,17 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "base/conveyor.h"
 #include "base/output.h"
+#include "base/recording_file.h"
 #include "capture/perf/running_process.h"
 #include "capture/timeline/capture.h"
 #include "formats/ffr/writer.h"
 #include "formats/perf/record_stream.h"
 #include "metadata/documents.h"
+#include "pipeline/source_files.h"
 #include "runtime/linux/open_event.h"
 
 namespace footfall {
@@ -81,10 +85,11 @@ class Profiling final : SampleSink {
 
 NativeRun::NativeRun(RunRequest request, NativeRequest native)
     : request_(std::move(request)), native_(std::move(native)), program_(request_.command) {
-  metadata_.version = footfall_version();
-  metadata_.command = attach_ ? command_of(*attach_) : request_.command;
-  metadata_.machine = this_machine();
-  if (!attach_) metadata_.environment = filter_environment(environ, request_.environment);
+  // The environment of a process that is attached to is not footfall's, and is not read.
+  constexpr std::array<const char*, 1> kNoEnvironment{};
+  metadata_ =
+      attach_ ? metadata_of_run(command_of(*attach_), kNoEnvironment.data(), request_.environment)
+              : metadata_of_run(request_.command, environ, request_.environment);
   if (request_.build_dir) metadata_.build = build_of_run(*request_.build_dir, request_.environment);
 }
 
@@ -105,7 +110,7 @@ RunOutcome NativeRun::run() {
       native_.wants_timeline ? std::make_unique<TimelineCapture>(native_.follows_all) : nullptr;
   const auto sampler = native_.sampling ? std::make_unique<Sampler>(*native_.sampling) : nullptr;
   const std::string path = request_.recording.value_or("");
-  const Descriptor file = create_file(path);
+  const Descriptor file = create_recording(path);
   Catalog names;
   SampleCatalog catalog(names);
   Losses losses;
@@ -126,6 +131,7 @@ RunOutcome NativeRun::run() {
   };
 
   Conveyor<Round> rounds(4, decode);
+  const auto start = std::chrono::system_clock::now();
   if (!attach_) program_.adopt_orphans();
   if (!request_.command.empty()) program_.start(timeline ? timeline->launch() : Program::Launch{});
   while (goes_on()) {
@@ -155,6 +161,7 @@ RunOutcome NativeRun::run() {
                orphans);
   if (!attach_) metadata_.exit_status = program_.status();
 
+  metadata_.source_digests = digests_of_sources(names, start);
   conclude_recording(writer, metadata_, losses, outcome);
   outcome.report.metadata = metadata_;
   outcome.report.losses = losses.list();

@@ -43,6 +43,8 @@ ExecutionConsumer& Outlets::branches(const std::string& name) {
   if ((options_.timeline.since_ns || options_.timeline.until_ns) &&
       (destination_.accesses || !destination_.timeline))
     check_wants_accesses(name);
+  // Where samples are wanted, the instructions of a branch trace can stand for them.
+  if (destination_.samples && !destination_.accesses) sources_.uses_.reads_samples = true;
   return destination_.branches();
 }
 
@@ -74,6 +76,7 @@ ExecutionConsumer& Outlets::executions(const std::string& name) {
   if (!destination_.accesses && (destination_.branches || destination_.packets))
     return branches(name);
   check_wants_accesses(name);
+  sources_.uses_.reads_accesses = true;
   if (executions_ != nullptr) return *executions_;
   executions_ =
       destination_.executions ? &destination_.executions() : &expander_.emplace(all_accesses());
@@ -85,6 +88,7 @@ ExecutionConsumer& Outlets::executions(const std::string& name) {
 
 AccessConsumer& Outlets::accesses(const std::string& name) {
   check_wants_accesses(name);
+  sources_.uses_.reads_accesses = true;
   if (options_.selection.start_paused || !options_.selection.functions.empty()) {
     throw Error(name +
                 " is not a recording of a run: it has no functions or markers, which "
@@ -108,6 +112,7 @@ SampleSink& Outlets::samples(const std::string& name) {
   part.pid = part.thread = std::nullopt;
   if (!part.is_everything())
     throw Error(name + " holds samples, but " + describe(part)[0] + " chooses among accesses");
+  sources_.uses_.reads_samples = true;
   return destination_.samples();
 }
 
@@ -118,7 +123,7 @@ WindowSink& Outlets::windows(const std::string& name, bool is_first) {
                         "and no accesses; `footfall timeseries` and `footfall plot` read it");
   }
   if (!is_first) refuse_mixture(name);
-  has_series_ = true;
+  has_series_ = sources_.uses_.reads_accesses = true;
   return *destination_.windows;
 }
 
@@ -140,9 +145,21 @@ TimelineSink& Outlets::timeline(const std::string& name) {
   return destination_.timeline();
 }
 
-TimelineSink* Outlets::spare_timeline(const std::string& name) {
+TimelineSink* Outlets::spare_timeline(const std::string& name, bool was_asked_for) {
   if (wants_only_timeline()) return &timeline(name);
-  if (!destination_.accesses || !options_.selection.is_everything()) return nullptr;
+  if (!destination_.accesses) return nullptr;
+  if (!options_.selection.is_everything() && destination_.timeline) {
+    const std::string option = describe(options_.selection)[0];
+    if (was_asked_for) {
+      throw UsageError(name + " has a timeline, which " + option +
+                       " cannot narrow; `convert --to folded`, `pprof` or `speedscope` gives those "
+                       "samples alone");
+    }
+    sources_.losses().add("skipped-file", name + ": its timeline is left out, since " + option +
+                                              " cannot narrow that");
+    return nullptr;
+  }
+  if (!options_.selection.is_everything()) return nullptr;
   if (destination_.timeline && timeline_name_.empty()) return &timeline(name);
   sources_.losses().add("skipped-file",
                         name + ": its timeline is left out; report on it alone to see that");

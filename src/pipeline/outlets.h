@@ -21,8 +21,9 @@ class Outlets {
   TimelineSink& timeline(const std::string& name);
   ExecutionConsumer& branches(const std::string& name);
 
-  // For an input that holds a timeline beside its samples; null if it is to be left out.
-  TimelineSink* spare_timeline(const std::string& name);
+  // For an input that holds a timeline beside its samples; null if it is to be left out. One that
+  // `was_asked_for` by `record --timeline` is never left out for an option's sake.
+  TimelineSink* spare_timeline(const std::string& name, bool was_asked_for);
   bool wants_only_timeline() const;
   bool wants_only_branches() const;
   // Whether a hardware trace beside a profile's samples is to be read too.

@@ -9,6 +9,7 @@
 #include "capture/perf/sample_decoder.h"
 #include "formats/perf/reader.h"
 #include "formats/pt/perf_trace.h"
+#include "metadata/credentials.h"
 
 namespace footfall {
 
@@ -31,7 +32,7 @@ RunMetadata read_perf_data(Input& input, std::span<Input> side_files, const Bina
     destination.hardware_trace(*trace);
   }
   RunMetadata metadata;
-  metadata.command = header.command;
+  metadata.command = hide_credentials(header.command);
   if (!metadata.command.empty()) metadata.command[0] = std::string(base_name(metadata.command[0]));
   if (!header.architecture.empty())
     metadata.machine = {header.cpu,   header.architecture, header.kernel_release,

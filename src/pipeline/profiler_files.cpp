@@ -21,7 +21,7 @@ std::string path_of(const std::string& stem, uint32_t pid) {
 
 struct TraceFile {
   TraceFile(const std::string& path, const Catalog& catalog, const MemoryConfig& memory)
-      : file(path, true),
+      : file(path, OutputFile::Mode::kGrowingRecording),
         writer(file),
         marker(
             catalog, [&memory] { return memory; }, false, writer) {}
@@ -33,7 +33,9 @@ struct TraceFile {
 
 struct SeriesFile {
   SeriesFile(const std::string& path, const Catalog& catalog, const WindowShape& shape)
-      : file(path, true), writer(file), cutter(catalog, shape, writer) {}
+      : file(path, OutputFile::Mode::kGrowingRecording),
+        writer(file),
+        cutter(catalog, shape, writer) {}
 
   OutputFile file;
   memsys::TimeseriesWriter writer;

@@ -12,6 +12,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "metadata/rank.h"
+#include "pipeline/exit_statuses.h"
 #include "pipeline/memory_pipeline.h"
 
 namespace footfall {
@@ -20,7 +21,7 @@ namespace {
 
 // What a share has to say, beside its counts.
 struct ShareNotes {
-  std::string metadata;  // as JSON, of the first share alone
+  std::string metadata;  // as JSON, in the first share of each input
   std::vector<Loss> losses;
   std::vector<std::string> warnings;
   std::optional<std::vector<Disappointment>> disappointments;  // if it had a selector
@@ -124,6 +125,12 @@ class SharedWork::State {
     warn();
     losses.add_all(faults_of_ranks(ranks, plan_.paths.size()));
     Report report{parse_metadata(notes_.at(0).metadata), plan_.paths, losses.list()};
+    for (const auto& [number, notes] : notes_) {
+      if (notes.metadata.empty()) continue;
+      const RunMetadata metadata = parse_metadata(notes.metadata);
+      if (metadata.exits) note_exit_statuses(report, plan_.shares[number].input, *metadata.exits);
+      if (number > 0) report.metadata.add_later_input(metadata);
+    }
     report.ranks = compare_ranks(std::move(ranks));
     if (plan_.estimate) {
       report_estimate(plan_.config, *plan_.estimate, estimate_, report);
@@ -176,7 +183,8 @@ class SharedWork::State {
     }
     sources.read(destination);
     notes.losses = sources.losses().list();
-    if (number == 0) notes.metadata = to_json(sources.metadata());
+    if (number == 0 || plan_.shares[number - 1].input != share.input)
+      notes.metadata = to_json(sources.metadata());
 
     ByteWriter tally;
     if (exact) {

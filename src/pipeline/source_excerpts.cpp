@@ -1,12 +1,11 @@
 #include "pipeline/source_excerpts.h"
 
-#include <filesystem>
+#include <algorithm>
 #include <map>
 #include <set>
 
-#include "base/error.h"
-#include "base/lines.h"
-#include "base/text.h"
+#include "pipeline/source_files.h"
+#include "symbols/source_digests.h"
 
 namespace footfall {
 
@@ -15,31 +14,6 @@ namespace {
 constexpr size_t kMostHotLines = 200;
 constexpr uint32_t kLinesAround = 4;
 constexpr uint64_t kLeastHotLineShare = 1000;  // one part in so many
-constexpr uint64_t kMostSourceBytes = 64 << 20;
-
-bool is_source_code(const std::filesystem::path& named) {
-  std::error_code error;
-  const std::filesystem::path path = std::filesystem::canonical(named, error);
-  const auto suffixes = split(
-      ".c .cc .cpp .cxx .c++ .h .hh .hpp .hxx .inc .inl .ipp .tcc .cu .f .for .f77 .f90 .f95 .f03 "
-      ".f08 .rs .go .zig .d .s .asm .m .mm .adb .ml .nim .swift",
-      ' ');
-  return !error && std::ranges::count(suffixes, lower_case(path.extension().string())) > 0 &&
-         std::filesystem::is_regular_file(path, error) &&
-         std::filesystem::file_size(path, error) <= kMostSourceBytes;
-}
-
-// The files that an edit would come after: the binaries that were built from it, and the
-// recordings.
-bool may_have_changed(const std::string& file, const Report& report, const MemoryReport& memory) {
-  std::set<std::string> later(report.inputs.begin(), report.inputs.end());
-  for (const FunctionReport& function : memory.functions) {
-    if (std::ranges::any_of(function.lines, [&](const auto& row) { return row.line.file == file; }))
-      later.insert(function.module);
-  }
-  return std::ranges::any_of(later,
-                             [&](const std::string& other) { return is_newer(file, other); });
-}
 
 bool is_hot_line(const Cost& cost, const MemoryReport& memory) {
   for (size_t i = 0; i < cost.misses.size(); ++i) {
@@ -48,45 +22,45 @@ bool is_hot_line(const Cost& cost, const MemoryReport& memory) {
   return cost.reads + cost.writes > memory.totals.accesses() / kLeastHotLineShare;
 }
 
-}  // namespace
+struct WantedSource {
+  std::string content;
+  std::string why_withheld;
+  std::set<uint64_t> numbers{};
+};
 
-bool is_newer(const std::string& file, const std::string& other) {
-  std::error_code no_file;
-  std::error_code no_other;
-  const bool is_later = std::filesystem::last_write_time(file, no_file) >
-                        std::filesystem::last_write_time(other, no_other);
-  return is_later && !no_file && !no_other;
-}
-
-SourceLines read_source_lines(const std::string& file, const std::set<uint64_t>& numbers) {
-  SourceLines found;
-  if (numbers.empty() || !is_source_code(file)) return found;
-  try {
-    Input input = open_file(file);
-    LineReader lines(input);
-    for (std::string_view text; lines.number() < *numbers.rbegin() && lines.next(text);) {
-      if (numbers.contains(lines.number())) found.emplace_back(lines.number(), text);
-    }
-  } catch (const Error&) {
-    found.clear();
+WantedSource open_if_recorded(const std::string& file, const SourceDigests& digests) {
+  std::optional<std::string> content = read_source_file(file);
+  if (!content) return {"", "it is not here, or is not named like source code"};
+  const auto recorded = digests.find(file);
+  if (recorded == digests.end() || recorded->second.empty()) {
+    return {"",
+            "the recording has no digest to prove that it is the file that was compiled; build "
+            "the program again, and record it where its source is"};
   }
-  return found;
+  if (recorded->second != md5_of(*content))
+    return {"", "its digest is not that of the file that was recorded"};
+  return {std::move(*content), ""};
 }
+
+}  // namespace
 
 std::vector<SourceExcerpt> read_excerpts(const Report& report) {
   if (!report.memory) return {};
   std::vector<SourceExcerpt> excerpts;
-  std::map<std::string, std::set<uint64_t>> wanted;
+  std::map<std::string, WantedSource> sources;
   size_t hot_lines = 0;
   const auto want = [&](const std::string& file, uint32_t line) {
-    if (line == 0 || hot_lines == kMostHotLines ||
-        (!wanted.contains(file) && !is_source_code(file)))
-      return;
-    if (!wanted.contains(file))
-      excerpts.push_back({file, may_have_changed(file, report, *report.memory), {}});
+    if (line == 0 || hot_lines == kMostHotLines) return;
+    const auto [found, is_new] = sources.try_emplace(file);
+    WantedSource& source = found->second;
+    if (is_new) {
+      source = open_if_recorded(file, report.metadata.source_digests);
+      excerpts.push_back({file, source.why_withheld, {}});
+    }
+    if (!source.why_withheld.empty()) return;
     for (uint64_t near = line - std::min(line, kLinesAround); near <= uint64_t{line} + kLinesAround;
          ++near)
-      wanted[file].insert(near);
+      source.numbers.insert(near);
     ++hot_lines;
   };
   if (report.explanation) {
@@ -96,10 +70,13 @@ std::vector<SourceExcerpt> read_excerpts(const Report& report) {
   for (const LineReport& row : report.memory->lines) {
     if (is_hot_line(row.cost, *report.memory)) want(row.file, row.line);
   }
-
-  for (SourceExcerpt& excerpt : excerpts)
-    excerpt.lines = read_source_lines(excerpt.file, wanted[excerpt.file]);
-  std::erase_if(excerpts, [](const SourceExcerpt& excerpt) { return excerpt.lines.empty(); });
+  for (SourceExcerpt& excerpt : excerpts) {
+    const WantedSource& source = sources[excerpt.file];
+    excerpt.lines = source_lines(source.content, source.numbers);
+  }
+  // The page keeps only the first files, so those that have lines come before the others.
+  std::ranges::stable_partition(excerpts,
+                                [](const SourceExcerpt& one) { return !one.lines.empty(); });
   return excerpts;
 }
 

@@ -1,20 +1,13 @@
 #pragma once
 
-#include <set>
+#include <vector>
 
 #include "render/html.h"
 
 namespace footfall {
 
 // Reads the source around a report's costliest lines, from the paths that the program was built
-// with. A recording can name any path and a page is made to be shared, so it opens only what is
-// named like source code.
+// with. A file that is not proved to be the recorded one gives a reason in place of its lines.
 std::vector<SourceExcerpt> read_excerpts(const Report& report);
-
-// Nothing unless the file can be read, and has a programming language's suffix.
-SourceLines read_source_lines(const std::string& file, const std::set<uint64_t>& numbers);
-
-// False unless both are there.
-bool is_newer(const std::string& file, const std::string& other);
 
 }  // namespace footfall

@@ -1,6 +1,7 @@
 #include "pipeline/sources.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "base/crew.h"
 #include "base/error.h"
@@ -16,6 +17,7 @@
 #include "formats/memsys/timeseries.h"
 #include "formats/pt/perf_trace.h"
 #include "formats/tracedat/reader.h"
+#include "pipeline/command_hider.h"
 #include "pipeline/drmemtrace_inputs.h"
 #include "pipeline/outlets.h"
 #include "pipeline/profile_inputs.h"
@@ -104,13 +106,22 @@ class Sources::Reading {
               owner_.losses_);
   }
 
+  void check_folder_format(const std::string& folder, InputFormat format) const {
+    if (options_.input_format.value_or(format) == format) return;
+    throw UsageError(folder + " is a folder, which can only be read as " +
+                     std::string(kInputFormatNames[static_cast<size_t>(format)]) +
+                     "; leave out --input-format, or name the files in it");
+  }
+
   void read_folder(const std::string& folder) {
     if (const std::vector<ctf::Trace> traces = ctf::traces_under(folder); !traces.empty()) {
+      check_folder_format(folder, kCtf);
       ctf_traces_.insert(ctf_traces_.end(), traces.begin(), traces.end());
       return owner_.formats_.push_back(kCtf);
     }
     std::vector<Input> files;
     for (const std::string& path : perf_files_in(folder)) files.push_back(open(path));
+    check_folder_format(folder, files.empty() ? kDrmemtrace : kPerfData);
     if (files.empty()) {
       threads_.add_folder(folder, std::bind_front(&Reading::open, this), owner_.losses_);
       return owner_.formats_.push_back(kDrmemtrace);
@@ -184,7 +195,7 @@ class Sources::Reading {
     bool has_timeline = false;
     const auto timeline = [&] {
       has_timeline = true;
-      return outlets_.spare_timeline(input.name());
+      return outlets_.spare_timeline(input.name(), false);
     };
     SampleSink* const samples = outlets_.wants_only_timeline() || outlets_.wants_only_branches()
                                     ? nullptr
@@ -249,15 +260,22 @@ class Sources::Reading {
         owner_.losses_.add_once("damaged-chunk", input.name() + ": " + error.what());
       }
     };
-    ffr::Consumers consumers{[&](std::string_view json) -> ExecutionConsumer& {
-                               take_metadata(json);
-                               return outlets_.executions(input.name());
-                             },
-                             [&](std::string_view json) -> AccessConsumer& {
-                               take_metadata(json);
-                               return outlets_.accesses(input.name());
-                             },
-                             destination_.has_enough};
+    const auto hiding = [&](ExecutionConsumer& next) -> ExecutionConsumer& {
+      return metadata.shows_credentials ? next : execution_hiders_.emplace_back(next);
+    };
+    ffr::Consumers consumers{
+        [&](std::string_view json) -> ExecutionConsumer& {
+          take_metadata(json);
+          ExecutionConsumer& next = outlets_.executions(input.name());
+          refuse_unused_options_early(input);
+          return hiding(next);
+        },
+        [&](std::string_view json) -> AccessConsumer& {
+          take_metadata(json);
+          AccessConsumer& next = outlets_.accesses(input.name());
+          return metadata.shows_credentials ? next : access_hiders_.emplace_back(next);
+        },
+        destination_.has_enough};
     bool has_given = false;
     bool has_timeline = false;
     if (!outlets_.wants_only_timeline()) {
@@ -268,14 +286,14 @@ class Sources::Reading {
       };
     }
     consumers.timeline = [&] {
-      TimelineSink* const sink = outlets_.spare_timeline(input.name());
+      TimelineSink* const sink = outlets_.spare_timeline(input.name(), true);
       has_timeline = true;
       has_given |= sink != nullptr;
       return sink;
     };
     consumers.branches = [&](std::string_view json) -> ExecutionConsumer& {
       take_metadata(json);
-      return outlets_.branches(input.name());
+      return hiding(outlets_.branches(input.name()));
     };
     pt::PerfTrace collector(input.name(), owner_.losses_);
     perf::Header header;
@@ -295,11 +313,21 @@ class Sources::Reading {
       traces_.read(*trace, owner_.packet_counts_);
     }
     if (has_timeline && !has_given) outlets_.timeline(input.name());  // which says why not
+    if (metadata.exits) ++owner_.inputs_with_exits_;
+    if (!is_first) owner_.metadata_.add_later_input(metadata);
     if (destination_.after_recording) destination_.after_recording(input.name(), metadata);
   }
 
+  // A recording of accesses holds nothing else, so a long one need not be read to see that an
+  // option is for something else.
+  void refuse_unused_options_early(const Input& input) const {
+    if (owner_.refuses_unused_options_ && owner_.paths_ == std::vector{input.name()} &&
+        destination_.accesses)
+      refuse_unused_options(options_, kUsesOfMemoryReport);
+  }
+
   WindowSink& windows_for(const Input& input) {
-    return outlets_.windows(input.name(), owner_.formats_.empty());
+    return window_hider_.emplace(outlets_.windows(input.name(), owner_.formats_.empty()));
   }
 
   Import import_for(const Input& input) {
@@ -308,7 +336,7 @@ class Sources::Reading {
       options_.warn(text);
     };
     return {owner_.catalog_,
-            outlets_.accesses(input.name()),
+            access_hiders_.emplace_back(outlets_.accesses(input.name())),
             owner_.losses_,
             notify,
             destination_.needs_details,
@@ -321,6 +349,9 @@ class Sources::Reading {
   const Destination& destination_;
   Outlets outlets_;
   TraceInputs traces_;
+  std::deque<AccessCommandHider> access_hiders_;
+  std::deque<ExecutionCommandHider> execution_hiders_;
+  std::optional<WindowCommandHider> window_hider_;
   Progress progress_;
   DrmemtraceInputs threads_;
   std::vector<xctrace::Export> exports_;
@@ -343,6 +374,15 @@ void Sources::read(const Destination& destination) {
   }
   reading.finish();
   if (formats_.empty()) throw Error("none of the inputs holds a trace");
+  if (refuses_unused_options_) refuse_unused_options(options_, uses());
+}
+
+OptionUses Sources::uses() const {
+  OptionUses uses = uses_;
+  uses.reads_xctrace = has_read(kXctrace);
+  uses.opens_binaries = has_read(kPerfData) || has_read(kCtf);
+  uses.decodes_intel_pt = !packet_counts_.empty();
+  return uses;
 }
 
 RunMetadata Sources::metadata() const {
@@ -361,7 +401,10 @@ bool Sources::has_read(InputFormat format) const {
   return std::ranges::count(formats_, format) > 0;
 }
 
-MemoryConfig Sources::memory_config() const { return footfall::memory_config(options_, metadata_); }
+MemoryConfig Sources::memory_config() const {
+  uses_.simulates_caches = true;
+  return footfall::memory_config(options_, metadata_);
+}
 
 MemoryConfig memory_config(const AnalysisOptions& options, const RunMetadata& first) {
   const bool is_known = first.machine && !first.machine->caches.empty();

@@ -14,6 +14,7 @@
 #include "model/timeline.h"
 #include "model/windows.h"
 #include "pipeline/options.h"
+#include "pipeline/unused_options.h"
 
 namespace footfall {
 
@@ -80,11 +81,18 @@ class Sources {
   // The first input's, with this selection added.
   RunMetadata metadata() const;
   bool has_read(InputFormat format) const;
+  // Whether every input says how its processes ended.
+  bool knows_all_exits() const { return inputs_with_exits_ == formats_.size(); }
+  // What reading has done with the options so far.
+  OptionUses uses() const;
+  // For a caller that reads several sources with one set of options, and checks those itself.
+  void allow_unused_options() { refuses_unused_options_ = false; }
 
   MemoryConfig memory_config() const;
 
  private:
   class Reading;
+  friend class Outlets;
 
   std::vector<std::string> paths_;
   std::optional<Input> input_;
@@ -96,6 +104,9 @@ class Sources {
   Losses losses_;
   RunMetadata metadata_;
   std::vector<InputFormat> formats_;  // of each input
+  size_t inputs_with_exits_ = 0;
+  mutable OptionUses uses_;  // memory_config() notes that it was asked
+  bool refuses_unused_options_ = true;
 };
 
 // Those of the options, else of the machine that `first` names, else of this one.

@@ -33,12 +33,7 @@ void StatRequest::add_events(std::string_view list) {
 
 StatRun::StatRun(StatRequest request)
     : request_(std::move(request)),
-      metadata_{std::string(footfall_version()),
-                request_.command,
-                std::nullopt,
-                filter_environment(environ, request_.environment),
-                this_machine(),
-                {}},
+      metadata_(metadata_of_run(request_.command, environ, request_.environment)),
       program_(request_.command) {
   if (request_.events.empty()) request_.add_events(kUsualStatEvents);
 }

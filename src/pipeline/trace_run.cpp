@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
+#include "base/recording_file.h"
 #include "base/text.h"
 #include "capture/pt/encoder.h"
 #include "capture/pt/recorder.h"
@@ -19,7 +20,7 @@ TraceFiles::TraceFiles(const RunRequest& request, RunMetadata metadata)
     : prefix_(request.branches ? request.branches->prefix : std::nullopt),
       metadata_(std::move(metadata)) {
   if (!request.recording) return;
-  file_ = create_file(*request.recording);
+  file_ = create_recording(*request.recording);
   writer_.emplace(
       catalog_, to_json(metadata_),
       [this, path = *request.recording](std::string_view bytes) {

@@ -10,6 +10,7 @@
 #include "formats/drmemtrace/reader.h"
 #include "formats/pt/simple_pt.h"
 #include "pipeline/sources.h"
+#include "pipeline/unused_options.h"
 
 namespace footfall {
 
@@ -73,8 +74,8 @@ bool add_shares(WorkPlan& plan, uint32_t number, const AnalysisOptions& options,
 std::optional<WorkPlan> plan_work(const std::vector<std::string>& paths,
                                   const AnalysisOptions& options) {
   const TimelineOptions& timeline = options.timeline;
-  if (options.profile.event || options.profile.annotate || timeline.since_ns || timeline.until_ns ||
-      !timeline.clock_offsets.empty() || !options.branches.sidebands.empty())
+  if (!unused_option(options, kUsesOfMemoryReport).empty() || timeline.since_ns ||
+      timeline.until_ns || !timeline.clock_offsets.empty() || !options.branches.sidebands.empty())
     return std::nullopt;
   WorkPlan plan{paths, {}, {}, options.input_format, options.selection, options.estimate};
   RunMetadata first;

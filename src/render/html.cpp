@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "render/json_tree.h"
@@ -151,13 +152,24 @@ void clip_texts(Json& value, size_t most) {
   }
 }
 
+void withhold_unproved_source(const AnnotatedFunction& function, Json& json) {
+  std::set<std::string> withheld;
+  for (Json& instruction : json["instructions"]) {
+    const std::string file = instruction["file"];
+    if (!function.unproved_files.contains(file)) continue;
+    instruction["source"] = "";
+    withheld.insert(file);
+  }
+  json["withheld_files"] = withheld;
+}
+
 Json page_data(const Report& report, const std::vector<SourceExcerpt>& sources,
                const PageLimits& limits, size_t rows) {
   Json data = report_json(report, rows, false);
   data["title"] = shell_words(report.metadata.command.empty() || report.inputs.size() > 1
                                   ? report.inputs
                                   : report.metadata.command);
-  data["metadata"].erase("build");
+  for (const char* key : {"build", "exits"}) data["metadata"].erase(key);
   Json& environment = data["metadata"]["environment"];
   Json variables = Json::array();
   for (const auto& [name, value] : environment.items()) variables.push_back({name, value});
@@ -170,7 +182,7 @@ Json page_data(const Report& report, const std::vector<SourceExcerpt>& sources,
       [&](const SourceExcerpt& source) {
         return Json{
             {"file", source.file},
-            {"may_have_changed", source.may_have_changed},
+            {"why_withheld", source.why_withheld},
             {"lines", list(
                           source.lines, [](const auto& line) { return Json(line); }, limits.rows)}};
       },
@@ -202,7 +214,10 @@ Json page_data(const Report& report, const std::vector<SourceExcerpt>& sources,
       for (const char* key : {"callers", "callees"})
         shorten(function[key], limits.lines_of_object());
     }
-    for (Json& function : profile["annotated"]) shorten(function["instructions"], limits.paths());
+    for (size_t i = 0; Json & function : profile["annotated"]) {
+      withhold_unproved_source(report.profile->annotated[i++], function);
+      shorten(function["instructions"], limits.paths());
+    }
     for (const char* key : {"annotated", "events"}) shorten(profile[key], limits.rows);
 
     profile["flame"] = flame_json(*report.profile, limits.paths());

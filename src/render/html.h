@@ -9,7 +9,7 @@ using SourceLines = std::vector<std::pair<uint32_t, std::string>>;
 // The parts of one source file around its costliest lines.
 struct SourceExcerpt {
   std::string file;
-  bool may_have_changed = false;  // since the program was built
+  std::string why_withheld;  // empty if the file is proved to be the recorded one
   SourceLines lines;
 };
 

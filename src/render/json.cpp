@@ -59,6 +59,7 @@ Json report_json(const Report& report, std::optional<size_t> top, bool with_seri
                {"losses", list(report.losses, [](const Loss& loss) {
                   return Json{{"kind", loss.kind}, {"count", loss.count}, {"detail", loss.detail}};
                 })}};
+  root["metadata"].erase("source_digests");
   add_counters(root, report, top);
   if (report.profile) root["profile"] = profile_json(*report.profile, top);
   if (report.timeline) root["timeline"] = timeline_json(*report.timeline, top);
@@ -70,6 +71,12 @@ Json report_json(const Report& report, std::optional<size_t> top, bool with_seri
   if (report.estimate) root["memory"] = estimate_json(*report.estimate);
   if (!report.memory) return root;
   Json& memory = root["memory"] = memory_json(*report.memory, report.ranks, top, with_series);
+  for (size_t row = 0; const ProcessReport& process : report.memory->processes) {
+    const auto found = report.exit_statuses.find({process.image.input, process.image.pid});
+    const std::optional<int> status =
+        found != report.exit_statuses.end() ? found->second : std::nullopt;
+    memory["processes"][row++]["exit_status"] = status ? Json(*status) : Json();
+  }
   if (report.explanation) add_explanation(memory, *report.memory, *report.explanation, top);
   return root;
 }

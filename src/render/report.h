@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/branches/report.h"
@@ -40,6 +42,8 @@ struct Report {
   std::optional<BranchReport> branches{};
   std::optional<EstimateReport> estimate{};  // in place of the memory section
   std::optional<RankReport> ranks{};
+  // Of the memory section's processes, by input and pid.
+  std::map<std::pair<uint32_t, uint32_t>, std::optional<int>> exit_statuses{};
 };
 
 // Lists are complete unless `top` is given.

@@ -9,10 +9,12 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "model/runtime_code.h"
+#include "symbols/source_digests.h"
 
 namespace footfall {
 
@@ -37,6 +39,29 @@ Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
   return dwarf_formudata(dwarf_attr(&die, name, &attribute), &value) == 0 ? value : 0;
 }
 
+// libdw has decompressed the section in place by now.
+std::string_view line_section_of(Dwarf* dwarf) {
+  Elf* elf = dwarf_getelf(dwarf);
+  size_t names = 0;
+  if (elf == nullptr || elf_getshdrstrndx(elf, &names) != 0) return {};
+  for (Elf_Scn* next = nullptr; (next = elf_nextscn(elf, next)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(next, &header) == nullptr) continue;
+    const char* name = elf_strptr(elf, names, header.sh_name);
+    if (name == nullptr || !std::string_view(name).ends_with("debug_line")) continue;
+    const Elf_Data* data = elf_getdata(next, nullptr);
+    if (data != nullptr && data->d_buf != nullptr)
+      return {static_cast<const char*>(data->d_buf), data->d_size};
+  }
+  return {};
+}
+
+// What the units of one binary share.
+struct UnitContext {
+  std::string_view line_section;
+  SourceMap::FileListener listener;
+};
+
 struct Position {
   const char* file = nullptr;  // as the unit spells it
   uint32_t line = 0;
@@ -46,7 +71,8 @@ struct Position {
 class Unit {
  public:
   // With split DWARF the line table is the skeleton's, and the functions are in `content`.
-  Unit(const Dwarf_Die& skeleton, const Dwarf_Die& content) : die_(skeleton), content_(content) {}
+  Unit(const UnitContext& context, const Dwarf_Die& skeleton, const Dwarf_Die& content)
+      : context_(context), die_(skeleton), content_(content) {}
 
   // Calls `visit(path, line, inlined function)` for each frame at `address`, innermost first, until
   // it says true.
@@ -103,8 +129,22 @@ class Unit {
         path = folder / path;
       }
       found->second = path.lexically_normal();
+      context_.listener(found->second, digest_of(file));
     }
     return found->second;
+  }
+
+  const std::string& digest_of(const char* file) {
+    if (!digests_) {
+      const std::vector<std::string> by_index =
+          digests_in_line_table(context_.line_section, number_of(die_, DW_AT_stmt_list));
+      digests_.emplace();
+      size_t count = 0;
+      if (dwarf_getsrcfiles(&die_, &files_, &count) != 0) count = 0;
+      for (size_t i = 0; i < std::min(count, by_index.size()); ++i)
+        (*digests_)[dwarf_filesrc(files_, i, nullptr, nullptr)] = by_index[i];
+    }
+    return (*digests_)[file];
   }
 
   void index_inlined_calls() {
@@ -154,10 +194,12 @@ class Unit {
     return call;
   }
 
+  const UnitContext& context_;
   Dwarf_Die die_;
   Dwarf_Die content_;
   Dwarf_Files* files_ = nullptr;
   std::unordered_map<const char*, std::string> paths_;
+  std::optional<std::unordered_map<const char*, std::string>> digests_;
   std::vector<InlinedCall> calls_;
   std::map<uint64_t, int> innermost_;  // the call that holds from each address on, or -1
 };
@@ -167,15 +209,16 @@ class Unit {
 // Finds units by their own ranges: clang writes no .debug_aranges, which libdw's search needs.
 class SourceMap::Units {
  public:
-  explicit Units(Dwfl_Module* module) {
+  Units(Dwfl_Module* module, FileListener listener) {
     Dwarf* dwarf = dwfl_module_getdwarf(module, &bias_);
+    context_ = {line_section_of(dwarf), std::move(listener)};
     uint8_t type = 0;
     Dwarf_Die die;
     Dwarf_Die split;
     for (Dwarf_CU* next = nullptr; dwarf != nullptr && dwarf_get_units(dwarf, next, &next, nullptr,
                                                                        &type, &die, &split) == 0;) {
       if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
-      Unit& unit = units_.emplace_back(die, split.addr != nullptr ? split : die);
+      Unit& unit = units_.emplace_back(context_, die, split.addr != nullptr ? split : die);
       for_each_range(die, [&](uint64_t start, uint64_t end) {
         ranges_.push_back({start, end, &unit});
       });
@@ -202,11 +245,13 @@ class SourceMap::Units {
   };
 
   Dwarf_Addr bias_ = 0;
+  UnitContext context_;
   std::deque<Unit> units_;
   std::vector<Range> ranges_;
 };
 
-SourceMap::SourceMap(Dwfl_Module* module) : units_(std::make_unique<Units>(module)) {}
+SourceMap::SourceMap(Dwfl_Module* module, FileListener listener)
+    : units_(std::make_unique<Units>(module, std::move(listener))) {}
 
 SourceMap::~SourceMap() = default;
 

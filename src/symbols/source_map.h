@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,7 +15,10 @@ namespace footfall {
 // From addresses to source lines, by one ELF file's DWARF. Compilation units are read on demand.
 class SourceMap {
  public:
-  explicit SourceMap(Dwfl_Module* module);
+  // Is told of each file that a result may name, with its digest if the debug information has one.
+  using FileListener = std::function<void(const std::string& path, const std::string& digest)>;
+
+  SourceMap(Dwfl_Module* module, FileListener listener);
   ~SourceMap();
 
   // The innermost inlined frame outside system headers, or the innermost if there is no other.

@@ -45,7 +45,7 @@ void detach_from_file(Elf* elf, std::string_view path) {
 
 class ElfModule final : public Module {
  public:
-  ElfModule(Catalog& catalog, std::string path, Descriptor file, char* debug_path)
+  ElfModule(Catalog& catalog, std::string path, Descriptor file, int64_t built_ns, char* debug_path)
       : catalog_(catalog),
         path_(std::move(path)),
         unnamed_(catalog.intern(Function{"", path_, ""})),
@@ -60,7 +60,10 @@ class ElfModule final : public Module {
     module_ = module;
     load(module);
     symbols_.emplace(module);
-    sources_.emplace(module);
+    sources_.emplace(module,
+                     [&catalog, built_ns](const std::string& source, const std::string& digest) {
+                       catalog.note_origin(source, {digest, built_ns});
+                     });
   }
 
   FunctionId function_at(uint64_t file_offset) override {
@@ -309,7 +312,8 @@ Module& Symbolizer::open(const std::string& path, uint64_t inode, Descriptor fil
   const int64_t changed = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
   std::unique_ptr<Module>& module = modules_[{path, inode, changed, status.st_size}];
   if (!module) {
-    module = std::make_unique<ElfModule>(catalog_, path, std::move(file), debug_path_.data());
+    module =
+        std::make_unique<ElfModule>(catalog_, path, std::move(file), changed, debug_path_.data());
   }
   return *module;
 }

@@ -111,3 +111,55 @@ def test_a_gate_trips_if_a_child_crashed(footfall, program, signal, status):
     footfall.run("--", "sh", "-c", f"sh -c 'kill -{signal} $$'; true")
     done = footfall("diff", "live.json", "live.ffr", "--fail-above", "reads=50", status=status)
     assert (f"died of SIG{signal}" in done.stderr) == (status == 3)
+
+
+@pytest.fixture
+def pipeline(footfall):
+    """Records a script in which tee hides the status of ./app, whose text is given."""
+
+    def run(name, app, *options):
+        (footfall.folder / "app").unlink(missing_ok=True)
+        if app is not None:
+            (footfall.folder / "app").write_text(f"#!/bin/sh\n{app}\n")
+            (footfall.folder / "app").chmod(0o755)
+        footfall("run", "-q", *options, "-o", f"{name}.json", "-o", f"{name}.ffr", "--", "sh", "-c", "./app | tee log")
+        return footfall.read(f"{name}.json")
+
+    return run
+
+
+@pytest.mark.parametrize("app, status", [(None, 127), ("exit 1", 1), ("exec false", 1), ("kill $$", 143)])
+def test_a_gate_trips_if_a_child_failed_in_only_one_run(footfall, pipeline, app, status):
+    assert {row["exit_status"] for row in pipeline("good", "exit 0").memory["processes"]} == {0}
+    assert {row["exit_status"] for row in pipeline("bad", app).memory["processes"]} == {0, status}
+    for pair in (("good.json", "bad.json"), ("bad.ffr", "good.json")):
+        assert f"status {status}" in footfall("diff", *pair, "--fail-above", "instructions=1e9", status=3).stderr
+        assert any(f"status {status}" in note for note in compared(footfall, *pair)["notes"])
+    footfall("diff", "bad.ffr", "bad.json", "--fail-above", "instructions=0")
+
+
+def test_failures_are_counted_even_outside_the_part_that_is_recorded(footfall, pipeline):
+    for name, app in (("one", "/bin/false; :"), ("two", "/bin/false; /bin/false; :")):
+        pipeline(name, app, "--limit", 10)
+    done = footfall("diff", "one.ffr", "two.ffr", "--fail-above", "reads=1e9", status=3)
+    assert "2 processes of false" in done.stderr
+
+
+def test_a_report_that_does_not_say_how_children_ended_passes_only_beside_a_clean_run(footfall, pipeline):
+    older = pipeline("good", "exit 0")
+    del older["metadata"]["exits"]
+    (footfall.folder / "older.json").write_text(json.dumps(older))
+    pipeline("bad", "exit 1")
+    footfall("diff", "older.json", "good.json", "--fail-above", "reads=0")
+    assert "record it again" in footfall("diff", "older.json", "bad.json", "--fail-above", "reads=1e9", status=3).stderr
+
+
+def test_every_input_of_a_report_keeps_its_statuses(footfall, pipeline):
+    rows = pipeline("good", "exit 0").memory["processes"] + pipeline("bad", "exit 3").memory["processes"]
+    subprocess.run(["gzip", "-k", "bad.ffr"], cwd=footfall.folder, check=True)
+    for second in ("bad.ffr", "bad.ffr.gz"):
+        both = footfall.report("good.ffr", second)
+        assert [row["exit_status"] for row in both.memory["processes"]] == [row["exit_status"] for row in rows]
+        assert [group["program"] for group in both["metadata"]["exits"] if group["exit_status"] == 3] == ["app"]
+    stored = footfall.report(footfall.root / "tests/data/version-1.ffr")
+    assert {row["exit_status"] for row in stored.memory["processes"]} == {None}

@@ -103,6 +103,7 @@ export interface HeatMap {
 }
 
 export interface Memory {
+  notes?: string[];
   instructions?: number;
   reads: number;
   writes: number;
@@ -186,6 +187,7 @@ export interface Profile {
   threads: (Weighed & { pid: number; tid: number; name: string })[];
   annotated?: {
     name: string;
+    withheld_files: string[];
     instructions: { address: string; text: string; file: string; line: number; source: string; self: number }[];
   }[];
   flame: Flame;
@@ -266,11 +268,12 @@ export interface Report extends Partial<Counts> {
     version: string;
     exit_status: number | null;
     selection: string[];
+    crashes?: string[];
     environment: [string, string][];
     machine: { cpu: string; kernel: string; cores: number } | null;
   };
   losses: { kind: string; count: number; detail: string }[];
-  sources: { file: string; may_have_changed: boolean; lines: [number, string][] }[];
+  sources: { file: string; why_withheld: string; lines: [number, string][] }[];
   memory?: Memory;
   estimated?: Estimated;
   ranks?: { spread: RankSpread[]; per_rank: RankRow[] };

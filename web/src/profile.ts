@@ -82,6 +82,8 @@ const threads = profileSection("sampled-threads", "Threads", (profile) => [
 
 const annotated = profileSection("annotated", "Instructions", (profile) => profile.annotated?.flatMap((one) => [
   html("h3", {}, one.name),
+  ...one.withheld_files.map((file) =>
+    hint(`The source of ${file} is not shown: no digest proves that it is the file that was compiled.`)),
   table<(typeof one.instructions)[number]>(`instructions of ${one.name}`, [
     { title: "Instruction", value: (row) => `${row.address} ${row.text}` },
     { title: "Source", value: (row) => (row.line > 0 ? `${baseName(row.file)}:${row.line} ${row.source.trim()}` : "") },

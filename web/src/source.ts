@@ -17,7 +17,8 @@ export const source = memorySection("source", "Source", (memory, report) => {
     return [hint("No source was found for the costly lines. Build with -g, and make the report where the source is.")];
   }
   const columns = costColumns(memory).slice(0, -1);
-  return report.sources.flatMap(({ file, may_have_changed: mayHaveChanged, lines }, index) => {
+  return report.sources.flatMap(({ file, why_withheld: whyWithheld, lines }, index) => {
+    if (whyWithheld) return [hint(`The source of ${file} is not shown: ${whyWithheld}.`)];
     const costs = new Map(memory.lines.filter((row) => row.file === file).map((row) => [row.line, row]));
     const rows = lines.map(([number, text], i) => {
       const cost = costs.get(number);
@@ -30,8 +31,6 @@ export const source = memorySection("source", "Source", (memory, report) => {
       html("th", { scope: "col", class: "number" }, title));
     return [
       html("h3", {}, file),
-      ...(mayHaveChanged ? [html("p", { class: "warnings" }, "This file has changed since the program was built " +
-        "or recorded, so the counts may be beside the wrong lines.")] : []),
       html("div", { class: "scroll", tabindex: 0 }, html("table", { class: "source", "aria-label": file },
         html("thead", {}, html("tr", {}, ...headings, html("td"))), html("tbody", {}, ...rows))),
     ];

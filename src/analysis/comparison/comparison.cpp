@@ -101,6 +101,8 @@ void add_notes(const Measured& before, const Measured& after, Comparison& out) {
           run->name +
           " was written with --top, so a row that it lacks may only have been left out");
   }
+  if (const std::optional<std::string> difference = unlike_failures(before, after))
+    out.notes.push_back(*difference);
   if (before.selection != after.selection)
     out.notes.emplace_back("the two count different parts of their runs");
   if (!before.has_memory || !after.has_memory)

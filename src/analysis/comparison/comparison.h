@@ -57,6 +57,9 @@ Verdict judge(const Gate& gate, const Measured& before, const Measured& after);
 std::optional<std::string> unlike_methods(const std::string& metric, const Measured& before,
                                           const Measured& after);
 
+// A sentence on a child that failed in one run and not in the other, if there is one.
+std::optional<std::string> unlike_failures(const Measured& before, const Measured& after);
+
 // Why a run's counts may fall short of its program's, if they may.
 std::optional<std::string> shortfall_of(const Measured& run);
 

@@ -100,6 +100,27 @@ std::optional<std::string> unlike_methods(const std::string& metric, const Measu
                      method_of(after), after.name);
 }
 
+std::optional<std::string> unlike_failures(const Measured& before, const Measured& after) {
+  for (const auto& [one, other] : {std::pair(&after, &before), std::pair(&before, &after)}) {
+    if (!one->failures) continue;
+    for (const auto& [kind, count] : *one->failures) {
+      const std::string failure =
+          fmt::format("in {}, {} of {} ended with status {}", one->name, counted(count, "process"),
+                      printable(kind.first), kind.second);
+      if (!other->failures) {
+        return fmt::format("{}, and {} does not say how its processes ended; record it again",
+                           failure, other->name);
+      }
+      const auto same = other->failures->find(kind);
+      const uint64_t others = same != other->failures->end() ? same->second : 0;
+      if (others < count)
+        return fmt::format("{}; in {}, {} did", failure, other->name,
+                           others == 0 ? "none" : with_commas(others));
+    }
+  }
+  return std::nullopt;
+}
+
 Verdict judge(const Gate& gate, const Measured& before, const Measured& after) {
   const auto unjudged = [&](const std::string& why) {
     return Verdict{gate, false, gate.metric + " cannot be judged: " + why};
@@ -113,6 +134,8 @@ Verdict judge(const Gate& gate, const Measured& before, const Measured& after) {
       return unjudged(fmt::format("in {}, {}", run->name, loss->detail));
   }
   if (const std::optional<std::string> difference = unlike_methods(gate.metric, before, after))
+    return unjudged(*difference);
+  if (const std::optional<std::string> difference = unlike_failures(before, after))
     return unjudged(*difference);
   if (before.selection != after.selection)
     return unjudged("the two count different parts of their runs");

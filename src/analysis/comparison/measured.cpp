@@ -13,10 +13,10 @@ namespace {
 
 using Json = nlohmann::json;
 
-const Json& member(const Json& object, const std::string& key) {
-  if (!object.is_object() || !object.contains(key))
+const Json& member(const Json& object, std::string_view key) {
+  if (!object.is_object() || !object.contains(std::string(key)))
     throw BadData("it lacks the key " + excerpt(key));
-  return object[key];
+  return object[std::string(key)];
 }
 
 // The library would take -1 and 2.5 for counts.
@@ -143,6 +143,14 @@ void read_report(const Json& root, Measured& run) {
     run.exit_status = status;
   run.selection = metadata.value("selection", run.selection);
   run.crashes = metadata.value("crashes", run.crashes);
+  if (metadata.contains("exits")) {
+    auto& failures = run.failures.emplace();
+    for (const Json& group : metadata["exits"]) {
+      const Json& status = member(group, "exit_status");
+      if (!status.is_null() && status != 0)
+        failures[{member(group, "program"), status}] += member(group, "pids").size();
+    }
+  }
   for (const Json& loss : member(root, "losses")) {
     run.losses.push_back({member(loss, "kind"), count_in(loss, "count"), member(loss, "detail")});
   }

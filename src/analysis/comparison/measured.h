@@ -34,6 +34,8 @@ struct Measured {
   std::optional<int> exit_status;
   std::vector<std::string> selection;
   std::vector<std::string> crashes;
+  // How many processes failed, by program and status; nothing if the run does not say.
+  std::optional<std::map<std::pair<std::string, int>, uint64_t>> failures;
   std::vector<Loss> losses;
   size_t ranks = 1;
   MemoryConfig shape;

@@ -1,6 +1,8 @@
 // What a sampled profile comes to. Each list has its heaviest row first.
 #pragma once
 
+#include <set>
+
 #include "analysis/profile/stack_weights.h"
 
 namespace footfall {
@@ -73,7 +75,8 @@ struct AnnotatedFunction {
   };
 
   uint32_t function = 0;
-  std::vector<Instruction> instructions;  // by address
+  std::vector<Instruction> instructions;   // by address
+  std::set<std::string> unproved_files{};  // whose source no digest proves to be the compiled one
 };
 
 struct ProfileReport {

@@ -62,7 +62,12 @@ class Session {
     while (!is_over()) step();
     leave_running_images();
     note_failed_starts();
-    return {stopped_at_limit_ ? 0 : program_.status(), failed_, crashes_};
+    const std::optional<int> status = stopped_at_limit_ ? 0 : program_.status();
+    // The kernel has the last word on the first process, which comes before any reuse of its pid.
+    const auto first =
+        std::ranges::find(processes_, static_cast<uint32_t>(program_.pid()), &EndedProcess::pid);
+    if (first != processes_.end()) first->exit_status = status;
+    return {status, failed_, crashes_, std::move(processes_)};
   }
 
  private:
@@ -102,6 +107,7 @@ class Session {
       if ((happened & POLLHUP) != 0 || images_[i]->ending() == Ending::kBrokenRing) {
         end_image(*images_[i]);
         note_if_crashed(*images_[i]);
+        note_exit(*images_[i], images_[i]->exit_status());
         images_[i].reset();
       }
     }
@@ -140,7 +146,7 @@ class Session {
       if (hello.version != kFfProtocolVersion) {
         throw Error("the recorder is from another version of footfall; build or install it again");
       }
-      ImageInfo info{0, parse_command(bytes.rest())};
+      ImageInfo info{0, options_.storable_command(parse_command(bytes.rest()))};
       if (!message->file) {
         context_.losses.add("untraced-program", "footfall had too many files open to follow " +
                                                     info.command[0] + "; raise ulimit -n");
@@ -178,7 +184,14 @@ class Session {
     image.finish();
     const std::string& detail = image.ending_detail();
     context_.losses.add_all(image.engine_messages().warnings().list());
+    // Valgrind can also fail after it has announced an exec, as when the kernel refuses that exec.
+    const std::optional<std::string>& cause = image.engine_messages().failure();
+    if (cause && (image.ending() == Ending::kNone || image.ending() == Ending::kExec ||
+                  image.ending() == Ending::kUntracedExec))
+      return fail("recorder-failure",
+                  "the recorder stopped inside " + name_of(image) + ": " + *cause);
     switch (image.ending()) {
+      case Ending::kNone:  // SIGKILL leaves no word, and loses nothing
       case Ending::kExit:
         break;
       case Ending::kExec:
@@ -200,12 +213,14 @@ class Session {
         fail("recorder-failure", name_of(image) + " wrote over the recorder's memory (" + detail +
                                      "), and ran on unrecorded");
         break;
-      case Ending::kNone:  // SIGKILL leaves no word, and loses nothing
-        if (const std::optional<std::string>& cause = image.engine_messages().failure()) {
-          fail("recorder-failure", "the recorder stopped inside " + name_of(image) + ": " + *cause);
-        }
-        break;
     }
+  }
+
+  void note_exit(const ImageReader& image, std::optional<int> status) {
+    if (image.ending() == Ending::kExec) return;  // the process goes on in another image
+    const bool was_ended_by_us = ending_all_ && image.ending() == Ending::kNone;
+    processes_.push_back(
+        {image.info().pid, name_of(image), was_ended_by_us ? std::nullopt : status});
   }
 
   // Other signals, such as SIGPIPE and SIGTERM, are the usual ways to end a child.
@@ -239,6 +254,7 @@ class Session {
   void leave_running_images() {
     for (const auto& image : images_) {
       end_image(*image);
+      note_exit(*image, std::nullopt);
       context_.losses.add("still-running",
                           fmt::format("{} (pid {}) was still running, and goes on unrecorded",
                                       name_of(*image), image->info().pid));
@@ -266,6 +282,7 @@ class Session {
   std::vector<std::unique_ptr<ImageReader>> images_;
   std::map<uint32_t, std::string> awaited_;  // by pid: the program that it said it would exec
   std::vector<std::string> crashes_;
+  std::vector<EndedProcess> processes_;
   uint32_t next_image_ = 1;
   bool backlog_ = false;
   bool failed_ = false;

@@ -28,6 +28,14 @@ struct CaptureOptions {
   CountReader read_counts;  // empty if nothing is simulated
   bool is_branch_trace = false;
   bool wants_places = false;  // of every instruction
+  // Gives a process's command line as it may be stored.
+  std::function<std::vector<std::string>(std::vector<std::string>)> storable_command;
+};
+
+struct EndedProcess {
+  uint32_t pid = 0;
+  std::string program;             // the last that it ran, without its folder
+  std::optional<int> exit_status;  // nothing if it was left running, or footfall ended it
 };
 
 struct CaptureResult {
@@ -36,6 +44,7 @@ struct CaptureResult {
   // The recorder could not run the program to its end. The losses say why.
   bool failed = false;
   std::vector<std::string> crashes{};  // of the program's descendants, as sentences
+  std::vector<EndedProcess> processes{};
 };
 
 // Returns when the program and its descendants have ended, or have been left to run on untraced.

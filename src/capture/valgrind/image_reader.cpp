@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <chrono>
+#include <csignal>
 #include <utility>
 
 #include "base/text.h"
@@ -102,6 +103,14 @@ void ImageReader::finish() {
   sink_->finish();
 }
 
+std::optional<int> ImageReader::exit_status() const {
+  constexpr int kKilled = 128;
+  // SIGKILL leaves no word from the engine, and any other failure of the engine does.
+  if (ending_ == Ending::kNone && !engine_messages_.failure()) return kKilled + SIGKILL;
+  if (ending_ != Ending::kExit) return std::nullopt;
+  return fatal_signal_ != 0 ? kKilled + fatal_signal_ : exit_code_;
+}
+
 void ImageReader::execute(std::string_view records) {
   if (records.empty()) return;
   // An exec that was announced has failed, if the program goes on.
@@ -136,6 +145,9 @@ void ImageReader::handle(const RingReader::Packet& packet) {
       return;
     case kFfExit:
       ending_ = Ending::kExit;
+      return;
+    case kFfExitCode:
+      exit_code_ = static_cast<uint8_t>(body.fixed<uint64_t>());
       return;
     case kFfRead:
       return answer_read(body);

@@ -60,6 +60,8 @@ class ImageReader {
   const std::string& ending_detail() const { return ending_detail_; }
   // 0 unless the engine has said that a signal ended the process, which it cannot for SIGKILL.
   int fatal_signal() const { return fatal_signal_; }
+  // As a shell would give it, once the process has ended; nothing if its end was not seen.
+  std::optional<int> exit_status() const;
   // The end of what the engine has printed.
   const EngineMessages& engine_messages() const { return engine_messages_; }
 
@@ -95,6 +97,7 @@ class ImageReader {
   bool owes_time_ = false;
   Ending ending_ = Ending::kNone;
   int fatal_signal_ = 0;
+  std::optional<int> exit_code_;
   std::string ending_detail_;
   EngineMessages engine_messages_;
 };

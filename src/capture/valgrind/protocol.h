@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum {
-  kFfProtocolVersion = 3,
+  kFfProtocolVersion = 4,
   kFfControlBytes = 4096,      // the control page, which the ring follows in one memory file
   kFfMaxPacketBytes = 8192,    // of any packet but kFfRecords
   kFfMinRingBytes = 96 << 10,  // room for the largest packets on both sides of the reader
@@ -88,6 +88,7 @@ enum FfPacketType {
   kFfShortEvent,
   kFfKilled,  // after kFfExit: the signal, in 64 bits
   kFfRead,  // FfText: events, one on each line, whose simulated counts the running thread waits for
+  kFfExitCode,  // what a thread is about to give to exit or exit_group, in 64 bits
 };
 
 struct FfPacket {

@@ -21,6 +21,10 @@ static void erase_progress(Int fd) {
 }
 
 static void before_syscall(ThreadId tid, UInt number, UWord* arguments, UInt count) {
+  if (number == __NR_exit || number == __NR_exit_group) {
+    const ULong code = arguments[0];
+    ring_put_packet(kFfExitCode, &code, sizeof code, NULL, 0);
+  }
   ring_publish();  // it may block for long
   events_note_mmap_flags(number == __NR_mmap ? arguments[3] : 0);
   changing_code_note_syscall(number, arguments);

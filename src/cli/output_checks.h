@@ -1,0 +1,17 @@
+// The checks that an output's name passes before any work starts.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace footfall::cli {
+
+// Throws unless each of `outputs` can be written, is given once, is none of `inputs`, and would
+// not overwrite a recording or another tool's binary trace.
+void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
+
+// The same for a new recording, which keeps a file that has its name as NAME.old. `others` are the
+// command's inputs and its other outputs.
+void check_recording_output(const std::string& path, const std::vector<std::string>& others);
+
+}  // namespace footfall::cli
