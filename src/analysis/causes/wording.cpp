@@ -178,7 +178,7 @@ class Wording {
   }
 
   std::string data() const {
-    const std::string first = object_in_words(objects_[fault_.object]);
+    std::string first = object_in_words(objects_[fault_.object]);
     const size_t others = fault_.objects.size() - 1;
     if (others == 0) return first;
     return first + " and " +
@@ -196,7 +196,7 @@ class Wording {
       };
       return walk(fault_.objects[0]) + " and " + walk(fault_.objects[1]);
     }
-    const std::string text = fmt::format("{} {} {}", data(), steps, short_bytes(strides.front()));
+    std::string text = fmt::format("{} {} {}", data(), steps, short_bytes(strides.front()));
     if (strides.size() == 1) return text;
     return text + (strides.size() == 2 ? " and of " : " to ") + short_bytes(strides.back());
   }
