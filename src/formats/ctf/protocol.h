@@ -96,25 +96,72 @@ enum class Record : uint8_t {
   kFailed,   // what is wrong with the installation or the machine
 };
 
-inline auto numbers_of(auto& event) {
-  return std::tie(event.kind, event.is_user, event.host, event.cpu, event.tid, event.pid,
-                  event.subject, event.subject_pid, event.inner_tid, event.next, event.state,
-                  event.is_relocated, event.is_in_interrupt, event.address, event.bytes);
-}
+// An event is sent as this, and then its three texts. Copying it whole is much faster than packing
+// each of its numbers.
+struct EventHead {
+  int64_t time_ns;
+  uint64_t address, bytes;
+  uint32_t host, cpu, tid, pid, subject, subject_pid, inner_tid, next;
+  uint32_t thread_name_bytes, text_bytes, detail_bytes;
+  TimelineEvent::Kind kind;
+  TimelineEvent::State state;
+  uint16_t is_user : 1, is_relocated : 1, is_in_interrupt : 1;
+  uint16_t has_tid : 1, has_pid : 1, has_subject_pid : 1;
+};
 
 inline void write_event(const TimelineEvent& event, ByteWriter& out) {
-  out.fixed(event.time_ns);
-  std::apply([&](const auto&... numbers) { pack(out, numbers...); }, numbers_of(event));
-  for (const std::string_view text : {event.thread_name, event.text, event.detail}) out.text(text);
+  out.fixed(EventHead{.time_ns = event.time_ns,
+                      .address = event.address,
+                      .bytes = event.bytes,
+                      .host = event.host,
+                      .cpu = event.cpu,
+                      .tid = event.tid.value_or(0),
+                      .pid = event.pid.value_or(0),
+                      .subject = event.subject,
+                      .subject_pid = event.subject_pid.value_or(0),
+                      .inner_tid = event.inner_tid,
+                      .next = event.next,
+                      .thread_name_bytes = static_cast<uint32_t>(event.thread_name.size()),
+                      .text_bytes = static_cast<uint32_t>(event.text.size()),
+                      .detail_bytes = static_cast<uint32_t>(event.detail.size()),
+                      .kind = event.kind,
+                      .state = event.state,
+                      .is_user = event.is_user,
+                      .is_relocated = event.is_relocated,
+                      .is_in_interrupt = event.is_in_interrupt,
+                      .has_tid = event.tid.has_value(),
+                      .has_pid = event.pid.has_value(),
+                      .has_subject_pid = event.subject_pid.has_value()});
+  for (const std::string_view text : {event.thread_name, event.text, event.detail}) {
+    if (!text.empty()) out.bytes(text);
+  }
 }
 
 // The event's texts refer to the reader's bytes.
 inline TimelineEvent read_event(ByteReader& in) {
-  TimelineEvent event;
-  event.time_ns = in.fixed<int64_t>();
-  std::apply([&](auto&... numbers) { unpack(in, numbers...); }, numbers_of(event));
-  for (std::string_view* text : {&event.thread_name, &event.text, &event.detail}) *text = in.text();
-  return event;
+  const auto head = in.fixed<EventHead>();
+  const auto id = [](uint16_t is_known, uint32_t number) {
+    return is_known != 0 ? std::optional(number) : std::nullopt;
+  };
+  return {.kind = head.kind,
+          .is_user = head.is_user != 0,
+          .host = head.host,
+          .cpu = head.cpu,
+          .time_ns = head.time_ns,
+          .tid = id(head.has_tid, head.tid),
+          .pid = id(head.has_pid, head.pid),
+          .thread_name = in.bytes(head.thread_name_bytes),
+          .subject = head.subject,
+          .subject_pid = id(head.has_subject_pid, head.subject_pid),
+          .inner_tid = head.inner_tid,
+          .next = head.next,
+          .state = head.state,
+          .is_relocated = head.is_relocated != 0,
+          .is_in_interrupt = head.is_in_interrupt != 0,
+          .address = head.address,
+          .bytes = head.bytes,
+          .text = in.bytes(head.text_bytes),
+          .detail = in.bytes(head.detail_bytes)};
 }
 
 }  // namespace footfall::ctf
