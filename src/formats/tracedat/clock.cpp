@@ -58,7 +58,8 @@ void Clock::read_time_shift(perf::Fields value) {
   for (std::vector<Sample>& samples : samples_) {
     for (Sample& sample : samples) sample.scale_shift = has_shifts ? value.u64() % 64 : 0;
     std::ranges::stable_sort(samples, {}, &Sample::ticks);
-    samples.erase(std::ranges::unique(samples, {}, &Sample::ticks).begin(), samples.end());
+    const auto coincide = [](const Sample& a, const Sample& b) { return a.ticks == b.ticks; };
+    samples.erase(std::unique(samples.begin(), samples.end(), coincide), samples.end());
   }
 }
 
