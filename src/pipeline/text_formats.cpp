@@ -102,6 +102,12 @@ std::optional<Candidate> dialect_candidate(const KnownDialect& known, const text
   return candidate;
 }
 
+// Din is the one text format with a suffix of its own. A compressor's suffix may follow it.
+bool is_named_as_din(std::string_view path) {
+  const std::string name = lower_case(base_name(path));
+  return name.ends_with(".din") || name.find(".din.") != name.npos;
+}
+
 // `candidates` are in the order of their rank.
 [[noreturn]] void refuse_unproved(const std::string& name, const text::Sample& sample,
                                   const std::vector<Candidate>& candidates) {
@@ -159,6 +165,10 @@ InputFormat text_format_of(LineReader& lines, bool needs_operations, Losses& /*l
     return proved->format;
   if (const auto refusal = text::refusal_of_text(first))
     throw UnknownFormat(lines.name() + " " + *refusal);
+  const auto din = std::ranges::find(candidates, kDin, &Candidate::format);
+  if (din != candidates.end() && is_named_as_din(lines.name()) && !din->other_header &&
+      doubt_of_misfits(din->fit).empty())
+    return kDin;
 
   // A table may come after a long preamble. If there is none, its reader says what it expected.
   if (candidates.empty() && (try_table(sample) || candidates.empty() || candidates[0].is_proved()))

@@ -53,6 +53,7 @@ def refusal_of(footfall, content):
     pytest.param("{gap} {addr} {op}", False, id="Ramulator's CPU mode"),
     pytest.param("{addr:#x} {bus} {time}", False, id="DRAMSim2"),
     pytest.param("{addr:#x} {word} {time}", False, id="DRAMsim3"),
+    pytest.param("{addr:#x} {word} 728409235", False, id="DRAMsim3 in one cycle"),
     pytest.param("{small} {addr:#x} {size}", True, id="decimal sizes"),
     pytest.param("{small} {addr:x} {size:x}", True, id="Dinero's sizes"),
     pytest.param("{bit},{addr:x}", False, id="Dinero with commas"),
@@ -114,6 +115,13 @@ def test_a_damaged_line_does_not_change_the_format(footfall):
 def test_a_named_format_needs_no_evidence(footfall):
     assert accesses_in(footfall, write(footfall, "core,pointer\n1,1000\n"), "--input-format", "din") == [
         (0x1000, "W", 1)]
+
+
+def test_dineros_suffix_is_evidence_where_the_lines_show_no_other_format(footfall):
+    (footfall.folder / "a.din.gz").write_bytes(gzip.compress(b"0 1000\n1 2000\n"))
+    assert accesses_in(footfall, "a.din.gz", "--strict") == [(0x1000, "R", 1), (0x2000, "W", 1)]
+    (footfall.folder / "b.din").write_text("r,1000,64,500\n")
+    assert accesses_in(footfall, "b.din", "--strict") == [(1000, "R", 64)]
 
 
 @pytest.mark.parametrize("head", ["label address\n", "# label address\n", "Trace of the second run\n", "My trace\n\n"])

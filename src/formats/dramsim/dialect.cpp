@@ -38,12 +38,13 @@ class Dramsim final : public text::Dialect {
       has_own_words |= is_own;
     });
     if (has_own_words || cycles.empty()) return;
-    const bool is_constant = cycles.size() > 1 && cycles[0] != 0 && cycles[0] == cycles.back();
+    const bool may_be_one_size = cycles.size() > 1 && cycles[0] == cycles.back() &&
+                                 cycles[0] != 0 && cycles[0] <= kMaxAccessBytes;
     if (2 * known_words < cycles.size()) {
       doubt_ = "its operations would be words that it does not know";
     } else if (!shows_hex) {
       doubt_ = "it would take addresses of digits alone for hex";
-    } else if (is_constant || text::look_like_sizes(cycles) || !text::look_like_times(cycles)) {
+    } else if (may_be_one_size || text::look_like_sizes(cycles) || !text::look_like_times(cycles)) {
       doubt_ = "its last column would be cycles, and does not rise as they do";
     }
   }
