@@ -61,10 +61,12 @@ class ConvertCommand final : public FileCommand {
       throw UsageError("--line-size changes nothing in --to din or ffr, which keep addresses");
     const std::string path = output().value_or("-");
     if (format_ == kCtf && path != "-") return convert_to_ctf(sources, path);
-    if (format_ == kMemtrace || format_ == kTimeseries || format_ == kRecording ||
-        format_ == kPprof || format_ == kPerfetto)
+    const bool is_recording =
+        format_ == kMemtrace || format_ == kTimeseries || format_ == kRecording;
+    if (is_recording || format_ == kPprof || format_ == kPerfetto)
       refuse_terminal(path, "that format");
-    OutputFile file(checked(path, sources));
+    OutputFile file(is_recording ? checked_recording(path, sources) : checked(path, sources),
+                    is_recording ? OutputFile::Mode::kRecording : OutputFile::Mode::kResult);
     if (level_) {
       convert_to_level(sources, *level_, file);
     } else {

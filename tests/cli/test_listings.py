@@ -78,6 +78,15 @@ def test_a_failed_write_is_a_failure(footfall, trace):
     assert "t.csv" in footfall("convert", trace, "--to", "csv", "-o", trace, status=2).stderr
 
 
+@pytest.mark.parametrize("form", ["ffr", "memtrace", "timeseries"])
+def test_a_converted_recording_is_private_and_keeps_the_older_one(footfall, trace, form):
+    footfall("convert", trace, "--to", form, "--limit", 1, "-o", "out")
+    first = (footfall.folder / "out").read_bytes()
+    footfall("convert", trace, "--to", form, "-o", "out")
+    assert (footfall.folder / "out.old").read_bytes() == first != (footfall.folder / "out").read_bytes()
+    assert (footfall.folder / "out").stat().st_mode & 0o777 == 0o600
+
+
 def test_protoc_reads_what_is_written(footfall, trace):
     footfall("convert", trace, "--to", "memtrace", "--limit", 2, "--cache", "L1=1K:2", "-o", "m.pb")
     assert decoded(footfall, "m.pb", "MemoryTrace").split() == """
