@@ -118,6 +118,7 @@ def test_streaming_goes_round_the_buffer(made_up, addresses, branches, stepped, 
     made_up.record("-o", "b.ffr", "--prefix", "b", "--", "true")
     assert addresses("b.ffr") == addresses("b.sideband") == truth
     assert (made_up.footfall.folder / "b.1").read_bytes() == trace
+    assert (made_up.footfall.folder / "b.1").stat().st_mode & 0o777 == 0o600
     assert struct.unpack_from("<Q", (made_up.folder / "ring.1").read_bytes(), 1064) == (tail + len(trace),)
     assert branches("b.ffr")["threads"][0]["tid"] == pt.PID
 
@@ -217,7 +218,9 @@ def test_sptcmd_and_sptdecode_work_without_the_hardware(footfall, tool, branches
     (footfall.folder / "ptout.sideband").write_text("")
     (footfall.folder / "ptout.9").write_bytes(stepped()[1])
     tool("sptcmd", "--engine", "valgrind", "-KR", "-B", 1, "-c", "bare", "-s", "deep", bare)
-    assert sorted(path.name for path in footfall.folder.iterdir()) == ["ptout.0", "ptout.cpuid", "ptout.sideband"]
+    assert sorted(path.name for path in footfall.folder.iterdir()) == [
+        "ptout.0", "ptout.cpuid", "ptout.old.9", "ptout.old.sideband", "ptout.sideband"]
+    assert {(footfall.folder / name).stat().st_mode & 0o777 for name in ("ptout.0", "ptout.sideband")} == {0o600}
     assert tool("sptdecode", "--sideband", "ptout.sideband", "--pt", "ptout.0").stdout.count("-> deep") == 100
     assert f"{symbol('deep'):x}" in tool("sptdecode", "-e", bare, "-idta", "-p", "ptout.0").stdout
     assert "usage" in tool("sptdecode", status=1).stderr and "usage" in tool("sptcmd", "-Z", status=1).stderr

@@ -28,7 +28,7 @@ struct EncodedBlock {
 class StreamEncoder {
  public:
   StreamEncoder(const std::string& path, const RecordOptions& options, uint64_t cr3)
-      : file_(path),
+      : file_(path, OutputFile::Mode::kRecording),
         sync_bytes_(
             uint64_t{1} << (10 + std::clamp(options.psb.value_or(0) > 0 ? *options.psb : kUsualPsb,
                                             1U, 16U))),
@@ -264,7 +264,6 @@ Encoder::Encoder(std::string prefix, const RecordOptions& options)
   Processor made_up;
   made_up.nominal_ratio = kTicksInNanoseconds;
   sideband_ = sideband_head(made_up);
-  remove_streams(prefix_);
 }
 
 std::unique_ptr<ExecutionSink> Encoder::begin_image(const ImageInfo& image,
@@ -279,11 +278,10 @@ uint64_t Encoder::finish() {
 }
 
 uint64_t write_simple_pt(const Trace& trace, const std::string& prefix) {
-  remove_streams(prefix);
   uint64_t bytes = 0;
   for (const Stream& stream : trace.streams) {
     if (stream.pieces().empty()) continue;
-    OutputFile file(prefix + "." + std::to_string(stream.number));
+    OutputFile file(prefix + "." + std::to_string(stream.number), OutputFile::Mode::kRecording);
     // These stand for a wrapped ring's first bytes, and an OVF packet for a gap.
     file.write(std::string(stream.unsynced_bytes(), '\xff'));
     for (const Piece& piece : stream.pieces()) {

@@ -288,13 +288,4 @@ std::string sideband_line(uint64_t nanoseconds, uint32_t pid, uint64_t cr3,
                      mapping.offset, mapping.bytes, path);
 }
 
-void remove_streams(const std::string& prefix) {
-  constexpr size_t kTellingBytes = 1 << 20;
-  if (!is_there(prefix + ".sideband")) return;
-  for (const std::string& path : stream_files_of(prefix)) {
-    std::error_code ignored;
-    if (is_stream(open_file(path).peek(kTellingBytes))) std::filesystem::remove(path, ignored);
-  }
-}
-
 }  // namespace footfall::pt

@@ -30,7 +30,4 @@ std::string sideband_head(const Processor& processor);
 std::string sideband_line(uint64_t nanoseconds, uint32_t pid, uint64_t cr3,
                           const CodeMapping& mapping);
 
-// Removes the streams of an earlier set, which would otherwise be taken for a part of the new one.
-void remove_streams(const std::string& prefix);
-
 }  // namespace footfall::pt
