@@ -1,5 +1,6 @@
 #include "render/json_tree.h"
 #include "render/json_writer.h"
+#include "analysis/memory/process_sums.h"
 
 namespace footfall {
 
@@ -77,7 +78,11 @@ Json report_json(const Report& report, std::optional<size_t> top, bool with_seri
         found != report.exit_statuses.end() ? found->second : std::nullopt;
     memory["processes"][row++]["exit_status"] = status ? Json(*status) : Json();
   }
-  if (report.explanation) add_explanation(memory, *report.memory, *report.explanation, top);
+  if (report.explanation) {
+    add_explanation(memory, *report.memory, *report.explanation, top);
+  } else if (const std::optional<std::string> sums = note_on_sums(*report.memory)) {
+    memory["notes"] = Json::array({*sums});
+  }
   return root;
 }
 
