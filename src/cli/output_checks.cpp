@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/unpack.h"
 #include "formats/lackey/dialect.h"
+#include "formats/text/unread.h"
 #include "pipeline/input_format.h"
 
 namespace footfall::cli {
@@ -37,7 +38,8 @@ bool holds_recording(const std::string& path) {
   try {
     for_each_unpacked(open_file(path), [](Input& input, bool /*is_member*/) {
       const std::string_view head = input.peek(kFormatHeadBytes).substr(0, kFormatHeadBytes);
-      if (binary_format_of(head) || lackey::is_title(head.substr(0, head.find('\n'))))
+      if (binary_format_of(head) || text::refusal_of_binary(head) ||
+          lackey::is_title(head.substr(0, head.find('\n'))))
         throw Found{};
     });
     return false;

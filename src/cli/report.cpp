@@ -36,7 +36,7 @@ CommandInfo ReportCommand::info() const {
           "  footfall report lttng-traces/session -o timeline.html\n"
           "\nInputs are recognised by content, compressed or not; - is standard input.\n"
           "They may be from footfall, MemSysExplorer, drmemtrace, ChampSim, lackey, Pin,\n"
-          "Dinero, Ramulator, DRAMsim3, perf, xctrace, LTTng or simple-pt.\n"
+          "Dinero, Ramulator, DRAMsim3, gem5, perf, xctrace, LTTng or simple-pt.\n"
           "A text trace has lines of timestamp,addr,op,size, such as 17,0x7f00,R,8."};
 }
 

@@ -154,7 +154,7 @@ RunOutcome LiveRun::run() {
 
   for (const std::string& sentence : flow_selector.disappointments()) options.warn(sentence);
   // So that even an empty recording says what it is.
-  if (writer && request_.branches && !flow_selector.disappointments().empty())
+  if (writer && request_.branches && !flow_selector.has_traced())
     writer->begin_image({.command = {}, .is_branch_trace = true}, nullptr)->finish();
 
   RunOutcome outcome;

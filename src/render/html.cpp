@@ -231,6 +231,9 @@ Json page_data(const Report& report, const std::vector<SourceExcerpt>& sources,
     }
   }
   data["notes"] = notes_of(report);
+  if (const std::optional<std::string> child = failed_child(report.metadata);
+      child && report.metadata.crashes.empty())
+    data["failed_child"] = *child;
   clip_texts(data, limits.text_bytes);
   return data;
 }

@@ -58,7 +58,7 @@ std::optional<std::string> why_cut_short(const Report& report) {
   if (const int status = metadata.exit_status.value_or(0); status != 0)
     return fmt::format("the program ended with status {}", status);
   if (!metadata.crashes.empty()) return printable(metadata.crashes[0]);
-  return std::nullopt;
+  return failed_child(metadata);
 }
 
 std::string no_findings(const Report& report) {

@@ -55,6 +55,15 @@ std::string describe(const Loss& loss) {
          (repeated ? fmt::format(" ({} times)", with_commas(loss.count)) : "");
 }
 
+std::optional<std::string> failed_child(const RunMetadata& metadata) {
+  if (!metadata.exits || metadata.exit_status.value_or(0) != 0) return std::nullopt;
+  for (const ProcessExits& group : *metadata.exits) {
+    if (const int status = group.exit_status.value_or(0); status != 0)
+      return fmt::format("the child {} ended with status {}", printable(group.program), status);
+  }
+  return std::nullopt;
+}
+
 std::vector<std::string> notes_of(const Report& report) {
   std::vector<std::string> notes;
   for (const std::string& crash : report.metadata.crashes) notes.push_back(printable(crash));

@@ -116,7 +116,9 @@ def test_only_a_whole_run_has_no_findings(footfall, program):
     footfall("record", "-o", "killed.ffr", "--", "sh", "-c", "kill -TERM $$", status=143)
     footfall("record", "-o", "absent.ffr", "--", "sh", "-c", "./absent", status=127)
     footfall("record", "-o", "child.ffr", "--", "sh", "-c", "sh -c 'kill -SEGV $$'; true")
-    reasons = {"cut": "accesses may be missing", "killed": "status 143", "absent": "status 127", "child": "SIGSEGV"}
+    footfall("record", "-o", "hidden.ffr", "--", "sh", "-c", "./absent | cat")
+    reasons = {"cut": "accesses may be missing", "killed": "status 143", "absent": "status 127", "child": "SIGSEGV",
+               "hidden": "child sh ended with status 127"}
     for name, reason in reasons.items():
         text = text_of(footfall, name + ".ffr")
         assert "No findings" not in text

@@ -273,6 +273,7 @@ export interface Report extends Partial<Counts> {
     machine: { cpu: string; kernel: string; cores: number } | null;
   };
   losses: { kind: string; count: number; detail: string }[];
+  failed_child?: string;
   sources: { file: string; why_withheld: string; lines: [number, string][] }[];
   memory?: Memory;
   estimated?: Estimated;

@@ -6,8 +6,8 @@ import { type Column, table } from "./table";
 import { bytes, count, counted, exact, percent } from "./words";
 
 // The run may have been cut short, or have lost some of its accesses.
-const mayBeIncomplete = ({ losses, metadata }: Report): boolean =>
-  losses.length > 0 || Boolean(metadata.exit_status) || Boolean(metadata.crashes?.length);
+const mayBeIncomplete = ({ losses, metadata, failed_child: failedChild }: Report): boolean =>
+  losses.length > 0 || Boolean(metadata.exit_status) || Boolean(metadata.crashes?.length) || Boolean(failedChild);
 
 function noFindings(report: Report): string {
   if (mayBeIncomplete(report)) return "Nothing stands out so far, but this may not be the whole run: see the warnings.";
@@ -64,6 +64,7 @@ export const losses: Section = {
   build(report) {
     const status = report.metadata.exit_status;
     const sentences = [
+      ...(report.failed_child ? [`In this run, ${report.failed_child}.`] : []),
       ...(status ? [`The program ended with status ${status}.`] : []),
       ...(report.memory?.touches === 0 ? ["No accesses were counted."] : []),
       ...report.losses.map((loss) => `${loss.detail} (${loss.kind}${loss.count > 1 ? `: ${exact(loss.count)}` : ""})`),

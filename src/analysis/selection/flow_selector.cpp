@@ -83,6 +83,8 @@ class FlowSelector::Image final : public ExecutionSink {
         if (part.action && switch_ != Switch::kOffForGood)
           owner_.last_switch_ = switch_ = *part.action;
         owner_.saw_start_ |= part.action == Switch::kOn;
+        owner_.saw_stop_ |= part.action == Switch::kOff;
+        owner_.saw_final_ |= part.action == Switch::kOffForGood;
         owner_.saw_kept_ |= part.is_kept;
         const bool is_traced = part.is_kept && switch_ == Switch::kOn;
         if (is_traced) {
@@ -208,7 +210,16 @@ std::vector<std::string> FlowSelector::disappointments() const {
     sentences.emplace_back("--start-addr: no instruction at that address ran");
   if (!choice_.kept.empty() && !saw_kept_)
     sentences.emplace_back("--filter: no instruction in that range ran");
+  if (choice_.stop && !saw_stop_ && !saw_final_)
+    sentences.emplace_back("--stop-addr: no instruction at that address ran");
+  if (!choice_.final.empty() && !saw_final_)
+    sentences.emplace_back("--stop-range: no instruction in that range ran");
   return sentences;
+}
+
+bool FlowSelector::has_traced() const {
+  return (!choice_.command || saw_command_) && (!choice_.start || saw_start_) &&
+         (choice_.kept.empty() || saw_kept_);
 }
 
 }  // namespace footfall

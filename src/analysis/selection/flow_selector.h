@@ -18,6 +18,8 @@ class FlowSelector final : public ExecutionConsumer {
 
   // Sentences on what was asked for and never came.
   std::vector<std::string> disappointments() const;
+  // False if the program, the start or the code that was chosen never came.
+  bool has_traced() const;
 
  private:
   class Image;
@@ -31,6 +33,8 @@ class FlowSelector final : public ExecutionConsumer {
   bool saw_command_ = false;
   bool saw_start_ = false;
   bool saw_kept_ = false;
+  bool saw_stop_ = false;
+  bool saw_final_ = false;
 };
 
 }  // namespace footfall
