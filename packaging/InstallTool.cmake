@@ -30,7 +30,7 @@ endforeach()
 
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share)
 install(DIRECTORY docs examples DESTINATION share/doc/footfall PATTERN CMakeLists.txt EXCLUDE)
-install(FILES README.md LICENSE DESTINATION share/doc/footfall)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/footfall)
 install(FILES src/capture/valgrind/tool/COPYING DESTINATION share/doc/footfall RENAME COPYING.recorder)
 
 if(TARGET footfall-mpi)

@@ -92,17 +92,25 @@ def sptcmd(arguments: list[str]) -> NoReturn:
 
     # The original's defaults.
     asks_holder = "dump" in named or "disable" in named
-    words = ["--prefix", "ptout"] + (["--enable"] if not command and not asks_holder else [])
+    values = {"prefix": "ptout"}
+    words = ["--enable"] if not command and not asks_holder else []
     if _pt_report().startswith("Supports") and named.get("engine") != "valgrind" and not asks_holder:
-        words += ["--ring", "2M", "--mtc", "0"]
+        values |= {"ring": "2M", "mtc": "0"}
         # The kernel filters by a program's addresses only for one process.
         follows_all = not {"comm", "filter", "stop-range", "enable"} & named.keys() and bool(command)
         if follows_all and os.geteuid() != 0:
             print("sptcmd: only root may trace every CPU, so only the command is traced", file=sys.stderr)
         elif follows_all:
             words.append("--all-cpus")
+    # As in the original, the last value counts, and only ranges add up.
     for name, value in given:
-        words += ["--" + name, value] if name in with_values else ["--" + name]
+        if name in ("filter", "stop-range"):
+            words += ["--" + name, value]
+        elif name in with_values:
+            values[name] = value
+        else:
+            words.append("--" + name)
+    words += [word for name, value in values.items() for word in ("--" + name, value)]
     become("record", "--branches", *words, "--", *command)
 
 

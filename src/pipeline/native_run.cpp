@@ -166,7 +166,7 @@ RunOutcome NativeRun::run() {
   outcome.report.metadata = metadata_;
   outcome.report.losses = losses.list();
   outcome.notes = catalog.notes();
-  if (sampler && catalog.events()[0].is_user_only) outcome.notes.emplace_back(runtime::kUserOnly);
+  if (sampler && sampler->is_denied_kernel_mode()) outcome.notes.emplace_back(runtime::kUserOnly);
   if (timeline && !timeline->shortfall().empty()) outcome.notes.push_back(timeline->shortfall());
   return outcome;
 }

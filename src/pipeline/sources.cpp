@@ -161,7 +161,7 @@ class Sources::Reading {
       read_binary(input, *format);
     } else {
       LineReader lines(input);
-      if (!format) format = text_format_of(lines, options_.needs_operations, owner_.losses_);
+      if (!format) format = text_format_of(lines, options_.needs_operations);
       if (format == kSeriesCsv) {
         memsys::read_series_csv(lines, windows_for(input), owner_.losses_);
       } else {

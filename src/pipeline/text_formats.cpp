@@ -133,7 +133,7 @@ bool is_named_as_din(std::string_view path) {
 
 }  // namespace
 
-InputFormat text_format_of(LineReader& lines, bool needs_operations, Losses& /*losses*/) {
+InputFormat text_format_of(LineReader& lines, bool needs_operations) {
   if (const auto refusal = text::refusal_of_binary(lines.look_ahead(text::kSampleBytes)))
     throw UnknownFormat(lines.name() + " " + *refusal);
   const text::Sample sample = sample_of(lines);

@@ -9,7 +9,7 @@ namespace footfall {
 
 // The format for which the first lines have evidence; kText if they fit none. Throws UnknownFormat
 // if they only happen to fit one, and for a well-known file that footfall does not read.
-InputFormat text_format_of(LineReader& lines, bool needs_operations, Losses& losses);
+InputFormat text_format_of(LineReader& lines, bool needs_operations);
 
 // For any text format that holds accesses.
 void read_text_trace(LineReader& lines, InputFormat format, const Import& import);

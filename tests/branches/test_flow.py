@@ -206,3 +206,8 @@ def test_no_option_is_silently_ignored(record, bare):
              "--fup-on-ptw", "--power", "--disable-branch", "--msr-trace"]
     notes = record(*flags, "--cyc", 1, "--mtc", 1, "--ring", "8K", "-q", "--", bare).stderr
     assert set(re.findall(r"note: (\S+):", notes)) == {*flags, "--cyc", "--mtc", "--ring"}
+
+
+@pytest.mark.parametrize("option, place", [("--stop-addr", "0x7000000"), ("--stop-range", "0x7000000,0x7000010")])
+def test_a_stop_that_is_never_reached_is_said(record, bare, option, place):
+    assert f"{option}: no instruction" in record(option, place, "--", bare).stderr

@@ -64,3 +64,8 @@ def test_a_child_that_fails_by_itself_is_no_failure_of_the_recorder(footfall):
     script.chmod(0o755)
     report = footfall.run("--", "sh", "-c", "./script; /bin/false; sleep 9 & kill $!; wait")
     assert "recorder-failure" not in report.loss_kinds
+
+
+def test_an_exec_that_valgrind_cannot_survive_fails_the_run(footfall):
+    report = footfall.run("--", "sh", "-c", '/bin/true "$(printf %0200000d 0)"; true', status=125)
+    assert report.loss_kinds == ["recorder-failure"]

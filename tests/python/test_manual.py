@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.name: path for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}
 APP = """
 static volatile char data[1 << 20];
 __attribute__((noinline)) static void solve(void) { for (int i = 0; i < 1 << 20; i += 64) data[i]++; }
@@ -77,7 +77,7 @@ def test_every_link_leads_somewhere():
 
 
 def test_every_option_is_in_the_manual(footfall):
-    manual = set(re.findall(r"--[\w-]+", "".join(page.read_text() for page in PAGES.values())))
+    manual = set(re.findall(r"--[\w-]+", "".join(PAGES[page].read_text() for page in PAGES if page != "CHANGELOG.md")))
     for command in re.findall(r"(?m)^  (\w+)  ", footfall("--help").stdout):
         assert set(re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", footfall(command, "--help").stdout)) <= manual, command
 
