@@ -1,6 +1,6 @@
+#include "analysis/memory/process_sums.h"
 #include "render/json_tree.h"
 #include "render/json_writer.h"
-#include "analysis/memory/process_sums.h"
 
 namespace footfall {
 
