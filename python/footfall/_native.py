@@ -92,6 +92,15 @@ def spelled_out(arguments: list[str], *options: str) -> list[str]:
     return [whole(argument) for argument in arguments]
 
 
+def without_idle_indent(arguments: list[str]) -> list[str]:
+    """MemSysExplorer's scripts accept --indent beside --format csv, and footfall's commands refuse it."""
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    if "--indent" not in words or ("--format", "csv") not in zip(words, words[1:]):
+        return arguments
+    at = words.index("--indent")
+    return words[:at] + words[at + 2:]
+
+
 def become(*arguments: str) -> NoReturn:
     """Replaces this process with the program."""
     try:

@@ -1,6 +1,7 @@
 #include "base/recording_file.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -85,7 +86,7 @@ Descriptor create_recording(const std::string& path) {
     const std::string older = older_name(path);
     refuse_if_being_written(older);
     if (std::rename(link_target(path).c_str(), older.c_str()) != 0)
-      throw_errno("cannot keep " + path + " as " + older);
+      throw_errno(fmt::format("cannot keep {} as {}", path, older));
   }
 }
 

@@ -221,6 +221,8 @@ int BranchRecording::execute(RunRequest request, const std::optional<std::string
       !is_hardware || !(has("--enable") || (has("--disable") && !has("--dump")));
   if (path && (has("--dont-dump") || !writes_now))
     throw UsageError("--output would have no effect, since this call writes no trace");
+  if (request.build_dir && !request.recording)
+    throw UsageError("--build-dir would have no effect: only a .ffr file keeps it");
   if (branches_.prefix) check_recording_output(*branches_.prefix + ".sideband", {});
   if (asks_holder && request.recording) check_recording_output(*request.recording, {});
   if (!asks_holder && (!has("--enable") || !request.command.empty()))

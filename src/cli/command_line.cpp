@@ -12,6 +12,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "capture/launch/program.h"
+#include "metadata/credentials.h"
 #include "metadata/run_metadata.h"
 
 namespace footfall::cli {
@@ -97,7 +98,7 @@ bool parse_options(Words words, const std::vector<Option>& options) {
   } catch (const CLI::CallForHelp&) {
     return false;
   } catch (const CLI::ExtrasError&) {
-    throw UsageError("unknown option " + parser.remaining().at(0));
+    throw UsageError("unknown option " + hide_credentials("", parser.remaining().at(0)));
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
@@ -113,7 +114,7 @@ int run_command(const Tool& tool, Command& command, Words words) {
     replace_file("-", help(tool, info, options));
     return 0;
   } catch (const LaunchError& error) {
-    say(error.what());
+    say(hide_credentials("", error.what()));  // the name may be a whole command line
     return error.status();
   } catch (const UsageError& error) {
     say(fmt::format("{} (see {} {} --help)", error.what(), tool.name, info.name));

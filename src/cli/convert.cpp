@@ -1,6 +1,9 @@
 #include "pipeline/convert.h"
 
+#include <filesystem>
+
 #include "base/error.h"
+#include "base/recording_file.h"
 #include "cli/file_command.h"
 
 namespace footfall::cli {
@@ -65,7 +68,17 @@ class ConvertCommand final : public FileCommand {
         format_ == kMemtrace || format_ == kTimeseries || format_ == kRecording;
     if (is_recording || format_ == kPprof || format_ == kPerfetto)
       refuse_terminal(path, "that format");
-    OutputFile file(is_recording ? checked_recording(path, sources) : checked(path, sources),
+    if (is_recording) {
+      check_converted_recording(path,
+                                format_ == kRecording  ? InputFormat::kRecording
+                                : format_ == kMemtrace ? InputFormat::kMemtrace
+                                                       : InputFormat::kTimeseries,
+                                sources.paths());
+    }
+    std::error_code ignored;
+    const bool keeps_older = is_recording && !is_stream(path) &&
+                             std::filesystem::file_size(path, ignored) > 0 && !ignored;
+    OutputFile file(is_recording ? path : checked(path, sources),
                     is_recording ? OutputFile::Mode::kRecording : OutputFile::Mode::kResult);
     if (level_) {
       convert_to_level(sources, *level_, file);
@@ -73,6 +86,7 @@ class ConvertCommand final : public FileCommand {
       convert(sources, *format_, windows_, file);
     }
     file.commit();
+    if (keeps_older) tell("the older " + path + " is kept as " + older_name(path));
   }
 
   std::optional<OutputFormat> format_;

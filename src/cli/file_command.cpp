@@ -19,11 +19,6 @@ const std::string& FileCommand::checked(const std::string& path, const Sources& 
   return path;
 }
 
-const std::string& FileCommand::checked_recording(const std::string& path, const Sources& sources) {
-  check_recording_output(path, sources.paths());
-  return path;
-}
-
 void FileCommand::check_listing(const Listing& listing) const {
   if (has_indent_ && listing.format == ListingFormat::kCsv)
     throw UsageError("--indent would have no effect: it is for JSON");

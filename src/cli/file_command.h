@@ -17,8 +17,6 @@ class FileCommand : public Command {
   // Throws unless the output can be written there.
   static const std::string& checked(const std::string& path, const Sources& sources);
 
-  // The same for an output that is opened as OutputFile::Mode::kRecording.
-  static const std::string& checked_recording(const std::string& path, const Sources& sources);
   // Throws UsageError if its options do not fit together.
   void check_listing(const Listing& listing) const;
   Option output_option(std::string help);

@@ -4,14 +4,20 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/input_format.h"
+
 namespace footfall::cli {
 
 // Throws unless each of `outputs` can be written, is given once, is none of `inputs`, and would
-// not overwrite a recording or another tool's binary trace.
+// not overwrite a recording or another tool's trace.
 void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
 
 // The same for a new recording, which keeps a file that has its name as NAME.old. `others` are the
 // command's inputs and its other outputs.
 void check_recording_output(const std::string& path, const std::vector<std::string>& others);
+
+// The same for a conversion, which may take the name of a recording only of its own format.
+void check_converted_recording(const std::string& path, InputFormat format,
+                               const std::vector<std::string>& inputs);
 
 }  // namespace footfall::cli

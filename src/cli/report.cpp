@@ -66,9 +66,10 @@ int ReportCommand::execute(std::vector<std::string> operands) {
   if (operands.empty())
     throw UsageError("no input; name a recording or a trace, or - for standard input");
   if (analysis_.estimate &&
-      (analysis_.tlb || analysis_.profile.event || analysis_.profile.annotate))
+      (analysis_.tlb || outputs_.top || analysis_.profile.event || analysis_.profile.annotate))
     throw UsageError(
-        "--estimate gives only a miss curve, so --tlb, --event and --annotate do not go with it");
+        "--estimate gives only a miss curve, so --tlb, --top, --event and --annotate do not go "
+        "with it");
   if (outputs_.paths.empty()) outputs_.paths.emplace_back("-");
   check_outputs(outputs_.paths, operands);
   outputs_.check_formats(outputs_.paths);

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include "base/output.h"
+
 #include "cli/common_options.h"
 #include "cli/program_command.h"
 #include "pipeline/profiler_files.h"
@@ -42,6 +44,13 @@ class RunCommand final : public Command {
     request_.command = std::move(operands);
     request_.analyse = true;
     if (config_path_) take_config(*config_path_);
+    const auto is_json = [this](const std::string& path) {
+      return outputs_.format_of(path) == Format::kJson;
+    };
+    if (request_.build_dir && !request_.recording &&
+        std::ranges::none_of(outputs_.paths, is_json) &&
+        outputs_.format_on_standard_error() != Format::kJson)
+      throw UsageError("--build-dir would have no effect: only JSON and recordings keep it");
     return run_program(std::move(request_), outputs_, [this](const RunOutcome& outcome) {
       const bool delivered = outputs_.deliver(outcome.report, outputs_.format_on_standard_error());
       if (!outputs_.quiet && outputs_.format_on_standard_error() != Format::kJson) {

@@ -320,7 +320,7 @@ Document describe_topic(Topic topic, const std::string& path, EnvironmentPolicy 
 }
 
 std::string build_of_run(const std::string& folder, EnvironmentPolicy policy) {
-  constexpr size_t kMaxBytes = 4 << 20;  // half of what parse_metadata() takes back
+  constexpr size_t kMaxBytes = 4 << 20;  // well below what parse_metadata() takes back
   try {
     if (!check_input(folder)) throw Error(folder + " is not a folder");
     Writer writer(policy);

@@ -76,6 +76,10 @@ bool is_harmless_variable(std::string_view name) {
 
 }  // namespace
 
+std::string safe_value(std::string_view name, std::string_view value) {
+  return is_harmless_variable(name) ? hide_credentials("", value) : std::string(kHidden);
+}
+
 Environment filter_environment(const char* const* entries, EnvironmentPolicy policy) {
   Environment kept;
   for (; *entries != nullptr; ++entries) {
@@ -85,8 +89,7 @@ Environment filter_environment(const char* const* entries, EnvironmentPolicy pol
     if (policy == EnvironmentPolicy::kAll) {
       kept.emplace(name, value);
     } else if (policy == EnvironmentPolicy::kSafe || is_listed(name, kChangeHowProgramsRun)) {
-      kept.emplace(name,
-                   is_harmless_variable(name) ? hide_credentials("", value) : std::string(kHidden));
+      kept.emplace(name, safe_value(name, value));
     }
   }
   return kept;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 namespace footfall {
 
@@ -14,6 +15,9 @@ enum class EnvironmentPolicy {
 };
 
 using Environment = std::map<std::string, std::string>;
+
+// What kSafe keeps of a variable's value.
+std::string safe_value(std::string_view name, std::string_view value);
 
 // `entries` is a null-ended list of "NAME=value", like `environ`.
 Environment filter_environment(const char* const* entries, EnvironmentPolicy policy);

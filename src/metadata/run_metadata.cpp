@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "metadata/credentials.h"
 
 namespace footfall {
@@ -64,10 +65,26 @@ std::string_view footfall_version() { return FOOTFALL_VERSION; }
 
 void RunMetadata::add_later_input(const RunMetadata& later) {
   crashes.insert(crashes.end(), later.crashes.begin(), later.crashes.end());
+  const auto all_exits = [this]() -> auto& { return exits ? *exits : exits.emplace(); };
   if (later.exits) {
-    std::vector<ProcessExits>& all = exits ? *exits : exits.emplace();
-    all.insert(all.end(), later.exits->begin(), later.exits->end());
+    all_exits().insert(all_exits().end(), later.exits->begin(), later.exits->end());
+  } else if (later.exit_status.value_or(0) != 0 && !later.command.empty()) {
+    all_exits().push_back({std::string(base_name(later.command[0])), later.exit_status, {}});
   }
+
+  constexpr std::string_view kOfSome = " in some inputs";
+  const auto has = [](const std::vector<std::string>& options, const std::string& option) {
+    return std::ranges::find(options, option) != options.end();
+  };
+  for (std::string& option : selection) {
+    if (!has(later.selection, option) && !option.ends_with(kOfSome)) option += kOfSome;
+  }
+  for (std::string option : later.selection) {
+    if (has(selection, option)) continue;
+    if (!option.ends_with(kOfSome)) option += kOfSome;
+    if (!has(selection, option)) selection.push_back(std::move(option));
+  }
+
   for (const auto& [file, digest] : later.source_digests) {
     std::string& known = source_digests.try_emplace(file, digest).first->second;
     if (known != digest) known.clear();
@@ -86,7 +103,9 @@ RunMetadata metadata_of_run(std::vector<std::string> command, const char* const*
   return metadata;
 }
 
-std::string to_json(const RunMetadata& metadata) {
+namespace {
+
+Json reported_keys(const RunMetadata& metadata) {
   Json json = {{"version", metadata.version},
                {"command", metadata.command},
                {"exit_status", or_null(metadata.exit_status)},
@@ -100,8 +119,39 @@ std::string to_json(const RunMetadata& metadata) {
     for (const auto& [program, status, pids] : *metadata.exits)
       groups.push_back({{"program", program}, {"exit_status", or_null(status)}, {"pids", pids}});
   }
-  if (!metadata.source_digests.empty()) json["source_digests"] = metadata.source_digests;
   if (metadata.shows_credentials) json["shows_credentials"] = true;
+  return json;
+}
+
+void hide_in_every_text(Json& json) {
+  if (json.is_string()) json = hide_credentials("", json.get_ref<const std::string&>());
+  if (!json.is_structured()) return;
+  for (Json& member : json) hide_in_every_text(member);
+}
+
+// Release 0.1.0 stored command lines as they were, and hid less in the rest. It did not note
+// --env all, so only a value that it hid shows that the user wanted none of the doubtful ones.
+void hide_what_was_stored_openly(RunMetadata& metadata) {
+  metadata.command = hide_credentials(std::move(metadata.command));
+  const bool was_safe = std::ranges::any_of(metadata.environment, [](const auto& variable) {
+    return variable.second.find(kHidden) != std::string::npos;
+  });
+  for (auto& [name, value] : metadata.environment)
+    value = was_safe ? safe_value(name, value) : hide_credentials(name, value);
+  if (metadata.build.empty()) return;
+  Json build = Json::parse(metadata.build);
+  hide_in_every_text(build);
+  metadata.build = dump(build);
+}
+
+}  // namespace
+
+std::string to_json(const RunMetadata& metadata) { return dump(reported_keys(metadata)); }
+
+std::string to_stored_json(const RunMetadata& metadata) {
+  Json json = reported_keys(metadata);
+  json["shows_credentials"] = metadata.shows_credentials;
+  if (!metadata.source_digests.empty()) json["source_digests"] = metadata.source_digests;
   return dump(json);
 }
 
@@ -124,8 +174,7 @@ RunMetadata parse_metadata(std::string_view json) {
                          exits_of(object),
                          field<SourceDigests>(object, "source_digests").value_or(SourceDigests{}),
                          field<bool>(object, "shows_credentials").value_or(false)};
-    if (!metadata.shows_credentials)
-      metadata.command = hide_credentials(std::move(metadata.command));
+    if (!object.contains("shows_credentials")) hide_what_was_stored_openly(metadata);
     return metadata;
   } catch (const Json::exception&) {
     throw BadData("its metadata is not the JSON that footfall writes");

@@ -48,10 +48,12 @@ RunMetadata metadata_of_run(std::vector<std::string> command, const char* const*
 
 std::string_view footfall_version();
 
-// As it stands in JSON reports and .ffr files.
+// As it stands in JSON reports.
 std::string to_json(const RunMetadata& metadata);
+// As it stands in .ffr files, with the keys that only footfall reads.
+std::string to_stored_json(const RunMetadata& metadata);
 std::string to_json(const Machine& machine);
-// Hides the credentials that the command of an earlier release's recording may have. Throws
+// Hides the credentials that an earlier release's recording may have. Throws
 // BadData.
 RunMetadata parse_metadata(std::string_view json);
 

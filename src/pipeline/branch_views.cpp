@@ -62,6 +62,9 @@ BranchAnalysis::Options threads_chosen_in(const Sources& sources) {
 
 BranchReport branch_report_of(BranchAnalysis& analysis, Sources& sources) {
   BranchReport report = analysis.finish(sources.losses());
+  if (report.instructions == 0 && !sources.options().selection.is_everything())
+    sources.options().warn("no instructions are left after " +
+                           describe(sources.options().selection)[0]);
   const std::vector<uint64_t>& counts = sources.packet_counts();
   for (size_t i = 0; i < counts.size(); ++i) {
     if (counts[i] > 0 || i <= static_cast<size_t>(pt::PacketKind::kOvf))

@@ -22,6 +22,9 @@ namespace {
 
 void warn_of_gaps(const Sources& sources, const RunTotals& totals) {
   const auto& warn = sources.options().warn;
+  if (totals.images > 1)
+    warn("the figures are sums over " + counted(totals.images, "process image") +
+         ", so memory that those share counts once in each; --pid chooses a process");
   if (!totals.has_sizes) warn("the input has no sizes, so each access counts as one byte");
   if (!totals.footprint_lines)
     warn(
@@ -61,7 +64,7 @@ void to_recording(Sources& sources, OutputFile& file) {
   const auto begin = [&]() -> ffr::Writer& {
     if (writer) return *writer;
     return writer.emplace(
-        sources.catalog(), to_json(sources.metadata()),
+        sources.catalog(), to_stored_json(sources.metadata()),
         [&file](std::string_view bytes) { file.write(bytes); }, ffr::Writer::Limits{});
   };
   const auto samples = [&]() -> SampleSink& {
@@ -79,7 +82,7 @@ void to_recording(Sources& sources, OutputFile& file) {
     return begin();
   };
   sources.read({.accesses = begin, .executions = begin, .samples = samples, .branches = branches});
-  begin().finish(to_json(sources.metadata()), sources.losses());
+  begin().finish(to_stored_json(sources.metadata()), sources.losses());
   if (const std::string failure = begin().failure(); !failure.empty()) throw Error(failure);
   if (begin().accesses() == 0 && !has_branches && sources.sample_catalog().events().empty())
     warn_of_no_accesses(sources);

@@ -79,6 +79,10 @@ void feed_with_misses(Sources& sources, FlatConsumer& writer, uint64_t limit, Wi
         next);
     read_up_to(limit, sources, marker, true, windows);
   });
+  if (sources.options().line_size && writer.images() > 0 && !sources.uses().simulates_caches)
+    throw UsageError(
+        "--line-size would have no effect: the input has its own hit_miss, unless --cache is "
+        "given");
 }
 
 MemoryReport feed_and_simulate(Sources& sources, AccessConsumer& consumer,

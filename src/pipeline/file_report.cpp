@@ -177,9 +177,9 @@ Report report_in_turn(Sources& sources, bool takes_all) {
   std::optional<RankReport> sampled_ranks = ranks.finish(analysis.has_value());
   report.losses = sources.losses().list();
   if (analysis) analysis->finish(report);
-  // One reader does not tell its inputs' processes apart, so it needs the exits of all or none.
-  if (sources.knows_all_exits() && report.metadata.exits)
-    note_exit_statuses(report, 0, *report.metadata.exits);
+  // One reader does not tell its inputs apart, so a pid that has different ends in two has none.
+  if (report.metadata.exits) note_exit_statuses(report, 0, *report.metadata.exits);
+  note_exit_statuses(report, 0, {{"", std::nullopt, sources.pids_without_exits()}});
   for (const xctrace::ListedTable& table : sources.listed_tables())
     report.export_advice.push_back({table.schema, xctrace::holds_samples(table.schema),
                                     xctrace::export_command(table, "APP.trace")});

@@ -53,7 +53,7 @@ std::string msr_trace_path(const RunRequest& request) {
 
 void conclude_recording(ffr::Writer& writer, const RunMetadata& metadata, Losses& losses,
                         RunOutcome& outcome) {
-  writer.finish(to_json(metadata), losses);
+  writer.finish(to_stored_json(metadata), losses);
   outcome.recorded_accesses = writer.accesses();
   outcome.recorded_bytes += writer.bytes_written();
   if (writer.failure().empty()) return;
@@ -89,7 +89,7 @@ RunOutcome LiveRun::run() {
     const auto output = [&](std::string_view bytes) {
       write_all(file.get(), bytes, *request_.recording);
     };
-    tee.add(writer.emplace(catalog, to_json(metadata_), output, ffr::Writer::Limits{}));
+    tee.add(writer.emplace(catalog, to_stored_json(metadata_), output, ffr::Writer::Limits{}));
   }
   Losses losses;
   std::optional<ProfilerFiles> files;

@@ -115,7 +115,7 @@ RunOutcome NativeRun::run() {
   SampleCatalog catalog(names);
   Losses losses;
   const BinaryPlaces places{{}, request_.search_paths};
-  ffr::Writer writer(names, to_json(metadata_),
+  ffr::Writer writer(names, to_stored_json(metadata_),
                      [&](std::string_view bytes) { write_all(file.get(), bytes, path); }, {});
   if (timeline) timeline->connect(writer.timeline(), catalog, places, losses);
   std::unique_ptr<Profiling> profiling;

@@ -123,6 +123,7 @@ WindowSink& Outlets::windows(const std::string& name, bool is_first) {
                         "and no accesses; `footfall timeseries` and `footfall plot` read it");
   }
   if (!is_first) refuse_mixture(name);
+  if (options_.timeline.since_ns || options_.timeline.until_ns) check_wants_accesses(name);
   has_series_ = sources_.uses_.reads_accesses = true;
   return *destination_.windows;
 }
@@ -152,8 +153,8 @@ TimelineSink* Outlets::spare_timeline(const std::string& name, bool was_asked_fo
     const std::string option = describe(options_.selection)[0];
     if (was_asked_for) {
       throw UsageError(name + " has a timeline, which " + option +
-                       " cannot narrow; `convert --to folded`, `pprof` or `speedscope` gives those "
-                       "samples alone");
+                       " cannot narrow; `convert --to folded`, `pprof` or `speedscope` gives the "
+                       "chosen part of any samples that it has");
     }
     sources_.losses().add("skipped-file", name + ": its timeline is left out, since " + option +
                                               " cannot narrow that");

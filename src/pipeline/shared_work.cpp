@@ -184,7 +184,7 @@ class SharedWork::State {
     sources.read(destination);
     notes.losses = sources.losses().list();
     if (number == 0 || plan_.shares[number - 1].input != share.input)
-      notes.metadata = to_json(sources.metadata());
+      notes.metadata = to_stored_json(sources.metadata());
 
     ByteWriter tally;
     if (exact) {

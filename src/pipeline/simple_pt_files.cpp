@@ -1,7 +1,10 @@
 #include "pipeline/simple_pt_files.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <vector>
@@ -44,7 +47,7 @@ Descriptor claim_simple_pt_prefix(const std::string& prefix) {
   const auto keep = [&](const std::string& suffix) {
     std::filesystem::remove(older + suffix, ignored);
     if (std::rename((prefix + suffix).c_str(), (older + suffix).c_str()) != 0 && errno != ENOENT)
-      throw_errno("cannot keep " + prefix + suffix + " as " + older + suffix);
+      throw_errno(fmt::format("cannot keep {0}{2} as {1}{2}", prefix, older, suffix));
   };
   for (const std::string& path : streams) keep(path.substr(path.rfind('.')));
   std::ranges::for_each(kCompanions, keep);

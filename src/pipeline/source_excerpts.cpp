@@ -75,8 +75,8 @@ std::vector<SourceExcerpt> read_excerpts(const Report& report) {
     excerpt.lines = source_lines(source.content, source.numbers);
   }
   // The page keeps only the first files, so those that have lines come before the others.
-  std::ranges::stable_partition(excerpts,
-                                [](const SourceExcerpt& one) { return !one.lines.empty(); });
+  std::stable_partition(excerpts.begin(), excerpts.end(),
+                        [](const SourceExcerpt& one) { return !one.lines.empty(); });
   return excerpts;
 }
 

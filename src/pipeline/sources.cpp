@@ -17,8 +17,8 @@
 #include "formats/memsys/timeseries.h"
 #include "formats/pt/perf_trace.h"
 #include "formats/tracedat/reader.h"
-#include "pipeline/command_hider.h"
 #include "pipeline/drmemtrace_inputs.h"
+#include "pipeline/image_editors.h"
 #include "pipeline/outlets.h"
 #include "pipeline/profile_inputs.h"
 #include "pipeline/text_formats.h"
@@ -191,6 +191,11 @@ class Sources::Reading {
         import_for(input));
   }
 
+  void note_dropped_profile(const std::string& name) {
+    if (!destination_.accesses || std::exchange(has_noted_dropped_profile_, true)) return;
+    options_.warn(name + ": its profile is left out, since --since and --until cannot narrow that");
+  }
+
   void read_perf(Input& input, std::span<Input> side_files) {
     bool has_timeline = false;
     const auto timeline = [&] {
@@ -200,6 +205,7 @@ class Sources::Reading {
     SampleSink* const samples = outlets_.wants_only_timeline() || outlets_.wants_only_branches()
                                     ? nullptr
                                     : &outlets_.samples(input.name());
+    if (outlets_.wants_only_timeline()) note_dropped_profile(input.name());
     bool has_trace = false;
     std::function<void(pt::Trace&)> take_trace;
     if (outlets_.wants_spare_branches()) {
@@ -260,22 +266,23 @@ class Sources::Reading {
         owner_.losses_.add_once("damaged-chunk", input.name() + ": " + error.what());
       }
     };
+    std::vector<uint32_t> pids;
     const auto hiding = [&](ExecutionConsumer& next) -> ExecutionConsumer& {
-      return metadata.shows_credentials ? next : execution_hiders_.emplace_back(next);
+      return execution_editors_.emplace_back(image_editor(metadata.shows_credentials, pids), next);
     };
-    ffr::Consumers consumers{
-        [&](std::string_view json) -> ExecutionConsumer& {
-          take_metadata(json);
-          ExecutionConsumer& next = outlets_.executions(input.name());
-          refuse_unused_options_early(input);
-          return hiding(next);
-        },
-        [&](std::string_view json) -> AccessConsumer& {
-          take_metadata(json);
-          AccessConsumer& next = outlets_.accesses(input.name());
-          return metadata.shows_credentials ? next : access_hiders_.emplace_back(next);
-        },
-        destination_.has_enough};
+    ffr::Consumers consumers{[&](std::string_view json) -> ExecutionConsumer& {
+                               take_metadata(json);
+                               ExecutionConsumer& next = outlets_.executions(input.name());
+                               refuse_unused_options_early(input);
+                               return hiding(next);
+                             },
+                             [&](std::string_view json) -> AccessConsumer& {
+                               take_metadata(json);
+                               AccessConsumer& next = outlets_.accesses(input.name());
+                               return access_editors_.emplace_back(
+                                   image_editor(metadata.shows_credentials, pids), next);
+                             },
+                             destination_.has_enough};
     bool has_given = false;
     bool has_timeline = false;
     if (!outlets_.wants_only_timeline()) {
@@ -283,6 +290,11 @@ class Sources::Reading {
         has_given = true;
         return std::pair<SampleCatalog&, SampleSink&>(owner_.sample_catalog_,
                                                       outlets_.samples(input.name()));
+      };
+    } else if (destination_.accesses) {
+      consumers.samples = [&] {
+        note_dropped_profile(input.name());
+        return std::pair<SampleCatalog&, SampleSink&>(dropped_catalog_, dropped_samples_);
       };
     }
     consumers.timeline = [&] {
@@ -313,9 +325,19 @@ class Sources::Reading {
       traces_.read(*trace, owner_.packet_counts_);
     }
     if (has_timeline && !has_given) outlets_.timeline(input.name());  // which says why not
-    if (metadata.exits) ++owner_.inputs_with_exits_;
+    if (!metadata.exits)
+      owner_.pids_without_exits_.insert(owner_.pids_without_exits_.end(), pids.begin(), pids.end());
     if (!is_first) owner_.metadata_.add_later_input(metadata);
     if (destination_.after_recording) destination_.after_recording(input.name(), metadata);
+  }
+
+  // It hides the credentials in each process's command, and adds its pid to `pids`.
+  static EditImage image_editor(bool shows_credentials, std::vector<uint32_t>& pids) {
+    return [shows_credentials, &pids](ImageInfo image) {
+      pids.push_back(image.pid);
+      if (!shows_credentials) image.command = hide_credentials(std::move(image.command));
+      return image;
+    };
   }
 
   // A recording of accesses holds nothing else, so a long one need not be read to see that an
@@ -336,7 +358,8 @@ class Sources::Reading {
       options_.warn(text);
     };
     return {owner_.catalog_,
-            access_hiders_.emplace_back(outlets_.accesses(input.name())),
+            access_editors_.emplace_back(image_editor(false, owner_.pids_without_exits_),
+                                         outlets_.accesses(input.name())),
             owner_.losses_,
             notify,
             destination_.needs_details,
@@ -349,8 +372,13 @@ class Sources::Reading {
   const Destination& destination_;
   Outlets outlets_;
   TraceInputs traces_;
-  std::deque<AccessCommandHider> access_hiders_;
-  std::deque<ExecutionCommandHider> execution_hiders_;
+  struct : SampleSink {
+    void add(const Sample& /*sample*/) override {}
+  } dropped_samples_;
+  SampleCatalog dropped_catalog_{owner_.catalog_};
+  bool has_noted_dropped_profile_ = false;
+  std::deque<AccessImageEditor> access_editors_;
+  std::deque<ExecutionImageEditor> execution_editors_;
   std::optional<WindowCommandHider> window_hider_;
   Progress progress_;
   DrmemtraceInputs threads_;

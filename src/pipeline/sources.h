@@ -81,8 +81,8 @@ class Sources {
   // The first input's, with this selection added.
   RunMetadata metadata() const;
   bool has_read(InputFormat format) const;
-  // Whether every input says how its processes ended.
-  bool knows_all_exits() const { return inputs_with_exits_ == formats_.size(); }
+  // Those of the inputs that do not say how their processes ended.
+  const std::vector<uint32_t>& pids_without_exits() const { return pids_without_exits_; }
   // What reading has done with the options so far.
   OptionUses uses() const;
   // For a caller that reads several sources with one set of options, and checks those itself.
@@ -104,7 +104,7 @@ class Sources {
   Losses losses_;
   RunMetadata metadata_;
   std::vector<InputFormat> formats_;  // of each input
-  size_t inputs_with_exits_ = 0;
+  std::vector<uint32_t> pids_without_exits_;
   mutable OptionUses uses_;  // memory_config() notes that it was asked
   bool refuses_unused_options_ = true;
 };

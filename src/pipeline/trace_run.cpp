@@ -22,7 +22,7 @@ TraceFiles::TraceFiles(const RunRequest& request, RunMetadata metadata)
   if (!request.recording) return;
   file_ = create_recording(*request.recording);
   writer_.emplace(
-      catalog_, to_json(metadata_),
+      catalog_, to_stored_json(metadata_),
       [this, path = *request.recording](std::string_view bytes) {
         write_all(file_.get(), bytes, path);
       },

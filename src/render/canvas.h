@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-struct _cairo;          // NOLINT(clang-diagnostic-reserved-identifier)
-struct _cairo_surface;  // NOLINT(clang-diagnostic-reserved-identifier)
+struct _cairo;          // NOLINT(bugprone-reserved-identifier)
+struct _cairo_surface;  // NOLINT(bugprone-reserved-identifier)
 
 namespace footfall {
 

@@ -60,7 +60,6 @@ Json report_json(const Report& report, std::optional<size_t> top, bool with_seri
                {"losses", list(report.losses, [](const Loss& loss) {
                   return Json{{"kind", loss.kind}, {"count", loss.count}, {"detail", loss.detail}};
                 })}};
-  root["metadata"].erase("source_digests");
   add_counters(root, report, top);
   if (report.profile) root["profile"] = profile_json(*report.profile, top);
   if (report.timeline) root["timeline"] = timeline_json(*report.timeline, top);
@@ -70,6 +69,7 @@ Json report_json(const Report& report, std::optional<size_t> top, bool with_seri
         {{"schema", table.schema}, {"has_samples", table.has_samples}, {"command", table.command}});
   if (report.ranks) root["ranks"] = ranks_json(*report.ranks);
   if (report.estimate) root["memory"] = estimate_json(*report.estimate);
+  if (report.estimate && !notes_of(report).empty()) root["memory"]["notes"] = notes_of(report);
   if (!report.memory) return root;
   Json& memory = root["memory"] = memory_json(*report.memory, report.ranks, top, with_series);
   for (size_t row = 0; const ProcessReport& process : report.memory->processes) {

@@ -61,7 +61,8 @@ std::string render_text(const Report& report, const TextStyle& style);
 // On what the analyses could not tell, though nothing was lost.
 std::vector<std::string> notes_of(const Report& report);
 
-// A clause on a child that ended with a status other than 0, if the program itself did not.
+// A clause on a child, or a later input's program, that ended with a status other than 0. Nothing
+// if the first program did so itself.
 std::optional<std::string> failed_child(const RunMetadata& metadata);
 
 // One printable sentence.

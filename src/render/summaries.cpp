@@ -49,7 +49,9 @@ void add_provenance(JsonWriter& json, const RunTotals& totals, const RunMetadata
   json.open("warnings", '[');
   for (const Loss& loss : losses) json.text("", loss.detail);
   json.close(']');
-  json.raw("run", to_json(metadata));
+  RunMetadata run = metadata;
+  run.exits.reset();  // the file keeps the keys that its readers know
+  json.raw("run", to_json(run));
 }
 
 }  // namespace

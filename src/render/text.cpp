@@ -59,7 +59,7 @@ std::optional<std::string> failed_child(const RunMetadata& metadata) {
   if (!metadata.exits || metadata.exit_status.value_or(0) != 0) return std::nullopt;
   for (const ProcessExits& group : *metadata.exits) {
     if (const int status = group.exit_status.value_or(0); status != 0)
-      return fmt::format("the child {} ended with status {}", printable(group.program), status);
+      return fmt::format("the process {} ended with status {}", printable(group.program), status);
   }
   return std::nullopt;
 }

@@ -118,7 +118,7 @@ def test_only_a_whole_run_has_no_findings(footfall, program):
     footfall("record", "-o", "child.ffr", "--", "sh", "-c", "sh -c 'kill -SEGV $$'; true")
     footfall("record", "-o", "hidden.ffr", "--", "sh", "-c", "./absent | cat")
     reasons = {"cut": "accesses may be missing", "killed": "status 143", "absent": "status 127", "child": "SIGSEGV",
-               "hidden": "child sh ended with status 127"}
+               "hidden": "process sh ended with status 127"}
     for name, reason in reasons.items():
         text = text_of(footfall, name + ".ffr")
         assert "No findings" not in text

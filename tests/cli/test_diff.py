@@ -163,3 +163,25 @@ def test_every_input_of_a_report_keeps_its_statuses(footfall, pipeline):
         assert [group["program"] for group in both["metadata"]["exits"] if group["exit_status"] == 3] == ["app"]
     stored = footfall.report(footfall.root / "tests/data/version-1.ffr")
     assert {row["exit_status"] for row in stored.memory["processes"]} == {None}
+
+
+def test_a_gate_says_where_it_cannot_see_children_and_a_sum_is_called_one(footfall, pipeline):
+    footfall("stat", "-q", "-e", "page-faults", "-o", "stat.json", "--", "true")
+    notes = compared(footfall, "stat.json", "stat.json", "--fail-above", "page-faults=0")["notes"]
+    assert any("does not say how its program's children ended" in note for note in notes)
+    pipeline("good", "exit 0")
+    assert any("are sums over" in note for note in compared(footfall, "good.ffr", "good.json")["notes"])
+    assert "are sums over" in footfall("convert", "good.ffr", "--to", "patternconfig").stderr
+    estimate = json.loads(footfall("report", "good.ffr", "--estimate", 1, "--format", "json").stdout)
+    assert "summed over several processes" in estimate["memory"]["notes"][0]
+
+
+def test_a_part_that_only_some_inputs_count_is_kept_in_their_sum(footfall):
+    footfall("record", "-o", "whole.ffr", "--", "true")
+    footfall("record", "-o", "part.ffr", "--limit", 10, "--", "true")
+    for pair in (("whole.ffr", "part.ffr"), ("part.ffr", "whole.ffr")):
+        assert footfall.report(*pair)["metadata"]["selection"] == ["--limit 10 in some inputs"]
+    assert footfall.report("part.ffr", "part.ffr")["metadata"]["selection"] == ["--limit 10"]
+    footfall("convert", "whole.ffr", "whole.ffr", "--to", "ffr", "-o", "a.ffr")
+    footfall("convert", "whole.ffr", "part.ffr", "--to", "ffr", "-o", "b.ffr")
+    assert "different parts" in footfall("diff", "a.ffr", "b.ffr", "--fail-above", "reads=1", status=3).stderr

@@ -261,3 +261,11 @@ def test_a_core_that_starts_idle_keeps_its_place_in_time(footfall):
     busy = write(footfall, drmemtrace(0x10040, (22, 4, 11), (24, 4, 10), (28, 2, 1), (0, 8, 1), (28, 2, 9), (0, 8, 3)))
     events = json.loads(footfall("trace", busy, "idle", "--format", "json", "--strict").stdout)["events"]
     assert [(event["timestamp"], event["address"]) for event in events] == [(1, "0x1"), (5, "0x2"), (9, "0x3")]
+
+
+@pytest.mark.parametrize("form, cause", [
+    ("{time},{addr:#x},{op},410{core}", "unusual"), ("{core},{addr:#x},{op},{size}", "a few values"),
+    ("{addr:#x},{pc:#x},{op},{size}", "in hex"), ("{addr:#x} {op} 0x40100{core}", "many more values")])
+def test_columns_with_no_header_that_hold_something_else_are_refused(footfall, form, cause):
+    said = refusal_of(footfall, text_of(form))
+    assert cause in said and "--input-format" in said

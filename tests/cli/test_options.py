@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -15,6 +17,7 @@ def inputs(footfall):
     for name, stored in STORED.items():
         shutil.copy(footfall.root / "tests/data" / stored, footfall.folder / name)
     (footfall.folder / "table").write_text("0,0x40,R,8\n")
+    (footfall.folder / "outcomes").write_text("addr,op,hit_miss\n0x40,R,MISS\n")
     (footfall.folder / "folder").mkdir()
 
 
@@ -34,6 +37,7 @@ def inputs(footfall):
     ("branches accesses", "--ticks"), ("branches accesses", "--elf table"),
     ("branches accesses --view summary", "--absolute-time"), ("diff samples samples", "--cache L1=1K:1"),
     ("diff table table", "--event cycles"), ("diff table table -o a.json", "--format text"),
+    ("report accesses --estimate 1", "--top 1"), ("trace outcomes --format csv", "--line-size 32"),
     ("doctor --events -o a.txt", "--format json")])
 def test_an_option_that_would_have_no_effect_is_a_wrong_call(footfall, inputs, call, option):
     before = set(footfall.folder.iterdir())
@@ -57,7 +61,7 @@ def test_options_for_recordings_are_refused_for_two_reports(footfall, inputs):
 
 @pytest.mark.parametrize("call", [
     "run --format json -o a.html", "run --format json -q", "stat --format html -o a.json",
-    "record --branches --dont-dump -o a.ffr", "record --samples --attach 1 --env safe"])
+    "record --branches --dont-dump -o a.ffr", "record --samples --attach 1 --env safe", "run --build-dir ."])
 def test_the_program_does_not_run_with_such_an_option(footfall, call):
     assert "no effect" in footfall(*call.split(), "--", "touch", "ran", status=125).stderr
     assert not list(footfall.folder.iterdir())
@@ -72,6 +76,8 @@ def test_a_folder_is_not_read_in_another_format_than_the_one_asked_for(footfall,
 def test_a_timeline_beside_samples_is_never_dropped_in_silence(footfall, inputs):
     footfall("record", "--timeline", "--samples", "--", "true")
     assert "cannot narrow" in footfall("report", "footfall.ffr", "--pid", 1, status=2).stderr
+    footfall("record", "--timeline", "--samples", "--", "sh", "-c", "i=0; while [ $((i += 1)) -lt 50000 ]; do :; done")
+    assert "profile is left out" in footfall("report", "footfall.ffr", "--since", "1us").stderr
     footfall("convert", "footfall.ffr", "--pid", 1, "--to", "folded")
     report = json.loads(footfall("report", "sched", "--pid", 1, "--format", "json").stdout)
     assert any("timeline is left out" in loss["detail"] for loss in report["losses"])
@@ -89,3 +95,10 @@ def test_a_second_value_is_refused_unless_the_option_is_repeatable(footfall, com
         done = footfall(command, name, value, name, value, "--", "true", status=2 if command not in (
             "run", "record", "stat") else 125)
         assert f"{name} can be given only once" in done.stderr
+
+
+def test_memsysexplorers_scripts_still_take_an_indent_beside_csv(footfall, inputs):
+    for script in ("trace_parser.py", "timeseries_parser.py"):
+        done = subprocess.run([sys.executable, "-B", footfall.root / "tools" / script, "table", "--format=csv", "--ind",
+                               "2"], cwd=footfall.folder, env={"FOOTFALL_BUILD": footfall.build}, capture_output=True)
+        assert done.returncode == 0 and b"thread_id" in done.stdout

@@ -112,7 +112,8 @@ def recordings(footfall):
 
 
 @pytest.mark.parametrize("call", [
-    "convert --to csv", "convert --to callgrind", "convert --to folded", "trace", "timeseries", "reuse", "branches",
+    "convert --to csv", "convert --to callgrind", "convert --to folded", "convert --to memtrace",
+    "trace", "timeseries", "reuse", "branches",
     "plot --format svg", "report", "report --format json", "diff r2.ffr"])
 def test_no_command_overwrites_a_recording(footfall, recordings, call):
     (footfall.folder / "kept").write_bytes(recordings)
@@ -129,8 +130,13 @@ def test_a_recording_is_known_by_its_content_however_it_is_packed(footfall, reco
     (folder / "perf").write_bytes((footfall.root / "tests/data/made-up-perf.data").read_bytes())
     (folder / "lackey.log").write_text("==1== Lackey, an example Valgrind tool\n L 1000,8\n")
     footfall("convert", "r1.ffr", "--to", "memtrace", "-o", "memtrace")
-    for name in ("gzip", "tar", "perf", "lackey.log", "memtrace"):
-        assert "is a recording" in footfall("report", "r2.ffr", "-o", name, status=2).stderr
+    (folder / "pin").write_text("0x401000: R 0x7f0000\n0x401004: W 0x7f0040\n")
+    (folder / "table").write_bytes(gzip.compress(b"0,0x40,R,8\n"))
+    footfall("record", "--branches", "--engine", "valgrind", "--prefix", "pt", "--", "true")
+    footfall("convert", footfall.root / "tests/data/version-1-timeline.ffr", "--to", "ctf", "-o", "ctf")
+    parts_of_ctf = [path for path in (folder / "ctf").rglob("*") if path.is_file()]
+    for name in ("gzip", "tar", "perf", "lackey.log", "memtrace", "pin", "table", "pt.0", "pt.sideband", *parts_of_ctf):
+        assert "is a recording" in footfall("report", "r2.ffr", "--format", "text", "-o", name, status=2).stderr
     for call, status in ((["run", "-o", "gzip", "--", "true"], 125), (["stat", "-o", "gzip", "--", "true"], 125),
                          (["meta", "env", "-o", "gzip"], 2), (["doctor", "-o", "gzip"], 2)):
         assert "is a recording" in footfall(*call, status=status).stderr
@@ -138,7 +144,9 @@ def test_a_recording_is_known_by_its_content_however_it_is_packed(footfall, reco
 
 @pytest.mark.parametrize("call", [f"convert --to {name}" for name in (
     "csv din callgrind patternconfig folded pprof speedscope perfetto chrome".split())] + [
-    "plot --format png", "plot --format pdf", "report --format html", "report --format json"])
+    "plot --format png", "plot --format pdf", "report --format html", "report --format json", "report", "reuse",
+    "reuse --histogram", "trace --format csv", "timeseries --format csv", "branches", "branches --view instructions",
+    "branches --format csv", "branches --view instructions --format csv"])
 def test_an_earlier_result_is_replaced(footfall, recordings, call):
     for _ in range(2):
         footfall(*call.split(), "-o", "result", "r1.ffr")
@@ -147,7 +155,8 @@ def test_an_earlier_result_is_replaced(footfall, recordings, call):
 
 @pytest.mark.parametrize("name", ["ffr", "memtrace", "timeseries"])
 def test_a_conversion_to_a_recording_keeps_the_older_one(footfall, recordings, name):
-    footfall("convert", "--to", name, "-o", "r1.ffr", "r2.ffr", umask=0)
-    assert (footfall.folder / "r1.ffr.old").read_bytes() == recordings and mode_of(footfall.folder / "r1.ffr") == 0o600
-    assert "also uses" in footfall("convert", "--to", name, "-o", "r1.ffr", "r1.ffr.old", status=2).stderr
-    assert (footfall.folder / "r1.ffr.old").read_bytes() == recordings
+    footfall("convert", "--to", name, "-o", "out", "r1.ffr", umask=0)
+    first = (footfall.folder / "out").read_bytes()
+    assert "kept as out.old" in footfall("convert", "--to", name, "--limit", 10, "-o", "out", "r1.ffr").stderr
+    assert "also uses" in footfall("convert", "--to", name, "-o", "out", "out.old", status=2).stderr
+    assert (footfall.folder / "out.old").read_bytes() == first and mode_of(footfall.folder / "out.old") == 0o600

@@ -80,7 +80,8 @@ def test_the_command_of_a_process_that_is_attached_to_is_hidden(footfall):
 
 def test_the_commands_in_other_tools_files_are_hidden(footfall, job):
     (footfall.folder / "lackey.log").write_text(
-        f"==7== Lackey, an example Valgrind tool\n==7== Command: ./app {' '.join(ARGUMENTS)}\n L 1000,8\n")
+        f"==7== Lackey, an example Valgrind tool\n==7== Command: ./app {' '.join(ARGUMENTS)}\n L 1000,8\n"
+        .replace("MADEUPb", r"two\ MADEUPb"))
     assert footfall.report("lackey.log").memory["processes"][0]["command"] == ["./app", *HIDDEN]
     footfall("convert", "lackey.log", "--to", "ffr", "-o", "out/lackey.ffr")
     perf = subprocess.run(["perf", "record", "-N", "-e", "cpu-clock:u", "-o", "perf.data", *job], cwd=footfall.folder,
@@ -91,3 +92,10 @@ def test_the_commands_in_other_tools_files_are_hidden(footfall, job):
     for name in ("ffr", "speedscope", "pprof"):
         footfall("convert", "perf.data", "--to", name, "-o", f"out/{name}")
     assert leaks(footfall.folder / "out") == [] and "perf.data" in leaks(footfall.folder)
+
+
+def test_a_mistyped_call_does_not_repeat_its_password(footfall):
+    for call, status in ((["--", "DB_PASSWORD=MADEUPa", "true"], 127), (["--", "./app --password=MADEUPa"], 127),
+                         (["--password=MADEUPa", "--", "true"], 125)):
+        said = footfall("run", *call, status=status).stderr
+        assert "[hidden]" in said and MARK.decode() not in said

@@ -91,10 +91,21 @@ TEST(Machine, ThatDescribesNoCachesGetsTypicalOnesAndAWarning) {
 
 TEST(RunMetadata, SurvivesJsonAndRefusesWhatIsNot) {
   const RunMetadata metadata{"1.2", {"a", "\xff\""}, 7, {{"A", "b"}}, this_machine(), {"--skip 1"}};
-  EXPECT_EQ(to_json(parse_metadata(to_json(metadata))), to_json(metadata));
+  EXPECT_EQ(to_json(parse_metadata(to_stored_json(metadata))), to_json(metadata));
   EXPECT_EQ(parse_metadata(R"({"exit_status": 2, "later": [1]})").exit_status, 2);
   EXPECT_THROW(parse_metadata("{"), BadData);
   EXPECT_THROW(parse_metadata(R"({"command": 1})"), BadData);
+}
+
+TEST(RunMetadata, OfAnEarlierReleaseLosesItsCredentials) {
+  const RunMetadata safe = parse_metadata(R"({"command": ["app", "--password=MADEUP"],
+      "environment": {"TOKEN": "[hidden]", "PLAIN": "MADEUP", "CC": "gcc"},
+      "build": {"targets": {"up": {"recipes": ["mysql -pMADEUP db"]}}}})");
+  EXPECT_EQ(to_stored_json(safe).find("MADEUP"), std::string::npos);
+  EXPECT_EQ(safe.environment.at("CC"), "gcc");
+
+  const RunMetadata all = parse_metadata(R"({"environment": {"TOKEN": "MADEUP", "PLAIN": "x"}})");
+  EXPECT_EQ(all.environment, (Environment{{"PLAIN", "x"}, {"TOKEN", "[hidden]"}}));
 }
 
 TEST(RunMetadata, CarriesBuildMetadataOfBoundedDepth) {

@@ -26,7 +26,7 @@ __attribute__((noinline)) static void deep(unsigned n) {
   sink++;
 }
 
-// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier)
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
 __attribute__((force_align_arg_pointer)) void _start(void) {
   static void (*const volatile kChoices[])(void) = {clear, ask};
   for (unsigned i = 0; i < 12; i++) {

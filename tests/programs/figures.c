@@ -53,7 +53,7 @@ static void stride_beside_sweep(void) {
 
 // Each child reads its parent's 512 KiB once.
 static void brief_children(void) {
-  static volatile char table[1 << 19];
+  static volatile unsigned char table[1 << 19];
   for (int i = 0; i < 1 << 19; i += 64) table[i] = 1;
   for (int child = 0; child < 12; child++) {
     if (fork() == 0) {

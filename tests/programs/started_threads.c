@@ -20,7 +20,7 @@ static void* work(void* lines) {
 
 static void run_thread(void* (*routine)(void*), intptr_t lines) {
   pthread_t thread;
-  pthread_create(&thread, NULL, routine, (void*)lines);
+  pthread_create(&thread, NULL, routine, (void*)lines);  // NOLINT(performance-no-int-to-ptr)
   pthread_join(thread, NULL);
 }
 

@@ -63,7 +63,7 @@ def add_profiler(footfall, name):
 
 
 def test_every_page_with_commands_is_followed():
-    followed = set(re.findall(r'"(\w+\.md)"', Path(__file__).read_text()))
+    followed = set(re.findall(r'"(\w+\.md)"', Path(__file__).read_text())) - {"CHANGELOG.md"}
     assert {page for page in PAGES if blocks_of(page)} == followed
 
 

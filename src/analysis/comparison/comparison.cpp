@@ -96,6 +96,16 @@ void add_notes(const Measured& before, const Measured& after, Comparison& out) {
     if (const std::optional<std::string> shortfall = shortfall_of(*run))
       out.notes.push_back(*shortfall);
     out.losses.insert(out.losses.end(), run->losses.begin(), run->losses.end());
+    if (run->images > 1)
+      out.notes.push_back(
+          fmt::format("the figures of {} are sums over {} process images, so memory that those "
+                      "share counts once in each",
+                      run->name, with_commas(run->images)));
+    if (!out.gates.empty() && run->is_run && !run->failures && run->images != 1)
+      out.notes.push_back(
+          run->name +
+          " does not say how its program's children ended, so a gate cannot see a "
+          "failure that a script hides; `footfall run` can, and so can `set -e -o pipefail`");
     if (!run->has_all_rows)
       out.notes.push_back(
           run->name +
@@ -171,8 +181,8 @@ Comparison compare(const Measured& before, const Measured& after, const std::vec
       (before.profile->event == after.profile->event || before.profile->unit == "ns")) {
     add_sampled_functions(*before.profile, *after.profile, out);
   }
-  add_notes(before, after, out);
   for (const Gate& gate : gates) out.gates.push_back(judge(gate, before, after));
+  add_notes(before, after, out);
   return out;
 }
 

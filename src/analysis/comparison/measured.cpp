@@ -70,6 +70,7 @@ void read_totals(const Json& memory, Measured& run) {
                    static_cast<uint32_t>(count_in(tlb, "ways", UINT32_MAX)),
                    count_in(tlb, "page_bytes")};
   add_cache(tlb);
+  run.images = member(memory, "processes").size();
   run.has_threads = count_in(memory, "threads") > member(memory, "processes").size();
 }
 
@@ -148,7 +149,8 @@ void read_report(const Json& root, Measured& run) {
     for (const Json& group : metadata["exits"]) {
       const Json& status = member(group, "exit_status");
       if (!status.is_null() && status != 0)
-        failures[{member(group, "program"), status}] += member(group, "pids").size();
+        failures[{member(group, "program"), status}] +=
+            std::max<size_t>(member(group, "pids").size(), 1);
     }
   }
   for (const Json& loss : member(root, "losses")) {
@@ -157,6 +159,8 @@ void read_report(const Json& root, Measured& run) {
   if (root.contains("ranks")) run.ranks = member(root["ranks"], "per_rank").size();
   if (root.contains("timeline") && !root.contains("memory") && !root.contains("profile"))
     throw BadData("it is of a timeline, and those are not compared");
+  if (root.contains("branches") && !root.contains("memory") && !root.contains("profile"))
+    throw Error(run.name + " is a branch trace, and those are not compared");
   if (root.contains("memory") && root["memory"].contains("estimate"))
     throw Error(run.name +
                 " is an estimate, and only exact reports are compared; leave out --estimate");

@@ -38,6 +38,7 @@ struct Measured {
   std::optional<std::map<std::pair<std::string, int>, uint64_t>> failures;
   std::vector<Loss> losses;
   size_t ranks = 1;
+  size_t images = 0;  // of processes, in a memory report
   MemoryConfig shape;
   bool has_threads = false;  // several, in one process
   bool has_memory = false;

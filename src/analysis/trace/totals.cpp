@@ -36,6 +36,7 @@ class TotalsCounter::Sink final : public AccessSink {
   void finish() override {
     if (accesses_ == 0) return;
     RunTotals& totals = owner_.totals_;
+    ++totals.images;
     totals.footprint_lines = totals.footprint_lines.value_or(0) + footprint_.count();
     if (estimate_) totals.estimated_footprint_lines += estimate_->estimate();
     totals.has_sizes &= image_.has_sizes;

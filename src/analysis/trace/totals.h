@@ -18,6 +18,7 @@ struct RunTotals {
   std::string name;  // of the program or the trace
   Direction reads;
   Direction writes;
+  size_t images = 0;  // that made any access
   bool has_sizes = true;
   uint32_t line_bytes = 0;
   std::optional<uint64_t> footprint_lines;

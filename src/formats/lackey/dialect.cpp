@@ -1,5 +1,8 @@
 #include "formats/lackey/dialect.h"
 
+#include <string>
+#include <vector>
+
 #include "base/text.h"
 #include "formats/text/evidence.h"
 
@@ -27,6 +30,19 @@ std::optional<uint64_t> take_banner(Scanner& line) {
   return std::nullopt;
 }
 
+// Valgrind puts a backslash before a space or a backslash inside an argument.
+std::vector<std::string> words_of_command(std::string_view text) {
+  std::vector<std::string> words(1);
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == ' ') {
+      words.emplace_back();
+    } else {
+      words.back() += text[text[i] == '\\' && i + 1 < text.size() ? ++i : i];
+    }
+  }
+  return words;
+}
+
 class Lackey final : public text::Dialect {
  public:
   explicit Lackey(const text::Sample& sample) {
@@ -36,9 +52,7 @@ class Lackey final : public text::Dialect {
       const std::optional<uint64_t> pid = take_banner(line);
       if (!pid || !line.rest().starts_with(kCommand)) continue;
       image_.pid = static_cast<uint32_t>(*pid);
-      for (const std::string_view word : split(line.rest().substr(kCommand.size()), ' ')) {
-        image_.command.emplace_back(word);
-      }
+      image_.command = words_of_command(line.rest().substr(kCommand.size()));
       break;
     }
     text::for_each_row(sample, [&](Scanner line) { judge(line); });

@@ -1,5 +1,8 @@
 #include "formats/pinatrace/dialect.h"
 
+#include <set>
+#include <string>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/text/evidence.h"
@@ -81,8 +84,11 @@ std::optional<Row> parse(Scanner line) {
 class Pinatrace final : public text::Dialect {
  public:
   explicit Pinatrace(const text::Sample& sample) {
+    constexpr size_t kRowsCompared = 1024;
     size_t rows = 0;
     std::vector<uint64_t> sizes;
+    std::set<uint64_t> instructions;
+    std::set<std::string> addresses;
     bool has_letters = false;
     bool has_padding = false;
     bool has_small_letters = false;
@@ -94,7 +100,10 @@ class Pinatrace final : public text::Dialect {
       const text::Spelling spelling =
           row ? text::spelling_of(row->address) : text::Spelling::kNotAnAddress;
       if (!row || spelling == text::Spelling::kNotAnAddress) return;
-      ++rows;
+      if (++rows <= kRowsCompared && row->instruction) {
+        instructions.insert(*row->instruction);
+        addresses.emplace(row->address);
+      }
       if (row->size) sizes.push_back(*row->size);
       has_hex_sizes |= row->size && text::is_size_in_hex(std::to_string(*row->size));
       has_instructions_ |= row->instruction.has_value();
@@ -116,6 +125,10 @@ class Pinatrace final : public text::Dialect {
     if (is_stock_) return;
     if (!has_hex_instructions) {
       doubt_ = "it would take the numbers before the colons for instructions' addresses";
+    } else if (instructions.size() > 4 * addresses.size()) {
+      doubt_ =
+          "it would take the first column for instructions' addresses, and that has many more "
+          "values than the column of data addresses";
     } else if (!has_letters && !has_prefixes_ &&
                (has_padding || (has_sizes_ && has_small_letters))) {
       // Padding is usual in hex, and "r 7000 4" may be Dinero's.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -184,10 +185,12 @@ class BareColumns {
   std::string_view doubt() const {
     constexpr size_t kRowsForATrend = 100;
     if (layout_.has(kOutcome)) return {};
-    if (has_hex_times_ && !(has_hex_addresses_ && layout_.has(kSize)))
-      return "its timestamps would be in hex";
-    // Four columns with an R or a W in the third are MemSysExplorer's, whatever their values.
-    const bool is_own = layout_.cells > 3 && has_named_operations_ && !has_hex_times_;
+    if (has_hex_times_) return "its timestamps would be in hex";
+    if (goes_round(times_))
+      return "its first column would be timestamps, and keeps coming back to a few values";
+    // Four columns with an R or a W in the third are MemSysExplorer's, where any size may occur.
+    const bool is_own = layout_.cells > 3 && has_named_operations_ &&
+                        (sizes_.size() < kFewRows || std::ranges::min(sizes_) <= kLargestUsualSize);
     const bool sizes_only_grow =
         sizes_.size() >= kRowsForATrend &&
         std::ranges::adjacent_find(sizes_, std::greater_equal<>()) == sizes_.end();
@@ -203,6 +206,15 @@ class BareColumns {
 
  private:
   static constexpr uint64_t kLargestUsualSize = 64;
+  static constexpr size_t kFewRows = 8;
+
+  // As a column of threads or cores does.
+  static bool goes_round(const std::vector<uint64_t>& values) {
+    size_t falls = 0;
+    for (size_t i = 1; i < values.size(); ++i) falls += values[i] < values[i - 1] ? 1 : 0;
+    return falls >= kFewRows / 2 &&
+           4 * std::set(values.begin(), values.end()).size() <= values.size();
+  }
 
   const Layout& layout_;
   std::vector<uint64_t> times_;

@@ -106,7 +106,7 @@ void find_path(const char* loaded_as, LaneModule& module) {
 using namespace footfall::runtime;
 
 #pragma GCC visibility push(default)
-// NOLINTBEGIN(clang-diagnostic-reserved-identifier)
+// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 
 void __cyg_profile_func_enter(void* function, void* /*caller*/) {
@@ -133,5 +133,5 @@ int dlclose(void* handle) noexcept {
   return result;
 }
 }
-// NOLINTEND(clang-diagnostic-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier)
 #pragma GCC visibility pop

@@ -1,8 +1,11 @@
-// Hides the credentials in the command lines that inputs hold, on the way to an analysis or a
-// writer. A log of lackey's has its command, and so has a recording from an earlier release.
+// Stages that change what an input says of its processes, and pass all else on as it is. The
+// sources use them to hide the credentials in command lines, which lackey's logs and the recordings
+// of earlier releases hold.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <utility>
 
 #include "metadata/credentials.h"
 #include "model/accesses.h"
@@ -11,31 +14,31 @@
 
 namespace footfall {
 
-inline ImageInfo with_credentials_hidden(ImageInfo image) {
-  image.command = hide_credentials(std::move(image.command));
-  return image;
-}
+using EditImage = std::function<ImageInfo(ImageInfo)>;
 
-class AccessCommandHider final : public AccessConsumer {
+class AccessImageEditor final : public AccessConsumer {
  public:
-  explicit AccessCommandHider(AccessConsumer& next) : next_(next) {}
+  AccessImageEditor(EditImage edit, AccessConsumer& next) : edit_(std::move(edit)), next_(next) {}
   std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override {
-    return next_.begin_image(with_credentials_hidden(image));
+    return next_.begin_image(edit_(image));
   }
 
  private:
+  EditImage edit_;
   AccessConsumer& next_;
 };
 
-class ExecutionCommandHider final : public ExecutionConsumer {
+class ExecutionImageEditor final : public ExecutionConsumer {
  public:
-  explicit ExecutionCommandHider(ExecutionConsumer& next) : next_(next) {}
+  ExecutionImageEditor(EditImage edit, ExecutionConsumer& next)
+      : edit_(std::move(edit)), next_(next) {}
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
                                              ExecutionSink* parent) override {
-    return next_.begin_image(with_credentials_hidden(image), parent);
+    return next_.begin_image(edit_(image), parent);
   }
 
  private:
+  EditImage edit_;
   ExecutionConsumer& next_;
 };
 
