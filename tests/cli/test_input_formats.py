@@ -78,7 +78,7 @@ def test_lines_that_show_their_format_are_read(footfall, form, has_sizes):
     pytest.param("", "{core} {addr:#x} {op}", "may be threads", id="cores, not gaps"),
     pytest.param("", "{addr:#x} {op} {core}", "does not rise", id="cores, not sizes or cycles"),
     pytest.param("", "{addr:#x},{time},{op},{size}", "timestamps would be in hex", id="columns in another order"),
-    pytest.param("", "{pc:#x} {addr:#x} {op} {time}", "unusual", id="cycles, not sizes"),
+    pytest.param("", "{pc:#x} {addr:#x} {op} {time}", "in hex", id="cycles, not sizes"),
     pytest.param("", "{bit} {addr:#x} {size}", "leave out their last columns", id="a third column"),
     pytest.param("", "{op} {addr:x} {size:x}", "sizes in hex", id="sizes of either radix"),
     pytest.param("", "{ls} {addr:#x} {gap}", "unusual", id="gaps, not sizes"),
