@@ -84,16 +84,20 @@ Input open_file(const std::string& path, const ReadProgress& progress) {
                                0);
     };
   }
-  return {standard ? "standard input" : path,
-          [file, progress, total, done = uint64_t{0}](char* buffer, size_t capacity) mutable {
-            ssize_t got = 0;
-            while ((got = ::read(file->get(), buffer, capacity)) < 0) {
-              if (errno != EINTR) throw_errno("cannot read");
-            }
-            if (progress) progress(done += got, total);
-            return static_cast<size_t>(got);
-          },
-          read_at};
+  // A recording may still be growing, and faster than it is read. Files in /proc have no size.
+  const uint64_t end = total > 0 ? total : UINT64_MAX;
+  return {
+      standard ? "standard input" : path,
+      [file, progress, total, end, done = uint64_t{0}](char* buffer, size_t capacity) mutable {
+        ssize_t got = 0;
+        while ((got = ::read(file->get(), buffer, std::min<uint64_t>(capacity, end - done))) < 0) {
+          if (errno != EINTR) throw_errno("cannot read");
+        }
+        done += got;
+        if (progress) progress(done, total);
+        return static_cast<size_t>(got);
+      },
+      read_at};
 }
 
 bool is_folder(const std::string& path) {

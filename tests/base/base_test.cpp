@@ -1,10 +1,13 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <fstream>
 #include <utility>
 
 #include "base/bytes.h"
 #include "base/conveyor.h"
+#include "base/input.h"
+#include "base/scratch_file.h"
 #include "base/text.h"
 #include "base/zeroed_array.h"
 
@@ -73,6 +76,15 @@ TEST(Conveyor, TakesEveryItemInOrder) {
   }
   items.finish();
   EXPECT_EQ(seen, sent);
+}
+
+TEST(OpenFile, ReadsAGrowingFileAsFarAsItWentWhenOpened) {
+  const ScratchFolder folder;
+  const std::string path = folder.path() + "/growing";
+  std::ofstream(path) << "early";
+  Input input = open_file(path);
+  std::ofstream(path, std::ios::app) << " and late";
+  EXPECT_EQ(input.peek(100), "early");
 }
 
 TEST(Conveyor, BringsAFailureToTheProducer) {
