@@ -216,7 +216,10 @@ int BranchRecording::execute(RunRequest request, const std::optional<std::string
   branches_.prints_registers = has("--print-regs");
 
   request.recording = branches_.prefix ? path : path.value_or(own_output("footfall.ffr"));
-  if (has("--dont-dump")) request.recording = branches_.prefix = std::nullopt;
+  if (has("--dont-dump")) {
+    request.recording.reset();
+    branches_.prefix.reset();
+  }
   const bool writes_now =
       !is_hardware || !(has("--enable") || (has("--disable") && !has("--dump")));
   if (path && (has("--dont-dump") || !writes_now))
