@@ -53,7 +53,7 @@ def test_each_function_has_the_samples_that_perf_gives_it(footfall, perf, profil
 
 
 def test_a_pipe_and_a_packed_file_say_the_same(footfall, perf, profile, split):
-    data = perf("record", "-e", "{cpu-clock,page-faults}:S", "-F", 1000, "-o", "-", split, "faults")
+    data = perf("record", "-e", "{cpu-clock,page-faults}:S", "-F", 1000, "-o", "-", split, "faults", "slowly")
     found = profile(written(footfall, data))
     assert found["counters"][0]["name"].startswith("page-faults") and 39_000 < found["counters"][0]["total"] < 41_000
     assert found.function("heavy")["samples"] > 15

@@ -86,7 +86,8 @@ def test_every_nth_event_gives_a_sample(footfall, profile, split, user):
 @pytest.mark.parametrize("is_old", [False, True])
 def test_each_function_gets_its_own_counts(footfall, profile, program, split, is_old):
     preload = {"LD_PRELOAD": program("old_kernel.c", "-shared", "-fPIC")} if is_old else {}
-    record(footfall, "--counters", "page-faults,task-clock", "--", "sh", "-c", '"$0" faults; true', split, env=preload)
+    record(footfall, "--counters", "page-faults,task-clock", "--", "sh", "-c", '"$0" faults slowly; true', split,
+           env=preload)
     found = profile("footfall.ffr", "--event", "page-faults")
     assert found["total_weight"] == pytest.approx(40_000, rel=0.1) and (not is_old or "estimates" in found["notes"][0])
     assert found.function("many_faults")["total"] > 24_000 and found.function("heavy")["total"] < 3000

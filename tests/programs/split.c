@@ -110,8 +110,20 @@ NAMED void jit(int replaces) {
   sink++;
 }
 
-NAMED void many_faults(void) { touch_pages(fresh_pages(30000), 30000); }
-NAMED void few_faults(void) { touch_pages(fresh_pages(10000), 10000); }
+// An ordinary user's timer gives samples only in user mode, so a test that needs samples among the
+// faults asks for some work after each.
+static int work_per_fault;
+
+INLINED void fault(long pages) {
+  char* const memory = fresh_pages(pages);
+  for (long page = 0; page < pages; page++) {
+    touch_pages(memory + page * 4096, 1);
+    for (int i = 0; i < work_per_fault; i++) sink += i;
+  }
+}
+
+NAMED void many_faults(void) { fault(30000); }
+NAMED void few_faults(void) { fault(10000); }
 
 int main(int count, char** arguments) {
   const char* what = count > 1 ? arguments[1] : "10";
@@ -120,6 +132,7 @@ int main(int count, char** arguments) {
   } else if (strcmp(what, "deep") == 0) {
     recurse(45);
   } else if (strcmp(what, "faults") == 0) {
+    work_per_fault = count > 2 ? 20000 : 0;
     many_faults();
     few_faults();
     heavy();
