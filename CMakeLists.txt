@@ -35,6 +35,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "
   add_compile_options(-Wno-restrict)  # GCC bug 105329: false alarms about "text" + std::string
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14 AND NOT WIN32)
+  # Debian 13's older compilers link with their own libstdc++, which lacks a symbol that the
+  # system's libfmt needs. The programs run with the system's libstdc++, which has it.
+  add_link_options(LINKER:--allow-shlib-undefined)
+endif()
+
 # The recorder and libfootfall run inside other programs, and are never sanitised.
 add_library(footfall_checks INTERFACE)
 if(FOOTFALL_SANITIZE)

@@ -12,8 +12,8 @@ def kinds(report):
     return {finding["kind"] for finding in report.memory["findings"]}
 
 
-def run_example(footfall, name, *flags):
-    footfall("run", "-q", *CACHE, "-o", "r.json", "--", footfall.build / "examples" / name, *flags)
+def run_example(footfall, path):
+    footfall("run", "-q", *CACHE, "-o", "r.json", "--", path, 2)
     return footfall.read("r.json")
 
 
@@ -21,13 +21,20 @@ def run_example(footfall, name, *flags):
 def test_each_example_has_its_fault_and_its_mend_has_none(footfall, program, kind):
     source = (footfall.root / "examples" / kind / "slow.c").read_text().splitlines()
     line = next(number for number, text in enumerate(source, 1) if EXAMPLES[kind] in text)
-    slow = run_example(footfall, kind + "-slow", 2)
+    slow = run_example(footfall, program(f"../../examples/{kind}/slow.c"))
     worst = slow.memory["findings"][0]
     assert (worst["kind"], worst["function"], worst["line"]) == (
         kind, "count" if kind == "false-sharing" else "main", line)
     assert f"slow.c:{line}" in worst["message"]
     assert worst["object"] in [row["name"] for row in slow.memory["objects"]]
-    assert kinds(run_example(footfall, kind + "-mended", 2)) <= {"capacity"} - {kind}
+    assert kinds(run_example(footfall, footfall.build / f"examples/{kind}-mended")) <= {"capacity"} - {kind}
+
+
+def test_code_that_clang_leaves_without_a_line_is_not_said_to_be_on_line_0(footfall, program):
+    report = run_example(footfall, program("../../examples/pointer-chasing/slow.c", compiler="clang"))
+    worst = report.memory["findings"][0]
+    place = f"slow.c:{worst['line']}" if worst["line"] else "code with no line number in slow.c"
+    assert worst["kind"] == "pointer-chasing" and worst["message"].startswith(place)
 
 
 @pytest.mark.parametrize("flags", [("-O2",), ("-O0",)])
@@ -42,7 +49,7 @@ def test_patterns(footfall, program, flags, walk, pattern, found):
 
 
 def test_a_stride_is_given_in_bytes_with_its_use_of_lines(footfall, program):
-    hottest = run_example(footfall, "low-line-use-slow", 2).memory["hot_instructions"][0]
+    hottest = run_example(footfall, footfall.build / "examples/low-line-use-slow").memory["hot_instructions"][0]
     assert (hottest["pattern"], hottest["stride_bytes"], hottest["line_use"]) == ("strided", 64, 4 / 64)
 
 

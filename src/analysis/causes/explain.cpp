@@ -331,6 +331,9 @@ class Explainer {
 }  // namespace
 
 std::string short_place(const CodePlace& place) {
+  // Clang gives line 0 to an instruction that it has made from several lines.
+  if (!place.file.empty() && place.line == 0)
+    return fmt::format("code with no line number in {}", base_name(place.file));
   if (!place.file.empty()) return fmt::format("{}:{}", base_name(place.file), place.line);
   if (place.module.empty())
     return place.offset != 0 ? fmt::format("the instruction at {:#x}", place.offset) : "the trace";

@@ -214,9 +214,11 @@ class Wording {
     const CodePlace& place = fault_.place;
     if (place.file.empty() && place.module.empty() && place.offset == 0)
       return fmt::format("That causes {}.", of_level(fault_.level_misses));
-    const std::string_view subject = !place.file.empty()        ? "That source line has"
-                                     : fault_.parts.size() == 1 ? "That instruction has"
-                                                                : "Those instructions have";
+    const std::string_view subject =
+        !place.file.empty()
+            ? (place.line != 0 ? "That source line has" : "All such code in that file has")
+        : fault_.parts.size() == 1 ? "That instruction has"
+                                   : "Those instructions have";
     const bool is_nearly_all = fault_.level_misses * 100 >= fault_.place_misses * 99;
     return fmt::format("{} {}{}.", subject, of_level(fault_.place_misses),
                        is_nearly_all
