@@ -24,10 +24,16 @@ void ZeroedMemory::reserve(size_t bytes) {
   if (bytes <= bytes_) return;
   bytes = std::max(bytes, bytes_ + bytes_ / 2);
   bytes = round_up(bytes, bytes < kHugePageBytes ? kGranule : kHugePageBytes);
-  void* data = data_ == nullptr ? ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
-                                : ::mremap(data_, bytes_, bytes, MREMAP_MAYMOVE);
+  void* const data = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (data == MAP_FAILED) throw std::bad_alloc();
+  // The old pages move onto the new mapping. mremap could choose the place itself, but
+  // ThreadSanitizer does not see mremap, and would take the place's last user for a racing thread.
+  if (data_ != nullptr &&
+      ::mremap(data_, bytes_, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, data) == MAP_FAILED) {
+    ::munmap(data, bytes);
+    throw std::bad_alloc();
+  }
   if (bytes >= kHugePageBytes) ::madvise(data, bytes, MADV_HUGEPAGE);
   data_ = data;
   bytes_ = bytes;
