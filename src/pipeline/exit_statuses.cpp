@@ -9,8 +9,10 @@ namespace footfall {
 
 std::vector<ProcessExits> group_exits(std::span<const EndedProcess> processes) {
   std::map<std::pair<std::string, std::optional<int>>, std::vector<uint32_t>> groups;
-  for (const EndedProcess& process : processes)
-    groups[{process.program, process.exit_status}].push_back(process.pid);
+  for (const EndedProcess& process : processes) {
+    std::vector<uint32_t>& pids = groups[{process.program, process.exit_status}];
+    if (process.pid != 0) pids.push_back(process.pid);
+  }
   std::vector<ProcessExits> exits;
   exits.reserve(groups.size());
   for (auto& [key, pids] : groups) exits.push_back({key.first, key.second, std::move(pids)});

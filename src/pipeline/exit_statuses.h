@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "capture/valgrind/capture.h"
+#include "capture/launch/program.h"
 #include "metadata/run_metadata.h"
 #include "render/report.h"
 

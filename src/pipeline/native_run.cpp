@@ -8,11 +8,13 @@
 #include "base/conveyor.h"
 #include "base/output.h"
 #include "base/recording_file.h"
+#include "capture/perf/child_watcher.h"
 #include "capture/perf/running_process.h"
 #include "capture/timeline/capture.h"
 #include "formats/ffr/writer.h"
 #include "formats/perf/record_stream.h"
 #include "metadata/documents.h"
+#include "pipeline/exit_statuses.h"
 #include "pipeline/source_files.h"
 #include "runtime/linux/open_event.h"
 
@@ -133,12 +135,25 @@ RunOutcome NativeRun::run() {
   Conveyor<Round> rounds(4, decode);
   const auto start = std::chrono::system_clock::now();
   if (!attach_) program_.adopt_orphans();
-  if (!request_.command.empty()) program_.start(timeline ? timeline->launch() : Program::Launch{});
+  ChildWatcher children;
+  if (!request_.command.empty()) {
+    Program::Launch launch = timeline ? timeline->launch() : Program::Launch{};
+    launch.on_fork = [&, tell_timeline = launch.on_fork] {
+      if (!attach_) children.watch_program(program_.pid());
+      if (tell_timeline) tell_timeline();
+    };
+    program_.start(std::move(launch));
+  }
   while (goes_on()) {
     const int milliseconds = timeline ? timeline->milliseconds_to_next_drain() : kQuietMilliseconds;
-    pollfd signals{program_.signal_fd(), POLLIN, 0};
-    sampler ? sampler->wait(std::array{signals.fd}, milliseconds)
-            : void(::poll(&signals, 1, milliseconds));
+    std::vector<int> fds = children.descriptors();
+    fds.push_back(program_.signal_fd());
+    std::vector<pollfd> news;
+    news.reserve(fds.size());
+    for (const int fd : fds) news.push_back({fd, POLLIN, 0});
+    sampler ? sampler->wait(fds, milliseconds)
+            : void(::poll(news.data(), news.size(), milliseconds));
+    children.drain();
     if (timeline) timeline->drain(rounds.current().timeline);
     if (sampler) sampler->drain(rounds.current().samples);
     if (!rounds.would_wait() || rounds.current().is_overdue()) rounds.submit();
@@ -160,6 +175,8 @@ RunOutcome NativeRun::run() {
     losses.add("still-running", "a process outlived the program, and is recorded only up to then",
                orphans);
   if (!attach_) metadata_.exit_status = program_.status();
+  if (const auto processes = children.finish(program_.status()))
+    metadata_.exits = group_exits(*processes);
 
   metadata_.source_digests = digests_of_sources(names, start);
   conclude_recording(writer, metadata_, losses, outcome);

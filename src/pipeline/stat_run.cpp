@@ -6,10 +6,12 @@
 
 #include <algorithm>
 
+#include <array>
 #include "analysis/regions/repeats.h"
 #include "base/text.h"
 #include "capture/perf/region_file.h"
 #include "capture/perf/run_counters.h"
+#include "pipeline/exit_statuses.h"
 
 namespace footfall {
 
@@ -38,16 +40,20 @@ StatRun::StatRun(StatRequest request)
   if (request_.events.empty()) request_.add_events(kUsualStatEvents);
 }
 
-void StatRun::watch_program() {
-  constexpr int kMillisecondsToObey = 3000;
+void StatRun::watch_program(ChildWatcher& children) {
+  constexpr auto kTimeToObey = std::chrono::seconds(3);
+  std::optional<std::chrono::steady_clock::time_point> deadline;
   while (true) {
     for (const Program::Interruption& interruption : program_.take_signals()) {
       if (interruption.signal == SIGTSTP) std::raise(SIGSTOP);
       is_interrupted_ |= interruption.signal != SIGTSTP;
     }
-    pollfd readable{program_.signal_fd(), POLLIN, 0};
-    if (program_.status() || ::poll(&readable, 1, is_interrupted_ ? kMillisecondsToObey : -1) == 0)
-      return;
+    children.drain();
+    std::vector<pollfd> readable = {{program_.signal_fd(), POLLIN, 0}};
+    for (const int fd : children.descriptors()) readable.push_back({fd, POLLIN, 0});
+    if (is_interrupted_ && !deadline) deadline = std::chrono::steady_clock::now() + kTimeToObey;
+    if (program_.status() || (deadline && std::chrono::steady_clock::now() > *deadline)) return;
+    ::poll(readable.data(), readable.size(), deadline ? 100 : -1);
   }
 }
 
@@ -55,12 +61,16 @@ Report StatRun::run() {
   std::vector<Counts> runs;
   std::vector<std::vector<RegionReport>> regions;
   Losses losses;
+  ptrdiff_t most_failures = -1;
   while (runs.size() < request_.repeat && !is_interrupted_) {
     const RegionFile table(request_.events);
     RunCounters counters(request_.events);
     program_.adopt_orphans();
-    program_.start(table.launch());
-    watch_program();
+    ChildWatcher children;
+    Program::Launch launch = table.launch();
+    launch.on_fork = [&] { children.watch_program(program_.pid()); };
+    program_.start(std::move(launch));
+    watch_program(children);
     // A run that went another way would spoil the mean.
     if (!runs.empty() && is_interrupted_) break;
     if (!runs.empty() && program_.status() != metadata_.exit_status) {
@@ -72,6 +82,13 @@ Report StatRun::run() {
     metadata_.exit_status = program_.status();
     runs.push_back(counters.read(program_));
     regions.push_back(table.read(losses));
+    // Of several runs, the one in which most processes failed stands for all.
+    if (const auto processes = children.finish(program_.status())) {
+      const auto failures = std::ranges::count_if(
+          *processes, [](const EndedProcess& one) { return one.exit_status.value_or(0) != 0; });
+      if (failures > most_failures) metadata_.exits = group_exits(*processes);
+      most_failures = std::max(most_failures, failures);
+    }
     if (const size_t orphans = program_.orphans(); orphans > 0) {
       losses.add("still-running", "a process outlived the program, and is counted only up to then",
                  orphans);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capture/launch/program.h"
+#include "capture/perf/child_watcher.h"
 #include "render/report.h"
 
 namespace footfall {
@@ -29,7 +30,7 @@ class StatRun {
 
  private:
   // Until it ends, or has had its time to obey a signal.
-  void watch_program();
+  void watch_program(ChildWatcher& children);
 
   StatRequest request_;
   RunMetadata metadata_;

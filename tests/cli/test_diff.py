@@ -165,10 +165,24 @@ def test_every_input_of_a_report_keeps_its_statuses(footfall, pipeline):
     assert {row["exit_status"] for row in stored.memory["processes"]} == {None}
 
 
+@pytest.mark.parametrize("command, name, metric", [
+    ("stat -e page-faults", "{}.json", "page-faults"),
+    ("record --samples -e page-faults --period 1", "{}.ffr", "total_weight")])
+def test_a_gate_sees_a_failed_child_of_a_native_run(footfall, command, name, metric):
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 15):
+        pytest.skip("the kernel keeps a reaped child's status only from Linux 6.15 on")
+    for side, status in (("good", 0), ("bad", 7)):
+        script = f"sleep 0.1; sh -c 'sleep 0.3; (sleep 0.3; exit {status}) | cat; true'; true"
+        footfall(*command.split(), "-q", "-o", name.format(side), "--", "sh", "-c", script)
+    good, bad = name.format("good"), name.format("bad")
+    footfall("diff", good, good, "--fail-above", f"{metric}=1e9")
+    assert "of sh ended with status 7" in footfall("diff", good, bad, "--fail-above", f"{metric}=1e9", status=3).stderr
+
+
 def test_a_gate_says_where_it_cannot_see_children_and_a_sum_is_called_one(footfall, pipeline):
-    footfall("stat", "-q", "-e", "page-faults", "-o", "stat.json", "--", "true")
-    notes = compared(footfall, "stat.json", "stat.json", "--fail-above", "page-faults=0")["notes"]
-    assert any("does not say how its program's children ended" in note for note in notes)
+    footfall("stat", "-q", "-e", "page-faults", "-o", "stat.json", "--", "sh", "-c", "sleep 1 >&- 2>&- & sleep 0.2")
+    notes = compared(footfall, "stat.json", "stat.json", "--fail-above", "page-faults=0", status=3)["notes"]
+    assert any("does not say how all of its program's children ended" in note for note in notes)
     pipeline("good", "exit 0")
     assert any("are sums over" in note for note in compared(footfall, "good.ffr", "good.json")["notes"])
     assert "are sums over" in footfall("convert", "good.ffr", "--to", "patternconfig").stderr

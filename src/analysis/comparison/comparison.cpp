@@ -101,10 +101,11 @@ void add_notes(const Measured& before, const Measured& after, Comparison& out) {
           fmt::format("the figures of {} are sums over {} process images, so memory that those "
                       "share counts once in each",
                       run->name, with_commas(run->images)));
-    if (!out.gates.empty() && run->is_run && !run->failures && run->images != 1)
+    if (!out.gates.empty() && run->is_run && run->images != 1 &&
+        (!run->failures || run->has_unseen_exits))
       out.notes.push_back(
           run->name +
-          " does not say how its program's children ended, so a gate cannot see a "
+          " does not say how all of its program's children ended, so a gate may not see a "
           "failure that a script hides; `footfall run` can, and so can `set -e -o pipefail`");
     if (!run->has_all_rows)
       out.notes.push_back(

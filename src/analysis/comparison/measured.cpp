@@ -148,6 +148,7 @@ void read_report(const Json& root, Measured& run) {
     auto& failures = run.failures.emplace();
     for (const Json& group : metadata["exits"]) {
       const Json& status = member(group, "exit_status");
+      run.has_unseen_exits |= status.is_null();
       if (!status.is_null() && status != 0)
         failures[{member(group, "program"), status}] +=
             std::max<size_t>(member(group, "pids").size(), 1);

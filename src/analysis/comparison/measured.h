@@ -36,6 +36,7 @@ struct Measured {
   std::vector<std::string> crashes;
   // How many processes failed, by program and status; nothing if the run does not say.
   std::optional<std::map<std::pair<std::string, int>, uint64_t>> failures;
+  bool has_unseen_exits = false;
   std::vector<Loss> losses;
   size_t ranks = 1;
   size_t images = 0;  // of processes, in a memory report

@@ -38,6 +38,12 @@ std::string find_program(const std::string& name, const FileCheck& check = {});
 // folder.
 std::string helper_path(std::string_view name);
 
+struct EndedProcess {
+  uint32_t pid = 0;                // 0 for processes that came and went unseen
+  std::string program;             // the last that it ran, without its folder
+  std::optional<int> exit_status;  // nothing if its end was not seen, or footfall ended it
+};
+
 // The traced program's first process, and the signals that footfall hands on to it.
 //
 // Make it before any thread: from then on the process takes SIGINT, SIGTERM, SIGHUP, SIGQUIT and

@@ -32,12 +32,6 @@ struct CaptureOptions {
   std::function<std::vector<std::string>(std::vector<std::string>)> storable_command;
 };
 
-struct EndedProcess {
-  uint32_t pid = 0;
-  std::string program;             // the last that it ran, without its folder
-  std::optional<int> exit_status;  // nothing if it was left running, or footfall ended it
-};
-
 struct CaptureResult {
   // Nothing if the program is still running: it was interrupted and did not end.
   std::optional<int> exit_status;
