@@ -102,6 +102,19 @@ def test_ticks_get_the_top_byte_that_is_nearest_to_the_sideband(footfall, branch
     assert [row["tid"] for row in branches("perf.data")["threads"]] == [8]
 
 
+def test_cpus_keep_their_order_when_the_counter_wraps(footfall, addresses, bare, symbol):
+    def addresses_around(middle):
+        first, second = (pt.start(symbol(name), (middle + later) % (1 << 56)) + pt.PGD
+                         for name, later in (("ask", -1000), ("_start", 1000)))
+        turns = b"".join(pt.stamped(14, b"", middle - 2000, cpu=cpu) for cpu in (0, 1))
+        records = pt.running(bare) + turns + pt.aux(second, cpu=0) + pt.aux(first, cpu=1)
+        return addresses(write(footfall, f"{middle}.data", pt.perf_data(records, per_cpu=True)))
+
+    plain = addresses_around(1 << 50)
+    assert plain[0] == symbol("ask") and symbol("_start") in plain
+    assert addresses_around(1 << 56) == plain
+
+
 def test_snapshots_that_overlap_count_once(footfall, addresses, stepped, bare):
     truth, trace = stepped()
     third = len(trace) // 3

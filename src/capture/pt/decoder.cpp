@@ -20,6 +20,7 @@ namespace {
 struct PieceJob {
   const Stream* stream;
   const Piece* piece;
+  uint64_t ticks;
   uint64_t end_ticks;  // those of its stream's next piece
 };
 
@@ -231,17 +232,25 @@ class PiecePlayer {
   std::string frequency_;
 };
 
-std::vector<PieceJob> jobs_of(const Trace& trace) {
+uint64_t latest_start(const Trace& trace) {
+  uint64_t latest = 0;
+  for (const Stream& stream : trace.streams) {
+    if (!stream.pieces().empty()) latest = std::max(latest, stream.pieces().back().ticks);
+  }
+  return latest;
+}
+
+std::vector<PieceJob> jobs_of(const Trace& trace, uint64_t latest) {
   std::vector<PieceJob> jobs;
   for (const Stream& stream : trace.streams) {
     const std::vector<Piece>& pieces = stream.pieces();
     for (size_t i = 0; i < pieces.size(); ++i)
       jobs.push_back(
-          {&stream, &pieces[i], i + 1 < pieces.size() ? pieces[i + 1].ticks : UINT64_MAX});
+          {&stream, &pieces[i], unwrapped_ticks(pieces[i].ticks, latest),
+           i + 1 < pieces.size() ? unwrapped_ticks(pieces[i + 1].ticks, latest) : UINT64_MAX});
   }
-  std::ranges::stable_sort(jobs, {}, [](const PieceJob& job) {
-    return std::pair(job.piece->ticks, job.stream->number);
-  });
+  std::ranges::stable_sort(
+      jobs, {}, [](const PieceJob& job) { return std::pair(job.ticks, job.stream->number); });
   return jobs;
 }
 
@@ -263,16 +272,22 @@ PacketCounts decode(const Trace& trace, const BinaryPlaces& places, uint32_t job
   const CodeSpaces spaces(trace, places, finder);
   RunWalker walker(spaces, finder, catalog);
   PiecePlayer player(trace, spaces, walker, consumer, losses);
-  const std::vector<PieceJob> all = jobs_of(trace);
+  const uint64_t latest = latest_start(trace);
+  const std::vector<PieceJob> all = jobs_of(trace, latest);
   PiecePool pool(trace, spaces, all, jobs);
 
   // A thread may go from one CPU to another, so the pieces take turns by their times.
   PacketCounts packets{};
   std::map<std::pair<uint64_t, size_t>, PiecePlayer::Cursor> open;
   for (size_t next = 0; next < all.size() || !open.empty();) {
-    if (next < all.size() && (open.empty() || all[next].piece->ticks < open.begin()->first.first)) {
-      PiecePlayer::Cursor& cursor = open[{all[next].piece->ticks, next}];
+    if (next < all.size() && (open.empty() || all[next].ticks < open.begin()->first.first)) {
+      PiecePlayer::Cursor& cursor = open[{all[next].ticks, next}];
       cursor.piece = pool.next();
+      for (DecodedPiece::Mark& mark : cursor.piece.marks) {
+        using enum DecodedPiece::Mark::Kind;
+        if (mark.kind == kPosition || mark.kind == kTime)
+          mark.value = unwrapped_ticks(mark.value, latest);
+      }
       cursor.walks.resize(cursor.piece.runs.size());
       for (size_t i = 0; i < packets.size(); ++i) packets[i] += cursor.piece.packets[i];
       for (const Loss& loss : cursor.piece.losses.list())

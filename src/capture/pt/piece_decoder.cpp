@@ -223,6 +223,7 @@ class PieceDecoder::Work final : QuickDecoder::Client {
   }
 
   void note_time(uint64_t ticks) override {
+    ticks = unwrapped_ticks(ticks, ticks_);
     if (ticks <= ticks_) return;
     clues_.ticks = ticks_ = ticks;
     if (!is_placed_) return;

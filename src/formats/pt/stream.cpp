@@ -75,8 +75,9 @@ void Stream::append_snapshot(std::string_view bytes) {
 }
 
 void Stream::cut(size_t bytes, size_t ahead) {
+  const uint64_t before = pieces_.empty() ? 0 : pieces_.back().ticks;
   const uint64_t ticks =
-      std::max(sync_state_of(open_).ticks.value_or(0), pieces_.empty() ? 0 : pieces_.back().ticks);
+      std::max(unwrapped_ticks(sync_state_of(open_).ticks.value_or(0), before), before);
   pieces_.push_back(
       {open_offset_, bytes, store_->keep(std::string_view(open_).substr(0, bytes + ahead)), ticks});
   open_.erase(0, bytes);

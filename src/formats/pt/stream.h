@@ -26,6 +26,13 @@ class PieceStore {
   std::optional<ScratchFile> disk_;
 };
 
+// Packets have the low 56 bits of the time stamp counter, which may wrap during a trace. If `ticks`
+// can only lie after such a wrap, given that the trace also has `other`, this adds the carry.
+constexpr uint64_t unwrapped_ticks(uint64_t ticks, uint64_t other) {
+  constexpr uint64_t kWrap = uint64_t{1} << 56;
+  return ticks != 0 && other > ticks && other - ticks > kWrap / 2 ? ticks + kWrap : ticks;
+}
+
 // It starts with a PSB.
 struct Piece {
   uint64_t offset = 0;  // in its stream

@@ -34,7 +34,8 @@ struct Clock {
   // Packets lack the counter's top byte. This gives the one that is nearest to the reference.
   uint64_t whole_ticks(uint64_t ticks) const {
     constexpr uint64_t kLap = uint64_t{1} << 56;
-    const uint64_t whole = reference_ticks / kLap * kLap + ticks;
+    const uint64_t whole =
+        reference_ticks / kLap * kLap + (reference_ticks != 0 ? ticks % kLap : ticks);
     if (whole > reference_ticks && whole - reference_ticks > kLap / 2 && reference_ticks >= kLap)
       return whole - kLap;
     return whole < reference_ticks && reference_ticks - whole > kLap / 2 ? whole + kLap : whole;
