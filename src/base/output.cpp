@@ -66,7 +66,7 @@ OutputFile::OutputFile(const std::string& path, Mode mode)
     file_ = create_recording(path);
     return;
   }
-  const mode_t permissions = mode == Mode::kResult ? 0666 : 0600;
+  const mode_t permissions = mode != Mode::kRecording ? 0666 : 0600;
   const fs::path target = resolved(path);
   static std::atomic<unsigned> count = 0;
   target_ = target;
@@ -84,7 +84,7 @@ OutputFile::OutputFile(const std::string& path, Mode mode)
     has_temporary_name_ = true;
   }
   struct stat old {};
-  if (mode == Mode::kResult && ::stat(target.c_str(), &old) == 0)
+  if (mode != Mode::kRecording && ::stat(target.c_str(), &old) == 0)
     ::fchmod(file_.get(), old.st_mode & ACCESSPERMS);
 }
 

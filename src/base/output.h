@@ -24,6 +24,7 @@ class OutputFile {
  public:
   enum class Mode {
     kResult,            // It replaces an older file.
+    kTextTrace,         // An older file is kept, as it is for a recording.
     kRecording,         // It is private, and an older file is kept: see base/recording_file.h.
     kGrowingRecording,  // It also has its name from the start, and outlives a killed writer.
   };

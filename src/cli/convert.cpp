@@ -78,8 +78,8 @@ class ConvertCommand final : public FileCommand {
     std::error_code ignored;
     const bool keeps_older = is_recording && !is_stream(path) &&
                              std::filesystem::file_size(path, ignored) > 0 && !ignored;
-    OutputFile file(is_recording ? path : checked(path, sources),
-                    is_recording ? OutputFile::Mode::kRecording : OutputFile::Mode::kResult);
+    OutputFile file = is_recording ? OutputFile(path, OutputFile::Mode::kRecording)
+                                   : open_output(sources, format_ == kCsv || format_ == kDin);
     if (level_) {
       convert_to_level(sources, *level_, file);
     } else {

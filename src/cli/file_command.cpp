@@ -19,6 +19,12 @@ const std::string& FileCommand::checked(const std::string& path, const Sources& 
   return path;
 }
 
+OutputFile FileCommand::open_output(const Sources& sources, bool is_text_trace) const {
+  const std::string path = output_.value_or("-");
+  if (!is_text_trace) return OutputFile(checked(path, sources));
+  return OutputFile(path, check_text_trace_output(path, sources.paths()));
+}
+
 void FileCommand::check_listing(const Listing& listing) const {
   if (has_indent_ && listing.format == ListingFormat::kCsv)
     throw UsageError("--indent would have no effect: it is for JSON");

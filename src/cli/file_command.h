@@ -17,6 +17,9 @@ class FileCommand : public Command {
   // Throws unless the output can be written there.
   static const std::string& checked(const std::string& path, const Sources& sources);
 
+  // Opens the output, which is checked first. A trace in CSV or din keeps an older one.
+  OutputFile open_output(const Sources& sources, bool is_text_trace) const;
+
   // Throws UsageError if its options do not fit together.
   void check_listing(const Listing& listing) const;
   Option output_option(std::string help);

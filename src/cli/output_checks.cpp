@@ -33,8 +33,7 @@ void check_name(const std::string& output, const std::vector<std::string>& input
   check_writable(output);
 }
 
-// What an input holds, if it is a recording or a trace that footfall cannot have written as a
-// result. Plain text in CSV or din cannot be told from an earlier conversion, so it is none.
+// What an input holds, if it is a recording or a trace.
 struct Held {
   std::optional<InputFormat> format;  // nothing for a part of a trace, or one that is not read
 };
@@ -49,7 +48,7 @@ std::optional<Held> trace_in(Input& input) {
     return Held{};
   LineReader lines(input);
   const InputFormat format = text_format_of(lines, true);
-  if (format == kText || format == kDin || format == kSeriesCsv) return std::nullopt;
+  if (format == kText && !has_table(lines)) return std::nullopt;
   return Held{format};
 }
 
@@ -95,6 +94,16 @@ void check_recording_output(const std::string& path, const std::vector<std::stri
     throw UsageError(path + " would be kept as " + older_name(path) +
                      ", which this command also uses; give the output another name");
   }
+}
+
+OutputFile::Mode check_text_trace_output(const std::string& path,
+                                         const std::vector<std::string>& inputs) {
+  using enum InputFormat;
+  const std::optional<Held> held = trace_at(path);
+  if (held && held->format != kText && held->format != kDin && held->format != kSeriesCsv)
+    refuse_overwriting(path);
+  held ? check_recording_output(path, inputs) : check_name(path, inputs);
+  return held ? OutputFile::Mode::kTextTrace : OutputFile::Mode::kResult;
 }
 
 void check_converted_recording(const std::string& path, InputFormat format,

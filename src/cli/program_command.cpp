@@ -15,6 +15,8 @@ void check_command(const std::vector<std::string>& command, const Outputs& outpu
       inputs.push_back(command[i]);
   }
   outputs.check_formats(outputs.paths, outputs.format_on_standard_error());
+  if (outputs.top && outputs.quiet && outputs.paths.empty())
+    throw UsageError("--top would have no effect: with --quiet, no report is shown");
   check_outputs(outputs.paths, inputs);
   inputs.insert(inputs.end(), outputs.paths.begin(), outputs.paths.end());
   if (recording) check_recording_output(*recording, inputs);

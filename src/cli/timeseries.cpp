@@ -26,7 +26,7 @@ class TimeseriesCommand final : public FileCommand {
  private:
   void work(Sources& sources) override {
     check_listing(listing_);
-    OutputFile file(checked(output().value_or("-"), sources));
+    OutputFile file = open_output(sources, listing_.format == ListingFormat::kCsv);
     list_windows(sources, listing_, windows_, file);
     file.commit();
   }

@@ -37,7 +37,7 @@ class TraceCommand final : public FileCommand {
     check_listing(listing_);
     if (listing_.format == ListingFormat::kSummary && (analysis().caches || analysis().line_size))
       throw UsageError("--cache and --line-size would have no effect: a summary has no hit_miss");
-    OutputFile file(checked(output().value_or("-"), sources));
+    OutputFile file = open_output(sources, listing_.format == ListingFormat::kCsv);
     list_accesses(sources, listing_, limit_, file);
     file.commit();
   }

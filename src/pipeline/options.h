@@ -19,7 +19,7 @@ struct ProfileOptions {
   std::optional<std::string> event;
   std::optional<std::string> annotate;
   BinaryPlaces binaries;
-  xctrace::LeafRule leaves{};
+  std::optional<xctrace::LeafRule> leaves;
 };
 
 struct TimelineOptions {

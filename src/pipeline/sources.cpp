@@ -243,7 +243,8 @@ class Sources::Reading {
   // Last, since the table of contents may come after its tables.
   void import_xctrace() {
     for (const xctrace::Export& source : exports_) {
-      xctrace::import(source, owner_.listed_tables_, options_.profile.leaves,
+      xctrace::import(source, owner_.listed_tables_,
+                      options_.profile.leaves.value_or(xctrace::LeafRule::kByEvidence),
                       owner_.sample_catalog_, destination_.samples(), owner_.losses_);
     }
     if (!exports_.empty()) owner_.listed_tables_.clear();

@@ -176,6 +176,11 @@ InputFormat text_format_of(LineReader& lines, bool needs_operations) {
   refuse_unproved(lines.name(), sample, candidates);
 }
 
+bool has_table(LineReader& lines) {
+  const std::optional<text::Layout> table = text::find_layout(sample_of(lines), true);
+  return table && table->accesses > 0;
+}
+
 void read_text_trace(LineReader& lines, InputFormat format, const Import& import) {
   const auto* const known = std::ranges::find(kDialects, format, &KnownDialect::format);
   if (known != kDialects.end())

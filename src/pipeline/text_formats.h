@@ -11,6 +11,9 @@ namespace footfall {
 // if they only happen to fit one, and for a well-known file that footfall does not read.
 InputFormat text_format_of(LineReader& lines, bool needs_operations);
 
+// Whether the first lines are a table with accesses in it.
+bool has_table(LineReader& lines);
+
 // For any text format that holds accesses.
 void read_text_trace(LineReader& lines, InputFormat format, const Import& import);
 

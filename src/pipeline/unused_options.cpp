@@ -40,7 +40,7 @@ std::string unused_option(const AnalysisOptions& options, const OptionUses& uses
       {"--basic", options.is_basic, uses.reads_accesses, kNoAccesses},
       {"--event", profile.event.has_value(), uses.reads_samples, kNoSamples},
       {"--annotate", profile.annotate.has_value(), uses.reads_samples, kNoSamples},
-      {"--leaf-addresses", profile.leaves != xctrace::LeafRule{}, uses.reads_xctrace,
+      {"--leaf-addresses", profile.leaves.has_value(), uses.reads_xctrace,
        "it is for xctrace's exports, and none is read here"},
       {"--elf", !profile.binaries.files.empty(), opens_binaries, kNoBinaries},
       {"--search-path", !profile.binaries.folders.empty(), opens_binaries, kNoBinaries},

@@ -143,14 +143,24 @@ def test_a_recording_is_known_by_its_content_however_it_is_packed(footfall, reco
 
 
 @pytest.mark.parametrize("call", [f"convert --to {name}" for name in (
-    "csv din callgrind patternconfig folded pprof speedscope perfetto chrome".split())] + [
+    "callgrind patternconfig folded pprof speedscope perfetto chrome".split())] + [
     "plot --format png", "plot --format pdf", "report --format html", "report --format json", "report", "reuse",
-    "reuse --histogram", "trace --format csv", "timeseries --format csv", "branches", "branches --view instructions",
+    "reuse --histogram", "branches", "branches --view instructions",
     "branches --format csv", "branches --view instructions --format csv"])
 def test_an_earlier_result_is_replaced(footfall, recordings, call):
     for _ in range(2):
         footfall(*call.split(), "-o", "result", "r1.ffr")
     assert sorted(os.listdir(footfall.folder)) == ["r1.ffr", "r2.ffr", "result"]
+
+
+@pytest.mark.parametrize("call", [
+    "convert --to csv", "convert --to din", "trace --format csv", "timeseries --format csv"])
+def test_a_text_trace_is_kept_by_another_and_refused_to_a_report(footfall, recordings, call):
+    footfall(*call.split(), "-o", "result", "r1.ffr")
+    first = (footfall.folder / "result").read_bytes()
+    assert "is a recording" in footfall("report", "-o", "result", "r1.ffr", status=2).stderr
+    footfall(*call.split(), "--limit", 10, "-o", "result", "r1.ffr")
+    assert (footfall.folder / "result.old").read_bytes() == first != (footfall.folder / "result").read_bytes()
 
 
 @pytest.mark.parametrize("name", ["ffr", "memtrace", "timeseries"])
