@@ -60,16 +60,7 @@ endif()
 
 include(cmake/Dependencies.cmake)
 
-foreach(folder
-    base model symbols metadata capture/launch capture/perf capture/pt capture/timeline capture/valgrind
-    formats/champsim formats/ctf formats/din formats/dramsim formats/drmemtrace formats/ffr formats/lackey
-    formats/memsys formats/perf formats/pinatrace formats/pt formats/ramulator formats/text
-    formats/tracedat formats/xctrace
-    analysis/branches analysis/causes analysis/comparison analysis/context analysis/memory
-    analysis/profile analysis/regions analysis/selection analysis/tally analysis/timeline analysis/trace
-    render pipeline capi cli mpi)
-  add_subdirectory(src/${folder})
-endforeach()
+add_subdirectory(src)
 add_subdirectory(web)
 add_subdirectory(examples)
 include(packaging/InstallTool.cmake)

@@ -8,7 +8,7 @@ target_compile_options(tiny_calls PRIVATE -finstrument-functions)
 
 add_executable(reuse_distance reuse_distance.cpp)
 target_include_directories(reuse_distance PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(reuse_distance PRIVATE ff_analysis_memory ff_formats_ffr fmt::fmt)
+target_link_libraries(reuse_distance PRIVATE ff_memory_locality ff_formats_ffr fmt::fmt)
 
 # Generated now, so that clang-tidy has the header without a build.
 find_program(PROTOC protoc REQUIRED)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from measuring import ENVIRONMENT, MEGABYTE, medians
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "timelines"))
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "timeline"))
 from lttng_session import trace_calls  # type: ignore[import]  # noqa: E402
 from made_up_ctf import MadeUpTrace  # type: ignore[import]  # noqa: E402
 

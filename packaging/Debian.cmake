@@ -17,6 +17,7 @@ set(CPACK_DEBIAN_MAIN_DESCRIPTION
 line and which data structure miss the cache, and why. It also counts events,
 reads and records sampled profiles, puts kernel and application on one
 timeline, and traces branches.")
+# For `footfall meta flags`, the Python package and the tools.
 set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "python3 (>= 3.9)")
 # For the names of a processor's events, the text of figures, and accesses as arrays.
 set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "libpfm4, fonts-dejavu-core, python3-numpy")

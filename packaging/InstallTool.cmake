@@ -24,6 +24,9 @@ install(DIRECTORY python/footfall DESTINATION lib/python3/dist-packages PATTERN 
 file(GLOB tools CONFIGURE_DEPENDS LIST_DIRECTORIES false tools/*)
 install(PROGRAMS ${tools} DESTINATION lib/footfall/tools)
 footfall_install_link(../python3/dist-packages lib/footfall/python main)
+# `footfall meta flags` finds its reader of drivers through that link, so the build folder has one too.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/footfall)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/lib/footfall/python SYMBOLIC)
 foreach(tool ptfeature sptcmd sptdecode spttrace)
   footfall_install_link(../lib/footfall/tools/${tool} bin/${tool} main)
 endforeach()

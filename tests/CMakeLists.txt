@@ -4,7 +4,7 @@ find_package(GTest REQUIRED)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources} fuzz/analyse.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC ff_pipeline fmt::fmt)
+target_link_libraries(test_support PUBLIC ff_session fmt::fmt)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${test_sources})
@@ -38,7 +38,7 @@ else()
 
   find_package(MPI COMPONENTS C QUIET)
   if(MPI_C_FOUND)
-    target_sources(program_objects PRIVATE scale/ranks.c)
+    target_sources(program_objects PRIVATE session/ranks.c)
     target_link_libraries(program_objects PRIVATE MPI::MPI_C)
   endif()
 

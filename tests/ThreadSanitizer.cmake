@@ -5,11 +5,10 @@ set_target_properties(footfall-tsan PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(footfall-tsan PRIVATE ff_cli -fsanitize=thread)
 
-foreach(layer base model symbols capture_pt capture_valgrind formats_ffr formats_text analysis_causes
-    analysis_context analysis_memory analysis_regions analysis_selection analysis_tally analysis_trace pipeline)
-  get_target_property(folder ff_${layer} SOURCE_DIR)
+foreach(layer base model symbols selection formats_common formats_ffr formats_pt formats_registry formats_text
+    capture_valgrind memory_cache memory_core memory_findings memory_locality memory_objects memory_regions memory
+    compat recorders session)
   get_target_property(sources ff_${layer} SOURCES)
-  list(TRANSFORM sources PREPEND ${folder}/)
   add_library(tsan_${layer} OBJECT EXCLUDE_FROM_ALL ${sources})
   foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
     set_property(TARGET tsan_${layer} PROPERTY ${property} $<TARGET_PROPERTY:ff_${layer},${property}>)

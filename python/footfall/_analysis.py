@@ -8,13 +8,15 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Union
 
 from footfall._native import FootfallError, StrPath, built_file, warn
 
 if TYPE_CHECKING:
     from numpy import void
     from numpy.typing import NDArray
+
+OptionValue = Union[bool, int, float, StrPath, Sequence[StrPath], None]
 
 _ACCESS_FIELDS = [("address", "u8"), ("timestamp", "u8"), ("instruction_address", "u8"),
                   ("size", "u4"), ("thread_id", "u4"), ("pid", "u4"), ("is_write", "?")]
@@ -27,6 +29,7 @@ def _library() -> ctypes.CDLL:
     signatures: dict[str, tuple[Any, ...]] = {
         "create": (job,),
         "destroy": (None, job),
+        "options": (text, job),
         "set": (ctypes.c_bool, job, text, text),
         "report": (text, job),
         "accesses": (ctypes.c_int64, job, ctypes.c_void_p, ctypes.c_size_t),
@@ -43,7 +46,7 @@ def _library() -> ctypes.CDLL:
 class _Job:
     """One reading of some inputs."""
 
-    def __init__(self, paths: Sequence[StrPath], **options: int | str | None) -> None:
+    def __init__(self, paths: Sequence[StrPath], **options: OptionValue) -> None:
         self._handle = None
         self._library = _library()
         self._handle = self._library.footfall_job_create()
@@ -53,9 +56,17 @@ class _Job:
             if path != "-":
                 os.stat(path)
             self._set("input", os.fsencode(path))
-        for name, value in options.items():
-            if value is not None:
-                self._set(name.replace("_", "-"), str(value).encode())
+        lines = self._library.footfall_job_options(self._handle).decode().splitlines()
+        value_names = dict(line.split(" ") for line in lines)
+        for keyword, value in options.items():
+            name = "--" + keyword.replace("_", "-")
+            if name not in value_names:
+                raise TypeError(f"unexpected keyword argument {keyword!r}")
+            if value is not None and isinstance(value, bool) == bool(value_names[name]):
+                raise TypeError(f"{keyword} takes {'a value, not ' if value_names[name] else ''}True or False")
+            for one in value if isinstance(value, (list, tuple)) else [value]:
+                if one is not None and one is not False:
+                    self._set(name, os.fsencode(one if isinstance(one, (bytes, os.PathLike)) else str(one)))
 
     def close(self) -> None:
         handle, self._handle = self._handle, None
@@ -89,16 +100,16 @@ class _Job:
         return count
 
 
-def report(path: StrPath, *more_paths: StrPath, cache: str | None = None, line_size: int | None = None,
-           thread: int | None = None, pid: int | None = None, skip: int | None = None,
-           warmup: int | None = None, limit: int | None = None, input_format: str | None = None) -> dict[str, Any]:
-    """What `footfall report --format json` prints. The keywords are that command's options.
+def report(path: StrPath, *more_paths: StrPath, **options: OptionValue) -> dict[str, Any]:
+    """What `footfall report --format json` prints.
+
+    The keywords are that command's options, with underscores for dashes. A flag takes True, and an
+    option that is repeatable also takes a list. None is the same as leaving the option out.
 
     Raises OSError for a missing file, and FootfallError for one with nothing readable. Each loss
     is also a FootfallWarning.
     """
-    with closing(_Job([path, *more_paths], cache=cache, line_size=line_size, thread=thread, pid=pid, skip=skip,
-                      warmup=warmup, limit=limit, input_format=input_format)) as job:
+    with closing(_Job([path, *more_paths], **options)) as job:
         result: dict[str, Any] = json.loads(job.report())
     return result
 

@@ -5,8 +5,13 @@
 
 #include <algorithm>
 #include <cstdio>
+#include "base/text.h"
 
 namespace footfall {
+
+void say(std::string_view text) {
+  std::fputs(("footfall: " + printable(text) + "\n").c_str(), stderr);
+}
 
 namespace {
 constexpr std::chrono::milliseconds kInterval(200);

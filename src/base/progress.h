@@ -5,6 +5,9 @@
 
 namespace footfall {
 
+// Prints "footfall: <text>" on standard error, with anything unprintable escaped.
+void say(std::string_view text);
+
 // One line on standard error that is rewritten as work goes on. It shows only on a terminal, and
 // only once the work has taken a second.
 class Progress {

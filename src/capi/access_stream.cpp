@@ -1,6 +1,7 @@
 #include "capi/access_stream.h"
 
 #include <utility>
+#include "base/error.h"
 
 namespace footfall {
 
@@ -20,10 +21,8 @@ class AccessStream::Sink final : public AccessSink {
 };
 
 AccessStream::~AccessStream() {
-  if (!reader_.joinable()) return;
   is_abandoned_ = true;
   give_turn(true);
-  reader_.join();
 }
 
 std::unique_ptr<AccessSink> AccessStream::begin_image(const ImageInfo& image) {
@@ -45,7 +44,8 @@ size_t AccessStream::fill(std::span<FootfallAccess> out) {
   room_ = out;
   if (!has_ended_ && !out.empty()) {
     give_turn(true);
-    if (!reader_.joinable()) reader_ = std::thread([this] { read(); });
+    if (!has_started_ && !reader_.offer()) throw Error("cannot start a thread");
+    has_started_ = true;
     await_turn(false);
   }
   if (failure_) std::rethrow_exception(failure_);

@@ -4,10 +4,10 @@
 #include <exception>
 #include <mutex>
 #include <span>
-#include <thread>
 
+#include "base/thread_pool.h"
 #include "capi/capi.h"
-#include "pipeline/sources.h"
+#include "formats/registry/sources.h"
 
 namespace footfall {
 
@@ -40,7 +40,9 @@ class AccessStream final : private AccessConsumer {
   std::mutex mutex_;
   std::condition_variable turn_changed_;
   bool is_readers_turn_ = false;
-  std::thread reader_;
+  bool has_started_ = false;
+  ThreadPool pool_{2};
+  ThreadPool::Task reader_{pool_, [this] { read(); }};
 };
 
 }  // namespace footfall

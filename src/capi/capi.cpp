@@ -7,38 +7,26 @@
 #include "base/text.h"
 #include "capi/access_stream.h"
 #include "capture/pt/pmu.h"
-#include "pipeline/file_report.h"
+#include "report/writers.h"
+#include "session/report_job.h"
+#include "session/report_request.h"
 
 using namespace footfall;
 
 struct FootfallJob {
-  void set(std::string_view name, const std::string& value) {
-    const auto count = [&](uint64_t least = 0, uint64_t most = UINT64_MAX) {
-      return count_of(name, value, least, most);
-    };
-    Selection& selection = options.selection;
-    if (name == "input") {
-      paths.push_back(value);
-    } else if (name == "input-format") {
-      options.input_format = parse_input_format(value);
-    } else if (name == "cache") {
-      options.caches = parse_caches(value);
-    } else if (name == "line-size") {
-      options.line_size = parse_line_size(value);
-    } else if (name == "thread" || name == "pid") {
-      (name == "pid" ? selection.pid : selection.thread) = count(0, UINT32_MAX);
-    } else if (name == "skip" || name == "warmup") {
-      (name == "skip" ? selection.skip : selection.warmup) = count();
-    } else if (name == "limit") {
-      selection.limit = count(1);
-    } else {
-      throw UsageError("there is no option " + excerpt(name));
-    }
-  }
+  FootfallJob() { request.add_options(options); }
 
   Sources& open() {
-    options.warn = [this](const std::string& sentence) { warnings.push_back(printable(sentence)); };
-    return sources ? *sources : sources.emplace(paths, options);
+    if (sources) return *sources;
+    options.check();
+    // The JSON that the caller gets is an output too, so that format is always obeyed.
+    if (request.outputs.paths.empty() && request.outputs.format == ReportFormat::kJson)
+      request.outputs.format.reset();
+    request.check_outputs(paths);
+    request.analysis.input.warn = [this](const std::string& sentence) {
+      warnings.push_back(printable(sentence));
+    };
+    return sources.emplace(paths, request.analysis.input);
   }
 
   void warn_of_losses() {
@@ -57,7 +45,8 @@ struct FootfallJob {
   }
 
   std::vector<std::string> paths;
-  AnalysisOptions options;
+  ReportRequest request;
+  OptionSet options;
   std::deque<std::string> warnings;
   bool has_warned = false;
   std::string text;
@@ -78,15 +67,30 @@ void footfall_job_destroy(FootfallJob* job) { delete job; }
 
 bool footfall_job_set(FootfallJob* job, const char* name, const char* value) {
   return job->attempt(false, [&] {
-    job->set(name, value);
+    std::string_view(name) == "input" ? job->paths.push_back(value) : job->options.set(name, value);
     return true;
+  });
+}
+
+const char* footfall_job_options(FootfallJob* job) {
+  return job->attempt<const char*>(nullptr, [&] {
+    job->text.clear();
+    for (const Option& option : job->options.all())
+      job->text += option.name() + " " + option.value_name + "\n";
+    return job->text.c_str();
   });
 }
 
 const char* footfall_job_report(FootfallJob* job) {
   return job->attempt<const char*>(nullptr, [&] {
-    job->text = render_json(report_on(job->open()), std::nullopt);
+    const Outputs& outputs = job->request.outputs;
+    Sources& sources = job->open();
+    const Report report = report_on(sources, job->request.analysis);
+    for (const std::string& path : outputs.paths) outputs.write(report, path);
+    job->text = render_json(report, outputs.top);
     job->warn_of_losses();
+    if (outputs.strict && !report.losses.empty())
+      throw Error("failing because of the losses, as --strict asks");
     return job->text.c_str();
   });
 }

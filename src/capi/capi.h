@@ -27,7 +27,11 @@ FOOTFALL_EXPORT FootfallJob* footfall_job_create();
 // It may be in the middle of its accesses.
 FOOTFALL_EXPORT void footfall_job_destroy(FootfallJob* job);
 
-// `name` is "input", or that of a command-line option without its dashes. False after an error.
+// The options of `footfall report`: a line for each, with its name and, unless it is a flag, a word
+// for its value.
+FOOTFALL_EXPORT const char* footfall_job_options(FootfallJob* job);
+
+// `name` is "input", or one of those. False after an error.
 FOOTFALL_EXPORT bool footfall_job_set(FootfallJob* job, const char* name, const char* value);
 
 // A job gives one of these two. The JSON report, or null after an error;

@@ -1,6 +1,11 @@
 #include "base/error.h"
-#include "cli/common_options.h"
-#include "pipeline/branch_views.h"
+#include "branches/options.h"
+#include "branches/views.h"
+#include "cli/command.h"
+#include "formats/registry/importers.h"
+#include "report/writers.h"
+#include "selection/options.h"
+#include "session/outputs.h"
 
 namespace footfall::cli {
 
@@ -20,40 +25,41 @@ class BranchesCommand final : public Command {
             "simple-pt or as raw bytes. Times are in microseconds."};
   }
 
-  std::vector<Option> options() override {
-    Options options = {
-        choice_option<BranchView>(
-            {"Output", "--view", "WHAT", "calls (the default), instructions, packets or summary"},
-            {"calls", "instructions", "packets", "summary"}, listing_.view),
-        {"Output", "--last", "N", "Only the last N lines, as on the way to a crash",
-         [this](const std::string& value) { listing_.last = count_of("--last", value, 1); }},
-        {"Output", "-o,--output", "FILE", "Write a file, in --format whatever its name",
-         [this](const std::string& path) { path_ = path; }},
-        choice_option<BranchListingOptions::Format>(
-            {"Output", "--format", "FORMAT", "text (the default), json or csv"},
-            {"text", "json", "csv"}, listing_.format),
-        {"Output", "--absolute-time", "", "Do not subtract the first time",
-         [this](const std::string&) { listing_.has_absolute_times = true; }},
-        {"Output", "--ticks", "", "Give Intel PT's times as it counts them",
-         [this](const std::string&) { analysis_.branches.wants_ticks = true; }}};
-    add_strictness_options(options, outputs_);
-    add_filter_options(options, analysis_.selection);
-    add_input_options(options, analysis_);
-    add_binary_options(options, "Input", analysis_.profile.binaries);
-    options.push_back(sideband_option("Input", analysis_.branches));
-    return options;
+  void add_options(OptionSet& options) override {
+    options.add(choice_option<BranchView>(
+        {"Output", "--view", "WHAT", "calls (the default), instructions, packets or summary"},
+        {"calls", "instructions", "packets", "summary"}, listing_.view));
+    options.add(
+        count_option({"Output", "--last", "N", "Only the last N lines, as on the way to a crash"},
+                     listing_.last, 1));
+    options.add(text_option(
+        {"Output", "-o,--output", "FILE", "Write a file, in --format whatever its name"}, path_));
+    options.add(choice_option<BranchListingOptions::Format>(
+        {"Output", "--format", "FORMAT", "text (the default), json or csv"},
+        {"text", "json", "csv"}, listing_.format));
+    options.add(flag_option({"Output", "--absolute-time", "", "Do not subtract the first time"},
+                            listing_.has_absolute_times));
+    options.add(input_.only_for(
+        {Use::kIntelPt},
+        flag_option({"Output", "--ticks", "", "Give Intel PT's times as it counts them"},
+                    input_.wants_ticks)));
+    outputs_.add_strictness_options(options);
+    add_filter_options(options, input_.selection);
+    add_input_options(options, input_);
+    add_binary_options(options, "Input", input_);
+    options.add(sideband_option(input_));
   }
 
   int execute(std::vector<std::string> operands) override {
     if (operands.empty()) throw UsageError("no input; name a file, or - for standard input");
     check_outputs({path_}, operands);
-    check_outputs({path_}, analysis_.branches.sidebands);
+    check_outputs({path_}, input_.sidebands);
     const bool has_times =
         listing_.view == BranchView::kCalls || listing_.view == BranchView::kInstructions;
-    if (!has_times && (listing_.has_absolute_times || analysis_.branches.wants_ticks))
+    if (!has_times && (listing_.has_absolute_times || input_.wants_ticks))
       throw UsageError("--absolute-time and --ticks would have no effect: that view has no times");
-    connect_to_terminal(analysis_, outputs_);
-    Sources sources(std::move(operands), analysis_);
+    outputs_.connect_to_terminal(input_);
+    Sources sources(std::move(operands), input_);
     if (listing_.view == BranchView::kSummary) return summarise(sources);
     OutputFile file(path_);
     list_branches(sources, listing_, file);
@@ -74,7 +80,7 @@ class BranchesCommand final : public Command {
   }
 
   BranchListingOptions listing_;
-  AnalysisOptions analysis_;
+  InputOptions input_;
   Outputs outputs_;
   std::string path_ = "-";
 };

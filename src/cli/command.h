@@ -7,25 +7,10 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "base/options.h"
+#include "base/progress.h"
 
 namespace footfall::cli {
-
-struct Option {
-  std::string group;
-  std::string names;       // "-o,--output"
-  std::string value_name;  // empty for a flag
-  std::string help;
-  // Called for each use, in order. Throws UsageError.
-  std::function<void(const std::string& value)> take{};
-  std::vector<std::string_view> choices{};  // the only values that it takes, if there are few
-  bool is_repeatable = false;               // otherwise a second value is a wrong call
-};
-
-inline Option repeatable(Option option) {
-  option.help += " (repeatable)";
-  option.is_repeatable = true;
-  return option;
-}
 
 struct CommandInfo {
   std::string name;
@@ -40,7 +25,8 @@ class Command {
  public:
   virtual ~Command() = default;
   virtual CommandInfo info() const = 0;
-  virtual std::vector<Option> options() = 0;
+  // It is called once. The options have been set and checked by the time of execute().
+  virtual void add_options(OptionSet& options) = 0;
   // Returns the exit status. Throws Error.
   virtual int execute(std::vector<std::string> operands) = 0;
 };
@@ -62,8 +48,5 @@ std::unique_ptr<Command> make_reuse_command();
 std::unique_ptr<Command> make_branches_command();
 std::unique_ptr<Command> make_meta_command();
 std::unique_ptr<Command> make_doctor_command();
-
-// To standard error, as "footfall: <text>", with anything unprintable escaped.
-void say(std::string_view text);
 
 }  // namespace footfall::cli

@@ -6,7 +6,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
-#include <set>
 #include <utility>
 
 #include "base/output.h"
@@ -16,10 +15,6 @@
 #include "metadata/run_metadata.h"
 
 namespace footfall::cli {
-
-void say(std::string_view text) {
-  std::fputs(("footfall: " + printable(text) + "\n").c_str(), stderr);
-}
 
 namespace {
 
@@ -79,18 +74,13 @@ Words take_operands(Words& words, const std::vector<Option>& options, bool first
 }
 
 // False if the user asked for help.
-bool parse_options(Words words, const std::vector<Option>& options) {
+bool parse_options(Words words, OptionSet& options) {
   CLI::App parser;
-  std::set<const Option*> given;
-  for (const Option& option : options) {
+  for (const Option& option : options.all()) {
     CLI::Option* added = option.value_name.empty()
                              ? parser.add_flag(option.names)->disable_flag_override()
                              : parser.add_option(option.names)->take_all();
-    added->each([&option, &given](const std::string& value) {
-      if (!given.insert(&option).second && !option.value_name.empty() && !option.is_repeatable)
-        throw UsageError(std::string(split(option.names, ',').back()) + " can be given only once");
-      option.take(value);
-    });
+    added->each([&](const std::string& value) { options.set(option.name(), value); });
   }
   std::ranges::reverse(words);
   try {
@@ -108,10 +98,14 @@ bool parse_options(Words words, const std::vector<Option>& options) {
 int run_command(const Tool& tool, Command& command, Words words) {
   const CommandInfo info = command.info();
   try {
-    const std::vector<Option> options = command.options();
-    Words operands = take_operands(words, options, info.runs_program);
-    if (parse_options(std::move(words), options)) return command.execute(std::move(operands));
-    replace_file("-", help(tool, info, options));
+    OptionSet options;
+    command.add_options(options);
+    Words operands = take_operands(words, options.all(), info.runs_program);
+    if (parse_options(std::move(words), options)) {
+      options.check();
+      return command.execute(std::move(operands));
+    }
+    replace_file("-", help(tool, info, options.all()));
     return 0;
   } catch (const LaunchError& error) {
     say(hide_credentials("", error.what()));  // the name may be a whole command line

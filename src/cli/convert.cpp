@@ -1,10 +1,12 @@
-#include "pipeline/convert.h"
+#include "session/convert.h"
 
 #include <filesystem>
 
 #include "base/error.h"
 #include "base/recording_file.h"
+#include "branches/options.h"
 #include "cli/file_command.h"
+#include "timeline/options.h"
 
 namespace footfall::cli {
 
@@ -29,67 +31,56 @@ class ConvertCommand final : public FileCommand {
         "counts. memtrace has no sizes; din has no sizes, threads or times."};
   }
 
-  std::vector<Option> options() override {
-    Options options = {choice_option<OutputFormat>(
-                           {"Output", "--to", "FORMAT", "One of those below"},
-                           {kOutputFormatNames.begin(), kOutputFormatNames.end()}, format_),
-                       output_option("The file to write (default: standard output)")};
-    options.push_back({"Output", "--level", "NAME",
-                       "For patternconfig: a cache, or dram, with its hits and misses",
-                       [this](const std::string& name) { level_ = name; }});
+  void add_options(OptionSet& options) override {
+    std::vector<std::string_view> names;
+    for (const Exporter& exporter : exporters()) names.push_back(exporter.name);
+    options.add(
+        choice_option<size_t>({"Output", "--to", "FORMAT", "One of those below"}, names, format_));
+    options.add(output_option("The file to write (default: standard output)"));
+    options.add(text_option({"Output", "--level", "NAME",
+                             "For patternconfig: a cache, or dram, with its hits and misses"},
+                            level_));
     add_source_options(options);
-    options.push_back(sideband_option("Input", analysis().branches));
-    add_cache_options(options, analysis());
+    InputOptions& input = analysis().input;
+    options.add(sideband_option(input));
+    add_cache_options(options, analysis().memory, input);
     add_window_options(options, windows_);
-    add_profile_options(options, analysis().profile);
-    add_timeline_options(options, analysis().timeline);
-    return options;
+    add_profile_options(options, analysis().profile, input);
+    add_timeline_options(options, input);
   }
 
  private:
-  void work(Sources& sources) override {
-    using enum OutputFormat;
+  void work(TraceSources& sources) override {
     if (!format_) throw UsageError("--to is missing; it names the format to write");
-    if (format_ != kTimeseries && (windows_.accesses || windows_.hll_bits)) {
+    const Exporter& exporter = exporters()[*format_];
+    const std::string_view name = exporter.name;
+    if (name != "timeseries" && (windows_.accesses || windows_.hll_bits)) {
       throw UsageError("--window-refs and --hll-bits go with --to timeseries");
     }
-    if (level_ && format_ != kPatternConfig)
-      throw UsageError("--level goes with --to patternconfig");
-    if (format_ == kPatternConfig && !level_ && analysis().caches) {
+    if (level_ && name != "patternconfig") throw UsageError("--level goes with --to patternconfig");
+    if (name == "patternconfig" && !level_ && sources.memory.caches) {
       throw UsageError(
           "--cache changes nothing in a patternconfig of the program's own accesses; --level "
           "chooses a cache to describe");
     }
-    if (analysis().line_size && (format_ == kDin || format_ == kRecording))
+    if (sources.memory.line_size && (name == "din" || name == "ffr"))
       throw UsageError("--line-size changes nothing in --to din or ffr, which keep addresses");
     const std::string path = output().value_or("-");
-    if (format_ == kCtf && path != "-") return convert_to_ctf(sources, path);
-    const bool is_recording =
-        format_ == kMemtrace || format_ == kTimeseries || format_ == kRecording;
-    if (is_recording || format_ == kPprof || format_ == kPerfetto)
-      refuse_terminal(path, "that format");
-    if (is_recording) {
-      check_converted_recording(path,
-                                format_ == kRecording  ? InputFormat::kRecording
-                                : format_ == kMemtrace ? InputFormat::kMemtrace
-                                                       : InputFormat::kTimeseries,
-                                sources.paths());
-    }
+    if (exporter.kind == Exporter::kFolder && path != "-") return convert_to_ctf(sources, path);
+    const bool is_recording = exporter.kind == Exporter::kRecording;
+    if (is_recording || exporter.kind == Exporter::kBinary) refuse_terminal(path, "that format");
+    if (is_recording) check_converted_recording(path, name, sources.paths());
     std::error_code ignored;
     const bool keeps_older = is_recording && !is_stream(path) &&
                              std::filesystem::file_size(path, ignored) > 0 && !ignored;
     OutputFile file = is_recording ? OutputFile(path, OutputFile::Mode::kRecording)
-                                   : open_output(sources, format_ == kCsv || format_ == kDin);
-    if (level_) {
-      convert_to_level(sources, *level_, file);
-    } else {
-      convert(sources, *format_, windows_, file);
-    }
+                                   : open_output(sources, exporter.kind == Exporter::kTextTrace);
+    exporter.write({sources, analysis(), windows_, level_}, file);
     file.commit();
     if (keeps_older) tell("the older " + path + " is kept as " + older_name(path));
   }
 
-  std::optional<OutputFormat> format_;
+  std::optional<size_t> format_;
   std::optional<std::string> level_;
   WindowOptions windows_;
 };

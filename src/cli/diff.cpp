@@ -1,8 +1,12 @@
-#include "pipeline/diff.h"
+#include "session/diff.h"
 
+#include "base/error.h"
 #include "base/output.h"
-#include "cli/common_options.h"
-#include "render/comparison.h"
+#include "cli/command.h"
+#include "formats/registry/importers.h"
+#include "report/diff/writers.h"
+#include "selection/options.h"
+#include "session/outputs.h"
 
 namespace footfall::cli {
 
@@ -24,20 +28,19 @@ class DiffCommand final : public Command {
         "The status is 3 if a gate trips, as it does for a cut or failed run too."};
   }
 
-  std::vector<Option> options() override {
-    Options options = {
-        {"Output", "-o,--output", "FILE", "Write a .txt or .json file",
-         [this](const std::string& path) { output_ = path; }},
+  void add_options(OptionSet& options) override {
+    options.add(
+        text_option({"Output", "-o,--output", "FILE", "Write a .txt or .json file"}, output_));
+    options.add(
         repeatable({"Output", "--fail-above", "METRIC=PERCENT", "Fail if it has grown by more",
-                    [this](const std::string& value) { gates_.push_back(parse_gate(value)); }})};
-    add_report_options(options, outputs_, {"text", "json"});
-    options.back().help = "Rows of functions and objects (text: 8; JSON: all)";
-    add_strictness_options(options, outputs_);
-    add_simulation_options(options, analysis_);
-    add_part_options(options, analysis_.selection);
-    add_profile_options(options, analysis_.profile);
-    add_input_options(options, analysis_);
-    return options;
+                    [this](const std::string& value) { gates_.push_back(parse_gate(value)); }}));
+    options.add(outputs_.format_option({"text", "json"}));
+    options.add(outputs_.top_option("Rows of functions and objects (text: 8; JSON: all)"));
+    outputs_.add_strictness_options(options);
+    add_simulation_options(options, analysis_.memory, analysis_.input);
+    add_part_options(options, analysis_.input.selection);
+    add_profile_options(options, analysis_.profile, analysis_.input);
+    add_input_options(options, analysis_.input);
   }
 
   int execute(std::vector<std::string> operands) override {
@@ -46,18 +49,20 @@ class DiffCommand final : public Command {
       throw UsageError("only one input can be standard input");
     check_outputs({output_}, operands);
     outputs_.check_formats({output_});
-    const Format format = outputs_.format_of(output_);
-    if (format == Format::kHtml) throw UsageError(output_ + ": a comparison is .txt or .json");
-    connect_to_terminal(analysis_, outputs_);
+    const ReportFormat format = outputs_.format_of(output_);
+    if (format == ReportFormat::kHtml)
+      throw UsageError(output_ + ": a comparison is .txt or .json");
+    outputs_.connect_to_terminal(analysis_.input);
 
     const Comparison comparison = compare_files(operands[0], operands[1], analysis_, gates_);
-    replace_file(output_, format == Format::kJson
+    replace_file(output_, format == ReportFormat::kJson
                               ? render_json(comparison, outputs_.top)
                               : render_text(comparison, outputs_.style_of(output_)));
     const bool is_tolerated = outputs_.warn_of(comparison.losses);
     bool has_tripped = false;
     for (const Verdict& gate : comparison.gates) {
-      if (!gate.has_passed && !(format == Format::kText && is_terminal(output_))) say(gate.reason);
+      if (!gate.has_passed && !(format == ReportFormat::kText && is_terminal(output_)))
+        say(gate.reason);
       has_tripped |= !gate.has_passed;
     }
     return has_tripped ? kGateTripped : is_tolerated ? 0 : kFailure;

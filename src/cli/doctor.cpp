@@ -1,8 +1,10 @@
-#include "pipeline/doctor.h"
+#include "session/doctor.h"
 
+#include "base/error.h"
 #include "base/output.h"
-#include "cli/common_options.h"
-#include "render/doctor.h"
+#include "cli/command.h"
+#include "report/doctor.h"
+#include "session/outputs.h"
 
 namespace footfall::cli {
 
@@ -19,24 +21,22 @@ class DoctorCommand final : public Command {
             "\nIt changes no setting, and its status is 0 whatever it finds."};
   }
 
-  std::vector<Option> options() override {
-    Options options = {{"Output", "--events", "", "List the events that can be counted",
-                        [this](const std::string&) { lists_events_ = true; }},
-                       {"Output", "-o,--output", "FILE", "Write a .txt or .json file",
-                        [this](const std::string& path) { output_ = path; }}};
-    add_report_options(options, outputs_, {"text", "json"});
-    options.pop_back();  // it has no rows to leave out
-    return options;
+  void add_options(OptionSet& options) override {
+    options.add(flag_option({"Output", "--events", "", "List the events that can be counted"},
+                            lists_events_));
+    options.add(
+        text_option({"Output", "-o,--output", "FILE", "Write a .txt or .json file"}, output_));
+    options.add(outputs_.format_option({"text", "json"}));
   }
 
   int execute(std::vector<std::string> operands) override {
     if (!operands.empty()) throw UsageError("doctor takes no input");
     check_outputs({output_}, {});
     outputs_.check_formats({output_});
-    const Format format = outputs_.format_of(output_);
-    if (format == Format::kHtml) throw UsageError(output_ + ": doctor writes .txt or .json");
+    const ReportFormat format = outputs_.format_of(output_);
+    if (format == ReportFormat::kHtml) throw UsageError(output_ + ": doctor writes .txt or .json");
     const auto write = [&](const auto& found) {
-      replace_file(output_, format == Format::kJson
+      replace_file(output_, format == ReportFormat::kJson
                                 ? render_json(found)
                                 : render_text(found, outputs_.style_of(output_)));
     };

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "cli/common_options.h"
-#include "pipeline/feeds.h"
-#include "pipeline/listing.h"
+#include "cli/command.h"
+#include "compat/feeds.h"
+#include "compat/listing.h"
+#include "session/analysis.h"
+#include "session/outputs.h"
 
 namespace footfall::cli {
 
@@ -12,7 +14,7 @@ class FileCommand : public Command {
   int execute(std::vector<std::string> operands) final;
 
  protected:
-  virtual void work(Sources& sources) = 0;
+  virtual void work(TraceSources& sources) = 0;
 
   // Throws unless the output can be written there.
   static const std::string& checked(const std::string& path, const Sources& sources);
@@ -23,9 +25,9 @@ class FileCommand : public Command {
   // Throws UsageError if its options do not fit together.
   void check_listing(const Listing& listing) const;
   Option output_option(std::string help);
-  void add_listing_options(Options& options, Listing& listing);
+  void add_listing_options(OptionSet& options, Listing& listing);
   // Those that choose among the inputs, and how warnings are treated.
-  void add_source_options(Options& options);
+  void add_source_options(OptionSet& options);
 
   // To standard error, unless --quiet is given.
   void tell(const std::string& text) const;
@@ -43,7 +45,5 @@ class FileCommand : public Command {
   std::optional<std::string> output_;
   bool has_indent_ = false;
 };
-
-void add_window_options(Options& options, WindowOptions& windows);
 
 }  // namespace footfall::cli

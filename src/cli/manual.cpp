@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/command_line.h"
 #include "metadata/run_metadata.h"
+#include "model/loss_table.h"
 
 namespace footfall::cli {
 
@@ -20,6 +21,12 @@ std::string escaped(std::string_view text, std::string_view special) {
   for (const char c : text)
     out += special.find(c) != special.npos ? std::string{'\\', c} : std::string{c};
   return out;
+}
+
+std::vector<Option> options_of(Command& command) {
+  OptionSet options;
+  command.add_options(options);
+  return options.all();
 }
 
 std::string roff(std::string_view text) { return "\\&" + escaped(text, "\\-"); }
@@ -56,7 +63,7 @@ timeline, and traces branches.
     out += fmt::format(".SH footfall {}\n{}.\n.PP\n.B footfall {}\n{}\n", info.name,
                        roff(info.summary), info.name, roff(info.usage));
     std::string group;
-    for (const Option& option : command->options()) {
+    for (const Option& option : options_of(*command)) {
       if (option.group != std::exchange(group, option.group)) out += ".SS " + roff(group) + "\n";
       out += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n",
                          roff(fmt::format("{}", fmt::join(split(option.names, ','), ", "))),
@@ -66,6 +73,9 @@ timeline, and traces branches.
     for (const std::string_view line : split(info.examples, '\n')) out += roff(line) + "\n";
     out += ".EE\n";
   }
+  out += ".SH LOSSES\nA report lists all that was dropped, cut or guessed, by these kinds.\n";
+  for (const LossRow& loss : kLossTable)
+    out += fmt::format(".TP\n.B {}\n{}.\n", roff(loss.name), roff(loss.advice));
   return out + R"(.SH EXIT STATUS
 A command that runs a program exits with that program's status; with 125 if footfall itself fails,
 126 if the program cannot be run, and 127 if it is not found.
@@ -97,7 +107,7 @@ std::string bash_completion(const Tool& tool) {
   for (const auto& command : tool.commands) {
     const CommandInfo info = command->info();
     std::string flags = "--help";
-    for (const Option& option : command->options()) {
+    for (const Option& option : options_of(*command)) {
       for (const std::string_view name : split(option.names, ',')) {
         flags += fmt::format(" {}", name);
         if (!option.value_name.empty() && !takes_path(option))
@@ -140,7 +150,7 @@ std::string zsh_completion(const Tool& tool) {
     const CommandInfo info = command->info();
     names += " \\\n    " + shell_words({info.name + ":" + info.summary});
     cases += fmt::format("  {}) _arguments -S '--help[Show the options]'", info.name);
-    for (const Option& option : command->options()) {
+    for (const Option& option : options_of(*command)) {
       const std::string choices = choices_of(option);
       const std::string value = option.value_name.empty()
                                     ? ""
@@ -176,7 +186,7 @@ std::string fish_completion(const Tool& tool) {
     const CommandInfo info = command->info();
     out += fmt::format("complete -c footfall -n __fish_use_subcommand -f -a {} -d '{}'\n",
                        info.name, escaped(info.summary, "'\\"));
-    for (const Option& option : command->options()) {
+    for (const Option& option : options_of(*command)) {
       out += fmt::format("complete -c footfall -n '__fish_seen_subcommand_from {}'", info.name);
       for (const std::string_view name : split(option.names, ','))
         out += name.starts_with("--") ? fmt::format(" -l {}", name.substr(2))

@@ -1,7 +1,8 @@
 #include "base/error.h"
 #include "base/output.h"
-#include "cli/common_options.h"
+#include "cli/command.h"
 #include "metadata/documents.h"
+#include "session/outputs.h"
 
 namespace footfall::cli {
 
@@ -20,15 +21,12 @@ class MetaCommand final : public Command {
             "perf_profilers.py. Files are only read: nothing in them is run."};
   }
 
-  std::vector<Option> options() override {
-    return {{"Output", "-o,--output", "FILE", "Write to a file instead of standard output",
-             [this](const std::string& path) {
-               if (output_) throw UsageError("only one file can be written");
-               output_ = path;
-             }},
-            choice_option<EnvironmentPolicy>(
-                {"Output", "--env", "WHICH", "minimal, safe (default: hides credentials) or all"},
-                {"minimal", "safe", "all"}, policy_)};
+  void add_options(OptionSet& options) override {
+    options.add(text_option(
+        {"Output", "-o,--output", "FILE", "Write to a file instead of standard output"}, output_));
+    options.add(choice_option<EnvironmentPolicy>(
+        {"Output", "--env", "WHICH", "minimal, safe (default: hides credentials) or all"},
+        {"minimal", "safe", "all"}, policy_));
   }
 
   int execute(std::vector<std::string> operands) override {

@@ -21,15 +21,14 @@ class PlotCommand final : public FileCommand {
             "\nWithout -o it writes plot_<input's stem>.png, and opens it if there is a display."};
   }
 
-  std::vector<Option> options() override {
-    Options options = {output_option("Write a .png, .svg or .pdf file"),
-                       choice_option<size_t>({"Output", "--format", "png|svg|pdf",
-                                              "The format, where no file suffix gives it"},
-                                             kFormatNames, format_)};
+  void add_options(OptionSet& options) override {
+    options.add(output_option("Write a .png, .svg or .pdf file"));
+    options.add(choice_option<size_t>(
+        {"Output", "--format", "png|svg|pdf", "The format, where no file suffix gives it"},
+        kFormatNames, format_));
     add_source_options(options);
     add_window_options(options, windows_);
-    options.push_back(line_size_option(analysis(), options.back().group));
-    return options;
+    options.add(line_size_option(kWindowOptions, analysis().memory, analysis().input));
   }
 
  private:
@@ -50,7 +49,7 @@ class PlotCommand final : public FileCommand {
     return static_cast<ImageFormat>(format_.value_or(0));
   }
 
-  void work(Sources& sources) override {
+  void work(TraceSources& sources) override {
     const std::string suffix = "." + std::string(kFormatNames[format_.value_or(0)]);
     const std::string path = output().value_or(named_after_input("plot", sources, suffix));
     const ImageFormat format = format_of(checked(path, sources));

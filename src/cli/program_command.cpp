@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "cli/common_options.h"
+#include "recorders/recorders.h"
 
 namespace footfall::cli {
 
@@ -24,23 +24,26 @@ void check_command(const std::vector<std::string>& command, const Outputs& outpu
 
 int run_program(RunRequest request, const Outputs& outputs,
                 const std::function<bool(const RunOutcome&)>& conclude) {
-  if (request.stop_at_limit && !request.analysis.selection.limit) {
-    throw UsageError("--stop-at-limit needs --limit");
+  if (request.attach() && request.command.empty()) {
+    check_recording_output(request.recording.value_or(""), {});
+  } else {
+    check_command(request.command, outputs, request.recording);
   }
-  check_command(request.command, outputs, request.recording);
-  connect_to_terminal(request.analysis, outputs);
-
-  LiveRun run(std::move(request));
+  outputs.connect_to_terminal(request.input);
+  Run run(std::move(request));
   bool succeeded = false;
   try {
-    const RunOutcome outcome = run.run();
+    const RunOutcome outcome = record(run);
     succeeded = conclude(outcome) && !outcome.failed;
+  } catch (const LaunchError&) {
+    throw;
   } catch (const Error& error) {
+    if (run.program.pid() <= 0) throw;
     say(error.what());
   } catch (const std::bad_alloc&) {
     say("out of memory; the program runs on");
   }
-  const int status = run.wait_for_program();
+  const int status = run.wait_for_exit();
   return succeeded ? status : kOwnFailure;
 }
 

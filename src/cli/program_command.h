@@ -3,8 +3,9 @@
 
 #include <functional>
 
-#include "cli/outputs.h"
-#include "pipeline/live_run.h"
+#include "cli/command.h"
+#include "recorders/request.h"
+#include "session/outputs.h"
 
 namespace footfall::cli {
 
@@ -16,5 +17,10 @@ void check_command(const std::vector<std::string>& command, const Outputs& outpu
 // whether its outputs were written.
 int run_program(RunRequest request, const Outputs& outputs,
                 const std::function<bool(const RunOutcome&)>& conclude);
+
+// `record --branches`, which chooses an engine. `path` is that of -o, if it was given.
+int record_branches(RunRequest request, BranchRequest branches,
+                    const std::optional<std::string>& path, const OptionSet& options,
+                    const Outputs& outputs);
 
 }  // namespace footfall::cli

@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <set>
 
+#include "base/error.h"
 #include "base/text.h"
-#include "cli/common_options.h"
-#include "pipeline/file_report.h"
+#include "session/report_job.h"
 
 namespace footfall::cli {
 
@@ -40,48 +40,21 @@ CommandInfo ReportCommand::info() const {
           "A text trace has lines of timestamp,addr,op,size, such as 17,0x7f00,R,8."};
 }
 
-std::vector<Option> ReportCommand::options() {
-  Options options = {
-      repeatable({"Output", "-o,--output", "FILE", "Write a .html, .json or .txt file",
-                  [this](const std::string& path) { outputs_.paths.push_back(path); }})};
-  add_report_options(options, outputs_);
-  add_strictness_options(options, outputs_);
-  add_simulation_options(options, analysis_);
-  options.push_back({options.back().group, "--estimate", "RATE",
-                     "Only a miss curve, from that share of lines, as 0.01",
-                     [this](const std::string& value) { analysis_.estimate = parse_rate(value); }});
-  add_part_options(options, analysis_.selection);
-  add_filter_options(options, analysis_.selection);
-  add_profile_options(options, analysis_.profile);
-  options.push_back({options.back().group, "--annotate", "FUNCTION",
-                     "Show its hot instructions beside their source",
-                     [this](const std::string& value) { analysis_.profile.annotate = value; }});
-  add_timeline_options(options, analysis_.timeline);
-  add_input_options(options, analysis_);
-  options.push_back(sideband_option("Input", analysis_.branches));
-  return options;
-}
-
 int ReportCommand::execute(std::vector<std::string> operands) {
   if (operands.empty())
     throw UsageError("no input; name a recording or a trace, or - for standard input");
-  if (analysis_.estimate &&
-      (analysis_.tlb || outputs_.top || analysis_.profile.event || analysis_.profile.annotate))
-    throw UsageError(
-        "--estimate gives only a miss curve, so --tlb, --top, --event and --annotate do not go "
-        "with it");
-  if (outputs_.paths.empty()) outputs_.paths.emplace_back("-");
-  check_outputs(outputs_.paths, operands);
-  outputs_.check_formats(outputs_.paths);
+  Outputs& outputs = request_.outputs;
+  if (outputs.paths.empty()) outputs.paths.emplace_back("-");
+  request_.check_outputs(operands);
   warn_of_repeats(operands);
-  for (const std::string& path : outputs_.paths)
-    analysis_.timeline.wants_picture |= outputs_.format_of(path) == Format::kHtml;
-  connect_to_terminal(analysis_, outputs_);
-  Sources sources(std::move(operands), analysis_);
-  return outputs_.deliver(analyse(sources), std::nullopt) ? 0 : kFailure;
+  outputs.connect_to_terminal(request_.analysis.input);
+  Sources sources(std::move(operands), request_.analysis.input);
+  return outputs.deliver(analyse(sources, request_.analysis), std::nullopt) ? 0 : kFailure;
 }
 
-Report ReportCommand::analyse(Sources& sources) { return report_on(sources); }
+Report ReportCommand::analyse(Sources& sources, const AnalysisOptions& options) {
+  return report_on(sources, options);
+}
 
 std::unique_ptr<Command> make_report_command() { return std::make_unique<ReportCommand>(); }
 

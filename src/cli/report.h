@@ -1,8 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "cli/outputs.h"
-#include "pipeline/sources.h"
+#include "session/report_request.h"
 
 namespace footfall::cli {
 
@@ -10,15 +9,14 @@ namespace footfall::cli {
 class ReportCommand : public Command {
  public:
   CommandInfo info() const override;
-  std::vector<Option> options() final;
+  void add_options(OptionSet& options) final { request_.add_options(options); }
   int execute(std::vector<std::string> operands) final;
 
  protected:
-  virtual Report analyse(Sources& sources);
+  virtual Report analyse(Sources& sources, const AnalysisOptions& options);
 
  private:
-  AnalysisOptions analysis_;
-  Outputs outputs_;
+  ReportRequest request_;
 };
 
 }  // namespace footfall::cli

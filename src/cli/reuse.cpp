@@ -17,19 +17,17 @@ class ReuseCommand final : public FileCommand {
             "address was last used. A long listing needs room in TMPDIR, or else /var/tmp."};
   }
 
-  std::vector<Option> options() override {
-    analysis().needs_operations = false;
-    Options options = {
-        output_option("The listing (default: reuse_<input's stem>.txt)"),
-        {"Output", "--histogram", "", "Print a count for each distance instead, as CSV",
-         [this](const std::string&) { as_histogram_ = true; }}};
+  void add_options(OptionSet& options) override {
+    analysis().input.needs_operations = false;
+    options.add(output_option("The listing (default: reuse_<input's stem>.txt)"));
+    options.add(flag_option(
+        {"Output", "--histogram", "", "Print a count for each distance instead, as CSV"},
+        as_histogram_));
     add_source_options(options);
-    options.push_back({"Reuse", "--window-size", "N",
-                       "Only reuses within N accesses (default: -1, all)",
-                       [this](const std::string& value) { take_window(value); }});
-    options.push_back(line_size_option(analysis(), "Reuse"));
-    options.back().help = "Go by lines of this size, not exact addresses";
-    return options;
+    options.add({"Reuse", "--window-size", "N", "Only reuses within N accesses (default: -1, all)",
+                 [this](const std::string& value) { take_window(value); }});
+    options.add(line_size_option("Reuse", analysis().memory, analysis().input)).help =
+        "Go by lines of this size, not exact addresses";
   }
 
  private:
@@ -41,7 +39,7 @@ class ReuseCommand final : public FileCommand {
     }
   }
 
-  void work(Sources& sources) override {
+  void work(TraceSources& sources) override {
     const std::string path =
         output().value_or(as_histogram_ ? "-" : named_after_input("reuse", sources, ".txt"));
     OutputFile file(checked(path, sources));
@@ -49,7 +47,7 @@ class ReuseCommand final : public FileCommand {
     file.commit();
     if (path == "-") return;
     tell(counted(counts.reuses, "reuse") + " in " +
-         counted(counts.touches, sources.options().line_size ? "touch" : "access") + "; wrote " +
+         counted(counts.touches, sources.memory.line_size ? "touch" : "access") + "; wrote " +
          shell_words({path}));
   }
 

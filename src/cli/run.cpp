@@ -1,9 +1,12 @@
 #include <algorithm>
 #include "base/output.h"
 
-#include "cli/common_options.h"
+#include "base/error.h"
+#include "cli/command.h"
 #include "cli/program_command.h"
-#include "pipeline/profiler_files.h"
+#include "compat/profiler_files.h"
+#include "selection/options.h"
+#include "session/outputs.h"
 
 namespace footfall::cli {
 
@@ -24,20 +27,20 @@ class RunCommand final : public Command {
             true};
   }
 
-  std::vector<Option> options() override {
-    Options options = {
+  void add_options(OptionSet& options) override {
+    options.add(
         repeatable({"Output", "-o,--output", "FILE", "Write a .html, .json, .txt or .ffr file",
-                    [this](const std::string& path) { add_output(own_output(path)); }})};
-    add_report_options(options, outputs_);
-    add_strictness_options(options, outputs_);
-    add_simulation_options(options, request_.analysis);
-    options.push_back(jobs_option(request_.analysis, options.back().group));
-    add_part_options(options, request_.analysis.selection);
+                    [this](const std::string& path) { add_output(own_output(path)); }}));
+    options.add(outputs_.format_option());
+    options.add(outputs_.top_option());
+    outputs_.add_strictness_options(options);
+    add_simulation_options(options, request_.memory, request_.input);
+    options.add(jobs_option(kSimulationOptions, request_.input));
+    add_part_options(options, request_.input.selection);
     add_program_options(options, request_);
-    options.push_back({"Program", "--config", "FILE",
-                       "Write MemSysExplorer's .pb files, as FILE says",
-                       [this](const std::string& path) { config_path_ = path; }});
-    return options;
+    options.add(text_option(
+        {"Program", "--config", "FILE", "Write MemSysExplorer's .pb files, as FILE says"},
+        config_path_));
   }
 
   int execute(std::vector<std::string> operands) override {
@@ -45,15 +48,15 @@ class RunCommand final : public Command {
     request_.analyse = true;
     if (config_path_) take_config(*config_path_);
     const auto is_json = [this](const std::string& path) {
-      return outputs_.format_of(path) == Format::kJson;
+      return outputs_.format_of(path) == ReportFormat::kJson;
     };
     if (request_.build_dir && !request_.recording &&
         std::ranges::none_of(outputs_.paths, is_json) &&
-        outputs_.format_on_standard_error() != Format::kJson)
+        outputs_.format_on_standard_error() != ReportFormat::kJson)
       throw UsageError("--build-dir would have no effect: only JSON and recordings keep it");
     return run_program(std::move(request_), outputs_, [this](const RunOutcome& outcome) {
       const bool delivered = outputs_.deliver(outcome.report, outputs_.format_on_standard_error());
-      if (!outputs_.quiet && outputs_.format_on_standard_error() != Format::kJson) {
+      if (!outputs_.quiet && outputs_.format_on_standard_error() != ReportFormat::kJson) {
         for (const std::string& note : outcome.notes) say(note);
       }
       return delivered;
@@ -72,7 +75,7 @@ class RunCommand final : public Command {
     const memsys::Config& config = request_.profiler.emplace(
         memsys::read_config(input, [](const std::string& text) { say("warning: " + text); }));
     // The command line has the last word.
-    if (!request_.analysis.line_size) request_.analysis.line_size = config.cache_line_size;
+    if (!request_.memory.line_size) request_.memory.line_size = config.cache_line_size;
     const std::vector<std::string> files = ProfilerFiles::paths_for(config, 0);
     if (files.size() == 2 && same_file(files[0], files[1])) {
       throw Error(path + ": pb_trace_output and pb_timeseries_output name the same file");

@@ -1,9 +1,10 @@
 #include <set>
 #include <utility>
 
-#include "cli/common_options.h"
+#include "cli/command.h"
 #include "cli/program_command.h"
-#include "pipeline/stat_run.h"
+#include "model/counts.h"
+#include "session/outputs.h"
 
 namespace footfall::cli {
 
@@ -22,35 +23,32 @@ class StatCommand final : public Command {
             true};
   }
 
-  std::vector<Option> options() override {
-    Options options = {
-        repeatable({"Counting", "-e,--event", "EVENTS", "Names between commas",
-                    [this](const std::string& list) { request_.add_events(list); }}),
-        {"Counting", "--repeat", "N", "Run it N times, for the mean and the spread",
-         [this](const std::string& value) {
-           request_.repeat = count_of("--repeat", value, 1, 1'000'000);
-         }},
-        repeatable(
-            {"Output", "-o,--output", "FILE", "Write a .html, .json or .txt file",
-             [this](const std::string& path) { outputs_.paths.push_back(own_output(path)); }})};
-    add_report_options(options, outputs_);
-    options.back().help = "Regions to show (text: 12; JSON: all)";
-    add_strictness_options(options, outputs_);
-    options.back().help = "Fail if anything was dropped, or an event unavailable";
-    options.push_back(environment_option(request_.environment));
-    return options;
+  void add_options(OptionSet& options) override {
+    add_counting_options(options, counting_);
+    options.add(repeatable(
+        {"Output", "-o,--output", "FILE", "Write a .html, .json or .txt file",
+         [this](const std::string& path) { outputs_.paths.push_back(own_output(path)); }}));
+    options.add(outputs_.format_option());
+    options.add(outputs_.top_option("Regions to show (text: 12; JSON: all)"));
+    outputs_.add_strictness_options(options);
+    options["--strict"].help = "Fail if anything was dropped, or an event unavailable";
+    options.add(environment_option(request_.environment));
   }
 
   int execute(std::vector<std::string> operands) override {
-    check_command(operands, outputs_, std::nullopt);
     request_.command = std::move(operands);
-    const bool are_chosen = !request_.events.empty();
-    StatRun run(std::move(request_));
-    const Report report = run.run();
-    const std::optional<Format> shown = outputs_.format_on_standard_error();
+    request_.counting = counting_;
+    return run_program(std::move(request_), outputs_,
+                       [this](const RunOutcome& outcome) { return deliver(outcome.report); });
+  }
+
+ private:
+  bool deliver(const Report& report) const {
+    const bool are_chosen = !counting_.events.empty();
+    const std::optional<ReportFormat> shown = outputs_.format_on_standard_error();
     bool succeeded = outputs_.deliver(report, shown);
-    std::vector<Count> counts = report.counters.value_or(Counts{}).events;
-    for (const RegionReport& region : report.regions)
+    std::vector<Count> counts = report.get<CounterReport>().whole.events;
+    for (const RegionReport& region : report.get<std::vector<RegionReport>>())
       counts.insert(counts.end(), region.counts.events.begin(), region.counts.events.end());
     std::set<std::string> named;
     for (const Count& count : counts) {
@@ -60,12 +58,11 @@ class StatCommand final : public Command {
       if (outputs_.strict && std::exchange(succeeded, false))
         say("failing because " + count.name + " is unavailable, as --strict asks");
     }
-    const int status = run.wait_for_program();
-    return succeeded ? status : kOwnFailure;
+    return succeeded;
   }
 
- private:
-  StatRequest request_;
+  RunRequest request_;
+  CountingOptions counting_;
   Outputs outputs_;
 };
 

@@ -14,17 +14,15 @@ class TimeseriesCommand final : public FileCommand {
             "\nA stored time series is listed as it is; any other input is cut into windows."};
   }
 
-  std::vector<Option> options() override {
-    Options options;
+  void add_options(OptionSet& options) override {
     add_listing_options(options, listing_);
     add_source_options(options);
     add_window_options(options, windows_);
-    options.push_back(line_size_option(analysis(), options.back().group));
-    return options;
+    options.add(line_size_option(kWindowOptions, analysis().memory, analysis().input));
   }
 
  private:
-  void work(Sources& sources) override {
+  void work(TraceSources& sources) override {
     check_listing(listing_);
     OutputFile file = open_output(sources, listing_.format == ListingFormat::kCsv);
     list_windows(sources, listing_, windows_, file);

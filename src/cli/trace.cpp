@@ -18,24 +18,23 @@ class TraceCommand final : public FileCommand {
             "otherwise the first simulated cache's answer."};
   }
 
-  std::vector<Option> options() override {
-    Options options;
+  void add_options(OptionSet& options) override {
     add_listing_options(options, listing_);
     add_source_options(options);
-    add_cache_options(options, analysis());
-    Option& limit = *std::ranges::find(options, "--limit", &Option::names);
+    add_cache_options(options, analysis().memory, analysis().input);
+    Option& limit = options["--limit"];
     limit.help = "Then list N in all, after the filters; 0 is no limit";
     limit.take = [this](const std::string& value) {
       limit_ = count_of("--limit", value);
       if (limit_ == 0) limit_ = kNoLimit;
     };
-    return options;
   }
 
  private:
-  void work(Sources& sources) override {
+  void work(TraceSources& sources) override {
     check_listing(listing_);
-    if (listing_.format == ListingFormat::kSummary && (analysis().caches || analysis().line_size))
+    if (listing_.format == ListingFormat::kSummary &&
+        (sources.memory.caches || sources.memory.line_size))
       throw UsageError("--cache and --line-size would have no effect: a summary has no hit_miss");
     OutputFile file = open_output(sources, listing_.format == ListingFormat::kCsv);
     list_accesses(sources, listing_, limit_, file);

@@ -1,5 +1,5 @@
-// A few lines of make or Python can ask for any amount of time, memory and stack. The readers pay
-// for all three from a Budget, and give up on whatever it does not cover.
+// A few lines of a Makefile can ask for any amount of time, memory and stack. The reader pays for
+// all three from a Budget, and gives up on whatever it does not cover.
 #pragma once
 
 #include <cstdint>
@@ -16,13 +16,13 @@ struct Undecidable {
 
 // Gives a variable a value until the end of the scope.
 template <class T>
-class Temporarily {
+class ScopedValue {
  public:
-  Temporarily(T& variable, T value)
+  ScopedValue(T& variable, T value)
       : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
-  Temporarily(const Temporarily&) = delete;
-  Temporarily& operator=(const Temporarily&) = delete;
-  ~Temporarily() { variable_ = std::move(saved_); }
+  ScopedValue(const ScopedValue&) = delete;
+  ScopedValue& operator=(const ScopedValue&) = delete;
+  ~ScopedValue() { variable_ = std::move(saved_); }
 
  private:
   T& variable_;
@@ -40,7 +40,7 @@ class Budget {
   }
 
   // One more level of recursion, while the result lives.
-  [[nodiscard]] Temporarily<int> descend() {
+  [[nodiscard]] ScopedValue<int> descend() {
     if (depth_ == kMaxDepth) throw Undecidable{"deeper nesting than footfall allows"};
     spend(kStep);
     return {depth_, depth_ + 1};
@@ -48,7 +48,7 @@ class Budget {
 
   // Holds back half of what is left while the result lives, so that one runaway expression leaves
   // something for the rest of the file.
-  [[nodiscard]] Temporarily<uint64_t> ration() {
+  [[nodiscard]] ScopedValue<uint64_t> ration() {
     return {reserved_, reserved_ > 0 ? reserved_ : left_ / 2};
   }
 

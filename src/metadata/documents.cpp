@@ -9,10 +9,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "metadata/credentials.h"
-#include "metadata/driver_credentials.h"
+#include "metadata/driver.h"
 #include "metadata/make/rules.h"
 #include "metadata/names.h"
-#include "metadata/python/driver.h"
 #include "metadata/run_metadata.h"
 #include "metadata/survey.h"
 
@@ -110,11 +109,10 @@ class Writer {
   }
 
   Json flags(const Folder& folder, const std::string& path) {
-    python::Driver driver;
+    Driver driver;
     if (!path.empty()) {
       inputs.push_back(path);
-      driver = python::read_driver(disk(), path, policy_);
-      if (policy_ != EnvironmentPolicy::kAll) hide_driver_credentials(driver);
+      driver = drivers_.read(path, policy_);
     }
     Table<Json> flags;
     Table<Json> lines;
@@ -161,6 +159,7 @@ class Writer {
   Words inputs;
   size_t makefiles_read = 0;
   std::string last_error;
+  bool needs_python = false;  // if set, a missing Python is thrown and not reported in the JSON
 
  private:
   std::string shown(std::string_view name, std::string_view value) const {
@@ -284,6 +283,7 @@ class Writer {
     try {
       return flags(folder, folder.files.empty() ? "" : join_path(folder.path, folder.files[0]));
     } catch (const Error& error) {
+      if (needs_python && dynamic_cast<const NoPython*>(&error) != nullptr) throw;
       Json json = flags(folder, "");
       json.erase("message");
       json["error"] = error.what();
@@ -292,6 +292,7 @@ class Writer {
   }
 
   EnvironmentPolicy policy_;
+  DriverReader drivers_;
 };
 
 Json describe_with(Writer& writer, Topic topic, const std::string& path) {
@@ -315,6 +316,7 @@ Json describe_with(Writer& writer, Topic topic, const std::string& path) {
 
 Document describe_topic(Topic topic, const std::string& path, EnvironmentPolicy policy) {
   Writer writer(policy);
+  writer.needs_python = topic == Topic::kFlags;
   std::string json = dump(describe_with(writer, topic, path), 2) + "\n";
   return {std::move(json), std::move(writer.inputs)};
 }

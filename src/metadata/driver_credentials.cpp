@@ -1,5 +1,7 @@
 #include "metadata/driver_credentials.h"
 
+#include <algorithm>
+#include <cctype>
 #include <map>
 #include <set>
 #include <string>
@@ -22,10 +24,24 @@ std::string hidden_part(std::string_view word, std::string_view shown) {
 
 }  // namespace
 
-void hide_driver_credentials(python::Driver& driver) {
-  std::set<std::string> secrets;
+std::set<std::string> credential_names_in(std::string_view source) {
+  const auto is_in_identifier = [](unsigned char c) {
+    return c >= 0x80 || c == '_' || std::isalnum(c) != 0;
+  };
+  std::set<std::string> names;
+  while (!source.empty()) {
+    const size_t size = std::ranges::find_if_not(source, is_in_identifier) - source.begin();
+    if (names_credential(source.substr(0, size))) names.emplace(source.substr(0, size));
+    source.remove_prefix(std::min(size + 1, source.size()));
+  }
+  return names;
+}
+
+void hide_driver_credentials(Driver& driver) {
+  // A statement that could not be parsed may have been a command that uses a string as a password.
+  std::set<std::string> secrets(driver.unread_uses.begin(), driver.unread_uses.end());
   for (const auto& row : driver.groups) {
-    python::CommandGroup& group = driver.groups[row.first];
+    CommandGroup& group = driver.groups[row.first];
     std::map<std::string, std::string> changed;
     for (std::vector<std::string>& line : group.lines) {
       // A line of flags that was put together apart from the program does not name it.

@@ -13,8 +13,8 @@
 #include <memory>
 
 #include "base/descriptor.h"
+#include "base/encoding.h"
 #include "base/error.h"
-#include "base/lines.h"
 
 namespace footfall {
 
@@ -72,21 +72,6 @@ class Disk final : public Files {
   }
 };
 
-std::string from_utf16(const std::string& path, std::string_view bytes) {
-  Input input = Input::from_memory(path, bytes);
-  LineReader lines(input);
-  std::string text;
-  for (std::string_view line; lines.next(line);) {
-    if (line.find('\0') != line.npos) throw Error("cannot read " + path + ": it is not text");
-    if (lines.was_cut()) {
-      throw Error(path + ":" + std::to_string(lines.number()) +
-                  ": the line is too long for UTF-16; save the file as UTF-8");
-    }
-    text.append(line) += '\n';
-  }
-  return text;
-}
-
 }  // namespace
 
 const Files& disk() {
@@ -95,13 +80,13 @@ const Files& disk() {
 }
 
 std::string read_text(const Files& files, const std::string& path) {
-  const std::string bytes = files.read(path);
-  if (bytes.find('\0') != bytes.npos) return from_utf16(path, bytes);
+  const std::string bytes = to_utf8(files.read(path));
+  if (bytes.find('\0') != bytes.npos) throw Error("cannot read " + path + ": it is not text");
 
   // Not through LineReader, which cuts the very long lines that generated Makefiles have.
   const bool ends_lines_with_cr = bytes.find('\n') == bytes.npos;
   std::string text;
-  for (const char c : std::string_view(bytes).substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0)) {
+  for (const char c : bytes) {
     while (c == '\n' && text.ends_with('\r')) text.pop_back();
     text += c == '\r' && ends_lines_with_cr ? '\n' : c;
   }
@@ -120,9 +105,7 @@ std::string folder_of(std::string_view path) {
 
 void add_doubt(std::vector<Doubt>& doubts, Doubt doubt) {
   if (doubts.size() == kMaxDoubts) doubt.reason = "there is more from here on than can be listed";
-  if (!are_too_many(doubts)) doubts.push_back(std::move(doubt));
+  if (doubts.size() <= kMaxDoubts) doubts.push_back(std::move(doubt));
 }
-
-bool are_too_many(const std::vector<Doubt>& doubts) { return doubts.size() > kMaxDoubts; }
 
 }  // namespace footfall

@@ -42,6 +42,5 @@ struct Doubt {
 
 // Keeps the first thousand, and then one that says that there are more.
 void add_doubt(std::vector<Doubt>& doubts, Doubt doubt);
-bool are_too_many(const std::vector<Doubt>& doubts);
 
 }  // namespace footfall

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "metadata/python/driver.h"
+#include "metadata/driver.h"
 
 namespace footfall {
 
@@ -28,10 +28,10 @@ Folder look_in(const Files& files, const std::string& path, Wanted wanted) {
     }
     return folder;
   }
-  const std::string namesake = folder.name + std::string(python::kDriverSuffix);
+  const std::string namesake = folder.name + std::string(kDriverSuffix);
   consider(namesake);
   for (const std::string& name : names) {
-    if (name != namesake && name.ends_with(python::kDriverSuffix) && !name.starts_with('.')) {
+    if (name != namesake && name.ends_with(kDriverSuffix) && !name.starts_with('.')) {
       consider(name);
     }
   }

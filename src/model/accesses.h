@@ -13,8 +13,9 @@
 
 namespace footfall {
 
-using PathId = uint32_t;   // the calls that led to it; 0 is none
-using StintId = uint32_t;  // the part of its thread's life; 0 while no other thread can be running
+using PathId = uint32_t;  // the calls that led to it; 0 is none
+using SegmentId =
+    uint32_t;  // the part of its thread's life; 0 while no other thread can be running
 
 // Consecutive accesses, as columns of one length. Results never depend on where a source cuts its
 // batches.
@@ -36,7 +37,7 @@ struct AccessBatch {
 
   // Where a stage has traced them (analysis/context); otherwise empty, and 0.
   std::span<const PathId> paths{};
-  StintId stint = 0;
+  SegmentId segment = 0;
 
   size_t size() const { return addresses.size(); }
   ThreadId thread_at(size_t i) const { return threads.empty() ? thread : threads[i]; }
@@ -60,13 +61,13 @@ void for_each_thread_stretch(const AccessBatch& batch, Use use) {
 }
 
 // The lines that an access overlaps. It stops at the end of the address space.
-struct LineRange {
+struct CacheLineRange {
   uint64_t first;
   uint64_t last;
 
-  LineRange(uint64_t address, uint32_t bytes, unsigned line_shift)
-      : first(address >> line_shift),
-        last((address + std::min<uint64_t>(bytes - 1, ~address)) >> line_shift) {}
+  CacheLineRange(uint64_t address, uint32_t bytes, unsigned cache_line_shift)
+      : first(address >> cache_line_shift),
+        last((address + std::min<uint64_t>(bytes - 1, ~address)) >> cache_line_shift) {}
 
   template <class Use>
   void for_each(Use use) const {

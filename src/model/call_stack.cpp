@@ -8,7 +8,7 @@ StackEffect::StackEffect(const Block& block)
     : stack_pointer(block.stack_pointer.value_or(RecordedValue{})),
       return_address(block.address + block.code.size()),
       function(block.function),
-      line(block.last_line),
+      line(block.last_source_line),
       moves(block.stack_pointer.has_value()),
       calls(block.exit == BlockExit::kCall),
       returns(block.exit == BlockExit::kReturn) {}

@@ -12,7 +12,7 @@ struct StackEffect {
   RecordedValue stack_pointer;
   uint64_t return_address = 0;
   FunctionId function{};
-  LineId line{};
+  SourceLineId line{};
   bool moves = false;  // the block has a stack pointer to follow
   bool calls = false;
   bool returns = false;

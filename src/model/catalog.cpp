@@ -57,7 +57,9 @@ FunctionId Catalog::intern(const Function& function) {
   return FunctionId{tables_->functions.intern(function)};
 }
 
-LineId Catalog::intern(const SourceLine& line) { return LineId{tables_->lines.intern(line)}; }
+SourceLineId Catalog::intern(const SourceLine& line) {
+  return SourceLineId{tables_->lines.intern(line)};
+}
 
 SiteId Catalog::intern(const Site& site, bool write) {
   return tables_->sites.intern(site) * 2 + (write ? 1 : 0);
@@ -81,14 +83,14 @@ const Function& Catalog::function(FunctionId id) const {
   return tables_->functions.entries[static_cast<uint32_t>(id)];
 }
 
-const SourceLine& Catalog::line(LineId id) const {
+const SourceLine& Catalog::source_line(SourceLineId id) const {
   return tables_->lines.entries[static_cast<uint32_t>(id)];
 }
 
 const Site& Catalog::site(SiteId id) const { return tables_->sites.entries[id / 2]; }
 
 size_t Catalog::function_count() const { return tables_->functions.entries.size(); }
-size_t Catalog::line_count() const { return tables_->lines.entries.size(); }
+size_t Catalog::source_line_count() const { return tables_->lines.entries.size(); }
 size_t Catalog::site_count() const { return tables_->sites.entries.size() * 2; }
 
 }  // namespace footfall

@@ -15,7 +15,7 @@ namespace footfall {
 
 // Id 0 of each stands for "unknown".
 enum class FunctionId : uint32_t {};
-enum class LineId : uint32_t {};
+enum class SourceLineId : uint32_t {};
 
 // Dense from 0, and odd exactly for writes, so that hot loops need no table to tell.
 using SiteId = uint32_t;
@@ -48,8 +48,8 @@ struct SourceLine {
 
 struct Place {
   FunctionId function{};
-  LineId line{};
-  bool operator==(const Place&) const = default;
+  SourceLineId line{};
+  auto operator<=>(const Place&) const = default;
 };
 
 using ObjectId = uint32_t;  // whose memory an access is to (analysis/context); 0 is unknown
@@ -76,7 +76,7 @@ class Catalog {
   ~Catalog();
 
   FunctionId intern(const Function& function);
-  LineId intern(const SourceLine& line);
+  SourceLineId intern(const SourceLine& line);
   SiteId intern(const Site& site, bool write);
 
   void note_origin(const std::string& file, const SourceOrigin& origin);
@@ -84,11 +84,11 @@ class Catalog {
   // By file. Only the source's thread may call this one.
   const std::map<std::string, SourceOrigin>& source_origins() const;
   const Function& function(FunctionId id) const;
-  const SourceLine& line(LineId id) const;
+  const SourceLine& source_line(SourceLineId id) const;
   const Site& site(SiteId id) const;
 
   size_t function_count() const;
-  size_t line_count() const;
+  size_t source_line_count() const;
   size_t site_count() const;  // every SiteId is below this
 
  private:

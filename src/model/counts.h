@@ -50,9 +50,12 @@ struct RegionReport {
   std::optional<uint64_t> footprint_lines{};  // only a simulation has it
 };
 
-// Kinds of loss that touch only regions.
-constexpr std::string_view kUnendedRegion = "unended-region";
-constexpr std::string_view kUnmatchedMarker = "unmatched-marker";
 std::string describe_stray_end(std::string_view region);
+
+// What `footfall stat` has counted. Over several runs, these and the regions' counts are means.
+struct CounterReport {
+  Counts whole;
+  uint64_t runs = 1;
+};
 
 }  // namespace footfall

@@ -84,7 +84,7 @@ struct Block {
   std::vector<BlockAccess> accesses;  // in the order that they happen
   // Its value after a call, a return, or an indirect jump that moved it.
   std::optional<RecordedValue> stack_pointer;
-  LineId last_line{};  // of its last access; for a call, that is the call's own
+  SourceLineId last_source_line{};  // of its last access; for a call, that is the call's own
   // Of each instruction, or none. Here a function with no symbol is named by where it starts.
   std::vector<Place> places;
   std::optional<uint32_t> function_offset;  // of the first instruction
@@ -143,7 +143,7 @@ struct Frame {
   FunctionId caller{};
   bool is_signal = false;
   uint64_t stack_floor = 0;  // a handler is also gone once the stack pointer is below this
-  LineId line{};             // of the call
+  SourceLineId line{};       // of the call
   bool operator==(const Frame&) const = default;
 };
 

@@ -88,9 +88,9 @@ CallerFinder::Origin CallerFinder::origin_of(const Frame& frame) {
            (function.file.empty() && has_runtime_name(function));
   });
   if (of_function == Origin::kRuntime) return of_function;
-  if (frame.line == LineId{}) return Origin::kProgramWithoutLines;
+  if (frame.line == SourceLineId{}) return Origin::kProgramWithoutLines;
   return judged(lines_, frame.line,
-                [&] { return is_system_header(catalog_.line(frame.line).file); });
+                [&] { return is_system_header(catalog_.source_line(frame.line).file); });
 }
 
 Frame CallerFinder::caller_of(const Event& event, std::span<const Frame> frames) {

@@ -116,8 +116,11 @@ class SampleSink {
   virtual void add(const Sample& sample) = 0;
 };
 
-// Kinds of loss that leave every sample and its weight.
-constexpr std::string_view kCutStack = "cut-stack";
-constexpr std::string_view kUnnamedCode = "unnamed-code";
+// A table of an Instruments trace that has yet to be exported, and the command that does so.
+struct ExportAdvice {
+  std::string schema;
+  bool has_samples = false;
+  std::string command;
+};
 
 }  // namespace footfall

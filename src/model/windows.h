@@ -31,7 +31,7 @@ struct SeriesInfo {
   uint64_t start_time = 0;
   std::string command;
   uint32_t window_accesses = 0;
-  uint32_t line_bytes = 0;
+  uint32_t cache_line_bytes = 0;
   uint32_t threads = 0;
   bool has_sizes = true;  // if not, the windows count each access as one byte
   bool operator==(const SeriesInfo&) const = default;

@@ -5,6 +5,6 @@ if(NOT MPI_C_FOUND OR FOOTFALL_SANITIZE)
 endif()
 
 add_executable(footfall-mpi job.cpp main.cpp)
-footfall_expose_headers(footfall-mpi PRIVATE)
+footfall_expose_headers(footfall-mpi PRIVATE mpi)
 target_compile_definitions(footfall-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-target_link_libraries(footfall-mpi PRIVATE ff_cli Boost::headers MPI::MPI_C)
+target_link_libraries(footfall-mpi PRIVATE ff_cli MPI::MPI_C)

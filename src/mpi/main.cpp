@@ -1,21 +1,20 @@
-// footfall-mpi: `report`, with its shares spread over ranks. Rank 0 alone reads the command line,
+// footfall-mpi: `report`, with its parts spread over ranks. Rank 0 alone reads the command line,
 // plans, and writes the report once it has every rank's results.
 #include "base/packing.h"
 #include "base/text.h"
 #include "cli/command_line.h"
 #include "cli/report.h"
 #include "mpi/job.h"
-#include "pipeline/file_report.h"
-#include "pipeline/shared_work.h"
+#include "session/report_job.h"
 
 namespace footfall::mpi {
 
 namespace {
 
-// What rank 0 tells the others. With no plan there is nothing for them to do.
+// What rank 0 tells the others. With a plan of one part there is nothing for them to do.
 struct Orders {
   std::string version{footfall_version()};
-  std::optional<WorkPlan> plan{};
+  WorkPlan plan{};
   std::optional<uint32_t> jobs{};
 
   auto packed_fields() { return std::tie(version, plan, jobs); }
@@ -29,10 +28,10 @@ void give(const Orders& orders) {
 }
 
 // The results go up a binomial tree, so no rank takes more than log2(ranks) messages.
-void do_part(const Job& job, const WorkPlan& plan, SharedWork& work) {
-  const auto workers = static_cast<int>(std::min<size_t>(job.size(), plan.shares.size()));
+void do_part(const Job& job, const WorkPlan& plan, ReportJob& work) {
+  const auto workers = static_cast<int>(std::min<size_t>(job.size(), plan.parts.size()));
   if (job.rank() >= workers) return;
-  work.work_on(plan.shares_of(job.rank(), workers));
+  work.work_on(plan.parts_of(job.rank(), workers));
   for (int step = 1; step < workers; step *= 2) {
     if ((job.rank() & step) != 0) return Job::send(work.packed(), job.rank() - step);
     if (job.rank() + step < workers) work.add_packed(Job::receive(job.rank() + step));
@@ -47,16 +46,16 @@ int follow(const Job& job) {
     ByteReader in(bytes);
     Orders orders;
     unpack(in, orders);
-    if (orders.plan) {
+    if (!orders.plan.is_serial()) {
       AnalysisOptions options;
-      options.jobs = orders.jobs.value_or(job.cores());
-      SharedWork work(*orders.plan, options);
-      do_part(job, *orders.plan, work);
+      options.input.jobs = orders.jobs.value_or(job.cores());
+      ReportJob work(orders.plan, options, nullptr);
+      do_part(job, orders.plan, work);
     }
   } catch (const std::exception& error) {
     const bool is_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-    cli::say("rank " + std::to_string(job.rank()) + ": " +
-             (is_memory ? "out of memory" : error.what()) + "; no report is written");
+    say("rank " + std::to_string(job.rank()) + ": " + (is_memory ? "out of memory" : error.what()) +
+        "; no report is written");
     Job::fail(cli::kFailure);
   }
   Job::leave();
@@ -87,27 +86,22 @@ class LeadingReport final : public cli::ReportCommand {
  private:
   enum class Stage { kPlanning, kWorking, kAlone };
 
-  Report analyse(Sources& sources) override {
-    AnalysisOptions options = sources.options();
-    const Orders orders{.plan = plan_work(sources.paths(), options), .jobs = options.jobs};
+  Report analyse(Sources& sources, const AnalysisOptions& asked) override {
+    AnalysisOptions options = asked;
+    const Orders orders{.plan = plan_work(sources, options), .jobs = options.input.jobs};
+    const WorkPlan& plan = orders.plan;
     give(orders);
-    const size_t shares = orders.plan ? orders.plan->shares.size() : 1;
-    if (shares < static_cast<size_t>(job_.size()) && options.show_progress) {
-      cli::say("note: the inputs come to " + counted(shares, "part") + ", for " +
-               counted(job_.size(), "rank") +
-               "; a process of the program, with those that it forks, stays on one rank");
+    if (plan.parts.size() < static_cast<size_t>(job_.size()) && options.input.show_progress) {
+      say("note: the inputs come to " + counted(plan.parts.size(), "part") + ", for " +
+          counted(job_.size(), "rank") +
+          "; a process of the program, with those that it forks, stays on one rank");
     }
-    std::optional<Report> report;
+    stage_ = plan.is_serial() ? Stage::kAlone : Stage::kWorking;
+    if (!plan.is_serial()) options.input.jobs = options.input.jobs.value_or(job_.cores());
+    ReportJob work(plan, options, &sources);
+    do_part(job_, plan, work);
     stage_ = Stage::kAlone;
-    if (orders.plan) {
-      stage_ = Stage::kWorking;
-      options.jobs = options.jobs.value_or(job_.cores());
-      SharedWork work(*orders.plan, options);
-      do_part(job_, *orders.plan, work);
-      stage_ = Stage::kAlone;
-      report = work.report();
-    }
-    return report ? std::move(*report) : report_in_turn(sources);
+    return work.report();
   }
 
   const Job& job_;

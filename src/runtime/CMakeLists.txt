@@ -2,7 +2,7 @@
 # The recorder tells its work from the program's by its calls and returns, so it makes no tail call.
 function(footfall_runtime_library)
   add_library(footfall_runtime SHARED event_names.cpp tester.cpp ${ARGN})
-  footfall_expose_headers(footfall_runtime PRIVATE)
+  footfall_expose_headers(footfall_runtime PRIVATE runtime)
   target_include_directories(footfall_runtime PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_compile_definitions(footfall_runtime PRIVATE FOOTFALL_BUILDING)
   target_compile_options(footfall_runtime PRIVATE -O2 -fomit-frame-pointer -fno-optimize-sibling-calls)
@@ -17,7 +17,7 @@ function(footfall_runtime_library)
 endfunction()
 
 if(WIN32)
-  footfall_runtime_library(windows/ledger.cpp windows/session.cpp windows/spans.cpp)
+  footfall_runtime_library(windows/accumulator.cpp windows/session.cpp windows/spans.cpp)
   target_compile_definitions(footfall_runtime PRIVATE NOMINMAX _WIN32_WINNT=0x0A00)
   target_link_options(footfall_runtime PRIVATE -static)
   target_link_libraries(footfall_runtime PRIVATE advapi32)
@@ -48,7 +48,7 @@ target_compile_options(footfall_runtime PRIVATE "SHELL:-idirafter ${PFM_INCLUDE_
 if(NOT FOOTFALL_RUNTIME_ONLY)
   add_library(footfall-calls MODULE linux/call_hooks.cpp linux/lane_writer.cpp linux/lanes.cpp
     linux/process.cpp linux/shared_file.cpp)
-  footfall_expose_headers(footfall-calls PRIVATE)
+  footfall_expose_headers(footfall-calls PRIVATE runtime)
   footfall_needs_only_libc(footfall-calls call_hooks.map)
   target_include_directories(footfall-calls PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(footfall-calls PRIVATE -O2)
@@ -56,9 +56,9 @@ if(NOT FOOTFALL_RUNTIME_ONLY)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/footfall)
 
   # The same code for `footfall stat` and `doctor`, and for the tests.
-  footfall_layer(counting SOURCES event_names.cpp ${counting_sources} windows/ledger.cpp
+  footfall_layer(runtime SOURCES event_names.cpp ${counting_sources} windows/accumulator.cpp
     LIBRARIES ${CMAKE_DL_LIBS})
-  target_include_directories(ff_counting PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PFM_INCLUDE_DIR})
-  target_compile_definitions(ff_counting PUBLIC FOOTFALL_BUILDING)
+  target_include_directories(ff_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PFM_INCLUDE_DIR})
+  target_compile_definitions(ff_runtime PUBLIC FOOTFALL_BUILDING)
   set_source_files_properties(linux/libpfm.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()

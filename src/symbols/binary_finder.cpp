@@ -60,21 +60,21 @@ std::string under_build_id(const std::string& folder, const std::string& build_i
   return folder + "/.build-id/" + build_id.substr(0, 2) + "/" + build_id.substr(2);
 }
 
-enum class Likeness { kOther, kUnproven, kSame };
+enum class BuildMatch { kOther, kUnproven, kSame };
 
 // A linker's new file often gets the inode of the one that it has just removed.
-Likeness likeness_by_inode(const Binary& binary, const Descriptor& file,
-                           bool is_from_this_machine) {
+BuildMatch likeness_by_inode(const Binary& binary, const Descriptor& file,
+                             bool is_from_this_machine) {
   struct stat status {};
-  if (::fstat(file.get(), &status) != 0 || status.st_ino != binary.inode) return Likeness::kOther;
+  if (::fstat(file.get(), &status) != 0 || status.st_ino != binary.inode) return BuildMatch::kOther;
   long generation = 0;
-  if (::ioctl(file.get(), FS_IOC_GETVERSION, &generation) != 0) return Likeness::kUnproven;
+  if (::ioctl(file.get(), FS_IOC_GETVERSION, &generation) != 0) return BuildMatch::kUnproven;
   // Files that came with a disk's image have none.
   if (binary.generation == 0)
-    return generation == 0 && is_from_this_machine ? Likeness::kSame : Likeness::kUnproven;
+    return generation == 0 && is_from_this_machine ? BuildMatch::kSame : BuildMatch::kUnproven;
   return static_cast<uint32_t>(generation) == static_cast<uint32_t>(binary.generation)
-             ? Likeness::kSame
-             : Likeness::kOther;
+             ? BuildMatch::kSame
+             : BuildMatch::kOther;
 }
 
 }  // namespace
@@ -124,14 +124,14 @@ BinaryFinder::Located BinaryFinder::locate(const Binary& binary,
     Descriptor file = paths[i] == kVdso ? copy_of_vdso() : open_regular(paths[i]);
     const std::optional<std::string> id = build_id_in(file);
     if (!id) continue;
-    Likeness likeness = !has_id ? likeness_by_inode(binary, file, is_from_this_machine)
-                        : is_same_build(binary.build_id, *id) ? Likeness::kSame
-                                                              : Likeness::kOther;
+    BuildMatch likeness = !has_id ? likeness_by_inode(binary, file, is_from_this_machine)
+                          : is_same_build(binary.build_id, *id) ? BuildMatch::kSame
+                                                                : BuildMatch::kOther;
     if (!has_id && (is_trusted || i >= first_offered))
-      likeness = std::max(likeness, Likeness::kUnproven);
-    if (likeness != Likeness::kOther) {
+      likeness = std::max(likeness, BuildMatch::kUnproven);
+    if (likeness != BuildMatch::kOther) {
       return {std::move(file), *id,
-              likeness == Likeness::kSame
+              likeness == BuildMatch::kSame
                   ? ""
                   : "no build id was recorded, so " + paths[i] + " may be another version"};
     }

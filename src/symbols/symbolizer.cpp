@@ -83,12 +83,12 @@ class ElfModule final : public Module {
     return found->second;
   }
 
-  LineId line_at(uint64_t file_offset) override {
+  SourceLineId line_at(uint64_t file_offset) override {
     const std::optional<uint64_t> address = address_of(file_offset);
-    return address ? line_of(*address) : LineId{};
+    return address ? line_of(*address) : SourceLineId{};
   }
 
-  LineId line_of(uint64_t address) override {
+  SourceLineId line_of(uint64_t address) override {
     const auto [found, added] = lines_.try_emplace(address);
     if (added && sources_) found->second = catalog_.intern(sources_->line_at(address));
     return found->second;
@@ -269,7 +269,7 @@ class ElfModule final : public Module {
   std::optional<SourceMap> sources_;
   boost::unordered_flat_map<const SymbolTable::Symbol*, FunctionId> functions_;
   boost::unordered_flat_map<uint64_t, FunctionId> nameless_;  // by their starts
-  boost::unordered_flat_map<uint64_t, LineId> lines_;
+  boost::unordered_flat_map<uint64_t, SourceLineId> lines_;
   std::unordered_map<uint64_t, std::optional<FrameRule>> rules_;
 };
 

@@ -25,7 +25,7 @@ class Module {
   virtual FunctionId function_at(uint64_t file_offset) = 0;
   // By an address as the file itself gives them.
   virtual FunctionId function_of_address(uint64_t address) = 0;
-  virtual LineId line_at(uint64_t file_offset) = 0;
+  virtual SourceLineId line_at(uint64_t file_offset) = 0;
   // The functions that are inlined there, innermost first, and last the one that holds them. If
   // that has no symbol, it is named by where it starts.
   virtual std::vector<Place> frames_at(uint64_t file_offset) = 0;
@@ -38,7 +38,7 @@ class Module {
   virtual Holder holder_of(uint64_t address) = 0;
   // Of the symbols that are spelled so, or are demangled to that with or without their arguments.
   virtual std::set<uint64_t> addresses_named(std::string_view name) = 0;
-  virtual LineId line_of(uint64_t address) = 0;
+  virtual SourceLineId line_of(uint64_t address) = 0;
   virtual std::optional<uint64_t> address_of(uint64_t file_offset) const = 0;
   // Null without call frame information. It lives as long as the module.
   virtual const FrameRule* rule_at(uint64_t file_offset) = 0;

@@ -4,8 +4,8 @@
 #include <fstream>
 #include <utility>
 
+#include "base/background_queue.h"
 #include "base/bytes.h"
-#include "base/conveyor.h"
 #include "base/input.h"
 #include "base/scratch_file.h"
 #include "base/text.h"
@@ -66,10 +66,10 @@ TEST(ZeroedArray, KeepsItsContentAsItGrows) {
   EXPECT_EQ(std::ranges::count(array.span(), 0), 4'999'999);
 }
 
-TEST(Conveyor, TakesEveryItemInOrder) {
+TEST(BackgroundQueue, TakesEveryItemInOrder) {
   std::vector<int> seen;
   std::vector<int> sent;
-  Conveyor<int> items(4, [&](int item) { seen.push_back(item); });
+  BackgroundQueue<int> items(4, [&](int item) { seen.push_back(item); });
   for (int i = 0; i < 5000; ++i) {
     items.current() = sent.emplace_back(i);
     items.submit();
@@ -87,8 +87,8 @@ TEST(OpenFile, ReadsAGrowingFileAsFarAsItWentWhenOpened) {
   EXPECT_EQ(input.peek(100), "early");
 }
 
-TEST(Conveyor, BringsAFailureToTheProducer) {
-  Conveyor<int> items(4, [](int) { throw Error("full"); });
+TEST(BackgroundQueue, BringsAFailureToTheProducer) {
+  BackgroundQueue<int> items(4, [](int) { throw Error("full"); });
   const auto produce = [&] {
     for (int i = 0; i < 100; ++i) items.submit();
   };

@@ -74,8 +74,8 @@ TEST(TextFormats, AChoiceThatContentCannotMakeIsRefused) {
   const std::string either = "0 1000\n1 2000\n";
   for (const char* option : {"--input-format din", "--input-format ramulator"})
     EXPECT_NE(read_back(either).error.find(option), std::string::npos) << read_back(either).error;
-  EXPECT_EQ(read_back(either, InputFormat::kDin).accesses, (Accesses{{0x1000}, {0x2000, true}}));
-  EXPECT_EQ(read_back(either, InputFormat::kRamulator).accesses, (Accesses{{1000}, {2000}}));
+  EXPECT_EQ(read_back(either, "din").accesses, (Accesses{{0x1000}, {0x2000, true}}));
+  EXPECT_EQ(read_back(either, "ramulator").accesses, (Accesses{{1000}, {2000}}));
 }
 
 TEST(TextFormats, LookalikesAreToldApart) {

@@ -4,11 +4,13 @@
 #include <utility>
 
 #include "base/bytes.h"
-#include "base/crew.h"
+#include "base/thread_pool.h"
 #include "formats/ffr/chunks.h"
 #include "formats/ffr/reader.h"
 #include "formats/ffr/writer.h"
-#include "pipeline/file_report.h"
+#include "memory/core/report.h"
+#include "report/writers.h"
+#include "session/report_job.h"
 #include "support/dice.h"
 #include "support/each_isa.h"
 #include "support/made_up_execution.h"
@@ -62,8 +64,8 @@ std::vector<size_t> chunk_offsets(std::string_view file) {
 
 Report report_on(std::string_view file, const AnalysisOptions& options = {}) {
   Input input = Input::from_memory("test.ffr", file);
-  Sources sources(std::move(input), options);
-  return report_on(sources);
+  Sources sources(std::move(input), options.input);
+  return footfall::report_on(sources, options);
 }
 
 TEST(Ffr, ValuesOfEveryWidthSurvive) {
@@ -96,11 +98,11 @@ TEST(Ffr, ReadsTheStoredFileOfVersion1) {
   const std::string path = DATA_FOLDER "/version-1.ffr";
   EXPECT_EQ(read(open_file(path)).images, played(1, 1200));
   Sources sources({path}, {});
-  const Report report = report_on(sources);
+  const Report report = footfall::report_on(sources, {});
   EXPECT_TRUE(report.losses.empty());
   EXPECT_EQ(report.metadata.exit_status, 3);
   EXPECT_EQ(report.metadata.environment.at("OMP_NUM_THREADS"), "3");
-  EXPECT_EQ(report.memory.value_or(MemoryReport{}).caches.at(1).shape.size_bytes, 12288U);
+  EXPECT_EQ(report.get<MemoryReport>().caches.at(1).shape.size_bytes, 12288U);
 }
 
 TEST(Ffr, CutAnywhereGivesItsWholeChunksAndSaysSo) {
@@ -145,7 +147,7 @@ TEST(Ffr, CountsTheAccessesOfAMissingChunkAndTakesNoneTwice) {
   const std::string file = made_up_recording(4, 1200, 100);
   const std::vector<size_t> chunks = chunk_offsets(file);
   const auto accesses = [](const Report& report) {
-    return report.memory.value_or(MemoryReport{}).totals.accesses();
+    return report.get<MemoryReport>().totals.accesses();
   };
   const Report without = report_on(file.substr(0, chunks[2]) + file.substr(chunks[3]));
   ASSERT_EQ(without.losses.at(1).kind, "lost-accesses");
@@ -158,8 +160,8 @@ TEST(Ffr, CountsTheAccessesOfAMissingChunkAndTakesNoneTwice) {
 
 TEST(Ffr, SkipsOverChunksToTheSameResult) {
   AnalysisOptions options;
-  options.selection.skip = 2000;
-  options.selection.limit = 500;
+  options.input.selection.skip = 2000;
+  options.input.selection.limit = 500;
   const auto json = [&](size_t chunk_records) {
     return render_json(report_on(made_up_recording(5, 4000, chunk_records), options), {});
   };
@@ -175,9 +177,9 @@ TEST(Ffr, GivesTheSameWhenThreadsDecodeAheadEvenOfADamagedFile) {
   std::string file = made_up_recording(7, 3000, 100);
   for (const size_t damaged : {0, 5, 6, 17}) {
     if (damaged > 0) file[chunk_offsets(file).at(damaged) + 50] ^= 1;
-    Crew crew(3);
+    ThreadPool pool(3);
     const Reading alone = read(file);
-    const Reading helped = read(Input::from_memory("test.ffr", file), {nullptr, &crew, true});
+    const Reading helped = read(Input::from_memory("test.ffr", file), {nullptr, &pool, true});
     EXPECT_EQ(helped.images, alone.images);
     EXPECT_EQ(details(helped), details(alone));
   }

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/output.h"
-#include "pipeline/convert.h"
+#include "session/convert.h"
 #include "support/foreign_traces.h"
 
 namespace footfall::test {
@@ -14,13 +14,13 @@ class Importer : public testing::TestWithParam<size_t> {
  protected:
   static ForeignTrace trace_of(size_t accesses) { return foreign_traces(1, accesses)[GetParam()]; }
 
-  static std::string converted(const ForeignTrace& trace, OutputFormat format) {
+  static std::string converted(const ForeignTrace& trace, std::string_view format) {
     const TemporaryFolder folder;
     OutputFile file(folder.path() + "/out");
     AnalysisOptions options;
-    options.jobs = 2;
-    Sources sources(Input::from_memory("t", trace.bytes), options);
-    convert(sources, format, {}, file);
+    options.input.jobs = 2;
+    TraceSources sources(Input::from_memory("t", trace.bytes), options.input, {});
+    std::ranges::find(exporters(), format, &Exporter::name)->write({sources, options}, file);
     file.commit();
     return folder.read("out");
   }
@@ -29,7 +29,7 @@ class Importer : public testing::TestWithParam<size_t> {
 TEST_P(Importer, IsRecognisedByContentAndKeepsAllThatItHolds) {
   for (const size_t accesses : {12, 20'000}) {
     const ForeignTrace trace = trace_of(accesses);
-    for (const std::optional<InputFormat> format : {std::optional(trace.format), {}}) {
+    for (const std::string_view format : {trace.format, {}}) {
       const ReadBack back = read_back(trace.bytes, format);
       EXPECT_EQ(back.error, "");
       EXPECT_EQ(back.loss_kinds(), std::vector<std::string>{});
@@ -92,7 +92,7 @@ TEST_P(Importer, GoesOnAfterDamageAndSaysSo) {
 
 TEST_P(Importer, LosesNothingOnItsWayThroughARecording) {
   const ForeignTrace trace = trace_of(3000);
-  const ReadBack back = read_back(converted(trace, OutputFormat::kRecording));
+  const ReadBack back = read_back(converted(trace, "ffr"));
   EXPECT_EQ(back.accesses, trace.accesses);
   EXPECT_EQ(back.instructions, trace.instructions);
   EXPECT_TRUE(back.losses.empty());
@@ -100,17 +100,16 @@ TEST_P(Importer, LosesNothingOnItsWayThroughARecording) {
 
 TEST_P(Importer, ConvertsToEachFormatOfAccesses) {
   const ForeignTrace trace = trace_of(1500);
-  for (const OutputFormat format :
-       {OutputFormat::kCsv, OutputFormat::kMemtrace, OutputFormat::kDin}) {
+  for (const std::string_view format : {"csv", "memtrace", "din"}) {
     const ReadBack back = read_back(converted(trace, format));
     ASSERT_EQ(back.accesses.size(), trace.accesses.size()) << back.error;
     EXPECT_TRUE(back.losses.empty());
     for (size_t i = 0; i < back.accesses.size(); ++i) {
       FullAccess expected = trace.accesses[i];
       expected.pid = 0;
-      if (trace.format != InputFormat::kMemtrace) expected.missed = back.accesses[i].missed;
-      if (format != OutputFormat::kCsv) expected.size = 1, expected.instruction = 0;
-      if (format == OutputFormat::kDin) expected = {expected.address, expected.write};
+      if (trace.format != "memtrace") expected.missed = back.accesses[i].missed;
+      if (format != "csv") expected.size = 1, expected.instruction = 0;
+      if (format == "din") expected = {expected.address, expected.write};
       ASSERT_EQ(back.accesses[i], expected);
     }
   }

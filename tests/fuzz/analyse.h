@@ -5,17 +5,15 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/selection/selection.h"
-#include "pipeline/input_format.h"
+#include "selection/selection.h"
 
 namespace footfall::test {
 
 // Takes `bytes` all the way to the reports, whose parts must add up.
-void analyse(std::string_view bytes, std::optional<InputFormat> format,
-             const Selection& selection = {});
+void analyse(std::string_view bytes, std::string_view format, const Selection& selection = {});
 
 // The first byte chooses a sound trace of this format, or none, into which the others are put.
-void fuzz_importer(std::string_view bytes, InputFormat format);
+void fuzz_importer(std::string_view bytes, std::string_view format);
 
 // Raw Intel PT, whose report must add up.
 void decode_trace(std::string_view bytes, const std::string& binary);

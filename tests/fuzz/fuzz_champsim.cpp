@@ -1,8 +1,7 @@
 #include "fuzz/analyse.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  using enum footfall::InputFormat;
-  for (const auto format : {kChampSim, kCloudSuite})
+  for (const auto format : {"champsim", "champsim-cloudsuite"})
     footfall::test::fuzz_importer({data, size}, format);
   return 0;
 }

@@ -85,7 +85,7 @@ void fuzz(ByteReader in) {
     file += packer.pack(
         chunk.type, std::vector<std::string_view>(chunk.sections.begin(), chunk.sections.end()));
   }
-  analyse(file, InputFormat::kRecording, selection);
+  analyse(file, "ffr", selection);
 }
 
 }  // namespace

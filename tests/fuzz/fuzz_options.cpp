@@ -1,12 +1,12 @@
 // The small parsers: option values, function names, the environment, stored metadata and the
 // profiler's configuration.
-#include "analysis/memory/config.h"
-#include "analysis/selection/function_matcher.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/memsys/config.h"
+#include "memory/core/config.h"
+#include "memory/options.h"
 #include "metadata/run_metadata.h"
-#include "pipeline/options.h"
+#include "selection/function_matcher.h"
 
 namespace {
 
@@ -31,7 +31,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   filter_environment(environment.data(), EnvironmentPolicy::kSafe);
   attempt([&] { MemoryConfig{64, parse_caches(text), {}}.check(); });
   attempt([&] { parse_tlb(text); });
-  attempt([&] { memory_config({}, parse_metadata(text).machine.value_or(Machine{})); });
+  attempt([&] { memory_config({}, parse_metadata(text).machine.value_or(Machine{}), {}); });
   attempt([&] {
     Input input = Input::from_memory("fuzz", text);
     memsys::read_config(input, [](const std::string&) {});

@@ -1,6 +1,6 @@
 #include "fuzz/analyse.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  footfall::test::fuzz_importer({data, size}, footfall::InputFormat::kPinatrace);
+  footfall::test::fuzz_importer({data, size}, "pinatrace");
   return 0;
 }

@@ -1,6 +1,6 @@
 #include "fuzz/analyse.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  footfall::test::analyse({data, size}, footfall::InputFormat::kXctrace);
+  footfall::test::analyse({data, size}, "xctrace");
   return 0;
 }

@@ -4,8 +4,8 @@
 #include <fstream>
 
 #include "base/error.h"
+#include "memory/options.h"
 #include "metadata/run_metadata.h"
-#include "pipeline/options.h"
 
 namespace footfall {
 namespace {
@@ -74,7 +74,7 @@ TEST(Machine, GivesItsDataCachesAsTheDefault) {
   std::filesystem::remove_all(folder);
 
   std::string shapes;
-  for (const CacheShape& cache : memory_config({}, machine).caches) {
+  for (const CacheShape& cache : memory_config({}, machine, {}).caches) {
     shapes += cache.name + "=" + std::to_string(cache.size_bytes >> 10) + ":" +
               std::to_string(cache.ways) + (cache.shared ? "!" : " ");
   }
@@ -82,10 +82,10 @@ TEST(Machine, GivesItsDataCachesAsTheDefault) {
 }
 
 TEST(Machine, ThatDescribesNoCachesGetsTypicalOnesAndAWarning) {
-  AnalysisOptions options;
+  InputOptions options;
   std::string warning;
   options.warn = [&](const std::string& text) { warning = text; };
-  EXPECT_EQ(memory_config(options, Machine{}).caches.size(), 3U);
+  EXPECT_EQ(memory_config({}, Machine{}, options).caches.size(), 3U);
   EXPECT_NE(warning.find("assuming"), std::string::npos);
 }
 

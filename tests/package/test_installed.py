@@ -92,6 +92,12 @@ def test_python_and_the_compatibility_tools(prefix, tmp_path):
     assert "exit" in output_of(prefix / "bin/footfall", "branches", "ptout", cwd=tmp_path)
 
 
+def test_a_driver_is_read_with_the_installed_python_package(prefix, tmp_path):
+    (tmp_path / "x_profilers.py").write_text("command = ['perf', '-a']\n")
+    (tmp_path / "link").symlink_to(prefix / "bin/footfall")
+    assert json.loads(output_of("./link", "meta", "flags", cwd=tmp_path))["command_flags"] == {"x_flags": ["-a"]}
+
+
 def test_the_man_page_and_completions_have_every_option(prefix):
     page = subprocess.run(["groff", "-ww", "-man", "-Tascii", "-P-cbou", prefix / "share/man/man1/footfall.1"],
                           capture_output=True, text=True, check=True)

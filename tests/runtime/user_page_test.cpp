@@ -111,10 +111,10 @@ TEST_F(UserPage, BringsTheTimesUpToDate) {
 }
 
 TEST(Scaling, IsOfTheDifferences) {
-  const auto between = [](Tally first, Tally last) {
+  const auto between = [](CounterReading first, CounterReading last) {
     Snapshot span{0, 0, 0, 0, {first}};
     span.close({0, 0, 0, 0, {last}}, 1);
-    const footfall_count count = settle(span.tallies[0], true);
+    const footfall_count count = settle(span.readings[0], true);
     return std::pair(count.value, count.status);
   };
   using Settled = std::pair<uint64_t, footfall_status>;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/memory/reuse_meter.h"
+#include "memory/locality/reuse_meter.h"
 
 namespace footfall::test {
 

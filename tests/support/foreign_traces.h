@@ -11,7 +11,7 @@ namespace footfall::test {
 
 struct ForeignTrace {
   std::string name;
-  InputFormat format;
+  std::string_view format;
   std::string bytes{};
   std::vector<FullAccess> accesses{};
   uint64_t instructions = 0;

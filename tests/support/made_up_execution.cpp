@@ -78,7 +78,7 @@ struct Player {
     for (const BlockAccess& access : block.accesses) {
       const Site& site = catalog.site(access.site);
       accesses.push_back({thread, access.address.in(&words[start]), site.size,
-                          is_write(access.site), true, catalog.line(site.place.line).line});
+                          is_write(access.site), true, catalog.source_line(site.place.line).line});
     }
     instructions += block.retired;
   }
@@ -113,7 +113,7 @@ class TranscriptSink final : public ExecutionSink {
       for (const BlockAccess& access : block.accesses) {
         const Site& site = catalog_.site(access.site);
         line += numbers({access.address.in(&records[at]), access.site & 1, site.size,
-                         site.instruction_address, catalog_.line(site.place.line).line});
+                         site.instruction_address, catalog_.source_line(site.place.line).line});
       }
       CallStack& stack = stacks_[thread_];
       if (block.stack_pointer) stack.follow(StackEffect(block), &records[at]);
@@ -164,7 +164,7 @@ struct LogSink final : AccessSink {
       const Site& site = catalog.site(batch.sites[i]);
       log.accesses[image].push_back({batch.thread_at(i), batch.addresses[i], site.size,
                                      is_write(batch.sites[i]), batch.counted,
-                                     catalog.line(site.place.line).line});
+                                     catalog.source_line(site.place.line).line});
     }
   }
   void end_thread(ThreadId /*thread*/) override {}

@@ -9,10 +9,10 @@ namespace footfall::test {
 
 namespace {
 
-std::vector<uint64_t> lines_of(const PlainAccess& access, uint32_t line_bytes) {
+std::vector<uint64_t> lines_of(const PlainAccess& access, uint32_t cache_line_bytes) {
   std::vector<uint64_t> lines;
   for (uint64_t i = 0; i < access.size && access.address + i >= access.address; ++i) {
-    const uint64_t line = (access.address + i) / line_bytes;
+    const uint64_t line = (access.address + i) / cache_line_bytes;
     if (lines.empty() || lines.back() != line) lines.push_back(line);
   }
   return lines;
@@ -26,8 +26,8 @@ using Set = std::vector<Held>;  // oldest first
 
 class PlainHierarchy {
  public:
-  PlainHierarchy(std::vector<CacheShape> shapes, uint64_t line_bytes)
-      : counts(shapes.size()), shapes_(std::move(shapes)), line_bytes_(line_bytes) {}
+  PlainHierarchy(std::vector<CacheShape> shapes, uint64_t cache_line_bytes)
+      : counts(shapes.size()), shapes_(std::move(shapes)), cache_line_bytes_(cache_line_bytes) {}
 
   void look_up(size_t level, uint64_t line, const PlainAccess& access, bool dirties) {
     if (level == shapes_.size()) return;
@@ -63,11 +63,11 @@ class PlainHierarchy {
   Set& set_of(size_t level, uint64_t line, const PlainAccess& access) {
     const CacheShape& shape = shapes_[level];
     return sets_[{level, shape.shared ? 0 : access.thread,
-                  line % (shape.size_bytes / line_bytes_ / shape.ways)}];
+                  line % (shape.size_bytes / cache_line_bytes_ / shape.ways)}];
   }
 
   std::vector<CacheShape> shapes_;
-  uint64_t line_bytes_;
+  uint64_t cache_line_bytes_;
   PlainCacheCounts uncounted_;
   std::map<std::tuple<size_t, ThreadId, uint64_t>, Set> sets_;
 };
@@ -80,15 +80,15 @@ uint64_t PlainMemory::misses_at(uint64_t lines) const {
 
 PlainMemory plain_memory(const std::vector<PlainAccess>& accesses, const MemoryConfig& config) {
   const TlbShape& shape = config.tlb;
-  PlainHierarchy caches(config.caches, config.line_bytes);
+  PlainHierarchy caches(config.caches, config.cache_line_bytes);
   PlainHierarchy tlb({{"TLB", shape.entries * shape.page_bytes, shape.ways}}, shape.page_bytes);
   TreeReuse reuse;
   std::set<uint64_t> footprint;
   PlainMemory result;
   for (const PlainAccess& access : accesses) {
-    for (const uint64_t line : lines_of(access, config.line_bytes)) {
+    for (const uint64_t line : lines_of(access, config.cache_line_bytes)) {
       caches.look_up(0, line, access, access.write);
-      tlb.look_up(0, line / (shape.page_bytes / config.line_bytes), access, false);
+      tlb.look_up(0, line / (shape.page_bytes / config.cache_line_bytes), access, false);
       const uint32_t distance = reuse.touch(line);
       if (!access.counted) continue;
       result.distances.push_back(distance);
@@ -102,7 +102,7 @@ PlainMemory plain_memory(const std::vector<PlainAccess>& accesses, const MemoryC
 }
 
 std::vector<uint32_t> plain_windows(const std::vector<PlainAccess>& accesses, ThreadId thread,
-                                    uint64_t window, uint32_t line_bytes) {
+                                    uint64_t window, uint32_t cache_line_bytes) {
   std::vector<uint32_t> sizes;
   std::set<uint64_t> lines;
   uint64_t seen = 0;
@@ -112,7 +112,7 @@ std::vector<uint32_t> plain_windows(const std::vector<PlainAccess>& accesses, Th
       lines.clear();
       sizes.emplace_back();
     }
-    for (const uint64_t line : lines_of(access, line_bytes)) lines.insert(line);
+    for (const uint64_t line : lines_of(access, cache_line_bytes)) lines.insert(line);
     sizes.back() = lines.size();
   }
   return sizes;

@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "analysis/memory/config.h"
+#include "memory/core/config.h"
 #include "model/image.h"
 
 namespace footfall::test {
@@ -42,6 +42,6 @@ PlainMemory plain_memory(const std::vector<PlainAccess>& accesses, const MemoryC
 
 // The distinct lines in each window of one thread's counted accesses.
 std::vector<uint32_t> plain_windows(const std::vector<PlainAccess>& accesses, ThreadId thread,
-                                    uint64_t window, uint32_t line_bytes);
+                                    uint64_t window, uint32_t cache_line_bytes);
 
 }  // namespace footfall::test

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/output.h"
-#include "pipeline/sources.h"
+#include "formats/registry/sources.h"
 
 namespace footfall::test {
 
@@ -43,10 +43,10 @@ struct FullLog final : AccessConsumer {
 };
 
 template <class What>
-ReadBack read_back_from(What what, std::optional<InputFormat> format) {
+ReadBack read_back_from(What what, std::string_view format) {
   ReadBack result;
-  AnalysisOptions options;
-  options.input_format = format;
+  InputOptions options;
+  options.format = format;
   options.warn = [&](const std::string& text) { result.warnings.push_back(text); };
   Sources sources(std::move(what), options);
   FullLog log(sources.catalog(), result);
@@ -75,7 +75,7 @@ std::vector<std::string> ReadBack::loss_kinds() const {
   return kinds;
 }
 
-ReadBack read_back(std::string_view bytes, std::optional<InputFormat> format) {
+ReadBack read_back(std::string_view bytes, std::string_view format) {
   const size_t step = bytes.size() < 4000 ? 61 : 50'001;
   const auto read = [&](char* buffer, size_t /*capacity*/) {
     const size_t count = bytes.copy(buffer, step);
@@ -86,7 +86,7 @@ ReadBack read_back(std::string_view bytes, std::optional<InputFormat> format) {
 }
 
 ReadBack read_back_files(const std::vector<std::string>& paths) {
-  return read_back_from(paths, std::nullopt);
+  return read_back_from(paths, "");
 }
 
 TemporaryFolder::TemporaryFolder()

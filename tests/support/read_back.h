@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "formats/common/input_options.h"
 #include "model/losses.h"
-#include "pipeline/options.h"
 
 namespace footfall::test {
 
@@ -36,7 +36,7 @@ struct ReadBack {
 };
 
 // The input is named "t", and arrives a few bytes at a time if it is short.
-ReadBack read_back(std::string_view bytes, std::optional<InputFormat> format = std::nullopt);
+ReadBack read_back(std::string_view bytes, std::string_view format = "");
 ReadBack read_back_files(const std::vector<std::string>& paths);
 
 // A folder that is removed with all in it.

@@ -7,6 +7,13 @@ export interface Cost {
   tlb_misses: number;
 }
 
+// A count that rows have beside those of Cost.
+export interface Metric {
+  name: string;
+  is_per_level: boolean;
+  is_time: boolean;
+}
+
 export interface Place {
   function: string;
   module: string;
@@ -103,6 +110,7 @@ export interface HeatMap {
 }
 
 export interface Memory {
+  metrics?: Metric[];
   notes?: string[];
   instructions?: number;
   reads: number;

@@ -73,7 +73,7 @@ export const instructions = memorySection("instructions", "Instructions", (memor
       { title: "Place", value: placeName, show: (row) => linked(report, row) },
       { title: "Object", value: (row) => row.object },
       { title: "Pattern", value: patternOf },
-      lineUse, ...costColumns(memory).slice(0, -1),
+      lineUse, ...costColumns(memory).filter(({ title }) => title !== "TLB misses"),
     ], memory.hot_instructions)];
   }
   if (!memory.instruction_addresses) return null;

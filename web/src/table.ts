@@ -1,4 +1,4 @@
-import type { Cost, Memory } from "./data";
+import type { Cost, Memory, Metric } from "./data";
 import { button, html } from "./dom";
 import { exact } from "./words";
 
@@ -18,7 +18,16 @@ export function costColumns(memory: Memory): Column<Cost>[] {
     ...memory.caches.map(({ name, misses }) =>
       ({ title: `${name} misses`, value: (row: Cost) => row.misses[name] ?? 0, total: misses })),
     { title: "TLB misses", value: (row) => row.tlb_misses, total: memory.tlb.misses },
+    ...(memory.metrics ?? []).flatMap((metric) => metricColumns(metric, memory)),
   ];
+}
+
+function metricColumns({ name, is_per_level: isPerLevel, is_time: isTime }: Metric, memory: Memory): Column<Cost>[] {
+  const title = name.replace(/_ns$/, "").replace(/_/g, " ") + (isTime ? ", ns" : "");
+  const cell = (row: Cost): unknown => (row as unknown as Record<string, unknown>)[name];
+  if (!isPerLevel) return [{ title, value: (row) => (cell(row) as number | undefined) ?? 0 }];
+  return memory.caches.map(({ name: cache }) =>
+    ({ title: `${cache} ${title}`, value: (row) => (cell(row) as Record<string, number> | undefined)?.[cache] ?? 0 }));
 }
 
 export function numberCell(value: number, total = 0): HTMLElement {

@@ -179,7 +179,7 @@ sys.path.append(sys.argv[1])
 from test_ctf import pair
 for trace in pair(enter="syscall_entry_${MARKUP}"):
     trace.write(pathlib.Path("session", trace.settings["domain"]))`);
-  run("/usr/bin/python3", "-B", "make.py", path.join(root, "tests/timelines"));
+  run("/usr/bin/python3", "-B", "make.py", path.join(root, "tests/timeline"));
   footfall("report", "session", "-o", "timeline.html");
   const page = await open(context, "timeline.html");
   assert.deepEqual(await sectionsOf(page),

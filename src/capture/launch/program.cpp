@@ -184,7 +184,7 @@ void Program::start(Launch launch) {
   }
 }
 
-std::vector<Program::Interruption> Program::take_signals() {
+std::vector<Program::Interruption> Program::take_signals(const std::function<void()>& suspend) {
   std::vector<Interruption> interruptions;
   for (signalfd_siginfo info{}; ::read(signals_.get(), &info, sizeof info) == sizeof info;) {
     const int signal = static_cast<int>(info.ssi_signo);
@@ -193,6 +193,15 @@ std::vector<Program::Interruption> Program::take_signals() {
     const bool from_terminal = info.ssi_code == SI_KERNEL && signal != SIGHUP;
     if (pid_ > 0 && !status_ && (!from_terminal || ::getpgid(pid_) != ::getpgrp()))
       ::kill(pid_, signal);
+    if (signal == SIGTSTP) {
+      suspend();
+      continue;
+    }
+    // `timeout` and job managers signal footfall and then its whole group, which counts as once.
+    const auto now = std::chrono::steady_clock::now();
+    has_second_signal_ |=
+        interrupted_at_ && now - *interrupted_at_ > std::chrono::milliseconds(100);
+    if (!interrupted_at_) interrupted_at_ = now;
     interruptions.push_back({signal, from_terminal});
   }
   int status = 0;
@@ -207,6 +216,12 @@ std::vector<Program::Interruption> Program::take_signals() {
   return interruptions;
 }
 
+bool Program::is_out_of_time() const {
+  constexpr auto kTimeToObey = std::chrono::seconds(3);
+  return interrupted_at_ &&
+         (has_second_signal_ || std::chrono::steady_clock::now() - *interrupted_at_ > kTimeToObey);
+}
+
 void Program::adopt_orphans() {
   adopts_ = ::prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
   earlier_children_ = own_children();
@@ -219,7 +234,7 @@ size_t Program::orphans() const {
 }
 
 int Program::wait() {
-  for (take_signals(); !status_; take_signals()) {
+  for (take_signals([] {}); !status_; take_signals([] {})) {
     pollfd readable{signals_.get(), POLLIN, 0};
     ::poll(&readable, 1, -1);
   }

@@ -78,13 +78,20 @@ class Program {
   pid_t pid() const { return pid_; }
   int signal_fd() const { return signals_.get(); }
 
-  // Notes the program's end, and hands on signals that it has not had from the terminal too.
-  // Returns those that ask footfall to end or pause.
   struct Interruption {
     int signal;
     bool from_terminal;
   };
-  std::vector<Interruption> take_signals();
+
+  // Notes the program's end, and hands on the signals that it has not had from the terminal too.
+  // It calls `suspend` for SIGTSTP, and returns the others, which ask footfall to end.
+  std::vector<Interruption> take_signals(const std::function<void()>& suspend = [] {
+    std::raise(SIGSTOP);
+  });
+
+  bool is_interrupted() const { return interrupted_at_.has_value(); }
+  // Whether the program has had its time to obey a signal, or the user has sent a second one.
+  bool is_out_of_time() const;
 
   // The exit code, or 128 plus the signal that killed it; nothing while it runs.
   std::optional<int> status() const { return status_; }
@@ -108,6 +115,8 @@ class Program {
   std::optional<int> status_;
   bool killed_ = false;
   bool adopts_ = false;
+  std::optional<std::chrono::steady_clock::time_point> interrupted_at_;
+  bool has_second_signal_ = false;
   std::vector<pid_t> earlier_children_;  // such as a shell's process substitutions
   Moment started_{};
   Moment ended_{};

@@ -30,7 +30,7 @@ void add_row(RegionRow& sum, const RegionRow& row) {
   sum.unended += row.unended;
   sum.stray_ends += row.stray_ends;
   sum.elapsed_ns += row.elapsed_ns;
-  for (size_t i = 0; i < runtime::kMaxEvents; ++i) sum.tallies[i] += row.tallies[i];
+  for (size_t i = 0; i < runtime::kMaxEvents; ++i) sum.readings[i] += row.readings[i];
 }
 
 Count count_in(const RegionRow& sum, const RegionTable& table, const std::string& event, size_t i) {
@@ -41,7 +41,7 @@ Count count_in(const RegionRow& sum, const RegionTable& table, const std::string
   }
   if (has(sum.failed))
     return {event, 0, CountStatus::kUnavailable, std::string(table.problems[i].view())};
-  Count count = as_count(event, runtime::settle(sum.tallies[i], !has(sum.on_some_cores)));
+  Count count = as_count(event, runtime::settle(sum.readings[i], !has(sum.on_some_cores)));
   count.is_user_only = has(sum.user_only) && count.is_available();
   if (count.note.empty())
     count.note = count.is_user_only    ? runtime::kUserOnly
@@ -79,9 +79,10 @@ std::vector<RegionReport> RegionFile::read(Losses& losses) const {
   }
   std::vector<RegionReport> regions;
   for (const auto& [name, sum] : sums) {
-    if (sum.stray_ends > 0) losses.add(kUnmatchedMarker, describe_stray_end(name), sum.stray_ends);
+    if (sum.stray_ends > 0)
+      losses.add("unmatched-marker", describe_stray_end(name), sum.stray_ends);
     if (sum.unended > 0) {
-      losses.add(kUnendedRegion,
+      losses.add("unended-region",
                  "a call of the region " + excerpt(name) +
                      " is left out, since it or an earlier one had not ended when its thread or "
                      "the run did",
@@ -94,7 +95,7 @@ std::vector<RegionReport> RegionFile::read(Losses& losses) const {
       region.counts.events.push_back(count_in(sum, *table_, events_[i], i));
   }
   if (const uint64_t dropped = table_->dropped_markers; dropped > 0) {
-    losses.add(kUnmatchedMarker,
+    losses.add("unmatched-marker",
                table_->rows_taken >= rows_
                    ? "a marker was dropped, since there is room for only " + with_commas(rows_) +
                          " pairs of a thread and a region"

@@ -96,13 +96,13 @@ Count RunCounters::read(const Event& event, const Program& program) {
             "from the kernel's accounts, which leave out children that nobody waited for"};
   }
 
-  runtime::Tally sum{0, UINT64_MAX, 0};
+  runtime::CounterReading sum{0, UINT64_MAX, 0};
   for (const Descriptor& part : event.parts) {
-    runtime::Tally tally{};
-    if (::read(part.get(), &tally, sizeof tally) != sizeof tally)
+    runtime::CounterReading reading{};
+    if (::read(part.get(), &reading, sizeof reading) != sizeof reading)
       return unavailable(runtime::kUnread);
-    sum = {sum.count + tally.count, std::min(sum.enabled_ns, tally.enabled_ns),
-           sum.running_ns + tally.running_ns};
+    sum = {sum.count + reading.count, std::min(sum.enabled_ns, reading.enabled_ns),
+           sum.running_ns + reading.running_ns};
   }
   if (sum.enabled_ns == 0) {
     return unavailable(

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "capture/perf/probes.h"
 #include "capture/perf/ring.h"
-#include "capture/perf/running_process.h"
+#include "formats/perf/running_process.h"
 #include "runtime/linux/open_event.h"
 
 namespace footfall {

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "capture/perf/sample_decoder.h"
+#include "formats/perf/sample_decoder.h"
 
 namespace footfall {
 

@@ -14,7 +14,7 @@
 
 #include "base/text.h"
 #include "capture/perf/ring.h"
-#include "capture/perf/running_process.h"
+#include "formats/perf/running_process.h"
 #include "runtime/linux/user_page.h"
 #include "symbols/binary_finder.h"
 
@@ -40,8 +40,8 @@ void take_trace(const Recorder::Take& take, uint32_t cpu, uint64_t& offset,
 }
 
 // What the kernel's records say of gaps in one CPU's trace.
-struct GapSigns {
-  explicit GapSigns(std::string_view records) {
+struct GapRecords {
+  explicit GapRecords(std::string_view records) {
     while (!records.empty()) {
       perf::Fields fields(records, false);
       const perf::RecordHeader header(fields);
@@ -240,14 +240,16 @@ std::string Recorder::describe() const {
       Pmu::control_value(config_, options_, filter_));
 }
 
-void Recorder::wait(int other, int milliseconds) const {
+void Recorder::wait(const std::vector<int>& others, int milliseconds) const {
   constexpr int kBriefWaitMilliseconds = 2;
-  std::vector<pollfd> all = {{other, POLLIN, 0}};
+  std::vector<pollfd> all;
+  all.reserve(others.size() + cpus_.size());
+  for (const int fd : others) all.push_back({fd, POLLIN, 0});
   for (const auto& cpu : cpus_) all.push_back({cpu->file.get(), POLLIN, 0});
   ::poll(all.data(), all.size(), milliseconds);
   // An event whose first thread has ended always wakes.
   if (std::ranges::any_of(all, [](const pollfd& one) { return (one.revents & POLLHUP) != 0; }))
-    ::poll(all.data(), 1, kBriefWaitMilliseconds);
+    ::poll(all.data(), others.size(), kBriefWaitMilliseconds);
 }
 
 void Recorder::drain(const Take& take) {
@@ -256,7 +258,7 @@ void Recorder::drain(const Take& take) {
     cpu->sideband.drain(records);
     if (!records.empty()) take(records);
     if (options_.ring_bytes) continue;
-    const GapSigns signs(records);
+    const GapRecords signs(records);
     cpu->gaps.insert(signs.offsets.begin(), signs.offsets.end());
     drain_trace(*cpu, take);
     // The kernel disables an event whose buffer is full. It does so a little after the signs of

@@ -26,8 +26,8 @@ class Recorder {
   // The event's settings, and the register's value that follows from them.
   std::string describe() const;
 
-  // Returns when a buffer is filling, `other` is readable, or the time has passed.
-  void wait(int other, int milliseconds) const;
+  // Returns when a buffer is filling, one of `others` is readable, or the time has passed.
+  void wait(const std::vector<int>& others, int milliseconds) const;
   // What has come, but for the traces in rings.
   void drain(const Take& take);
   // How often a buffer has been full.

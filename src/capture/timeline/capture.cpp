@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "capture/timeline/lane_strand.h"
-#include "capture/timeline/sample_strand.h"
+#include "capture/timeline/lane_stream.h"
+#include "capture/timeline/sample_stream.h"
 #include "capture/timeline/switch_records.h"
 #include "capture/timeline/tracefs.h"
 
@@ -20,16 +20,16 @@ struct Decoding {
   Decoding(TimelineSink& sink, SampleCatalog& catalog, BinaryPlaces places, bool has_kernel,
            Losses& all_losses)
       : losses(all_losses),
-        weaver(sink),
-        lanes(weaver, catalog.names(), std::move(places), has_kernel, losses),
-        samples(weaver, catalog) {}
+        merger(sink),
+        lanes(merger, catalog.names(), std::move(places), has_kernel, losses),
+        samples(merger, catalog) {}
 
   Losses& losses;
-  Weaver weaver;
+  StreamMerger merger;
   LaneDecoder lanes;
-  SampleStrand samples;
-  std::vector<std::unique_ptr<RingStrand>> rings;
-  std::vector<Strand*> strands{&samples};
+  SampleStream samples;
+  std::vector<std::unique_ptr<RingStream>> rings;
+  std::vector<EventStream*> streams{&samples};
   int64_t complete_until = 0;  // by the round before
 };
 
@@ -120,9 +120,9 @@ void TimelineCapture::connect(TimelineSink& sink, SampleCatalog& catalog, Binary
   state_->decoding = std::make_unique<Decoding>(sink, catalog, std::move(places),
                                                 state_->kernel != nullptr, losses);
   Decoding& decoding = *state_->decoding;
-  if (state_->kernel) decoding.rings = state_->kernel->make_strands(decoding.weaver, losses);
-  for (const std::unique_ptr<RingStrand>& ring : decoding.rings)
-    decoding.strands.push_back(ring.get());
+  if (state_->kernel) decoding.rings = state_->kernel->make_streams(decoding.merger, losses);
+  for (const std::unique_ptr<RingStream>& ring : decoding.rings)
+    decoding.streams.push_back(ring.get());
 }
 
 SampleSink& TimelineCapture::samples() { return state_->decoding->samples; }
@@ -131,20 +131,20 @@ void TimelineCapture::decode(TimelineRound& round) {
   Decoding& decoding = *state_->decoding;
   for (size_t i = 0; i < round.rings.size(); ++i)
     decoding.rings[i]->append(std::exchange(round.rings[i], {}));
-  decoding.lanes.append(round.lanes, round.drained_at, decoding.strands);
+  decoding.lanes.append(round.lanes, round.drained_at, decoding.streams);
   round.slots = 0;
-  decoding.weaver.weave(decoding.strands,
+  decoding.merger.merge(decoding.streams,
                         std::exchange(decoding.complete_until, round.complete_until));
 }
 
 uint64_t TimelineCapture::finish() {
   Decoding& decoding = *state_->decoding;
-  decoding.weaver.weave(decoding.strands, state_->stopped_at);
-  if (!state_->follows_all) decoding.weaver.stop_threads(state_->stopped_at);
-  decoding.weaver.note_losses(decoding.losses);
+  decoding.merger.merge(decoding.streams, state_->stopped_at);
+  if (!state_->follows_all) decoding.merger.stop_threads(state_->stopped_at);
+  decoding.merger.note_losses(decoding.losses);
   decoding.lanes.note_waits();
   state_->lanes.note_losses(decoding.losses);
-  return decoding.weaver.events();
+  return decoding.merger.events();
 }
 
 std::vector<Ability> probe_timeline() {

@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "base/text.h"
-#include "capture/perf/running_process.h"
 #include "capture/timeline/switch_records.h"
 #include "capture/timeline/thread_filter.h"
 #include "capture/timeline/tracefs.h"
+#include "formats/perf/running_process.h"
 #include "formats/tracedat/page.h"
 
 namespace footfall {
@@ -42,17 +42,17 @@ void visit_every_cpu() {
   ::sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
-class FtraceStrand final : public RingStrand {
+class FtraceStream final : public RingStream {
  public:
   struct Shared {
     perf::Tracepoints& tracepoints;
     size_t page_bytes;
     ThreadFilter& filter;
-    Weaver& weaver;
+    StreamMerger& merger;
     Losses& losses;
   };
 
-  FtraceStrand(Shared shared, uint32_t cpu) : RingStrand(shared.weaver, cpu), shared_(shared) {}
+  FtraceStream(Shared shared, uint32_t cpu) : RingStream(shared.merger, cpu), shared_(shared) {}
 
  private:
   std::optional<Record> advance(std::string_view& bytes) override {
@@ -67,7 +67,7 @@ class FtraceStrand final : public RingStrand {
 
   void note_loss(uint64_t count) {
     has_lost_ = true;
-    shared_.weaver.add_discarded(count);
+    shared_.merger.add_discarded(count);
     shared_.losses.add("lost-events",
                        fmt::format("the kernel overwrote {} before footfall could read them",
                                    count > 0 ? "events" : "an unknown number of events"),
@@ -91,9 +91,9 @@ class FtraceStrand final : public RingStrand {
 
 // Some kernels leave out every event of certain threads, and so the switch from one of those to the
 // program. The program's own perf records still tell of that.
-class Witness final : public TimelineSink {
+class MissingSwitchFiller final : public TimelineSink {
  public:
-  Witness(ThreadFilter& filter, bool has_hosts_ids)
+  MissingSwitchFiller(ThreadFilter& filter, bool has_hosts_ids)
       : filter_(filter), has_hosts_ids_(has_hosts_ids) {}
 
   uint32_t host(const std::string& /*name*/) override { return 0; }
@@ -185,20 +185,21 @@ class Ftrace final : public KernelTracer {
     instance_.try_write("tracing_on", "0");
   }
 
-  std::vector<std::unique_ptr<RingStrand>> make_strands(Weaver& weaver, Losses& losses) override {
+  std::vector<std::unique_ptr<RingStream>> make_streams(StreamMerger& merger,
+                                                        Losses& losses) override {
     ThreadFilter& filter =
-        filter_.emplace(weaver, follows_all_, [this](uint32_t tid) { return enquire(tid); });
-    std::vector<std::unique_ptr<RingStrand>> strands;
-    strands.reserve(rings_.size());
+        filter_.emplace(merger, follows_all_, [this](uint32_t tid) { return enquire(tid); });
+    std::vector<std::unique_ptr<RingStream>> streams;
+    streams.reserve(rings_.size());
     for (const auto& [cpu, file] : rings_) {
-      strands.push_back(std::make_unique<FtraceStrand>(
-          FtraceStrand::Shared{tracepoints_, page_bytes_, filter, weaver, losses}, cpu));
+      streams.push_back(std::make_unique<FtraceStream>(
+          FtraceStream::Shared{tracepoints_, page_bytes_, filter, merger, losses}, cpu));
     }
-    if (!switches_) return strands;
-    Witness& witness = witness_.emplace(filter, has_hosts_ids_);
-    std::ranges::move(switches_->strands_into(witness, witness.ignored),
-                      std::back_inserter(strands));
-    return strands;
+    if (!switches_) return streams;
+    MissingSwitchFiller& witness = witness_.emplace(filter, has_hosts_ids_);
+    std::ranges::move(switches_->streams_into(witness, witness.ignored),
+                      std::back_inserter(streams));
+    return streams;
   }
 
  private:
@@ -258,8 +259,8 @@ class Ftrace final : public KernelTracer {
     }
   }
 
-  ThreadFilter::Stranger enquire(uint32_t tid) const {
-    ThreadFilter::Stranger stranger;
+  ThreadFilter::OtherThread enquire(uint32_t tid) const {
+    ThreadFilter::OtherThread stranger;
     if (has_hosts_ids_) {
       std::getline(std::ifstream(fmt::format("/proc/{}/comm", tid)), stranger.name);
       stranger.pid = status_number(static_cast<pid_t>(tid), "Tgid");
@@ -282,7 +283,7 @@ class Ftrace final : public KernelTracer {
   perf::Tracepoints tracepoints_;
   std::optional<ThreadFilter> filter_;
   std::unique_ptr<SwitchRecords> switches_;
-  std::optional<Witness> witness_;
+  std::optional<MissingSwitchFiller> witness_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "capture/timeline/weaver.h"
+#include "capture/timeline/stream_merger.h"
 
 namespace footfall {
 
@@ -24,8 +24,9 @@ class KernelTracer {
   virtual size_t ring_count() const = 0;
   virtual void stop(bool have_all_ended) = 0;
 
-  // These are for the thread that decodes. There is a strand for each ring.
-  virtual std::vector<std::unique_ptr<RingStrand>> make_strands(Weaver& weaver, Losses& losses) = 0;
+  // These are for the thread that decodes. There is a stream for each ring.
+  virtual std::vector<std::unique_ptr<RingStream>> make_streams(StreamMerger& merger,
+                                                                Losses& losses) = 0;
 };
 
 // Switches, wake-ups, system calls and interrupts, from a private instance of tracefs. Throws an

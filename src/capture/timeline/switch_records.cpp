@@ -30,12 +30,12 @@ struct LossRecord {
   uint64_t cpu = 0;
 };
 
-class SwitchStrand final : public RingStrand {
+class SwitchStream final : public RingStream {
  public:
-  SwitchStrand(TimelineSink& events, uint32_t cpu, const perf::Event& event,
+  SwitchStream(TimelineSink& events, uint32_t cpu, const perf::Event& event,
                perf::Scheduling& scheduling, std::map<uint32_t, std::string>& starting,
                Losses& losses)
-      : RingStrand(events, cpu),
+      : RingStream(events, cpu),
         event_(event),
         scheduling_(scheduling),
         starting_(starting),
@@ -142,16 +142,16 @@ void SwitchRecords::stop(bool /*have_all_ended*/) {
   for (const Descriptor& file : files_) ::ioctl(file.get(), PERF_EVENT_IOC_DISABLE, 0);
 }
 
-std::vector<std::unique_ptr<RingStrand>> SwitchRecords::strands_into(TimelineSink& sink,
+std::vector<std::unique_ptr<RingStream>> SwitchRecords::streams_into(TimelineSink& sink,
                                                                      Losses& losses) {
   perf::Scheduling& scheduling = scheduling_.emplace(
       header_, [&sink] { return &sink; }, losses);
-  std::vector<std::unique_ptr<RingStrand>> strands;
-  strands.reserve(cpus_.size());
+  std::vector<std::unique_ptr<RingStream>> streams;
+  streams.reserve(cpus_.size());
   for (const int cpu : cpus_)
-    strands.push_back(std::make_unique<SwitchStrand>(sink, cpu, header_.events()[0], scheduling,
+    streams.push_back(std::make_unique<SwitchStream>(sink, cpu, header_.events()[0], scheduling,
                                                      starting_, losses));
-  return strands;
+  return streams;
 }
 
 bool SwitchRecords::map_rings(size_t bytes) {

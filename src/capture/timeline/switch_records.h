@@ -16,10 +16,11 @@ class SwitchRecords final : public KernelTracer {
   void drain(std::span<std::string> rings) override;
   size_t ring_count() const override { return rings_.size(); }
   void stop(bool have_all_ended) override;
-  std::vector<std::unique_ptr<RingStrand>> make_strands(Weaver& weaver, Losses& losses) override {
-    return strands_into(weaver, losses);
+  std::vector<std::unique_ptr<RingStream>> make_streams(StreamMerger& merger,
+                                                        Losses& losses) override {
+    return streams_into(merger, losses);
   }
-  std::vector<std::unique_ptr<RingStrand>> strands_into(TimelineSink& sink, Losses& losses);
+  std::vector<std::unique_ptr<RingStream>> streams_into(TimelineSink& sink, Losses& losses);
 
  private:
   bool map_rings(size_t bytes);

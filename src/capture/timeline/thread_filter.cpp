@@ -18,7 +18,7 @@ const std::string& ThreadFilter::name_of_stranger(uint32_t tid, int64_t time) {
 
 // A program's time starts at its exec. A thread that runs one takes the id of its process.
 void ThreadFilter::switch_in_at_exec(const TimelineEvent& exec) {
-  const std::optional<Weaver::Running> before = weaver_.thread_on(exec.cpu);
+  const std::optional<StreamMerger::Running> before = merger_.thread_on(exec.cpu);
   if (std::exchange(has_begun_, true) && (!before || before->tid == exec.tid)) return;
   TimelineEvent event{TimelineEvent::Kind::kSwitch, false, 0, exec.cpu, exec.time_ns};
   event.subject = before ? before->tid : kUntraced;
@@ -26,13 +26,14 @@ void ThreadFilter::switch_in_at_exec(const TimelineEvent& exec) {
   event.next = exec.tid.value_or(0);
   event.detail = before ? std::string_view() : first_name_;
   pids_.erase(event.subject);
-  weaver_.add(event);
+  merger_.add(event);
 }
 
 uint32_t ThreadFilter::confirm_switch_in(uint32_t cpu, int64_t time, uint32_t tid) {
-  if (const std::optional<Weaver::Running> running = weaver_.thread_on(cpu)) return running->tid;
+  if (const std::optional<StreamMerger::Running> running = merger_.thread_on(cpu))
+    return running->tid;
   if (is_followed(tid))
-    weaver_.add({.kind = TimelineEvent::Kind::kSwitch,
+    merger_.add({.kind = TimelineEvent::Kind::kSwitch,
                  .cpu = cpu,
                  .time_ns = time,
                  .subject = kUntraced,
@@ -81,7 +82,7 @@ void ThreadFilter::add(TimelineEvent& event) {
   } else if (!is_followed(tid)) {
     return;
   }
-  weaver_.add(event);
+  merger_.add(event);
 }
 
 }  // namespace footfall

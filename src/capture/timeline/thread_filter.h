@@ -4,21 +4,21 @@
 
 #include <functional>
 
-#include "capture/timeline/weaver.h"
+#include "capture/timeline/stream_merger.h"
 
 namespace footfall {
 
 class ThreadFilter {
  public:
-  struct Stranger {
+  struct OtherThread {
     std::optional<uint32_t> pid;
     std::string name;
   };
   // What can be found out about a thread that no event has introduced.
-  using Enquiry = std::function<Stranger(uint32_t tid)>;
+  using Enquiry = std::function<OtherThread(uint32_t tid)>;
 
-  ThreadFilter(Weaver& weaver, bool follows_all, Enquiry enquire)
-      : weaver_(weaver),
+  ThreadFilter(StreamMerger& merger, bool follows_all, Enquiry enquire)
+      : merger_(merger),
         follows_all_(follows_all),
         has_begun_(follows_all),
         enquire_(std::move(enquire)) {}
@@ -33,7 +33,7 @@ class ThreadFilter {
   void switch_in_at_exec(const TimelineEvent& exec);
   const std::string& name_of_stranger(uint32_t tid, int64_t time);
 
-  Weaver& weaver_;
+  StreamMerger& merger_;
   bool follows_all_;
   bool has_begun_;
   Enquiry enquire_;

@@ -24,7 +24,6 @@ using Ending = ImageReader::Ending;
 using namespace std::chrono_literals;
 
 constexpr int kTickMilliseconds = 100;
-constexpr auto kTimeToObeySignal = 3s;
 constexpr auto kSleepInterval = 500ms;
 constexpr auto kLeftoverIdleTime = 3s;
 
@@ -75,7 +74,7 @@ class Session {
     // Every recorder holds the socket for hellos, even in the middle of an exec.
     if (program_.status() && !hellos_ && images_.empty()) return true;
     const Clock::time_point now = Clock::now();
-    if (interrupted_at_ && (insisted_ || now - *interrupted_at_ > kTimeToObeySignal)) return true;
+    if (program_.is_out_of_time()) return true;
 
     // Descendants that outlive the program are followed while they work. A daemon that only
     // waits would keep footfall for ever.
@@ -125,16 +124,13 @@ class Session {
   }
 
   void take_signals() {
-    for (const Program::Interruption& interruption : program_.take_signals()) {
-      if (interruption.signal == SIGTSTP) {  // under Valgrind it stops nothing by itself
-        signal_images(SIGSTOP);
-        std::raise(SIGSTOP);
-        signal_images(SIGCONT);
-        continue;
-      }
-      // `timeout` and job managers send a signal to footfall and then to its whole group.
-      insisted_ |= interrupted_at_ && Clock::now() - *interrupted_at_ > 100ms;
-      if (!interrupted_at_) interrupted_at_ = Clock::now();
+    // Under Valgrind, SIGTSTP stops nothing by itself.
+    const auto suspend = [this] {
+      signal_images(SIGSTOP);
+      std::raise(SIGSTOP);
+      signal_images(SIGCONT);
+    };
+    for (const Program::Interruption& interruption : program_.take_signals(suspend)) {
       if (program_.status() && !interruption.from_terminal) signal_images(interruption.signal);
     }
   }
@@ -237,7 +233,7 @@ class Session {
                                    image.info().pid, sigabbrev_np(signal)));
   }
 
-  void fail(std::string_view kind, const std::string& detail) {
+  void fail(LossKind kind, const std::string& detail) {
     context_.losses.add(kind, detail);
     failed_ = true;
   }
@@ -260,11 +256,12 @@ class Session {
                                       name_of(*image), image->info().pid));
     }
     images_.clear();
-    if (interrupted_at_) context_.losses.add("interrupted", "the run was cut short by a signal");
+    if (program_.is_interrupted())
+      context_.losses.add("interrupted", "the run was cut short by a signal");
   }
 
   void note_failed_starts() {
-    if (interrupted_at_ || ending_all_) return;
+    if (program_.is_interrupted() || ending_all_) return;
     if (next_image_ == 1 && !program_.was_killed()) {
       throw Error("the recorder could not start the program");
     }
@@ -288,8 +285,6 @@ class Session {
   bool failed_ = false;
   bool ending_all_ = false;
   bool stopped_at_limit_ = false;
-  std::optional<Clock::time_point> interrupted_at_;
-  bool insisted_ = false;
   bool said_waiting_ = false;
   uint64_t last_activity_ = 0;
   Clock::time_point last_active_at_ = Clock::now();

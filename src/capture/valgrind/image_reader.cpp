@@ -221,13 +221,13 @@ void ImageReader::add_block(ByteReader body) {
   if (head.has_stack_pointer != 0) block_.stack_pointer = {head.stack_offset, head.stack_word};
 
   block_.accesses.clear();
-  block_.last_line = {};
+  block_.last_source_line = {};
   while (!accesses.empty()) {
     const auto access = accesses.fixed<FfAccess>();
     if (access.size == 0 || access.size > kMaxAccessBytes) throw BadData("an access has no size");
     const uint64_t address = block_.instruction_address(access.instruction);
     const Place place{code_file->function_at(address - bias), code_file->line_at(address - bias)};
-    block_.last_line = place.line;
+    block_.last_source_line = place.line;
     block_.accesses.push_back(
         {{access.offset, access.word},
          context_.catalog.intern({address, place, access.size}, access.write != 0),
@@ -253,7 +253,7 @@ void ImageReader::answer_read(ByteReader body) {
 void ImageReader::note_undecodable(ByteReader body) {
   const auto found = body.fixed<FfUndecodable>();
   const auto& [code_file, bias] = module(found.module);
-  const SourceLine line = context_.catalog.line(code_file->line_at(found.address - bias));
+  const SourceLine line = context_.catalog.source_line(code_file->line_at(found.address - bias));
   const Function function = context_.catalog.function(code_file->function_at(found.address - bias));
   const std::string place = fmt::format(
       "{} ({})",

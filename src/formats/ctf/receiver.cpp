@@ -48,7 +48,7 @@ void Receiver::take(Record record, ByteReader& in) {
   } else {
     Loss loss;
     unpack(in, loss.kind, loss.count, loss.detail);
-    losses_.add(loss.kind, loss.detail, loss.count);
+    losses_.add(loss);
   }
 }
 

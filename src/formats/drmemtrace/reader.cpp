@@ -211,7 +211,7 @@ class FileReader {
   // Entries have no sync word, so after several unknown ones nothing more can be trusted.
   bool pass_unknown(std::string_view bytes) {
     const bool gives_up = ++unknown_in_a_row_ == kMaxUnknownInARow;
-    losses_.add(gives_up ? "cut-file" : "damaged-record",
+    losses_.add(gives_up ? LossKind("cut-file") : LossKind("damaged-record"),
                 fmt::format("{}: expected a drmemtrace entry at offset {}, found {}{}",
                             input_.name(), input_.offset(), excerpt(bytes.substr(0, 4)),
                             gives_up ? "; the rest of the file is left out" : ""));
@@ -267,8 +267,8 @@ void read(std::span<Input> files, const Import& import) {
   for (Input& file : files) readers.emplace_back(file, processes, import.losses);
 
   // Equal times go in the order of the files.
-  using Turn = std::pair<uint64_t, size_t>;
-  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
+  using SwitchIn = std::pair<uint64_t, size_t>;
+  std::priority_queue<SwitchIn, std::vector<SwitchIn>, std::greater<>> turns;
   for (size_t i = 0; i < readers.size(); ++i) turns.emplace(0, i);
   while (!turns.empty() && !import.has_enough()) {
     const size_t i = turns.top().second;

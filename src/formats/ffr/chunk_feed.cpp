@@ -59,10 +59,10 @@ void ChunkFeed::load(bool is_ahead, bool is_skipping) {
   chunk.losses_before_ = std::exchange(losses_at_end_, {});
   chunk.sections_ = {};
   chunk.is_decoded_ = false;
-  if (crew_ == nullptr) return;
+  if (pool_ == nullptr) return;
   chunk.chunk_.payload = chunk.payload_ = found->payload;
   if (!is_ahead || is_skipping) return;
-  chunk.errand_.emplace(*crew_, [&chunk, this] { chunk.work_ahead(decodes_records_); }).offer();
+  chunk.task_.emplace(*pool_, [&chunk, this] { chunk.work_ahead(decodes_records_); }).offer();
 }
 
 OpenChunk* ChunkFeed::next(bool is_skipping) {
@@ -70,11 +70,11 @@ OpenChunk* ChunkFeed::next(bool is_skipping) {
     spare_.push_back(std::move(chunks_.front()));
     chunks_.pop_front();
   }
-  const size_t wanted = crew_ != nullptr && crew_->has_spare_thread() ? 1 + kChunksAhead : 1;
+  const size_t wanted = pool_ != nullptr && pool_->has_spare_thread() ? 1 + kChunksAhead : 1;
   while (!has_ended_ && chunks_.size() < wanted) load(!chunks_.empty(), is_skipping);
   losses_.add_all((chunks_.empty() ? losses_at_end_ : chunks_.front()->losses_before_).list());
   if (chunks_.empty()) return nullptr;
-  chunks_.front()->errand_.reset();
+  chunks_.front()->task_.reset();
   return chunks_.front().get();
 }
 

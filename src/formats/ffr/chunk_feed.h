@@ -5,7 +5,7 @@
 #include <array>
 #include <deque>
 
-#include "base/crew.h"
+#include "base/thread_pool.h"
 #include "formats/ffr/chunks.h"
 #include "formats/ffr/records.h"
 
@@ -38,15 +38,15 @@ class OpenChunk {
   std::array<std::optional<std::string_view>, kSections> sections_;
   RecordDecoder records_;
   bool is_decoded_ = false;
-  std::optional<Crew::Errand> errand_;  // last, so that it ends first
+  std::optional<ThreadPool::Task> task_;  // last, so that it ends first
 };
 
 class ChunkFeed {
  public:
   // Records take far more memory decoded than only decompressed, so `decodes_records` pays only
   // where threads would otherwise be idle.
-  ChunkFeed(ChunkScanner& scanner, Losses& losses, Crew* crew, bool decodes_records)
-      : scanner_(scanner), losses_(losses), crew_(crew), decodes_records_(decodes_records) {}
+  ChunkFeed(ChunkScanner& scanner, Losses& losses, ThreadPool* pool, bool decodes_records)
+      : scanner_(scanner), losses_(losses), pool_(pool), decodes_records_(decodes_records) {}
 
   // Null at the end; valid until the next call. While the reader `is_skipping` records, no work is
   // done ahead, since it would have to wait for that.
@@ -57,7 +57,7 @@ class ChunkFeed {
 
   ChunkScanner& scanner_;
   Losses& losses_;
-  Crew* crew_;
+  ThreadPool* pool_;
   bool decodes_records_;
   bool has_ended_ = false;
   Losses losses_at_end_;

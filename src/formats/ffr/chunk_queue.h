@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/conveyor.h"
+#include "base/background_queue.h"
 #include "formats/ffr/chunks.h"
 #include "formats/ffr/records.h"
 #include "formats/ffr/writer.h"
@@ -41,7 +41,7 @@ class ChunkQueue {
   std::string failure_;  // set before failed_, and then never again
   std::atomic<bool> failed_ = false;
   std::atomic<uint64_t> bytes_written_ = 0;
-  Conveyor<Pending> pending_;  // last, so that its thread stops first
+  BackgroundQueue<Pending> pending_;  // last, so that its thread stops first
 };
 
 }  // namespace footfall::ffr

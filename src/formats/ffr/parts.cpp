@@ -11,9 +11,9 @@ namespace footfall::ffr {
 namespace {
 
 // From one chunk's header to the next. Whatever is amiss throws BadData.
-class Hopper {
+class ChunkWalker {
  public:
-  explicit Hopper(const Input& input) : input_(input) {
+  explicit ChunkWalker(const Input& input) : input_(input) {
     if (input.read_at(0, end_) != file_header()) throw BadData("it has another header");
   }
 
@@ -67,7 +67,7 @@ struct Families {
 
 Families find_families(const Input& input) {
   Families families;
-  Hopper chunk(input);
+  ChunkWalker chunk(input);
   if (chunk.next() != ChunkType::kStart) throw BadData("it has no start");
   chunk.check();
   families.start = chunk.offset();
@@ -100,7 +100,7 @@ Families find_families(const Input& input) {
 
 Opening read_opening(const Input& input) {
   try {
-    Hopper chunk(input);
+    ChunkWalker chunk(input);
     if (chunk.next() != ChunkType::kStart) return {};
     chunk.check();
     Opening opening{std::string(chunk.first_section())};

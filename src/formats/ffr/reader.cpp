@@ -27,7 +27,7 @@ class Reader {
         losses_(losses),
         part_(options.part),
         scanner_(input, part_ != nullptr ? part_->offsets : std::span<const uint64_t>()),
-        feed_(scanner_, losses, options.crew, options.decodes_ahead),
+        feed_(scanner_, losses, options.pool, options.decodes_ahead),
         ended_(part_ != nullptr && !part_->has_end) {}
 
   std::string read() {
@@ -101,7 +101,7 @@ class Reader {
     for (size_t count = list.varint(kMaxLosses); count > 0; --count) {
       const std::string_view kind = list.text();
       const uint64_t times = list.varint();
-      losses_.add(kind, list.text(), times);
+      losses_.add({std::string(kind), times, std::string(list.text())});
     }
     ended_ = true;
   }

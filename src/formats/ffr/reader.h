@@ -14,7 +14,7 @@
 #include "model/timeline.h"
 
 namespace footfall {
-class Crew;
+class ThreadPool;
 }
 
 namespace footfall::ffr {
@@ -43,7 +43,7 @@ struct Consumers {
 
 struct ReadOptions {
   const Part* part = nullptr;  // otherwise the whole file
-  Crew* crew = nullptr;        // whose idle threads may work ahead
+  ThreadPool* pool = nullptr;  // whose idle threads may work ahead
   bool decodes_ahead = false;  // on records too, and not only on their compression
 };
 

@@ -44,13 +44,13 @@ FunctionId SectionReader::function() {
   });
 }
 
-void SectionWriter::line(LineId id) {
+void SectionWriter::line(SourceLineId id) {
   if (!is_new(lines_, id)) return;
-  name(catalog_->line(id).file);
-  varint(catalog_->line(id).line);
+  name(catalog_->source_line(id).file);
+  varint(catalog_->source_line(id).line);
 }
 
-LineId SectionReader::line() {
+SourceLineId SectionReader::line() {
   return numbered(*this, lines_, [&] {
     return catalog_.intern(SourceLine{name(), varint<uint32_t>()});
   });
@@ -104,7 +104,7 @@ void SectionReader::block(Block& block) {
   block.places.clear();
   block.function_offset.reset();
   block.is_32_bit = false;
-  block.last_line = {};
+  block.last_source_line = {};
   block.accesses.resize(varint(kMaxBlockAccesses));
   for (BlockAccess& access : block.accesses) {
     access.address = value();
@@ -112,7 +112,7 @@ void SectionReader::block(Block& block) {
     const auto shape = varint<uint32_t>(kMaxAccessBytes * 2 + 1);
     if (shape < 2) throw BadData("an access has no size");
     const Place place{function(), line()};
-    block.last_line = place.line;
+    block.last_source_line = place.line;
     access.site = catalog_.intern({block.instruction_address(access.instruction), place, shape / 2},
                                   shape % 2 == 1);
   }
@@ -149,9 +149,9 @@ void SectionWriter::stack(std::span<const Frame> frames, size_t most) {
     varint(zigzag(frame.stack_pointer - outer.stack_pointer));
     varint(zigzag(frame.return_address - outer.return_address));
     function(frame.caller);
-    varint((frame.is_signal ? kIsSignal : 0U) | (frame.line != LineId{} ? kHasLine : 0U));
+    varint((frame.is_signal ? kIsSignal : 0U) | (frame.line != SourceLineId{} ? kHasLine : 0U));
     if (frame.is_signal) varint(frame.stack_floor);
-    if (frame.line != LineId{}) line(frame.line);
+    if (frame.line != SourceLineId{}) line(frame.line);
     outer = frame;
   }
 }
@@ -166,7 +166,7 @@ void SectionReader::stack(std::vector<Frame>& frames) {
     const uint64_t flags = varint(kIsSignal | kHasLine);
     frame.is_signal = (flags & kIsSignal) != 0;
     frame.stack_floor = frame.is_signal ? varint() : 0;
-    frame.line = (flags & kHasLine) != 0 ? line() : LineId{};
+    frame.line = (flags & kHasLine) != 0 ? line() : SourceLineId{};
     outer = frame;
   }
 }

@@ -33,7 +33,7 @@ class SectionWriter : public ByteWriter {
   }
   void name(const std::string& text);
   void function(FunctionId id);
-  void line(LineId id);
+  void line(SourceLineId id);
 
   // How much memory a reader needs for the section.
   size_t weight() const { return size() + name_bytes_; }
@@ -42,7 +42,7 @@ class SectionWriter : public ByteWriter {
   const Catalog* catalog_;
   std::unordered_map<std::string, uint32_t> texts_;
   std::unordered_map<FunctionId, uint32_t> functions_;
-  std::unordered_map<LineId, uint32_t> lines_;
+  std::unordered_map<SourceLineId, uint32_t> lines_;
   size_t name_bytes_ = 0;
   uint64_t last_block_end_ = 0;
 };
@@ -82,7 +82,7 @@ class SectionReader : public ByteReader {
   std::optional<Event> event(std::vector<Frame>& frames);
   std::string name();
   FunctionId function();
-  LineId line();
+  SourceLineId line();
 
  private:
   RecordedValue value();
@@ -90,7 +90,7 @@ class SectionReader : public ByteReader {
   Catalog& catalog_;
   std::vector<std::string_view> texts_;
   std::vector<FunctionId> functions_;
-  std::vector<LineId> lines_;
+  std::vector<SourceLineId> lines_;
   size_t name_bytes_ = 0;
   uint64_t last_block_end_ = 0;
 };

@@ -21,7 +21,7 @@ void visit_fields(Event& event, Visit visit) {
 template <class Visit>
 void visit_fields(SeriesInfo& info, Visit visit) {
   visit(info.profiler, info.pid, info.start_time, info.command, info.window_accesses,
-        info.line_bytes, info.threads);
+        info.cache_line_bytes, info.threads);
 }
 
 template <class Visit>

@@ -73,7 +73,7 @@ bool is_typical(const Field& field, Content content) {
   };
   if (Event event; content == Content::kMemtrace) return fits(event) && event.address != 0;
   if (SeriesInfo info; field.number == kMetadataField)
-    return fits(info) && std::has_single_bit(info.line_bytes);
+    return fits(info) && std::has_single_bit(info.cache_line_bytes);
   Window window;
   return fits(window) && window.accesses != 0 && window.accesses == window.reads + window.writes;
 }

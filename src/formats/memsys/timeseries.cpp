@@ -26,8 +26,9 @@ void read_timeseries(Input& input, WindowSink& sink, Losses& losses) {
     SeriesInfo found;
     const Decoded decoded = decode(body, found);
     if (decoded.is_sound && !info) info = found;
-    if (decoded.is_sound && (found.pid != info->pid || found.line_bytes != info->line_bytes ||
-                             found.window_accesses != info->window_accesses)) {
+    if (decoded.is_sound &&
+        (found.pid != info->pid || found.cache_line_bytes != info->cache_line_bytes ||
+         found.window_accesses != info->window_accesses)) {
       losses.add_once("merged-processes", input.name() +
                                               " holds the windows of several runs, which are "
                                               "listed under the first one's metadata");

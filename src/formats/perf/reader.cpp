@@ -160,7 +160,7 @@ class FileReader {
   void read_records(Input& input, uint64_t end) {
     zstd_.reset();
     unpacked_.clear();
-    const auto stop = [&](std::string_view kind, uint64_t offset, std::string_view why) {
+    const auto stop = [&](LossKind kind, uint64_t offset, std::string_view why) {
       losses_.add(kind, fmt::format("{}: at offset {}, {}", input.name(), offset, why));
     };
     while (input.offset() < end && (end != kToTheEnd || !input.peek(1).empty())) {

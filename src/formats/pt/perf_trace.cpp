@@ -184,7 +184,7 @@ Trace* PerfTrace::finish(const perf::Header& header) {
     if (latest_time_ != 0) trace_.clock.reference_ticks = trace_.clock.ticks_at(latest_time_);
   }
   std::ranges::stable_sort(trace_.changes, {}, &Change::time);
-  for (auto& [cpu, turns] : trace_.turns) std::ranges::stable_sort(turns, {}, &Turn::time);
+  for (auto& [cpu, turns] : trace_.turns) std::ranges::stable_sort(turns, {}, &SwitchIn::time);
   return &trace_;
 }
 

@@ -75,7 +75,7 @@ struct Change {
 };
 
 // From this time on, a CPU ran that thread.
-struct Turn {
+struct SwitchIn {
   uint64_t time = 0;
   uint32_t pid = 0;
   uint32_t tid = 0;
@@ -93,11 +93,11 @@ struct Trace {
   Clock clock;
   FlowChoice choice;  // what is still to be left out
 
-  std::vector<Change> changes;                  // in the order of time
-  std::vector<CodeMapping> shared_code;         // of every process, as the kernel's is
-  std::map<uint32_t, std::vector<Turn>> turns;  // by CPU, in the order of time
-  std::map<uint32_t, uint32_t> pids;            // by tid
-  bool is_from_perf = false;                    // so it can tell binaries apart
+  std::vector<Change> changes;                      // in the order of time
+  std::vector<CodeMapping> shared_code;             // of every process, as the kernel's is
+  std::map<uint32_t, std::vector<SwitchIn>> turns;  // by CPU, in the order of time
+  std::map<uint32_t, uint32_t> pids;                // by tid
+  bool is_from_perf = false;                        // so it can tell binaries apart
   bool is_of_running_kernel = false;
   bool gives_ticks = false;  // in place of the clock's times
 };

@@ -48,9 +48,6 @@ class Dialect {
   virtual void conclude(const std::string& /*name*/, const Import& /*import*/) const {}
 };
 
-// Dialects decide by the sample what their lines leave open, such as a radix.
-using MakeDialect = std::unique_ptr<Dialect> (*)(const Sample& sample);
-
 // How well some lines fit a format.
 struct Fit {
   size_t taken = 0;

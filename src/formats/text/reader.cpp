@@ -210,7 +210,7 @@ class Reader {
 
   // What an access still counts without.
   void parse_details(Row& row) {
-    const auto note = [&](std::string_view kind, const std::string& fault) {
+    const auto note = [&](LossKind kind, const std::string& fault) {
       import_.losses.add(kind, lines_.place() + ": " + fault);
     };
     if (layout_.has(kTime)) {

@@ -257,7 +257,7 @@ class TableReader final : public XmlReader {
         const Image& image = images_[number_among(children, kBinary)];
         out_.frames.push_back({element.number,
                                {catalog_.intern(Function{symbol_in(element.label), image.path, ""}),
-                                static_cast<LineId>(number_among(children, kSource))},
+                                static_cast<SourceLineId>(number_among(children, kSource))},
                                image.architecture});
         return {tag, out_.frames.size() - 1};
       }

@@ -7,7 +7,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "base/conveyor.h"
+#include "base/background_queue.h"
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -35,7 +36,7 @@ struct TagBatch {
 
 class Tokeniser {
  public:
-  Tokeniser(Input& input, Conveyor<TagBatch>::Consume consume)
+  Tokeniser(Input& input, BackgroundQueue<TagBatch>::Consume consume)
       : input_(input), batches_(8, std::move(consume)) {
     xmlSAXHandler handler{};
     handler.initialized = XML_SAX2_MAGIC;
@@ -153,7 +154,7 @@ class Tokeniser {
 
   Input& input_;
   std::unique_ptr<xmlParserCtxt, void (*)(xmlParserCtxt*)> parser_{nullptr, xmlFreeParserCtxt};
-  Conveyor<TagBatch> batches_;  // after the parser, which owns the names
+  BackgroundQueue<TagBatch> batches_;  // after the parser, which owns the names
   TagBatch* batch_ = &batches_.current();
   size_t text_start_ = 0;
   uint64_t skipped_lines_ = 0;
@@ -184,9 +185,8 @@ std::optional<std::string> XmlReader::read(Input& input) {
 }
 
 std::string root_of(std::string_view head) {
-  std::string text(head.substr(0, 4096));
-  std::erase(text, '\0');
-  size_t at = text.find_first_not_of(" \t\r\n\xef\xbb\xbf\xfe\xff");
+  const std::string text = to_utf8(head.substr(0, 4096));
+  size_t at = text.find_first_not_of(" \t\r\n");
   if (at == text.npos || text[at] != '<') return "";
   for (; at != text.npos; at = text.find('<', at + 1)) {
     if (text.compare(at, 10, "<!DOCTYPE ") == 0) at += 9;

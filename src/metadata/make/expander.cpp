@@ -44,7 +44,7 @@ std::vector<std::string_view> split_arguments(std::string_view text, char open, 
 
 }  // namespace
 
-Expander::Expander(Workplace& place, bool hides_credentials, std::set<std::string> carriers,
+Expander::Expander(MakeContext& place, bool hides_credentials, std::set<std::string> carriers,
                    Eval eval)
     : place_(place),
       hides_credentials_(hides_credentials),
@@ -88,7 +88,7 @@ std::string Expander::expand(std::string_view text) {
 
 std::string Expander::expand_in(const Frame& frame, std::string_view text) {
   place_.budget.spend(text.size());
-  const Temporarily<const Frame*> entered(frame_, &frame);
+  const ScopedValue<const Frame*> entered(frame_, &frame);
   return expand(std::string(text));  // a copy, since $(eval) may assign to its variable
 }
 

@@ -33,7 +33,7 @@ class Expander {
 
   // `eval` reads the argument of $(eval). If credentials are hidden, so are the values of
   // `carriers`, which are variables that hold one under an ordinary name.
-  Expander(Workplace& place, bool hides_credentials, std::set<std::string> carriers, Eval eval);
+  Expander(MakeContext& place, bool hides_credentials, std::set<std::string> carriers, Eval eval);
 
   // Both throw Undecidable only if the budget is all spent.
   Outcome evaluate(std::string_view text);
@@ -48,7 +48,7 @@ class Expander {
   const std::set<std::string>& assumed_unset() const { return assumed_unset_; }
 
   // A conditional may look at a credential, since it shows nothing of it.
-  [[nodiscard]] Temporarily<bool> reveal_credentials() { return {hides_credentials_, false}; }
+  [[nodiscard]] ScopedValue<bool> reveal_credentials() { return {hides_credentials_, false}; }
 
  private:
   using Arguments = std::vector<std::string_view>;
@@ -73,7 +73,7 @@ class Expander {
   std::string let(const Arguments& arguments);
   std::string call(const Arguments& arguments);
 
-  Workplace& place_;
+  MakeContext& place_;
   bool hides_credentials_;
   std::set<std::string> carriers_;
   Eval eval_;

@@ -41,7 +41,7 @@ std::string map_words(std::string_view text, Budget& budget, Change change) {
 }
 
 template <std::string_view (*kPart)(std::string_view)>
-std::string part_of_each(const Words& arguments, Workplace& place) {
+std::string part_of_each(const Words& arguments, MakeContext& place) {
   return map_words(arguments[0], place.budget, kPart);
 }
 
@@ -64,7 +64,7 @@ size_t search(std::string_view text, std::string_view part) {
   return found == nullptr ? kNone : static_cast<const char*>(found) - text.data();
 }
 
-std::string subst(const Words& arguments, Workplace& place) {
+std::string subst(const Words& arguments, MakeContext& place) {
   const std::string& from = arguments[0];
   const std::string& to = arguments[1];
   std::string_view text = arguments[2];
@@ -78,7 +78,7 @@ std::string subst(const Words& arguments, Workplace& place) {
 }
 
 template <bool kKeepMatches>
-std::string filter(const Words& arguments, Workplace& place) {
+std::string filter(const Words& arguments, MakeContext& place) {
   std::unordered_set<std::string> literals;
   std::vector<Pattern> patterns;
   uint64_t cost = 0;
@@ -101,7 +101,7 @@ std::string filter(const Words& arguments, Workplace& place) {
   });
 }
 
-std::string sort(const Words& arguments, Workplace& place) {
+std::string sort(const Words& arguments, MakeContext& place) {
   std::set<std::string_view> sorted;
   for (std::string_view text = arguments[0]; !text.empty(); place.budget.spend(Budget::kStep)) {
     sorted.insert(take_word(text));
@@ -120,7 +120,7 @@ std::string word_range(int64_t first, int64_t last, std::string_view text, Budge
   });
 }
 
-std::string join(const Words& arguments, Workplace& place) {
+std::string join(const Words& arguments, MakeContext& place) {
   WordList result(place.budget);
   for (std::string_view a = arguments[0], b = arguments[1]; !a.empty() || !b.empty();) {
     result.add(std::string(take_word(a)).append(take_word(b)));
@@ -128,7 +128,7 @@ std::string join(const Words& arguments, Workplace& place) {
   return result.take();
 }
 
-std::string wildcard(const Words& arguments, Workplace& place) {
+std::string wildcard(const Words& arguments, MakeContext& place) {
   WordList result(place.budget);
   for (const std::string_view pattern : split_names(arguments[0])) {
     for (const std::string& name : glob(pattern, place)) result.add(name);
@@ -136,7 +136,7 @@ std::string wildcard(const Words& arguments, Workplace& place) {
   return result.take();
 }
 
-std::string abspath(const Words& arguments, Workplace& place) {
+std::string abspath(const Words& arguments, MakeContext& place) {
   const std::string start = place.files.real_path(place.folder);
   place.budget.spend(kSystemCall);
   return map_words(arguments[0], place.budget, [&](std::string_view name) {
@@ -153,7 +153,7 @@ std::string abspath(const Words& arguments, Workplace& place) {
   });
 }
 
-std::string realpath(const Words& arguments, Workplace& place) {
+std::string realpath(const Words& arguments, MakeContext& place) {
   return map_words(arguments[0], place.budget, [&](std::string_view name) {
     place.budget.spend(kSystemCall);
     return place.files.real_path(join_path(place.folder, name));
@@ -163,27 +163,27 @@ std::string realpath(const Words& arguments, Workplace& place) {
 constexpr auto kFunctions = std::to_array<Function>({
     {"subst", 3, subst},
     {"patsubst", 3,
-     [](const Words& a, Workplace& place) { return substitute(a[0], a[1], a[2], place.budget); }},
+     [](const Words& a, MakeContext& place) { return substitute(a[0], a[1], a[2], place.budget); }},
     {"strip", 1, part_of_each<whole>},
     {"findstring", 2,
-     [](const Words& a, Workplace&) { return search(a[1], a[0]) != kNone ? a[0] : ""; }},
+     [](const Words& a, MakeContext&) { return search(a[1], a[0]) != kNone ? a[0] : ""; }},
     {"filter", 2, filter<true>},
     {"filter-out", 2, filter<false>},
     {"sort", 1, sort},
     {"word", 2,
-     [](const Words& a, Workplace& place) {
+     [](const Words& a, MakeContext& place) {
        return word_range(to_number(a[0]), to_number(a[0]), a[1], place.budget);
      }},
     {"wordlist", 3,
-     [](const Words& a, Workplace& place) {
+     [](const Words& a, MakeContext& place) {
        return word_range(to_number(a[0]), to_number(a[1]), a[2], place.budget);
      }},
     {"words", 1,
-     [](const Words& a, Workplace&) { return std::to_string(split_words(a[0]).size()); }},
+     [](const Words& a, MakeContext&) { return std::to_string(split_words(a[0]).size()); }},
     {"firstword", 1,
-     [](const Words& a, Workplace& place) { return word_range(1, 1, a[0], place.budget); }},
+     [](const Words& a, MakeContext& place) { return word_range(1, 1, a[0], place.budget); }},
     {"lastword", 1,
-     [](const Words& a, Workplace&) {
+     [](const Words& a, MakeContext&) {
        const std::string_view text = trim(a[0]);
        return std::string(text.substr(text.find_last_of(kBlanks) + 1));
      }},
@@ -192,11 +192,11 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"suffix", 1, part_of_each<suffix_part>},
     {"basename", 1, part_of_each<without_suffix>},
     {"addsuffix", 2,
-     [](const Words& a, Workplace& place) {
+     [](const Words& a, MakeContext& place) {
        return map_words(a[1], place.budget, [&](auto word) { return std::string(word) + a[0]; });
      }},
     {"addprefix", 2,
-     [](const Words& a, Workplace& place) {
+     [](const Words& a, MakeContext& place) {
        return map_words(a[1], place.budget, [&](auto word) { return a[0] + std::string(word); });
      }},
     {"join", 2, join},
@@ -246,7 +246,7 @@ std::string substitute(std::string_view from, std::string_view to, std::string_v
 }
 
 // Folder by folder and not with glob(3), which could not be stopped on /*/*/*/*/*/*.
-Words glob(std::string_view pattern, Workplace& place) {
+Words glob(std::string_view pattern, MakeContext& place) {
   if (pattern.starts_with('~')) throw Undecidable{"the home folder"};
   Words paths = {""};
   std::string_view separator;

@@ -11,7 +11,7 @@
 namespace footfall::make {
 
 // Where make would be running, and what the reading of one Makefile may cost.
-struct Workplace {
+struct MakeContext {
   const Files& files;
   std::string folder;
   Budget budget;
@@ -20,7 +20,7 @@ struct Workplace {
 struct Function {
   std::string_view name;
   size_t arity;  // further commas belong to the last argument
-  std::string (*apply)(const Words& arguments, Workplace& place);
+  std::string (*apply)(const Words& arguments, MakeContext& place);
 };
 
 const Function* find_function(std::string_view name);
@@ -44,7 +44,7 @@ std::string substitute(std::string_view from, std::string_view to, std::string_v
                        Budget& budget);
 
 // The files that match a shell pattern, sorted.
-Words glob(std::string_view pattern, Workplace& place);
+Words glob(std::string_view pattern, MakeContext& place);
 
 // Throws Undecidable unless `text` is a whole number.
 int64_t to_number(std::string_view text);

@@ -97,7 +97,7 @@ class Parser {
 
   void read(Source source) {
     const auto level = place_.budget.descend();
-    const Temporarily<Source*> entered(source_, &source);
+    const ScopedValue<Source*> entered(source_, &source);
     while (const std::optional<std::string_view> raw = source.lines.next()) {
       if (!source.real_path.empty()) source.line = source.lines.number();
       if (source.outer == nullptr) reached_line_ = source.line;
@@ -280,7 +280,7 @@ class Parser {
   }
 
   Makefile makefile_;
-  Workplace place_;
+  MakeContext place_;
   Expander expander_;
   Variables variables_;
   Source* source_ = nullptr;

@@ -21,7 +21,7 @@ namespace {
 std::atomic<uint64_t> unloadings;
 
 // Those that a lane has been told of, with the latest first.
-struct ToldModules {
+struct AnnouncedModules {
   struct Range {
     uint64_t start;
     uint64_t bytes;
@@ -32,7 +32,7 @@ struct ToldModules {
   std::array<Range, 24> ranges;
 };
 
-[[gnu::tls_model("initial-exec")]] thread_local std::array<ToldModules, LaneWriter::kLevels>
+[[gnu::tls_model("initial-exec")]] thread_local std::array<AnnouncedModules, LaneWriter::kLevels>
     told_modules;
 
 void find_build_id(const char* image, LaneModule& module) {
@@ -71,12 +71,13 @@ void find_path(const char* loaded_as, LaneModule& module) {
   if (struct stat status{}; ::stat(module.path.data(), &status) == 0) module.inode = status.st_ino;
 }
 
-[[gnu::noinline]] void tell_of_module(LaneWriter& lane, ToldModules& told, void* function) {
+[[gnu::noinline]] void tell_of_module(LaneWriter& lane, AnnouncedModules& told, void* function) {
   const auto address = reinterpret_cast<uintptr_t>(function);
   if (told.epoch != lane.epoch() || told.unloadings != unloadings)
     told = {lane.epoch(), unloadings, {}};
-  auto* known = std::ranges::find_if(
-      told.ranges, [&](ToldModules::Range range) { return address - range.start < range.bytes; });
+  auto* known = std::ranges::find_if(told.ranges, [&](AnnouncedModules::Range range) {
+    return address - range.start < range.bytes;
+  });
   if (known == told.ranges.end()) {
     const int programs = errno;
     LaneModule module{address, 1, 0, 0, 0, {}, {}};
@@ -112,7 +113,7 @@ extern "C" {
 void __cyg_profile_func_enter(void* function, void* /*caller*/) {
   LaneWriter::use([function](LaneWriter& lane) {
     const auto address = reinterpret_cast<uintptr_t>(function);
-    ToldModules& told = told_modules[lane.level()];
+    AnnouncedModules& told = told_modules[lane.level()];
     if (address - told.ranges[0].start >= told.ranges[0].bytes || told.epoch != lane.epoch() ||
         told.unloadings != unloadings.load(std::memory_order_relaxed)) [[unlikely]] {
       tell_of_module(lane, told, function);

@@ -16,7 +16,7 @@ namespace footfall::runtime {
 namespace {
 
 // The program did not ask for these counters, so it keeps a quarter of its descriptors.
-class FrugalKernel final : public Kernel {
+class RationedKernel final : public Kernel {
   int open(perf_event_attr& attributes, int leader) override {
     const int fd = Kernel::open(attributes, leader);
     if (fd < 0 || fd < ::sysconf(_SC_OPEN_MAX) / 4 * 3) return fd;
@@ -27,26 +27,26 @@ class FrugalKernel final : public Kernel {
 
 // A thread takes one at its first marker, and leaves it and its rows to a later thread when it
 // ends.
-struct Seat {
+struct ThreadSlot {
   ThreadRegions regions;
   std::atomic<bool> is_taken = true;
-  Seat* next = nullptr;
+  ThreadSlot* next = nullptr;
 };
 
-FrugalKernel frugal_kernel;
+RationedKernel frugal_kernel;
 RegionTable* table = nullptr;
-std::atomic<Seat*> seats;
+std::atomic<ThreadSlot*> seats;
 pthread_key_t seat_key;
-[[gnu::tls_model("initial-exec")]] thread_local Seat* own_seat = nullptr;
+[[gnu::tls_model("initial-exec")]] thread_local ThreadSlot* own_seat = nullptr;
 [[gnu::tls_model("initial-exec")]] thread_local bool is_in_marker = false;
 
-Seat* take_seat() {
-  for (Seat* seat = seats; seat != nullptr; seat = seat->next) {
+ThreadSlot* take_seat() {
+  for (ThreadSlot* seat = seats; seat != nullptr; seat = seat->next) {
     if (!seat->is_taken.exchange(true)) return seat;
   }
-  void* memory = map_memory(sizeof(Seat));
+  void* memory = map_memory(sizeof(ThreadSlot));
   if (memory == nullptr) return nullptr;
-  auto* seat = new (memory) Seat{{frugal_kernel, *table}};
+  auto* seat = new (memory) ThreadSlot{{frugal_kernel, *table}};
   seat->next = seats;
   while (!seats.compare_exchange_weak(seat->next, seat)) continue;
   return seat;

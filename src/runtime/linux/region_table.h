@@ -30,7 +30,7 @@ struct alignas(64) RegionRow {
   uint64_t unended;
   uint64_t stray_ends;
   uint64_t elapsed_ns;
-  std::array<Tally, kMaxEvents> tallies;
+  std::array<CounterReading, kMaxEvents> readings;
   RegionName name;
 };
 

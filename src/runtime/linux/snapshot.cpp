@@ -12,10 +12,10 @@ void Snapshot::close(const Snapshot& end, size_t events) {
   unread |= end.unread;
   untimed |= end.untimed;
   for (size_t i = 0; i < events; ++i) {
-    Tally& tally = tallies[i];
-    const uint64_t running = since(tally.running_ns, end.tallies[i].running_ns);
-    const uint64_t enabled = since(tally.enabled_ns, end.tallies[i].enabled_ns);
-    tally = {end.tallies[i].count - tally.count, std::max(enabled, running), running};
+    CounterReading& reading = readings[i];
+    const uint64_t running = since(reading.running_ns, end.readings[i].running_ns);
+    const uint64_t enabled = since(reading.enabled_ns, end.readings[i].enabled_ns);
+    reading = {end.readings[i].count - reading.count, std::max(enabled, running), running};
     if (running >= enabled) untimed &= ~(1U << i);  // no time is needed, then
   }
 }
@@ -24,22 +24,23 @@ void Snapshot::skip(const Snapshot& difference, size_t events) {
   time_ns += difference.time_ns;
   switches += difference.switches;
   unread |= difference.unread;
-  for (size_t i = 0; i < events; ++i) tallies[i] += difference.tallies[i];
+  for (size_t i = 0; i < events; ++i) readings[i] += difference.readings[i];
 }
 
-footfall_count settle(const Tally& tally, bool covers_all_cores) {
-  if (tally.running_ns >= tally.enabled_ns) return {"", tally.count, FOOTFALL_COUNTED, ""};
+footfall_count settle(const CounterReading& reading, bool covers_all_cores) {
+  if (reading.running_ns >= reading.enabled_ns) return {"", reading.count, FOOTFALL_COUNTED, ""};
   if (!covers_all_cores) {
     return {"", 0, FOOTFALL_UNAVAILABLE,
             "only one kind of core can count it, and it was not counted all the time; pin the "
             "program to those cores with taskset"};
   }
-  if (tally.running_ns == 0) {
+  if (reading.running_ns == 0) {
     return {"", 0, FOOTFALL_UNAVAILABLE,
             "other events had the counters all that time; count fewer events at once"};
   }
-  const double scaled = static_cast<double>(tally.count) * static_cast<double>(tally.enabled_ns) /
-                        static_cast<double>(tally.running_ns);
+  const double scaled = static_cast<double>(reading.count) *
+                        static_cast<double>(reading.enabled_ns) /
+                        static_cast<double>(reading.running_ns);
   return {"", static_cast<uint64_t>(std::min(scaled + 0.5, 0x1p63)), FOOTFALL_SCALED,
           "scaled up from part of the time; count fewer events at once for exact values"};
 }

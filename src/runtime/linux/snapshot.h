@@ -5,12 +5,12 @@
 namespace footfall::runtime {
 
 // An event's count, how long its thread ran, and how much of that it had a counter for.
-struct Tally {
+struct CounterReading {
   uint64_t count;
   uint64_t enabled_ns;
   uint64_t running_ns;
 
-  Tally& operator+=(const Tally& more) {
+  CounterReading& operator+=(const CounterReading& more) {
     count += more.count;
     enabled_ns += more.enabled_ns;
     running_ns += more.running_ns;
@@ -25,7 +25,7 @@ struct Snapshot {
   // A bit for each event: it could not be read; its times are stale.
   uint32_t unread;
   uint32_t untimed;
-  std::array<Tally, kMaxEvents> tallies;
+  std::array<CounterReading, kMaxEvents> readings;
 
   // Becomes the difference from itself to `end`, for the first `events`.
   void close(const Snapshot& end, size_t events);
@@ -35,7 +35,7 @@ struct Snapshot {
 
 // The value and status of a difference, or of a sum of them. The note says what is wrong, if
 // anything.
-footfall_count settle(const Tally& tally, bool covers_all_cores);
+footfall_count settle(const CounterReading& reading, bool covers_all_cores);
 
 constexpr const char* kUnread =
     "its counter could not be read; the program may have closed the file descriptor";

@@ -63,7 +63,7 @@ struct footfall_events {  // NOLINT(readability-identifier-naming)
       return false;
     out.time_ns = out.switches = out.unread = out.untimed = 0;
     for (size_t i = 0; i < names.size(); ++i) {
-      out.tallies[i] = {values[i], 0, 0};
+      out.readings[i] = {values[i], 0, 0};
       out.unread |= values[i] == FOOTFALL_NOT_SIMULATED ? 1U << i : 0;
     }
     return true;
@@ -172,7 +172,7 @@ void footfall_span_result(const footfall_span* opaque, footfall_result* result) 
     if (!events.is_simulated) {
       give(result->events[i], events.counters.count(difference, i));
     } else if ((difference.unread >> i & 1) == 0) {
-      give(result->events[i], {"", difference.tallies[i].count, FOOTFALL_SIMULATED, ""});
+      give(result->events[i], {"", difference.readings[i].count, FOOTFALL_SIMULATED, ""});
     }
   }
   if (events.is_simulated) return;

@@ -58,7 +58,7 @@ void ThreadCounters::read_usage(Snapshot& out) const {
   for (size_t i = 0; i < size_; ++i) {
     // getrusage() has a thread's time only as of the last tick.
     const Usage usage = events_[i].usage;
-    out.tallies[i].count +=
+    out.readings[i].count +=
         usage == Usage::kCpuTime ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : figure_in(all, usage);
   }
 }
@@ -70,7 +70,7 @@ footfall_count ThreadCounters::count(const Snapshot& difference, size_t i) const
                               : (difference.untimed >> i & 1) != 0 ? kUntimed
                                                                    : nullptr;
   if (problem != nullptr) return {"", 0, FOOTFALL_UNAVAILABLE, problem};
-  footfall_count count = settle(tally(difference, i), event.covers_all_cores);
+  footfall_count count = settle(reading(difference, i), event.covers_all_cores);
   if (count.status != FOOTFALL_COUNTED) return count;
   if (event.is_user_only) count.note = kUserOnly;
   if (event.usage != Usage::kNone && event.usage != Usage::kSwitches) count.note = kFromUsage;

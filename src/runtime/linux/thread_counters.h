@@ -55,9 +55,9 @@ class ThreadCounters {
   const Event& event(size_t i) const { return events_[i]; }
 
   // An event's part of a difference, raw and as users get it, but for its name.
-  Tally tally(const Snapshot& difference, size_t i) const {
-    return events_[i].usage == Usage::kSwitches ? Tally{difference.switches, 0, 0}
-                                                : difference.tallies[i];
+  CounterReading reading(const Snapshot& difference, size_t i) const {
+    return events_[i].usage == Usage::kSwitches ? CounterReading{difference.switches, 0, 0}
+                                                : difference.readings[i];
   }
   footfall_count count(const Snapshot& difference, size_t i) const;
 
@@ -67,7 +67,7 @@ class ThreadCounters {
  private:
   void clear(Snapshot& out) const {
     out.unread = out.untimed = 0;
-    std::fill_n(out.tallies.begin(), size_, Tally{});
+    std::fill_n(out.readings.begin(), size_, CounterReading{});
   }
 
   void read_time(Snapshot& out) const {
@@ -79,7 +79,7 @@ class ThreadCounters {
     for (size_t i = 0; i < group.size; ++i) {
       const Group::Member& member = group.room[i];
       if (member.event == Group::kNoEvent) continue;
-      out.tallies[member.event] +=
+      out.readings[member.event] +=
           {reading.counts[i], member.gives_time ? reading.enabled_ns : 0, reading.running_ns};
     }
   }

@@ -136,7 +136,7 @@ void ThreadRegions::add_to_row(RegionRow& row, const Snapshot& difference) {
     const ThreadCounters::Event& event = counters_.event(i);
     const uint32_t bit = 1U << i;
     // Raw, so that calls in which an event had no counter are made up for by the others.
-    row.tallies[i] += counters_.tally(difference, i);
+    row.readings[i] += counters_.reading(difference, i);
     row.user_only |= event.is_user_only ? bit : 0;
     row.on_some_cores |= event.covers_all_cores ? 0 : bit;
     row.from_usage |= event.usage != Usage::kNone && event.usage != Usage::kSwitches ? bit : 0;

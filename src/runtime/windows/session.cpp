@@ -103,7 +103,7 @@ Session::Session(std::vector<ULONG> sources) : sources_(std::move(sources)) {
   stop_leftover_sessions();
   if (!start() || !register_provider()) return;
   attach_counters();
-  ledger_.emplace(sources_.size(), kKeptSpans);
+  accumulator_.emplace(sources_.size(), kKeptSpans);
 
   SessionName name = name_for(GetCurrentProcessId());
   EVENT_TRACE_LOGFILEW source{};
@@ -234,39 +234,39 @@ bool Session::end(uint64_t span) const { return mark(kEndMarker, span); }
 void Session::take(const EVENT_RECORD& record) {
   const EVENT_HEADER& header = record.EventHeader;
   const UCHAR type = header.EventDescriptor.Opcode;
-  const Ledger::Stamp stamp{GetEventProcessorIndex(&record),
-                            static_cast<uint64_t>(header.TimeStamp.QuadPart),
-                            sources_.empty() ? std::span<const uint64_t>() : counters_of(record)};
+  const CounterAccumulator::Stamp stamp{
+      GetEventProcessorIndex(&record), static_cast<uint64_t>(header.TimeStamp.QuadPart),
+      sources_.empty() ? std::span<const uint64_t>() : counters_of(record)};
   uint64_t payload = 0;  // a switch's new thread and then its old one, or a marker's span
   const bool has_payload = record.UserDataLength >= sizeof payload;
   if (has_payload) std::memcpy(&payload, record.UserData, sizeof payload);
 
   const Locked locked(lock_);
   if (header.ProviderId == kPerfInfoEvents && type == kCallEntry) {
-    ledger_->call_entry(stamp);
+    accumulator_->call_entry(stamp);
   } else if (header.ProviderId == kPerfInfoEvents && type == kCallExit) {
-    ledger_->call_exit(stamp);
+    accumulator_->call_exit(stamp);
   } else if (header.ProviderId == kThreadEvents && type == kContextSwitch && has_payload) {
-    ledger_->context_switch(stamp, payload >> 32, static_cast<uint32_t>(payload));
+    accumulator_->context_switch(stamp, payload >> 32, static_cast<uint32_t>(payload));
   } else if (header.ProviderId == kMarkerEvents && type == kBeginMarker && has_payload) {
-    ledger_->begin(stamp.cpu, header.ThreadId, payload);
+    accumulator_->begin(stamp.cpu, header.ThreadId, payload);
   } else if (header.ProviderId == kMarkerEvents && type == kEndMarker && has_payload) {
-    ledger_->end(stamp.cpu, header.ThreadId, payload);
+    accumulator_->end(stamp.cpu, header.ThreadId, payload);
     WakeAllConditionVariable(&span_ended_);
   } else if (header.ProviderId == kLostEvents) {
-    ledger_->lose_events();
+    accumulator_->lose_events();
   }
 }
 
-std::optional<Ledger::Outcome> Session::wait_for(uint64_t span, uint64_t latest_span) {
+std::optional<CounterAccumulator::Outcome> Session::wait_for(uint64_t span, uint64_t latest_span) {
   const ULONGLONG deadline = GetTickCount64() + kMostWaitMilliseconds;
   for (bool has_flushed = false;; has_flushed = true) {
     {
       const Locked locked(lock_);
-      if (has_flushed && !ledger_->outcome(span))
+      if (has_flushed && !accumulator_->outcome(span))
         SleepConditionVariableSRW(&span_ended_, &lock_, kFlushEveryMilliseconds, 0);
-      std::optional<Ledger::Outcome> outcome = ledger_->outcome(span);
-      // The stream may own to a loss only later, so the session's tally must be newer than the
+      std::optional<CounterAccumulator::Outcome> outcome = accumulator_->outcome(span);
+      // The stream may own to a loss only later, so the session's reading must be newer than the
       // span.
       if (outcome && has_flushed) {
         outcome->is_whole &= span > doubted_spans_;

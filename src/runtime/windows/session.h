@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "runtime/text.h"
-#include "runtime/windows/ledger.h"
+#include "runtime/windows/accumulator.h"
 
 namespace footfall::runtime {
 
@@ -34,7 +34,7 @@ class Session {
   bool end(uint64_t span) const;
 
   // With its time in nanoseconds. Nothing if it has not come after some seconds.
-  std::optional<Ledger::Outcome> wait_for(uint64_t span, uint64_t latest_span);
+  std::optional<CounterAccumulator::Outcome> wait_for(uint64_t span, uint64_t latest_span);
 
   // A session outlives its process. This is safe while the process is ending.
   static void stop_ours();
@@ -59,7 +59,7 @@ class Session {
   HANDLE reader_ = nullptr;
   SRWLOCK lock_ = SRWLOCK_INIT;  // guards the rest
   CONDITION_VARIABLE span_ended_ = CONDITION_VARIABLE_INIT;
-  std::optional<Ledger> ledger_;
+  std::optional<CounterAccumulator> accumulator_;
   ULONG known_losses_ = 0;
   uint64_t doubted_spans_ = 0;  // those up to this number began before a loss was noticed
 };

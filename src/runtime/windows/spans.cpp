@@ -187,7 +187,7 @@ void footfall_span_result(const footfall_span* opaque, footfall_result* result) 
     return start_result(*result, nullptr, kNeverStarted);
   const footfall_events& events = *span.events;
   Session& session = *events.session;
-  const std::optional<Ledger::Outcome> outcome =
+  const std::optional<CounterAccumulator::Outcome> outcome =
       span.state == kStopped ? session.wait_for(span.number, last_span) : std::nullopt;
   start_result(*result, &events.names,
                !session.problem().empty()     ? session.problem().c_str()

@@ -30,6 +30,7 @@ target_link_options(footfall-recorder PRIVATE
   LINKER:--wrap=LibVEX_Translate,--wrap=do_iropt_BB,--wrap=vgPlain_do_syscall
   LINKER:--wrap=vgPlain_di_notify_mmap,--wrap=vgPlain_getenv,--wrap=vgPlain_kill_self
   LINKER:--wrap=vgPlain_env_setenv,--wrap=vgPlain_should_we_trace_this_child)
+set_property(TARGET footfall-recorder PROPERTY LINK_LIBRARIES "")
 target_link_libraries(footfall-recorder PRIVATE ${VALGRIND_LDFLAGS} gcc-sup-${VALGRIND_PLATFORM})
 set_target_properties(footfall-recorder PROPERTIES
   POSITION_INDEPENDENT_CODE OFF

@@ -51,7 +51,7 @@ const bt_component_class_source* ctf_source() {
 }
 
 // What the sink component needs, and leaves.
-struct Puller {
+struct SinkState {
   std::vector<size_t> sources;  // of each port
   bool checks_order;
   const std::function<void(Streams&)>& use;
@@ -62,7 +62,7 @@ bt_component_class_initialize_method_status add_ports(
     bt_self_component_sink* self, bt_self_component_sink_configuration* /*configuration*/,
     const bt_value* /*parameters*/, void* data) {
   bt_self_component_set_data(bt_self_component_sink_as_self_component(self), data);
-  for (size_t i = 0; i < static_cast<Puller*>(data)->sources.size(); ++i) {
+  for (size_t i = 0; i < static_cast<SinkState*>(data)->sources.size(); ++i) {
     if (bt_self_component_sink_add_input_port(self, std::to_string(i).c_str(), nullptr, nullptr) !=
         BT_SELF_COMPONENT_ADD_PORT_STATUS_OK)
       return BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_ERROR;
@@ -71,7 +71,7 @@ bt_component_class_initialize_method_status add_ports(
 }
 
 bt_component_class_sink_consume_method_status pull_all(bt_self_component_sink* self) {
-  auto& puller = *static_cast<Puller*>(
+  auto& puller = *static_cast<SinkState*>(
       bt_self_component_get_data(bt_self_component_sink_as_self_component(self)));
   try {
     Streams streams;
@@ -184,7 +184,7 @@ std::string identity_of(const bt_clock_class* clock) {
 void with_streams(const Request& request, const std::function<void(Streams&)>& use) {
   const std::vector<Source>& sources = request.sources;
   const bt_component_class_source* source_class = ctf_source();
-  Puller puller{{}, !request.is_repaired, use};
+  SinkState puller{{}, !request.is_repaired, use};
   const Owned<bt_graph> graph(bt_graph_create(kMessageProtocol), bt_graph_put_ref);
   std::vector<const bt_port_output*> ports;
   for (size_t i = 0; i < sources.size(); ++i) {

@@ -1,4 +1,0 @@
-footfall_layer(analysis_profile
-  SOURCES stack_weights.cpp summary.cpp
-  USES model
-  LIBRARIES Boost::headers fmt::fmt)

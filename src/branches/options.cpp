@@ -1,0 +1,180 @@
+#include "branches/options.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <array>
+#include <bit>
+#include "base/error.h"
+#include "base/text.h"
+#include "branches/code_ranges.h"
+#include "metadata/rank.h"
+
+namespace footfall {
+
+namespace {
+
+// What is done about an option that an engine has nothing for.
+struct StandIn {
+  const char* option;
+  const char* with_hardware;
+  const char* with_instrumentation;
+};
+constexpr const char* kNoModule = "there is no kernel module to reload";
+constexpr const char* kNoTracepoints =
+    "no tracepoint is ever left switched on or off, so there is nothing to keep";
+constexpr const char* kNoTimes =
+    "instrumentation has no native timing; times are those of its batches";
+constexpr const char* kNoSuchPackets = "instrumentation has no such packets; branches are recorded";
+constexpr std::array kStandIns = std::to_array<StandIn>({
+    {"--reload", kNoModule, kNoModule},
+    {"--keep", kNoTracepoints, kNoTracepoints},
+    {"--force",
+     "the kernel lets no other tracer be forced out; the trace starts if Intel PT is free",
+     "instrumentation is never busy, so nothing needs forcing"},
+    {"--comm",
+     "the processor cannot match a program's page table, so others are left out in decoding",
+     nullptr},
+    {"--start-addr",
+     "the processor traces from the beginning, and what comes before is left out in decoding",
+     nullptr},
+    {"--cyc", nullptr, kNoTimes},
+    {"--mtc", nullptr, kNoTimes},
+    {"--disable-branch", nullptr, kNoSuchPackets},
+    {"--ptwrite", nullptr, kNoSuchPackets},
+    {"--fup-on-ptw", nullptr, kNoSuchPackets},
+    {"--power", nullptr, kNoSuchPackets},
+    {"--ring", nullptr,
+     "instrumentation keeps the whole trace; `footfall branches --last N` shows its end"},
+    {"--all-cpus", nullptr, "instrumentation sees only the program and its descendants"},
+    {"--enumerate", nullptr,
+     "instrumentation sees no process that was already running, so none is listed"},
+    {"--print-regs", nullptr, "instrumentation sets no registers"},
+    {"--enable", nullptr,
+     "nothing can stay on without Intel PT, so the program is recorded now, and its files written "
+     "at its end"},
+});
+
+}  // namespace
+
+void add_branch_recording_options(OptionSet& options, BranchRequest& branches) {
+  const auto add_flag = [&](const char* name, const char* help, bool& target) {
+    options.add(flag_option({kBranchOptions, name, "", help}, target));
+  };
+  const auto place = [&](const char* name, const char* value_name, const char* help) {
+    return Option{
+        kBranchOptions, name, value_name, help,
+        [name, &branches](const std::string& value) { branches.places.emplace_back(name, value); }};
+  };
+  const auto add_period = [&](const char* name, const char* help, std::optional<uint32_t>& period) {
+    options.add(count_option({kBranchOptions, name, "N", help}, period, 0, 16));
+  };
+  pt::RecordOptions& hardware = branches.hardware;
+  options.add({kBranchOptions,
+               "--engine",
+               "pt|valgrind",
+               "Insist on Intel PT, or on instrumentation",
+               [&](const std::string& value) {
+                 branches.wants_hardware = parse_choice("--engine", value, {"pt", "valgrind"}) == 0;
+               },
+               {"pt", "valgrind"}});
+  options.add({kBranchOptions, "--prefix", "PREFIX", "Write simple-pt's files; a .ffr only with -o",
+               [&](const std::string& value) {
+                 branches.prefix = own_file_name(value, FileOwner::this_process(), true);
+               }});
+  add_flag("--dont-dump", "Write no trace", branches.writes_nothing);
+  options.add({kBranchOptions, "--comm", "NAME", "Only the programs of that name",
+               [&](const std::string& value) {
+                 branches.choice.command = value;
+                 branches.words.push_back(shell_words({"--comm", value}));
+               }});
+  options.add(repeatable(place("--filter", "FIRST,LAST", "Only that code, or one function")));
+  options.add(repeatable(place("--stop-range", "FIRST,LAST", "Stop for good at that code")));
+  options.add(place("--start-addr", "PLACE", "Start whenever it gets there, as solve+0x10"));
+  options.add(place("--stop-addr", "PLACE", "Stop whenever it gets there"));
+  add_flag("--no-kernel", "Leave out the kernel", branches.omits_kernel);
+  add_flag("--no-user", "Leave out user space", branches.omits_user);
+  options.add({kBranchOptions, "--ring", "BYTES", "Keep only each CPU's last BYTES of Intel PT",
+               [&hardware](const std::string& value) {
+                 hardware.ring_bytes = parse_bytes(value);
+                 if (!std::has_single_bit(hardware.ring_bytes.value_or(0)) ||
+                     hardware.ring_bytes < 8192 || hardware.ring_bytes > 1 << 30)
+                   throw UsageError("--ring: " + excerpt(value) +
+                                    " is not a power of two from 8K to 1G");
+               }});
+  add_period("--cyc", "Count cycles, at most every 2^(N-2)", hardware.cyc);
+  add_period("--mtc", "A time every 2^(N-1) crystal ticks (default: 4)", hardware.mtc);
+  add_period("--psb", "A place to start decoding every 2^(N+10) bytes", hardware.psb);
+  add_flag("--disretc", "Do not compress returns", hardware.has_no_ret_comp);
+  add_flag("--disable-branch", "Trace no branches, only the next three", hardware.has_no_branches);
+  add_flag("--ptwrite", "Trace what PTWRITE instructions write", hardware.has_ptwrite);
+  add_flag("--fup-on-ptw", "And where those are", hardware.has_fup_on_ptwrite);
+  add_flag("--power", "Trace the processor's sleep states", hardware.has_power_events);
+  add_flag("--enumerate", "Also note the code of running processes", hardware.enumerates);
+  add_flag("--enable", "Trace every CPU into rings, and leave that on", branches.enables);
+  add_flag("--dump", "Save what those rings hold", branches.dumps);
+  add_flag("--disable", "End that trace, after any --dump", branches.disables);
+  add_flag("--print-regs", "Say how Intel PT is set up", branches.prints_registers);
+  add_flag("--msr-trace", "Write the uses of its registers to PREFIX.trace", branches.traces_msrs);
+  for (const char* name : {"--keep", "--reload", "--force"})
+    options.add({kBranchOptions, name, "", "sptcmd's; there is nothing for it to do"});
+
+  options.needs(kBranchOptions, "--branches", "{} goes with --branches");
+  options.excludes("--no-kernel", "--no-user", "{} and {} leave nothing to trace");
+  options.needs("--fup-on-ptw", "--ptwrite", "{} needs --ptwrite");
+}
+
+void resolve_places(BranchRequest& branches, const std::string& program,
+                    const std::vector<std::string>& search_paths) {
+  CodeRanges ranges(program, search_paths, branches.hardware.traces_kernel);
+  FlowChoice& choice = branches.choice;
+  for (const auto& [option, text] : branches.places) {
+    if (option == "--filter") choice.kept.push_back(ranges.range(option, text));
+    if (option == "--stop-range") choice.final.push_back(ranges.range(option, text));
+    if (option == "--start-addr") choice.start = ranges.point(option, text);
+    if (option == "--stop-addr") choice.stop = ranges.point(option, text);
+    branches.words.push_back(shell_words({option, text}));
+  }
+  if (choice.start && choice.start == choice.stop)
+    throw UsageError("--start-addr and --stop-addr are the same place");
+}
+
+std::vector<std::string> notes_on_options(const OptionSet& options, const BranchRequest& branches,
+                                          bool is_hardware) {
+  std::vector<std::string> notes;
+  for (const StandIn& stand_in : kStandIns) {
+    const char* note = is_hardware ? stand_in.with_hardware : stand_in.with_instrumentation;
+    if (note != nullptr && options.has(stand_in.option))
+      notes.push_back(fmt::format("{}: {}", stand_in.option, note));
+  }
+  for (const char* option : {"--psb", "--disretc"}) {
+    if (!is_hardware && !branches.prefix && options.has(option))
+      notes.push_back(fmt::format("{}: instrumentation makes packets only for --prefix", option));
+  }
+  const auto is_run_time = [](const CodeRange& range) {
+    return range.path.empty() && range.first >> 63 == 0;
+  };
+  const FlowChoice& choice = branches.choice;
+  if (std::ranges::any_of(choice.kept, is_run_time) ||
+      std::ranges::any_of(choice.final, is_run_time) ||
+      (choice.start && is_run_time(*choice.start)) || (choice.stop && is_run_time(*choice.stop)))
+    notes.emplace_back(
+        "an address is not in the program's code, so it is taken as an address at run time; for "
+        "another binary's, add @FILE");
+  if (is_hardware && branches.prefix && !left_to_decoder(branches.choice).is_everything())
+    notes.emplace_back(
+        "simple-pt's files hold all that the processor traced; only a .ffr file keeps what the "
+        "decoder is to leave out");
+  return notes;
+}
+
+FlowChoice left_to_decoder(FlowChoice choice) {
+  choice.kept.clear();
+  return choice;
+}
+
+Option sideband_option(InputOptions& input) {
+  return repeatable({"Input", "--sideband", "FILE", "simple-pt's, if not beside the trace",
+                     [&](const std::string& value) { input.sidebands.push_back(value); }});
+}
+
+}  // namespace footfall

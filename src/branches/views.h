@@ -1,0 +1,19 @@
+// What `footfall branches` shows of its inputs.
+#pragma once
+
+#include "branches/analysis.h"
+#include "branches/listing.h"
+#include "formats/registry/sources.h"
+#include "output/report.h"
+
+namespace footfall {
+
+// Once the sources have been read into the analysis.
+BranchReport branch_report_of(BranchAnalysis& analysis, Sources& sources);
+
+// Even of a recording of accesses, it has only that section.
+Report summarise_branches(Sources& sources);
+
+void list_branches(Sources& sources, const BranchListingOptions& options, OutputFile& file);
+
+}  // namespace footfall

@@ -1,0 +1,83 @@
+#include "compat/hit_or_miss.h"
+
+#include <unordered_map>
+
+#include "base/zeroed_array.h"
+#include "memory/cache/cache.h"
+
+namespace footfall {
+
+class HitOrMiss::Sink final : public AccessSink {
+ public:
+  Sink(HitOrMiss& owner, std::unique_ptr<AccessSink> next)
+      : owner_(owner), next_(std::move(next)) {}
+
+  void accept(const AccessBatch& batch) override {
+    if (batch.size() == 0 || (owner_.keeps_stored_ && !batch.misses.empty()))
+      return next_->accept(batch);
+    misses_.grow(batch.size());
+    std::fill_n(misses_.data(), batch.size(), false);
+    uint32_t first = 0;
+    for_each_thread_stretch(batch, [&](const AccessBatch& stretch) {
+      simulate(stretch, first);
+      first += stretch.size();
+    });
+    AccessBatch marked = batch;
+    marked.misses = {misses_.data(), batch.size()};
+    next_->accept(marked);
+  }
+
+  void end_thread(ThreadId thread) override {
+    if (!caches_.empty() && !owner_.config().caches[0].shared) caches_.erase(thread);
+    next_->end_thread(thread);
+  }
+  void finish() override { next_->finish(); }
+
+ private:
+  static constexpr size_t kMostRequests = 4096;
+
+  // A request's origin is the access's place in the batch, which comes back with each miss.
+  void simulate(const AccessBatch& stretch, uint32_t first) {
+    const MemoryConfig& config = owner_.config();
+    const CacheShape& shape = config.caches[0];
+    std::unique_ptr<Cache>& cache = caches_[shape.shared ? 0 : stretch.thread];
+    if (!cache) cache = Cache::create(config.sets_of(shape), shape.ways, config.cache_line_bytes);
+
+    const uint32_t* const sizes = owner_.sizes_.current();
+    const unsigned shift = std::countr_zero(config.cache_line_bytes);
+    for (uint32_t i = 0; i < stretch.size(); ++i) {
+      CacheLineRange(stretch.addresses[i], sizes[stretch.sites[i]], shift)
+          .for_each([&](uint64_t line) {
+            if (requests_.empty() || requests_.back().line != line)
+              requests_.push_back({line, first + i});
+          });
+      if (requests_.size() >= kMostRequests) serve(*cache);
+    }
+    serve(*cache);
+  }
+
+  // All are lookups: whether a line is dirty changes no hit or miss.
+  void serve(Cache& cache) {
+    if (results_.size() < 2 * requests_.size()) results_.resize(2 * requests_.size());
+    const size_t count = cache.serve(requests_, results_.data());
+    for (size_t i = 0; i < count; ++i) misses_[results_[i].origin] = true;
+    requests_.clear();
+  }
+
+  HitOrMiss& owner_;
+  std::unique_ptr<AccessSink> next_;
+  std::unordered_map<ThreadId, std::unique_ptr<Cache>> caches_;
+  std::vector<CacheRequest> requests_;
+  std::vector<CacheRequest> results_;
+  ZeroedArray<bool> misses_;
+};
+
+const MemoryConfig& HitOrMiss::config() {
+  return config_ ? *config_ : config_.emplace(make_config_());
+}
+
+std::unique_ptr<AccessSink> HitOrMiss::begin_image(const ImageInfo& image) {
+  return std::make_unique<Sink>(*this, next_.begin_image(image));
+}
+
+}  // namespace footfall

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "memory/core/config.h"
+#include "model/accesses.h"
+
+namespace footfall {
+
+// Gives batches their column of misses, by simulating the first cache. An access misses if any of
+// its touches does.
+class HitOrMiss final : public AccessConsumer {
+ public:
+  // `config` is called only if there is something to simulate. With `keeps_stored`, a source's own
+  // column goes through.
+  HitOrMiss(const Catalog& catalog, std::function<MemoryConfig()> config, bool keeps_stored,
+            AccessConsumer& next)
+      : sizes_(catalog),
+        make_config_(std::move(config)),
+        keeps_stored_(keeps_stored),
+        next_(next) {}
+
+  std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
+
+ private:
+  class Sink;
+
+  const MemoryConfig& config();
+
+  SiteSizes sizes_;
+  std::function<MemoryConfig()> make_config_;
+  std::optional<MemoryConfig> config_;
+  bool keeps_stored_;
+  AccessConsumer& next_;
+};
+
+}  // namespace footfall

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "output/section.h"
+
+namespace footfall {
+
+// It prints a CounterReport, whose text also has the regions.
+extern const Section kCounterSection;
+
+// The JSON of a std::vector<RegionReport>, whether its counts are real or simulated.
+extern const Section kRegionSection;
+
+}  // namespace footfall

@@ -1,1 +1,0 @@
-footfall_layer(formats_dramsim SOURCES dialect.cpp USES formats_text)

@@ -1,0 +1,33 @@
+// A sample's stack, from its callchain, its branch records or its copy of the user stack.
+#pragma once
+
+#include "formats/perf/code_map.h"
+
+namespace footfall {
+
+class StackBuilder {
+ public:
+  StackBuilder(const perf::Header& header, CodeMap& code) : header_(header), code_(code) {}
+
+  struct Stack {
+    std::vector<LocationId> locations;  // innermost first
+    Unwound end = Unwound::kOutermost;
+    uint32_t pid = 0;
+    perf::Mode mode{};  // of its leaf
+    bool is_to_be_unwound = false;
+    uint64_t cookie = 0;  // if its user part comes later
+  };
+
+  void build(const perf::SampleRecord& sample, Stack& stack);
+  // `mode` is that of its first address, unless it says otherwise.
+  void add_callchain(perf::Words callchain, perf::Mode mode, Stack& stack);
+
+ private:
+  LocationId locate(uint32_t pid, perf::Mode mode, uint64_t address, CodeMap::Role role);
+  void unwind(const perf::SampleRecord& sample, Stack& stack);
+
+  const perf::Header& header_;
+  CodeMap& code_;
+};
+
+}  // namespace footfall

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace footfall {
+
+struct CacheShape {
+  std::string name;
+  uint64_t size_bytes = 0;
+  uint32_t ways = 0;
+  bool shared = false;  // by the threads of a process; otherwise each has its own
+};
+
+struct TlbShape {
+  uint32_t entries = 2048;
+  uint32_t ways = 8;
+  uint64_t page_bytes = 4096;
+
+  uint64_t sets() const { return entries / ways; }
+};
+
+struct MemoryConfig {
+  uint32_t cache_line_bytes = 64;
+  std::vector<CacheShape> caches;  // nearest first; at least one
+  TlbShape tlb;
+  bool explains = true;  // objects, causes and findings too
+
+  uint64_t sets_of(const CacheShape& cache) const {
+    return cache.size_bytes / cache_line_bytes / cache.ways;
+  }
+
+  // Throws UsageError unless every part can be built from lines of this size.
+  void check() const;
+};
+
+// "L1=32K:8,L2=1M:16:shared". These throw UsageError.
+std::vector<CacheShape> parse_caches(std::string_view text);
+// "2048:8" or "32:4:2M".
+TlbShape parse_tlb(std::string_view text);
+
+}  // namespace footfall

@@ -1,0 +1,159 @@
+// The results of the memory analyses, as plain values. docs/counting.md defines the terms.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "memory/core/config.h"
+#include "model/catalog.h"
+#include "model/count_table.h"
+#include "model/image.h"
+
+namespace footfall {
+
+struct Totals {
+  uint64_t instructions = 0;
+  uint64_t reads = 0;
+  uint64_t writes = 0;
+  uint64_t footprint_lines = 0;
+
+  uint64_t accesses() const { return reads + writes; }
+};
+
+// The least, the sum and the most of one value for each of some consecutive windows.
+struct WindowBucket {
+  uint32_t min = UINT32_MAX;
+  uint32_t max = 0;
+  uint64_t sum = 0;
+  bool operator==(const WindowBucket&) const = default;
+};
+
+struct WindowSeries {
+  uint64_t windows = 0;
+  uint64_t windows_per_bucket = 1;  // the last bucket may have fewer
+  std::vector<WindowBucket> buckets;
+
+  uint64_t windows_in(size_t bucket) const;
+  WindowBucket whole() const;
+};
+
+// One thread's working set at one window size.
+struct WorkingSetSeries {
+  uint64_t window_accesses = 0;
+  WindowSeries exact;
+  WindowSeries estimated;  // by HyperLogLog; empty for small windows
+};
+
+// All threads' windows of one size.
+struct WorkingSetSummary {
+  uint64_t window_accesses = 0;
+  uint64_t windows = 0;
+  WindowBucket exact;
+  std::optional<WindowBucket> estimated;
+};
+
+struct ThreadReport {
+  uint32_t pid = 0;
+  ThreadId tid = 0;
+  Totals totals;
+  std::string program;
+  std::vector<WorkingSetSeries> working_set;  // windows of 1, 2, 4 ... up to one that holds all
+  uint32_t input = 0;                         // as in ImageInfo
+};
+
+struct ProcessReport {
+  ImageInfo image;
+  Totals totals;
+  uint64_t threads = 0;
+  uint32_t image_index = 0;  // among the images that were counted
+};
+
+struct ReuseBin {
+  uint64_t min = 0;
+  uint64_t max = 0;
+  uint64_t count = 0;
+};
+
+struct CurvePoint {
+  uint64_t lines = 0;
+  uint64_t misses = 0;
+};
+
+struct CacheReport {
+  CacheShape shape;
+  uint64_t accesses = 0;
+  uint64_t read_misses = 0;
+  uint64_t write_misses = 0;
+  uint64_t writebacks = 0;
+
+  uint64_t misses() const { return read_misses + write_misses; }
+};
+
+// Most misses first, summed over the levels, and then most accesses. Ties go by name, so that the
+// order does not depend on the catalog's numbers.
+template <class Row, class CostOf, class NameOf>
+void sort_by_cost(std::vector<Row>& rows, CostOf cost_of, NameOf name_of) {
+  const auto weight = [&](const Row& row) {
+    const CountRow& cost = std::invoke(cost_of, row);
+    return std::pair(cost.misses_of_all_levels(), cost.accesses());
+  };
+  std::ranges::sort(rows, [&](const Row& a, const Row& b) {
+    const auto left = weight(a);
+    const auto right = weight(b);
+    return left != right ? left > right : std::invoke(name_of, a) < std::invoke(name_of, b);
+  });
+}
+
+// An empty name or file marks the row for what could not be attributed.
+struct FunctionReport {
+  struct Line {
+    SourceLine line;
+    CountRow cost;
+  };
+
+  std::string name;
+  std::string module;
+  std::string file;
+  CountRow cost;
+  std::vector<Line> lines;  // by file and line
+};
+
+struct SourceLineReport {
+  std::string file;
+  uint32_t line = 0;
+  std::string function;  // the one that makes most of the line's accesses
+  CountRow cost;
+};
+
+struct InstructionReport {
+  uint64_t address = 0;  // 0 in the row for accesses that have none
+  CountRow cost;
+};
+
+struct MemoryReport {
+  uint32_t cache_line_bytes = 0;
+  Totals totals;
+  CountRow counts;  // of all sites
+  bool has_instructions = false;
+  uint64_t touches = 0;
+  SizeCounts read_sizes{};
+  SizeCounts write_sizes{};
+  std::vector<ProcessReport> processes;
+  std::vector<ThreadReport> threads;
+  std::vector<WorkingSetSummary> working_set;
+  uint64_t cold_touches = 0;
+  std::vector<ReuseBin> reuse;
+  std::vector<CurvePoint> miss_curve;
+  std::vector<CacheReport> caches;
+  TlbShape tlb_shape;
+  CacheReport tlb;
+  std::vector<FunctionReport> functions;        // most misses first, summed over the levels
+  std::vector<SourceLineReport> lines;          // likewise
+  std::vector<InstructionReport> instructions;  // likewise; only where no code has a name
+};
+
+}  // namespace footfall

@@ -1,0 +1,212 @@
+#include "memory/count_merger.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/packing.h"
+
+namespace footfall {
+
+namespace {
+
+// What a catalog and the objects hold, by id.
+struct Names {
+  std::vector<Function> functions;
+  std::vector<SourceLine> lines;
+  std::vector<std::pair<ObjectName, ObjectSize>> objects;
+  bool are_objects_full = false;
+};
+
+// The sites that have accesses, which are about one in four.
+struct BusySites {
+  std::vector<std::pair<SiteId, Site>> sites;
+  CountTable counts;
+  std::vector<Steps> steps;  // empty unless the causes were wanted
+};
+
+BusySites busy_sites(const Catalog& catalog, const RunCounts& counts) {
+  const std::vector<SiteId> ids = counts.memory.sites.busy_rows();
+  BusySites busy{{}, counts.memory.sites.select(ids), {}};
+  for (const SiteId id : ids) {
+    busy.sites.emplace_back(id, catalog.site(id));
+    if (id < counts.causes.steps.size()) busy.steps.push_back(counts.causes.steps[id]);
+  }
+  return busy;
+}
+
+// What goes as it is.
+template <class Memory, class Causes>
+auto other_counts(Memory& memory, Causes& causes) {
+  return std::tie(memory.accesses, memory.writebacks, memory.locality, causes.objects,
+                  causes.processes, causes.heat, causes.heat_image, causes.heat_touches);
+}
+
+}  // namespace
+
+void pack_counts(ByteWriter& out, const Catalog& catalog, const RunCounts& counts) {
+  const Context& context = counts.context;
+  Names names;
+  for (uint32_t id = 0; id < catalog.function_count(); ++id)
+    names.functions.push_back(catalog.function(FunctionId{id}));
+  for (uint32_t id = 0; id < catalog.source_line_count(); ++id)
+    names.lines.push_back(catalog.source_line(SourceLineId{id}));
+  for (ObjectId id = 0; id < context.objects.count(); ++id)
+    names.objects.emplace_back(context.objects.name(id), context.objects.size(id));
+  names.are_objects_full = context.objects.is_full();
+  pack(out, names, busy_sites(catalog, counts), context.calls.nodes, counts.paths, context.segments,
+       context.dependences, counts.regions);
+  std::apply([&](const auto&... more) { pack(out, more...); },
+             other_counts(counts.memory, counts.causes));
+}
+
+// One counts on its way into the sum.
+class CountMerger::Part {
+ public:
+  Part(ByteReader& in, CountMerger& owner) : owner_(owner), sum_(owner.counts_) {
+    unpack(in, names_, busy_, nodes_, path_counts_, segments_, dependences_, regions_);
+    std::apply([&](auto&... counts) { unpack(in, counts...); }, other_counts(memory_, causes_));
+  }
+
+  void add() {
+    intern_names();
+    intern_paths();
+    sum_.memory.sites.merge(busy_.counts, sites_);
+    sum_.paths.merge(path_counts_, paths_);
+    add_causes();
+    add_images();
+    for (const auto& [instruction, more] : dependences_) {
+      Dependence& sums = sum_.context.dependences[{ours(instruction.first), instruction.second}];
+      sums.samples += more.samples;
+      sums.chained += more.chained;
+    }
+    sum_.regions.merge(regions_);
+  }
+
+ private:
+  FunctionId ours(FunctionId id) const { return functions_.at(static_cast<size_t>(id)); }
+
+  void intern_names() {
+    Catalog& catalog = owner_.catalog_;
+    for (const Function& function : names_.functions)
+      functions_.push_back(catalog.intern(function));
+    std::vector<SourceLineId> lines;
+    lines.reserve(names_.lines.size());
+    for (const SourceLine& line : names_.lines) lines.push_back(catalog.intern(line));
+    for (const auto& [name, size] : names_.objects)
+      objects_.push_back(sum_.context.objects.merge(name, size, names_.are_objects_full));
+    for (auto [id, site] : busy_.sites) {
+      site.place = {ours(site.place.function), lines.at(static_cast<size_t>(site.place.line))};
+      site.object = objects_.at(site.object);
+      sites_.push_back(catalog.intern(site, is_write(id)));
+    }
+  }
+
+  void intern_paths() {
+    std::vector<CallTree::Node>& all = sum_.context.calls.nodes;
+    for (const CallTree::Node& node : nodes_) {
+      PathId path = 0;
+      if (!paths_.empty()) {
+        const CallTree::Node empty{paths_.at(node.parent), ours(node.function), node.depth,
+                                   node.is_cut};
+        path = owner_.paths_.try_emplace({empty.parent, empty.function, empty.is_cut}, all.size())
+                   .first->second;
+        if (path == all.size()) all.push_back(empty);
+      }
+      paths_.push_back(path);
+      all[path].entries += node.entries;
+    }
+  }
+
+  // Before add_images().
+  void add_causes() {
+    CauseCounts& all = sum_.causes;
+    all.steps.resize(owner_.catalog_.site_count());
+    for (size_t i = 0; i < busy_.steps.size(); ++i)
+      all.steps[sites_.at(i)] = std::max(all.steps[sites_.at(i)], busy_.steps[i]);
+    all.objects.resize(sum_.context.objects.count());
+    for (ObjectId id = 0; id < causes_.objects.size(); ++id)
+      all.objects[objects_.at(id)].add(causes_.objects[id]);
+    add_processes();
+    keep_busier_heat_map();
+  }
+
+  SiteId our_site(SiteId id) const {
+    const auto busy =
+        std::ranges::lower_bound(busy_.sites, id, {}, &std::pair<SiteId, Site>::first);
+    return sites_.at(busy - busy_.sites.begin());
+  }
+
+  // Each process keeps its own counts, and only its ids change.
+  void add_processes() {
+    std::vector<ThreadSegment>& segments = sum_.context.segments;
+    bool needs_segments = false;
+    for (ProcessCounts& process : causes_.processes) {
+      process.image += sum_.memory.accesses.images.size();
+      for (SiteCounts& site : process.sites) site.site = our_site(site.site);
+      for (const auto& [id, counts] : std::exchange(process.objects, {}))
+        process.objects[objects_.at(id)] = counts;
+      for (CacheLineWriter& writer : process.shared_cache_lines) {
+        writer.site = our_site(writer.site);
+        writer.path = paths_.at(writer.path);
+        writer.segment += segments.size();
+        needs_segments = true;
+      }
+      sum_.causes.processes.push_back(std::move(process));
+    }
+    if (needs_segments) segments.insert(segments.end(), segments_.begin(), segments_.end());
+  }
+
+  void keep_busier_heat_map() {
+    CauseCounts& all = sum_.causes;
+    const std::vector<ImageInfo>& images = sum_.memory.accesses.images;
+    if (causes_.heat_touches == 0 || causes_.heat_touches < all.heat_touches) return;
+    if (causes_.heat_touches == all.heat_touches &&
+        images[all.heat_image].place() < memory_.accesses.images.at(causes_.heat_image).place())
+      return;
+    all.heat = std::move(causes_.heat);
+    for (HeatGrid::Row& row : all.heat.rows) row.leader = objects_.at(row.leader);
+    all.heat_image = images.size() + causes_.heat_image;
+    all.heat_touches = causes_.heat_touches;
+  }
+
+  void add_images() {
+    auto& [sites, accesses, writebacks, locality] = sum_.memory;
+    writebacks.resize(std::max(writebacks.size(), memory_.writebacks.size()));
+    for (size_t i = 0; i < memory_.writebacks.size(); ++i) writebacks[i] += memory_.writebacks[i];
+    const size_t first_image = accesses.images.size();
+    for (auto& [thread, windows] : memory_.locality.threads)
+      locality.threads[accesses.threads.size() + thread] = std::move(windows);
+    for (const auto& [image, lines] : memory_.locality.footprints)
+      locality.footprints[first_image + image] = lines;
+    locality.reuse.merge(memory_.locality.reuse);
+    for (AccessCounts::Thread thread : memory_.accesses.threads) {
+      thread.image += first_image;
+      accesses.threads.push_back(thread);
+    }
+    for (ImageInfo& image : memory_.accesses.images) accesses.images.push_back(std::move(image));
+    accesses.has_instructions |= memory_.accesses.has_instructions;
+  }
+
+  CountMerger& owner_;
+  RunCounts& sum_;
+
+  Names names_;
+  BusySites busy_;
+  std::vector<CallTree::Node> nodes_;
+  CountTable path_counts_;
+  std::vector<ThreadSegment> segments_;
+  Dependences dependences_;
+  MemoryCounts memory_;
+  CauseCounts causes_;
+  RegionCounts regions_;
+
+  // The sum's ids, by the part's.
+  std::vector<FunctionId> functions_;
+  std::vector<ObjectId> objects_;
+  std::vector<PathId> paths_;
+  std::vector<SiteId> sites_;  // in the order of the busy ones
+};
+
+void CountMerger::add(ByteReader& in) { Part(in, *this).add(); }
+
+}  // namespace footfall

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+
+#include "base/bytes.h"
+#include "memory/run_counts.h"
+
+namespace footfall {
+
+// With the names behind its ids.
+void pack_counts(ByteWriter& out, const Catalog& catalog, const RunCounts& counts);
+
+// Adds up the counts of different process images, each made with a catalog of its own. A report on
+// the sum does not depend on their order or grouping, and is the one that a single pass would give.
+class CountMerger {
+ public:
+  // Takes one that pack_counts() wrote.
+  void add(ByteReader& in);
+
+  const Catalog& catalog() const { return catalog_; }
+  const RunCounts& counts() const { return counts_; }
+
+ private:
+  class Part;
+
+  Catalog catalog_;
+  RunCounts counts_;
+  std::map<std::tuple<PathId, FunctionId, bool>, PathId> paths_;  // by parent, function and cut
+};
+
+}  // namespace footfall

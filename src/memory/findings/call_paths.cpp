@@ -1,0 +1,120 @@
+#include "memory/findings/call_paths.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+namespace footfall {
+
+namespace {
+
+constexpr uint64_t kLeastShareShown = 10'000;  // one part in so many
+
+// Whether some count of `row` is more than that share of the same count of `whole`.
+bool exceeds(const CountRow& row, const CountRow& whole, uint64_t one_part_in) {
+  for (const Metric metric : Metric::all()) {
+    for (size_t level = 0; level < row.width(metric); ++level) {
+      if (row.at(metric, level) > whole.at(metric, level) / one_part_in) return true;
+    }
+  }
+  return false;
+}
+
+class TreeWalk {
+ public:
+  TreeWalk(const Catalog& catalog, const CallTree& tree, const CountTable& own, Explanation& out)
+      : tree_(tree), own_(own), inclusive_(own), out_(out), ranks_(catalog.function_count()) {
+    std::vector<PathId> parents(tree.nodes.size());
+    std::ranges::transform(tree.nodes, parents.begin(), &CallTree::Node::parent);
+    inclusive_.merge_into_ancestors(parents);
+    whole_ = inclusive_.row(0);
+    for (PathId path = 1; path < tree.nodes.size(); ++path) {
+      if (exceeds(inclusive_.row(path), CountRow(), 1)) paths_.push_back(path);
+    }
+    list_functions(catalog);
+    std::ranges::sort(paths_, {}, [&](PathId path) {
+      return std::tuple(tree.nodes[path].parent, rank_of(path), tree.nodes[path].is_cut);
+    });
+    on_path_.resize(out.calls.size());
+    callees_.resize(out.calls.size());
+  }
+
+  void walk() {
+    for (const PathId top : children_of(0)) visit(top, true);
+    for (size_t i = 0; i < callees_.size(); ++i) {
+      for (auto& [rank, callee] : callees_[i]) out_.calls[i].callees.push_back(std::move(callee));
+    }
+  }
+
+ private:
+  // By name, so that no order depends on the catalog's numbers.
+  void list_functions(const Catalog& catalog) {
+    std::vector<FunctionId> ids;
+    ids.reserve(paths_.size());
+    for (const PathId path : paths_) ids.push_back(tree_.nodes[path].function);
+    std::ranges::sort(ids);
+    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+    std::ranges::sort(ids, {}, [&](FunctionId id) {
+      const Function& function = catalog.function(id);
+      return std::tie(function.name, function.module, function.file);
+    });
+    for (const FunctionId id : ids) {
+      ranks_[static_cast<size_t>(id)] = out_.calls.size();
+      out_.calls.emplace_back().function = catalog.function(id);
+    }
+  }
+
+  size_t rank_of(PathId path) const {
+    return ranks_[static_cast<size_t>(tree_.nodes[path].function)];
+  }
+
+  std::span<const PathId> children_of(PathId parent) const {
+    const auto parent_of = [&](PathId path) { return tree_.nodes[path].parent; };
+    return {std::ranges::lower_bound(paths_, parent, {}, parent_of),
+            std::ranges::upper_bound(paths_, parent, {}, parent_of)};
+  }
+
+  void visit(PathId path, bool is_shown) {
+    const CallTree::Node& node = tree_.nodes[path];
+    const size_t rank = rank_of(path);
+    FunctionCalls& function = out_.calls[rank];
+    const CountRow cost = inclusive_.row(path);
+    function.own_instructions += own_.at(path, "instructions");
+    if (on_path_[rank]++ == 0) function.inclusive.merge(cost);
+    if (node.parent != 0) {
+      FunctionCalls::Callee& callee = callees_[rank_of(node.parent)][rank];
+      callee.function = rank;
+      callee.calls += node.entries;
+      callee.inclusive.merge(cost);
+    }
+    is_shown = is_shown && exceeds(cost, whole_, kLeastShareShown);
+    if (is_shown) out_.call_paths.push_back({node.depth - size_t{1}, function.function, cost});
+    for (const PathId child : children_of(path)) visit(child, is_shown);
+    --on_path_[rank];
+  }
+
+  const CallTree& tree_;
+  const CountTable& own_;
+  CountTable inclusive_;
+  CountRow whole_;
+  Explanation& out_;
+  std::vector<size_t> ranks_;  // by function: its place among the calls
+  std::vector<PathId> paths_;  // those with any cost, by parent
+  std::vector<uint32_t> on_path_;
+  std::vector<std::map<size_t, FunctionCalls::Callee>> callees_;
+};
+
+}  // namespace
+
+void explain_calls(const Catalog& catalog, const CallTree& tree, const CountTable& paths,
+                   Explanation& explanation) {
+  TreeWalk(catalog, tree, paths, explanation).walk();
+  if (std::ranges::any_of(tree.nodes, &CallTree::Node::is_cut)) {
+    explanation.notes.emplace_back(
+        "some call paths are too deep or too many to keep, and end in [unknown]; the functions "
+        "beyond that lack those costs in their inclusive ones");
+  }
+}
+
+}  // namespace footfall

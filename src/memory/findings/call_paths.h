@@ -1,0 +1,12 @@
+#pragma once
+
+#include "memory/findings/explanation.h"
+#include "memory/objects/call_tree.h"
+
+namespace footfall {
+
+// Fills in the call paths and the calls.
+void explain_calls(const Catalog& catalog, const CallTree& tree, const CountTable& paths,
+                   Explanation& explanation);
+
+}  // namespace footfall

@@ -1,0 +1,301 @@
+#include "memory/findings/explain.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <string_view>
+
+#include "base/text.h"
+#include "memory/findings/call_paths.h"
+#include "memory/findings/findings.h"
+#include "memory/findings/messages.h"
+#include "model/function_name.h"
+#include "model/runtime_code.h"
+
+namespace footfall {
+
+namespace {
+
+constexpr uint64_t kLeastHotShare =
+    1000;  // one part in so many, of the accesses or of a level's misses
+constexpr uint64_t kLeastHotCount = 100;
+
+std::string name_for_people(const ObjectName& object) {
+  if (object.kind == ObjectKind::kUnknown) return "[unknown]";
+  if (object.kind == ObjectKind::kGlobal && object.name.starts_with('[')) {
+    return fmt::format("{} ({})", object.name, base_name(object.module));
+  }
+  if (object.kind != ObjectKind::kHeap || object.module.empty()) return object.name;
+  if (object.file.empty()) return short_place({object.name, object.module, "", 0, object.offset});
+  return fmt::format("{} ({}:{})", brief_name(object.name), base_name(object.file), object.line);
+}
+
+std::vector<CurvePoint> curve_of(const ObjectCounts& object) {
+  std::vector<CurvePoint> curve;
+  uint64_t misses = std::accumulate(object.reuses.begin(), object.reuses.end(), uint64_t{0});
+  for (size_t octave = 0; curve.empty() || curve.back().misses > object.reuses.back(); ++octave) {
+    curve.push_back({uint64_t{1} << (octave + ObjectCounts::kLeastCurveBits), misses});
+    misses -= object.reuses[octave];
+  }
+  return curve;
+}
+
+class Explainer {
+ public:
+  Explainer(const MemoryReport& memory, const Catalog& catalog, const Context& context,
+            const MemoryCounts& all, const CountTable& paths, const CauseCounts& counts)
+      : sites_(all.sites),
+        paths_(paths),
+        memory_(memory),
+        images_(all.accesses.images),
+        catalog_(catalog),
+        context_(context),
+        counts_(counts),
+        line_parts_(memory.cache_line_bytes >> part_shift(memory.cache_line_bytes)),
+        has_sizes_(std::ranges::all_of(images_, &ImageInfo::has_sizes)) {}
+
+  Explanation explain() {
+    add_objects();
+    pool_dependences();
+    add_hot_instructions();
+    add_findings();
+    add_heat_map();
+    explain_calls(catalog_, context_.calls, paths_, out_);
+    return std::move(out_);
+  }
+
+ private:
+  CausedCost with_line_use(CountRow cost) const {
+    const uint64_t fetched = cost.misses(0) * line_parts_;
+    const double use = static_cast<double>(cost.at("used_parts")) /
+                       static_cast<double>(std::max<uint64_t>(fetched, 1));
+    return {std::move(cost), fetched > 0 && has_sizes_ ? std::optional(use) : std::nullopt};
+  }
+
+  CodePlace place_of(const Place& place) const {
+    const Function& function = catalog_.function(place.function);
+    const SourceLine& line = catalog_.source_line(place.line);
+    return {function.name, function.module, line.file, line.line};
+  }
+
+  CodePlace place_of(SiteId id) const {
+    CodePlace place = place_of(catalog_.site(id).place);
+    place.offset = catalog_.site(id).instruction_address - catalog_.site(id).module_start;
+    return place;
+  }
+
+  void add_objects() {
+    struct Parts {
+      CountRow cost;
+      std::vector<ObjectReport::User> users;
+    };
+    std::map<ObjectId, Parts> objects;
+    const auto object_and_place = [&](SiteId id) {
+      return std::pair(catalog_.site(id).object, catalog_.site(id).place);
+    };
+    for (auto& [key, cost] : sites_.group_by(object_and_place)) {
+      objects[key.first].cost.merge(cost);
+      objects[key.first].users.push_back({place_of(key.second), std::move(cost)});
+    }
+    out_.whole = with_line_use(memory_.counts);
+    std::vector<std::pair<ObjectReport, ObjectId>> rows;
+    for (auto& [id, parts] : objects) {
+      const ObjectName& identity = context_.objects.name(id);
+      ObjectReport row{identity,
+                       name_for_people(identity),
+                       id != 0 ? context_.objects.size(id) : ObjectSize{},
+                       with_line_use(std::move(parts.cost)),
+                       counts_.objects[id].footprint_lines,
+                       curve_of(counts_.objects[id]),
+                       std::move(parts.users)};
+      sort_by_cost(row.users, &ObjectReport::User::cost, &ObjectReport::User::place);
+      rows.emplace_back(std::move(row), id);
+      if (identity.name != kUnwatchedHeap) continue;
+      out_.notes.emplace_back(
+          "heap sites are unavailable for a program that has no symbol for malloc, as when it is "
+          "static and stripped; its whole heap is [heap]");
+    }
+    sort_by_cost(
+        rows, [](const auto& row) -> const CountRow& { return row.first.caused.cost; },
+        [](const auto& row) -> const ObjectName& { return row.first.identity; });
+    for (auto& [row, id] : rows) {
+      object_rows_[id] = out_.objects.size();
+      out_.objects.push_back(std::move(row));
+    }
+    if (context_.objects.is_full())
+      out_.notes.emplace_back("there are too many objects to keep; the rest are [unknown]");
+  }
+
+  bool is_hot(const CountRow& cost) const {
+    const auto is_much = [](uint64_t part, uint64_t whole) {
+      return part >= kLeastHotCount && part >= whole / kLeastHotShare;
+    };
+    for (size_t i = 0; i < cost.levels(); ++i) {
+      if (is_much(cost.misses(i), memory_.caches[i].misses())) return true;
+    }
+    return is_much(cost.accesses(), memory_.totals.accesses());
+  }
+
+  void pool_dependences() {
+    for (const auto& [instruction, more] : context_.dependences) {
+      Dependence& sums =
+          dependences_[{instruction.second, catalog_.function(instruction.first).module}];
+      sums.samples += more.samples;
+      sums.chained += more.chained;
+    }
+  }
+
+  Evidence evidence_of(const SiteCounts& cell) const {
+    const Site& site = catalog_.site(cell.site);
+    Evidence evidence;
+    evidence.place = place_of(cell.site);
+    evidence.operand = {site.instruction_address, site.size};
+    evidence.is_write = is_write(cell.site);
+    evidence.object = object_rows_.at(site.object);
+    evidence.caused = with_line_use(cell.counts);
+    evidence.place_misses = cell.place_misses;
+    const uint32_t parts_each = std::max(site.size >> part_shift(memory_.cache_line_bytes), 1U);
+    evidence.fetched_share =
+        std::popcount(cell.steps.parts) * parts_each / static_cast<double>(line_parts_);
+    // With no address, a site is all the instructions of a trace together.
+    if (evidence.place.offset == 0) return evidence;
+    evidence.steps = cell.steps;
+    evidence.access_bytes = site.size;
+    const auto dependence = dependences_.find({site.instruction_address, evidence.place.module});
+    if (dependence != dependences_.end()) evidence.dependence = dependence->second;
+    return evidence;
+  }
+
+  void classify_and_sort(std::vector<Evidence>& all) const {
+    classify(all, memory_.cache_line_bytes);
+    sort_by_cost(
+        all, [](const Evidence& cell) -> const CountRow& { return cell.caused.cost; },
+        [](const Evidence& cell) {
+          return std::tie(cell.place, cell.object, cell.is_write, cell.operand);
+        });
+  }
+
+  void add_hot_instructions() {
+    std::vector<Evidence> all;
+    const uint64_t many_accesses =
+        std::max(kLeastHotCount, memory_.totals.accesses() / kLeastHotShare);
+    for (const SiteId site : sites_.busy_rows()) {
+      if (sites_.at(site, "misses") >= kLeastHotCount ||
+          sites_.at(site, "reads") + sites_.at(site, "writes") >= many_accesses)
+        all.push_back(evidence_of({site, sites_.row(site), counts_.steps[site]}));
+    }
+    classify_and_sort(all);
+    for (const Evidence& cell : all) {
+      if (is_hot(cell.caused.cost)) out_.hot_instructions.push_back(cell);
+    }
+  }
+
+  // By call path: whether it is inside an OpenMP parallel region.
+  std::vector<bool> paths_in_teams() const {
+    std::vector<bool> in_team;
+    if (std::ranges::all_of(counts_.processes, [](const ProcessCounts& one) {
+          return one.shared_cache_lines.empty();
+        }))
+      return in_team;
+    for (const CallTree::Node& node : context_.calls.nodes) {
+      in_team.push_back(!in_team.empty() &&
+                        (in_team[node.parent] || is_of_openmp(catalog_.function(node.function))));
+    }
+    return in_team;
+  }
+
+  // Also sums the table of false sharing, since that too is judged in each process.
+  void add_findings() {
+    std::vector<size_t> process_rows(images_.size());
+    for (size_t i = 0; i < memory_.processes.size(); ++i)
+      process_rows[memory_.processes[i].image_index] = i;
+    const std::vector<bool> in_team = paths_in_teams();
+    std::map<SiteId, SharingReport> sharing;
+    FaultList faults(memory_, out_.objects);
+    for (const ProcessCounts& counts : counts_.processes) {
+      ProcessEvidence process{process_rows[counts.image], counts.misses, {}, {}, {}};
+      for (const SiteCounts& site : counts.sites) process.cells.push_back(evidence_of(site));
+      classify_and_sort(process.cells);
+      for (const auto& [id, object] : counts.objects)
+        process.objects[object_rows_.at(id)] = {object.footprint_lines, curve_of(object)};
+      for (auto& [site, contention] :
+           judge_sharing(counts.shared_cache_lines, context_.segments, in_team)) {
+        SharingReport& row = sharing[site];
+        row = {place_of(site), object_rows_.at(catalog_.site(site).object),
+               row.contended_writes + contention.writes, row.lines + contention.lines.size(),
+               std::max(row.threads, contention.threads)};
+        process.sharing.push_back({row.place, row.object, std::move(contention)});
+      }
+      faults.add(process);
+    }
+
+    for (auto& [site, row] : sharing) out_.sharing.push_back(std::move(row));
+    std::ranges::sort(out_.sharing, [](const SharingReport& a, const SharingReport& b) {
+      return std::tie(b.contended_writes, a.place, a.object, a.lines, a.threads) <
+             std::tie(a.contended_writes, b.place, b.object, b.lines, b.threads);
+    });
+    const OwnCallers callers(catalog_, context_.calls, paths_);
+    for (Fault& fault : faults.take()) {
+      fault.message = describe(fault, memory_, out_.objects, callers);
+      out_.findings.push_back(fault);
+    }
+  }
+
+  void add_heat_map() {
+    const HeatGrid& grid = counts_.heat;
+    if (grid.rows.empty()) return;
+    HeatMap& map = out_.heat_map;
+    map = {images_[counts_.heat_image].pid,
+           uint64_t{memory_.cache_line_bytes} << grid.row_shift,
+           uint64_t{1} << grid.column_shift,
+           {}};
+    for (size_t i = 0; i < grid.rows.size(); ++i) {
+      const HeatGrid::Row& from = grid.rows[i];
+      HeatMap::Row& row = map.rows.emplace_back();
+      row.address = from.number * map.row_bytes;
+      for (const auto& column : grid.columns) row.misses.push_back(column[i]);
+      // Only a lead of half proves a majority.
+      if (from.leader != 0 && 2 * from.lead >= from.votes) {
+        row.object = out_.objects[object_rows_.at(from.leader)].name;
+      }
+    }
+    std::ranges::sort(map.rows, {}, &HeatMap::Row::address);
+  }
+
+  const CountTable& sites_;
+  const CountTable& paths_;
+  const MemoryReport& memory_;
+  const std::vector<ImageInfo>& images_;
+  const Catalog& catalog_;
+  const Context& context_;
+  const CauseCounts& counts_;
+  uint32_t line_parts_;
+  bool has_sizes_;
+  std::map<ObjectId, size_t> object_rows_;
+  std::map<std::pair<uint64_t, std::string_view>, Dependence>
+      dependences_;  // by address and module
+  Explanation out_;
+};
+
+}  // namespace
+
+std::string short_place(const CodePlace& place) {
+  // Clang gives line 0 to an instruction that it has made from several lines.
+  if (!place.file.empty() && place.line == 0)
+    return fmt::format("code with no line number in {}", base_name(place.file));
+  if (!place.file.empty()) return fmt::format("{}:{}", base_name(place.file), place.line);
+  if (place.module.empty())
+    return place.offset != 0 ? fmt::format("the instruction at {:#x}", place.offset) : "the trace";
+  const std::string code = fmt::format("{}+{:#x}", base_name(place.module), place.offset);
+  return place.function.empty() ? code : fmt::format("{} ({})", brief_name(place.function), code);
+}
+
+Explanation explain(const MemoryReport& memory, const Catalog& catalog, const Context& context,
+                    const MemoryCounts& counts, const CountTable& paths,
+                    const CauseCounts& causes) {
+  return Explainer(memory, catalog, context, counts, paths, causes).explain();
+}
+
+}  // namespace footfall

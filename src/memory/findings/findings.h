@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "memory/findings/fault.h"
+#include "memory/findings/patterns.h"
+
+namespace footfall {
+
+// All that the rules may look at in one process. Objects go by their index in the report.
+struct ProcessEvidence {
+  struct Object {
+    uint64_t footprint_lines = 0;
+    std::vector<CurvePoint> miss_curve;
+  };
+
+  struct SharedSite {
+    CodePlace place;
+    size_t object = 0;
+    Contention contention;
+  };
+
+  size_t process = 0;            // its index in the memory report
+  std::vector<uint64_t> misses;  // by level
+  std::vector<Evidence> cells;   // most misses first
+  std::map<size_t, Object> objects;
+  std::vector<SharedSite> sharing;
+};
+
+// Judges each process by itself. A fault that several of them have is kept once.
+class FaultList {
+ public:
+  FaultList(const MemoryReport& memory, const std::vector<ObjectReport>& objects)
+      : memory_(memory), objects_(objects) {}
+
+  // The order of the processes does not matter.
+  void add(const ProcessEvidence& process);
+
+  // What is worth changing, worst first.
+  std::vector<Fault> take();
+
+ private:
+  const MemoryReport& memory_;
+  const std::vector<ObjectReport>& objects_;
+  std::map<std::tuple<FindingKind, CodePlace, std::set<size_t>>, Fault> faults_;
+};
+
+}  // namespace footfall

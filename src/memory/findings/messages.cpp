@@ -1,0 +1,264 @@
+#include "memory/findings/messages.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/text.h"
+#include "model/function_name.h"
+
+namespace footfall {
+
+namespace {
+
+constexpr size_t kLinesListed = 8;
+constexpr size_t kInstructionsListed = 3;
+
+std::string object_in_words(const ObjectReport& object) {
+  const ObjectName& identity = object.identity;
+  switch (identity.kind) {
+    case ObjectKind::kHeap:
+      if (identity.module.empty())
+        return identity.name == kAllocatorsOwn ? "the allocator's own memory" : "the heap";
+      return fmt::format("the {} allocated at {}", object.size.is_one_block ? "block" : "blocks",
+                         short_place({identity.name, identity.module, identity.file, identity.line,
+                                      identity.offset}));
+    case ObjectKind::kGlobal:
+      if (!identity.name.starts_with('[')) return "the global " + brief_name(identity.name);
+      return fmt::format("static data in {}", base_name(identity.module));
+    case ObjectKind::kStack:
+      return identity.name == "main thread" ? "the stack" : "the stack of " + identity.name;
+    case ObjectKind::kMapping:
+      return identity.name.starts_with('[')
+                 ? "mapped memory"
+                 : fmt::format("the mapping of {}", base_name(identity.name));
+    default:
+      return "memory";
+  }
+}
+
+bool has_source_line(const Finding::Part& part) { return !part.place.file.empty(); }
+
+class Wording {
+ public:
+  Wording(const Fault& fault, const MemoryReport& memory, const std::vector<ObjectReport>& objects,
+          const OwnCallers& callers)
+      : fault_(fault),
+        memory_(memory),
+        objects_(objects),
+        callers_(callers),
+        cache_(memory.caches[fault.level].shape),
+        is_one_of_several_(memory.processes.size() > 1) {}
+
+  std::string message() const { return process() + evidence_and_cure() + other_processes(); }
+
+ private:
+  std::string evidence_and_cure() const {
+    switch (fault_.kind) {
+      case FindingKind::kLargeStride:
+        return fmt::format(
+            "{} walks {}, and uses {} of each line that it fetches. {} {}", code(), walks(),
+            line_use(), share(),
+            fault_.fetches_lines_again
+                ? "Swap the loops, so that the inner one goes along memory, or work in tiles."
+                : "Swap the loops if it is a matrix, or keep the values that it needs side by "
+                  "side.");
+      case FindingKind::kLowLineUse:
+        return fmt::format(
+            "{} walks {}, and uses only {} of each line that it fetches. {} Move the fields that "
+            "it needs into arrays of their own, or split off the rest.",
+            code(), walks(), line_use(), share());
+      case FindingKind::kPointerChasing:
+        return fmt::format(
+            "{} follows a chain of links through {}, so each miss must wait for the one before. {} "
+            "Keep the items in an array, or allocate them in the order that they are visited.",
+            code(), data(), share());
+      case FindingKind::kConflictMisses:
+        return conflict();
+      case FindingKind::kFalseSharing:
+        return sharing();
+      default:
+        return capacity();
+    }
+  }
+
+  std::string conflict() const {
+    uint64_t period = cache_.size_bytes / cache_.ways;
+    for (const uint64_t stride : fault_.strides) {
+      if (stride % memory_.cache_line_bytes == 0)
+        period = std::min(period, uint64_t{1} << std::countr_zero(stride));
+    }
+    return fmt::format(
+        "{} uses {} at addresses that crowd into a few sets of a cache that has room for them. {} "
+        "Pad each row or array by {} bytes, so that they are not a multiple of {} apart{}.",
+        code(), fault_.strides.empty() ? data() : walks() + ",", share(), memory_.cache_line_bytes,
+        short_bytes(period),
+        fault_.is_irregular ? "; for a search, avoid a length that is a power of two" : "");
+  }
+
+  // It is a fault of the object, so it may be spread over many places.
+  std::string capacity() const {
+    const bool is_spread = fault_.parts.size() > 1;
+    const uint64_t touched = fault_.footprint_lines * memory_.cache_line_bytes;
+    std::string text = fmt::format(
+        "{} comes back to {} ({} touched) only after it has left the {} {}. {}",
+        is_spread ? sentence_start("The code") : code(), data(), short_bytes(touched),
+        short_bytes(cache_.size_bytes), cache_.name, is_spread ? shares_of_parts() : share());
+    if (fault_.enough_lines > 0) {
+      // The miss curve is that of all the threads together.
+      text += fmt::format(" A {}cache of {} would avoid most.",
+                          memory_.processes[fault_.process].threads > 1 ? "shared " : "",
+                          short_bytes(fault_.enough_lines * memory_.cache_line_bytes));
+    }
+    if (touched <= cache_.size_bytes) {
+      return text +
+             " It would fit by itself: bring its uses closer together, or touch less other data "
+             "between them.";
+    }
+    return text +
+           (fault_.is_irregular
+                ? " Most of these accesses follow no regular order: make it smaller, or "
+                  "sort the work by address."
+                : " Work on it in blocks that fit, join passes over it, or use smaller types.");
+  }
+
+  // The counts are those of the cache lines. The places come from a sample of the writes.
+  std::string sharing() const {
+    std::string places = place_in_words(fault_.parts[0]);
+    for (size_t i = 1; i < std::min(fault_.parts.size(), kInstructionsListed); ++i)
+      places += " and " + short_place(fault_.parts[i].place);
+    const bool is_one = fault_.shared_cache_lines == 1;
+    return fmt::format(
+        "{}{} threads write different bytes of {} {}, for example at {}. Up to {} of their writes "
+        "can each take the "
+        "line from another core. Give each thread's data a line of its own with alignas({}), or "
+        "add up in a local variable.",
+        is_one || fault_.threads == 2 ? "" : sentence_start("Up to "), fault_.threads,
+        is_one ? "one line that holds"
+               : fmt::format("each of {} lines that hold", with_commas(fault_.shared_cache_lines)),
+        data(), places, short_count(fault_.weight), memory_.cache_line_bytes);
+  }
+
+  std::string process() const {
+    if (!is_one_of_several_) return "";
+    const ImageInfo& image = memory_.processes[fault_.process].image;
+    const std::string_view program = image.command.empty() ? "" : base_name(image.command[0]);
+    return fmt::format("In {}{}, ", program.empty() ? "one process" : program,
+                       image.pid != 0 ? fmt::format(" (pid {})", image.pid) : "");
+  }
+
+  // For words that begin the message, unless the process's name comes before them.
+  std::string sentence_start(std::string_view words) const {
+    return is_one_of_several_ ? lower_case(words) : std::string(words);
+  }
+
+  std::string other_processes() const {
+    if (fault_.processes == 1) return "";
+    return fmt::format(" {} {} this fault too.", counted(fault_.processes - 1, "other process"),
+                       fault_.processes == 2 ? "has" : "have");
+  }
+
+  std::string place_in_words(const Finding::Part& part) const {
+    std::string text = short_place(part.place);
+    if (fault_.spans_functions) return text + " (in several functions)";
+    if (has_source_line(part) && !part.place.function.empty())
+      text += fmt::format(" ({})", brief_name(part.place.function));
+    if (fault_.kind == FindingKind::kFalseSharing) return text;
+    if (const auto caller = callers_.of(part.place, fault_.level, part.count))
+      text += (caller->has_all ? " under " : " mostly under ") + brief_name(caller->name);
+    return text;
+  }
+
+  // A fault of a loop has one source line, or else some instructions.
+  std::string code() const {
+    const size_t others = fault_.parts.size() - 1;
+    return place_in_words(fault_.parts[0]) +
+           (others == 0 ? "" : fmt::format(", with {},", counted(others, "other instruction")));
+  }
+
+  std::string data() const {
+    std::string first = object_in_words(objects_[fault_.object]);
+    const size_t others = fault_.objects.size() - 1;
+    if (others == 0) return first;
+    return first + " and " +
+           (others == 1 ? object_in_words(objects_[fault_.objects[1]])
+                        : counted(others, "other object"));
+  }
+
+  std::string walks() const {
+    const std::string_view steps = fault_.has_other_steps ? "mostly in steps of" : "in steps of";
+    const std::vector<uint64_t>& strides = fault_.strides;
+    if (strides.size() == 2 && fault_.objects.size() == 2 && fault_.walks.size() == 2) {
+      const auto walk = [&](size_t object) {
+        return fmt::format("{} {} {}", object_in_words(objects_[object]), steps,
+                           short_bytes(fault_.walks.lower_bound({object, 0})->second));
+      };
+      return walk(fault_.objects[0]) + " and " + walk(fault_.objects[1]);
+    }
+    std::string text = fmt::format("{} {} {}", data(), steps, short_bytes(strides.front()));
+    if (strides.size() == 1) return text;
+    return text + (strides.size() == 2 ? " and of " : " to ") + short_bytes(strides.back());
+  }
+
+  std::string line_use() const { return fmt::format("{:.0f}%", 100 * fault_.line_use.value_or(1)); }
+
+  std::string of_level(uint64_t misses) const {
+    return fmt::format("{} of {}{} misses", percent(misses, fault_.process_misses),
+                       is_one_of_several_ ? "that process's " : "", cache_.name);
+  }
+
+  // First the share of the place, as the report's tables have it, and then the fault's part of
+  // that.
+  std::string share() const {
+    const CodePlace& place = fault_.place;
+    if (place.file.empty() && place.module.empty() && place.offset == 0)
+      return fmt::format("That causes {}.", of_level(fault_.level_misses));
+    const std::string_view subject =
+        !place.file.empty()
+            ? (place.line != 0 ? "That source line has" : "All such code in that file has")
+        : fault_.parts.size() == 1 ? "That instruction has"
+                                   : "Those instructions have";
+    const bool is_nearly_all = fault_.level_misses * 100 >= fault_.place_misses * 99;
+    return fmt::format("{} {}{}.", subject, of_level(fault_.place_misses),
+                       is_nearly_all
+                           ? ""
+                           : fmt::format(", and this causes {} of those",
+                                         percent(fault_.level_misses, fault_.place_misses)));
+  }
+
+  std::string shares_of_parts() const {
+    const std::vector<Finding::Part>& parts = fault_.parts;
+    const bool are_lines = std::ranges::all_of(parts, has_source_line);
+    const size_t listed =
+        std::min(parts.size(), has_source_line(parts[0]) ? kLinesListed : kInstructionsListed);
+    std::string text = fmt::format("That causes {}, over {}:", of_level(fault_.level_misses),
+                                   counted(parts.size(), are_lines ? "source line" : "place"));
+    uint64_t rest = fault_.level_misses;
+    for (size_t i = 0; i < listed; ++i) {
+      text += fmt::format("{} {} at {}", i == 0 ? "" : ",",
+                          percent(parts[i].count, fault_.process_misses),
+                          i == 0 ? place_in_words(parts[i]) : short_place(parts[i].place));
+      rest -= parts[i].count;
+    }
+    if (listed == parts.size()) return text + ".";
+    return fmt::format("{} and {} at {}.", text, percent(rest, fault_.process_misses),
+                       counted(parts.size() - listed, "other"));
+  }
+
+  const Fault& fault_;
+  const MemoryReport& memory_;
+  const std::vector<ObjectReport>& objects_;
+  const OwnCallers& callers_;
+  const CacheShape& cache_;
+  bool is_one_of_several_;
+};
+
+}  // namespace
+
+std::string describe(const Fault& fault, const MemoryReport& memory,
+                     const std::vector<ObjectReport>& objects, const OwnCallers& callers) {
+  return Wording(fault, memory, objects, callers).message();
+}
+
+}  // namespace footfall

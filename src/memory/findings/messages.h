@@ -1,0 +1,12 @@
+// The sentences of findings: the place, the object, the evidence and the usual cure.
+#pragma once
+
+#include "memory/findings/fault.h"
+#include "memory/findings/own_callers.h"
+
+namespace footfall {
+
+std::string describe(const Fault& fault, const MemoryReport& memory,
+                     const std::vector<ObjectReport>& objects, const OwnCallers& callers);
+
+}  // namespace footfall

@@ -1,0 +1,148 @@
+#include "memory/findings/sharing.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/isa.h"
+
+namespace footfall {
+
+namespace {
+
+constexpr size_t kMostWritersToJudge = 256;
+
+std::span<const uint8_t> sample_of(const CacheLineWriter& writer) {
+  return {writer.starts.data(), std::min<size_t>(writer.writes, kSampledWrites)};
+}
+
+// About how many of its writes start outside `parts`, if nearly all do; otherwise 0.
+uint64_t writes_outside(const CacheLineWriter& writer, uint64_t parts) {
+  const std::span<const uint8_t> sample = sample_of(writer);
+  const size_t inside =
+      std::ranges::count_if(sample, [&](uint8_t start) { return (parts >> start & 1) != 0; });
+  return 4 * inside > sample.size() ? 0 : writer.writes - writer.writes * inside / sample.size();
+}
+
+// How many of each one's writes are to parts that the other leaves alone, or nearly so.
+std::pair<uint64_t, uint64_t> apart(const CacheLineWriter& a, const CacheLineWriter& b) {
+  if ((a.parts & b.parts) == 0) return {a.writes, b.writes};
+  if (const uint64_t own = writes_outside(a, b.parts); own > 0) return {own, b.writes};
+  if (const uint64_t own = writes_outside(b, a.parts); own > 0) return {a.writes, own};
+  // Two full samples of the same parts lie wholly side by side once in 300 million times.
+  const auto [a_low, a_high] = std::ranges::minmax(sample_of(a));
+  const auto [b_low, b_high] = std::ranges::minmax(sample_of(b));
+  if (std::min(a.writes, b.writes) >= 8 * kSampledWrites && (a_high < b_low || b_high < a_low))
+    return {a.writes, b.writes};
+  return {0, 0};
+}
+
+// Where a writer's `count`th write goes in its sample; beyond the end, if nowhere.
+uint64_t place_in_sample(uint64_t count) {
+  if (count <= kSampledWrites) return count - 1;
+  uint64_t hash = count * 0x9e3779b97f4a7c15;
+  hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+  __extension__ using Wide = unsigned __int128;
+  return Wide{hash} * count >> 64;
+}
+
+}  // namespace
+
+// The writer that is found moves to the front.
+CacheLineWriter& WriterLog::writer_of(uint32_t line_number, SegmentId segment) {
+  CacheLineWriter& latest = latest_[line_number];
+  if (latest.segment == segment || latest.segment == 0) return latest;
+  uint32_t place = latest.next;
+  while (place != 0 && further_[place - 1].segment != segment) place = further_[place - 1].next;
+  if (place == 0) {
+    if (latest.next == 0) shared_lines_.push_back(line_number);
+    further_.emplace_back().next = latest.next;
+    place = latest.next = further_.size();
+  }
+  std::swap(latest, further_[place - 1]);
+  std::swap(latest.next, further_[place - 1].next);
+  return latest;
+}
+
+void WriterLog::add(const TouchRun& run, const RunLinks& links, const RunDetails& details,
+                    const uint32_t* line_numbers, SegmentId segment) {
+  latest_.grow(std::ranges::max(std::span(line_numbers, links.firsts.size())) + size_t{1});
+  std::array<uint32_t, kMaxRunTouches + 1> numbers;  // of each touch's line, from position 1
+  for (size_t k = 0; k < links.firsts.size(); ++k) {
+    numbers[links.firsts[k] + 1] = line_numbers[k];
+    if (links.written[k] != 0) __builtin_prefetch(&latest_[line_numbers[k]]);
+  }
+  std::array<uint8_t, kMaxRunTouches + 1> writes{};
+  for (size_t i = 0; i < run.lines.size(); ++i) {
+    numbers[i + 1] = numbers[links.previous[i] != 0 ? links.previous[i] : i + 1];
+    writes[i] = run.sites[i] & 1;
+  }
+  for_each_above(writes.data(), run.lines.size(), 0, [&](size_t i) {
+    CacheLineWriter& writer = writer_of(numbers[i + 1], segment);
+    writer.segment = segment;
+    writer.parts |= details.parts(i);
+    const uint64_t place = place_in_sample(++writer.writes);
+    if (place >= kSampledWrites) return;
+    writer.starts[place] = details.offsets[i] % 64;
+    if (place > 0) return;
+    writer.site = run.sites[i];
+    writer.path = details.paths[i];
+  });
+}
+
+void WriterLog::collect(std::vector<CacheLineWriter>& shared) {
+  for (const uint32_t number : shared_lines_) {
+    shared.push_back(latest_[number]);
+    while (shared.back().next != 0) shared.push_back(further_[shared.back().next - 1]);
+  }
+}
+
+std::map<SiteId, Contention> judge_sharing(std::span<const CacheLineWriter> shared,
+                                           const std::vector<ThreadSegment>& segments,
+                                           const std::vector<bool>& in_team) {
+  // OpenMP's threads are never joined, but they stand still while the first runs by itself.
+  const auto is_serial = [&](const CacheLineWriter& writer) {
+    return segments[writer.segment].thread == 0 && !in_team[writer.path];
+  };
+  const auto may_overlap = [&](const CacheLineWriter& a, const CacheLineWriter& b) {
+    return segments[a.segment].may_overlap(segments[b.segment]) &&
+           !(is_serial(a) && in_team[b.path]) && !(is_serial(b) && in_team[a.path]);
+  };
+  std::map<SiteId, Contention> result;
+  std::vector<CacheLineWriter> writers;
+  size_t line = 0;
+  for (const CacheLineWriter& next : shared) {
+    writers.push_back(next);
+    if (next.next != 0) continue;
+    std::ranges::sort(writers, {}, [](const CacheLineWriter& writer) {
+      return std::pair(~writer.writes, writer.segment);
+    });
+    writers.resize(std::min(writers.size(), kMostWritersToJudge));
+
+    std::set<uint64_t> threads;
+    std::set<Contention*> places;
+    for (const CacheLineWriter& writer : writers) {
+      uint64_t own = 0;
+      uint64_t rivals = 0;
+      for (const CacheLineWriter& rival : writers) {
+        if (!may_overlap(writer, rival)) continue;
+        const auto [its, theirs] = apart(writer, rival);
+        own = std::max(own, its);
+        rivals += theirs;
+      }
+      if (std::min(own, rivals) == 0) continue;
+      Contention& contention = result[writer.site];
+      contention.writes += std::min(own, rivals);
+      threads.insert(segments[writer.segment].thread);
+      places.insert(&contention);
+    }
+    for (Contention* contention : places) {
+      contention->lines.push_back(line);
+      contention->threads = std::max<uint64_t>(contention->threads, threads.size());
+    }
+    writers.clear();
+    ++line;
+  }
+  return result;
+}
+
+}  // namespace footfall

@@ -1,0 +1,130 @@
+#include "memory/findings/steps.h"
+
+#include <algorithm>
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cstdlib>
+#include <set>
+#include <tuple>
+#include <utility>
+
+namespace footfall {
+
+namespace {
+
+// A long run needs a smaller share looked at. Primes keep step with no loop.
+constexpr uint64_t kEarlyStepPeriod = 8191;
+constexpr uint64_t kEarlyTouches = 500 * kEarlyStepPeriod;
+constexpr uint64_t kLateStepPeriod = 98'317;
+constexpr uint64_t kStretchTouches = 1024;
+
+constexpr uint64_t kMostCopies = 64;
+
+// Where a site was at the end of a stretch.
+struct Position {
+  uint64_t stretch = UINT64_MAX;
+  uint64_t address = 0;
+  auto operator<=>(const Position&) const = default;
+};
+
+struct Walker {
+  Steps steps;
+  // The latest comes first. A stretch may end just as a loop starts again, so one is not enough.
+  std::array<Position, 4> positions;
+};
+
+// Sites that are equal in this may be copies of one operand, which unrolling has made. A loop is a
+// source line, or else a function, or in a bare trace a stretch of code.
+auto operand_of(const Catalog& catalog, SiteId id, const Steps& steps) {
+  const Site& site = catalog.site(id);
+  const FunctionId function =
+      site.place.line == SourceLineId{} ? site.place.function : FunctionId{};
+  const uint64_t code = site.place == Place{} ? site.instruction_address / 256 : 0;
+  return std::tuple(site.place.line, function, code, site.object, site.size, is_write(id),
+                    steps.leader);
+}
+
+// Unrolling a loop N times makes N copies of an operand, whose addresses divide their common step
+// evenly. They also stay side by side, unlike operands that walk different parts of one object.
+uint64_t count_copies(const Position& own, uint64_t step, const std::set<Position>& all) {
+  // Any copy may be an iteration ahead of this one, or behind it.
+  const auto has_copy = [&](uint64_t distance) {
+    const uint64_t at = own.address + distance;
+    return std::ranges::any_of(std::array{at, at - step, at + step, at - 2 * step},
+                               [&](uint64_t address) {
+                                 return all.contains({own.stretch, address});
+                               });
+  };
+  for (uint64_t count = kMostCopies; count > 1; --count) {
+    bool are_all_there = step % count == 0;
+    for (uint64_t i = 1; are_all_there && i < count; ++i)
+      are_all_there = has_copy(step / count * i);
+    if (are_all_there) return count;
+  }
+  return 1;
+}
+
+uint64_t stride_of(const Walker& walker, const std::set<Position>& all) {
+  const uint64_t step = std::abs(std::max(walker.steps.leader, -INT64_MAX));
+  uint64_t copies = 1;
+  for (const Position& position : walker.positions) {
+    if (step != 0 && position != Position{})
+      copies = std::max(copies, count_copies(position, step, all));
+  }
+  return step / copies;
+}
+
+}  // namespace
+
+struct StepSampler::Sites : boost::unordered_flat_map<SiteId, Walker> {};
+
+StepSampler::StepSampler(uint32_t cache_line_bytes)
+    : cache_line_bytes_(cache_line_bytes), sites_(std::make_unique<Sites>()) {}
+
+StepSampler::~StepSampler() = default;
+
+void StepSampler::add(const TouchRun& run, const RunDetails& details, uint64_t time) {
+  const uint64_t end = time + run.lines.size();
+  // A run is shorter than the gap between two stretches.
+  const uint64_t last = end - 1;
+  const uint64_t stretch = last - (last < kEarlyTouches ? last % kEarlyStepPeriod
+                                                        : (last - kEarlyTouches) % kLateStepPeriod);
+  for (uint64_t now = std::max(time, stretch); now < std::min(end, stretch + kStretchTouches);
+       ++now) {
+    const size_t i = now - time;
+    // The second touch of an access is no step.
+    if (details.offsets[i] == RunDetails::kContinued) continue;
+    const uint64_t address = run.lines[i] * cache_line_bytes_ +
+                             (uint64_t{details.offsets[i]} << part_shift(cache_line_bytes_));
+    auto& [steps, positions] = (*sites_)[run.sites[i]];
+    steps.parts |= uint64_t{1} << details.offsets[i];
+    if (positions[0].stretch != stretch) {
+      std::shift_right(positions.begin(), positions.end(), 1);
+      positions[0] = {stretch, address};
+      continue;
+    }
+    const auto step = static_cast<int64_t>(address - std::exchange(positions[0].address, address));
+    ++steps.total;
+    steps.short_ones += -int64_t{cache_line_bytes_} < step && step < cache_line_bytes_ ? 1 : 0;
+    steps.leader = steps.lead == 0 ? step : steps.leader;
+    steps.lead += step == steps.leader ? 1 : UINT64_MAX;
+  }
+}
+
+std::map<SiteId, Steps> StepSampler::finish(const Catalog& catalog) const {
+  std::map<decltype(operand_of(catalog, 0, {})), std::set<Position>> operands;
+  for (const auto& [site, walker] : *sites_) {
+    if (walker.steps.total == 0) continue;
+    operands[operand_of(catalog, site, walker.steps)].insert(walker.positions.begin(),
+                                                             walker.positions.end());
+  }
+  std::map<SiteId, Steps> by_site;
+  for (const auto& [site, walker] : *sites_) {
+    Steps& steps = by_site[site] = walker.steps;
+    if (steps.has_one_step())
+      steps.stride = stride_of(walker, operands.at(operand_of(catalog, site, steps)));
+  }
+  return by_site;
+}
+
+}  // namespace footfall

@@ -1,0 +1,65 @@
+#include "memory/locality/own_history.h"
+
+#include <numeric>
+
+namespace footfall {
+
+OwnHistory::OwnHistory(uint32_t reach, const ReuseStack& shared, size_t source_line_count)
+    : reach_(reach), seen_(source_line_count / 64 + 1) {
+  std::ranges::fill(seen_.span(), UINT64_MAX);
+  seen_[source_line_count / 64] = (uint64_t{1} << source_line_count % 64) - 1;
+  start_afresh(shared.newest(reach));
+}
+
+std::span<const uint32_t> OwnHistory::own_numbers(std::span<const uint32_t> numbers) {
+  own_numbers_.reserve_more(numbers.size());
+  run_numbers_.clear();
+  for (const uint32_t number : numbers) {
+    auto& slot = own_numbers_.slot(number);
+    if (slot.value == 0) {
+      numbers_.push_back(number);
+      slot.value = numbers_.size();
+    }
+    run_numbers_.push_back(slot.value - 1);
+  }
+  return run_numbers_;
+}
+
+void OwnHistory::start_afresh(std::span<const uint32_t> numbers) {
+  stack_ = {};
+  own_numbers_.clear();
+  numbers_.clear();
+  const std::vector<uint16_t> none(kMaxRunTouches);
+  std::vector<uint16_t> each(kMaxRunTouches);
+  std::iota(each.begin(), each.end(), 0);
+  std::vector<uint32_t> ignored(kMaxRunTouches);
+  for (size_t count = 0; (count = std::min(numbers.size(), kMaxRunTouches)) > 0;
+       numbers = numbers.subspan(count)) {
+    const std::span<const uint16_t> positions(each.data(), count);
+    const std::span<const uint32_t> own = own_numbers(numbers.first(count));
+    stack_.measure({{none.data(), count}, {}, {}, positions, positions, {}, {}}, own,
+                   numbers_.size(), ignored.data());
+  }
+}
+
+void OwnHistory::measure(const RunLinks& links, std::span<const uint32_t> numbers,
+                         size_t source_line_count, uint32_t* distances) {
+  if (numbers_.size() > 4 * uint64_t{reach_} + 4 * kMaxRunTouches) {
+    std::vector<uint32_t> kept = stack_.newest(reach_);
+    for (uint32_t& number : kept) number = numbers_[number];
+    start_afresh(kept);
+  }
+  const std::span<const uint32_t> own = own_numbers(numbers);
+  stack_.measure(links, own, numbers_.size(), distances);
+
+  seen_.grow(source_line_count / 64 + 1);
+  for (size_t k = 0; k < numbers.size(); ++k) {
+    uint64_t& word = seen_[numbers[k] / 64];
+    const uint64_t bit = uint64_t{1} << numbers[k] % 64;
+    uint32_t& distance = distances[links.firsts[k]];
+    if ((word & bit) != 0) distance = std::min(distance, reach_);
+    word |= bit;
+  }
+}
+
+}  // namespace footfall

@@ -1,0 +1,65 @@
+// One thread's working set at every power-of-two window size, in one pass.
+//
+// With the thread's access numbers t now and p at the line's previous touch, a touch is its
+// line's first in an aligned window of 2^k accesses exactly when k is below the bit width of
+// t ^ p: the touch's level. A window's working set is its number of such touches.
+//
+// It splits by thread, and by time at any multiple of a window.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "memory/core/counts.h"
+#include "memory/core/touches.h"
+#include "memory/locality/hyperloglog.h"
+#include "memory/locality/last_touches.h"
+
+namespace footfall {
+
+// Windows from 2^kBlockBits accesses up also get an estimate.
+constexpr unsigned kBlockBits = 12;
+
+class WorkingSet {
+ public:
+  explicit WorkingSet(LastTouches last_touches);
+
+  // `numbers` and `source_line_count` are as for ReuseStack::measure().
+  void add(const TouchRun& run, const RunLinks& links, std::span<const uint32_t> numbers,
+           size_t source_line_count);
+
+  ThreadWindows finish();
+
+ private:
+  // Small windows are counted a block of accesses at a time, with vector code.
+  static constexpr size_t kBlockAccesses = size_t{1} << kBlockBits;
+
+  // A touch that is not the last of its access.
+  struct Spill {
+    uint16_t access;
+    uint8_t level;
+  };
+
+  void add_to_block(const TouchRun& run, const uint16_t* times, const uint8_t* levels, size_t begin,
+                    size_t end);
+  void count_small_windows(size_t accesses);
+  void close_large_windows(unsigned first_bits, unsigned last_bits);
+  WorkingSetSeries& series(unsigned bits);
+
+  LastTouches last_touches_;
+  uint64_t accesses_ = 0;  // before the run that is being added
+  std::vector<WorkingSetSeries> series_;
+
+  // The open block: the level of each access's last touch, and the other touches.
+  alignas(64) std::array<uint8_t, kBlockAccesses> levels_{};
+  std::vector<Spill> spills_;
+  std::array<uint32_t, kFirstEverLevel + 1> high_levels_{};  // touches by level, above kBlockBits
+
+  // The open windows of a block and more, by bits. A sketch holds only the closed smaller windows.
+  std::array<uint32_t, kFirstEverLevel> open_lines_{};
+  std::vector<HyperLogLog> sketches_;
+};
+
+}  // namespace footfall

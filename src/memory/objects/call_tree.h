@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/accesses.h"
+#include "model/count_table.h"
+
+namespace footfall {
+
+// Every path of calls that has run, in any thread or process. Path 0 is the root. A function that
+// calls itself stays on its path, and one that jumps to another is replaced by it.
+class CallTree {
+ public:
+  struct Node {
+    PathId parent = 0;
+    FunctionId function{};
+    uint32_t depth = 0;
+    bool is_cut = false;  // it stands for all that its parent calls beyond the tree's limits
+    // Its own, without its callees'.
+    uint64_t entries = 0;
+    uint64_t instructions = 0;
+    uint64_t accesses = 0;
+    uint64_t writes = 0;
+  };
+
+  static constexpr size_t kMaxDepth = 1000;
+  static constexpr size_t kMaxPaths = 1 << 19;
+
+  CallTree();
+  ~CallTree();
+
+  PathId child(PathId parent, FunctionId function) {
+    const uint64_t key = (uint64_t{parent} << 32 | static_cast<uint32_t>(function)) + 1;
+    Recent& recent = recent_[key * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
+    if (recent.key != key) [[unlikely]] {
+      recent = {key, find_or_add(parent, function)};
+    }
+    return recent.path;
+  }
+
+  // Sets the instructions, reads and writes of each path.
+  void put_counts(CountTable& paths) const;
+
+  // A parent comes before its children.
+  std::vector<Node> nodes;
+
+ private:
+  static constexpr unsigned kRecentBits = 12;
+
+  struct Recent {
+    uint64_t key = 0;
+    PathId path = 0;
+  };
+  struct Index;
+
+  PathId find_or_add(PathId parent, FunctionId function);
+
+  std::vector<Recent> recent_;
+  std::unique_ptr<Index> index_;
+};
+
+}  // namespace footfall

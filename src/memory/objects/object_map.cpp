@@ -1,0 +1,251 @@
+#include "memory/objects/object_map.h"
+
+#include <algorithm>
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <unordered_map>
+#include <utility>
+
+#include "base/zeroed_array.h"
+
+namespace footfall {
+
+namespace {
+
+constexpr uint64_t kPage = 4096;
+constexpr uint64_t kStep = 8;
+constexpr size_t kTableEntries = 1 << 15;
+constexpr size_t kLeastShadowsToSweep = 4096;
+
+// For each step: its block's owner, or 0. A small block's first also has 1 more than its size,
+// above the owner.
+using Shadow = std::array<uint32_t, kPage / kStep>;
+constexpr uint64_t kSmallBytes = kPage;  // a small block has fewer
+constexpr uint64_t kLeastSteadyBytes = 16 * kPage;
+constexpr Shadow kNoBlocks{};
+constexpr RangeMap::Range kNoChanges{UINT64_MAX, 0};
+
+uint64_t end_of(uint64_t address, uint64_t bytes) {
+  return address + std::min(bytes, ~address - std::min(~address, kPage));
+}
+
+}  // namespace
+
+class ObjectMap::Layers {
+ public:
+  Layers() = default;
+  Layers(const Layers& other)
+      : regions(other.regions),
+        interiors_(other.interiors_),
+        large_(other.large_),
+        shadows_(other.shadows_),
+        holds_blocks_(other.holds_blocks_) {}
+
+  void find(std::span<const uint64_t> addresses, ObjectId* __restrict owners) {
+    Entry* const table = table_.data();
+    for (size_t i = 0; i < addresses.size(); ++i) {
+      const uint64_t address = addresses[i];
+      Entry& entry = table[address / kPage % kTableEntries];
+      if (entry.last_address != (address | (kPage - 1))) [[unlikely]] {
+        load(entry, address / kPage);
+      }
+      const ObjectId block = entry.blocks[address % kPage / kStep] % kMaxObjects;
+      const ObjectId below = entry.below[address & entry.below_mask];
+      owners[i] = block | (below & (0 - static_cast<ObjectId>(block == 0)));
+    }
+  }
+
+  RangeMap::Range steady_range_at(uint64_t address) const {
+    const RangeMap::Range interior = interiors_.find(address);
+    if (interior.owner != 0 && interior.end - interior.start < kLeastSteadyBytes) return {};
+    const RangeMap::Range range = interior.owner != 0 ? interior : regions.find(address);
+    if (holds_blocks_[range.owner]) return {};
+    // A block may reach into it from a neighbour, or be left from before it was mapped.
+    const auto is_shadowed = [this](uint64_t at) { return shadows_.contains(at / kPage); };
+    if (interior.owner == 0 && (is_shadowed(range.start) || is_shadowed(range.end - 1))) return {};
+    return {std::max(range.start, interior.start), std::min(range.end, interior.end), range.owner};
+  }
+
+  void note_change(uint64_t start, uint64_t end) {
+    changes = {std::min(changes.start, start), std::max(changes.end, end)};
+  }
+
+  void allocate(uint64_t address, const Block& block) {
+    const Entry& entry = entry_of(address / kPage);
+    if (const ObjectId below = entry.below[address & entry.below_mask]; !holds_blocks_[below]) {
+      holds_blocks_[below] = true;
+      note_change(0, UINT64_MAX);
+    }
+    if (block.bytes >= kSmallBytes) large_[address] = block;
+    paint(address, block.bytes, block.owner);
+    if (block.bytes < kSmallBytes)
+      *shadow_at(address) = (block.bytes + 1) * kMaxObjects + block.owner;
+  }
+
+  Block free(uint64_t address) {
+    Block block;
+    if (const uint32_t first = entry_of(address / kPage).blocks[address % kPage / kStep];
+        first >= kMaxObjects) {
+      block = {first / kMaxObjects - 1, first % kMaxObjects};
+    } else if (const auto found = large_.find(address); found != large_.end()) {
+      block = found->second;
+      large_.erase(found);
+    }
+    if (block.owner != 0) paint(address, block.bytes, 0);
+    return block;
+  }
+
+  void drop_blocks(uint64_t start, uint64_t end) {
+    const uint64_t first = start / kPage + (start % kPage != 0 ? 1 : 0);
+    const uint64_t pages = end / kPage - std::min(first, end / kPage);
+    interiors_.paint({first * kPage, (first + pages) * kPage, 0});
+    erase_pages(shadows_, first, pages);
+    note_change(start, end);
+    forget(start, end);
+  }
+
+  // What has been worked out for these addresses.
+  void forget(uint64_t start, uint64_t end) {
+    if (start >= end) return;
+    const uint64_t first = start / kPage;
+    const uint64_t pages = (end - 1) / kPage - first + 1;
+    for (uint64_t page = first; page < first + std::min<uint64_t>(pages, kTableEntries); ++page) {
+      Entry& entry = table_[page % kTableEntries];
+      if (entry.last_address / kPage - first < pages && entry.last_address != 0)
+        entry.last_address = 0;
+    }
+    erase_pages(by_byte_, first, pages);
+    last_uniform_ = {};
+  }
+
+  RangeMap regions;
+  RangeMap::Range changes = kNoChanges;
+
+ private:
+  struct Entry {
+    uint64_t last_address;  // of its page; 0 if it is empty
+    const uint32_t* blocks;
+    const ObjectId* below;  // for each byte, or `uniform`
+    uint32_t below_mask;
+    ObjectId uniform;
+  };
+
+  template <class Map>
+  static void erase_pages(Map& map, uint64_t first, uint64_t pages) {
+    if (pages > map.size()) {
+      std::erase_if(map, [&](const auto& entry) { return entry.first - first < pages; });
+    } else {
+      for (uint64_t page = first; page < first + pages; ++page) map.erase(page);
+    }
+  }
+
+  Entry& entry_of(uint64_t page) {
+    Entry& entry = table_[page % kTableEntries];
+    if (entry.last_address != page * kPage + kPage - 1) load(entry, page);
+    return entry;
+  }
+
+  [[gnu::noinline]] void load(Entry& entry, uint64_t page) {
+    const uint64_t start = page * kPage;
+    if (start < last_uniform_.start || start >= last_uniform_.end) {
+      const RangeMap::Range interior = interiors_.find(start);
+      const RangeMap::Range below = interior.owner != 0 ? interior : regions.find(start);
+      last_uniform_ = {std::max(interior.start, below.start), std::min(interior.end, below.end),
+                       below.owner};
+    }
+    const auto shadow = shadows_.find(page);
+    entry = {start + kPage - 1, (shadow != shadows_.end() ? shadow->second : kNoBlocks).data(),
+             &entry.uniform, 0, last_uniform_.owner};
+    if (last_uniform_.end > entry.last_address) return;
+
+    const auto [owners, is_new] = by_byte_.try_emplace(page);
+    for (uint64_t at = 0; is_new && at < kPage;) {
+      const RangeMap::Range range = regions.find(start + at);
+      const uint64_t end = std::clamp(range.end - start, at + 1, kPage);
+      std::fill(owners->second.begin() + at, owners->second.begin() + end, range.owner);
+      at = end;
+    }
+    entry.below = owners->second.data();
+    entry.below_mask = kPage - 1;
+  }
+
+  uint32_t* shadow_at(uint64_t address) {
+    if (entry_of(address / kPage).blocks == kNoBlocks.data()) {
+      if (shadows_.size() >= sweep_at_) sweep();
+      entry_of(address / kPage).blocks = shadows_[address / kPage].data();
+    }
+    // Any shadow but kNoBlocks is this object's own.
+    return const_cast<uint32_t*>(entry_of(address / kPage).blocks) + address % kPage / kStep;
+  }
+
+  // So that memory follows the blocks that are alive.
+  void sweep() {
+    std::erase_if(shadows_, [](const auto& entry) { return entry.second == kNoBlocks; });
+    forget(0, UINT64_MAX);
+    sweep_at_ = std::max(kLeastShadowsToSweep, shadows_.size() * 3 / 2);
+  }
+
+  void paint_shadow(uint64_t start, uint64_t end, ObjectId owner) {
+    while (start < end) {
+      const uint64_t stop = std::min(end, (start / kPage + 1) * kPage);
+      std::fill_n(shadow_at(start), (stop - 1) / kStep - start / kStep + 1, owner);
+      start = stop;
+    }
+  }
+
+  void paint(uint64_t address, uint64_t bytes, ObjectId owner) {
+    const uint64_t end = end_of(address, std::max<uint64_t>(bytes, 1));
+    const uint64_t low = std::min(end, (address + kPage - 1) / kPage * kPage);
+    const uint64_t high = std::max(low, end / kPage * kPage);
+    if (bytes < kSmallBytes) return paint_shadow(address, end, owner);
+    interiors_.paint({low, high, owner});
+    forget(low, high);
+    if (high - low >= kLeastSteadyBytes) note_change(low, high);
+    paint_shadow(address, low, owner);
+    paint_shadow(high, end, owner);
+  }
+
+  RangeMap interiors_;  // the whole pages of large blocks
+  boost::unordered_flat_map<uint64_t, Block> large_;
+  std::unordered_map<uint64_t, Shadow> shadows_;                     // by page; they never move
+  std::vector<bool> holds_blocks_ = std::vector<bool>(kMaxObjects);  // by owner
+  size_t sweep_at_ = kLeastShadowsToSweep;
+
+  ZeroedArray<Entry> table_{kTableEntries};
+  std::unordered_map<uint64_t, std::array<ObjectId, kPage>> by_byte_;  // pages of several regions
+  RangeMap::Range last_uniform_;
+};
+
+ObjectMap::ObjectMap() : layers_(std::make_unique<Layers>()) {}
+ObjectMap::ObjectMap(const ObjectMap& other) : layers_(std::make_unique<Layers>(*other.layers_)) {}
+ObjectMap::~ObjectMap() = default;
+
+void ObjectMap::find(std::span<const uint64_t> addresses, ObjectId* owners) {
+  layers_->find(addresses, owners);
+}
+
+RangeMap::Range ObjectMap::steady_range_at(uint64_t address) const {
+  return layers_->steady_range_at(address);
+}
+
+RangeMap::Range ObjectMap::take_changes() { return std::exchange(layers_->changes, kNoChanges); }
+
+RangeMap::Range ObjectMap::region_at(uint64_t address) const {
+  return layers_->regions.find(address);
+}
+
+void ObjectMap::set_region(const RangeMap::Range& range, const RangeMap::Displaced& displaced) {
+  layers_->regions.paint(range, displaced);
+  layers_->forget(range.start, range.end);
+  layers_->note_change(range.start, range.end);
+}
+
+void ObjectMap::drop_blocks(uint64_t start, uint64_t end) { layers_->drop_blocks(start, end); }
+
+void ObjectMap::allocate(uint64_t address, const Block& block) {
+  if (block.owner != 0 && address < UINT64_MAX - 2 * kPage) layers_->allocate(address, block);
+}
+
+ObjectMap::Block ObjectMap::free(uint64_t address) { return layers_->free(address); }
+
+}  // namespace footfall

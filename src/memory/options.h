@@ -1,0 +1,37 @@
+#pragma once
+
+#include "formats/common/import_context.h"
+#include "memory/core/config.h"
+
+namespace footfall {
+
+struct MemoryOptions {
+  std::optional<uint32_t> line_size;
+  std::optional<std::vector<CacheShape>> caches;  // otherwise the machine's
+  std::optional<TlbShape> tlb;
+  bool is_basic = false;           // no objects, causes or findings
+  std::optional<double> estimate;  // only a miss curve, from this share of the cache lines
+
+  uint32_t cache_line_bytes() const { return line_size.value_or(MemoryConfig{}.cache_line_bytes); }
+};
+
+constexpr const char* kSimulationOptions = "Simulation";
+
+Option line_size_option(std::string group, MemoryOptions& memory, InputOptions& input);
+// --cache and --line-size.
+void add_cache_options(OptionSet& options, MemoryOptions& memory, InputOptions& input);
+// Those, --tlb and --basic.
+void add_simulation_options(OptionSet& options, MemoryOptions& memory, InputOptions& input);
+void add_estimate_option(OptionSet& options, MemoryOptions& memory);
+
+// The caches are those of the options, or else the machine's. Throws UsageError if the options do
+// not fit together.
+MemoryConfig memory_config(const MemoryOptions& options, const Machine& machine,
+                           const InputOptions& input);
+// The machine is the one that the first input names, or else this one.
+MemoryConfig memory_config(const MemoryOptions& options, const RunMetadata& first,
+                           const InputOptions& input);
+// The same for inputs that are being read. It notes that caches are simulated.
+MemoryConfig memory_config(const MemoryOptions& options, InputState& inputs);
+
+}  // namespace footfall

@@ -1,0 +1,301 @@
+#include "memory/regions/region_tracker.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+
+namespace footfall {
+
+namespace {
+
+using MarkKind = Mark::Kind;
+
+struct BlockFlow {
+  uint8_t instructions = 0;
+  uint8_t reads = 0;
+  uint8_t writes = 0;
+  uint8_t branches = 0;
+
+  FlowCounts widened() const { return {instructions, reads, writes, branches}; }
+};
+
+struct FlowSummary {
+  uint16_t record_words = kUndefinedBlockWords;
+  BlockExit exit{};
+  bool is_library = false;
+  bool is_stub = false;
+  BlockFlow all;
+  BlockFlow way_out;  // its last instruction, if that can lead to another function
+};
+
+// A jump through a table of addresses, after at most an endbr64 and a bnd prefix.
+bool is_linker_stub(std::span<const uint8_t> bytes) {
+  std::string_view code(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  for (const std::string_view prefix : {"\xf3\x0f\x1e\xfa", "\xf2"}) {
+    if (code.starts_with(prefix)) code.remove_prefix(prefix.size());
+  }
+  return code.size() == 6 && code.starts_with("\xff\x25");
+}
+
+FlowSummary summarise_flow(const Block& block, bool is_library) {
+  const bool branches = block.exit != BlockExit::kFallThrough &&
+                        block.exit != BlockExit::kSyscall && block.retired > 0;
+  FlowSummary summary{block.record_words,         block.exit, is_library,
+                      is_linker_stub(block.code), {},         {}};
+  summary.all = {block.retired, 0, 0, static_cast<uint8_t>(branches ? 1 : 0)};
+  const bool leads_out = branches && block.exit != BlockExit::kReturn;
+  if (leads_out) summary.way_out = {1, 0, 0, 1};
+  for (const BlockAccess& access : block.accesses) {
+    const auto count = is_write(access.site) ? &BlockFlow::writes : &BlockFlow::reads;
+    ++(summary.all.*count);
+    if (leads_out && access.instruction + size_t{1} == block.lengths.size())
+      ++(summary.way_out.*count);
+  }
+  if (summary.is_stub) summary.way_out = summary.all;
+  return summary;
+}
+
+}  // namespace
+
+FlowCounts& FlowCounts::operator+=(const FlowCounts& more) {
+  instructions += more.instructions;
+  reads += more.reads;
+  writes += more.writes;
+  branches += more.branches;
+  return *this;
+}
+
+FlowCounts FlowCounts::operator-(const FlowCounts& earlier) const {
+  return {instructions - earlier.instructions, reads - earlier.reads, writes - earlier.writes,
+          branches - earlier.branches};
+}
+
+class RegionTracker::Sink final : public ExecutionSink {
+ public:
+  Sink(RegionTracker& owner, const ImageInfo& image, const Sink* parent)
+      : owner_(owner),
+        next_(owner.next_.begin_image(image, parent != nullptr ? parent->next_.get() : nullptr)) {
+    if (parent == nullptr) return;
+    // A region belongs to the process that began it.
+    for (const auto& [number, region] : parent->thread_->regions)
+      unstarted_.regions[number].inherited_depth = region.depth + region.inherited_depth;
+  }
+
+  void define(BlockId id, const Block& block) override {
+    if (id >= blocks_.size()) blocks_.resize(id + size_t{1});
+    blocks_[id] = summarise_flow(block, owner_.is_library(block.function));
+    is_active_ |= blocks_[id].is_library;
+    next_->define(id, block);
+  }
+
+  void execute(std::span<const uint64_t> records) override {
+    if (!is_active_) return next_->execute(records);
+    thread_->has_run = true;
+    const uint64_t* const end = records.data() + records.size();
+    for (const uint64_t* record = records.data(); record != end;) {
+      const bool was_in_library = thread_->place != Place::kProgram;
+      const uint64_t* const stop =
+          was_in_library ? run_library(record, end) : run_program(record, end);
+      if (stop != record) next_->execute({record, stop});
+      if (stop != end) move_to(was_in_library ? Place::kProgram : Place::kLibrary);
+      record = stop;
+    }
+  }
+
+  void event(const Event& event) override {
+    if (event.kind == EventKind::kRegionBegin || event.kind == EventKind::kRegionEnd) {
+      return follow_marker(event);
+    }
+    if (event.kind == EventKind::kThreadSwitch) {
+      tid_ = static_cast<ThreadId>(event.values[0]);
+      thread_ = &threads_.try_emplace(tid_, std::exchange(unstarted_, {})).first->second;
+    } else if (event.kind == EventKind::kThreadExit) {
+      end_regions(tid_, *thread_);
+      threads_.erase(tid_);
+      thread_ = &unstarted_;
+    } else if (event.kind == EventKind::kCounting) {
+      is_counting_ = event.values[0] != 0;
+    } else if (event.kind == EventKind::kRecordingStop) {
+      thread_->has_run = false;
+    } else if (event.kind == EventKind::kSignalEnter || event.kind == EventKind::kSignalReturn) {
+      follow_signal(event.kind == EventKind::kSignalEnter);
+    }
+    next_->event(event);
+  }
+
+  void set_stack(std::span<const Frame> frames) override {
+    move_to(Place::kProgram);
+    next_->set_stack(frames);
+  }
+
+  void mark(const Mark& mark) override {
+    is_active_ = true;
+    owner_.last_read_ = thread_->flow;
+    next_->mark({mark.kind, tid_, mark.value});
+  }
+
+  void finish() override {
+    for (auto& [tid, thread] : threads_) end_regions(tid, thread);
+    end_regions(tid_, unstarted_);
+    next_->finish();
+  }
+
+ private:
+  enum class Place : uint8_t { kProgram, kLibrary, kLibraryCalling };
+
+  struct OpenRegion {
+    uint64_t depth = 0;
+    uint64_t inherited_depth = 0;
+    FlowCounts start;
+    bool has_call = false;  // among its region's
+  };
+
+  struct Thread {
+    FlowCounts flow;
+    Place place = Place::kProgram;
+    bool has_run = false;  // since its last marker: if not, that is outside the part of the run
+    // The latest instructions, which are the library's if it comes next.
+    BlockFlow way_out;
+    BlockFlow way_to_stub;
+    // Where a signal has interrupted the library, and how many handlers are running since.
+    Place interrupted = Place::kProgram;
+    uint32_t handlers = 0;
+    std::map<uint32_t, OpenRegion> regions;
+  };
+
+  // Each returns the first record of the other.
+  const uint64_t* run_program(const uint64_t* record, const uint64_t* end) {
+    const std::span<const FlowSummary> blocks = blocks_;
+    FlowCounts flow;
+    BlockFlow way_out = thread_->way_out;
+    BlockFlow way_to_stub = thread_->way_to_stub;
+    for (; record != end; record += record_words(*record)) {
+      const FlowSummary& block = entry_for(blocks, record, end);
+      if (block.is_library) break;
+      flow += block.all.widened();
+      way_to_stub = block.is_stub ? way_out : BlockFlow{};
+      way_out = block.way_out;
+    }
+    if (is_counting_) thread_->flow += flow;
+    thread_->way_out = is_counting_ ? way_out : BlockFlow{};
+    thread_->way_to_stub = is_counting_ ? way_to_stub : BlockFlow{};
+    return record;
+  }
+
+  // The library makes no tail call, and nothing that it calls here calls it back.
+  const uint64_t* run_library(const uint64_t* record, const uint64_t* end) {
+    Place& place = thread_->place;
+    for (; record != end; record += record_words(*record)) {
+      const FlowSummary& block = entry_for(std::span(blocks_), record, end);
+      if (!block.is_library && place != Place::kLibraryCalling) break;
+      if (!block.is_library) continue;
+      const bool calls = block.exit == BlockExit::kCall || block.exit == BlockExit::kIndirectJump;
+      place = calls ? Place::kLibraryCalling : Place::kLibrary;
+    }
+    return record;
+  }
+
+  void move_to(Place place) {
+    Thread& thread = *thread_;
+    FlowCounts way_in = std::exchange(thread.way_out, {}).widened();
+    way_in += std::exchange(thread.way_to_stub, {}).widened();
+    const bool was_in_program = std::exchange(thread.place, place) == Place::kProgram;
+    if (was_in_program == (place == Place::kProgram)) return;
+    if (!was_in_program) return next_->mark({MarkKind::kLeaveLibrary, tid_});
+    thread.flow = thread.flow - way_in;
+    next_->mark(
+        {MarkKind::kEnterLibrary, tid_, static_cast<uint32_t>(way_in.reads + way_in.writes)});
+  }
+
+  // A handler is the program's work, wherever it finds the thread.
+  void follow_signal(bool enters) {
+    Thread& thread = *thread_;
+    thread.way_out = thread.way_to_stub = {};
+    if (enters && thread.place != Place::kProgram) {
+      thread.interrupted = thread.place;
+      thread.handlers = 1;
+      move_to(Place::kProgram);
+    } else if (thread.handlers > 0) {
+      thread.handlers += enters ? 1 : -1;
+      if (thread.handlers == 0) move_to(thread.interrupted);
+    }
+  }
+
+  void follow_marker(const Event& event) {
+    is_active_ = true;
+    const bool is_in_part = std::exchange(thread_->has_run, false);
+    if (is_in_part && thread_->place == Place::kProgram) owner_.has_unknown_library_ = true;
+    const std::optional<uint32_t> number = owner_.number_of(event.text);
+    if (!number) return;
+    Region& region = owner_.regions_[*number];
+    OpenRegion& open = thread_->regions[*number];
+    if (event.kind == EventKind::kRegionBegin) {
+      const bool is_counted = is_in_part && is_counting_;
+      region.calls += is_counted ? 1 : 0;
+      open.has_call = is_counted || (open.depth > 0 && open.has_call);
+      if (open.depth++ > 0) return;
+      open.start = thread_->flow;
+      next_->mark({MarkKind::kBegin, tid_, *number});
+    } else if (open.depth > 0) {
+      if (--open.depth == 0) end_region(tid_, *thread_, *number);
+    } else if (open.inherited_depth > 0) {
+      --open.inherited_depth;
+    } else {
+      ++region.stray_ends;
+    }
+  }
+
+  void end_region(ThreadId tid, const Thread& thread, uint32_t number) {
+    const OpenRegion& open = thread.regions.at(number);
+    const FlowCounts flow = thread.flow - open.start;
+    owner_.regions_[number].flow += flow;
+    // It began before the counted part, and reached into it.
+    if (!open.has_call && flow.instructions > 0) ++owner_.regions_[number].calls;
+    next_->mark({MarkKind::kEnd, tid, number});
+  }
+
+  void end_regions(ThreadId tid, Thread& thread) {
+    for (const auto& [number, open] : thread.regions) {
+      owner_.regions_[number].unended += open.depth;
+      if (open.depth > 0) end_region(tid, thread, number);
+    }
+    thread.regions.clear();
+  }
+
+  RegionTracker& owner_;
+  std::unique_ptr<ExecutionSink> next_;
+  std::vector<FlowSummary> blocks_;
+  bool is_active_ = false;
+  bool is_counting_ = true;
+  std::map<ThreadId, Thread> threads_;
+  Thread unstarted_;  // what the first thread starts from
+  Thread* thread_ = &unstarted_;
+  ThreadId tid_ = 0;
+};
+
+std::unique_ptr<ExecutionSink> RegionTracker::begin_image(const ImageInfo& image,
+                                                          ExecutionSink* parent) {
+  return std::make_unique<Sink>(*this, image, static_cast<const Sink*>(parent));
+}
+
+bool RegionTracker::is_library(FunctionId function) {
+  while (in_library_.size() <= static_cast<size_t>(function)) {
+    const Function& next = catalog_.function(static_cast<FunctionId>(in_library_.size()));
+    const std::string_view name = base_name(next.module);  // bundlers add a hash
+    in_library_.push_back(name.starts_with("libfootfall.so") || name.starts_with("libfootfall-"));
+  }
+  return in_library_[static_cast<size_t>(function)];
+}
+
+std::optional<uint32_t> RegionTracker::number_of(std::string_view name) {
+  if (const auto found = numbers_.find(name); found != numbers_.end()) return found->second;
+  if (regions_.size() == kMaxRegions) {
+    ++dropped_markers_;
+    return std::nullopt;
+  }
+  regions_.push_back({std::string(name)});
+  return numbers_.emplace(name, regions_.size() - 1).first->second;
+}
+
+}  // namespace footfall

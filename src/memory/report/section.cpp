@@ -1,0 +1,161 @@
+#include "memory/report/section.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "memory/report/json.h"
+#include "memory/report/process_sums.h"
+#include "memory/report/source_excerpts.h"
+#include "memory/report/text.h"
+
+namespace footfall {
+
+namespace {
+
+void add_memory_json(const Report& report, const JsonStyle& style, Json& root) {
+  const auto& memory = report.get<MemoryReport>();
+  Json& out = root["memory"] = memory_json(report, style);
+  if (const auto* explanation = report.find<Explanation>()) {
+    add_explanation(out, memory, *explanation, style.top);
+  } else if (const std::optional<std::string> sums = note_on_sums(memory)) {
+    out["notes"] = Json::array({*sums});
+  }
+}
+
+// A zoom needs no window that is smaller than a thousandth of a bucket.
+Json threads_json(const MemoryReport& memory, size_t most) {
+  constexpr size_t kWindowSizes = 17;
+  std::vector<const ThreadReport*> threads;
+  for (const ThreadReport& thread : memory.threads) {
+    if (!thread.working_set.empty()) threads.push_back(&thread);
+  }
+  std::ranges::stable_sort(threads, std::greater<>(),
+                           [](const ThreadReport* thread) { return thread->totals.accesses(); });
+  const auto series_json = [](const WorkingSetSeries& series) {
+    const WindowSeries& exact = series.exact;
+    Json means = Json::array();
+    for (size_t i = 0; i < exact.buckets.size(); ++i)
+      means.push_back((exact.buckets[i].sum + exact.windows_in(i) / 2) / exact.windows_in(i));
+    Json out = {{"window", series.window_accesses},
+                {"windows_per_bucket", exact.windows_per_bucket},
+                {"mean", std::move(means)}};
+    if (exact.windows_per_bucket == 1) return out;
+    out["min"] = list(exact.buckets, [](const WindowBucket& bucket) { return bucket.min; });
+    out["max"] = list(exact.buckets, [](const WindowBucket& bucket) { return bucket.max; });
+    return out;
+  };
+  return list(
+      threads,
+      [&](const ThreadReport* thread) {
+        const std::span<const WorkingSetSeries> all = thread->working_set;
+        return Json{{"pid", thread->pid},
+                    {"tid", thread->tid},
+                    {"program", base_name(thread->program)},
+                    {"accesses", thread->totals.accesses()},
+                    {"series", list(all.last(std::min(all.size(), kWindowSizes)), series_json)}};
+      },
+      most);
+}
+
+Json memory_flame_json(const Explanation& explanation, size_t most) {
+  const auto values_of = [&](const CountRow& cost) {
+    std::vector<uint64_t> values(explanation.whole.cost.levels() + 1, cost.accesses());
+    for (size_t level = 0; level + 1 < values.size(); ++level) values[level] = cost.misses(level);
+    return values;
+  };
+  std::vector<FlamePath> paths;
+  for (const CallPath& path : explanation.call_paths)
+    paths.push_back({path.depth, &path.function, false, values_of(path.inclusive)});
+  return flame_json(paths, values_of(explanation.whole.cost), most);
+}
+
+Json heat_map_json(const HeatMap& map) {
+  return {{"pid", map.pid},
+          {"row_bytes", map.row_bytes},
+          {"column_touches", map.column_touches},
+          {"rows", list(map.rows, [](const HeatMap::Row& row) {
+             return Json{{"address", fmt::format("{:#x}", row.address)},
+                         {"object", row.object},
+                         {"misses", row.misses}};
+           })}};
+}
+
+// The page has columns of its own for reads, writes and misses, and makes one for each of these.
+void add_further_metrics(const CountRow& total, Json& memory) {
+  for (const Metric metric : Metric::all()) {
+    if (metric->visibility == MetricInfo::kEverywhere && total.width(metric) > 0 &&
+        metric.index() > Metric("misses").index()) {
+      memory["metrics"].push_back({{"name", metric->name},
+                                   {"is_per_level", metric->shape == MetricInfo::kPerLevel},
+                                   {"is_time", metric->unit == MetricInfo::kNanoseconds}});
+    }
+  }
+}
+
+void adapt_memory_for_page(const Report& report, const PageLimits& limits, Json& root) {
+  const auto excerpt_json = [&](const SourceExcerpt& source) {
+    return Json{
+        {"file", source.file},
+        {"why_withheld", source.why_withheld},
+        {"lines", list(
+                      source.lines, [](const auto& line) { return Json(line); }, limits.rows)}};
+  };
+  root["sources"] = list(read_excerpts(report), excerpt_json, limits.rows / 32);
+  const auto& memory = report.get<MemoryReport>();
+  Json& out = root["memory"];
+  out.erase("per_thread");
+  out["processes"] = memory.processes.size();
+  out["working_set"] = threads_json(memory, limits.nested_rows());
+  add_further_metrics(memory.counts, out);
+  const auto* explanation = report.find<Explanation>();
+  if (explanation == nullptr) return;
+  for (Json& object : out["objects"]) shorten(object["lines"], limits.nested_rows());
+  out["flame"] = memory_flame_json(*explanation, limits.paths());
+  out["heat_map"] = heat_map_json(explanation->heat_map);
+}
+
+std::vector<std::string> estimate_notes(const Report& report) {
+  if (report.get<EstimateReport>().sampled_images <= 1) return {};
+  return {
+      "The footprint and the miss curve are summed over several processes. Each starts with an "
+      "empty cache, so memory that they share counts once in each."};
+}
+
+void add_estimate_json(const Report& report, const JsonStyle& /*style*/, Json& root) {
+  Json& out = root["memory"] = estimate_json(report.get<EstimateReport>());
+  for (const std::string& crash : report.metadata.crashes) out["notes"].push_back(printable(crash));
+  for (const std::string& note : estimate_notes(report)) out["notes"].push_back(note);
+}
+
+void adapt_estimate_for_page(const Report& report, const PageLimits& /*limits*/, Json& root) {
+  Json estimate = std::move(root["memory"]);
+  estimate["caches"] = list(report.get<EstimateReport>().caches, [](const CacheShape& cache) {
+    return Json{{"name", cache.name}, {"size_bytes", cache.size_bytes}};
+  });
+  root.erase("memory");
+  root["estimated"] = std::move(estimate);
+}
+
+}  // namespace
+
+const Section kMemorySection{.title = "Memory report",
+                             .is_in = has_result<MemoryReport>,
+                             .text = memory_text,
+                             .add_json = add_memory_json,
+                             .adapt_for_page = adapt_memory_for_page,
+                             .notes = [](const Report& report) {
+                               const auto* explanation = report.find<Explanation>();
+                               return explanation != nullptr ? explanation->notes
+                                                             : std::vector<std::string>{};
+                             }};
+
+const Section kEstimateSection{.title = "Estimate",
+                               .is_in = has_result<EstimateReport>,
+                               .text = estimate_text,
+                               .add_json = add_estimate_json,
+                               .adapt_for_page = adapt_estimate_for_page,
+                               .notes = estimate_notes};
+
+}  // namespace footfall

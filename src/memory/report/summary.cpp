@@ -1,0 +1,172 @@
+#include "memory/report/summary.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "memory/core/window_series.h"
+#include "memory/locality/working_set.h"
+
+namespace footfall {
+
+namespace {
+
+void add_to(Totals& sum, const Totals& part) {
+  sum.instructions += part.instructions;
+  sum.reads += part.reads;
+  sum.writes += part.writes;
+}
+
+template <class Value>
+Value value_or_empty(const std::map<uint32_t, Value>& values, uint32_t key) {
+  const auto found = values.find(key);
+  return found != values.end() ? found->second : Value{};
+}
+
+// A thread with fewer accesses than a window has one short window: its whole footprint.
+void add_windows(const ThreadWindows& thread, std::vector<WorkingSetSummary>& summaries) {
+  const auto one_window = [](uint32_t lines) { return WindowBucket{lines, lines, lines}; };
+  for (size_t bits = 0; bits < summaries.size() && !thread.series.empty(); ++bits) {
+    WorkingSetSummary& summary = summaries[bits];
+    const WorkingSetSeries* series = bits < thread.series.size() ? &thread.series[bits] : nullptr;
+    summary.window_accesses = uint64_t{1} << bits;
+    summary.windows += series != nullptr ? series->exact.windows : 1;
+    merge_into(summary.exact,
+               series != nullptr ? series->exact.whole() : one_window(thread.footprint_lines));
+    if (bits < kBlockBits) continue;
+    if (!summary.estimated) summary.estimated.emplace();
+    merge_into(*summary.estimated, series != nullptr
+                                       ? series->estimated.whole()
+                                       : one_window(thread.estimated_footprint_lines));
+  }
+}
+
+// Threads and processes that did nothing in the counted part get no row.
+void add_threads(const AccessCounts& counts, const LocalityCounts& locality, MemoryReport& report) {
+  std::vector<size_t> order(counts.threads.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t number) {
+    const uint32_t image = counts.threads[number].image;
+    return std::pair(counts.images[image].place(), image);
+  });
+  for (const AccessCounts::Thread& thread : counts.threads) {
+    const uint64_t accesses = thread.totals.accesses();
+    const size_t sizes = accesses == 0 ? 0 : std::bit_width(accesses - 1) + 1;
+    report.working_set.resize(std::max(report.working_set.size(), sizes));
+  }
+
+  std::optional<uint32_t> last_image;
+  for (const size_t number : order) {
+    const AccessCounts::Thread& thread = counts.threads[number];
+    if (thread.totals.accesses() == 0 && thread.totals.instructions == 0) continue;
+    const ImageInfo& image = counts.images[thread.image];
+    if (std::exchange(last_image, thread.image) != thread.image) {
+      const uint64_t lines = value_or_empty(locality.footprints, thread.image);
+      report.processes.push_back({image, {.footprint_lines = lines}, 0, thread.image});
+      report.totals.footprint_lines += lines;
+    }
+    add_to(report.totals, thread.totals);
+    add_to(report.processes.back().totals, thread.totals);
+    ++report.processes.back().threads;
+
+    ThreadWindows windows = value_or_empty(locality.threads, number);
+    add_windows(windows, report.working_set);
+    report.threads.push_back({image.pid, thread.tid, thread.totals,
+                              image.command.empty() ? "" : image.command[0],
+                              std::move(windows.series), image.input});
+    report.threads.back().totals.footprint_lines = windows.footprint_lines;
+  }
+}
+
+CacheReport report_cache(CacheShape shape, const CountTable& sites, Metric metric, size_t level,
+                         uint64_t accesses) {
+  CacheReport report{std::move(shape), accesses};
+  for (const SiteId site : sites.busy_rows())
+    (is_write(site) ? report.write_misses : report.read_misses) += sites.at(site, metric, level);
+  return report;
+}
+
+void add_places(const Catalog& catalog, const CountTable& sites, MemoryReport& report) {
+  for (const SiteId id : sites.busy_rows()) {
+    const size_t size = size_class(catalog.site(id).size);
+    report.read_sizes[size] += sites.at(id, "reads");
+    report.write_sizes[size] += sites.at(id, "writes");
+  }
+  std::map<FunctionId, CountRow> functions;
+  std::map<FunctionId, std::map<SourceLineId, CountRow>> function_lines;
+  std::map<SourceLineId, CountRow> lines;
+  std::map<SourceLineId, std::map<std::string_view, uint64_t>> line_functions;
+  for (auto& [place, cost] : sites.group_by([&](SiteId id) { return catalog.site(id).place; })) {
+    functions[place.function].merge(cost);
+    lines[place.line].merge(cost);
+    line_functions[place.line][catalog.function(place.function).name] += cost.accesses();
+    function_lines[place.function][place.line] = std::move(cost);
+  }
+
+  for (auto& [id, cost] : functions) {
+    const Function& function = catalog.function(id);
+    std::vector<FunctionReport::Line> own;
+    for (auto& [line, part] : function_lines[id])
+      own.push_back({catalog.source_line(line), std::move(part)});
+    std::ranges::sort(own, {},
+                      [](const auto& row) { return std::tie(row.line.file, row.line.line); });
+    report.functions.push_back(
+        {function.name, function.module, function.file, std::move(cost), std::move(own)});
+  }
+  for (auto& [id, cost] : lines) {
+    const SourceLine& line = catalog.source_line(id);
+    const auto busiest = std::ranges::max_element(line_functions[id], {},
+                                                  [](const auto& entry) { return entry.second; });
+    report.lines.push_back({line.file, line.line,
+                            std::string(line.file.empty() ? "" : busiest->first), std::move(cost)});
+  }
+  sort_by_cost(report.functions, &FunctionReport::cost,
+               [](const auto& row) { return std::tie(row.name, row.module, row.file); });
+  sort_by_cost(report.lines, &SourceLineReport::cost,
+               [](const auto& row) { return std::tie(row.file, row.line); });
+}
+
+// Another tool's trace names no functions, but may say which instruction made each access.
+void add_instructions(const Catalog& catalog, const CountTable& sites, MemoryReport& report) {
+  if (catalog.function_count() > 1) return;
+  auto instructions =
+      sites.group_by([&](SiteId id) { return catalog.site(id).instruction_address; });
+  if (instructions.size() == instructions.count(0)) return;
+  for (auto& [address, cost] : instructions)
+    report.instructions.push_back({address, std::move(cost)});
+  sort_by_cost(report.instructions, &InstructionReport::cost, &InstructionReport::address);
+}
+
+}  // namespace
+
+MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog,
+                       const MemoryCounts& all) {
+  const auto& [sites, counts, writebacks, locality] = all;
+  MemoryReport report;
+  report.cache_line_bytes = config.cache_line_bytes;
+  report.counts = sites.total();
+  report.has_instructions = counts.has_instructions;
+  add_threads(counts, locality, report);
+
+  report.touches = locality.reuse.touches();
+  report.cold_touches = locality.reuse.cold();
+  report.reuse = locality.reuse.bins();
+  report.miss_curve = locality.reuse.curve(report.totals.footprint_lines);
+
+  for (size_t i = 0; i < config.caches.size(); ++i) {
+    const uint64_t accesses = i == 0 ? report.touches : report.caches.back().misses();
+    report.caches.push_back(report_cache(config.caches[i], sites, "misses", i, accesses));
+    report.caches.back().writebacks = writebacks[i];
+  }
+  report.tlb_shape = config.tlb;
+  report.tlb = report_cache({"TLB", config.tlb.entries * config.tlb.page_bytes, config.tlb.ways},
+                            sites, "tlb_misses", 0, report.touches);
+  add_places(catalog, sites, report);
+  add_instructions(catalog, sites, report);
+  return report;
+}
+
+}  // namespace footfall

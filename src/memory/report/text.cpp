@@ -1,0 +1,248 @@
+#include "memory/report/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "counters/text.h"
+#include "memory/findings/explanation.h"
+#include "memory/report/process_sums.h"
+#include "memory/report/text_charts.h"
+#include "model/function_name.h"
+#include "output/text_layout.h"
+
+namespace footfall {
+
+namespace {
+
+constexpr size_t kDefaultRows = 4;
+constexpr size_t kFindingsShown = 3;
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string totals(const MemoryReport& memory, const TextStyle& style) {
+  const Totals& all = memory.totals;
+  std::string who = counted(memory.threads.size(), "thread");
+  if (memory.processes.size() > 1) {
+    // A thread that execs has a row for each program.
+    std::set<std::pair<uint32_t, ThreadId>> tids;
+    for (const ThreadReport& thread : memory.threads) tids.emplace(thread.input, thread.tid);
+    who = processes_in_words(memory) + (memory.threads.size() > memory.processes.size()
+                                            ? ", " + counted(tids.size(), "thread")
+                                            : "");
+  }
+  const std::string instructions =
+      memory.has_instructions ? short_count(all.instructions) + " instructions, " : "";
+  return wrap(fmt::format("{}{} reads, {} writes; {} touched; {}", instructions,
+                          short_count(all.reads), short_count(all.writes),
+                          short_bytes(all.footprint_lines * memory.cache_line_bytes), who),
+              style.width);
+}
+
+// Why the accesses may not be all that the program was meant to make, as a clause.
+std::optional<std::string> why_cut_short(const Report& report) {
+  const auto loss = std::ranges::find_if(
+      report.losses, [](const Loss& one) { return one.severity() >= Severity::kFiltered; });
+  if (loss != report.losses.end())
+    return fmt::format("accesses may be missing ({})", printable(loss->kind));
+  const RunMetadata& metadata = report.metadata;
+  if (const int status = metadata.exit_status.value_or(0); status != 0)
+    return fmt::format("the program ended with status {}", status);
+  if (!metadata.crashes.empty()) return printable(metadata.crashes[0]);
+  return failed_child(metadata);
+}
+
+std::string no_findings(const Report& report) {
+  if (const std::optional<std::string> reason = why_cut_short(report)) {
+    return fmt::format("Nothing stands out so far, but this may not be the whole run: {}.",
+                       *reason);
+  }
+  if (!report.metadata.selection.empty())
+    return "Nothing stands out in this part of the run. The rest was not judged.";
+  return "No findings: no one line or object stands out as a fault.";
+}
+
+std::string findings(const Report& report, const std::vector<Finding>& all,
+                     const TextStyle& style) {
+  if (all.empty()) return wrap(no_findings(report), style.width);
+  const size_t shown = std::min(all.size(), style.top.value_or(kFindingsShown));
+  std::string out =
+      bold(shown < all.size() ? fmt::format("Findings: the worst {} of {}", shown, all.size())
+                              : "Findings",
+           style) +
+      "\n";
+  if (const std::optional<std::string> reason = why_cut_short(report))
+    out += wrap(fmt::format("This may not be the whole run: {}.", *reason), style.width);
+  for (size_t i = 0; i < shown; ++i) {
+    out += wrap(fmt::format("{}. [{}] {}", i + 1, name_of(all[i].kind), printable(all[i].message)),
+                style.width);
+  }
+  return out;
+}
+
+std::string caches(const MemoryReport& memory, const Explanation* explanation,
+                   const TextStyle& style) {
+  Rows rows = {{"Simulated caches", "Lookups", "Misses", "Miss rate", "Write-backs"}};
+  const auto add = [&](const CacheReport& cache, const std::string& shape, std::string writebacks) {
+    rows.push_back({fmt::format("{:<4}", cache.shape.name + " ") + shape,
+                    short_count(cache.accesses), short_count(cache.misses()),
+                    percent(cache.misses(), cache.accesses), std::move(writebacks)});
+  };
+  for (const CacheReport& cache : memory.caches) {
+    const bool is_shared = cache.shape.shared && memory.threads.size() > memory.processes.size();
+    add(cache,
+        fmt::format("{}, {}-way{}", short_bytes(cache.shape.size_bytes), cache.shape.ways,
+                    is_shared ? ", shared" : ""),
+        short_count(cache.writebacks));
+  }
+  add(memory.tlb,
+      fmt::format("{} pages of {}", with_commas(memory.tlb_shape.entries),
+                  short_bytes(memory.tlb_shape.page_bytes)),
+      "-");
+  if (explanation == nullptr) return table(rows, style);
+  rows[0].insert(rows[0].end() - 1, {"Cold", "Conflict"});
+  for (size_t i = 0; i < memory.caches.size(); ++i) {
+    const CountRow& cost = explanation->whole.cost;
+    const uint64_t misses = memory.caches[i].misses();
+    rows[i + 1].insert(rows[i + 1].end() - 1, {percent(cost.at("cold_misses", i), misses),
+                                               percent(cost.at("conflict_misses", i), misses)});
+  }
+  rows.back().insert(rows.back().end(), {"-", "-"});
+  // Write-backs make room.
+  for (std::vector<std::string>& row : rows)
+    row.resize(style.width < 96 ? row.size() - 1 : row.size());
+  return table(rows, style);
+}
+
+std::string with_if_room(const std::string& name, const std::string& more) {
+  return name.size() + more.size() > kBriefNameBytes ? name : name + more;
+}
+
+std::string label(const FunctionReport& row) {
+  if (!row.name.empty())
+    return with_if_room(brief_name(row.name), fmt::format(" ({})", base_name(row.module)));
+  return row.module.empty() ? "[unknown]" : fmt::format("[no symbol] ({})", base_name(row.module));
+}
+
+std::string label(const SourceLineReport& row) {
+  if (row.file.empty()) return "[no line information]";
+  const std::string place = fmt::format("{}:{}", base_name(row.file), row.line);
+  return with_if_room(place, " " + brief_name(row.function));
+}
+
+std::string label(const InstructionReport& row) {
+  return row.address == 0 ? "[unknown]" : fmt::format("{:#x}", row.address);
+}
+
+std::string label(const ObjectReport& row) {
+  const ObjectKind kind = row.identity.kind;
+  if (kind == ObjectKind::kUnknown) return row.name;
+  const std::string name = kind == ObjectKind::kMapping  ? std::string(base_name(row.name))
+                           : kind == ObjectKind::kGlobal ? brief_name(row.name)
+                                                         : row.name;
+  const std::string size =
+      kind == ObjectKind::kStack ? "" : ", " + short_bytes(row.size.peak_bytes);
+  return with_if_room(fmt::format("{} {}", name_of(kind), name), size);
+}
+
+template <class Row>
+const CountRow& cost_of(const Row& row) {
+  if constexpr (std::is_same_v<Row, ObjectReport>) {
+    return row.caused.cost;
+  } else {
+    return row.cost;
+  }
+}
+
+template <class Row>
+std::string places(std::string heading, const std::vector<Row>& all, const MemoryReport& memory,
+                   const TextStyle& style) {
+  Rows rows = {{std::move(heading), "Accesses"}};
+  for (const CacheReport& cache : memory.caches) rows[0].push_back(cache.shape.name + " misses");
+  const auto add = [&](std::string name, const CountRow& cost) {
+    rows.push_back({std::move(name), short_count(cost.accesses())});
+    for (size_t i = 0; i < memory.caches.size(); ++i)
+      rows.back().push_back(short_count(cost.misses(i)));
+  };
+
+  size_t shown = std::min(all.size(), style.top.value_or(kDefaultRows));
+  if (!style.top && shown + 1 == all.size()) ++shown;
+  CountRow rest;
+  for (size_t i = 0; i < all.size(); ++i)
+    i < shown ? add(label(all[i]), cost_of(all[i])) : rest.merge(cost_of(all[i]));
+  if (shown < all.size()) add(counted(all.size() - shown, "other"), rest);
+  return table(rows, style);
+}
+
+std::string regions_text(const Report& report, const MemoryReport& memory, const TextStyle& style) {
+  const auto* regions = report.find<std::vector<RegionReport>>();
+  if (regions == nullptr) return "";
+  std::vector<std::string> names;
+  names.reserve(memory.caches.size());
+  for (const CacheReport& cache : memory.caches) names.push_back(cache.shape.name);
+  return simulated_regions_table(*regions, names, memory.cache_line_bytes, style) + "\n";
+}
+
+std::string advice(const MemoryReport& memory, const TextStyle& style) {
+  const FunctionReport& worst = memory.functions[0];
+  if (!worst.file.empty() || worst.module.empty() || worst.module.starts_with('[')) return "";
+  return wrap(
+      fmt::format("For {}source lines, build {} with -g or install its debug symbols.",
+                  worst.name.empty() ? "names and " : "", printable(base_name(worst.module))),
+      style.width);
+}
+
+}  // namespace
+
+std::string memory_text(const Report& report, const TextStyle& style) {
+  const auto& memory = report.get<MemoryReport>();
+  const auto* explanation = report.find<Explanation>();
+  if (memory.totals.accesses() == 0) return "No accesses were counted.\n";
+  const std::optional<std::string> sums = note_on_sums(memory);
+  std::string out =
+      totals(memory, style) + (sums ? wrap(*sums, style.width) : "") + "\n" +
+      (explanation != nullptr ? findings(report, explanation->findings, style) + "\n" : "") +
+      caches(memory, explanation, style) + "\n" + regions_text(report, memory, style) +
+      working_set_chart(memory, style) + miss_curve_chart(memory, style);
+  if (!memory.instructions.empty()) {
+    out += "\n" + places("Instructions that miss most", memory.instructions, memory, style);
+  }
+  if (std::ranges::all_of(memory.functions, &std::string::empty, &FunctionReport::module))
+    return out;
+  if (explanation != nullptr)
+    out += "\n" + places("Data that misses most", explanation->objects, memory, style);
+  out += "\n" + places("Functions that miss most", memory.functions, memory, style);
+  if (!std::ranges::all_of(memory.lines, &std::string::empty, &SourceLineReport::file)) {
+    out += "\n" + places("Lines that miss most", memory.lines, memory, style);
+  }
+  return out + advice(memory, style);
+}
+
+std::string estimate_text(const Report& report, const TextStyle& style) {
+  const auto& estimate = report.get<EstimateReport>();
+  if (estimate.touches == 0) return "No accesses were counted.\n";
+  std::string out =
+      wrap(fmt::format("{} reads, {} writes; about {} touched, from a sample of {}% of the lines",
+                       short_count(estimate.reads), short_count(estimate.writes),
+                       short_bytes(estimate.footprint_lines * estimate.cache_line_bytes),
+                       fmt::format("{:g}", 100 * estimate.rate)),
+           style.width);
+  Rows rows = {{"An ideal cache as large as", "Estimated misses", "Standard error", "Miss rate"}};
+  for (const CacheShape& cache : estimate.caches) {
+    const std::string name = cache.name + " " + short_bytes(cache.size_bytes);
+    const auto point =
+        std::ranges::find(estimate.miss_curve, cache.size_bytes / estimate.cache_line_bytes,
+                          &EstimateReport::Point::lines);
+    if (point == estimate.miss_curve.end()) {
+      rows.push_back({name, "raise the rate", "-", "-"});
+    } else {
+      rows.push_back({name, short_count(point->misses), short_count(point->standard_error),
+                      percent(point->misses, estimate.touches)});
+    }
+  }
+  return out + "\n" + table(rows, style) + "\n" + miss_curve_chart(estimate, style);
+}
+
+}  // namespace footfall

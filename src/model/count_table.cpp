@@ -1,0 +1,150 @@
+#include "model/count_table.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace footfall {
+
+namespace {
+
+static_assert(kMetrics.size() <= 64, "CountRow has a bit for each");
+
+// A row's values are the single metrics, and then each level's others.
+struct RowLayout {
+  std::array<size_t, kMetrics.size()> slots{};
+  std::array<size_t, 2> counts{};  // by shape
+
+  constexpr RowLayout() {
+    for (size_t i = 0; i < slots.size(); ++i) slots[i] = counts[kMetrics[i].shape]++;
+  }
+
+  constexpr size_t size(size_t levels) const { return counts[0] + levels * counts[1]; }
+  constexpr size_t place(Metric metric, size_t level) const {
+    return slots[metric.index()] + (metric->shape == MetricInfo::kPerLevel ? size(level) : 0);
+  }
+};
+constexpr RowLayout kRowLayout;
+
+void merge_value(Metric metric, uint64_t& sum, uint64_t value) {
+  sum = metric->merge == MetricInfo::kMax ? std::max(sum, value) : sum + value;
+}
+
+uint64_t cell_of(const std::vector<uint64_t>& column, size_t row) {
+  return row < column.size() ? column[row] : 0;
+}
+
+}  // namespace
+
+size_t CountRow::width(Metric metric) const {
+  if ((present_ >> metric.index() & 1) == 0) return 0;
+  return metric->shape == MetricInfo::kPerLevel ? levels_ : 1;
+}
+
+uint64_t CountRow::at(Metric metric, size_t level) const {
+  return cell_of(values_, kRowLayout.place(metric, level));
+}
+
+uint64_t CountRow::misses_of_all_levels() const {
+  uint64_t sum = 0;
+  for (size_t level = 0; level < levels_; ++level) sum += misses(level);
+  return sum;
+}
+
+void CountRow::merge(Metric metric, size_t level, uint64_t value) {
+  if (metric->shape == MetricInfo::kPerLevel) levels_ = std::max(levels_, level + 1);
+  values_.resize(kRowLayout.size(levels_));
+  present_ |= uint64_t{1} << metric.index();
+  merge_value(metric, values_[kRowLayout.place(metric, level)], value);
+}
+
+void CountRow::merge(const CountRow& other) {
+  for (const Metric metric : Metric::all()) {
+    for (size_t level = other.width(metric); level-- > 0;)
+      merge(metric, level, other.at(metric, level));
+  }
+}
+
+template <class Use>
+void CountTable::for_each_column(Use use) const {
+  for (const Metric metric : Metric::all()) {
+    const std::vector<Column>& levels = columns_[metric.index()];
+    for (size_t level = levels.size(); level-- > 0;) use(metric, level, levels[level]);
+  }
+}
+
+void CountTable::set(Metric metric, size_t level, std::vector<uint64_t> column) {
+  std::vector<Column>& levels = columns_[metric.index()];
+  levels.resize(std::max(levels.size(), level + 1));
+  levels[level] = std::move(column);
+}
+
+uint64_t CountTable::at(size_t row, Metric metric, size_t level) const {
+  const std::vector<Column>& levels = columns_[metric.index()];
+  return level < levels.size() ? cell_of(levels[level], row) : 0;
+}
+
+void CountTable::merge_into(CountRow& sum, size_t row) const {
+  for_each_column([&](Metric metric, size_t level, const Column& column) {
+    sum.merge(metric, level, cell_of(column, row));
+  });
+}
+
+CountRow CountTable::row(size_t row) const {
+  CountRow values(columns_[Metric("misses").index()].size());
+  merge_into(values, row);
+  return values;
+}
+
+CountRow CountTable::total() const {
+  CountRow sum;
+  for_each_column([&](Metric metric, size_t level, const Column& column) {
+    uint64_t whole = 0;
+    for (const uint64_t value : column) merge_value(metric, whole, value);
+    sum.merge(metric, level, whole);
+  });
+  return sum;
+}
+
+std::vector<uint32_t> CountTable::busy_rows() const {
+  size_t rows = 0;
+  for_each_column(
+      [&](Metric, size_t, const Column& column) { rows = std::max(rows, column.size()); });
+  std::vector<uint32_t> busy;
+  for (uint32_t row = 0; row < rows; ++row) {
+    if (at(row, "reads") + at(row, "writes") > 0) busy.push_back(row);
+  }
+  return busy;
+}
+
+CountTable CountTable::select(std::span<const uint32_t> rows) const {
+  CountTable selected;
+  for_each_column([&](Metric metric, size_t level, const Column& column) {
+    Column kept(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) kept[i] = cell_of(column, rows[i]);
+    selected.set(metric, level, std::move(kept));
+  });
+  return selected;
+}
+
+void CountTable::merge(const CountTable& other, std::span<const uint32_t> rows) {
+  other.for_each_column([&](Metric metric, size_t level, const Column& column) {
+    if (level >= columns_[metric.index()].size()) set(metric, level, {});
+    Column& sums = columns_[metric.index()][level];
+    for (size_t i = 0; i < std::min(rows.size(), column.size()); ++i) {
+      if (rows[i] >= sums.size()) sums.resize(rows[i] + size_t{1});
+      merge_value(metric, sums[rows[i]], column[i]);
+    }
+  });
+}
+
+void CountTable::merge_into_ancestors(std::span<const uint32_t> parents) {
+  for (const Metric metric : Metric::all()) {
+    for (Column& column : columns_[metric.index()]) {
+      column.resize(parents.size());
+      for (size_t row = parents.size(); row-- > 1;)
+        merge_value(metric, column[parents[row]], column[row]);
+    }
+  }
+}
+
+}  // namespace footfall

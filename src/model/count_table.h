@@ -1,0 +1,84 @@
+// The results of the memory analyses are counts by site and by call path. Those of a function, a
+// source line or an object are sums over the sites that a key maps to it.
+#pragma once
+
+#include <map>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "model/metrics.h"
+
+namespace footfall {
+
+// One row of a CountTable, or several that are merged. A metric that it lacks reads as 0.
+class CountRow {
+ public:
+  explicit CountRow(size_t levels = 0) : levels_(levels) {}
+
+  size_t levels() const { return levels_; }
+  // How many values it has of that metric: none, one, or one for each level.
+  size_t width(Metric metric) const;
+
+  uint64_t at(Metric metric, size_t level = 0) const;
+  uint64_t accesses() const { return at("reads") + at("writes"); }
+  uint64_t misses(size_t level) const { return at("misses", level); }
+  uint64_t misses_of_all_levels() const;
+  uint64_t capacity_misses(size_t level) const {
+    return misses(level) - at("cold_misses", level) - at("conflict_misses", level);
+  }
+
+  void merge(Metric metric, size_t level, uint64_t value);
+  void merge(const CountRow& other);
+
+  auto packed_fields() { return std::tie(levels_, present_, values_); }
+
+ private:
+  size_t levels_;
+  uint64_t present_ = 0;  // a bit for each metric
+  std::vector<uint64_t> values_;
+};
+
+// It is stored by column, and has only the columns that a stage has set.
+class CountTable {
+ public:
+  // The column may stop short of the last rows.
+  void set(Metric metric, size_t level, std::vector<uint64_t> column);
+
+  uint64_t at(size_t row, Metric metric, size_t level = 0) const;
+  void merge_into(CountRow& sum, size_t row) const;
+  CountRow row(size_t row) const;
+  // A row with all of the table's metrics at 0.
+  CountRow empty_row() const { return row(SIZE_MAX); }
+  CountRow total() const;
+
+  // The rows that have an access.
+  std::vector<uint32_t> busy_rows() const;
+
+  // Merges the busy rows that have the same key.
+  template <class KeyOf>
+  auto group_by(KeyOf key_of) const {
+    std::map<decltype(key_of(uint32_t{})), CountRow> groups;
+    for (const uint32_t row : busy_rows()) merge_into(groups[key_of(row)], row);
+    return groups;
+  }
+
+  // A table of just those rows.
+  CountTable select(std::span<const uint32_t> rows) const;
+  // Merges row i of `other` into row `rows[i]`.
+  void merge(const CountTable& other, std::span<const uint32_t> rows);
+  // Merges each row of a tree into its ancestors. A parent must come before its children.
+  void merge_into_ancestors(std::span<const uint32_t> parents);
+
+  auto packed_fields() { return std::tie(columns_); }
+
+ private:
+  using Column = std::vector<uint64_t>;
+
+  template <class Use>
+  void for_each_column(Use use) const;
+
+  std::array<std::vector<Column>, kMetrics.size()> columns_;  // by metric, and then by level
+};
+
+}  // namespace footfall

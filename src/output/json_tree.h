@@ -1,0 +1,48 @@
+// What the sections use to build the JSON report and the page's data.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "model/catalog.h"
+#include "output/section.h"
+
+namespace footfall {
+
+constexpr int kSchema = 1;
+
+template <class Rows, class ToJson>
+Json list(const Rows& rows, ToJson to_json, std::optional<size_t> top = {}) {
+  Json array = Json::array();
+  for (const auto& row : rows) {
+    if (array.size() == top) break;
+    array.push_back(to_json(row));
+  }
+  return array;
+}
+
+// The row for what could not be attributed has a name that no symbol or path can have.
+inline std::string or_unknown(const std::string& name) { return name.empty() ? "[unknown]" : name; }
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+// Keeps the first `most` items.
+void shorten(Json& array, size_t most);
+
+struct FlamePath {
+  size_t depth;
+  const Function* function;
+  bool is_inlined;
+  std::vector<uint64_t> values;
+};
+
+// The heaviest paths, for the page's flame graph. No path outweighs its parent, so they are a tree.
+Json flame_json(const std::vector<FlamePath>& all, const std::vector<uint64_t>& totals,
+                size_t most);
+
+// A table gets a line for each row, and so does an object down to the second level.
+std::string printed(const Json& root);
+
+}  // namespace footfall

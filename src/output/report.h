@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <typeindex>
+#include <utility>
+#include <vector>
+
+#include "metadata/run_metadata.h"
+#include "model/losses.h"
+
+namespace footfall {
+
+// Everything that a command found; every format is printed from it. Each subject adds its results
+// as values of its own types, and has a Section that prints them.
+struct Report {
+  RunMetadata metadata;
+  std::vector<std::string> inputs;  // the files that were read, if any
+  std::vector<Loss> losses;
+  std::map<std::pair<uint32_t, uint32_t>, std::optional<int>> exit_statuses{};  // by input and pid
+  std::map<uint32_t, uint32_t> ranks{};  // by input, where several ranks are compared
+  std::map<std::type_index, std::shared_ptr<void>> results{};
+
+  template <class Result>
+  Result& add(Result result) {
+    const auto kept = std::make_shared<Result>(std::move(result));
+    results[typeid(Result)] = kept;
+    return *kept;
+  }
+
+  // Null if it has no result of that type.
+  template <class Result>
+  const Result* find() const {
+    const auto found = results.find(typeid(Result));
+    return found != results.end() ? static_cast<const Result*>(found->second.get()) : nullptr;
+  }
+
+  // For a result that it is known to have.
+  template <class Result>
+  const Result& get() const {
+    return *static_cast<const Result*>(results.at(typeid(Result)).get());
+  }
+
+  // A pid that was used twice in one input, with different statuses, keeps none.
+  void add_exit_statuses(uint32_t input, const std::vector<ProcessExits>& exits);
+};
+
+// A clause on a child, or a later input's program, that ended with a status other than 0. Nothing
+// if the first program did so itself.
+std::optional<std::string> failed_child(const RunMetadata& metadata);
+
+}  // namespace footfall

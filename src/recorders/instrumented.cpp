@@ -1,0 +1,139 @@
+#include "recorders/instrumented.h"
+
+#include "base/progress.h"
+#include "base/text.h"
+#include "base/thread_pool.h"
+#include "capture/pt/encoder.h"
+#include "capture/valgrind/capture.h"
+#include "capture/valgrind/recorder.h"
+#include "compat/profiler_files.h"
+#include "memory/pipeline.h"
+#include "metadata/credentials.h"
+#include "model/block_expander.h"
+#include "recorders/execution_tee.h"
+#include "recorders/msr_trace.h"
+#include "selection/execution_selector.h"
+#include "selection/flow_selector.h"
+#include "selection/instruction_limiter.h"
+#include "symbols/source_files.h"
+
+namespace footfall {
+
+RunOutcome record_instrumented(Run& run) {
+  constexpr uint64_t kBusyAccesses = 100'000;  // between two looks at the progress
+  const RunRequest& request = run.request;
+  RunMetadata& metadata = run.metadata;
+  Losses& losses = run.losses;
+  const std::string recorder = helper_path("footfall-recorder");
+  check_recordable(recorder, request.command[0]);
+  const InputOptions& options = request.input;
+  const BranchRequest branches = request.branches.value_or(BranchRequest{});
+  std::optional<MsrTrace> msrs;
+  if (branches.traces_msrs) msrs.emplace();
+  const bool simulates = request.analyse || request.profiler;
+  const MemoryConfig config =
+      simulates ? memory_config(request.memory, metadata.machine.value_or(Machine{}), options)
+                : MemoryConfig{};
+  Catalog catalog;
+  ExecutionTee tee;
+  std::optional<pt::Encoder> encoder;
+  if (branches.prefix) tee.add(encoder.emplace(*branches.prefix, branches.hardware));
+
+  ThreadPool pool(options.threads());
+  std::optional<MemoryPipeline> analysis;
+  if (request.analyse) {
+    analysis.emplace(config, catalog, pool);
+    tee.add(analysis->executions());
+  }
+  std::optional<RecordingFile> file;
+  if (request.recording) file.emplace(*request.recording, catalog, metadata);
+  ffr::Writer* const writer = file ? &file->writer() : nullptr;
+  if (file) tee.add(file->writer());
+  std::optional<ProfilerFiles> files;
+  std::optional<BlockExpander> files_expander;
+  if (request.profiler) {
+    files.emplace(*request.profiler, config, catalog, losses);
+    tee.add(files_expander.emplace(*files));
+  }
+
+  ExecutionSelector selector(options.selection, catalog, tee);
+  ExecutionConsumer* consumer =
+      options.selection.is_everything() ? static_cast<ExecutionConsumer*>(&tee) : &selector;
+  FlowSelector flow_selector(branches.choice, tee);
+  if (!branches.choice.is_everything()) consumer = &flow_selector;
+  std::optional<InstructionLimiter> limiter;
+  if (request.profiler && request.profiler->enable_instruction_threshold) {
+    consumer = &limiter.emplace(request.profiler->instruction_threshold, *consumer);
+  }
+
+  Progress progress(options.show_progress);
+  const auto warn = [&](const std::string& text) {
+    progress.clear();
+    options.warn(text);
+  };
+  bool said_write_failed = false;
+  uint64_t accesses_shown = 0;
+  const auto tick = [&] {
+    if (file && !writer->failure().empty() && !std::exchange(said_write_failed, true)) {
+      warn(writer->failure() + "; the program runs on");
+    }
+    if (request.branches || !progress.due()) return progress.is_shown();
+    // A program that is all but idle may be waiting at a prompt, where the line would be in the
+    // way.
+    const uint64_t accesses = analysis ? analysis->accesses_seen() : file ? writer->accesses() : 0;
+    if (accesses - std::exchange(accesses_shown, accesses) < kBusyAccesses) {
+      progress.clear();
+    } else {
+      progress.show(short_count(accesses) + " accesses" +
+                    (file ? ", " + short_bytes(writer->bytes_written()) + " written" : ""));
+    }
+    return progress.is_shown();
+  };
+  const auto has_enough = [&] {
+    return (request.stop_at_limit && selector.reached_limit()) ||
+           (limiter && limiter->is_reached());
+  };
+  CountReader read_counts;
+  if (analysis && consumer == &tee)
+    read_counts = std::bind_front(&MemoryPipeline::read_counts, &*analysis);
+  const auto storable = [&](std::vector<std::string> command) {
+    return metadata.shows_credentials ? command : hide_credentials(std::move(command));
+  };
+  const auto start = std::chrono::system_clock::now();
+  const CaptureResult result =
+      capture(run.program,
+              {recorder, request.search_paths, has_enough, tick, warn, read_counts,
+               request.branches.has_value(), request.branches || request.recording, storable},
+              catalog, *consumer, losses);
+  progress.clear();
+  for (const SelectionWarning& one : selector.warnings()) options.warn(one.sentence);
+
+  for (const std::string& sentence : flow_selector.warnings()) options.warn(sentence);
+  // So that even an empty recording says what it is.
+  if (file && request.branches && !flow_selector.has_traced())
+    writer->begin_image({.command = {}, .is_branch_trace = true}, nullptr)->finish();
+
+  RunOutcome outcome;
+  outcome.failed = result.failed;
+  metadata.exit_status = result.exit_status;
+  metadata.crashes = result.crashes;
+  metadata.exits = group_exits(result.processes);
+  if (files) {
+    outcome.notes = files->notes();
+    outcome.failed |= files->has_failed();
+  }
+  if (limiter && limiter->is_reached()) {
+    metadata.selection.push_back("instruction_threshold=" +
+                                 std::to_string(limiter->instructions()));
+    outcome.notes.push_back("the program was ended at the threshold of " +
+                            counted(limiter->instructions(), "instruction"));
+  }
+  metadata.source_digests = digests_of_sources(catalog, start);
+  if (file) file->finish(metadata, losses, outcome);
+  if (encoder) outcome.recorded_bytes += encoder->finish();
+  if (msrs) outcome.notes.push_back(msrs->save(msr_trace_path(request)));
+  if (analysis) add_memory_results(config, catalog, analysis->finish(), outcome.report, losses);
+  return outcome;
+}
+
+}  // namespace footfall

@@ -1,0 +1,41 @@
+#include "recorders/request.h"
+
+#include <unistd.h>
+#include "formats/perf/running_process.h"
+#include "metadata/documents.h"
+#include "selection/options.h"
+
+namespace footfall {
+
+Option environment_option(EnvironmentPolicy& policy) {
+  return choice_option<EnvironmentPolicy>(
+      {"Program", "--env", "WHICH", "Variables to keep: minimal (default), safe, all"},
+      {"minimal", "safe", "all"}, policy);
+}
+
+void add_program_options(OptionSet& options, RunRequest& request) {
+  options.add(flag_option(
+      {kPartOptions, "--stop-at-limit", "", "End the program at --limit, with status 0"},
+      request.stop_at_limit));
+  options.add(environment_option(request.environment));
+  options.add(text_option({"Program", "--build-dir", "DIR", "Keep what the Makefiles in DIR say"},
+                          request.build_dir));
+  options.add(
+      search_path_option("Program", "Also look here for debug files", request.search_paths));
+  options.needs("--stop-at-limit", "--limit", "--stop-at-limit needs --limit");
+}
+
+RunMetadata metadata_of(const RunRequest& request) {
+  // The environment of a process that is attached to is not footfall's, and is not read.
+  constexpr std::array<const char*, 1> kNoEnvironment{};
+  const std::optional<pid_t> attach = request.attach();
+  RunMetadata metadata =
+      attach ? metadata_of_run(command_of(*attach), kNoEnvironment.data(), request.environment)
+             : metadata_of_run(request.command, environ, request.environment);
+  metadata.selection =
+      request.branches ? request.branches->words : describe(request.input.selection);
+  if (request.build_dir) metadata.build = build_of_run(*request.build_dir, request.environment);
+  return metadata;
+}
+
+}  // namespace footfall

@@ -1,0 +1,87 @@
+#include "recorders/run.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include "base/recording_file.h"
+#include "formats/perf/running_process.h"
+
+namespace footfall {
+
+void Run::start(Program::Launch launch) {
+  ChildWatcher& children = children_.emplace();
+  if (!request.attach()) program.adopt_orphans();
+  launch.on_fork = [&, recorders = launch.on_fork] {
+    if (!request.attach()) children.watch_program(program.pid());
+    if (recorders) recorders();
+  };
+  program.start(std::move(launch));
+}
+
+bool Run::goes_on() {
+  program.take_signals();
+  if (children_) children_->drain();
+  if (program.status()) return false;
+  const std::optional<pid_t> attach = request.attach();
+  return attach ? !program.is_interrupted() && is_running(*attach) : !program.is_out_of_time();
+}
+
+std::vector<int> Run::descriptors() const {
+  std::vector<int> all = children_ ? children_->descriptors() : std::vector<int>();
+  all.push_back(program.signal_fd());
+  return all;
+}
+
+void Run::wait(int milliseconds) const {
+  std::vector<pollfd> all;
+  for (const int fd : descriptors()) all.push_back({fd, POLLIN, 0});
+  ::poll(all.data(), all.size(), milliseconds);
+}
+
+std::optional<std::vector<EndedProcess>> Run::end(std::string_view verb) {
+  if (request.attach() || !children_) return std::nullopt;
+  metadata.exit_status = program.status();
+  if (const size_t orphans = program.orphans(); orphans > 0)
+    losses.add("still-running",
+               fmt::format("a process outlived the program, and is {} only up to then", verb),
+               orphans);
+  return children_->finish(program.status());
+}
+
+void Run::note_interruption() {
+  if (program.is_interrupted() && !request.attach())
+    losses.add("interrupted", "the run was cut short by a signal");
+}
+
+int Run::wait_for_exit() {
+  const int status = program.pid() > 0 ? program.wait() : 0;
+  return request.counting ? status : metadata.exit_status.value_or(status);
+}
+
+std::vector<ProcessExits> group_exits(std::span<const EndedProcess> processes) {
+  std::map<std::pair<std::string, std::optional<int>>, std::vector<uint32_t>> groups;
+  for (const EndedProcess& process : processes) {
+    std::vector<uint32_t>& pids = groups[{process.program, process.exit_status}];
+    if (process.pid != 0) pids.push_back(process.pid);
+  }
+  std::vector<ProcessExits> exits;
+  exits.reserve(groups.size());
+  for (auto& [key, pids] : groups) exits.push_back({key.first, key.second, std::move(pids)});
+  return exits;
+}
+
+RecordingFile::RecordingFile(const std::string& path, const Catalog& catalog,
+                             const RunMetadata& metadata)
+    : file_(create_recording(path)),
+      writer_(catalog, to_stored_json(metadata),
+              [this, path](std::string_view bytes) { write_all(file_.get(), bytes, path); }, {}) {}
+
+void RecordingFile::finish(const RunMetadata& metadata, Losses& losses, RunOutcome& outcome) {
+  writer_.finish(to_stored_json(metadata), losses);
+  outcome.recorded_accesses = writer_.accesses();
+  outcome.recorded_bytes += writer_.bytes_written();
+  if (writer_.failure().empty()) return;
+  losses.add("cut-file", writer_.failure() + "; the recording stops there");
+  outcome.failed = true;
+}
+
+}  // namespace footfall

@@ -1,0 +1,201 @@
+#include "report/diff/comparison.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace footfall {
+
+namespace {
+
+uint64_t distance(uint64_t a, uint64_t b) { return a > b ? a - b : b - a; }
+
+// In misses, and then in accesses.
+std::pair<uint64_t, uint64_t> size_of(const RowChange& row) {
+  const CountRow before = row.before.value_or(CountRow());
+  const CountRow after = row.after.value_or(CountRow());
+  std::array<uint64_t, 2> moved{};  // by the metrics' shape
+  for (const Metric metric : Metric::all()) {
+    for (size_t i = 0; i < std::max(before.width(metric), after.width(metric)); ++i)
+      moved[metric->shape] += distance(before.at(metric, i), after.at(metric, i));
+  }
+  return {moved[MetricInfo::kPerLevel], moved[MetricInfo::kSingle]};
+}
+
+// Misses can be compared only between caches of one shape.
+CountRow without_levels(const CountRow& row) {
+  CountRow kept;
+  for (const Metric metric : Metric::all()) {
+    if (metric->shape == MetricInfo::kSingle && row.width(metric) > 0)
+      kept.merge(metric, 0, row.at(metric));
+  }
+  return kept;
+}
+
+std::vector<RowChange> match(const RunMetrics::Rows& before, const RunMetrics::Rows& after,
+                             size_t levels) {
+  std::map<std::pair<std::string, std::string>, RowChange> by_name;
+  const auto add = [&](const RunMetrics::Rows& rows, std::optional<CountRow> RowChange::*side) {
+    for (const auto& [key, cost] : rows) {
+      RowChange& row =
+          by_name.try_emplace(key, RowChange{key.first, key.second, {}, {}}).first->second;
+      row.*side = levels > 0 ? cost : without_levels(cost);
+    }
+  };
+  add(before, &RowChange::before);
+  add(after, &RowChange::after);
+  std::vector<RowChange> rows;
+  rows.reserve(by_name.size());
+  for (auto& [key, row] : by_name) rows.push_back(std::move(row));
+  std::ranges::stable_sort(rows, std::greater<>(), size_of);
+  return rows;
+}
+
+std::string as_options(const MemoryConfig& shape) {
+  std::string caches;
+  for (const CacheShape& cache : shape.caches) {
+    caches += fmt::format("{}{}={}:{}:{}", caches.empty() ? "" : ",", cache.name, cache.size_bytes,
+                          cache.ways, cache.shared ? "shared" : "private");
+  }
+  return fmt::format("--cache {} --line-size {} --tlb {}:{}:{}", caches, shape.cache_line_bytes,
+                     shape.tlb.entries, shape.tlb.ways, shape.tlb.page_bytes);
+}
+
+void add_totals(const RunMetrics& before, const RunMetrics& after, bool has_one_shape,
+                Comparison& out) {
+  for (const RunMetrics* run : {&before, &after}) {
+    for (const std::string& name : run->metric_names) {
+      const bool is_of_region = name.starts_with(kRegionPrefix);
+      const std::string last = name.substr(is_of_region ? name.rfind(':') + 1 : 0);
+      const bool is_of_lines = last == "touches" || last == "footprint_lines";
+      const bool is_comparable = has_one_shape || (is_of_lines ? before.shape.cache_line_bytes ==
+                                                                     after.shape.cache_line_bytes
+                                                               : last.find('.') == last.npos);
+      const Change change{name, before.metric(name), after.metric(name)};
+      if (!is_comparable || (run == &after && before.metrics.contains(name)) ||
+          (!change.before && !change.after))
+        continue;
+      if (const std::optional<std::string> difference = unlike_methods(name, before, after)) {
+        if (!is_of_region) out.notes.push_back(name + " is left out: " + *difference);
+        continue;
+      }
+      (is_of_region ? out.regions : out.totals).push_back(change);
+    }
+  }
+}
+
+void add_sampled_functions(const RunMetrics::Profile& before, const RunMetrics::Profile& after,
+                           Comparison& out) {
+  std::map<std::string, WeightChange> by_name;
+  for (const auto& [name, row] : before.functions) by_name[name].before = row;
+  for (const auto& [name, row] : after.functions) by_name[name].after = row;
+  for (auto& [name, row] : by_name) out.sampled_functions.push_back({name, row.before, row.after});
+  std::ranges::stable_sort(out.sampled_functions, std::greater<>(), [](const WeightChange& row) {
+    return std::pair(distance(row.before.self, row.after.self),
+                     distance(row.before.total, row.after.total));
+  });
+  out.weight_unit = before.unit;
+}
+
+void add_notes(const RunMetrics& before, const RunMetrics& after, Comparison& out) {
+  for (const RunMetrics* run : {&before, &after}) {
+    if (const std::optional<std::string> shortfall = shortfall_of(*run))
+      out.notes.push_back(*shortfall);
+    out.losses.insert(out.losses.end(), run->losses.begin(), run->losses.end());
+    if (run->images > 1)
+      out.notes.push_back(
+          fmt::format("the figures of {} are sums over {} process images, so memory that those "
+                      "share counts once in each",
+                      run->name, with_commas(run->images)));
+    if (!out.gates.empty() && run->is_run && run->images != 1 &&
+        (!run->failures || run->has_unseen_exits))
+      out.notes.push_back(
+          run->name +
+          " does not say how all of its program's children ended, so a gate may not see a "
+          "failure that a script hides; `footfall run` can, and so can `set -e -o pipefail`");
+    if (!run->has_all_rows)
+      out.notes.push_back(
+          run->name +
+          " was written with --top, so a row that it lacks may only have been left out");
+  }
+  if (const std::optional<std::string> difference = unlike_failures(before, after))
+    out.notes.push_back(*difference);
+  if (before.selection != after.selection)
+    out.notes.emplace_back("the two count different parts of their runs");
+  if (!before.has_memory || !after.has_memory)
+    out.notes.emplace_back(
+        "counts of a real run vary from one to the next; `footfall run` gives repeatable ones");
+  if (before.has_threads || after.has_threads) {
+    out.notes.emplace_back(
+        "the program has several threads, so its counts vary from run to run with the order in "
+        "which they take turns");
+  }
+}
+
+}  // namespace
+
+std::optional<double> Change::percent() const {
+  if (!before || !after || (*before == 0 && *after > 0)) return std::nullopt;
+  if (*before == *after) return 0;
+  return (*after > *before ? 100.0 : -100.0) * static_cast<double>(distance(*before, *after)) /
+         static_cast<double>(*before);
+}
+
+std::string describe_change(const Change& change) {
+  const std::optional<double> percent = change.percent();
+  if (!percent) return !change.before ? "new" : !change.after ? "gone" : "from 0";
+  if (*percent == 0) return "0%";
+  if (*percent >= 1000) return fmt::format("x{:.0f}", *percent / 100 + 1);
+  if (*percent <= -99.95 && change.after != 0U) return "-99.9%";
+  return std::abs(*percent) < 0.1 ? fmt::format("{:+.1g}%", *percent)
+                                  : fmt::format("{:+.1f}%", *percent);
+}
+
+// Counts of samples are taken to be Poisson's, each side with its own mean weight.
+bool WeightChange::may_be_chance() const {
+  const auto variance = [](const RunMetrics::Sampled& side) {
+    return std::pow(side.self, 2) / static_cast<double>(std::max<uint64_t>(side.samples, 1));
+  };
+  return std::pow(distance(before.self, after.self), 2) <= 4 * (variance(before) + variance(after));
+}
+
+bool RowChange::is_unchanged() const {
+  return size_of(*this) == std::pair<uint64_t, uint64_t>(0, 0);
+}
+
+Comparison compare(const RunMetrics& before, const RunMetrics& after,
+                   const std::vector<Gate>& gates) {
+  Comparison out;
+  out.old_name = before.name;
+  out.new_name = after.name;
+  const bool have_memory = before.has_memory && after.has_memory;
+  const bool has_one_shape = !have_memory || as_options(before.shape) == as_options(after.shape);
+  if (have_memory && has_one_shape) {
+    for (const CacheShape& cache : before.shape.caches) out.levels.push_back(cache.name);
+  } else if (have_memory) {
+    const std::string difference =
+        fmt::format("{} and {} were simulated with different caches", before.name, after.name);
+    const std::string remedy = fmt::format("compare recordings, or make {} again with {}",
+                                           after.name, as_options(before.shape));
+    if (!gates.empty()) throw UsageError(difference + ", so they cannot be gated; " + remedy);
+    out.notes.push_back(difference + ", so misses are left out; " + remedy);
+  }
+  add_totals(before, after, has_one_shape, out);
+  if (have_memory) out.functions = match(before.functions, after.functions, out.levels.size());
+  if (before.objects && after.objects)
+    out.objects = match(*before.objects, *after.objects, out.levels.size());
+  // A timer's nanoseconds are the same, whatever it is called.
+  if (before.profile && after.profile && before.profile->unit == after.profile->unit &&
+      (before.profile->event == after.profile->event || before.profile->unit == "ns")) {
+    add_sampled_functions(*before.profile, *after.profile, out);
+  }
+  for (const Gate& gate : gates) out.gates.push_back(judge(gate, before, after));
+  add_notes(before, after, out);
+  return out;
+}
+
+}  // namespace footfall

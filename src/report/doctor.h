@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/abilities.h"
+#include "output/text_layout.h"
+
+namespace footfall {
+
+std::string render_text(const std::vector<Ability>& abilities, const TextStyle& style);
+std::string render_json(const std::vector<Ability>& abilities);
+
+std::string render_text(const EventCatalog& listing, const TextStyle& style);
+std::string render_json(const EventCatalog& listing);
+
+}  // namespace footfall

@@ -1,0 +1,53 @@
+// Folds the kernel's and the programs' events into one report. It splits by host.
+#pragma once
+
+#include "timeline/advice.h"
+#include "timeline/calls.h"
+#include "timeline/code_names.h"
+#include "timeline/sampled_stacks.h"
+
+namespace footfall {
+
+class TimelineAnalysis final : public TimelineSink {
+ public:
+  struct Options {
+    // From the first event.
+    std::optional<int64_t> since_ns;
+    std::optional<int64_t> until_ns;
+    bool keeps_slices = false;
+  };
+
+  TimelineAnalysis(Options options, NameFinder find_name);
+
+  uint32_t host(const std::string& name) override;
+  bool wants_fields() const override { return options_.keeps_slices; }
+  void add(const TimelineEvent& event) override;
+  void add_discarded(uint64_t events) override { builder_.report.discarded_events += events; }
+  void note_own_recording() override { contents_.is_own_recording = true; }
+
+  TimelineReport finish(Losses& losses);
+
+ private:
+  struct UserSpace {
+    uint32_t open_gaps = 0;
+    int64_t gap_start = 0;
+  };
+
+  CodeNames::Process process_of(uint32_t thread) const;
+  uint32_t region_row(std::string_view name);
+  void add_user_event(const TimelineEvent& event);
+  void follow_user_gap(const TimelineEvent& event);
+
+  Options options_;
+  TimelineBuilder builder_;
+  Scheduler scheduler_;
+  Calls calls_;
+  SampledStacks sampled_;
+  CodeNames names_;
+  std::unordered_map<uint32_t, uint32_t> regions_;  // by their texts
+  std::vector<UserSpace> user_spaces_;              // by host
+  bool has_begun_ = false;
+  TimelineContents contents_;
+};
+
+}  // namespace footfall

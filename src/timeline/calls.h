@@ -1,0 +1,61 @@
+// Each thread's open calls and regions, and how the time of each was spent.
+#pragma once
+
+#include "timeline/scheduler.h"
+
+namespace footfall {
+
+class Calls {
+ public:
+  Calls(TimelineBuilder& builder, const Scheduler& scheduler)
+      : builder_(builder), scheduler_(scheduler) {}
+
+  // `function` is a row of the report's.
+  void call(uint32_t thread, uint32_t function, uint64_t address, int64_t time);
+  // From the innermost call if the address is 0. Calls inside the one that returns were left by a
+  // jump.
+  void leave(uint32_t thread, uint64_t address, int64_t time);
+  // Regions may overlap. An end is that of the thread's latest one with that row.
+  void begin_region(uint32_t thread, uint32_t region, int64_t time);
+  void end_region(uint32_t thread, uint32_t region, int64_t time);
+  void waited(uint32_t thread, WaitCause cause, uint64_t nanoseconds);
+
+  // Ends all that is open in a thread, or in all a host's. Returns how many calls there were,
+  // without those that began after the window.
+  size_t end_thread(uint32_t thread, int64_t time);
+  size_t end_host(uint32_t host, int64_t time);
+
+  void note_losses(Losses& losses) const;
+
+ private:
+  struct Frame {
+    uint32_t row;
+    bool is_outermost;  // of its function or region
+    uint64_t place;     // a call's address, or a region's depth
+    int64_t start;
+    Scheduler::Reading reading;
+    uint64_t callees_ns = 0;
+  };
+
+  struct Stack {
+    std::vector<Frame> frames;
+    std::vector<bool> is_open;  // by function
+    std::vector<Frame> regions;
+  };
+
+  Stack& stack_of(uint32_t thread);
+  void pop(uint32_t thread, Stack& stack, int64_t time);
+  void close_region(uint32_t thread, const Frame& frame, int64_t time);
+  void give_up_regions(uint32_t thread, Stack& stack, int64_t time);
+  void credit(uint32_t thread, const Frame& frame, int64_t time, TimelineFunction& row) const;
+
+  TimelineBuilder& builder_;
+  const Scheduler& scheduler_;
+  std::vector<Stack> stacks_;                // by thread
+  std::map<uint32_t, uint64_t> stray_ends_;  // these two by region
+  std::map<uint32_t, uint64_t> unended_;
+  std::map<uint32_t, uint64_t> left_;  // by function
+  uint64_t overflows_ = 0;
+};
+
+}  // namespace footfall

@@ -1,0 +1,117 @@
+// Follows each CPU's thread and each thread's state through the kernel's events. A stretch is
+// credited when it ends, and only if no event can have been lost during it.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "model/losses.h"
+#include "model/timeline.h"
+#include "timeline/builder.h"
+#include "timeline/latencies.h"
+
+namespace footfall {
+
+class Scheduler {
+ public:
+  struct Listener {
+    std::function<void(uint32_t thread, WaitCause cause, uint64_t nanoseconds)> waited;
+    std::function<void(uint32_t thread, int64_t time)> ended;
+  };
+
+  // A thread's times so far. Two can be subtracted only if they have one epoch.
+  struct Reading {
+    TimeSplit time;
+    uint64_t epoch = 0;
+  };
+
+  Scheduler(TimelineBuilder& builder, Listener listener)
+      : builder_(builder), listener_(std::move(listener)) {}
+
+  void add(const TimelineEvent& event);
+  void finish(Losses& losses);
+
+  // The row of the thread that made the event.
+  uint32_t running_thread(const TimelineEvent& event);
+  // It is seen to run. If it was taken to be waiting, a switch is missing.
+  void confirm_running(uint32_t thread);
+  uint32_t cpu_row(const TimelineEvent& event);
+  Reading read(uint32_t thread, int64_t time) const;
+  std::optional<int64_t> running_since(uint32_t thread) const {
+    const Thread& one = threads_[thread];
+    return one.state == State::kRunning ? std::optional(one.since) : std::nullopt;
+  }
+
+  bool has_seen(TimelineEvent::Kind kind) const {
+    return (kinds_ >> static_cast<unsigned>(kind) & 1) != 0;
+  }
+
+ private:
+  enum class State : uint8_t { kUnknown, kRunning, kRunnable, kBlocked };
+
+  struct Waker {
+    uint32_t text = 0;
+    uint32_t thread = kNoRow;
+  };
+
+  struct Thread {
+    State state{};
+    int64_t since = 0;
+    uint64_t epoch = 0;  // its host's, at that time
+    uint32_t cpu = kNoRow;
+    uint32_t inner_tid = 0;
+    std::optional<Waker> waker;        // if a wake-up made it runnable
+    std::optional<Waker> early_waker;  // one that came while it still ran
+    uint32_t system_call = 0;
+    int64_t call_start = 0;
+    uint64_t call_epoch = 0;
+  };
+
+  struct Cpu {
+    std::optional<uint32_t> tid;  // nothing while it is unknown
+    uint32_t thread = kNoRow;
+    int64_t since = 0;
+    uint32_t open_gaps = 0;
+    int64_t gap_start = 0;
+    std::vector<std::pair<uint32_t, int64_t>> interrupts;
+  };
+
+  struct Host {
+    uint64_t epoch = 1;  // it changes whenever an event may have been lost
+    uint32_t open_gaps = 0;
+    std::unordered_map<uint32_t, uint32_t> cpus;
+    std::unordered_map<uint32_t, uint32_t> threads;
+    std::unordered_map<uint32_t, uint32_t> inner_threads;
+    uint32_t nobody = kNoRow;
+
+    uint64_t sound_epoch() const { return open_gaps == 0 ? epoch : 0; }
+  };
+
+  Host& host_of(const TimelineEvent& event);
+  uint32_t new_thread(uint32_t host, std::optional<uint32_t> tid);
+  uint32_t thread_row(const TimelineEvent& event, uint32_t tid, std::string_view name);
+  bool is_sound(uint32_t thread, uint64_t epoch) const;
+  void enter(uint32_t thread, State state, int64_t time);
+  void credit_waiting(uint32_t thread, int64_t time, const Waker& waker);
+
+  void switch_threads(const TimelineEvent& event);
+  void switch_out(const TimelineEvent& event, uint32_t cpu, bool is_sound);
+  void switch_in(const TimelineEvent& event, uint32_t cpu);
+  void wake(const TimelineEvent& event);
+  void describe_thread(const TimelineEvent& event);
+  void follow_system_call(const TimelineEvent& event);
+  void follow_interrupt(const TimelineEvent& event);
+  void follow_gap(const TimelineEvent& event);
+
+  TimelineBuilder& builder_;
+  Listener listener_;
+  std::deque<Host> hosts_;
+  std::deque<Cpu> cpus_;  // these two by their rows
+  std::deque<Thread> threads_;
+  std::unordered_map<uint32_t, SystemCalls> system_calls_;
+  Latencies latencies_;
+  uint32_t kinds_ = 0;
+  uint64_t missed_switches_ = 0;
+};
+
+}  // namespace footfall

@@ -1,0 +1,154 @@
+#include <gtest/gtest.h>
+
+#include "memory/objects/context.h"
+#include "memory/objects/site_refiner.h"
+#include "support/dice.h"
+#include "support/made_up_execution.h"
+
+namespace footfall::test {
+namespace {
+
+// An owner for each byte of a small address space, beside the map.
+class MirroredMemory {
+ public:
+  static constexpr uint64_t kStart = 0x7f0000000000;
+  static constexpr uint32_t kBytes = 1 << 20;
+
+  MirroredMemory(Dice& dice, ObjectMap& mirrored) : map(mirrored), dice_(dice) {}
+
+  void change() {
+    const uint32_t at = dice_.below(kBytes / 16) * 16;
+    const uint32_t bytes = std::min(1 + dice_.below(dice_.pick({40, 5000, 200'000})), kBytes - at);
+    const uint32_t steps = (bytes + 7) / 8 * 8;
+    const bool is_free =
+        std::all_of(&blocks_[at], &blocks_[at] + steps, [](ObjectId id) { return id == 0; });
+    if (!live_.empty() && dice_.one_in(3)) {
+      std::swap(live_[dice_.below(live_.size())], live_.back());
+      const auto [start, size] = live_.back();
+      const ObjectMap::Block block = map.free(kStart + start);
+      EXPECT_EQ(std::pair(block.bytes, block.owner), std::pair(uint64_t{size}, blocks_[start]));
+      std::fill_n(&blocks_[start], (size + 7) / 8 * 8, 0);
+      live_.pop_back();
+    } else if (is_free && dice_.one_in(4)) {
+      const ObjectId owner = dice_.below(50);
+      const uint32_t odd = dice_.below(bytes);
+      map.set_region({kStart + at + odd, kStart + at + bytes, owner}, {});
+      std::fill(&regions_[at + odd], &regions_[at] + bytes, owner);
+    } else if (is_free && std::all_of(&regions_[at], &regions_[at] + steps, [&](ObjectId id) {
+                 return id == regions_[at] && id % 4 == 0;
+               })) {
+      const ObjectId owner = 100 + dice_.below(3);
+      map.allocate(kStart + at, {bytes, owner});
+      std::fill_n(&blocks_[at], steps, owner);
+      live_.emplace_back(at, bytes);
+    }
+  }
+
+  ObjectId owner_of(uint64_t address) const {
+    return blocks_[address - kStart] != 0 ? blocks_[address - kStart] : regions_[address - kStart];
+  }
+
+  ObjectMap& map;
+
+ private:
+  Dice& dice_;
+  std::vector<ObjectId> regions_ = std::vector<ObjectId>(kBytes);
+  std::vector<ObjectId> blocks_ = std::vector<ObjectId>(kBytes);
+  std::vector<std::pair<uint32_t, uint32_t>> live_;
+};
+
+TEST(SiteRefiner, GivesEachAccessWhoeverHoldsItsAddressAtTheTime) {
+  for (uint64_t seed = 0; seed < 6; ++seed) {
+    Dice dice(seed);
+    Catalog catalog;
+    Objects objects;
+    ObjectTracker tracker(catalog, objects);
+    MirroredMemory memory(dice, tracker.map());
+    SiteRefiner refiner(catalog, tracker);
+    std::vector<SiteId> plain;
+    for (uint64_t i = 0; i < 16; ++i)
+      refiner.expect(plain.emplace_back(catalog.intern({i, {}, 1}, i % 2 == 1)));
+
+    for (int round = 0; round < 600; ++round) {
+      memory.change();
+      std::vector<uint64_t> addresses;
+      std::vector<SiteId> sites;
+      for (uint32_t count = 1 + dice.below(700); count > 0; --count) {
+        const uint32_t i = dice.below(plain.size());
+        addresses.push_back(MirroredMemory::kStart + i * (MirroredMemory::kBytes / 16) +
+                            dice.below(dice.pick({300, 1 << 16})));
+        sites.push_back(plain[i]);
+      }
+      std::vector<SiteId> refined(sites.size());
+      refiner.refine(addresses, sites.data(), refined.data());
+      for (size_t i = 0; i < sites.size(); ++i) {
+        Site expected = catalog.site(sites[i]);
+        expected.object = memory.owner_of(addresses[i]);
+        ASSERT_EQ(refined[i], catalog.intern(expected, is_write(sites[i]))) << seed << " " << round;
+      }
+    }
+  }
+}
+
+TEST(SiteRefiner, KnowsWhereEachProcessHasLoadedALibrary) {
+  Catalog catalog;
+  Objects objects;
+  ObjectTracker first(catalog, objects);
+  ObjectTracker second(catalog, objects);
+  first.follow({EventKind::kModule, {0x10000, 0x8000}, "libc.so"}, 1, {});
+  second.follow({EventKind::kModule, {0x12000, 0x8000}, "libc.so"}, 2, {});
+  const SiteId plain =
+      catalog.intern({0x13000, {catalog.intern(Function{"f", "libc.so", ""})}, 1}, false);
+  for (const auto& [tracker, start] : {std::pair(&first, 0x10000U), std::pair(&second, 0x12000U)}) {
+    SiteRefiner refiner(catalog, *tracker);
+    refiner.expect(plain);
+    const uint64_t address = 64;
+    SiteId refined = 0;
+    refiner.refine({&address, 1}, &plain, &refined);
+    EXPECT_EQ(catalog.site(refined).module_start, start);
+  }
+}
+
+TEST(ObjectMap, ACopyGoesItsOwnWay) {
+  ObjectMap parent;
+  parent.allocate(0x1000, {24, 1});
+  ObjectMap child(parent);
+  EXPECT_EQ(child.free(0x1000).bytes, 24U);
+  child.allocate(0x1000, {8, 2});
+  const uint64_t address = 0x1004;
+  for (const auto& [map, expected] : {std::pair(&parent, 1U), std::pair(&child, 2U)}) {
+    ObjectId owner = 0;
+    map->find({&address, 1}, &owner);
+    EXPECT_EQ(owner, expected);
+  }
+}
+
+TEST(ContextExpander, GivesTheSameAccessesAndChargesEachToOnePath) {
+  Catalog catalog;
+  AccessLog log(catalog);
+  Context context;
+  ContextExpander expander(catalog, context, log);
+  const MadeUp played = play_made_up(3, 20'000, catalog, expander);
+  EXPECT_EQ(log.accesses, played.accesses);
+  CallTree::Node sum;
+  for (const CallTree::Node& node : context.calls.nodes) {
+    sum.instructions += node.instructions;
+    sum.accesses += node.accesses;
+  }
+  EXPECT_EQ(sum.instructions, played.instructions);
+  EXPECT_EQ(sum.accesses, played.accesses[0].size() + played.accesses[1].size());
+}
+
+TEST(CallTree, FoldsSelfCallsAndCutsWhatIsTooDeep) {
+  CallTree tree;
+  const PathId first = tree.child(0, FunctionId{1});
+  EXPECT_EQ(tree.child(first, FunctionId{1}), first);
+  PathId path = first;
+  for (uint32_t depth = 0; depth < 3 * CallTree::kMaxDepth; ++depth)
+    path = tree.child(path, FunctionId{2 + depth % 2});
+  EXPECT_TRUE(tree.nodes[path].is_cut);
+  EXPECT_EQ(tree.nodes.size(), CallTree::kMaxDepth + 2);
+}
+
+}  // namespace
+}  // namespace footfall::test

@@ -1,0 +1,106 @@
+// The parts of the memory analysis whose rarer paths only a long or special trace reaches.
+#include <gtest/gtest.h>
+
+#include <bit>
+
+#include "base/error.h"
+#include "memory/core/config.h"
+#include "memory/locality/hyperloglog.h"
+#include "memory/locality/last_touches.h"
+#include "support/dice.h"
+#include "support/each_isa.h"
+#include "support/fast_reuse.h"
+#include "support/tree_reuse.h"
+
+namespace footfall::test {
+namespace {
+
+void expect_same_distances(const std::vector<uint64_t>& lines, Dice& dice) {
+  TreeReuse tree;
+  std::vector<uint32_t> plain(lines.size());
+  std::ranges::transform(lines, plain.begin(), [&](uint64_t line) { return tree.touch(line); });
+  with_each_isa([&] {
+    FastReuse reuse;
+    std::vector<uint32_t> fast(lines.size());
+    for (size_t at = 0, count = 0; at < lines.size(); at += count) {
+      count = std::min<size_t>(lines.size() - at, dice.pick({1, 64, 1000, kMaxRunTouches}));
+      reuse.touch({&lines[at], count}, &fast[at]);
+    }
+    EXPECT_TRUE(fast == plain);
+  });
+}
+
+TEST(ReuseDistance, EqualsATreeThroughGrowthAndRenumbering) {
+  Dice dice(1);
+  std::vector<uint64_t> lines(700'000);
+  for (size_t i = 0; i < lines.size(); ++i) lines[i] = dice.below(dice.one_in(4) ? 50 : 1 + i / 8);
+  expect_same_distances(lines, dice);
+}
+
+TEST(ReuseDistance, IsRightWhenEveryLineHasOneHash) {
+  Dice dice(2);
+  std::vector<uint64_t> lines(30'000);
+  for (uint64_t& line : lines) {
+    const uint64_t low = dice.below(200);
+    line = low << 31 | low;
+  }
+  expect_same_distances(lines, dice);
+}
+
+TEST(LastTouches, GiveExactLevelsAcrossSweeps) {
+  for (const bool dense : {true, false}) {
+    Dice dice(3);
+    LastTouches touches(dense, 15);
+    std::map<uint32_t, uint64_t> plain;
+    for (uint64_t now = 0; now < 30'000'000; now += 1 + dice.below(kMaxRunTouches)) {
+      const uint32_t line = dice.below(1U << dice.below(12));
+      const uint16_t zero = 0;
+      uint8_t level = 0;
+      touches.update({now, &zero, {&line, 1}, &zero, &zero, 2048}, &level);
+      const auto [last, is_new] = plain.try_emplace(line, now);
+      ASSERT_EQ(level,
+                is_new ? kFirstEverLevel : std::bit_width(now ^ std::exchange(last->second, now)));
+    }
+  }
+}
+
+TEST(HyperLogLog, StaysWithinThreeStandardErrorsAndMergesExactly) {
+  for (const uint64_t stride : {1, 64, 4099}) {
+    HyperLogLog all;
+    std::array<HyperLogLog, 2> halves;
+    EXPECT_EQ(all.estimate(), 0U);
+    for (uint64_t count = 1; count <= 1 << 20; ++count) {
+      all.add(count * stride);
+      halves[count % 2].add(count * stride);
+      if (std::has_single_bit(count)) {
+        EXPECT_NEAR(all.estimate(), count, 1 + 0.0975 * count);
+      }
+    }
+    halves[0].merge(halves[1]);
+    EXPECT_EQ(halves[0].estimate(), all.estimate());
+  }
+}
+
+TEST(CacheShapes, AreParsedWithTheLastLevelShared) {
+  const std::vector<CacheShape> caches = parse_caches("L1=48K:12, L2=1MiB:16:shared,LLC=35.75M:11");
+  EXPECT_NO_THROW((MemoryConfig{64, caches, {}}.check()));
+  EXPECT_EQ(std::tie(caches[0].size_bytes, caches[0].ways, caches[0].shared),
+            std::tuple(49152U, 12U, false));
+  EXPECT_TRUE(caches[1].shared);
+  EXPECT_EQ(std::tie(caches[2].name, caches[2].size_bytes, caches[2].shared),
+            std::tuple("LLC", 37486592U, true));
+  EXPECT_FALSE(parse_caches("L1=1K:2:private")[0].shared);
+}
+
+TEST(CacheShapes, AreRefusedWhenImpossible) {
+  for (const char* text : {"", "32K:8", "L1=32K", "L1=0:8", "L1=32K:0", "L1=x:8", "L1=32K:8:both",
+                           "A=1K:1,A=2K:1", "L1=1K:3", "L1=64G:1"}) {
+    EXPECT_THROW((MemoryConfig{64, parse_caches(text), {}}.check()), UsageError) << text;
+  }
+  for (const char* text : {"64", "64:5", "64:4:3K", "0:1"})
+    EXPECT_THROW(parse_tlb(text), UsageError) << text;
+  EXPECT_THROW((MemoryConfig{48, {}, {}}.check()), UsageError);
+}
+
+}  // namespace
+}  // namespace footfall::test
