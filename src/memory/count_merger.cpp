@@ -9,7 +9,7 @@ namespace footfall {
 
 namespace {
 
-// What a catalog and the objects hold, by id.
+// The functions, source lines and objects that the packed ids refer to, indexed by id.
 struct Names {
   std::vector<Function> functions;
   std::vector<SourceLine> lines;
@@ -34,7 +34,7 @@ BusySites busy_sites(const Catalog& catalog, const RunCounts& counts) {
   return busy;
 }
 
-// What goes as it is.
+// The counts that are packed and unpacked whole, with no conversion.
 template <class Memory, class Causes>
 auto other_counts(Memory& memory, Causes& causes) {
   return std::tie(memory.accesses, memory.writebacks, memory.locality, causes.objects,
@@ -59,7 +59,7 @@ void pack_counts(ByteWriter& out, const Catalog& catalog, const RunCounts& count
              other_counts(counts.memory, counts.causes));
 }
 
-// One counts on its way into the sum.
+// One packed RunCounts, which add() translates to the merged catalog's ids and adds to the sum.
 class CountMerger::Part {
  public:
   Part(ByteReader& in, CountMerger& owner) : owner_(owner), sum_(owner.counts_) {
@@ -75,7 +75,8 @@ class CountMerger::Part {
     add_causes();
     add_images();
     for (const auto& [instruction, more] : dependences_) {
-      Dependence& sums = sum_.context.dependences[{ours(instruction.first), instruction.second}];
+      Dependence& sums =
+          sum_.context.dependences[{merged_id(instruction.first), instruction.second}];
       sums.samples += more.samples;
       sums.chained += more.chained;
     }
@@ -83,7 +84,7 @@ class CountMerger::Part {
   }
 
  private:
-  FunctionId ours(FunctionId id) const { return functions_.at(static_cast<size_t>(id)); }
+  FunctionId merged_id(FunctionId id) const { return functions_.at(static_cast<size_t>(id)); }
 
   void intern_names() {
     Catalog& catalog = owner_.catalog_;
@@ -95,7 +96,7 @@ class CountMerger::Part {
     for (const auto& [name, size] : names_.objects)
       objects_.push_back(sum_.context.objects.merge(name, size, names_.are_objects_full));
     for (auto [id, site] : busy_.sites) {
-      site.place = {ours(site.place.function), lines.at(static_cast<size_t>(site.place.line))};
+      site.place = {merged_id(site.place.function), lines.at(static_cast<size_t>(site.place.line))};
       site.object = objects_.at(site.object);
       sites_.push_back(catalog.intern(site, is_write(id)));
     }
@@ -106,7 +107,7 @@ class CountMerger::Part {
     for (const CallTree::Node& node : nodes_) {
       PathId path = 0;
       if (!paths_.empty()) {
-        const CallTree::Node empty{paths_.at(node.parent), ours(node.function), node.depth,
+        const CallTree::Node empty{paths_.at(node.parent), merged_id(node.function), node.depth,
                                    node.is_cut};
         path = owner_.paths_.try_emplace({empty.parent, empty.function, empty.is_cut}, all.size())
                    .first->second;
@@ -117,7 +118,7 @@ class CountMerger::Part {
     }
   }
 
-  // Before add_images().
+  // Must precede add_images(), because it offsets image indices by the number of images so far.
   void add_causes() {
     CauseCounts& all = sum_.causes;
     all.steps.resize(owner_.catalog_.site_count());
@@ -130,23 +131,23 @@ class CountMerger::Part {
     keep_busier_heat_map();
   }
 
-  SiteId our_site(SiteId id) const {
+  SiteId merged_site(SiteId id) const {
     const auto busy =
         std::ranges::lower_bound(busy_.sites, id, {}, &std::pair<SiteId, Site>::first);
     return sites_.at(busy - busy_.sites.begin());
   }
 
-  // Each process keeps its own counts, and only its ids change.
+  // Per-process counts are appended rather than summed, with their ids translated.
   void add_processes() {
     std::vector<ThreadSegment>& segments = sum_.context.segments;
     bool needs_segments = false;
     for (ProcessCounts& process : causes_.processes) {
       process.image += sum_.memory.accesses.images.size();
-      for (SiteCounts& site : process.sites) site.site = our_site(site.site);
+      for (SiteCounts& site : process.sites) site.site = merged_site(site.site);
       for (const auto& [id, counts] : std::exchange(process.objects, {}))
         process.objects[objects_.at(id)] = counts;
       for (CacheLineWriter& writer : process.shared_cache_lines) {
-        writer.site = our_site(writer.site);
+        writer.site = merged_site(writer.site);
         writer.path = paths_.at(writer.path);
         writer.segment += segments.size();
         needs_segments = true;
@@ -200,11 +201,11 @@ class CountMerger::Part {
   CauseCounts causes_;
   RegionCounts regions_;
 
-  // The sum's ids, by the part's.
+  // Each table maps an id of this part to the corresponding id in the sum.
   std::vector<FunctionId> functions_;
   std::vector<ObjectId> objects_;
   std::vector<PathId> paths_;
-  std::vector<SiteId> sites_;  // in the order of the busy ones
+  std::vector<SiteId> sites_;  // parallel to busy_.sites
 };
 
 void CountMerger::add(ByteReader& in) { Part(in, *this).add(); }

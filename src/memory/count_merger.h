@@ -7,14 +7,14 @@
 
 namespace footfall {
 
-// With the names behind its ids.
+// Serialises `counts`, together with the names that its ids refer to.
 void pack_counts(ByteWriter& out, const Catalog& catalog, const RunCounts& counts);
 
 // Adds up the counts of different process images, each made with a catalog of its own. A report on
 // the sum does not depend on their order or grouping, and is the one that a single pass would give.
 class CountMerger {
  public:
-  // Takes one that pack_counts() wrote.
+  // Adds the counts that one call of pack_counts() wrote.
   void add(ByteReader& in);
 
   const Catalog& catalog() const { return catalog_; }

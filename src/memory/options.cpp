@@ -16,7 +16,7 @@ constexpr uint32_t kTypicalWays = 16;
 constexpr size_t kMaxMachineLevels = 4;
 constexpr uint64_t kMaxMachineCacheBytes = uint64_t{2} << 30;
 
-// Virtual machines report all sorts of things, and so can a damaged recording.
+// Skips implausible cache levels, which virtual machines and damaged recordings can report.
 std::vector<CacheShape> shapes_of(const Machine& machine, const MemoryOptions& options,
                                   const InputOptions& input) {
   std::vector<CacheShape> shapes;

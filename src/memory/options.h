@@ -18,9 +18,9 @@ struct MemoryOptions {
 constexpr const char* kSimulationOptions = "Simulation";
 
 Option line_size_option(std::string group, MemoryOptions& memory, InputOptions& input);
-// --cache and --line-size.
+// Adds --cache and --line-size.
 void add_cache_options(OptionSet& options, MemoryOptions& memory, InputOptions& input);
-// Those, --tlb and --basic.
+// Adds the cache options, --tlb and --basic.
 void add_simulation_options(OptionSet& options, MemoryOptions& memory, InputOptions& input);
 void add_estimate_option(OptionSet& options, MemoryOptions& memory);
 
@@ -28,10 +28,10 @@ void add_estimate_option(OptionSet& options, MemoryOptions& memory);
 // not fit together.
 MemoryConfig memory_config(const MemoryOptions& options, const Machine& machine,
                            const InputOptions& input);
-// The machine is the one that the first input names, or else this one.
+// As above, for the machine that the first input describes, or else for the local machine.
 MemoryConfig memory_config(const MemoryOptions& options, const RunMetadata& first,
                            const InputOptions& input);
-// The same for inputs that are being read. It notes that caches are simulated.
+// As above, for inputs that are being read. Also records in `inputs` that caches are simulated.
 MemoryConfig memory_config(const MemoryOptions& options, InputState& inputs);
 
 }  // namespace footfall

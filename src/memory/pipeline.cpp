@@ -87,7 +87,7 @@ class MemoryPipeline::Stages final : public ParcelSink {
   CauseAnalysis causes_;
   RegionMisses region_misses_;
   std::array<std::unique_ptr<TouchParcel>, ThreadPool::Pipeline::kMaxDepth> parcels_;
-  ThreadPool::Pipeline pipeline_;  // after all that its stages use
+  ThreadPool::Pipeline pipeline_;  // must be destroyed before the members that its stages use
   TouchSplitter splitter_;
   BlockExpander plain_expander_;
   RunCounts counts_;
@@ -124,13 +124,13 @@ void add_memory_results(const MemoryConfig& config, const Catalog& catalog, cons
 
 void add_estimate(const MemoryConfig& config, double rate, const EstimateCounts& counts,
                   Report& report, Losses& losses) {
-  constexpr uint64_t kFewLines = 100;
+  constexpr uint64_t kMinReliableCacheLines = 100;
   if (counts.sampled_lines == 0 && counts.touches > 0)
     throw Error("--estimate: not one of the lines is in so small a sample; raise the rate");
   report.add(summarise(config, rate, counts));
   losses.add("estimate", "the miss curve and the footprint are estimates, from " +
                              counted(counts.sampled_lines, "line") +
-                             (counts.most_lines < kFewLines && rate < 1
+                             (counts.most_lines < kMinReliableCacheLines && rate < 1
                                   ? "; in each process they are too few to trust: raise the rate"
                                   : ""));
 }

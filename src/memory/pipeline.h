@@ -14,12 +14,11 @@ namespace footfall {
 class ThreadPool;
 struct RunCounts;
 
-// Every memory analysis. The caller's thread splits accesses into touches, and the pool takes those
-// through linking, the caches, the locality analyses and the causes. The results are the same for
-// every size of pool.
+// Runs every memory analysis. The caller's thread splits accesses into touches, and the pool runs
+// the linking, cache, locality and cause stages. The results do not depend on the pool's size.
 class MemoryPipeline {
  public:
-  // `input` is the number of the one that it is fed from, where others have pipelines of their own.
+  // `input` is the index of the input that feeds this pipeline, if each input has its own.
   MemoryPipeline(MemoryConfig config, Catalog& catalog, ThreadPool& pool, uint32_t input = 0);
   ~MemoryPipeline();
 
@@ -27,11 +26,11 @@ class MemoryPipeline {
   ExecutionConsumer& executions();
   uint64_t accesses_seen() const;
 
-  // Call it once, when every image has finished.
+  // Must be called exactly once, after every image has finished.
   const RunCounts& finish();
 
-  // The simulated counts so far of the running thread of `image`, a sink that leads to
-  // executions().
+  // Returns the simulated counts so far of the current thread of `image`, which must be a sink that
+  // feeds executions().
   std::vector<std::optional<uint64_t>> read_counts(ExecutionSink& image,
                                                    const std::vector<std::string>& events);
 
@@ -40,11 +39,11 @@ class MemoryPipeline {
   std::unique_ptr<Stages> stages_;
 };
 
-// Fills in the report's memory, explanation and regions.
+// Adds the memory, explanation and region results to `report`.
 void add_memory_results(const MemoryConfig& config, const Catalog& catalog, const RunCounts& counts,
                         Report& report, Losses& losses);
 
-// Fills in its estimate instead, and says among the losses that it is one.
+// Adds an estimated miss curve to `report`, and notes in `losses` that it is an estimate.
 void add_estimate(const MemoryConfig& config, double rate, const EstimateCounts& counts,
                   Report& report, Losses& losses);
 

@@ -7,13 +7,13 @@
 
 namespace footfall {
 
-// All that the memory analyses keep of images that have ended, by the ids of one catalog. Its size
-// depends on the program's code, objects and processes, and not on the length of the run.
+// Everything that the memory analyses keep about finished images, indexed by one catalog's ids. Its
+// size depends on the program's code, objects and processes, but not on how long it ran.
 struct RunCounts {
   MemoryCounts memory;
   Context context;
-  CountTable paths;    // by call path, each without its callees
-  CauseCounts causes;  // empty, unless they were wanted
+  CountTable paths;    // by call path, excluding callees
+  CauseCounts causes;  // empty unless MemoryConfig::explains is set
   RegionCounts regions;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 using Kind = CacheRequest::Kind;
 
-// Any number of ways, up to fully associative: a hash map, and a circular list for each set.
+// A cache of any associativity, built from a hash map and a circular LRU list for each set.
 class LinkedCache final : public Cache {
  public:
   LinkedCache(uint64_t sets, uint32_t ways) : ways_(ways), sets_(sets), entries_(sets * ways) {}
@@ -40,7 +40,7 @@ class LinkedCache final : public Cache {
 
  private:
   struct Set {
-    uint32_t newest;  // the oldest is the one newer than this
+    uint32_t newest;  // the list is circular, so this entry's `newer` is the oldest
     uint32_t used;
   };
   struct Entry {

@@ -4,7 +4,7 @@ namespace footfall {
 
 struct CacheAnalysis::Level {
   std::unique_ptr<Cache> cache;
-  NewestCacheLines newest;  // untouched, and so free, below the first level
+  NewestCacheLines newest;  // below the first level it is unused and takes no memory
 
   Level(uint64_t sets, uint32_t ways, uint64_t cache_line_bytes)
       : cache(Cache::create(sets, ways, cache_line_bytes)), newest(sets) {}
@@ -73,7 +73,7 @@ void CacheAnalysis::simulate(TouchParcel& parcel, const TouchParcel::Piece& piec
   uint8_t* const outcomes = piece.has_outcomes ? &parcel.outcomes[piece.start] : nullptr;
   if (outcomes != nullptr) std::fill_n(outcomes, piece.touches, 0);
 
-  // Serves requests_ and leaves there those for the next level.
+  // Serves requests_, replaces them with the next level's requests, and returns their number.
   const auto serve = [&](Cache& cache, size_t requests, LevelCounts& counts, uint8_t outcome) {
     const size_t count = cache.serve({requests_.data(), requests}, results_.data());
     std::swap(requests_, results_);

@@ -13,8 +13,8 @@
 
 namespace footfall {
 
-// The cache hierarchy and the TLB of every thread. A thread's caches are freed when it ends, and
-// the shared ones when its image does.
+// Simulates every thread's caches and TLB. Private caches are freed when their thread ends, and
+// shared caches when their image ends.
 class CacheAnalysis {
  public:
   explicit CacheAnalysis(const MemoryConfig& config);

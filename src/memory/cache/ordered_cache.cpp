@@ -15,8 +15,8 @@ using Kind = CacheRequest::Kind;
 constexpr size_t kRequestsAhead = 12;
 constexpr size_t kLinesThatStayCached = 32 << 10;
 
-// For each instruction set, find() has bit i set where set[i] is `key`, and push() puts `key` in
-// front, moving up one place into each position whose bit is set in `moved`.
+// Each instruction set has a find() and a push(). find() returns a mask with bit i set if set[i] is
+// `key`. push() inserts `key` at the front, shifting entries into the positions set in `moved`.
 
 template <size_t Stride>
 uint32_t find(Isa<16> /*isa*/, const uint64_t* set, uint64_t key) {
@@ -76,7 +76,7 @@ template <size_t Stride>
 }
 #endif
 
-// Returns the end of what it wrote.
+// Serves one request, and returns the end of the requests that it wrote to `out`.
 template <size_t Stride, class AnyIsa>
 CacheRequest* serve_one(AnyIsa isa, const CacheRequest request, uint64_t* set, uint32_t& dirty,
                         uint32_t ways, CacheRequest* out) {

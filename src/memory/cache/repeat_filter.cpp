@@ -9,8 +9,8 @@ namespace footfall {
 
 namespace {
 
-// A line and whether it is known to be dirty, in one word that is never 0. The tiniest lines leave
-// no room for that, and go unfiltered.
+// Packs a cache line number and a known-dirty flag into a word that is never 0. Cache lines smaller
+// than kLeastLineBytes leave no spare bits, so they are not filtered.
 constexpr uint64_t entry_of(uint64_t line, bool dirty) { return (line + 1) * 2 + (dirty ? 1 : 0); }
 constexpr uint32_t kLeastLineBytes = 4;
 

@@ -1,5 +1,5 @@
-// Most touches are sure to change nothing in the first cache or the TLB: those of the newest line
-// of a set, unless they make it dirty. Leaving them out saves four lookups in five.
+// A touch of a set's most recently used entry changes nothing in the first-level cache or the TLB,
+// unless it makes the entry dirty. Filtering out such touches saves four lookups in five.
 #pragma once
 
 #include <array>
@@ -10,7 +10,7 @@
 
 namespace footfall {
 
-// What a RepeatFilter remembers of each set's newest line, for one cache.
+// The most recently used entry of each set of one cache, as a RepeatFilter tracks it.
 struct NewestCacheLines {
   explicit NewestCacheLines(uint64_t sets) : index(sets), entries(sets) {}
 
@@ -22,11 +22,11 @@ class RepeatFilter {
  public:
   RepeatFilter(uint32_t cache_line_bytes, uint64_t page_bytes);
 
-  // One pass serves both, since each spends most of its time waiting for its own table.
+  // Flags the touches that need a lookup. One pass does both tables, to overlap their latencies.
   void mark(const TouchRun& run, NewestCacheLines& cache, NewestCacheLines& tlb);
 
-  // For the run that was marked. Each returns how many requests it wrote, with the
-  // touches' positions as their origins.
+  // These write a request for each touch that mark() flagged in `run`, with the touch's position as
+  // its origin, and return the number written.
   size_t cache_requests(const TouchRun& run, CacheRequest* out) const;
   size_t tlb_requests(const TouchRun& run, CacheRequest* out) const;
 

@@ -8,7 +8,7 @@ namespace footfall {
 
 namespace {
 
-// With fewer touches for each line than this, little would be saved.
+// Condensing saves little in a run with fewer touches per cache line than this.
 constexpr size_t kLeastTouchesPerLine = 6;
 
 }  // namespace
@@ -42,7 +42,7 @@ TouchRun RunCondenser::condense(const TouchRun& run, const RunLinks& links) {
   std::ranges::copy(links.lines, lines_.begin());
   for (size_t k = 0; k < distinct; ++k) sites_[k] = run.sites[links.firsts[k]];
 
-  // The last touches all hit, so their sites only have to say whether the line is left dirty.
+  // The last touches all hit, so their sites only say whether the cache line is left dirty.
   for (size_t k = 0; k < distinct; ++k) lasts_[links.lasts[k]] = 1 + links.written[k];
   size_t size = distinct;
   for_each_above(lasts_.data(), run.lines.size(), 0, [&](size_t i) {

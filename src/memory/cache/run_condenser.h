@@ -16,18 +16,18 @@ class RunCondenser {
  public:
   explicit RunCondenser(const MemoryConfig& config);
 
-  // A run with the same effect on the first cache and on the TLB: a shorter one if possible, and
-  // otherwise `run` itself. A shorter one starts with the first touches. Valid until the next call.
+  // Returns a run with the same effect on the first-level cache and the TLB: `run` itself, or a
+  // shorter run that starts with the first touches and is valid until the next call.
   TouchRun condense(const TouchRun& run, const RunLinks& links);
 
  private:
-  // Whether lines overflow a set of one cache.
+  // Checks whether a run's cache lines overflow any set of one cache.
   class SetLoads {
    public:
     SetLoads(uint64_t sets, uint32_t ways, unsigned shift)
         : index_(sets), ways_(ways), shift_(shift), loads_(sets) {}
 
-    // It may say no wrongly, when it counts a page twice.
+    // The check is conservative: it can count a page twice, and so wrongly return false.
     bool fit(std::span<const uint64_t> lines);
 
    private:
@@ -38,7 +38,7 @@ class RunCondenser {
 
     SetIndex index_;
     uint32_t ways_;
-    unsigned shift_;           // from a line to this cache's line
+    unsigned shift_;           // converts a cache line number to this cache's unit
     ZeroedArray<Load> loads_;  // all 0 between runs
   };
 

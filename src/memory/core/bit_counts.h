@@ -12,10 +12,10 @@
 
 namespace footfall {
 
-// A bit for each position in a run.
+// The number of words in a bitmap that has a bit for each position in a run.
 constexpr size_t kRunWords = (kMaxRunTouches + 1) / 64;
 
-// In the word that holds `position`.
+// Counts the set bits above `position` in `word`, the bitmap word that holds that position.
 inline uint32_t bits_above(uint64_t word, size_t position) {
   return std::popcount(word >> (position % 64) >> 1);
 }
@@ -23,7 +23,7 @@ inline uint32_t bits_above(uint64_t word, size_t position) {
 // Counts the set bits below any position of a bitmap that no longer changes.
 class BitRanks {
  public:
-  // `before` has an entry for each word, which this fills.
+  // Fills `before`, which needs an entry for each word, with the count of set bits before it.
   BitRanks(std::span<const uint64_t> words, uint32_t* before)
       : words_(words.data()), before_(before) {
     uint32_t count = 0;
@@ -43,8 +43,8 @@ class BitRanks {
   const uint32_t* before_;
 };
 
-// Row i has 1 in the lanes below i. Adding it to a vector of "how many come after this lane"
-// counts one more at lane i.
+// Row i has 1 in each lane below i. If every lane of a vector counts the items in later lanes,
+// adding row i records one more item in lane i.
 template <class T, size_t Lanes>
 struct alignas(64) LanesBelow {
   std::array<std::array<T, Lanes>, Lanes> rows{};

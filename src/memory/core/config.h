@@ -26,19 +26,19 @@ struct MemoryConfig {
   uint32_t cache_line_bytes = 64;
   std::vector<CacheShape> caches;  // nearest first; at least one
   TlbShape tlb;
-  bool explains = true;  // objects, causes and findings too
+  bool explains = true;  // also compute objects, causes and findings
 
   uint64_t sets_of(const CacheShape& cache) const {
     return cache.size_bytes / cache_line_bytes / cache.ways;
   }
 
-  // Throws UsageError unless every part can be built from lines of this size.
+  // Throws UsageError unless the caches and the TLB are consistent with the cache line size.
   void check() const;
 };
 
-// "L1=32K:8,L2=1M:16:shared". These throw UsageError.
+// Parses text such as "L1=32K:8,L2=1M:16:shared". Throws UsageError.
 std::vector<CacheShape> parse_caches(std::string_view text);
-// "2048:8" or "32:4:2M".
+// Parses text such as "2048:8" or "32:4:2M". Throws UsageError.
 TlbShape parse_tlb(std::string_view text);
 
 }  // namespace footfall

@@ -1,5 +1,4 @@
-// What the memory analyses have counted by thread and by process image. The counts by site are in a
-// CountTable.
+// The memory analyses' counts by thread and by process image. Counts by site are in a CountTable.
 #pragma once
 
 #include <map>

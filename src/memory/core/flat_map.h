@@ -9,12 +9,12 @@
 
 namespace footfall {
 
-// How many lookups ahead a loop prefetches, in a table that covers the whole footprint.
+// How many lookups ahead a loop prefetches when its table covers the whole footprint.
 constexpr size_t kPrefetchDistance = 24;
 
-// A hash map from an integer to a non-zero 32-bit value, with no erasing. It is ours because the
-// analyser's memory budget is a few bytes a line, and because lookups must be prefetched: no
-// library map offers packed slots, growth by less than double, and the address of a key's slot.
+// A hash map from an integer to a non-zero 32-bit value, without erase. The analyser can spend only
+// a few bytes per cache line and must prefetch its lookups, and no library map offers packed slots,
+// growth by less than double, and the address of a key's slot.
 template <class Key, unsigned MaxLoadPercent>
 class FlatMap {
  public:
@@ -40,7 +40,7 @@ class FlatMap {
     return found;
   }
 
-  // Keeps the room.
+  // Removes every key but keeps the capacity.
   void clear() {
     std::ranges::fill(slots_.span(), Slot{});
     size_ = 0;

@@ -24,7 +24,7 @@ struct Totals {
   uint64_t accesses() const { return reads + writes; }
 };
 
-// The least, the sum and the most of one value for each of some consecutive windows.
+// The minimum, maximum and sum of a per-window value over consecutive windows.
 struct WindowBucket {
   uint32_t min = UINT32_MAX;
   uint32_t max = 0;
@@ -69,7 +69,7 @@ struct ProcessReport {
   ImageInfo image;
   Totals totals;
   uint64_t threads = 0;
-  uint32_t image_index = 0;  // among the images that were counted
+  uint32_t image_index = 0;  // index into AccessCounts::images
 };
 
 struct ReuseBin {
@@ -93,8 +93,8 @@ struct CacheReport {
   uint64_t misses() const { return read_misses + write_misses; }
 };
 
-// Most misses first, summed over the levels, and then most accesses. Ties go by name, so that the
-// order does not depend on the catalog's numbers.
+// Sorts by misses summed over the levels and then by accesses, highest first. Ties are broken by
+// name, so that the order does not depend on the catalog's ids.
 template <class Row, class CostOf, class NameOf>
 void sort_by_cost(std::vector<Row>& rows, CostOf cost_of, NameOf name_of) {
   const auto weight = [&](const Row& row) {
@@ -119,13 +119,13 @@ struct FunctionReport {
   std::string module;
   std::string file;
   CountRow cost;
-  std::vector<Line> lines;  // by file and line
+  std::vector<Line> lines;  // sorted by file and line number
 };
 
 struct SourceLineReport {
   std::string file;
   uint32_t line = 0;
-  std::string function;  // the one that makes most of the line's accesses
+  std::string function;  // the function that makes most of this source line's accesses
   CountRow cost;
 };
 

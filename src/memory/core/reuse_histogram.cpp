@@ -11,7 +11,7 @@ namespace footfall {
 
 namespace {
 
-// For distances of 4 or more.
+// Returns a bin index with four bins per power of two. `distance` must be at least 4.
 constexpr size_t quarter_octave(uint64_t distance) {
   const size_t octave = std::bit_width(distance) - 1;
   return octave * 4 + (distance >> (octave - 2) & 3);

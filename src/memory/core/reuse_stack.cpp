@@ -19,7 +19,7 @@ constexpr LanesBelow<uint32_t, 16> kBelowChild;
 
 }  // namespace
 
-// The dead positions, as plain pointers that a hot loop can keep in registers.
+// A view of dead_ and nodes_ as plain pointers, which a hot loop can keep in registers.
 struct ReuseStack::Tree {
   uint64_t* dead;
   std::array<Node*, kMaxLevels> levels;
@@ -30,7 +30,7 @@ struct ReuseStack::Tree {
     __builtin_prefetch(&levels[0][position / 64 / kFanOut]);
   }
 
-  // Kills `position`, and returns the number of dead ones after it.
+  // Marks `position` dead, and returns the number of dead positions after it.
   template <size_t VectorBytes>
   uint32_t kill(uint32_t position) const {
     size_t child = position / 64;
@@ -93,7 +93,7 @@ void ReuseStack::measure(const RunLinks& links, std::span<const uint32_t> number
   if (next_ + numbers.size() > dead_.size() * 64) renumber();
 
   with_best_isa([this, links, numbers, distances](auto isa) {
-    // The lines take their new positions in the order of their last touches.
+    // The cache lines get their new positions in the order of their last touches.
     const size_t words = links.previous.size() / 64 + 1;
     std::array<uint8_t, kMaxRunTouches + 1> is_last;
     std::fill_n(is_last.begin(), words * 64, 0);
@@ -120,7 +120,7 @@ void ReuseStack::measure(const RunLinks& links, std::span<const uint32_t> number
     const size_t prefetched = dead_.size() > kWordsThatStayCached ? count : 0;
     for (size_t k = 0; k < count; ++k) {
       if (k + kPrefetchDistance < prefetched) tree.prefetch(olds[k + kPrefetchDistance]);
-      // The k lines before it in the run, and the live positions after its old one.
+      // Count the k cache lines seen earlier in the run, plus the live positions after the old one.
       distances[links.firsts[k]] =
           olds[k] == 0 ? kColdDistance
                        : k + (next - 1 - olds[k]) - tree.kill<decltype(isa)::kBytes>(olds[k]);

@@ -1,9 +1,9 @@
-// A touch's distance is the number of touches in the gap since its previous one, less those among
-// them whose own previous touch is in the gap too.
+// A touch's distance is the number of touches in the gap since the previous touch of its cache
+// line, minus those whose own previous touch is also in the gap.
 //
-// Three touches in four are near: their gap is at most kNear. They are counted by comparing with
-// each of the touches just before, a whole vector of touches at a time. The others are taken one by
-// one, with a bitmap of the positions that other such touches have led back to.
+// Three touches in four are near, with a gap of at most kNear. Their distances are found a vector
+// at a time, by comparison with each of the preceding touches. Far touches are handled one by one,
+// using a bitmap of the positions at which the gaps of earlier far touches start.
 #include "memory/core/run_distances.h"
 
 #include "base/isa.h"
@@ -14,8 +14,8 @@ namespace footfall {
 namespace {
 
 constexpr size_t kNear = 32;
-constexpr uint8_t kFar = 64;    // stands for the gap of a reuse that is not near
-constexpr uint8_t kFirst = 63;  // and for that of a first touch
+constexpr uint8_t kFar = 64;    // the gap recorded for a reuse that is not near
+constexpr uint8_t kFirst = 63;  // the gap recorded for a first touch
 constexpr size_t kMargin = 64;
 constexpr LanesBelow<uint16_t, kRunWords> kBelowWord;
 
@@ -55,7 +55,7 @@ void measure_near(const uint8_t* gaps, size_t touches, uint32_t* __restrict dist
   std::copy_n(near.begin(), touches, distances);
 }
 
-// How many near touches from `position` on lead back to before it.
+// Counts the near touches at or after `position` whose previous touch is before `position`.
 uint32_t near_across(const uint8_t* gaps, size_t position) {
   constexpr Bytes16 kLanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   const Bytes16 low = load_bytes16(gaps + position);
@@ -76,7 +76,7 @@ void measure_far(std::span<const uint16_t> previous, const uint8_t* gaps, uint32
   constexpr size_t kLanes = VectorBytes / sizeof(uint16_t);
   std::array<uint64_t, kRunWords> dead{};
   Vector<uint16_t, VectorBytes> counts[kRunWords / kLanes] = {};  // stay in registers
-  alignas(64) std::array<uint16_t, kRunWords> dead_after{};       // their copy, to index by word
+  alignas(64) std::array<uint16_t, kRunWords> dead_after{};       // a copy, indexed by word
   for_each_above(gaps, previous.size(), kFar - 1, [&](size_t i) {
     const size_t start = previous[i];  // of the gap
     const size_t word = start / 64;

@@ -5,8 +5,8 @@
 
 namespace footfall {
 
-// Writes the reuse distance of each touch whose previous one is in the same run. `previous` is
-// RunLinks'. What it writes for a first touch means nothing.
+// Writes the reuse distance of each touch whose cache line was touched earlier in the same run.
+// `previous` is RunLinks::previous. The value written for a first touch is unspecified.
 void measure_inside_run(std::span<const uint16_t> previous, uint32_t* distances);
 
 }  // namespace footfall

@@ -11,18 +11,18 @@ namespace footfall {
 
 namespace {
 
-// A mark has a touch's position plus 1, and above that the bits of its line that follow the slot's.
-// So a slot and a mark together tell a line of up to 36 bits, as nearly all recorded ones are.
+// A mark holds a touch's position plus 1 and, above that, the cache line's bits beyond the slot's.
+// A slot and a mark thus identify a cache line number of up to 36 bits, as nearly all are.
 constexpr unsigned kPositionBits = 12;
 constexpr unsigned kSlotBits = 16;
 constexpr unsigned kToldBits = kSlotBits + 32 - kPositionBits;
 constexpr uint16_t position_in(uint32_t mark) { return mark % (1 << kPositionBits); }
 
-// A slot's state.
+// The values of states_.
 constexpr uint8_t kWritten = 1;
-constexpr uint8_t kShared = 2;  // by several lines
+constexpr uint8_t kShared = 2;  // several cache lines hash to the slot
 
-constexpr size_t kFewSpills = 12;  // a pass for each costs less than a lookup for each touch
+constexpr size_t kFewSpills = 12;  // up to here, a pass per spill beats a lookup per touch
 
 }  // namespace
 
@@ -36,7 +36,7 @@ inline bool RunLinker::make_marks(const TouchRun& run) {
     const auto high = static_cast<uint32_t>(lines[i] >> 32);
     const uint32_t rest = (low >> kSlotBits | high << (32 - kSlotBits)) ^ high >> kSlotBits;
     untold |= high >> (kToldBits - 32);
-    // Neighbouring lines get neighbouring slots, which keeps the table in the first cache.
+    // Adjacent cache lines get adjacent slots, which keeps the used slots in the host's L1 cache.
     slots_[i] = low + (rest * 0x9e3779b1U >> kSlotBits);
     own_marks_[i] = rest << kPositionBits | (i + 1);
   }
@@ -51,8 +51,8 @@ inline void RunLinker::exchange_marks(const TouchRun& run, TouchParcel& parcel, 
   };
   size_t i = 0;
   for (; i + kEach <= touches; i += kEach) {
-    // Other cores last had the parcel's memory. This loop has time to get it back for what comes
-    // next: this run's links, and the next run.
+    // The parcel's memory was last used by other cores. This loop has time to prefetch what is
+    // needed next: this run's link columns, and the next run.
     const size_t later = std::min(start + touches + i, TouchParcel::kCapacity - 1);
     __builtin_prefetch(&parcel.lines[later]);
     __builtin_prefetch(&parcel.sites[start + i]);
@@ -63,7 +63,7 @@ inline void RunLinker::exchange_marks(const TouchRun& run, TouchParcel& parcel, 
   }
   for (; i < touches; ++i) exchange(i, slots_[i]);
 
-  // A read's idle store goes beyond the slots.
+  // Flag the written slots. To avoid a branch, reads store into a dummy slot past the end.
   for (i = 0; i < touches; ++i)
     scratch_[i] = kSlots + ((slots_[i] - uint32_t{kSlots}) & (0 - (run.sites[i] & 1)));
   for_each_loaded(scratch_.data(), touches, [&](size_t, size_t slot) { states_[slot] = kWritten; });
@@ -92,7 +92,7 @@ inline void RunLinker::link_touches(const TouchRun& run, bool marks_tell,
     for (size_t i = 0; i < touches; ++i) is_strange_[i] = is_first_[i] & (previous[i] != 0);
     return for_each_above(is_strange_.data(), touches, 0, mend);
   }
-  // The touch whose mark each one took, or itself if it took none.
+  // For each touch, find the touch whose mark it displaced, or itself if the slot was empty.
   for (uint32_t i = 0; i < touches; ++i) scratch_[i] = std::min(previous[i] - 1U, i);
   for_each_loaded(scratch_.data(), touches, [&, lines = run.lines.data()](size_t i, size_t taken) {
     if (lines[taken] != lines[i]) [[unlikely]] {

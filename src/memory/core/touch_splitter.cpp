@@ -77,7 +77,7 @@ class TouchSplitter::ImageSink final : public AccessSink {
 
   TouchSplitter& splitter_;
   uint32_t image_;
-  bool has_outcomes_;  // causes need them, and so do regions
+  bool has_outcomes_;  // outcomes are needed for causes and for regions
   std::map<ThreadId, uint32_t> threads_;
 };
 
@@ -162,7 +162,7 @@ inline void TouchSplitter::split_step(const AccessBatch& step, const Piece& kind
     last_bytes[i] = site.last_byte;
     site.accesses += weight;
   };
-  // Another core last had the parcel's memory. This loop has time to get it back.
+  // The parcel's memory was last used by another core. This loop has time to prefetch it.
   const size_t room = std::min(count, TouchParcel::kCapacity - used_);
   const uint64_t* const lines = parcel_->lines.data() + used_;
   const SiteId* const out_sites = parcel_->sites.data() + used_;
@@ -204,7 +204,7 @@ inline void TouchSplitter::split_step(const AccessBatch& step, const Piece& kind
   add_whole(step, next, count, kind);
 }
 
-// For accesses that each lie within one line.
+// Appends accesses that each lie within one cache line.
 inline void TouchSplitter::add_whole(const AccessBatch& step, size_t first, size_t end,
                                      const Piece& kind) {
   while (first < end) {

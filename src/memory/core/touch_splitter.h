@@ -8,17 +8,17 @@
 
 namespace footfall {
 
-// The front of the memory analyses: counts accesses, and turns them into parcels of touches.
-// It runs on the source's thread. Its counts are sums, so it splits in any way.
+// The first stage of the memory analyses, which runs on the source's thread. It counts accesses and
+// splits them into parcels of touches. Its counts are sums, so any partition of the input works.
 class TouchSplitter : public AccessConsumer {
  public:
-  // `input` is the number of the one that its images come from.
+  // `input` is the index of the input that the images come from.
   TouchSplitter(const Catalog& catalog, const MemoryConfig& config, ParcelSink& parcels,
                 uint32_t input = 0);
 
   std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
 
-  // Sends the last parcel, once every image has finished.
+  // Submits the current parcel, even if it is not full, and starts another.
   void flush();
 
   void put_counts(MemoryCounts& out);

@@ -1,4 +1,4 @@
-// Touches, as they travel from the source's thread to the analyses' threads.
+// A touch is the part of an access in one cache line. Analysis threads receive touches in parcels.
 #pragma once
 
 #include <algorithm>
@@ -19,63 +19,63 @@ constexpr size_t kMaxRunTouches = 4095;
 struct TouchRun {
   std::span<const uint64_t> lines;
   std::span<const SiteId> sites;
-  // The positions of touches whose access goes on into the next line, in this run or the next.
+  // The positions of touches whose access continues in the next touch, in this run or the next.
   std::span<const uint16_t> spills;
 };
 
-// How the touches of one run follow each other on each line. Most touches have their previous one
-// inside the run; only each line's first and last need tables that cover the whole footprint.
+// Links the touches of one run that share a cache line. Most touches have a predecessor in the run;
+// only each cache line's first and last touch need tables that cover the whole footprint.
 struct RunLinks {
-  // For each touch: the position of the previous one plus 1, or 0 for the line's first;
+  // For each touch, 1 plus the position of the previous touch of its cache line, or 0 if none.
   std::span<const uint16_t> previous;
-  // and the number of its access in the run, and of the previous touch's.
+  // For each touch, the index in the run of its access, and of the previous touch's access.
   std::span<const uint16_t> accesses;
   std::span<const uint16_t> previous_accesses;
-  // For each distinct line, in order of appearance: the positions of its first and last touch,
+  // For each distinct cache line, in order of appearance, the positions of its first and last
+  // touch.
   std::span<const uint16_t> firsts;
   std::span<const uint16_t> lasts;
-  // 1 if any touch writes it,
+  // For each distinct cache line, 1 if any touch writes it.
   std::span<const uint8_t> written;
-  // and the line itself, so that a later core need not fetch the whole run to pick these out.
+  // The distinct cache lines, copied so that later stages need not read the whole run for them.
   std::span<const uint64_t> lines;
 };
 
-// How far back each touch of a run reaches.
+// The reuse distances of a run's touches.
 struct RunReuses {
   const uint32_t* distances = nullptr;
-  // Among its own thread's touches. Null while that is the same, or if no cache would care.
+  // Distances among the thread's own touches. Null if they equal `distances` or are not needed.
   const uint32_t* own_distances = nullptr;
-  const uint32_t* numbers = nullptr;  // for each distinct line, its CacheLineIndex number
+  const uint32_t* numbers = nullptr;  // each distinct cache line's CacheLineIndex number
 };
 
-// A line has up to 64 parts, of this many bits of address each.
+// A cache line is divided into at most 64 parts. Returns log2 of the size of a part in bytes.
 constexpr unsigned part_shift(uint32_t cache_line_bytes) {
   return std::max(std::countr_zero(cache_line_bytes), 6) - 6;
 }
 
-// What only the analysis of causes needs of a run's touches.
+// The per-touch columns that only the cause analysis needs.
 struct RunDetails {
   static constexpr uint8_t kTlbMiss = 16;
+  // The offset of a touch that continues an access from the previous cache line. It means part 0.
+  static constexpr uint8_t kContinued = 64;
 
-  static constexpr uint8_t kContinued =
-      64;  // as an offset: 0, in a touch that is not its access's first
-
-  // From the source: the part of its line that each one starts in, how many more it takes, and the
-  // calls that led to it.
+  // TouchSplitter writes, for each touch, the part of the cache line in which it starts, the number
+  // of further parts that it covers, and its call path.
   uint8_t* offsets;
   uint8_t* extents;
   PathId* paths;
-  // From the caches: how many levels it missed, plus kTlbMiss.
+  // CacheAnalysis writes the number of levels that each touch missed, plus kTlbMiss for a TLB miss.
   uint8_t* outcomes;
 
-  // A bit for each.
+  // Returns a mask of the parts of the cache line that touch `i` covers.
   uint64_t parts(size_t i) const {
     return ((uint64_t{2} << extents[i] % 64) - 1) << offsets[i] % 64;
   }
 };
 
-// Many runs, and the marks and the ends of threads and images between them. Threads and images are
-// numbered from 0 over the whole analysis, in order of appearance.
+// A batch of runs, interleaved with marks and with the ends of threads and images. Threads and
+// images are numbered from 0 over the whole analysis, in order of appearance.
 struct TouchParcel {
   static constexpr size_t kCapacity = 4 * kMaxRunTouches;
 
@@ -86,7 +86,7 @@ struct TouchParcel {
     bool counted = true;
     uint32_t image = 0;
     uint32_t thread = 0;
-    uint32_t start = 0;  // in every column but the spills
+    uint32_t start = 0;  // index into every column except `spills`
     uint32_t touches = 0;
     uint32_t distinct_lines = 0;
     uint32_t first_spill = 0;
@@ -94,7 +94,7 @@ struct TouchParcel {
     SegmentId segment = 0;
     bool has_outcomes = false;
     bool has_own_distances = false;
-    uint32_t image_place = 0;  // at the end of a thread: about how many images came before its own
+    uint32_t image_place = 0;  // for kEndThread: roughly how many images precede this one
     Mark mark{};
   };
 
@@ -139,7 +139,7 @@ struct TouchParcel {
   }
 
   std::vector<Piece> pieces;
-  size_t site_count = 0;  // every site in the parcel is below this
+  size_t site_count = 0;  // every site id in the parcel is less than this
   Column<uint64_t> lines;
   Column<SiteId> sites;
   std::vector<uint16_t> spills;
@@ -157,7 +157,7 @@ struct TouchParcel {
   std::unique_ptr<DetailColumns> detail_columns;  // only if causes are wanted
 };
 
-// Where full parcels go.
+// Supplies the parcel to fill, and receives it when it is full.
 class ParcelSink {
  public:
   virtual ~ParcelSink() = default;

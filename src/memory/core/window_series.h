@@ -11,7 +11,7 @@ constexpr size_t kMaxSeriesBuckets = 1024;
 
 void merge_into(WindowBucket& bucket, const WindowBucket& more);
 
-// How many windows the next append() may cover.
+// Returns the most windows that the next append() may cover.
 uint64_t room_in_bucket(const WindowSeries& series);
 
 // Adds `windows` consecutive windows, which `values` sums up.

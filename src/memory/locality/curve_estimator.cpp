@@ -10,10 +10,10 @@ namespace footfall {
 
 namespace {
 
-constexpr double kLeastSampledLines = 16;  // in a cache that the curve speaks of
+constexpr double kLeastSampledLines = 16;  // the curve omits smaller sampled cache sizes
 constexpr size_t kSieveAccesses = 1024;
 
-// In 32 bits, so that every instruction set can take a vector at a time.
+// The hash uses 32-bit arithmetic, so that every instruction set can vectorise it.
 uint32_t hash_of_line(uint64_t line) {
   uint32_t hash =
       static_cast<uint32_t>(line) + (static_cast<uint32_t>(line >> 32) + 1) * 0x9e3779b1U;
@@ -22,7 +22,7 @@ uint32_t hash_of_line(uint64_t line) {
   return hash ^ hash >> 16;
 }
 
-// Four in each octave, and those of the caches.
+// Returns the curve's sizes in cache lines: four per octave, plus those of the configured caches.
 std::vector<uint64_t> estimated_sizes(const MemoryConfig& config, double rate) {
   std::vector<uint64_t> sizes;
   for (const CacheShape& cache : config.caches)
@@ -50,8 +50,8 @@ double misses_between(const EstimatedCurve& curve, double lines) {
                    (lines - from) / (static_cast<double>(after->lines) - from));
 }
 
-// The sample also gets its distances a little wrong, and so can put a cliff on the wrong side of a
-// size. That part of the error is what the curve changes within the error of the size.
+// Sampling also perturbs the distances, which can move a cliff in the curve to the wrong side of a
+// size. This adds, to each point's error, the change in the curve over the error of its size.
 void add_error_of_sizes(EstimatedCurve& curve, double rate) {
   for (EstimateReport::Point& point : curve) {
     const auto lines = static_cast<double>(point.lines);
@@ -95,7 +95,7 @@ class CurveEstimator::Sink final : public AccessSink {
     const uint32_t cache_line_bytes = 1U << shift;
     std::array<uint32_t, kSieveAccesses> bytes;
     for_each_loaded(sites, count, [&](size_t i, size_t site) { bytes[i] = sizes[site]; });
-    std::array<uint8_t, kSieveAccesses> is_kept{};  // it is in the sample, or has several lines
+    std::array<uint8_t, kSieveAccesses> is_kept{};  // sampled, or spans several cache lines
     uint32_t writes = 0;
     for (size_t i = 0; i < count; ++i) {
       const uint32_t end =
@@ -141,7 +141,7 @@ class CurveEstimator::Sink final : public AccessSink {
   CurveEstimator& owner_;
   EstimateCounts& counts_;
   ReuseHistory history_;
-  std::vector<bool> was_counted_;  // by line number
+  std::vector<bool> was_counted_;  // by CacheLineIndex number
   std::vector<uint64_t> lines_;    // sampled, and not yet measured
   bool is_counted_ = true;
 };
@@ -175,8 +175,8 @@ void EstimateCounts::merge(const EstimateCounts& more) {
   }
 }
 
-// The misses are scaled by the rate, and not by the share of the touches that the sample happened
-// to get: one hot line in it or not changes that share many times over, and hardly ever misses.
+// Misses are scaled by the rate rather than by the sample's share of the touches. One hot cache
+// line in the sample can change that share many times over, although it hardly ever misses.
 EstimateReport summarise(const MemoryConfig& config, double rate, const EstimateCounts& counts) {
   const auto scaled = [&](double sampled) {
     return static_cast<uint64_t>(
@@ -210,7 +210,7 @@ EstimateReport summarise(const MemoryConfig& config, double rate, const Estimate
   std::ranges::reverse(report.miss_curve);
   add_error_of_sizes(report.miss_curve, rate);
 
-  // Up to the first power of two that holds the footprint and every reuse, and then the caches.
+  // Past the first power of two that holds the footprint and every reuse, keep only cache sizes.
   const uint64_t cold = report.miss_curve.empty() ? 0 : report.miss_curve.back().misses;
   bool has_ended = false;
   EstimatedCurve kept;

@@ -1,6 +1,6 @@
-// Spatial hashing, after SHARDS (Waldspurger, Park, Garthwaite and Ahmad, FAST 2015). A line is in
-// the sample or not by its hash, with all its touches, so a reuse distance within the sample is the
-// true one times the rate.
+// Spatial hashing, after SHARDS (Waldspurger, Park, Garthwaite and Ahmad, FAST 2015). A cache
+// line's hash decides whether all or none of its touches are sampled, so a reuse distance within
+// the sample is about the true distance times the rate.
 #pragma once
 
 #include "memory/locality/estimate.h"
@@ -24,9 +24,9 @@ class CurveEstimator final : public AccessConsumer {
   class Sink;
 
   unsigned cache_line_shift_;
-  uint32_t highest_hash_;          // of a line in the sample
+  uint32_t highest_hash_;          // of a sampled cache line
   std::vector<uint64_t> reaches_;  // for each size: the least sampled distance that misses
-  std::vector<uint16_t> near_;     // by a short distance: how many of those it reaches
+  std::vector<uint16_t> near_;     // for each short distance: at how many sizes it misses
   SiteSizes sizes_;
   ReuseMeter meter_;
   EstimateCounts counts_;

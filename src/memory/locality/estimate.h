@@ -1,4 +1,4 @@
-// A miss curve from a sample of the lines, as plain values. docs/scale.md has the method.
+// A miss curve from a sample of the cache lines, as plain values. docs/scale.md has the method.
 #pragma once
 
 #include <array>
@@ -17,22 +17,22 @@ struct EstimateReport {
 
   double rate = 0;
   uint32_t cache_line_bytes = 0;
-  std::vector<CacheShape> caches;  // which are not simulated; the curve has their sizes
+  std::vector<CacheShape> caches;  // not simulated, but the curve includes their sizes
   // Exact.
   uint64_t reads = 0;
   uint64_t writes = 0;
   uint64_t touches = 0;
   uint64_t sampled_touches = 0;
-  uint64_t sampled_images = 0;  // the process images that have a line in the sample
+  uint64_t sampled_images = 0;  // process images with a sampled cache line
   uint64_t sampled_lines = 0;
   // Estimated.
   uint64_t footprint_lines = 0;
-  std::vector<Point> miss_curve;  // from the smallest size that the sample can tell
+  std::vector<Point> miss_curve;  // starts at the smallest size that the sample resolves
 };
 
-// What a CurveEstimator has counted. Those of different process images add up.
+// The counts of a CurveEstimator. Counts from different process images can be added.
 struct EstimateCounts {
-  // The sampled lines fall into groups at random, which differ as samples do from each other.
+  // Sampled cache lines are hashed into groups, whose scatter gives the standard error.
   static constexpr size_t kGroups = 32;
 
   uint64_t reads = 0;
@@ -40,9 +40,9 @@ struct EstimateCounts {
   uint64_t touches = 0;
   uint64_t sampled_lines = 0;
   uint64_t sampled_images = 0;
-  uint64_t most_lines =
-      0;  // of one image; others may have the same addresses, and so the same luck
-  // By the number of the curve's sizes that are too small for it: how many touches.
+  // The largest sample of one image. Images may share addresses, so samples are not independent.
+  uint64_t most_lines = 0;
+  // reuses[n][g] counts the touches of group g that miss at exactly n of the curve's sizes.
   std::vector<std::array<uint64_t, kGroups>> reuses;
 
   void merge(const EstimateCounts& more);

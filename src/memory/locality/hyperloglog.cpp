@@ -16,7 +16,7 @@ double bias_correction(size_t registers) {
 }  // namespace
 
 double hll::estimate(std::span<const uint8_t> ranks) {
-  // Summed as integers, so that every instruction set gives the same answer.
+  // The sum uses integers, so that every instruction set gives the same answer.
   uint64_t scaled_sum = 0;
   uint32_t empty = 0;
   with_best_isa([&scaled_sum, &empty, ranks](auto) {

@@ -16,7 +16,7 @@ namespace hll {
 constexpr unsigned kMaxRank = 31;
 
 inline void add(uint8_t* ranks, unsigned index_bits, uint64_t value) {
-  // Two rounds of multiplying and folding, so that the lines of a sweep look random.
+  // Two rounds of multiplying and folding make consecutive cache line numbers look random.
   uint64_t hash = (value + 1) * 0x9e3779b97f4a7c15;
   hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
   hash ^= hash >> 32;
@@ -29,7 +29,7 @@ double estimate(std::span<const uint8_t> ranks);
 
 }  // namespace hll
 
-// Of one size, with a standard error of 3.25%.
+// A sketch of fixed size, with a standard error of 3.25%.
 class HyperLogLog {
  public:
   void add(uint64_t value) { hll::add(ranks_.data(), kIndexBits, value); }
@@ -43,7 +43,7 @@ class HyperLogLog {
   alignas(64) std::array<uint8_t, 1 << kIndexBits> ranks_{};
 };
 
-// Of a size that the user chooses.
+// A sketch whose size the user chooses.
 class SizedHyperLogLog {
  public:
   static constexpr unsigned kLeastBits = 4;

@@ -6,7 +6,7 @@
 
 namespace footfall {
 
-// Exact for a recent stamp; rounded down for an old one, which differs from now in a high bit.
+// An old stamp's time is rounded down. That is harmless, as it differs from `now` in a high bit.
 uint64_t LastTouches::time_of(uint32_t stamp, uint64_t now) const {
   if ((stamp & kRecent) == 0) [[unlikely]] {
     return uint64_t{stamp - 1} << (recent_bits_ - 1);

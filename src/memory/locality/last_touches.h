@@ -8,25 +8,25 @@
 
 namespace footfall {
 
-// A touch is the first of its line in every window of 2^k accesses with k below its level.
+// The level (see working_set.h) of a thread's first ever touch of a cache line.
 constexpr uint8_t kFirstEverLevel = 64;
 
-// When one thread last touched each line, by its count of accesses, in 32 bits a line.
+// Records when a thread last touched each cache line, in accesses, as a 32-bit stamp.
 //
-// A touch's level depends only on the highest bit in which the two times differ. So a recent time
-// keeps its low bits, an old one its high bits, and a sweep now and then turns one into the other.
+// A touch's level depends only on the highest bit in which the two times differ. So a recent stamp
+// keeps the time's low bits and an old stamp its high bits; a periodic sweep ages the stamps.
 class LastTouches {
  public:
-  // A `dense` table has room for every line of the process: right for one thread, wasteful for
-  // each of many. Tests lower `recent_bits`, down to 15, to see sweeps.
+  // A `dense` table has an entry for every cache line of the process, which suits one thread but is
+  // wasteful for many. Tests lower `recent_bits`, to 15 at least, to trigger sweeps.
   explicit LastTouches(bool dense, unsigned recent_bits = 31)
       : dense_(dense), recent_bits_(recent_bits) {}
 
   struct Run {
     uint64_t start = 0;                 // the thread's accesses before the run
     const uint16_t* times = nullptr;    // for each touch: its access, counted from `start`
-    std::span<const uint32_t> numbers;  // for each distinct line: its CacheLineIndex number,
-    const uint16_t* firsts = nullptr;   // and the positions of its first and last touch
+    std::span<const uint32_t> numbers;  // each distinct cache line's CacheLineIndex number
+    const uint16_t* firsts = nullptr;   // the positions of each one's first and last touch
     const uint16_t* lasts = nullptr;
     size_t source_line_count = 0;  // the CacheLineIndex's size
   };
@@ -44,7 +44,7 @@ class LastTouches {
   bool dense_;
   unsigned recent_bits_;
   uint64_t swept_at_ = 0;
-  // A stamp is 0 for never, kRecent plus low bits, or high bits plus 1.
+  // A stamp is 0 if never touched, kRecent plus the time's low bits, or its high bits plus 1.
   ZeroedArray<uint32_t> all_;
   FlatMap<uint32_t, 75> some_;
 };

@@ -27,11 +27,11 @@ struct LocalityAnalysis::Image {
   ReuseStack stack;
   std::map<uint32_t, WorkingSet> threads;
   size_t ended_threads = 0;
-  // The footprint leaves out the lines that only uncounted touches have met.
-  ZeroedArray<bool> is_uncounted;  // by line number
+  // The footprint excludes cache lines that have had only uncounted touches.
+  ZeroedArray<bool> is_uncounted;  // by CacheLineIndex number
   uint64_t uncounted_lines = 0;
 
-  // Once a second thread has come, each needs a history of its own beside the shared one.
+  // Once an image has two threads, each needs its own history in addition to the shared one.
   std::optional<uint32_t> only_thread;
   bool has_several_threads = false;
   std::map<uint32_t, OwnHistory> own_histories;

@@ -10,14 +10,14 @@
 
 namespace footfall {
 
-// The analyses that need to know when a line was last touched, and share that lookup: footprint,
-// reuse distance and working set. An image's tables are freed when it ends.
+// Computes footprint, reuse distance and working set, which share the lookup of when a cache line
+// was last touched. An image's tables are freed when it ends.
 class LocalityAnalysis {
  public:
   explicit LocalityAnalysis(const MemoryConfig& config);
   ~LocalityAnalysis();
 
-  // Completes the distances of a parcel that has been linked.
+  // Fills in the distances of first touches. `parcel` must have been through link_runs().
   void fold(TouchParcel& parcel);
 
   LocalityCounts take_counts() { return std::move(counts_); }
@@ -28,7 +28,7 @@ class LocalityAnalysis {
   void add_run(TouchParcel& parcel, TouchParcel::Piece& piece);
   void end_thread(const TouchParcel::Piece& piece);
 
-  uint32_t private_lines_ = 0;  // of the largest private cache, if causes are wanted
+  uint32_t private_lines_ = 0;  // size of the largest private cache; 0 without causes
   std::map<uint32_t, std::unique_ptr<Image>> images_;
   LocalityCounts counts_;
 };

@@ -9,23 +9,23 @@
 
 namespace footfall {
 
-// All that one address space has touched.
+// The cache lines that one address space has touched, and how recently.
 struct ReuseHistory {
   CacheLineIndex index;
   ReuseStack stack;
 };
 
-// Reuse distances alone, on the caller's thread, with none of the other analyses. It is working
-// space, and can serve many histories.
+// Measures reuse distances on the caller's thread, without the other analyses. It holds only
+// scratch space, so one meter can serve many histories.
 class ReuseMeter {
  public:
-  // Valid until the next call.
+  // The spans are valid until the next call of measure().
   struct Run {
     RunLinks links;
-    std::span<const uint32_t> numbers;  // of the lines at links.firsts
+    std::span<const uint32_t> numbers;  // of the cache lines at links.firsts
   };
 
-  // Writes the distance of each of 1 to kMaxRunTouches lines, or kColdDistance.
+  // Writes each touch's distance, or kColdDistance. `lines` has 1 to kMaxRunTouches entries.
   Run measure(ReuseHistory& history, std::span<const uint64_t> lines, uint32_t* distances);
 
  private:

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kBlock = size_t{1} << kBlockBits;
 constexpr unsigned kFirstBucketBits = 8;  // a bucket covers at least this many accesses
 
-// Counts the levels above `Bits` in each window of 2^Bits of them.
+// Counts the levels greater than `Bits` in each window of 2^Bits consecutive levels.
 template <unsigned Bits>
 void count_windows(const uint8_t* __restrict levels, size_t windows, uint32_t* __restrict counts) {
   constexpr size_t kWindow = size_t{1} << Bits;
@@ -48,7 +48,7 @@ void count_windows(const uint8_t* __restrict levels, size_t windows, uint32_t* _
   }
 }
 
-// For touches whose previous one is in the run, which starts after `start` accesses.
+// Finds the levels of touches whose predecessor is in the run. `start` accesses precede the run.
 void find_levels(uint64_t start, std::span<const uint16_t> times,
                  const uint16_t* __restrict previous, uint8_t* __restrict levels) {
   const auto low = static_cast<uint16_t>(start % kBlock);
@@ -56,7 +56,7 @@ void find_levels(uint64_t start, std::span<const uint16_t> times,
   const auto across_blocks = static_cast<uint8_t>(std::bit_width(block_end ^ (block_end + 1)));
   for (size_t i = 0; i < times.size(); ++i) {
     const auto differing = static_cast<uint16_t>(((low + times[i]) ^ (low + previous[i])) * 2 + 1);
-    // A float's exponent is a bit width that every instruction set can take for a whole vector.
+    // A float's exponent gives the bit width in a way that every instruction set can vectorise.
     const auto width =
         static_cast<uint8_t>((std::bit_cast<uint32_t>(static_cast<float>(differing)) >> 23) - 127);
     levels[i] = width > kBlockBits ? across_blocks : width;

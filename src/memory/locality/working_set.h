@@ -1,10 +1,10 @@
 // One thread's working set at every power-of-two window size, in one pass.
 //
-// With the thread's access numbers t now and p at the line's previous touch, a touch is its
-// line's first in an aligned window of 2^k accesses exactly when k is below the bit width of
-// t ^ p: the touch's level. A window's working set is its number of such touches.
+// Let t be the number of the thread's current access, and p that of its previous touch of the same
+// cache line. The touch's level is the bit width of t ^ p. An aligned window of 2^k accesses has
+// one touch with a level above k for each distinct cache line, so their count is its working set.
 //
-// It splits by thread, and by time at any multiple of a window.
+// The work can be partitioned by thread, and by time at any window boundary.
 #pragma once
 
 #include <array>
@@ -19,7 +19,7 @@
 
 namespace footfall {
 
-// Windows from 2^kBlockBits accesses up also get an estimate.
+// Windows of at least 2^kBlockBits accesses also get a HyperLogLog estimate.
 constexpr unsigned kBlockBits = 12;
 
 class WorkingSet {
@@ -52,12 +52,12 @@ class WorkingSet {
   uint64_t accesses_ = 0;  // before the run that is being added
   std::vector<WorkingSetSeries> series_;
 
-  // The open block: the level of each access's last touch, and the other touches.
+  // For the current block: the level of each access's last touch, and the other touches as spills.
   alignas(64) std::array<uint8_t, kBlockAccesses> levels_{};
   std::vector<Spill> spills_;
   std::array<uint32_t, kFirstEverLevel + 1> high_levels_{};  // touches by level, above kBlockBits
 
-  // The open windows of a block and more, by bits. A sketch holds only the closed smaller windows.
+  // Unfinished large windows, by log2 of size. A sketch covers only finished smaller windows.
   std::array<uint32_t, kFirstEverLevel> open_lines_{};
   std::vector<HyperLogLog> sketches_;
 };

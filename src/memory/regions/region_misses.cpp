@@ -8,10 +8,10 @@ namespace footfall {
 
 namespace {
 
-// The way into the library reads a pointer, pushes one, and reads another in a stub.
-constexpr size_t kMostAccessesTakenBack = 3;
-
-using CacheLineSet = boost::unordered_flat_map<uint64_t, uint64_t>;  // by 64 lines: a bit for each
+// A call into libfootfall reads a pointer, pushes a return address and reads a pointer in a stub.
+constexpr size_t kMaxLibraryCallAccesses = 3;
+// Maps a cache line number divided by 64 to a bitmap of those 64 cache lines.
+using CacheLineSet = boost::unordered_flat_map<uint64_t, uint64_t>;
 
 }  // namespace
 
@@ -30,12 +30,12 @@ struct RegionMisses::Thread {
 
   Outcomes outcomes{};
   bool is_in_library = false;
-  std::vector<Touch> held;  // the latest, not yet counted, since a mark may take them back
+  std::vector<Touch> held;  // the latest touches, held back since a mark may discard them
   std::vector<Open> open;
 };
 
 struct RegionMisses::Image {
-  std::map<uint32_t, Thread> threads;      // those that have had a mark
+  std::map<uint32_t, Thread> threads;      // only threads that have had a mark
   std::map<uint32_t, CacheLineSet> lines;  // by region
 };
 
@@ -50,7 +50,7 @@ uint64_t Outcomes::misses(const MemoryConfig& config, size_t level, bool writes)
 }
 
 RegionMisses::RegionMisses(const MemoryConfig& config)
-    : touches_each_(std::max<size_t>(sizeof(uint64_t) / config.cache_line_bytes, 1)) {}
+    : touches_per_pointer_(std::max<size_t>(sizeof(uint64_t) / config.cache_line_bytes, 1)) {}
 
 RegionMisses::~RegionMisses() = default;
 
@@ -60,7 +60,7 @@ void RegionMisses::fold(const TouchParcel& parcel) {
     if (piece.kind == kMark) {
       std::unique_ptr<Image>& image = images_[piece.image];
       if (!image) image = std::make_unique<Image>();
-      follow(piece.mark, *image, image->threads[piece.thread]);
+      apply_mark(piece.mark, *image, image->threads[piece.thread]);
       continue;
     }
     const auto image = images_.find(piece.image);
@@ -76,7 +76,7 @@ void RegionMisses::fold(const TouchParcel& parcel) {
   }
 }
 
-void RegionMisses::add_line(Thread& thread, uint64_t line) {
+void RegionMisses::add_to_footprints(Thread& thread, uint64_t line) {
   for (const Thread::Open& open : thread.open) {
     uint64_t& bits = (*open.lines)[line / 64];
     regions_[open.region].footprint_lines += ~bits >> line % 64 & 1;
@@ -84,10 +84,10 @@ void RegionMisses::add_line(Thread& thread, uint64_t line) {
   }
 }
 
-void RegionMisses::release(Thread& thread, size_t touches) {
+void RegionMisses::count_held(Thread& thread, size_t touches) {
   for (const Touch& touch : std::span(thread.held).first(touches)) {
     ++thread.outcomes[touch.outcome][touch.writes ? 1 : 0];
-    add_line(thread, touch.line);
+    add_to_footprints(thread, touch.line);
   }
   thread.held.erase(thread.held.begin(), thread.held.begin() + static_cast<ptrdiff_t>(touches));
 }
@@ -96,24 +96,24 @@ void RegionMisses::add_run(const TouchParcel& parcel, const TouchParcel::Piece& 
                            Thread& thread) {
   const TouchRun run = parcel.run(piece);
   const uint8_t* const outcomes = &parcel.outcomes[piece.start];
-  const size_t most_held = kMostAccessesTakenBack * touches_each_;
-  const size_t body = piece.touches - std::min<size_t>(piece.touches, most_held);
+  const size_t max_held = kMaxLibraryCallAccesses * touches_per_pointer_;
+  const size_t body = piece.touches - std::min<size_t>(piece.touches, max_held);
   for_each_above(outcomes, body, 0,
                  [&](size_t i) { ++thread.outcomes[outcomes[i]][run.sites[i] & 1]; });
   if (!thread.open.empty()) {
     const RunLinks links = parcel.links(piece);
     for (size_t k = 0; k < links.firsts.size() && links.firsts[k] < body; ++k)
-      add_line(thread, links.lines[k]);
+      add_to_footprints(thread, links.lines[k]);
   }
   for (size_t i = body; i < piece.touches; ++i)
     thread.held.push_back({run.lines[i], outcomes[i], is_write(run.sites[i])});
-  release(thread, thread.held.size() - std::min(thread.held.size(), most_held));
+  count_held(thread, thread.held.size() - std::min(thread.held.size(), max_held));
 }
 
-void RegionMisses::follow(const Mark& mark, Image& image, Thread& thread) {
+void RegionMisses::apply_mark(const Mark& mark, Image& image, Thread& thread) {
   using enum Mark::Kind;
-  const size_t taken_back = mark.kind == kEnterLibrary ? mark.value * touches_each_ : 0;
-  release(thread, thread.held.size() - std::min(thread.held.size(), taken_back));
+  const size_t discarded = mark.kind == kEnterLibrary ? mark.value * touches_per_pointer_ : 0;
+  count_held(thread, thread.held.size() - std::min(thread.held.size(), discarded));
   thread.held.clear();
   if (mark.kind == kEnterLibrary || mark.kind == kLeaveLibrary) {
     thread.is_in_library = mark.kind == kEnterLibrary;

@@ -10,13 +10,13 @@
 
 namespace footfall {
 
-// Touches by their outcome (RunDetails), and then by whether they write.
+// Counts of touches, indexed by outcome (see RunDetails) and then by 0 for reads or 1 for writes.
 struct Outcomes : std::array<std::array<uint64_t, 2>, 2 * RunDetails::kTlbMiss> {
-  // After the last cache's level comes the TLB's.
+  // A `level` equal to the number of caches selects the TLB.
   uint64_t misses(const MemoryConfig& config, size_t level, bool writes) const;
 };
 
-// The misses and footprints of regions, from the marks of a RegionTracker. It splits by image.
+// Counts each region's misses and footprint from a RegionTracker's marks. Images are independent.
 class RegionMisses {
  public:
   struct Region {
@@ -27,12 +27,12 @@ class RegionMisses {
   explicit RegionMisses(const MemoryConfig& config);
   ~RegionMisses();
 
-  // Once the caches have had it.
+  // `parcel` must already have been through CacheAnalysis, which fills in its outcomes.
   void fold(const TouchParcel& parcel);
 
-  // By their numbers.
+  // Indexed by region number.
   const std::vector<Region>& regions() const { return regions_; }
-  // Those of the thread that last had a kRead mark, since its first mark.
+  // The outcomes of the thread that had the latest kRead mark, counted from its first mark.
   const Outcomes& last_read() const { return last_read_; }
 
  private:
@@ -41,11 +41,11 @@ class RegionMisses {
   struct Touch;
 
   void add_run(const TouchParcel& parcel, const TouchParcel::Piece& piece, Thread& thread);
-  void follow(const Mark& mark, Image& image, Thread& thread);
-  void add_line(Thread& thread, uint64_t line);
-  void release(Thread& thread, size_t touches);
+  void apply_mark(const Mark& mark, Image& image, Thread& thread);
+  void add_to_footprints(Thread& thread, uint64_t line);
+  void count_held(Thread& thread, size_t touches);
 
-  size_t touches_each_;  // of an aligned pointer
+  size_t touches_per_pointer_;  // cache lines that an aligned pointer covers
   std::map<uint32_t, std::unique_ptr<Image>> images_;
   std::vector<Region> regions_;
   Outcomes last_read_{};

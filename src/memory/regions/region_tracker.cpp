@@ -26,10 +26,10 @@ struct FlowSummary {
   bool is_library = false;
   bool is_stub = false;
   BlockFlow all;
-  BlockFlow way_out;  // its last instruction, if that can lead to another function
+  BlockFlow exit_branch;  // the last instruction, if it can enter another function
 };
 
-// A jump through a table of addresses, after at most an endbr64 and a bnd prefix.
+// Recognises a PLT stub: an indirect jump, optionally preceded by endbr64 and a bnd prefix.
 bool is_linker_stub(std::span<const uint8_t> bytes) {
   std::string_view code(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   for (const std::string_view prefix : {"\xf3\x0f\x1e\xfa", "\xf2"}) {
@@ -44,15 +44,15 @@ FlowSummary summarise_flow(const Block& block, bool is_library) {
   FlowSummary summary{block.record_words,         block.exit, is_library,
                       is_linker_stub(block.code), {},         {}};
   summary.all = {block.retired, 0, 0, static_cast<uint8_t>(branches ? 1 : 0)};
-  const bool leads_out = branches && block.exit != BlockExit::kReturn;
-  if (leads_out) summary.way_out = {1, 0, 0, 1};
+  const bool may_leave_function = branches && block.exit != BlockExit::kReturn;
+  if (may_leave_function) summary.exit_branch = {1, 0, 0, 1};
   for (const BlockAccess& access : block.accesses) {
     const auto count = is_write(access.site) ? &BlockFlow::writes : &BlockFlow::reads;
     ++(summary.all.*count);
-    if (leads_out && access.instruction + size_t{1} == block.lengths.size())
-      ++(summary.way_out.*count);
+    if (may_leave_function && access.instruction + size_t{1} == block.lengths.size())
+      ++(summary.exit_branch.*count);
   }
-  if (summary.is_stub) summary.way_out = summary.all;
+  if (summary.is_stub) summary.exit_branch = summary.all;
   return summary;
 }
 
@@ -79,7 +79,7 @@ class RegionTracker::Sink final : public ExecutionSink {
     if (parent == nullptr) return;
     // A region belongs to the process that began it.
     for (const auto& [number, region] : parent->thread_->regions)
-      unstarted_.regions[number].inherited_depth = region.depth + region.inherited_depth;
+      initial_thread_.regions[number].inherited_depth = region.depth + region.inherited_depth;
   }
 
   void define(BlockId id, const Block& block) override {
@@ -94,38 +94,38 @@ class RegionTracker::Sink final : public ExecutionSink {
     thread_->has_run = true;
     const uint64_t* const end = records.data() + records.size();
     for (const uint64_t* record = records.data(); record != end;) {
-      const bool was_in_library = thread_->place != Place::kProgram;
+      const bool was_in_library = thread_->code_owner != CodeOwner::kProgram;
       const uint64_t* const stop =
           was_in_library ? run_library(record, end) : run_program(record, end);
       if (stop != record) next_->execute({record, stop});
-      if (stop != end) move_to(was_in_library ? Place::kProgram : Place::kLibrary);
+      if (stop != end) switch_to(was_in_library ? CodeOwner::kProgram : CodeOwner::kLibrary);
       record = stop;
     }
   }
 
   void event(const Event& event) override {
     if (event.kind == EventKind::kRegionBegin || event.kind == EventKind::kRegionEnd) {
-      return follow_marker(event);
+      return handle_marker(event);
     }
     if (event.kind == EventKind::kThreadSwitch) {
       tid_ = static_cast<ThreadId>(event.values[0]);
-      thread_ = &threads_.try_emplace(tid_, std::exchange(unstarted_, {})).first->second;
+      thread_ = &threads_.try_emplace(tid_, std::exchange(initial_thread_, {})).first->second;
     } else if (event.kind == EventKind::kThreadExit) {
       end_regions(tid_, *thread_);
       threads_.erase(tid_);
-      thread_ = &unstarted_;
+      thread_ = &initial_thread_;
     } else if (event.kind == EventKind::kCounting) {
       is_counting_ = event.values[0] != 0;
     } else if (event.kind == EventKind::kRecordingStop) {
       thread_->has_run = false;
     } else if (event.kind == EventKind::kSignalEnter || event.kind == EventKind::kSignalReturn) {
-      follow_signal(event.kind == EventKind::kSignalEnter);
+      handle_signal(event.kind == EventKind::kSignalEnter);
     }
     next_->event(event);
   }
 
   void set_stack(std::span<const Frame> frames) override {
-    move_to(Place::kProgram);
+    switch_to(CodeOwner::kProgram);
     next_->set_stack(frames);
   }
 
@@ -137,103 +137,103 @@ class RegionTracker::Sink final : public ExecutionSink {
 
   void finish() override {
     for (auto& [tid, thread] : threads_) end_regions(tid, thread);
-    end_regions(tid_, unstarted_);
+    end_regions(tid_, initial_thread_);
     next_->finish();
   }
 
  private:
-  enum class Place : uint8_t { kProgram, kLibrary, kLibraryCalling };
+  enum class CodeOwner : uint8_t { kProgram, kLibrary, kLibraryCalling };
 
   struct OpenRegion {
     uint64_t depth = 0;
     uint64_t inherited_depth = 0;
     FlowCounts start;
-    bool has_call = false;  // among its region's
+    bool is_call_counted = false;  // whether Region::calls already includes this entry
   };
 
   struct Thread {
     FlowCounts flow;
-    Place place = Place::kProgram;
-    bool has_run = false;  // since its last marker: if not, that is outside the part of the run
-    // The latest instructions, which are the library's if it comes next.
-    BlockFlow way_out;
-    BlockFlow way_to_stub;
-    // Where a signal has interrupted the library, and how many handlers are running since.
-    Place interrupted = Place::kProgram;
-    uint32_t handlers = 0;
+    CodeOwner code_owner = CodeOwner::kProgram;
+    bool has_run = false;  // since its last marker; if not, the marker is outside the recording
+    // The latest branch and any branch to its stub count as libfootfall's work if that runs next.
+    BlockFlow exit_branch;
+    BlockFlow branch_to_stub;
+    // The state that a signal interrupted in libfootfall, and the nesting of handlers since then.
+    CodeOwner interrupted = CodeOwner::kProgram;
+    uint32_t handler_depth = 0;
     std::map<uint32_t, OpenRegion> regions;
   };
 
-  // Each returns the first record of the other.
+  // Counts the program's records, and returns the first record of libfootfall, or `end`.
   const uint64_t* run_program(const uint64_t* record, const uint64_t* end) {
     const std::span<const FlowSummary> blocks = blocks_;
     FlowCounts flow;
-    BlockFlow way_out = thread_->way_out;
-    BlockFlow way_to_stub = thread_->way_to_stub;
+    BlockFlow exit_branch = thread_->exit_branch;
+    BlockFlow branch_to_stub = thread_->branch_to_stub;
     for (; record != end; record += record_words(*record)) {
       const FlowSummary& block = entry_for(blocks, record, end);
       if (block.is_library) break;
       flow += block.all.widened();
-      way_to_stub = block.is_stub ? way_out : BlockFlow{};
-      way_out = block.way_out;
+      branch_to_stub = block.is_stub ? exit_branch : BlockFlow{};
+      exit_branch = block.exit_branch;
     }
     if (is_counting_) thread_->flow += flow;
-    thread_->way_out = is_counting_ ? way_out : BlockFlow{};
-    thread_->way_to_stub = is_counting_ ? way_to_stub : BlockFlow{};
+    thread_->exit_branch = is_counting_ ? exit_branch : BlockFlow{};
+    thread_->branch_to_stub = is_counting_ ? branch_to_stub : BlockFlow{};
     return record;
   }
 
-  // The library makes no tail call, and nothing that it calls here calls it back.
+  // Skips the records of libfootfall and its callees. It makes no tail calls and gets no callbacks.
   const uint64_t* run_library(const uint64_t* record, const uint64_t* end) {
-    Place& place = thread_->place;
+    CodeOwner& code_owner = thread_->code_owner;
     for (; record != end; record += record_words(*record)) {
       const FlowSummary& block = entry_for(std::span(blocks_), record, end);
-      if (!block.is_library && place != Place::kLibraryCalling) break;
+      if (!block.is_library && code_owner != CodeOwner::kLibraryCalling) break;
       if (!block.is_library) continue;
       const bool calls = block.exit == BlockExit::kCall || block.exit == BlockExit::kIndirectJump;
-      place = calls ? Place::kLibraryCalling : Place::kLibrary;
+      code_owner = calls ? CodeOwner::kLibraryCalling : CodeOwner::kLibrary;
     }
     return record;
   }
 
-  void move_to(Place place) {
+  void switch_to(CodeOwner code_owner) {
     Thread& thread = *thread_;
-    FlowCounts way_in = std::exchange(thread.way_out, {}).widened();
-    way_in += std::exchange(thread.way_to_stub, {}).widened();
-    const bool was_in_program = std::exchange(thread.place, place) == Place::kProgram;
-    if (was_in_program == (place == Place::kProgram)) return;
+    FlowCounts overhead = std::exchange(thread.exit_branch, {}).widened();
+    overhead += std::exchange(thread.branch_to_stub, {}).widened();
+    const bool was_in_program = std::exchange(thread.code_owner, code_owner) == CodeOwner::kProgram;
+    if (was_in_program == (code_owner == CodeOwner::kProgram)) return;
     if (!was_in_program) return next_->mark({MarkKind::kLeaveLibrary, tid_});
-    thread.flow = thread.flow - way_in;
+    thread.flow = thread.flow - overhead;
     next_->mark(
-        {MarkKind::kEnterLibrary, tid_, static_cast<uint32_t>(way_in.reads + way_in.writes)});
+        {MarkKind::kEnterLibrary, tid_, static_cast<uint32_t>(overhead.reads + overhead.writes)});
   }
 
-  // A handler is the program's work, wherever it finds the thread.
-  void follow_signal(bool enters) {
+  // A signal handler counts as the program's work, even if it interrupts libfootfall.
+  void handle_signal(bool enters) {
     Thread& thread = *thread_;
-    thread.way_out = thread.way_to_stub = {};
-    if (enters && thread.place != Place::kProgram) {
-      thread.interrupted = thread.place;
-      thread.handlers = 1;
-      move_to(Place::kProgram);
-    } else if (thread.handlers > 0) {
-      thread.handlers += enters ? 1 : -1;
-      if (thread.handlers == 0) move_to(thread.interrupted);
+    thread.exit_branch = thread.branch_to_stub = {};
+    if (enters && thread.code_owner != CodeOwner::kProgram) {
+      thread.interrupted = thread.code_owner;
+      thread.handler_depth = 1;
+      switch_to(CodeOwner::kProgram);
+    } else if (thread.handler_depth > 0) {
+      thread.handler_depth += enters ? 1 : -1;
+      if (thread.handler_depth == 0) switch_to(thread.interrupted);
     }
   }
 
-  void follow_marker(const Event& event) {
+  void handle_marker(const Event& event) {
     is_active_ = true;
-    const bool is_in_part = std::exchange(thread_->has_run, false);
-    if (is_in_part && thread_->place == Place::kProgram) owner_.has_unknown_library_ = true;
+    const bool is_traced = std::exchange(thread_->has_run, false);
+    if (is_traced && thread_->code_owner == CodeOwner::kProgram) owner_.has_unknown_library_ = true;
     const std::optional<uint32_t> number = owner_.number_of(event.text);
     if (!number) return;
     Region& region = owner_.regions_[*number];
     OpenRegion& open = thread_->regions[*number];
     if (event.kind == EventKind::kRegionBegin) {
-      const bool is_counted = is_in_part && is_counting_;
+      const bool is_counted = is_traced && is_counting_;
       region.calls += is_counted ? 1 : 0;
-      open.has_call = is_counted || (open.depth > 0 && open.has_call);
+      open.is_call_counted = is_counted || (open.depth > 0 && open.is_call_counted);
       if (open.depth++ > 0) return;
       open.start = thread_->flow;
       next_->mark({MarkKind::kBegin, tid_, *number});
@@ -250,8 +250,8 @@ class RegionTracker::Sink final : public ExecutionSink {
     const OpenRegion& open = thread.regions.at(number);
     const FlowCounts flow = thread.flow - open.start;
     owner_.regions_[number].flow += flow;
-    // It began before the counted part, and reached into it.
-    if (!open.has_call && flow.instructions > 0) ++owner_.regions_[number].calls;
+    // A region that began before counting started, and ran on after that, counts as one call.
+    if (!open.is_call_counted && flow.instructions > 0) ++owner_.regions_[number].calls;
     next_->mark({MarkKind::kEnd, tid, number});
   }
 
@@ -269,8 +269,8 @@ class RegionTracker::Sink final : public ExecutionSink {
   bool is_active_ = false;
   bool is_counting_ = true;
   std::map<ThreadId, Thread> threads_;
-  Thread unstarted_;  // what the first thread starts from
-  Thread* thread_ = &unstarted_;
+  Thread initial_thread_;  // the initial state of the first thread
+  Thread* thread_ = &initial_thread_;
   ThreadId tid_ = 0;
 };
 
@@ -282,7 +282,7 @@ std::unique_ptr<ExecutionSink> RegionTracker::begin_image(const ImageInfo& image
 bool RegionTracker::is_library(FunctionId function) {
   while (in_library_.size() <= static_cast<size_t>(function)) {
     const Function& next = catalog_.function(static_cast<FunctionId>(in_library_.size()));
-    const std::string_view name = base_name(next.module);  // bundlers add a hash
+    const std::string_view name = base_name(next.module);  // bundling tools add a hash to it
     in_library_.push_back(name.starts_with("libfootfall.so") || name.starts_with("libfootfall-"));
   }
   return in_library_[static_cast<size_t>(function)];

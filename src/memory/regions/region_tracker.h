@@ -1,9 +1,9 @@
-// Follows the program's region markers, and counts what needs no cache: instructions, reads, writes
-// and branches. It hands the execution on unchanged, with marks for RegionMisses.
+// Follows the program's region markers and counts instructions, reads, writes and branches, which
+// need no simulation. It forwards the execution unchanged, adding marks for RegionMisses.
 //
-// libfootfall's own work is in no region or span. That is its code, what that calls, and the
-// instruction that calls it with any stub on the way. It still passes through the caches.
-// An image that has not run that library costs nothing here. It splits by image, after the fork.
+// Regions and spans exclude libfootfall's own work (its code, its callees, and the call and any
+// stub that lead to it), although that work still passes through the caches. Images that have not
+// run libfootfall cost nothing here. Once forked, images are independent of each other.
 #pragma once
 
 #include <map>
@@ -41,20 +41,20 @@ class RegionTracker : public ExecutionConsumer {
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
                                              ExecutionSink* parent) override;
 
-  // By the numbers in marks.
+  // Indexed by the region numbers that marks carry.
   const std::vector<Region>& regions() const { return regions_; }
   uint64_t dropped_markers() const { return dropped_markers_; }
-  // Markers have come from a file that does not have the library's name.
+  // Whether any marker came from a module that is not named like libfootfall.
   bool has_unknown_library() const { return has_unknown_library_; }
 
-  // Those of the thread that last had a kRead mark, since some time before its first.
+  // The counts of the thread that had the latest kRead mark. Only differences are meaningful.
   const FlowCounts& last_read() const { return last_read_; }
 
  private:
   class Sink;
 
   bool is_library(FunctionId function);
-  // Nothing once there are too many.
+  // Returns nullopt for a new name once there are kMaxRegions regions.
   std::optional<uint32_t> number_of(std::string_view name);
 
   const Catalog& catalog_;

@@ -10,17 +10,17 @@ namespace {
 
 constexpr std::string_view kTlbName = "TLB";
 
-// perf's names, where the simulation has the very thing.
-std::string own_name(std::string_view event, const MemoryConfig& config) {
+// Translates a perf event name to the simulation's name, if there is an exact equivalent.
+std::string canonical_event_name(std::string_view event, const MemoryConfig& config) {
   if (event.ends_with(":u")) event.remove_suffix(2);
   if (event == "branch-instructions") return "branches";
   if (event == "L1-dcache-loads") return "reads";
   if (event == "L1-dcache-stores") return "writes";
   if (event == "cache-misses") return config.caches.back().name + ".misses";
-  for (const auto& [theirs, ours] : {std::pair("L1-dcache", config.caches.front().name),
-                                     std::pair("LLC", config.caches.back().name)}) {
-    if (event == theirs + std::string("-load-misses")) return ours + ".read_misses";
-    if (event == theirs + std::string("-store-misses")) return ours + ".write_misses";
+  for (const auto& [perf_name, cache_name] : {std::pair("L1-dcache", config.caches.front().name),
+                                              std::pair("LLC", config.caches.back().name)}) {
+    if (event == perf_name + std::string("-load-misses")) return cache_name + ".read_misses";
+    if (event == perf_name + std::string("-store-misses")) return cache_name + ".write_misses";
   }
   return std::string(event);
 }
@@ -36,7 +36,7 @@ std::vector<std::string> simulated_events(const MemoryConfig& config) {
 
 std::optional<uint64_t> simulated_count(std::string_view event, const FlowCounts& flow,
                                         const Outcomes& outcomes, const MemoryConfig& config) {
-  const std::string name = own_name(event, config);
+  const std::string name = canonical_event_name(event, config);
   if (name == "instructions") return flow.instructions;
   if (name == "reads") return flow.reads;
   if (name == "writes") return flow.writes;

@@ -1,4 +1,4 @@
-// The simulation's counts under the names of events.
+// Presents the simulation's counts as named events, like those of hardware counters.
 #pragma once
 
 #include "memory/regions/region_misses.h"
@@ -8,14 +8,14 @@
 
 namespace footfall {
 
-// Those that a report gives for each region.
+// The events that a report lists for each region.
 std::vector<std::string> simulated_events(const MemoryConfig& config);
 
-// Nothing for an event that is not simulated.
+// Returns nullopt for an event that is not simulated.
 std::optional<uint64_t> simulated_count(std::string_view event, const FlowCounts& flow,
                                         const Outcomes& outcomes, const MemoryConfig& config);
 
-// What the two parts have counted, once every image has ended.
+// The combined counts of a RegionTracker and a RegionMisses, after every image has ended.
 struct RegionCounts {
   std::map<std::string, std::pair<RegionTracker::Region, RegionMisses::Region>> by_name;
   uint64_t dropped_markers = 0;
@@ -26,7 +26,7 @@ struct RegionCounts {
 
 RegionCounts region_counts(const RegionTracker& tracker, const RegionMisses& misses);
 
-// The one with the most instructions first.
+// The result is sorted by instruction count, highest first.
 std::vector<RegionReport> simulated_regions(const RegionCounts& counts, const MemoryConfig& config,
                                             Losses& losses);
 
