@@ -8,8 +8,8 @@ namespace footfall {
 
 namespace {
 
-// A timeline needs an id for each lane, and no kernel gives these.
-constexpr uint32_t kMadeUpTids = 10'000'000;
+// A thread with no tid gets one from this base, which is above any that Linux assigns.
+constexpr uint32_t kFirstSyntheticTid = 10'000'000;
 
 std::string_view program_of(const FlowThread& thread) {
   return thread.image->command.empty() ? "" : base_name(thread.image->command[0]);
@@ -23,7 +23,7 @@ FlowProfile::FlowProfile(const FlowFunctions& functions, SampleCatalog& catalog,
       sink_(sink),
       event_(catalog.intern(SampledEvent{"traced-instructions", "events"})) {}
 
-FlowProfile::Position& FlowProfile::settle(const FlowThread& thread) {
+FlowProfile::Position& FlowProfile::flush(const FlowThread& thread) {
   if (thread.number >= positions_.size()) positions_.resize(thread.number + size_t{1});
   Position& position = positions_[thread.number];
   if (!position.thread)
@@ -45,13 +45,13 @@ void FlowProfile::enter(const FlowThread& thread, Arrival /*arrival*/, const Flo
     location = catalog_.intern(Location{.frames = {{catalog_.names().intern(function), {}}}});
   }
   cut_calls_ += thread.depth >= kMaxSampleFrames ? 1 : 0;
-  Position& position = settle(thread);
+  Position& position = flush(thread);
   if (thread.depth < kMaxSampleFrames)
     position.stack = catalog_.intern(StackNode{position.stack, *location});
 }
 
 void FlowProfile::leave(const FlowThread& thread) {
-  Position& position = settle(thread);
+  Position& position = flush(thread);
   if (thread.depth < kMaxSampleFrames) position.stack = catalog_.stacks()[position.stack].caller;
 }
 
@@ -70,7 +70,7 @@ TimelineEvent FlowTimeline::event_of(const FlowThread& thread, TimelineEvent::Ki
           .is_user = true,
           .time_ns = static_cast<int64_t>(has_time ? *thread.time : instructions_),
           .tid = thread.tid != 0 && thread.tid < kThreadOfCpu ? thread.tid
-                                                              : kMadeUpTids + thread.number,
+                                                              : kFirstSyntheticTid + thread.number,
           .pid = thread.image->pid,
           .thread_name = program_of(thread)};
 }

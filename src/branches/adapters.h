@@ -1,4 +1,4 @@
-// A branch trace as a profile and as a timeline, which have writers of their own.
+// Adapters that turn a branch trace into profile samples and into timeline events.
 #pragma once
 
 #include "branches/listener.h"
@@ -8,7 +8,7 @@
 
 namespace footfall {
 
-// Each stack weighs the instructions that ran in it.
+// The weight of each stack is the number of instructions that ran in it.
 class FlowProfile final : public FlowListener {
  public:
   FlowProfile(const FlowFunctions& functions, SampleCatalog& catalog, SampleSink& sink);
@@ -26,8 +26,8 @@ class FlowProfile final : public FlowListener {
     uint64_t instructions = 0;
   };
 
-  // Gives the sink what the thread has run since it was last asked.
-  Position& settle(const FlowThread& thread);
+  // Sends the sink one sample for the instructions that the thread has run since the last call.
+  Position& flush(const FlowThread& thread);
 
   const FlowFunctions& functions_;
   SampleCatalog& catalog_;
@@ -38,10 +38,10 @@ class FlowProfile final : public FlowListener {
   std::vector<std::optional<LocationId>> locations_;  // by row
 };
 
-// Without true times, each instruction of any thread takes a nanosecond.
+// If the trace has no times in nanoseconds, each instruction of any thread counts as 1 ns.
 class FlowTimeline final : public FlowListener {
  public:
-  // Its events are those of the sink's first host.
+  // All events are sent as those of the sink's host 0.
   FlowTimeline(const FlowFunctions& functions, TimelineSink& sink)
       : functions_(functions), sink_(sink) {}
 

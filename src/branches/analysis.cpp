@@ -35,7 +35,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
       if (FlowBlock* const next = entry.block; next != nullptr && is_counted_) [[likely]] {
         FlowBlock* const last = thread.last != nullptr ? thread.last : calls_.resume(*next);
         if (last != nullptr) [[likely]] {
-          if (thread.last != nullptr) decide(*last, next->address);
+          if (thread.last != nullptr) record_branch(*last, next->address);
           if (last->exit > BlockExit::kJump || last->row != next->row) calls_.follow(*last, *next);
         }
         if (listener != nullptr) listener->run(thread, *next);
@@ -63,7 +63,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
       end_thread();
     } else if (is_wanted() && (event.kind == kFlowBreak || event.kind == kFlowNote ||
                                event.kind == kSignalEnter || event.kind == kSignalReturn)) {
-      take(event);
+      handle_flow_event(event);
     }
   }
 
@@ -113,7 +113,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
     return *thread_;
   }
 
-  void decide(FlowBlock& last, uint64_t address) {
+  void record_branch(FlowBlock& last, uint64_t address) {
     constexpr uint64_t kPageBytes = 4096;
     if (last.exit == BlockExit::kBranch) {
       const bool is_taken = address != last.end;
@@ -131,7 +131,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
     }
   }
 
-  void take(const Event& event) {
+  void handle_flow_event(const Event& event) {
     Thread& thread = running();
     if (!is_counted_) return thread.machine.follow(event);
     const bool is_break = event.kind == EventKind::kFlowBreak;
@@ -141,7 +141,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
                              : event.kind == EventKind::kSignalEnter ? event.values[3]
                                                                      : 0;
     const bool is_lost = is_break && kind == FlowBreak::kLost;
-    if (thread.last != nullptr && address != 0 && !is_lost) decide(*thread.last, address);
+    if (thread.last != nullptr && address != 0 && !is_lost) record_branch(*thread.last, address);
     owner_.report_.errors += is_lost ? 1 : 0;
     if (is_break) {
       calls_.take_break(kind, address);
@@ -210,7 +210,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
   std::map<ThreadId, Thread> threads_;
   ThreadId tid_ = 0;
   bool is_counted_ = true;
-  Thread* thread_ = nullptr;  // null until it is needed
+  Thread* thread_ = nullptr;  // null until running() looks it up
   std::optional<uint64_t> time_;
   BranchPredictor predictor_;
 };
@@ -222,7 +222,7 @@ std::unique_ptr<ExecutionSink> BranchAnalysis::begin_image(const ImageInfo& imag
 
 BranchReport BranchAnalysis::finish(Losses& losses) {
   for (FunctionFlow& row : functions_.rows) {
-    // Code may run on into the next symbol with no jump.
+    // Code can fall through into the next symbol, which leaves that function's total too low.
     row.total_instructions = std::max(row.total_instructions, row.instructions);
     report_.tail_calls += row.tail_calls;
     if (row.instructions > 0) report_.functions.push_back(row);

@@ -1,4 +1,4 @@
-// Folds executions into calls, loops and branches. It splits by process image.
+// Summarises the calls, loops and branches of a trace. Each process image is analysed separately.
 #pragma once
 
 #include <map>
@@ -18,19 +18,19 @@ class BranchAnalysis final : public ExecutionConsumer {
   BranchAnalysis(const Catalog& catalog, Options options)
       : options_(options), functions_(catalog) {}
 
-  // Before the first image. The analysis then only serves it, and leaves out loops and branches.
+  // Call before the first image. With a listener, the report omits loops and branches.
   void serve(FlowListener& listener) { listener_ = &listener; }
   const FlowFunctions& functions() const { return functions_; }
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
                                              ExecutionSink* parent) override;
 
-  // Once every image has finished.
+  // Call after every image has finished.
   BranchReport finish(Losses& losses);
 
  private:
   class Image;
-  // A row of the functions, a symbol's name, and an offset in it or else an address.
+  // The function's row, the symbol's name, and the offset in the symbol (or else the address).
   using PlaceKey = std::tuple<uint32_t, std::string, uint64_t>;
 
   Options options_;

@@ -8,14 +8,14 @@ namespace {
 
 using State = CallTracker::Thread::State;
 
-// A return to no open call, as a coroutine's, would otherwise search the whole stack each time.
+// Bounds the search when a return matches no open call, as happens with coroutines.
 constexpr size_t kMostSearchedCalls = 256;
 constexpr uint64_t kSyscallBytes = 2;
 
-bool is_kernels(uint64_t address) { return address >> 63 != 0; }
+bool is_in_kernel(uint64_t address) { return address >> 63 != 0; }
 
-// The kernel has an interrupted system call made again.
-bool goes_on_at(const FlowBlock* last, uint64_t expected, uint64_t address) {
+// The kernel restarts an interrupted system call by resuming at the syscall instruction.
+bool resumes_at(const FlowBlock* last, uint64_t expected, uint64_t address) {
   return address == expected || (last != nullptr && last->exit == BlockExit::kSyscall &&
                                  address + kSyscallBytes == expected);
 }
@@ -24,11 +24,11 @@ bool goes_on_at(const FlowBlock* last, uint64_t expected, uint64_t address) {
 
 void CallTracker::switch_to(Thread* thread) {
   for (size_t i = 0; thread_ != nullptr && i < thread_->calls.size(); ++i) {
-    if (!thread_->calls[i].is_interruption) --open_[thread_->calls[i].row];
+    if (!thread_->calls[i].is_interruption) --open_counts_[thread_->calls[i].row];
   }
   thread_ = thread;
   for (size_t i = 0; thread_ != nullptr && i < thread_->calls.size(); ++i) {
-    if (!thread_->calls[i].is_interruption) ++open_[thread_->calls[i].row];
+    if (!thread_->calls[i].is_interruption) ++open_counts_[thread_->calls[i].row];
   }
 }
 
@@ -38,7 +38,7 @@ inline void CallTracker::push(const OpenCall& call, Arrival arrival, const FlowB
     pop_to(0);
     ++overflows_;
   }
-  // By its fields: copying a call that has just been built makes the loads wait for its stores.
+  // Copy field by field: a whole-struct copy of a just-built call stalls on store forwarding.
   OpenCall& added = thread_->calls.emplace_back();
   added.row = call.row;
   added.machine_depth = call.machine_depth;
@@ -47,8 +47,8 @@ inline void CallTracker::push(const OpenCall& call, Arrival arrival, const FlowB
   added.from = call.from;
   added.is_interruption = call.is_interruption;
   if (call.is_interruption) return;
-  if (call.row >= open_.size()) open_.resize(functions_.rows.size());
-  ++open_[call.row];
+  if (call.row >= open_counts_.size()) open_counts_.resize(functions_.rows.size());
+  ++open_counts_[call.row];
   if (to != nullptr && (arrival != Arrival::kUnseen || to->starts_function))
     ++functions_.rows[call.row].calls;
   if (listener_ != nullptr) listener_->enter(*thread_, arrival, from, to, call.row);
@@ -77,7 +77,7 @@ void CallTracker::interrupt(FlowBlock* after, uint64_t address) {
 inline void CallTracker::pop() {
   const OpenCall& call = thread_->calls.back();
   if (!call.is_interruption) {
-    if (--open_[call.row] == 0)
+    if (--open_counts_[call.row] == 0)
       functions_.rows[call.row].total_instructions += thread_->instructions - call.entered_at;
     --thread_->depth;
     if (listener_ != nullptr) listener_->leave(*thread_);
@@ -98,12 +98,12 @@ bool CallTracker::pop_below(size_t machine_depth, const FlowBlock& next) {
   const OpenCall& outermost = calls[kept];
   if (outermost.return_address != next.address && outermost.from != nullptr &&
       outermost.from->row == next.row)
-    ++code_.leaps[{outermost.from, next.address}];
+    ++code_.hidden_edges[{outermost.from, next.address}];
   pop_to(kept);
   return true;
 }
 
-// Gives the block after which the thread was interrupted there, if it was.
+// Pops calls[index] and all above it. If it is an interruption, returns the interrupted block.
 FlowBlock* CallTracker::pop_through(size_t index) {
   const OpenCall& call = thread_->calls[index];
   FlowBlock* const before = call.is_interruption ? call.from : nullptr;
@@ -115,7 +115,7 @@ std::optional<size_t> CallTracker::returning_to(uint64_t address, bool only_inte
   const std::vector<OpenCall>& calls = thread_->calls;
   for (size_t i = calls.size(); i > 0 && calls.size() - i < kMostSearchedCalls; --i) {
     const OpenCall& call = calls[i - 1];
-    if (call.is_interruption ? goes_on_at(call.from, call.return_address, address)
+    if (call.is_interruption ? resumes_at(call.from, call.return_address, address)
                              : !only_interruptions && call.return_address == address) {
       return i - 1;
     }
@@ -127,26 +127,26 @@ bool CallTracker::is_in_function() const {
   return !thread_->calls.empty() && !thread_->calls.back().is_interruption;
 }
 
-// To an open call of its function, if there is one. A longjmp goes to where setjmp returned, and
-// an exception to the innermost call that has not already passed it on.
+// Unwinds to an open call of `next`'s function, if any. A longjmp goes to where setjmp returned,
+// and an exception goes to the innermost call that has not already propagated it.
 bool CallTracker::unwind_to(const FlowBlock& next) {
-  if (next.row >= open_.size() || open_[next.row] == 0) return false;
+  if (next.row >= open_counts_.size() || open_counts_[next.row] == 0) return false;
   const std::vector<OpenCall>& calls = thread_->calls;
-  const auto is_its = [&](size_t size) {
+  const auto is_target_frame = [&](size_t size) {
     return size > 0 && size <= calls.size() && !calls[size - 1].is_interruption &&
            calls[size - 1].row == next.row;
   };
   size_t size = next.depth_at_return;
-  if (!is_its(size)) {
-    for (size = calls.size(); !is_its(size);) --size;
-    guesses_ += open_[next.row] > 1 ? 1 : 0;
-    if (open_[next.row] > 1 && size < calls.size() &&
+  if (!is_target_frame(size)) {
+    for (size = calls.size(); !is_target_frame(size);) --size;
+    guesses_ += open_counts_[next.row] > 1 ? 1 : 0;
+    if (open_counts_[next.row] > 1 && size < calls.size() &&
         functions_.rows[calls[size].row].function.name == "_Unwind_Resume") {
-      for (--size; !is_its(size);) --size;
+      for (--size; !is_target_frame(size);) --size;
     }
   }
   if (size < calls.size() && calls[size].from != nullptr && calls[size].from->row == next.row)
-    ++code_.leaps[{calls[size].from, next.address}];
+    ++code_.hidden_edges[{calls[size].from, next.address}];
   pop_to(size);
   return true;
 }
@@ -154,7 +154,8 @@ bool CallTracker::unwind_to(const FlowBlock& next) {
 void CallTracker::follow(FlowBlock& last, FlowBlock& next) {
   if (last.exit == BlockExit::kCall) return follow_call(last, next);
   if (last.exit == BlockExit::kReturn) return follow_return(last, next);
-  if (last.exit == BlockExit::kSyscall && is_kernels(next.address) && !is_kernels(last.address)) {
+  if (last.exit == BlockExit::kSyscall && is_in_kernel(next.address) &&
+      !is_in_kernel(last.address)) {
     interrupt(&last, last.end);
     return enter(Arrival::kSignal, &last, next);
   }
@@ -162,7 +163,7 @@ void CallTracker::follow(FlowBlock& last, FlowBlock& next) {
 }
 
 void CallTracker::follow_call(FlowBlock& last, FlowBlock& next) {
-  // Such a call only fetches its own address.
+  // A call to the next instruction only fetches the program counter.
   if (next.address == last.end && next.row == last.row) return;
   if (thread_->last_moved_stack) pop_below(thread_->machine.depth() - 1, next);
   enter(Arrival::kCall, &last, next, last.end);
@@ -175,7 +176,7 @@ void CallTracker::follow_return(FlowBlock& last, FlowBlock& next) {
         thread_->calls.back().return_address == 0)
       pop();
   } else if (const std::optional<size_t> index = returning_to(next.address, false)) {
-    // The block before an interruption has yet to be followed.
+    // The exit of the interrupted block has not been followed yet.
     FlowBlock* const before = pop_through(*index);
     if (before != nullptr && before->exit != BlockExit::kSyscall) return follow(*before, next);
   } else if (is_in_function()) {
@@ -184,7 +185,7 @@ void CallTracker::follow_return(FlowBlock& last, FlowBlock& next) {
   if (is_in_function() && thread_->calls.back().row == next.row) {
     next.depth_at_return = thread_->calls.size();
   } else if (next.starts_function && is_in_function()) {
-    replace(Arrival::kTailCall, &last, next);  // a retpoline's
+    replace(Arrival::kTailCall, &last, next);  // a retpoline jumps by returning
   } else {
     guesses_ += expected != 0 && expected != next.address ? 1 : 0;
     thread_->is_restoring = !thread_->calls.empty() && !is_in_function();
@@ -197,7 +198,7 @@ void CallTracker::follow_jump(FlowBlock& last, FlowBlock& next) {
   const bool has_unwound = thread_->last_moved_stack && pop_below(thread_->machine.depth(), next);
   if (!is_in_function()) return enter(Arrival::kUnseen, nullptr, next);
   if (thread_->calls.back().row == next.row) {
-    if (last.is_indirect && !has_unwound) ++code_.leaps[{&last, next.address}];
+    if (last.is_indirect && !has_unwound) ++code_.hidden_edges[{&last, next.address}];
     return;
   }
   if (next.starts_function || (!next.code->function_offset && !has_unwound))
@@ -218,7 +219,7 @@ FlowBlock* CallTracker::resume(FlowBlock& next) {
     return nullptr;
   }
   if (thread.state == State::kPaused) {
-    if (last != nullptr && goes_on_at(last, thread.expected, next.address)) return last;
+    if (last != nullptr && resumes_at(last, thread.expected, next.address)) return last;
     const bool may_be_sigreturn = last != nullptr && last->exit == BlockExit::kSyscall;
     const bool is_sigreturn =
         may_be_sigreturn && std::exchange(thread.is_restoring, false) && is_in_function();
@@ -230,19 +231,19 @@ FlowBlock* CallTracker::resume(FlowBlock& next) {
       return nullptr;
     }
   }
-  find_footing(next);
+  resynchronise(next);
   return nullptr;
 }
 
-// After a part that is left out or lost, keeps as much of the stack as fits `next`.
-void CallTracker::find_footing(FlowBlock& next) {
+// After a filtered or lost part of the trace, keeps as much of the stack as fits `next`.
+void CallTracker::resynchronise(FlowBlock& next) {
   const bool has_jumped_out = std::exchange(thread_->has_jumped_out, false);
   if (next.starts_function) {
     return has_jumped_out && is_in_function() ? replace(Arrival::kUnseen, nullptr, next)
                                               : enter(Arrival::kUnseen, nullptr, next);
   }
   if (const std::optional<size_t> index = returning_to(next.address, false)) pop_to(*index);
-  if (next.row >= open_.size() || open_[next.row] == 0)
+  if (next.row >= open_counts_.size() || open_counts_[next.row] == 0)
     return enter(Arrival::kUnseen, nullptr, next);
   while (!is_in_function() || thread_->calls.back().row != next.row) pop();
 }
@@ -268,14 +269,14 @@ void CallTracker::take_break(FlowBreak kind, uint64_t address) {
     interrupt(last != nullptr ? last : std::exchange(thread.suspended, nullptr), address);
     thread.state = State::kInterrupted;
   } else if (kind == FlowBreak::kPause && last == nullptr) {
-    return;  // it has not run since the last break
+    return;  // the thread has not run since the last break
   } else if (kind == FlowBreak::kPause && (address != 0 || is_in_syscall)) {
     thread.state = State::kPaused;
     thread.suspended = last;
     thread.expected = address != 0 ? address : last->end;
   } else {
     if (kind != FlowBreak::kLost) leave_trace(last);
-    thread.state = State::kAdrift;
+    thread.state = State::kUnsynced;
     thread.suspended = nullptr;
   }
 }
@@ -294,11 +295,11 @@ void CallTracker::take_signal(const Event& event) {
   while (size > 0 && !thread.calls[size - 1].is_interruption) --size;
   thread.last = nullptr;
   thread.is_restoring = false;
-  thread.state = size > 0 ? State::kPaused : State::kAdrift;
+  thread.state = size > 0 ? State::kPaused : State::kUnsynced;
   if (size == 0) return;
   thread.expected = thread.calls[size - 1].return_address;
   thread.suspended = pop_through(size - 1);
-  // Its own move of the stack pointer is no longer the latest.
+  // The flag describes the signal handler's last block, so restore it for the interrupted block.
   thread.last_moved_stack = thread.suspended != nullptr && thread.suspended->code->stack_pointer;
 }
 
@@ -308,7 +309,7 @@ void CallTracker::assign(std::span<const Frame> frames) {
   take_break(FlowBreak::kLost, 0);
   pop_to(0);
   thread.machine.assign(frames);
-  // A frame names its caller, so the last function shows only in the next block.
+  // A frame names its caller, so the innermost function is known only from the next block.
   uint64_t return_address = 0;
   for (uint32_t depth = 0; depth < frames.size(); ++depth) {
     const Frame& frame = frames[depth];

@@ -1,8 +1,6 @@
-// Follows the calls of one image's threads. Where blocks give the stack pointer, that decides
-// which calls have ended; in a hardware trace, the address that a thread goes to must.
+// Tracks the call stacks of one image's threads. The stack pointer, where it is recorded, tells
+// which calls have ended. A hardware trace lacks it, so branch targets are used instead.
 #pragma once
-
-#include <unordered_map>
 
 #include "branches/listener.h"
 #include "model/call_stack.h"
@@ -17,21 +15,21 @@ class CallTracker {
     uint64_t return_address = 0;  // 0 if that is unknown
     uint64_t entered_at = 0;
     FlowBlock* from = nullptr;
-    // It is no function, but the place at which a signal or an interrupt came, after `from`.
+    // The entry is not a call: it marks where a signal or interrupt arrived, after `from`.
     bool is_interruption = false;
   };
 
   struct Thread : FlowThread {
-    enum class State : uint8_t { kAdrift, kPaused, kInterrupted, kAssigned };
+    enum class State : uint8_t { kUnsynced, kPaused, kInterrupted, kAssigned };
 
-    // Null while the next block does not simply follow from it. The other three then say how.
+    // The last block that ran. It is null after a break, which the next three fields describe.
     FlowBlock* last = nullptr;
-    State state = State::kAdrift;
+    State state = State::kUnsynced;
     FlowBlock* suspended = nullptr;
     uint64_t expected = 0;
 
     bool last_moved_stack = false;
-    bool has_jumped_out = false;  // of the code that is traced
+    bool has_jumped_out = false;  // the thread jumped out of the traced code
     bool is_restoring = false;    // a handler has returned, and sigreturn comes next
     std::vector<OpenCall> calls;
     CallStack machine;
@@ -40,12 +38,12 @@ class CallTracker {
   CallTracker(FlowFunctions& functions, FlowCode& code, FlowListener* listener)
       : functions_(functions), code_(code), listener_(listener) {}
 
-  // The rest is about this thread.
+  // Selects the thread that the methods below apply to.
   void switch_to(Thread* thread);
 
-  // For a thread with no `last`. Gives the block that `next` follows from after all, or null.
+  // Call when the thread's `last` is null. Returns the block that precedes `next`, if known.
   FlowBlock* resume(FlowBlock& next);
-  // Unless `last` ends in a direct jump of any kind within its function.
+  // Updates the stack. The caller may skip this for direct jumps and branches within a function.
   void follow(FlowBlock& last, FlowBlock& next);
 
   void take_break(FlowBreak kind, uint64_t address);
@@ -54,9 +52,9 @@ class CallTracker {
   void assign(std::span<const Frame> frames);
   void end();
 
-  // How often a stack was given up for being too deep.
+  // How often a stack was discarded for being too deep.
   uint64_t overflows() const { return overflows_; }
-  // How often it could not tell which calls had ended.
+  // How often the tracker had to guess which calls had ended.
   uint64_t guesses() const { return guesses_; }
 
  private:
@@ -74,14 +72,14 @@ class CallTracker {
   void follow_call(FlowBlock& last, FlowBlock& next);
   void follow_return(FlowBlock& last, FlowBlock& next);
   void follow_jump(FlowBlock& last, FlowBlock& next);
-  void find_footing(FlowBlock& next);
+  void resynchronise(FlowBlock& next);
   void leave_trace(FlowBlock* last);
 
   FlowFunctions& functions_;
   FlowCode& code_;
   FlowListener* listener_;
   Thread* thread_ = nullptr;
-  std::vector<uint32_t> open_;  // by row, how many of the thread's calls are to it
+  std::vector<uint32_t> open_counts_;  // the thread's number of open calls, by function row
   uint64_t overflows_ = 0;
   uint64_t guesses_ = 0;
 };

@@ -35,7 +35,7 @@ bool has_hexadecimal_prefix(std::string_view text) {
 
 bool is_kernel_address(uint64_t address) { return address >> 63 != 0; }
 
-// Of digits that could be in either radix: the one in which they are an address of the file's code.
+// For digits that could be hexadecimal or decimal, picks the radix that gives a code address.
 int radix_that_fits(std::string_view option, std::string_view digits, const std::string& path,
                     const ElfLayout& layout) {
   const auto fits = [&](int radix) {
@@ -53,8 +53,8 @@ int radix_that_fits(std::string_view option, std::string_view digits, const std:
 
 }  // namespace
 
-CodeRanges::Spot CodeRanges::spot_of(std::string_view option, std::string_view text,
-                                     const Spot* first) {
+CodeRanges::Resolved CodeRanges::resolve(std::string_view option, std::string_view text,
+                                         const Resolved* first) {
   const size_t at = std::min(text.find('@'), text.size());
   const bool names_file = at < text.size();
   std::string_view name = trim(text.substr(0, at));
@@ -70,32 +70,32 @@ CodeRanges::Spot CodeRanges::spot_of(std::string_view option, std::string_view t
   const std::optional<uint64_t> as_hexadecimal = number_of(name, kHexadecimal);
   // A name such as `add` is a number only if no function has it.
   const bool is_number = as_hexadecimal && name[0] <= '9';
-  // The number that ends a range is in the file of its start.
-  const bool is_in_firsts_file = first != nullptr && !names_file &&
-                                 (is_number || (as_hexadecimal && first->radix == kHexadecimal));
+  // A number that ends a range refers to the same file as the range's start.
+  const bool is_in_start_file = first != nullptr && !names_file &&
+                                (is_number || (as_hexadecimal && first->radix == kHexadecimal));
   std::error_code error;
-  const std::string path = std::filesystem::canonical(names_file          ? text.substr(at + 1)
-                                                      : is_in_firsts_file ? first->path
-                                                                          : program_,
+  const std::string path = std::filesystem::canonical(names_file         ? text.substr(at + 1)
+                                                      : is_in_start_file ? first->path
+                                                                         : program_,
                                                       error);
   if (names_file && !std::filesystem::is_regular_file(path, error))
     throw UsageError(fmt::format("{}: {} is not a file", option, text.substr(at + 1)));
   Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const ElfLayout layout = elf_layout_of(file.get());
 
-  const auto spot_at = [&](int radix) {
+  const auto resolve_number = [&](int radix) {
     const uint64_t number = number_of(name, radix).value_or(0);
-    Spot spot{names_file || layout.offset_of(number) ? path : "", number + added,
-              layout.offset_of(number + added), 0, has_hexadecimal_prefix(name) ? 0 : radix};
+    Resolved place{names_file || layout.offset_of(number) ? path : "", number + added,
+                   layout.offset_of(number + added), 0, has_hexadecimal_prefix(name) ? 0 : radix};
     // A range may end beyond the code.
-    if (spot.path.empty() && first == nullptr) check_run_time_address(option, name, number);
-    return spot;
+    if (place.path.empty() && first == nullptr) check_run_time_address(option, name, number);
+    return place;
   };
   if (is_number) {
-    return spot_at(!may_be_decimal(name) ? kHexadecimal
-                   : first != nullptr && first->radix != 0
-                       ? first->radix
-                       : radix_that_fits(option, name, path, layout));
+    return resolve_number(!may_be_decimal(name) ? kHexadecimal
+                          : first != nullptr && first->radix != 0
+                              ? first->radix
+                              : radix_that_fits(option, name, path, layout));
   }
 
   Module& module = symbolizer_.open(path, 0, std::move(file));
@@ -115,7 +115,7 @@ CodeRanges::Spot CodeRanges::spot_of(std::string_view option, std::string_view t
     return {"", address + added};
   if (as_hexadecimal && (layout.offset_of(*as_hexadecimal) || is_kernel_address(*as_hexadecimal) ||
                          (first != nullptr && first->radix == kHexadecimal)))
-    return spot_at(kHexadecimal);
+    return resolve_number(kHexadecimal);
   throw UsageError(
       fmt::format("{}: there is no function {} in {}{}; for a library's, write {}@FILE. One that "
                   "is always inlined has no address",
@@ -123,7 +123,7 @@ CodeRanges::Spot CodeRanges::spot_of(std::string_view option, std::string_view t
                   has_kernel_ && !names_file ? " or the kernel" : "", printable(name)));
 }
 
-// For a number that is not in the program's code.
+// Throws unless a number outside the program's code can be a kernel or run-time address.
 void CodeRanges::check_run_time_address(std::string_view option, std::string_view text,
                                         uint64_t address) const {
   if (is_kernel_address(address) && !has_kernel_)
@@ -137,8 +137,8 @@ void CodeRanges::check_run_time_address(std::string_view option, std::string_vie
   }
 }
 
-CodeRange CodeRanges::range_of(std::string_view option, std::string_view text, const Spot& first,
-                               uint64_t last) {
+CodeRange CodeRanges::range_of(std::string_view option, std::string_view text,
+                               const Resolved& first, uint64_t last) {
   if (!first.path.empty() && !first.offset)
     throw UsageError(
         fmt::format("{}: {} is not in the code of {}", option, excerpt(text), first.path));
@@ -147,8 +147,8 @@ CodeRange CodeRanges::range_of(std::string_view option, std::string_view text, c
 }
 
 CodeRange CodeRanges::point(std::string_view option, std::string_view text) {
-  const Spot spot = spot_of(option, text);
-  return range_of(option, text, spot, spot.address);
+  const Resolved place = resolve(option, text);
+  return range_of(option, text, place, place.address);
 }
 
 CodeRange CodeRanges::range(std::string_view option, std::string_view text) {
@@ -156,14 +156,14 @@ CodeRange CodeRanges::range(std::string_view option, std::string_view text) {
   size_t comma = 0;
   for (int depth = 0; comma < text.size() && (text[comma] != ',' || depth > 0); ++comma)
     depth += text[comma] == '(' ? 1 : text[comma] == ')' ? -1 : 0;
-  const Spot first = spot_of(option, text.substr(0, comma));
+  const Resolved first = resolve(option, text.substr(0, comma));
   if (comma == text.size()) {
     if (first.function_bytes == 0)
       throw UsageError(
           fmt::format("{}: write it as FIRST,LAST, or name a function of the program", option));
     return range_of(option, text, first, first.address + first.function_bytes - 1);
   }
-  const Spot last = spot_of(option, text.substr(comma + 1), &first);
+  const Resolved last = resolve(option, text.substr(comma + 1), &first);
   if (!last.path.empty() && last.path != first.path)
     throw UsageError(
         fmt::format("{}: the ends of {} are in different files", option, excerpt(text)));

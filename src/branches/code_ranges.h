@@ -1,4 +1,4 @@
-// From the addresses and symbols that a user types to places in files.
+// Resolves the addresses and symbols that a user types to offsets in files.
 #pragma once
 
 #include "model/flow_choice.h"
@@ -6,10 +6,9 @@
 
 namespace footfall {
 
-// A place is ADDRESS, SYMBOL or SYMBOL+OFFSET, as `nm` gives them for the program, or with @FILE
-// for another binary. Failing that it may be the kernel's or, with 0x, an address at run time. An
-// address is hexadecimal, unless it lies in the code only as decimal. Each method throws
-// UsageError.
+// A place is ADDRESS, SYMBOL or SYMBOL+OFFSET, as `nm` prints them for the program; @FILE selects
+// another binary. Failing that, it may be in the kernel or, with 0x, be a run-time address. An
+// address is hexadecimal unless only its decimal reading lies in the code. Errors throw UsageError.
 class CodeRanges {
  public:
   // `program` may be empty.
@@ -19,23 +18,23 @@ class CodeRanges {
         symbolizer_(catalog_, search_paths) {}
 
   CodeRange point(std::string_view option, std::string_view text);
-  // FIRST,LAST; or a symbol, for all of its function.
+  // `text` is FIRST,LAST, or a symbol, which stands for its whole function.
   CodeRange range(std::string_view option, std::string_view text);
 
  private:
-  struct Spot {
+  struct Resolved {
     std::string path;  // empty for an address in no file
     uint64_t address = 0;
     std::optional<uint64_t> offset{};
     uint64_t function_bytes = 0;
-    int radix = 0;  // in which a number without 0x was read; both ends of a range share it
+    int radix = 0;  // of a number without 0x; both ends of a range use the same radix
   };
 
-  // `first` is the start of the range that this place ends.
-  Spot spot_of(std::string_view option, std::string_view text, const Spot* first = nullptr);
+  // When `text` is the end of a range, `first` is the range's start.
+  Resolved resolve(std::string_view option, std::string_view text, const Resolved* first = nullptr);
   void check_run_time_address(std::string_view option, std::string_view text,
                               uint64_t address) const;
-  static CodeRange range_of(std::string_view option, std::string_view text, const Spot& first,
+  static CodeRange range_of(std::string_view option, std::string_view text, const Resolved& first,
                             uint64_t last);
 
   std::string program_;

@@ -8,7 +8,7 @@ namespace footfall {
 
 namespace {
 
-// GCC's are named "f.cold" or "f.cold.1", and in C++ "f() [clone .cold]".
+// GCC names a function's cold part "f.cold" or "f.cold.1", and in C++ "f() [clone .cold]".
 std::string_view without_cold_suffix(std::string_view name) {
   for (const std::string_view suffix : {" [clone .cold", ".cold"}) {
     const size_t at = name.rfind(suffix);
@@ -26,7 +26,7 @@ bool is_direct_call(std::span<const uint8_t> code) {
   return opcode == code.end() || *opcode == kCallRelative;
 }
 
-// A recording of accesses may know only the places of those.
+// Copies a block, with a place for each instruction. Memory traces may have them only for accesses.
 std::shared_ptr<const Block> with_places(const Block& block, const Catalog& catalog) {
   auto copy = std::make_shared<Block>(block);
   copy->accesses = {};
@@ -93,7 +93,7 @@ FlowBlock* FlowCode::intern(const Block& block) {
   added.instructions = block.retired;
   added.exit = block.exit;
 
-  // Files are mapped by pages.
+  // Files are mapped at page boundaries, so the offset in the page is the same in every run.
   constexpr uint64_t kPageBytes = 4096;
   const uint64_t last = added.last_address();
   const Function& holder =

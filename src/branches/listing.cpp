@@ -17,7 +17,7 @@ constexpr uint32_t kDeepestIndent = 40;
 constexpr std::array<std::string_view, 4> kArrivalNames = {"call", "tail call", "handler",
                                                            "found in"};
 
-// A spreadsheet would take some first characters for a formula.
+// A leading apostrophe stops a spreadsheet from reading the cell as a formula.
 std::string csv_cell(const std::string& text) {
   std::string cell = text.find_first_of("=+-@") == 0 ? "'" : "";
   for (const char c : printable(text)) cell.append(c == '"' ? 2 : 1, c);
@@ -250,7 +250,7 @@ std::string FlowListing::place_of(const Block& block, size_t instruction) const 
   return offset == 0 ? name : name + "+" + std::to_string(offset);
 }
 
-// For text, all of each line but its time.
+// The block's cached disassembly. In text format, each string is a whole output line but the time.
 const std::vector<std::string>& FlowListing::texts_of(const Code& block) {
   constexpr size_t kMostKeptBlocks = 1 << 16;
   if (texts_.size() > kMostKeptBlocks) texts_.clear();

@@ -31,7 +31,7 @@ class RowWriter {
 
   RowWriter(OutputFile& out, bool is_json) : out_(out), is_json_(is_json) {}
 
-  // Every row has the same names.
+  // Every row must have the same column names.
   void add(std::initializer_list<Cell> cells);
   void finish();
 
@@ -41,10 +41,10 @@ class RowWriter {
   bool is_empty_ = true;
 };
 
-// Calls, or instructions.
+// Lists either the calls or the instructions of a trace.
 class FlowListing final : public FlowListener {
  public:
-  // A text for each of a block's instructions.
+  // Returns one string for each of a block's instructions.
   using Disassemble = std::vector<std::string> (*)(const Block&);
 
   FlowListing(const BranchListingOptions& options, const FlowFunctions& functions,
@@ -69,12 +69,12 @@ class FlowListing final : public FlowListener {
     std::string name;
     FlowClock clock{};
     uint64_t instructions = 0;    // at its last call or return
-    uint64_t before_leaving = 0;  // what that was before the last return
+    uint64_t before_leaving = 0;  // the value of `instructions` before the last return
     std::vector<uint32_t> calls;
     std::vector<uint32_t> calls_at_end;
   };
 
-  // One line, or one for each instruction of `to`.
+  // One line of output, or one line for each instruction of `to`.
   struct Entry {
     enum class Kind : uint8_t { kEntry, kInstructions, kRemark };
 
@@ -84,7 +84,7 @@ class FlowListing final : public FlowListener {
     uint32_t depth = 0;
     uint32_t row = 0;
     std::optional<uint64_t> time{};
-    uint64_t instructions = 0;  // since the last call or return; or how many of `to`'s to leave out
+    uint64_t instructions = 0;  // since the last call or return; or instructions of `to` to skip
     Code from{};
     Code to{};
     std::string remark{};
@@ -120,7 +120,7 @@ class FlowListing final : public FlowListener {
 class PacketListing {
  public:
   struct Line {
-    std::string_view stream;  // it must outlive the listing
+    std::string_view stream;  // must outlive the listing
     uint64_t offset = 0;
     std::string_view kind;
     std::string value;
@@ -132,7 +132,7 @@ class PacketListing {
         rows_(out, options.format == BranchListingOptions::Format::kJson) {}
 
   void add(Line line);
-  // After each stream, of which --last keeps so many.
+  // Call after each stream: --last applies to each stream separately.
   void end_stream();
   void finish();
 

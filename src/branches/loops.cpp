@@ -8,13 +8,13 @@ namespace footfall {
 
 namespace {
 
-// An interpreter's tangle could otherwise be peeled one instruction at a time.
+// Without a limit, an interpreter's dispatch loop could yield one nested loop per instruction.
 constexpr uint32_t kDeepestLoop = 16;
 constexpr size_t kShortTest = 6;  // in instructions
 
-// One function's instructions, and how often each led to which. A loop is a set of them that can
-// all reach each other; its head is where it is most often entered; and its inner loops are those
-// that remain without the head.
+// One function's control-flow graph, with a node per instruction and a count per edge. A loop is a
+// strongly connected component, and its head is the node at which it is most often entered. Its
+// inner loops are the components that remain once the head is removed.
 class FlowGraph {
  public:
   explicit FlowGraph(std::span<const FlowBlock* const> blocks) {
@@ -42,7 +42,7 @@ class FlowGraph {
     }
   }
 
-  void add_leap(const FlowBlock& from, uint64_t to, uint64_t count) {
+  void add_hidden_edge(const FlowBlock& from, uint64_t to, uint64_t count) {
     link(from.last_address(), to, count);
     if (from.exit == BlockExit::kCall) link(from.last_address(), from.end, 0 - count);
   }
@@ -76,9 +76,9 @@ class FlowGraph {
     uint8_t instruction;
     uint64_t count = 0;
     std::vector<Edge> edges{};
-    uint32_t set = 0;  // the last that it was put in
+    uint32_t set = 0;  // the last set that mark_set() put this node in
     uint32_t order = 0;
-    uint32_t lowest = 0;
+    uint32_t low_link = 0;
     uint64_t from_within = 0;
   };
 
@@ -92,7 +92,7 @@ class FlowGraph {
     if ((edge->count += count) == 0) edges.erase(edge);
   }
 
-  uint32_t gather(std::span<const uint32_t> members) {
+  uint32_t mark_set(std::span<const uint32_t> members) {
     ++sets_;
     for (const uint32_t member : members) {
       Node& node = nodes_[member];
@@ -103,16 +103,16 @@ class FlowGraph {
     return sets_;
   }
 
-  // Tarjan's method. A node leaves the set once its component is known.
+  // Tarjan's algorithm. A node leaves the set once its component is known.
   std::vector<std::vector<uint32_t>> cycles_among(std::span<const uint32_t> members) {
-    const uint32_t set = gather(members);
+    const uint32_t set = mark_set(members);
     std::vector<std::vector<uint32_t>> cycles;
-    std::vector<uint32_t> waiting;
+    std::vector<uint32_t> stack;
     std::vector<std::pair<uint32_t, size_t>> path;
     uint32_t order = 0;
     const auto visit = [&](uint32_t number) {
-      nodes_[number].order = nodes_[number].lowest = ++order;
-      waiting.push_back(number);
+      nodes_[number].order = nodes_[number].low_link = ++order;
+      stack.push_back(number);
       path.emplace_back(number, 0);
     };
     for (const uint32_t root : members) {
@@ -124,27 +124,27 @@ class FlowGraph {
           const uint32_t to = node.edges[path.back().second++].to;
           if (nodes_[to].set != set) continue;
           nodes_[to].order == 0 ? visit(to)
-                                : void(node.lowest = std::min(node.lowest, nodes_[to].order));
+                                : void(node.low_link = std::min(node.low_link, nodes_[to].order));
           continue;
         }
         path.pop_back();
         if (!path.empty())
-          nodes_[path.back().first].lowest =
-              std::min(nodes_[path.back().first].lowest, node.lowest);
-        if (node.lowest != node.order) continue;
-        const auto first = std::find(waiting.rbegin(), waiting.rend(), number).base() - 1;
-        for (auto member = first; member != waiting.end(); ++member) nodes_[*member].set = 0;
-        if (waiting.end() - first > 1 || std::ranges::count(node.edges, number, &Edge::to) > 0)
-          cycles.emplace_back(first, waiting.end());
-        waiting.erase(first, waiting.end());
+          nodes_[path.back().first].low_link =
+              std::min(nodes_[path.back().first].low_link, node.low_link);
+        if (node.low_link != node.order) continue;
+        const auto first = std::find(stack.rbegin(), stack.rend(), number).base() - 1;
+        for (auto member = first; member != stack.end(); ++member) nodes_[*member].set = 0;
+        if (stack.end() - first > 1 || std::ranges::count(node.edges, number, &Edge::to) > 0)
+          cycles.emplace_back(first, stack.end());
+        stack.erase(first, stack.end());
       }
     }
     return cycles;
   }
 
-  // Takes the head out of `members`.
+  // Measures the loop, and removes its head from `members`.
   LoopFlow measure(std::vector<uint32_t>& members, const Catalog& catalog) {
-    const uint32_t set = gather(members);
+    const uint32_t set = mark_set(members);
     LoopFlow loop;
     for (const uint32_t member : members) {
       loop.instructions += nodes_[member].count;
@@ -171,7 +171,7 @@ class FlowGraph {
       exits += nodes_[edge.to].set != set ? edge.count : 0;
     if (exits > 0 && !has_call && length < members.size() &&
         (2 * length <= members.size() || length <= kShortTest)) {
-      loop.trips -= std::min(exits, loop.trips);  // it is tested before its body
+      loop.trips -= std::min(exits, loop.trips);  // the loop tests before its body
     } else {
       test = std::ranges::max(members, {}, [&](uint32_t member) {
         const auto back = std::ranges::find(nodes_[member].edges, head, &Edge::to);
@@ -194,7 +194,7 @@ class FlowGraph {
 std::vector<std::pair<uint32_t, LoopFlow>> loops_in(const FlowCode& code, const Catalog& catalog) {
   struct Parts {
     std::vector<const FlowBlock*> blocks;
-    std::vector<std::pair<FlowCode::HiddenEdge, uint64_t>> leaps;
+    std::vector<std::pair<FlowCode::HiddenEdge, uint64_t>> hidden_edges;
     bool goes_back = false;
   };
   std::map<uint32_t, Parts> functions;
@@ -205,18 +205,20 @@ std::vector<std::pair<uint32_t, LoopFlow>> loops_in(const FlowCode& code, const 
     parts.goes_back |=
         block.exit <= BlockExit::kJump && block.target != 0 && block.target < block.end;
   }
-  for (const auto& leap : code.leaps) functions[leap.first.from->row].leaps.emplace_back(leap);
+  for (const auto& edge : code.hidden_edges)
+    functions[edge.first.from->row].hidden_edges.emplace_back(edge);
 
   std::vector<std::pair<uint32_t, LoopFlow>> loops;
   for (auto& [row, parts] : functions) {
-    if (!parts.goes_back && parts.leaps.empty()) continue;
-    // In an order that does not depend on when each first ran.
+    if (!parts.goes_back && parts.hidden_edges.empty()) continue;
+    // Sort, so that the result does not depend on the order in which the blocks first ran.
     std::ranges::sort(parts.blocks, {},
                       [](const FlowBlock* one) { return std::pair(one->address, one->end); });
-    std::ranges::sort(parts.leaps, {},
+    std::ranges::sort(parts.hidden_edges, {},
                       [](const auto& one) { return std::pair(one.first.from->end, one.first.to); });
     FlowGraph graph(parts.blocks);
-    for (const auto& [leap, count] : parts.leaps) graph.add_leap(*leap.from, leap.to, count);
+    for (const auto& [edge, count] : parts.hidden_edges)
+      graph.add_hidden_edge(*edge.from, edge.to, count);
     graph.find_loops(row, catalog, loops);
   }
   return loops;

@@ -13,8 +13,8 @@ namespace footfall {
 
 namespace {
 
-// What is done about an option that an engine has nothing for.
-struct StandIn {
+// The note to print for an option that an engine cannot honour, or null if the engine can.
+struct OptionNote {
   const char* option;
   const char* with_hardware;
   const char* with_instrumentation;
@@ -25,7 +25,7 @@ constexpr const char* kNoTracepoints =
 constexpr const char* kNoTimes =
     "instrumentation has no native timing; times are those of its batches";
 constexpr const char* kNoSuchPackets = "instrumentation has no such packets; branches are recorded";
-constexpr std::array kStandIns = std::to_array<StandIn>({
+constexpr std::array kOptionNotes = std::to_array<OptionNote>({
     {"--reload", kNoModule, kNoModule},
     {"--keep", kNoTracepoints, kNoTracepoints},
     {"--force",
@@ -141,10 +141,10 @@ void resolve_places(BranchRequest& branches, const std::string& program,
 std::vector<std::string> notes_on_options(const OptionSet& options, const BranchRequest& branches,
                                           bool is_hardware) {
   std::vector<std::string> notes;
-  for (const StandIn& stand_in : kStandIns) {
-    const char* note = is_hardware ? stand_in.with_hardware : stand_in.with_instrumentation;
-    if (note != nullptr && options.has(stand_in.option))
-      notes.push_back(fmt::format("{}: {}", stand_in.option, note));
+  for (const OptionNote& entry : kOptionNotes) {
+    const char* note = is_hardware ? entry.with_hardware : entry.with_instrumentation;
+    if (note != nullptr && options.has(entry.option))
+      notes.push_back(fmt::format("{}: {}", entry.option, note));
   }
   for (const char* option : {"--psb", "--disretc"}) {
     if (!is_hardware && !branches.prefix && options.has(option))

@@ -6,13 +6,12 @@
 
 namespace footfall {
 
-// What `record --branches` is asked for. Its options are sptcmd's.
+// The options of `record --branches`, which follow those of simple-pt's sptcmd.
 struct BranchRequest {
-  std::optional<bool> wants_hardware;  // otherwise Intel PT is used where it is there
+  std::optional<bool> wants_hardware;  // if unset, Intel PT is used where available
   FlowChoice choice;
-  std::vector<std::pair<std::string, std::string>>
-      places;                      // options and values, yet to be resolved
-  std::vector<std::string> words;  // the options that made the choice
+  std::vector<std::pair<std::string, std::string>> places;  // unresolved (option, value) pairs
+  std::vector<std::string> words;                           // the options that set `choice`
   pt::RecordOptions hardware;
   std::optional<std::string> prefix;  // of simple-pt's files
   bool omits_kernel = false;
@@ -31,18 +30,17 @@ constexpr const char* kBranchOptions = "With --branches";
 
 void add_branch_recording_options(OptionSet& options, BranchRequest& branches);
 
-// Puts the request's places into its choice. `program` may be empty.
+// Resolves `branches.places` into `branches.choice`. `program` may be empty.
 void resolve_places(BranchRequest& branches, const std::string& program,
                     const std::vector<std::string>& search_paths);
 
-// A sentence on each option that was given, and that the engine has nothing for.
+// Returns a note for each given option that the engine cannot honour.
 std::vector<std::string> notes_on_options(const OptionSet& options, const BranchRequest& branches,
                                           bool is_hardware);
 
-// What the decoder must still leave out, once the processor has done its part.
+// The part of the filter that the processor cannot apply, and so the decoder must.
 FlowChoice left_to_decoder(FlowChoice choice);
 
-// For reading simple-pt's files.
 Option sideband_option(InputOptions& input);
 
 }  // namespace footfall

@@ -1,4 +1,4 @@
-// What a branch trace comes to.
+// The results of analysing a branch trace.
 #pragma once
 
 #include <cstdint>
@@ -13,30 +13,30 @@ namespace footfall {
 
 struct FunctionFlow {
   Function function;
-  uint64_t calls = 0;  // however it was entered
+  uint64_t calls = 0;  // entries of any kind, including tail calls
   uint64_t tail_calls = 0;
   uint64_t instructions = 0;
-  uint64_t total_instructions = 0;  // with its callees, and once however it recurses
+  uint64_t total_instructions = 0;  // includes callees; recursive calls count once
 };
 
-// Code with no name goes by its file.
+// The function's name, or its module's name in brackets if it has none.
 std::string shown_name(const Function& function);
 
-// An instruction. Processes share a row if they have it at one place in one function.
+// An instruction. Processes share a row if it has the same offset in the same function.
 struct FlowPlace {
   std::string function;
   std::optional<uint32_t> offset;
-  uint64_t address = 0;  // in the first of them
+  uint64_t address = 0;  // in the first such process
   SourceLine line;
 };
 
 struct LoopFlow {
-  FlowPlace head;  // with the line of the loop's test
+  FlowPlace head;  // its source line is that of the loop's test
   uint32_t depth = 0;
   uint64_t entries = 0;
-  uint64_t passes = 0;        // through its head
-  uint64_t trips = 0;         // those that seem to be more than a last test
-  uint64_t instructions = 0;  // with those of inner loops, but not of callees
+  uint64_t passes = 0;        // executions of the head
+  uint64_t trips = 0;         // passes, less those that seem to be only a final test
+  uint64_t instructions = 0;  // includes inner loops, but not callees
 };
 
 struct BranchFlow {
@@ -54,7 +54,7 @@ struct ThreadFlow {
   uint64_t instructions = 0;
 };
 
-// Each list has its largest first.
+// Each list but `packets` is sorted with its largest row first.
 struct BranchReport {
   uint64_t instructions = 0;
   uint64_t calls = 0;  // call instructions

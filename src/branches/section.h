@@ -4,7 +4,6 @@
 
 namespace footfall {
 
-// It prints a BranchReport.
 extern const Section kBranchSection;
 
 }  // namespace footfall

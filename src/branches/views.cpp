@@ -17,7 +17,7 @@ std::vector<std::string> disassemble_block(const Block& block) {
   for (size_t at = 0; const uint8_t length : block.lengths) {
     const uint16_t machine = block.is_32_bit ? EM_386 : EM_X86_64;
     std::string& text = texts.emplace_back();
-    // The recorder takes the sequence that makes a marker for one instruction.
+    // The recorder treats a marker's instruction sequence as a single instruction.
     for (const Instruction& part :
          disassemble({machine, 0, block.address + at, code.substr(at, length)}))
       text += (text.empty() ? "" : "; ") + part.text;

@@ -8,10 +8,10 @@
 
 namespace footfall {
 
-// Once the sources have been read into the analysis.
+// Call after the sources have been read into the analysis.
 BranchReport branch_report_of(BranchAnalysis& analysis, Sources& sources);
 
-// Even of a recording of accesses, it has only that section.
+// The report has only the branch section, even if the input also records memory accesses.
 Report summarise_branches(Sources& sources);
 
 void list_branches(Sources& sources, const BranchListingOptions& options, OutputFile& file);

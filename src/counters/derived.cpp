@@ -31,7 +31,7 @@ constexpr Ratio kRatios[] = {
     {"backend_stall_rate", "stalled-cycles-backend", "cycles", "of cycles"},
 };
 
-// Its usual name, and its modes.
+// Splits an event into its canonical name and its modifiers, such as ":u".
 std::pair<std::string_view, std::string_view> parts_of(const Count& count) {
   const std::string_view whole = count.name;
   const std::string_view name = whole.substr(0, whole.find(':'));

@@ -4,10 +4,10 @@
 
 namespace footfall {
 
-// The ratio of two counts that were taken alike.
+// The ratio of two counts that have the same modifiers, such as ":u".
 struct Derived {
   std::string key;
-  std::string event;  // its numerator, beside which it is shown
+  std::string event;  // the numerator, beside which the ratio is shown
   double value = 0;
   std::string text;  // such as "1.25 per cycle"
 };

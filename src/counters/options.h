@@ -5,7 +5,7 @@
 namespace footfall {
 
 struct CountingOptions {
-  std::vector<std::string> events;  // the usual ones, if there are none
+  std::vector<std::string> events;  // empty for the default events
   uint64_t repeat = 1;
 };
 

@@ -7,10 +7,10 @@
 
 namespace footfall {
 
-// Each run has the same events. One that any run could not count is unavailable.
+// All runs must have the same events. An event is unavailable if any run could not count it.
 Counts mean_of(std::span<const Counts> runs);
 
-// The longest first. A region that a run never entered counts as 0 there.
+// Sorts regions by elapsed time, longest first. A region counts as 0 in a run that never enters it.
 std::vector<RegionReport> mean_of(std::span<const std::vector<RegionReport>> runs);
 
 }  // namespace footfall

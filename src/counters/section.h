@@ -4,7 +4,7 @@
 
 namespace footfall {
 
-// It prints a CounterReport, whose text also has the regions.
+// Prints a CounterReport. The text form also includes the regions.
 extern const Section kCounterSection;
 
 // The JSON of a std::vector<RegionReport>, whether its counts are real or simulated.

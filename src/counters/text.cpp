@@ -93,7 +93,7 @@ std::string counter_text(const CounterReport& report, const std::vector<RegionRe
   const size_t shown = std::min(regions.size(), style.top.value_or(kRegionsShown));
   for (const RegionReport& region : std::span(regions).first(shown)) {
     Counts counts = region.counts;
-    // What the machine cannot count has been said.
+    // Omit the events that the whole run's table already shows as unavailable.
     std::erase_if(counts.events, [&](const Count& count) {
       const auto same = std::ranges::find(whole.events, count.name, &Count::name);
       return !count.is_available() && same != whole.events.end() && !same->is_available();

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
-#include <algorithm>
 #include "base/error.h"
 #include "base/text.h"
 #include "selection/function_matcher.h"
@@ -26,7 +26,7 @@ class Annotator {
       : profile_(profile), names_(names), recorded_(recorded), finder_(names_, places) {}
 
   void add(uint32_t function) {
-    // Builds of one path share a row, but not their instructions.
+    // Different builds of a binary at one path share a function row, but not their instructions.
     std::map<Binary, std::vector<const ProfileAddress*>> builds;
     for (const ProfileAddress& leaf : profile_.addresses) {
       if (leaf.function == function) builds[profile_.binaries[leaf.binary]].push_back(&leaf);
@@ -44,7 +44,7 @@ class Annotator {
     if (std::ranges::count(profile_.notes, sentence) == 0) profile_.notes.push_back(sentence);
   }
 
-  // By their offsets, or addresses if they are in no binary.
+  // The result is keyed by file offset, or by address for code that is in no binary.
   std::map<uint64_t, Annotated> instructions_of(const Binary& binary,
                                                 const std::vector<const ProfileAddress*>& leaves) {
     const BinaryFinder::Found found =
@@ -70,7 +70,7 @@ class Annotator {
     return all;
   }
 
-  // From the binary's debug information, or else from the recording; empty if neither has one.
+  // The source file's digest from debug information, or else from the recording, or else empty.
   std::string digest_of(const std::string& file) const {
     const auto origin = names_.source_origins().find(file);
     if (origin != names_.source_origins().end() && !origin->second.digest.empty())

@@ -14,7 +14,6 @@ namespace footfall {
 
 namespace {
 
-// Stacks as lists of named frames.
 class NamedStacks {
  public:
   struct Frame {
@@ -26,7 +25,7 @@ class NamedStacks {
   explicit NamedStacks(const SampleCatalog& catalog)
       : catalog_(catalog), by_location_(catalog.locations().size()) {}
 
-  // Outermost first.
+  // Returns indices into `frames`, outermost first.
   std::vector<uint32_t> frames_of(StackId id) {
     std::vector<uint32_t> stack;
     if (id == 0) stack.push_back(number_of({"[no stack]", ""}));

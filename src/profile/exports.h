@@ -6,10 +6,10 @@
 
 namespace footfall {
 
-// A line for each stack, as flamegraph.pl takes them.
+// Writes one line of text for each stack, in the format that flamegraph.pl reads.
 void write_folded(const StackWeights& weights, const SampleCatalog& catalog, OutputFile& file);
 
-// A profile for each thread, in the order of the rows.
+// Writes one profile for each thread, with its samples in the order of the rows.
 void write_speedscope(const StackWeights& weights, const SampleCatalog& catalog,
                       const std::string& title, OutputFile& file);
 

@@ -9,13 +9,13 @@ namespace footfall {
 // "1.250 s" or "3.20 G".
 std::string short_weight(uint64_t weight, std::string_view unit);
 
-// A function with no symbol goes by its module.
+// A function with no symbol is labelled with its module.
 std::string label_of(const Function& function);
 
-// For other tools. Code with no name goes by its place, so that it can be named later.
+// The name in exports. Unnamed code gets its offset or address, so it can be symbolised later.
 std::string exported_name(const Function& function, const Location& location);
 
-// Such as instructions per cycle, from the event and its counters.
+// Derives ratios, such as instructions per cycle, from the event and its counters.
 std::vector<Derived> ratios_of(const SelfWeight& self, const SampledEvent& event);
 
 }  // namespace footfall

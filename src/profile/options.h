@@ -10,11 +10,11 @@ struct ProfileOptions {
   std::optional<std::string> annotate;
 };
 
-// For reading a profile.
+// Options for reading a profile.
 void add_profile_options(OptionSet& options, ProfileOptions& profile, InputOptions& input);
 void add_annotate_option(OptionSet& options, ProfileOptions& profile, InputOptions& input);
 
-// For recording one.
+// Options for recording a profile.
 void add_sampling_options(OptionSet& options, SamplingOptions& sampling);
 
 }  // namespace footfall

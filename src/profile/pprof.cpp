@@ -1,4 +1,4 @@
-// pprof's profile.proto, in gzip.
+// Writes pprof's profile.proto format, compressed with gzip.
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -6,7 +6,6 @@
 #include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "profile/exports.h"
 #include "profile/labels.h"
@@ -17,7 +16,7 @@ namespace {
 
 using protozero::pbf_writer;
 
-// The fields of a Profile. Those of its parts are written in the order of their numbers.
+// The field numbers of the Profile message. fields() numbers those of nested messages from 1.
 enum ProfileField : uint32_t {
   kSampleTypeField = 1,
   kSampleField = 2,
@@ -100,7 +99,7 @@ class PprofWriter {
     return found->second;
   }
 
-  // A binary's addresses are its offsets. It has its names already, so pprof needs no files.
+  // File offsets serve as addresses. Mappings are marked as symbolised, so pprof needs no binaries.
   uint64_t mapping(const Location& found) {
     const std::string& module = names_.function(found.frames.back().function).module;
     const auto [known, added] = mappings_.try_emplace({found.binary, module}, mappings_.size() + 1);
@@ -118,7 +117,7 @@ class PprofWriter {
     return found->second;
   }
 
-  // The one after the last stands for no stack.
+  // The id one past the last location stands for samples that have no stack.
   uint64_t location(LocationId id) {
     if (is_written_[id]) return id + 1;
     is_written_[id] = true;
@@ -134,7 +133,6 @@ class PprofWriter {
     for (const Place& frame : found.frames) {
       const std::string name = exported_name(names_.function(frame.function), found);
       const SourceLine& line = names_.source_line(frame.line);
-
       pbf_writer(text).add_message(4, fields({function(name, line.file), line.line}));
     }
     pbf_writer(bytes).add_message(kLocationField, text);

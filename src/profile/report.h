@@ -1,4 +1,4 @@
-// What a sampled profile comes to. Each list has its heaviest row first.
+// The summary of a sampled profile. Each list has its heaviest row first.
 #pragma once
 
 #include <set>
@@ -7,7 +7,7 @@
 
 namespace footfall {
 
-// Of the samples whose leaf lies in something.
+// Sums over the samples whose leaf frame is in one function, source line or thread.
 struct SelfWeight {
   uint64_t samples = 0;
   uint64_t weight = 0;
@@ -15,23 +15,23 @@ struct SelfWeight {
 };
 
 struct ProfileFunction {
-  // The weight of the stacks in which one calls the other, however often.
+  // A caller or callee, and the weight of the stacks with that call. Each stack counts once.
   struct Call {
-    uint32_t function;  // its row
+    uint32_t function;  // a row of ProfileReport::functions
     uint64_t weight;
   };
 
   Function function;
   SelfWeight self;
-  uint64_t total = 0;  // of the stacks that it is in, however often
+  uint64_t total = 0;  // the weight of the stacks that contain the function, each counted once
   std::vector<Call> callers;
   std::vector<Call> callees;
 };
 
-// Its weight is also that of the function that holds it.
+// The weight of an inlined function also counts towards the function that it was inlined into.
 struct InlinedFunction {
   Function function;
-  uint32_t holder = 0;  // a row of the functions
+  uint32_t holder = 0;  // the row of the function that it was inlined into
   uint64_t self = 0;
   uint64_t total = 0;
 };
@@ -57,11 +57,11 @@ struct ProfileThread {
   SelfWeight self;
 };
 
-// Each follows its caller.
+// A node of the call tree. Nodes are listed depth first, so each comes after its caller.
 struct ProfilePath {
   uint32_t depth = 0;
   bool is_inlined = false;
-  uint32_t row = 0;  // of the functions, or of the inlined ones
+  uint32_t row = 0;  // in ProfileReport::inlined if is_inlined, or else in ProfileReport::functions
   uint64_t total = 0;
 };
 
@@ -76,7 +76,7 @@ struct AnnotatedFunction {
 
   uint32_t function = 0;
   std::vector<Instruction> instructions;   // by address
-  std::set<std::string> unproved_files{};  // whose source no digest proves to be the compiled one
+  std::set<std::string> unproved_files{};  // no digest shows that these match the binary
 };
 
 struct ProfileReport {
@@ -97,7 +97,7 @@ struct ProfileReport {
 
 ProfileReport summarise(const StackWeights& weights, const SampleCatalog& catalog);
 
-// The innermost frame's outside system headers, or the innermost's if there is no other.
+// The source line of the innermost frame outside system headers, or else of the innermost frame.
 SourceLineId users_line(std::span<const Place> frames, const Catalog& names);
 
 }  // namespace footfall

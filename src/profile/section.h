@@ -4,10 +4,9 @@
 
 namespace footfall {
 
-// It prints a ProfileReport.
 extern const Section kProfileSection;
 
-// It prints a std::vector<ExportAdvice>, for the table of contents of an Instruments trace.
+// Prints a std::vector<ExportAdvice>, which is the table of contents of an Instruments trace.
 extern const Section kExportAdviceSection;
 
 }  // namespace footfall

@@ -29,7 +29,7 @@ struct StackCounter::Table {
   std::vector<StackWeights::Row> rows;
   std::vector<uint64_t> counts;
   uint64_t weight = 0;
-  boost::unordered_flat_map<uint64_t, size_t> places;  // by thread and stack, or by thread alone
+  boost::unordered_flat_map<uint64_t, size_t> row_of;  // by thread and stack, or by thread
 };
 
 StackCounter::StackCounter(const SampleCatalog& catalog, Options options)
@@ -45,17 +45,17 @@ void StackCounter::add(const Sample& sample) {
   if (sample.event >= tables_.size()) tables_.resize(sample.event + size_t{1});
   Table& table = tables_[sample.event];
   const uint64_t key = uint64_t{sample.thread} << 32 | (options_.keeps_order ? 0 : sample.stack);
-  size_t& place = table.places.try_emplace(key, table.rows.size()).first->second;
-  if (place == table.rows.size() || table.rows[place].stack != sample.stack) {
-    place = table.rows.size();
+  size_t& index = table.row_of.try_emplace(key, table.rows.size()).first->second;
+  if (index == table.rows.size() || table.rows[index].stack != sample.stack) {
+    index = table.rows.size();
     table.rows.push_back({sample.thread, sample.stack});
     table.counts.resize(table.counts.size() + sample.counters.size());
   }
-  table.rows[place].samples += sample.is_counters_only ? 0 : 1;
-  table.rows[place].weight += sample.weight;
+  table.rows[index].samples += sample.is_counters_only ? 0 : 1;
+  table.rows[index].weight += sample.weight;
   table.weight += sample.weight;
   for (size_t i = 0; i < sample.counters.size(); ++i)
-    table.counts[place * sample.counters.size() + i] += sample.counters[i];
+    table.counts[index * sample.counters.size() + i] += sample.counters[i];
 }
 
 std::vector<uint64_t> StackCounter::weights() const {
@@ -100,7 +100,7 @@ StackWeights StackCounter::choose(const std::optional<std::string>& wanted) cons
     take(exact - events.begin());
     return out;
   }
-  // The same event on each kind of core is one, but cycles and cycles:u would count some twice.
+  // An event is summed over the PMUs of a hybrid CPU. Summing cycles and cycles:u would overcount.
   std::vector<std::string_view> pmus;
   for (size_t i = 0; i < events.size(); ++i) {
     if (bare_name(events[i].name) != *wanted) continue;

@@ -1,4 +1,4 @@
-// Sums samples by event, thread and stack. It splits by any of those.
+// Sums samples by event, thread and stack. The work could be partitioned by any of the three.
 #pragma once
 
 #include <optional>
@@ -46,7 +46,7 @@ class StackCounter final : public SampleSink {
 
   void add(const Sample& sample) override;
 
-  // So far, by event; it may stop short of the last.
+  // The total weight so far of each event. Trailing events with no samples may be missing.
   std::vector<uint64_t> weights() const;
 
   // `wanted` is an event, with or without its PMU and modifiers, or a counter to weigh by. The

@@ -11,7 +11,7 @@ namespace footfall {
 namespace {
 
 template <class Key>
-using Places = boost::unordered_flat_map<Key, uint32_t>;
+using IndexMap = boost::unordered_flat_map<Key, uint32_t>;
 
 void add_self(SelfWeight& sum, uint64_t samples, uint64_t weight,
               std::span<const uint64_t> counters) {
@@ -21,12 +21,12 @@ void add_self(SelfWeight& sum, uint64_t samples, uint64_t weight,
   for (size_t i = 0; i < counters.size(); ++i) sum.counters[i] += counters[i];
 }
 
-// The stacks as a tree of functions, with the inlined ones.
+// The call tree of all stacks, with nodes for inlined functions too.
 struct FunctionTree {
   struct Node {
     uint32_t parent = 0;  // always a lower index
     FunctionId function{};
-    FunctionId holder{};  // itself, unless it is inlined
+    FunctionId holder{};  // the function that this one is inlined into, or else itself
     bool is_inlined = false;
     uint64_t self = 0;
     uint64_t total = 0;
@@ -85,11 +85,11 @@ struct FunctionTree {
   }
 
   std::vector<Node> nodes;
-  Places<uint64_t> children;
+  IndexMap<uint64_t> children;
 };
 
-// What may be in one stack many times, and is weighed only at its outermost.
-struct Recurring {
+// Sums for a function or call edge. Under recursion, only the outermost occurrence adds to `total`.
+struct Aggregate {
   FunctionId first{};
   FunctionId second{};
   uint64_t self = 0;
@@ -97,18 +97,18 @@ struct Recurring {
   uint32_t open = 0;
 };
 
-struct RecurringSet {
+struct AggregateSet {
   uint32_t enter(FunctionId first, FunctionId second, const FunctionTree::Node& node) {
-    const auto [found, added] = places.try_emplace({first, second}, all.size());
+    const auto [found, added] = indices.try_emplace({first, second}, all.size());
     if (added) all.push_back({first, second});
-    Recurring& one = all[found->second];
+    Aggregate& one = all[found->second];
     one.self += node.self;
     if (one.open++ == 0) one.total += node.total;
     return found->second;
   }
 
-  std::vector<Recurring> all;
-  Places<std::pair<FunctionId, FunctionId>> places;
+  std::vector<Aggregate> all;
+  IndexMap<std::pair<FunctionId, FunctionId>> indices;
 };
 
 // The order in which `rows` would be if they were sorted.
@@ -137,8 +137,8 @@ class Summariser {
   static constexpr LocationId kNoLeaf = UINT32_MAX;
 
   const Location& location_of(LocationId id) const {
-    static const Location kNowhere{.frames = {Place{}}};
-    return id != kNoLeaf ? catalog_.locations()[id] : kNowhere;
+    static const Location kNoLocation{.frames = {Place{}}};
+    return id != kNoLeaf ? catalog_.locations()[id] : kNoLocation;
   }
 
   bool is_named_before(FunctionId a, FunctionId b) const {
@@ -167,48 +167,49 @@ class Summariser {
 
   void sum_stacks() {
     struct Open {
-      RecurringSet* set;
-      uint32_t place;
+      AggregateSet* set;
+      uint32_t index;
       std::optional<uint32_t> call;
     };
     const FunctionTree tree(weights_, catalog_);
     std::vector<Open> open;
     tree.walk(
         [&](const FunctionTree::Node& node) {
-          RecurringSet& set = node.is_inlined ? inlined_ : functions_;
+          AggregateSet& set = node.is_inlined ? inlined_ : functions_;
           Open entered{&set, set.enter(node.function, node.holder, node), {}};
           if (!node.is_inlined && node.parent != 0)
             entered.call = calls_.enter(tree.nodes[node.parent].holder, node.function, node);
           out_.paths.push_back(
-              {static_cast<uint32_t>(open.size()), node.is_inlined, entered.place, node.total});
+              {static_cast<uint32_t>(open.size()), node.is_inlined, entered.index, node.total});
           open.push_back(entered);
         },
         [&] {
           const Open& left = open.back();
-          --left.set->all[left.place].open;
+          --left.set->all[left.index].open;
           if (left.call) --calls_.all[*left.call].open;
           open.pop_back();
         });
   }
 
   void list_functions() {
-    boost::unordered_flat_map<FunctionId, SelfWeight> selves;
-    for (const Recurring& one : functions_.all)
-      selves[one.first].counters.resize(weights_.event.counters.size());
+    boost::unordered_flat_map<FunctionId, SelfWeight> self_weights;
+    for (const Aggregate& one : functions_.all)
+      self_weights[one.first].counters.resize(weights_.event.counters.size());
     for (const auto& [id, self] : leaves_)
-      add_self(selves[location_of(id).frames.back().function], self.samples, self.weight,
+      add_self(self_weights[location_of(id).frames.back().function], self.samples, self.weight,
                self.counters);
-    const auto heavier = [&](const Recurring& a, const Recurring& b) {
-      const std::pair first(selves[a.first].weight, a.total);
-      const std::pair second(selves[b.first].weight, b.total);
+    const auto heavier = [&](const Aggregate& a, const Aggregate& b) {
+      const std::pair first(self_weights[a.first].weight, a.total);
+      const std::pair second(self_weights[b.first].weight, b.total);
       return first != second ? first > second : is_named_before(a.first, b.first);
     };
-    for (const uint32_t place : sorted_order(functions_.all, heavier)) {
-      const Recurring& one = functions_.all[place];
+    for (const uint32_t index : sorted_order(functions_.all, heavier)) {
+      const Aggregate& one = functions_.all[index];
       row_of_[one.first] = out_.functions.size();
-      out_.functions.push_back({names_.function(one.first), selves[one.first], one.total, {}, {}});
+      out_.functions.push_back(
+          {names_.function(one.first), self_weights[one.first], one.total, {}, {}});
     }
-    for (const Recurring& call : calls_.all) {
+    for (const Aggregate& call : calls_.all) {
       out_.functions[row_of_[call.first]].callees.push_back({row_of_[call.second], call.total});
       out_.functions[row_of_[call.second]].callers.push_back({row_of_[call.first], call.total});
     }
@@ -222,15 +223,15 @@ class Summariser {
   }
 
   void list_inlined() {
-    const auto heavier = [&](const Recurring& a, const Recurring& b) {
+    const auto heavier = [&](const Aggregate& a, const Aggregate& b) {
       const std::tuple first(~a.self, ~a.total, row_of_[a.second]);
       const std::tuple second(~b.self, ~b.total, row_of_[b.second]);
       return first != second ? first < second : is_named_before(a.first, b.first);
     };
     std::vector<uint32_t> rows(inlined_.all.size());
-    for (const uint32_t place : sorted_order(inlined_.all, heavier)) {
-      const Recurring& one = inlined_.all[place];
-      rows[place] = out_.inlined.size();
+    for (const uint32_t index : sorted_order(inlined_.all, heavier)) {
+      const Aggregate& one = inlined_.all[index];
+      rows[index] = out_.inlined.size();
       out_.inlined.push_back(
           {names_.function(one.first), row_of_[one.second], one.self, one.total});
     }
@@ -265,10 +266,10 @@ class Summariser {
   const Catalog& names_;
   ProfileReport& out_;
   boost::unordered_flat_map<LocationId, SelfWeight> leaves_;
-  RecurringSet functions_;
-  RecurringSet inlined_;  // each with its holder
-  RecurringSet calls_;
-  Places<FunctionId> row_of_;
+  AggregateSet functions_;
+  AggregateSet inlined_;  // keyed by the inlined function and its holder
+  AggregateSet calls_;
+  IndexMap<FunctionId> row_of_;
 };
 
 }  // namespace

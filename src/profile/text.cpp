@@ -82,7 +82,7 @@ class ProfileText {
                 style_.width);
   }
 
-  // A row for each of the first few, and one for the rest.
+  // Prints a row for each of the first few entries, and one row that sums the rest.
   template <class Row, class Label, class Extra>
   std::string self_table(TextRows rows, const std::vector<Row>& all, size_t usual, Label label,
                          Extra extra) const {
@@ -125,7 +125,7 @@ class ProfileText {
         });
   }
 
-  // As many tables as it takes to keep to the width.
+  // Splits the columns over as many tables as are needed to fit the width.
   std::string counters() const {
     constexpr size_t kNameWidth = 28;
     std::vector<std::pair<std::string, const SelfWeight*>> selves = {{"All", &profile_.whole}};
@@ -212,7 +212,7 @@ class ProfileText {
                       [](const auto&, auto&) {});
   }
 
-  // They are all that there is to go by where code has no names.
+  // Addresses are shown only if the hottest function has no name.
   std::string addresses() const {
     if (!profile_.functions[0].function.name.empty()) return "";
     TextRows rows = {{"Addresses", "Self"}};

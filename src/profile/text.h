@@ -5,7 +5,7 @@
 
 namespace footfall {
 
-// Only its annotated functions, if it has any.
+// If the profile has annotated functions, prints only the headline and those functions.
 std::string profile_text(const ProfileReport& profile, const TextStyle& style);
 
 std::string export_advice_text(const std::vector<ExportAdvice>& tables, const TextStyle& style);

@@ -20,7 +20,7 @@ std::vector<std::string> advice_on(const TimelineContents& contents) {
   note(!contents.has_every_thread,
        "Only some threads were traced, so the rest of each core's time is unknown" +
            (is_own ? "; for all: " + as_root + " --all-cpus" : "."));
-  // footfall traces wake-ups whenever it does system calls.
+  // footfall traces wake-ups whenever it traces system calls.
   const bool is_privileged = is_own && (contents.has_system_calls || contents.has_wakeups);
   note(is_own && contents.has_switches && !is_privileged,
        "Time on a CPU leaves out the kernel's work of switching threads and ending them, which can "

@@ -70,7 +70,7 @@ void TimelineAnalysis::add_user_event(const TimelineEvent& event) {
   if (counted != 0 && event.cpu != kNoCpu) row.cpus.insert(event.cpu);
   contents_.threadless_events += row.tid ? 0 : counted;
   contents_.has_user_code |= event.kind != kSample;
-  // Another tracer's two clocks may be out of step.
+  // In another tracer's trace, the kernel and user-space clocks may be out of step.
   if (contents_.is_own_recording) scheduler_.confirm_running(thread);
   UserSpace& space = user_spaces_[event.host];
   const bool has_stack = row.tid && space.open_gaps == 0;
@@ -102,7 +102,7 @@ void TimelineAnalysis::add_user_event(const TimelineEvent& event) {
   }
 }
 
-// Any thread may have run on that CPU, so every stack starts afresh.
+// Any thread may have lost events in the gap, so all of the host's open calls are ended.
 void TimelineAnalysis::follow_user_gap(const TimelineEvent& event) {
   UserSpace& space = user_spaces_[event.host];
   if (event.kind == TimelineEvent::Kind::kGapEnd) {

@@ -1,4 +1,4 @@
-// Folds the kernel's and the programs' events into one report. It splits by host.
+// Combines kernel and user-space events into one report. Each host's state is kept separately.
 #pragma once
 
 #include "timeline/advice.h"
@@ -11,7 +11,7 @@ namespace footfall {
 class TimelineAnalysis final : public TimelineSink {
  public:
   struct Options {
-    // From the first event.
+    // The time window to analyse, relative to the first event.
     std::optional<int64_t> since_ns;
     std::optional<int64_t> until_ns;
     bool keeps_slices = false;
@@ -44,7 +44,7 @@ class TimelineAnalysis final : public TimelineSink {
   Calls calls_;
   SampledStacks sampled_;
   CodeNames names_;
-  std::unordered_map<uint32_t, uint32_t> regions_;  // by their texts
+  std::unordered_map<uint32_t, uint32_t> regions_;  // rows, by the index of the name
   std::vector<UserSpace> user_spaces_;              // by host
   bool has_begun_ = false;
   TimelineContents contents_;

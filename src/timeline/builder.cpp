@@ -20,7 +20,7 @@ void TimelineBuilder::add_slice(Slice::Kind kind, uint32_t owner, int64_t start,
     report.slices.push_back({clipped(start), length(start, end), kind, owner, what, more});
 }
 
-// A gap that ends before the first event has no place in the picture.
+// A gap that ends before the first event is not drawn.
 void TimelineBuilder::add_gap(uint32_t cpu, int64_t start, int64_t end) {
   if (since != INT64_MIN && start < end)
     add_slice(Slice::Kind::kGap, cpu, start, end, cpu == kNoRow ? 1 : 0);

@@ -1,4 +1,4 @@
-// What the parts of the timeline's analysis share: the report as it grows, and the chosen window.
+// State shared by the parts of the timeline analysis: the report so far, and the time window.
 #pragma once
 
 #include <algorithm>
@@ -15,14 +15,14 @@ class TimelineBuilder {
   bool keeps_slices() const { return keeps_slices_; }
   uint32_t text(std::string_view words);
 
-  // Time stands still outside the window, which so cuts every stretch to itself.
+  // Times are clamped to the window, so only the part of an interval inside the window counts.
   int64_t clipped(int64_t time) const { return std::clamp(time, since, until); }
   uint64_t length(int64_t start, int64_t end) const { return clipped(end) - clipped(start); }
   bool holds(int64_t time) const { return clipped(time) == time; }
 
   void add_slice(Slice::Kind kind, uint32_t owner, int64_t start, int64_t end, uint32_t what = 0,
                  uint32_t more = 0);
-  // Of a CPU's kernel events, or with kNoRow of user events.
+  // Adds a gap in a CPU's kernel events, or in user events if `cpu` is kNoRow.
   void add_gap(uint32_t cpu, int64_t start, int64_t end);
   void add_busy_time(TimelineCpu& cpu, int64_t start, int64_t end);
 

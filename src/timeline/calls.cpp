@@ -12,7 +12,7 @@ namespace footfall {
 
 namespace {
 
-// A trace without returns or ends would otherwise take memory for every event.
+// Without these limits, a trace that lacks returns or region ends would use unbounded memory.
 constexpr size_t kMostOpenCalls = 1 << 16;
 constexpr size_t kMostOpenRegions = 1 << 10;
 
@@ -43,7 +43,7 @@ void Calls::leave(uint32_t thread, uint64_t address, int64_t time) {
     const Frame& frame = stack.frames.back();
     if (stack.frames.size() > depth &&
         builder_.length(frame.start, std::max(time, frame.start)) > 0)
-      ++left_[frame.row];
+      ++missing_returns_[frame.row];
     pop(thread, stack, time);
   }
 }
@@ -63,7 +63,7 @@ void Calls::pop(uint32_t thread, Stack& stack, int64_t time) {
 
 void Calls::begin_region(uint32_t thread, uint32_t region, int64_t time) {
   Stack& stack = stack_of(thread);
-  if (stack.regions.size() == kMostOpenRegions) give_up_regions(thread, stack, time);
+  if (stack.regions.size() == kMostOpenRegions) close_unended_regions(thread, stack, time);
   std::bitset<kMostOpenRegions> is_taken;
   for (const Frame& open : stack.regions) is_taken[open.place] = true;
   size_t depth = 0;
@@ -89,7 +89,7 @@ void Calls::close_region(uint32_t thread, const Frame& frame, int64_t time) {
   credit(thread, frame, time, builder_.report.regions[frame.row]);
 }
 
-void Calls::give_up_regions(uint32_t thread, Stack& stack, int64_t time) {
+void Calls::close_unended_regions(uint32_t thread, Stack& stack, int64_t time) {
   for (const Frame& frame : std::exchange(stack.regions, {})) {
     close_region(thread, frame, time);
     if (builder_.length(frame.start, std::max(time, frame.start)) > 0) ++unended_[frame.row];
@@ -106,7 +106,7 @@ void Calls::credit(uint32_t thread, const Frame& frame, int64_t time, TimelineFu
   const TimeSplit spent{now.time.on_cpu_ns - first.on_cpu_ns,
                         now.time.runnable_ns - first.runnable_ns,
                         now.time.blocked_ns - first.blocked_ns};
-  // With clocks out of step, a thread seems to call while it is off its CPU.
+  // If the kernel and user clocks are out of step, a thread can seem to call while off its CPU.
   const bool is_possible =
       std::max({spent.on_cpu_ns, spent.runnable_ns, spent.blocked_ns, spent.known_ns()}) <= wall;
   if (now.epoch == 0 || now.epoch != frame.reading.epoch || !is_possible) return;
@@ -133,7 +133,7 @@ size_t Calls::end_thread(uint32_t thread, int64_t time) {
   const size_t open = std::ranges::count_if(
       stack.frames, [&](const Frame& frame) { return frame.start <= builder_.until; });
   while (!stack.frames.empty()) pop(thread, stack, time);
-  give_up_regions(thread, stack, time);
+  close_unended_regions(thread, stack, time);
   return open;
 }
 
@@ -155,7 +155,7 @@ void Calls::note_losses(Losses& losses) const {
                    " has no end, and counts for as long as it could be followed",
                count);
   }
-  for (const auto& [function, count] : left_) {
+  for (const auto& [function, count] : missing_returns_) {
     losses.add("missing-return",
                "a call of " + excerpt(builder_.report.functions[function].function.name) +
                    " had not returned when its caller did, as after a longjmp, an exception or a "

@@ -10,18 +10,18 @@ class Calls {
   Calls(TimelineBuilder& builder, const Scheduler& scheduler)
       : builder_(builder), scheduler_(scheduler) {}
 
-  // `function` is a row of the report's.
+  // `function` is a row of TimelineReport::functions.
   void call(uint32_t thread, uint32_t function, uint64_t address, int64_t time);
-  // From the innermost call if the address is 0. Calls inside the one that returns were left by a
-  // jump.
+  // Returns from the call at `address`, or from the innermost call if `address` is 0. Any calls
+  // inside that one are taken to have been left by a jump.
   void leave(uint32_t thread, uint64_t address, int64_t time);
-  // Regions may overlap. An end is that of the thread's latest one with that row.
+  // Regions may overlap. An end closes the thread's most recent open region with that row.
   void begin_region(uint32_t thread, uint32_t region, int64_t time);
   void end_region(uint32_t thread, uint32_t region, int64_t time);
   void waited(uint32_t thread, WaitCause cause, uint64_t nanoseconds);
 
-  // Ends all that is open in a thread, or in all a host's. Returns how many calls there were,
-  // without those that began after the window.
+  // These end the open calls and regions of one thread, or of all of a host's threads. They return
+  // the number of calls ended, not counting those that began after the time window.
   size_t end_thread(uint32_t thread, int64_t time);
   size_t end_host(uint32_t host, int64_t time);
 
@@ -30,7 +30,7 @@ class Calls {
  private:
   struct Frame {
     uint32_t row;
-    bool is_outermost;  // of its function or region
+    bool is_outermost;  // no enclosing frame has the same row
     uint64_t place;     // a call's address, or a region's depth
     int64_t start;
     Scheduler::Reading reading;
@@ -46,15 +46,15 @@ class Calls {
   Stack& stack_of(uint32_t thread);
   void pop(uint32_t thread, Stack& stack, int64_t time);
   void close_region(uint32_t thread, const Frame& frame, int64_t time);
-  void give_up_regions(uint32_t thread, Stack& stack, int64_t time);
+  void close_unended_regions(uint32_t thread, Stack& stack, int64_t time);
   void credit(uint32_t thread, const Frame& frame, int64_t time, TimelineFunction& row) const;
 
   TimelineBuilder& builder_;
   const Scheduler& scheduler_;
   std::vector<Stack> stacks_;                // by thread
-  std::map<uint32_t, uint64_t> stray_ends_;  // these two by region
+  std::map<uint32_t, uint64_t> stray_ends_;  // by region, as is the next
   std::map<uint32_t, uint64_t> unended_;
-  std::map<uint32_t, uint64_t> left_;  // by function
+  std::map<uint32_t, uint64_t> missing_returns_;  // by function
   uint64_t overflows_ = 0;
 };
 

@@ -10,8 +10,8 @@ namespace footfall {
 
 namespace {
 
-// Each CPU and thread is one of the format's processes, so that it can have a track for each kind
-// of slice: a track's slices must nest. The numbers are places, since hosts and reused ids collide.
+// A track's slices must nest, so each CPU and thread becomes a Chrome "process" with a track for
+// each kind of slice. Pids come from row numbers, since real ids collide across hosts and on reuse.
 class ChromeWriter {
  public:
   ChromeWriter(const TimelineReport& timeline, OutputFile& file)
@@ -25,10 +25,9 @@ class ChromeWriter {
 
  private:
   enum Track : uint32_t { kStates, kKernelWork, kCalls, kMarks, kSampled, kFirstRegions };
-  static constexpr uint64_t kFirstTid =
-      1 << 24;  // above the processes, whose first threads they are not
+  static constexpr uint64_t kFirstTid = 1 << 24;  // above all pids, so no track is a main thread
 
-  // From the first event, since a double cannot hold the nanoseconds since 1970.
+  // Times are relative to the first event, since a double cannot hold nanoseconds since 1970.
   static std::string microseconds(uint64_t nanoseconds) {
     return fmt::format("{}.{:03}", nanoseconds / 1000, nanoseconds % 1000);
   }
@@ -61,8 +60,8 @@ class ChromeWriter {
     const std::string common =
         fmt::format(R"("name":{},{})", json_string(name), place_of(is_cpu, row, track));
     const uint64_t start = slice.start_ns - timeline_.first_ns;
-    // A viewer that adds a length to a start in floating point finds neighbours overlapping. Only
-    // stacks have a length, since they come innermost first.
+    // Viewers add duration to start in floating point, which can make neighbours overlap. So only
+    // stack slices, which arrive innermost first, use a duration; the rest use begin and end.
     const bool is_stack = track == kCalls || track == kSampled;
     const std::string phase = track == kMarks ? R"("i","s":"t")"
                               : is_stack      ? R"("X","dur":)" + microseconds(slice.length_ns)

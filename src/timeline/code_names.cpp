@@ -7,7 +7,7 @@
 namespace footfall {
 
 void CodeNames::add(Process process, const TimelineEvent& event) {
-  Space& space = spaces_[process];
+  AddressSpace& space = spaces_[process];
   space.known.clear();
   if (event.kind == TimelineEvent::Kind::kCode) {
     space.files.erase(
@@ -26,7 +26,7 @@ void CodeNames::fork(Process child, Process parent) {
     spaces_[child].files = found->second.files;
 }
 
-Function CodeNames::look_up(const Space& space, uint64_t address) {
+Function CodeNames::look_up(const AddressSpace& space, uint64_t address) {
   const auto after = space.files.upper_bound(address);
   if (after == space.files.begin() ||
       address - std::prev(after)->first >= std::prev(after)->second.bytes) {
@@ -42,7 +42,7 @@ Function CodeNames::look_up(const Space& space, uint64_t address) {
 }
 
 uint32_t CodeNames::number_of(Process process, const TimelineEvent& call) {
-  Space& space = spaces_[process];
+  AddressSpace& space = spaces_[process];
   const auto [known, is_new] = space.known.try_emplace(call.address);
   if (!is_new) return known->second;
   const Function function = call.text.empty()

@@ -1,4 +1,4 @@
-// From an address in a traced process to its function.
+// Maps an address in a traced process to its function.
 #pragma once
 
 #include <functional>
@@ -10,8 +10,8 @@
 
 namespace footfall {
 
-// The name at one of the binary's own addresses, or "". A binary with no path is any that the user
-// has named.
+// Returns the function name at a link-time address of the binary, or "". A binary with no path
+// stands for any of the binaries that the user has named.
 using NameFinder = std::function<std::string(const Binary& binary, uint64_t address)>;
 
 class CodeNames {
@@ -21,33 +21,34 @@ class CodeNames {
 
   explicit CodeNames(NameFinder find) : find_(std::move(find)) {}
 
-  // A kCode or a kBuildId.
+  // `event` is a kCode or a kBuildId.
   void add(Process process, const TimelineEvent& event);
   void fork(Process child, Process parent);
   void exec(Process process) { spaces_.erase(process); }
 
-  // Of a kCall. Code with no name goes by its place. Equal functions have one number, from 0.
+  // Numbers a kCall's function, from 0. Equal functions share a number. Unnamed code is named by
+  // its address.
   uint32_t number_of(Process process, const TimelineEvent& call);
   const Function& function(uint32_t number) const { return functions_[number]; }
 
   bool has_unplaced_code() const { return has_unplaced_code_; }
 
  private:
-  struct Loaded {
+  struct Mapping {
     uint64_t bytes;
     bool is_relocated;
     Binary binary;
   };
 
-  struct Space {
-    std::map<uint64_t, Loaded> files;
+  struct AddressSpace {
+    std::map<uint64_t, Mapping> files;
     std::unordered_map<uint64_t, uint32_t> known;
   };
 
-  Function look_up(const Space& space, uint64_t address);
+  Function look_up(const AddressSpace& space, uint64_t address);
 
   NameFinder find_;
-  std::map<Process, Space> spaces_;
+  std::map<Process, AddressSpace> spaces_;
   std::map<std::pair<std::string, std::string>, uint32_t> numbers_;
   std::vector<Function> functions_;
   bool has_unplaced_code_ = false;

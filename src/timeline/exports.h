@@ -6,11 +6,10 @@
 
 namespace footfall {
 
-// The JSON of Chrome's trace events.
+// Writes Chrome's trace-event JSON.
 void write_chrome(const TimelineReport& timeline, OutputFile& file);
 
-// Perfetto's own protobuf, with the scheduler's events as ftrace's. Throws if there are several
-// hosts.
+// Writes Perfetto's protobuf, with scheduling as ftrace events. Throws if there are several hosts.
 void write_perfetto(const TimelineReport& timeline, OutputFile& file);
 
 }  // namespace footfall

@@ -5,7 +5,7 @@
 
 namespace footfall {
 
-// The analysis of the inputs' timeline, with the binaries that name its functions.
+// Runs a TimelineAnalysis over the inputs, and finds the binaries that name its functions.
 class InputTimeline {
  public:
   InputTimeline(Sources& sources, bool keeps_slices);

@@ -8,7 +8,7 @@ namespace footfall {
 
 namespace {
 
-std::string host_lead(const TimelineReport& timeline, uint32_t host) {
+std::string host_prefix(const TimelineReport& timeline, uint32_t host) {
   return timeline.hosts.size() > 1 ? timeline.hosts[host] + ": " : "";
 }
 
@@ -16,13 +16,13 @@ std::string host_lead(const TimelineReport& timeline, uint32_t host) {
 
 std::string thread_label(const TimelineReport& timeline, uint32_t row) {
   const TimelineThread& thread = timeline.threads[row];
-  if (!thread.tid) return host_lead(timeline, thread.host) + "[unknown]";
-  return fmt::format("{}{} {}", host_lead(timeline, thread.host),
+  if (!thread.tid) return host_prefix(timeline, thread.host) + "[unknown]";
+  return fmt::format("{}{} {}", host_prefix(timeline, thread.host),
                      thread.name.empty() ? "thread" : thread.name, *thread.tid);
 }
 
 std::string cpu_label(const TimelineReport& timeline, uint32_t row) {
-  return fmt::format("{}CPU {}", host_lead(timeline, timeline.cpus[row].host),
+  return fmt::format("{}CPU {}", host_prefix(timeline, timeline.cpus[row].host),
                      timeline.cpus[row].number);
 }
 

@@ -5,11 +5,11 @@
 
 namespace footfall {
 
-// With the host's name, if there are several.
+// Labels start with the host's name if there are several hosts.
 std::string thread_label(const TimelineReport& timeline, uint32_t row);
 std::string cpu_label(const TimelineReport& timeline, uint32_t row);
 
-// Those that did something: the traced programs' first, and then the busiest.
+// Lists only active threads: those with user events first, and then by time on a CPU.
 std::vector<uint32_t> threads_in_order(const TimelineReport& timeline);
 std::vector<uint32_t> cpus_in_order(const TimelineReport& timeline);
 std::vector<const TimelineFunction*> longest_first(const std::vector<TimelineFunction>& functions);

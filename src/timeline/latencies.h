@@ -4,7 +4,7 @@
 
 namespace footfall {
 
-// Percentiles and the worst cases, in memory that does not grow with their number.
+// A log-linear histogram of wake-up latencies, plus the worst cases, in bounded memory.
 class Latencies {
  public:
   void add(const Wakeup& wakeup);

@@ -4,7 +4,6 @@
 
 namespace footfall {
 
-// --since, --until and --clock-offset.
 void add_timeline_options(OptionSet& options, InputOptions& input);
 
 }  // namespace footfall

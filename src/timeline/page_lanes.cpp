@@ -1,4 +1,4 @@
-// The picture of a timeline, packed for the page. web/src/lanes.ts unpacks it.
+// Packs a timeline's slices for the HTML page. web/src/lanes.ts unpacks them.
 #include <zlib.h>
 
 #include <algorithm>
@@ -64,11 +64,11 @@ class LanePacker {
     }
   }
 
-  // The shortest pieces make room, if need be.
+  // Drops the shortest pieces, with a doubling threshold, until the result fits kMostLaneBytes.
   Json pack() const {
     for (uint64_t least = 0;; least = std::max<uint64_t>(2 * least, 256)) {
       uint64_t left_out = 0;
-      const std::string plain = written(least, left_out);
+      const std::string plain = serialise(least, left_out);
       const bool is_last = least > static_cast<uint64_t>(timeline_.last_ns - timeline_.first_ns);
       if (plain.size() > 8 * kMostLaneBytes && !is_last) continue;
       const std::string packed = in_base64(deflated(plain));
@@ -89,7 +89,7 @@ class LanePacker {
     kFirstCallRow = kFirstRegionRow + kMostCallDepth,
     kFirstSampledRow = kFirstCallRow + kMostCallDepth
   };
-  // As the page numbers them.
+  // The order must match LOOKS in web/src/lanes.ts.
   enum Look : uint8_t { kNamed, kRunning, kRunnable, kBlocked, kKernel, kMark, kUnknown, kIdle };
 
   struct Piece {
@@ -172,8 +172,8 @@ class LanePacker {
     }
   }
 
-  // Lanes, each with its rows; a label follows its first use.
-  std::string written(uint64_t least, uint64_t& left_out) const {
+  // Serialises each lane and its rows. A label's definition follows its first use.
+  std::string serialise(uint64_t least, uint64_t& left_out) const {
     ByteWriter out;
     std::vector<uint32_t> numbers(labels_.size(), kNoRow);
     uint32_t used = 0;
@@ -216,7 +216,7 @@ class LanePacker {
   std::vector<uint32_t> lane_of_thread_;
   std::vector<Lane> lanes_;
   std::vector<Label> labels_;
-  // By kind and look.
+  // Indices into labels_, by slice kind, look and key.
   std::array<std::array<std::unordered_map<uint64_t, uint32_t>, kIdle + 1>,
              static_cast<size_t>(Slice::Kind::kSampled) + 1>
       numbers_;

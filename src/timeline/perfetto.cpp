@@ -43,7 +43,7 @@ class PerfettoWriter {
       : timeline_(timeline), file_(file) {}
 
   void write() {
-    // It says how to read the states below.
+    // Perfetto needs a kernel version to decode the thread states in the switch events.
     write_packet([](Message& out) {
       Message info(out, packet::kSystemInfo);
       Message names(info, 1);
@@ -53,7 +53,7 @@ class PerfettoWriter {
     write_threads();
     std::vector<const Slice*> slices;
     for (const Slice& slice : timeline_.slices) slices.push_back(&slice);
-    // They are kept as they end, so of two calls with one start the outer is the later.
+    // Slices are stored as they end, so of two calls with the same start, the outer comes later.
     std::ranges::reverse(slices);
     std::ranges::stable_sort(slices, {}, [](const Slice* slice) {
       return std::pair(slice->start_ns, depth_of(*slice));
@@ -73,7 +73,7 @@ class PerfettoWriter {
   }
 
  private:
-  // Two are a CPU's, and the rest a thread's.
+  // The first two lanes belong to a CPU, and the rest to a thread.
   enum Lane : uint64_t {
     kCpuLane,
     kGapLane,
@@ -99,7 +99,7 @@ class PerfettoWriter {
     file_.write(bytes_);
   }
 
-  // Its clock is the time since boot, which is never negative.
+  // Perfetto's clock is the time since boot, so timestamps must not be negative.
   uint64_t time_of(int64_t time) const { return time - std::min<int64_t>(timeline_.first_ns, 0); }
   int32_t tid_of(uint32_t row) const {
     return row != kNoRow ? static_cast<int32_t>(timeline_.threads[row].tid.value_or(0)) : 0;
@@ -147,7 +147,7 @@ class PerfettoWriter {
     });
   }
 
-  // Unknown time has to be given as idle; a track beside the CPUs shows where that is.
+  // The format can only show unknown time as idle, so a separate track marks the gaps.
   void write_switches(const Slice* before, const Slice* after) {
     const bool adjoin = before != nullptr && after != nullptr && end_of(*before) == after->start_ns;
     if (before != nullptr && !adjoin) write_switch(before->owner, end_of(*before), before, kNoRow);
@@ -157,8 +157,7 @@ class PerfettoWriter {
   }
 
   void write_waking(const Slice& slice) {
-    if (slice.what == 0 || timeline_.cpus.empty())
-      return;  // it was preempted, or its waker is unknown
+    if (slice.what == 0 || timeline_.cpus.empty()) return;  // preempted, or the waker is unknown
     write_ftrace(last_cpus_[slice.more != kNoRow ? slice.more : slice.owner], slice.start_ns,
                  slice.more, ftrace::kWaking, [&](Message& fields) {
                    fields.add_string(1, name_of(slice.owner));

@@ -1,5 +1,5 @@
-// What a timeline comes to. Rows refer to each other by their places in these lists, and texts are
-// places in `texts`.
+// The results of analysing a timeline. Rows refer to each other by their indices in the report's
+// lists. A "text" is an index into TimelineReport::texts.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,7 @@ struct TimeSplit {
   uint64_t known_ns() const { return on_cpu_ns + runnable_ns + blocked_ns; }
 };
 
-// What a thread was blocked in, and what ended that. Text 0 is empty.
+// The system call that a thread blocked in, and what woke it. Both are texts; text 0 is empty.
 struct WaitCause {
   uint32_t system_call = 0;
   uint32_t waker = 0;  // a thread's name, or an interrupt's
@@ -74,25 +74,24 @@ struct SystemCalls {
   uint64_t max_ns = 0;
 };
 
-// Or a region, which has only a name, and no time of its own. Times are sums over threads.
+// A function or a region. A region has only a name, and no self time. Times are sums over threads.
 struct TimelineFunction {
   Function function;
   uint64_t calls = 0;
-  uint64_t wall_ns = 0;  // with its callees, and once however it recurses; so is the split
+  uint64_t wall_ns = 0;  // includes callees, and counts recursive calls once; so does `time`
   uint64_t self_ns = 0;
   TimeSplit time;
   std::map<WaitCause, uint64_t> waits;
-  std::map<WaitCause, uint64_t> own_waits;  // those in which it was its thread's innermost
+  std::map<WaitCause, uint64_t> own_waits;  // the waits in which this was the innermost frame
 };
 
-// One piece of the picture. Those of one kind, owner and depth never overlap.
+// An interval drawn on the timeline. Slices with the same kind, owner and depth never overlap.
 struct Slice {
   enum class Kind : uint8_t {
-    kOnCore,     // of a CPU; `what` is the thread, or kNoRow while it is idle; `more` says how it
-                 // ended
-    kInterrupt,  // of a CPU; `what` is a text
-    kGap,        // of a CPU, or of kNoRow for all; `what` is 1 if the events were user space's
-    kRunnable,   // of a thread, as are the rest; `what` is the waker's text, and `more` its row
+    kOnCore,     // on a CPU; `what` is the thread (kNoRow if idle), `more` its state afterwards
+    kInterrupt,  // on a CPU; `what` is a text
+    kGap,        // on a CPU, or on kNoRow for all; `what` is 1 if user events were lost
+    kRunnable,   // on a thread, as are the rest; `what` is the waker's text, `more` its row
     kBlocked,
     kSystemCall,  // `what` is a text
     kCall,        // `what` is a row of the functions, and `more` the depth
@@ -115,7 +114,7 @@ struct TimelineReport {
   uint64_t calls = 0;
   int64_t first_ns = 0;
   int64_t last_ns = 0;
-  uint64_t bucket_ns = 1;  // they start at first_ns
+  uint64_t bucket_ns = 1;  // the width of a busy_over_time bucket; buckets start at first_ns
   std::vector<std::string> texts{""};
   std::vector<std::string> hosts;
   std::vector<TimelineCpu> cpus;

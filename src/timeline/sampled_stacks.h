@@ -1,5 +1,5 @@
-// Draws sampled stacks as calls: a sample stands for its thread's time on the CPU since the one
-// before, and neighbours that share a frame share its slice.
+// Draws sampled stacks as calls. A sample covers its thread's CPU time since the previous sample,
+// and consecutive samples that share a frame share one slice for it.
 #pragma once
 
 #include "model/timeline.h"

@@ -50,30 +50,33 @@ uint32_t Scheduler::running_thread(const TimelineEvent& event) {
   uint32_t thread = cpu != kNoRow && cpus_[cpu].tid ? cpus_[cpu].thread : kNoRow;
   if (event.tid.value_or(0) != 0) {
     const uint32_t tid = event.tid.value_or(0);
-    const bool is_hosts = thread != kNoRow && builder_.report.threads[thread].tid == tid;
+    const bool is_host_tid = thread != kNoRow && builder_.report.threads[thread].tid == tid;
     if (event.is_user && thread != kNoRow && threads_[thread].inner_tid == tid)
       return host.inner_threads[tid] = thread;
     const auto inner =
-        event.is_user && !is_hosts ? host.inner_threads.find(tid) : host.inner_threads.end();
+        event.is_user && !is_host_tid ? host.inner_threads.find(tid) : host.inner_threads.end();
     if (inner != host.inner_threads.end()) return inner->second;
     // LTTng keeps the name that a thread had at its first event.
-    const bool is_named = event.is_user && is_hosts;
+    const bool is_named = event.is_user && is_host_tid;
     thread = thread_row(event, tid, is_named ? "" : event.thread_name);
   }
   if (thread == kNoRow)
-    return host.nobody != kNoRow ? host.nobody : host.nobody = new_thread(event.host, std::nullopt);
+    return host.unknown_thread != kNoRow
+               ? host.unknown_thread
+               : host.unknown_thread = new_thread(event.host, std::nullopt);
   std::optional<uint32_t>& pid = builder_.report.threads[thread].pid;
   if (!pid && threads_[thread].inner_tid == 0) pid = event.pid;
   return thread;
 }
 
-bool Scheduler::is_sound(uint32_t thread, uint64_t epoch) const {
-  return epoch != 0 && epoch == hosts_[builder_.report.threads[thread].host].sound_epoch();
+bool Scheduler::is_gapless(uint32_t thread, uint64_t epoch) const {
+  return epoch != 0 && epoch == hosts_[builder_.report.threads[thread].host].gapless_epoch();
 }
 
 void Scheduler::confirm_running(uint32_t thread) {
   Thread& one = threads_[thread];
-  if (one.state == State::kRunning || one.state == State::kUnknown || !is_sound(thread, one.epoch))
+  if (one.state == State::kRunning || one.state == State::kUnknown ||
+      !is_gapless(thread, one.epoch))
     return;
   one.state = State::kUnknown;
   ++missed_switches_;
@@ -83,10 +86,10 @@ void Scheduler::confirm_running(uint32_t thread) {
 Scheduler::Reading Scheduler::read(uint32_t thread, int64_t time) const {
   const Thread& state = threads_[thread];
   const TimelineThread& row = builder_.report.threads[thread];
-  Reading reading{row.time, hosts_[row.host].sound_epoch()};
+  Reading reading{row.time, hosts_[row.host].gapless_epoch()};
   if (state.state == State::kRunning) {
     reading.time.on_cpu_ns += builder_.length(state.since, time);
-  } else if (state.state != State::kUnknown && is_sound(thread, state.epoch)) {
+  } else if (state.state != State::kUnknown && is_gapless(thread, state.epoch)) {
     (state.state == State::kBlocked ? reading.time.blocked_ns : reading.time.runnable_ns) +=
         builder_.length(state.since, time);
   }
@@ -97,13 +100,14 @@ void Scheduler::enter(uint32_t thread, State state, int64_t time) {
   Thread& one = threads_[thread];
   one.state = state;
   one.since = time;
-  one.epoch = hosts_[builder_.report.threads[thread].host].sound_epoch();
+  one.epoch = hosts_[builder_.report.threads[thread].host].gapless_epoch();
   one.waker.reset();
 }
 
 void Scheduler::credit_waiting(uint32_t thread, int64_t time, const Waker& waker) {
   const Thread& one = threads_[thread];
-  if (one.state == State::kUnknown || one.state == State::kRunning || !is_sound(thread, one.epoch))
+  if (one.state == State::kUnknown || one.state == State::kRunning ||
+      !is_gapless(thread, one.epoch))
     return;
   TimeSplit& sums = builder_.report.threads[thread].time;
   const uint64_t length = builder_.length(one.since, time);
@@ -111,8 +115,8 @@ void Scheduler::credit_waiting(uint32_t thread, int64_t time, const Waker& waker
     sums.blocked_ns += length;
     builder_.add_slice(Slice::Kind::kBlocked, thread, one.since, time);
     if (length > 0)
-      listener_.waited(thread, {is_sound(thread, one.call_epoch) ? one.system_call : 0, waker.text},
-                       length);
+      listener_.waited(
+          thread, {is_gapless(thread, one.call_epoch) ? one.system_call : 0, waker.text}, length);
     return;
   }
   sums.runnable_ns += length;
@@ -125,24 +129,24 @@ void Scheduler::switch_threads(const TimelineEvent& event) {
   const uint32_t row = cpu_row(event);
   if (row == kNoRow) return;
   Cpu& cpu = cpus_[row];
-  const bool is_sound = cpu.tid == event.subject;
+  const bool is_gapless = cpu.tid == event.subject;
   if (event.subject == kUntraced || event.next == kUntraced)
     builder_.report.has_every_thread = false;
-  if (cpu.tid && !is_sound) {
+  if (cpu.tid && !is_gapless) {
     ++missed_switches_;
     ++host_of(event).epoch;
     builder_.add_gap(row, cpu.since, event.time_ns);
     if (cpu.thread != kNoRow && threads_[cpu.thread].cpu == row)
       threads_[cpu.thread].state = State::kUnknown;
   }
-  if (event.subject != kUntraced) switch_out(event, row, is_sound);
+  if (event.subject != kUntraced) switch_out(event, row, is_gapless);
   cpu.tid.reset();
   cpu.thread = kNoRow;
   cpu.interrupts.clear();
   switch_in(event, row);
 }
 
-void Scheduler::switch_out(const TimelineEvent& event, uint32_t cpu, bool is_sound) {
+void Scheduler::switch_out(const TimelineEvent& event, uint32_t cpu, bool is_gapless) {
   const int64_t start = cpus_[cpu].since;
   const int64_t now = event.time_ns;
   const uint64_t counted = builder_.holds(now) ? 1 : 0;
@@ -150,17 +154,17 @@ void Scheduler::switch_out(const TimelineEvent& event, uint32_t cpu, bool is_sou
       event.subject != 0 ? thread_row(event, event.subject, event.text) : kNoRow;
   TimelineCpu& core = builder_.report.cpus[cpu];
   core.switches += counted;
-  if (is_sound)
+  if (is_gapless)
     builder_.add_slice(Slice::Kind::kOnCore, cpu, start, now, thread,
                        static_cast<uint32_t>(event.state));
   if (thread == kNoRow) {
-    if (is_sound) core.idle_ns += builder_.length(start, now);
+    if (is_gapless) core.idle_ns += builder_.length(start, now);
     return;
   }
   if (!builder_.report.has_every_thread) confirm_running(thread);
   TimelineThread& row = builder_.report.threads[thread];
   if (!row.pid && event.tid == event.subject) row.pid = event.pid;
-  if (is_sound) {
+  if (is_gapless) {
     builder_.add_busy_time(core, start, now);
     row.time.on_cpu_ns += builder_.length(start, now);
   }
@@ -184,7 +188,7 @@ void Scheduler::switch_in(const TimelineEvent& event, uint32_t row) {
   if (event.next == 0) return;
   const uint32_t thread = cpu.thread = thread_row(event, event.next, event.detail);
   Thread& one = threads_[thread];
-  // No later wake-up has come, so it was the one that came before the thread had left its CPU.
+  // No wake-up came while the thread was blocked, so use the one that came while it still ran.
   if (one.state == State::kBlocked && one.early_waker) {
     one.state = State::kRunnable;
     one.waker = one.early_waker;
@@ -204,7 +208,7 @@ void Scheduler::wake(const TimelineEvent& event) {
   const uint32_t thread = thread_row(event, event.subject, event.text);
   Thread& one = threads_[thread];
   const std::optional<Waker> early = std::exchange(one.early_waker, std::nullopt);
-  if (one.state == State::kRunnable && is_sound(thread, one.epoch)) return;
+  if (one.state == State::kRunnable && is_gapless(thread, one.epoch)) return;
 
   Waker waker;
   const uint32_t cpu = cpu_row(event);
@@ -233,7 +237,7 @@ void Scheduler::describe_thread(const TimelineEvent& event) {
   const bool is_new = event.kind == EventType::kFork;
   if (const auto old = host.threads.find(event.subject); is_new && old != host.threads.end()) {
     const TimelineThread& row = builder_.report.threads[old->second];
-    // Its id is used again, unless only a list of threads has named it so far.
+    // The tid has been reused, unless the old row came only from a list of threads.
     if (threads_[old->second].cpu != kNoRow || row.user_events > 0) {
       listener_.ended(old->second, threads_[old->second].since);
       host.threads.erase(old);
@@ -242,7 +246,7 @@ void Scheduler::describe_thread(const TimelineEvent& event) {
   const uint32_t thread = thread_row(event, event.subject, "");
   TimelineThread& row = builder_.report.threads[thread];
   if (is_new || row.name.empty()) row.name = event.text;
-  // A list gives a thread once for each of its namespaces.
+  // A list of threads names a thread once for each of its PID namespaces.
   const bool is_inner = event.inner_tid != 0 && event.inner_tid != event.subject;
   if (event.subject_pid && (is_new || !row.pid || is_inner)) row.pid = event.subject_pid;
   if (is_inner && threads_[thread].inner_tid == 0) threads_[thread].inner_tid = event.inner_tid;
@@ -256,12 +260,12 @@ void Scheduler::follow_system_call(const TimelineEvent& event) {
   if (event.kind == EventType::kCallKernel) {
     const uint32_t text = builder_.text(event.text);
     if (builder_.holds(now)) ++system_calls_[text].calls;
-    // The return of that one is no event.
+    // rt_sigreturn has no exit event.
     if (!builder_.report.threads[thread].tid || event.text == "rt_sigreturn") return;
     one.system_call = text;
     one.call_start = now;
-    one.call_epoch = host_of(event).sound_epoch();
-  } else if (name != 0 && is_sound(thread, one.call_epoch)) {
+    one.call_epoch = host_of(event).gapless_epoch();
+  } else if (name != 0 && is_gapless(thread, one.call_epoch)) {
     builder_.add_slice(Slice::Kind::kSystemCall, thread, one.call_start, now, name);
     if (!builder_.holds(one.call_start) || !builder_.holds(now)) return;
     SystemCalls& sums = system_calls_[name];
@@ -271,7 +275,7 @@ void Scheduler::follow_system_call(const TimelineEvent& event) {
   }
 }
 
-// A trace may start inside one.
+// A trace may start inside an interrupt, so an end with no start is ignored.
 void Scheduler::follow_interrupt(const TimelineEvent& event) {
   const uint32_t row = cpu_row(event);
   if (row == kNoRow || cpus_[row].open_gaps > 0) return;

@@ -1,5 +1,5 @@
-// Follows each CPU's thread and each thread's state through the kernel's events. A stretch is
-// credited when it ends, and only if no event can have been lost during it.
+// Tracks each CPU's running thread and each thread's state through the kernel's events. An interval
+// is counted when it ends, and only if no event can have been lost during it.
 #pragma once
 
 #include <deque>
@@ -19,7 +19,7 @@ class Scheduler {
     std::function<void(uint32_t thread, int64_t time)> ended;
   };
 
-  // A thread's times so far. Two can be subtracted only if they have one epoch.
+  // A thread's times so far. Two readings can be subtracted only if they have the same epoch.
   struct Reading {
     TimeSplit time;
     uint64_t epoch = 0;
@@ -33,7 +33,7 @@ class Scheduler {
 
   // The row of the thread that made the event.
   uint32_t running_thread(const TimelineEvent& event);
-  // It is seen to run. If it was taken to be waiting, a switch is missing.
+  // Notes that the thread is running. If it was thought to be waiting, a switch was missed.
   void confirm_running(uint32_t thread);
   uint32_t cpu_row(const TimelineEvent& event);
   Reading read(uint32_t thread, int64_t time) const;
@@ -57,18 +57,18 @@ class Scheduler {
   struct Thread {
     State state{};
     int64_t since = 0;
-    uint64_t epoch = 0;  // its host's, at that time
+    uint64_t epoch = 0;  // the host's epoch at `since`
     uint32_t cpu = kNoRow;
     uint32_t inner_tid = 0;
     std::optional<Waker> waker;        // if a wake-up made it runnable
-    std::optional<Waker> early_waker;  // one that came while it still ran
+    std::optional<Waker> early_waker;  // a wake-up that came while the thread still ran
     uint32_t system_call = 0;
     int64_t call_start = 0;
     uint64_t call_epoch = 0;
   };
 
   struct Cpu {
-    std::optional<uint32_t> tid;  // nothing while it is unknown
+    std::optional<uint32_t> tid;  // unset while the running thread is unknown
     uint32_t thread = kNoRow;
     int64_t since = 0;
     uint32_t open_gaps = 0;
@@ -77,25 +77,25 @@ class Scheduler {
   };
 
   struct Host {
-    uint64_t epoch = 1;  // it changes whenever an event may have been lost
+    uint64_t epoch = 1;  // incremented whenever an event may have been lost
     uint32_t open_gaps = 0;
     std::unordered_map<uint32_t, uint32_t> cpus;
     std::unordered_map<uint32_t, uint32_t> threads;
     std::unordered_map<uint32_t, uint32_t> inner_threads;
-    uint32_t nobody = kNoRow;
+    uint32_t unknown_thread = kNoRow;
 
-    uint64_t sound_epoch() const { return open_gaps == 0 ? epoch : 0; }
+    uint64_t gapless_epoch() const { return open_gaps == 0 ? epoch : 0; }
   };
 
   Host& host_of(const TimelineEvent& event);
   uint32_t new_thread(uint32_t host, std::optional<uint32_t> tid);
   uint32_t thread_row(const TimelineEvent& event, uint32_t tid, std::string_view name);
-  bool is_sound(uint32_t thread, uint64_t epoch) const;
+  bool is_gapless(uint32_t thread, uint64_t epoch) const;
   void enter(uint32_t thread, State state, int64_t time);
   void credit_waiting(uint32_t thread, int64_t time, const Waker& waker);
 
   void switch_threads(const TimelineEvent& event);
-  void switch_out(const TimelineEvent& event, uint32_t cpu, bool is_sound);
+  void switch_out(const TimelineEvent& event, uint32_t cpu, bool is_gapless);
   void switch_in(const TimelineEvent& event, uint32_t cpu);
   void wake(const TimelineEvent& event);
   void describe_thread(const TimelineEvent& event);
@@ -106,7 +106,7 @@ class Scheduler {
   TimelineBuilder& builder_;
   Listener listener_;
   std::deque<Host> hosts_;
-  std::deque<Cpu> cpus_;  // these two by their rows
+  std::deque<Cpu> cpus_;  // indexed by report row, as is threads_
   std::deque<Thread> threads_;
   std::unordered_map<uint32_t, SystemCalls> system_calls_;
   Latencies latencies_;

@@ -4,7 +4,6 @@
 
 namespace footfall {
 
-// It prints a TimelineReport.
 extern const Section kTimelineSection;
 
 }  // namespace footfall

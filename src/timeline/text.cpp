@@ -138,8 +138,7 @@ class TimelineText {
     return "|" + out + "|";
   }
 
-  // The shares are of the whole time. Where only some threads were traced, no time is known to be
-  // idle.
+  // Shares are of the whole span. If only some threads were traced, idle time counts as unknown.
   std::string cpus() const {
     if (!has_states_) return "";
     const uint64_t span = timeline_.last_ns - timeline_.first_ns;
