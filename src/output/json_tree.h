@@ -1,4 +1,4 @@
-// What the sections use to build the JSON report and the page's data.
+// Helpers with which the sections build the JSON report and the HTML page's data.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -38,11 +38,11 @@ struct FlamePath {
   std::vector<uint64_t> values;
 };
 
-// The heaviest paths, for the page's flame graph. No path outweighs its parent, so they are a tree.
+// Keeps the heaviest paths for the flame graph. No path outweighs its parent, so they form a tree.
 Json flame_json(const std::vector<FlamePath>& all, const std::vector<uint64_t>& totals,
                 size_t most);
 
-// A table gets a line for each row, and so does an object down to the second level.
+// Pretty-prints one line for each table row, and for each key of the top two levels.
 std::string printed(const Json& root);
 
 }  // namespace footfall

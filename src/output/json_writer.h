@@ -9,14 +9,14 @@
 
 namespace footfall {
 
-// In quotes, in ASCII alone. Broken UTF-8 becomes U+FFFD.
+// Returns a quoted, ASCII-only JSON string. Invalid UTF-8 becomes U+FFFD.
 std::string json_string(std::string_view text);
 
 // Prints JSON a value at a time, laid out as Python's json.dumps does it, since MemSysExplorer's
 // users have scripts that read such lines. A key is empty inside a list.
 class JsonWriter {
  public:
-  // It starts inside `depth` brackets, before their first value.
+  // The writer starts inside `depth` open brackets, before their first value.
   JsonWriter(std::string& out, size_t indent, size_t depth = 0)
       : out_(out), indent_(indent), depth_(depth) {}
 
@@ -25,12 +25,12 @@ class JsonWriter {
 
   void raw(std::string_view key, std::string_view json);
   void text(std::string_view key, std::string_view value) { raw(key, json_string(value)); }
-  // Each prints null for no value, and real() for one that JSON lacks.
+  // Both print null for nullopt. real() also prints null for NaN and infinity.
   void number(std::string_view key, std::optional<uint64_t> value);
   void real(std::string_view key, std::optional<double> value);
   void sizes(std::string_view key, const SizeCounts& counts);
 
-  // For a caller that has printed a value itself.
+  // Call this after appending a value directly, so that the next value is preceded by a comma.
   void note_value() { is_first_ = false; }
 
  private:

@@ -30,25 +30,25 @@ struct Report {
     return *kept;
   }
 
-  // Null if it has no result of that type.
+  // Returns null if the report has no result of that type.
   template <class Result>
   const Result* find() const {
     const auto found = results.find(typeid(Result));
     return found != results.end() ? static_cast<const Result*>(found->second.get()) : nullptr;
   }
 
-  // For a result that it is known to have.
+  // The report must have a result of that type.
   template <class Result>
   const Result& get() const {
     return *static_cast<const Result*>(results.at(typeid(Result)).get());
   }
 
-  // A pid that was used twice in one input, with different statuses, keeps none.
+  // If a pid occurs twice in one input with different statuses, its status becomes unknown.
   void add_exit_statuses(uint32_t input, const std::vector<ProcessExits>& exits);
 };
 
-// A clause on a child, or a later input's program, that ended with a status other than 0. Nothing
-// if the first program did so itself.
+// Returns a clause that names a child, or a later input's program, that exited with a non-zero
+// status. Returns nullopt if there is none, or if the first program itself failed.
 std::optional<std::string> failed_child(const RunMetadata& metadata);
 
 }  // namespace footfall

@@ -14,7 +14,7 @@ struct JsonStyle {
   bool has_series = true;     // every thread's working sets, which are long
 };
 
-// How much of each kind the page holds. The limits shrink until the page is small enough.
+// Limits on the data in the HTML page. They shrink until the page is small enough.
 struct PageLimits {
   size_t rows = 1024;
   size_t text_bytes = 1024;
@@ -26,20 +26,19 @@ struct PageLimits {
 // How one kind of result is printed. report/sections.cpp lists them all. The functions are called
 // only for a report that has the section, and any but the first may be null.
 struct Section {
-  std::string_view title;  // of a report that is mainly this section; empty if none is
+  std::string_view title;  // the report's title if this is its main section; may be empty
   bool (*is_in)(const Report&);
   std::string (*text)(const Report&, const TextStyle&) = nullptr;
-  // It adds its keys to the root.
+  // Adds the section's keys to the root.
   void (*add_json)(const Report&, const JsonStyle&, Json& root) = nullptr;
-  // It turns those keys into what the page's script needs: see web/src/data.ts.
+  // Converts those keys into what the page's script needs: see web/src/data.ts.
   void (*adapt_for_page)(const Report&, const PageLimits&, Json& root) = nullptr;
-  // More for the page, which is merged into the root, and limits its own size.
+  // Returns extra page data to merge into the root. The function must limit the size itself.
   Json (*page_attachment)(const Report&) = nullptr;
-  // Sentences on what the analysis could not tell, though nothing was lost.
+  // Returns sentences on what the analysis could not determine, although no data was lost.
   std::vector<std::string> (*notes)(const Report&) = nullptr;
 };
 
-// For Section::is_in.
 template <class Result>
 bool has_result(const Report& report) {
   return report.find<Result>() != nullptr;

@@ -29,17 +29,17 @@ std::string bold(std::string_view text, const TextStyle& style);
 std::string table(const std::vector<std::vector<std::string>>& rows, const TextStyle& style,
                   size_t least_name_width = 28);
 
-// Where a chart's first column stands.
+// The terminal column at which a chart's bars start.
 constexpr size_t kChartIndent = 12;
 
-// A column for each value, scaled so that the largest fills `height` lines and is `top_label`.
+// Draws a bar for each value. The largest is `height` rows tall and is labelled `top_label`.
 std::string chart(std::span<const double> values, size_t height, std::string_view top_label,
                   const TextStyle& style);
 
-// A line under a chart.
+// A row of labels under a chart.
 class LabelRow {
  public:
-  // Leaves the label out if an earlier one is in the way, and says so.
+  // Returns false, and omits the label, if an earlier label is in the way.
   bool put(size_t column, std::string_view label);
   size_t size() const { return text_.size(); }
   std::string line(std::string_view title) const;

@@ -13,7 +13,7 @@ namespace footfall {
 
 namespace {
 
-// Its first line follows `lead`, and the others stand under that one.
+// Wraps `text` with a hanging indent: the first line follows `lead`, and the rest align with it.
 std::string hanging(const std::string& lead, std::string_view text, size_t width) {
   std::string out;
   const std::string lines = wrap(printable(text), width - lead.size());

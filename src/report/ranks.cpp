@@ -36,7 +36,7 @@ std::string name_ranks(const std::set<uint32_t>& ranks) {
   return name_ranges(ranges);
 }
 
-// Says whether there are several.
+// Returns whether the rows cover more than one rank.
 bool sort_by_rank(std::vector<RankRow>& rows) {
   std::ranges::stable_sort(rows, {}, &RankRow::rank);
   return !rows.empty() && rows.front().rank != rows.back().rank;
@@ -74,14 +74,14 @@ std::vector<Loss> faults_of_ranks(std::vector<RankRow> rows, size_t inputs) {
   if (!sort_by_rank(rows)) return {};
   std::vector<std::pair<uint32_t, uint32_t>> missing;
   std::set<uint32_t> repeated;
-  std::set<uint32_t> strangers;
+  std::set<uint32_t> from_other_jobs;
   std::map<int, std::set<uint32_t>> failed;  // by status
   const RankRow& first = rows.front();
   uint64_t next = 0;
   for (const RankRow& row : rows) {
     if (row.rank > next) missing.emplace_back(next, row.rank - 1);
     if (row.rank < next) repeated.insert(row.rank);
-    if (row.job != first.job || row.job_size != first.job_size) strangers.insert(row.rank);
+    if (row.job != first.job || row.job_size != first.job_size) from_other_jobs.insert(row.rank);
     if (const int status = row.exit_status.value_or(0)) failed[status].insert(row.rank);
     next = row.rank + uint64_t{1};
   }
@@ -92,8 +92,8 @@ std::vector<Loss> faults_of_ranks(std::vector<RankRow> rows, size_t inputs) {
   if (!missing.empty())
     faults.add("missing-rank", "no input is of " + name_ranges(missing) +
                                    ", so the totals are not the whole job's");
-  if (!strangers.empty())
-    faults.add("mixed-jobs", "what was given for " + name_ranks(strangers) +
+  if (!from_other_jobs.empty())
+    faults.add("mixed-jobs", "what was given for " + name_ranks(from_other_jobs) +
                                  " is from another job than " + first.file +
                                  "; are there files of an earlier one?");
   if (!repeated.empty()) faults.add("mixed-jobs", "several inputs are of " + name_ranks(repeated));

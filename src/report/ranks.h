@@ -15,13 +15,13 @@ namespace footfall {
 struct RankRow {
   uint32_t rank = 0;
   std::optional<uint32_t> job_size;
-  std::string job;  // its launcher's name for it, if any
+  std::string job;  // the launcher's id for the job, if any
   uint32_t input = 0;
   std::string file;
   std::optional<int> exit_status;
   std::vector<std::pair<std::string, uint64_t>> counts;
 
-  // 0 if it has no such count.
+  // Returns 0 if the rank has no such count.
   uint64_t count(const std::string& name) const;
   void add(const std::string& name, uint64_t more);
 };
@@ -33,7 +33,7 @@ struct RankSpread {
   double median = 0;
   double mean = 0;
   uint64_t max = 0;
-  uint32_t min_rank = 0;  // the lowest of those that have it
+  uint32_t min_rank = 0;  // the lowest rank that has the minimum
   uint32_t max_rank = 0;
 };
 
@@ -42,9 +42,9 @@ struct RankReport {
   std::vector<RankSpread> spread;
 };
 
-// These give nothing unless the rows are of at least two ranks.
+// Both functions return an empty result unless the rows cover at least two ranks.
 std::optional<RankReport> compare_ranks(std::vector<RankRow> rows);
-// Why their sum is not one whole job. `inputs` counts those of no rank too.
+// Lists why the rows do not add up to one whole job. `inputs` includes inputs without a rank.
 std::vector<Loss> faults_of_ranks(std::vector<RankRow> rows, size_t inputs);
 
 }  // namespace footfall

@@ -1,4 +1,3 @@
-// The table of sections.
 #include "report/sections.h"
 
 #include <algorithm>

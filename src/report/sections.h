@@ -4,7 +4,6 @@
 
 namespace footfall {
 
-// It prints a RankReport.
 extern const Section kRankSection;
 
 // A section, with its place in each output. Lower numbers come first.
@@ -13,13 +12,13 @@ struct ListedSection {
   int in_text;
   int in_json;
   int in_notes;
-  int as_title;  // the first of a report's sections by this gives the report its title
+  int as_title;  // the section that sorts first by this gives the report its title
 };
 
-// The sections that the report has, in the order of that member.
+// Returns the sections that the report has, sorted by the member `order`.
 std::vector<const Section*> sections_of(const Report& report, int ListedSection::*order);
 
-// The notes of all its sections.
+// Returns the report's crashes, followed by the notes of all its sections.
 std::vector<std::string> notes_of(const Report& report);
 
 }  // namespace footfall

@@ -44,7 +44,7 @@ std::string title(const Report& report, const TextStyle& style) {
   return out;
 }
 
-// Keeps the end too, which of a path says the most.
+// Shortens long strings in the middle, because the end of a path is its most useful part.
 void clip_texts(Json& value, size_t most) {
   if (value.is_structured()) {
     for (Json& item : value) clip_texts(item, most);

@@ -10,7 +10,7 @@ Json report_json(const Report& report, const JsonStyle& style);
 // Lists are complete unless `top` is given.
 std::string render_json(const Report& report, std::optional<size_t> top);
 
-// One page that needs nothing else, of less than 5 MB however long the run. web/ has its code.
+// Returns a self-contained page of less than 5 MB, however long the run. Its code is in web/.
 std::string render_html(const Report& report, std::optional<size_t> top);
 
 }  // namespace footfall

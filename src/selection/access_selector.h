@@ -5,8 +5,8 @@
 
 namespace footfall {
 
-// Selects from a source that has accesses alone. With no markers or calls to go by, it ignores
-// `start_paused` and `functions`: the caller must refuse those.
+// Selects from a source that has only accesses. Such a source has no markers or calls, so
+// `start_paused` and `functions` are ignored, and the caller must reject those options.
 class AccessSelector : public AccessConsumer {
  public:
   AccessSelector(Selection selection, AccessConsumer& next)

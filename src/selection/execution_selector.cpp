@@ -11,9 +11,9 @@ namespace {
 
 using Part = PartCounter::Part;
 
-// The accesses from `first` up to `end`; one past the last access takes the block's remaining
-// instructions and its exit too. An instruction belongs to the slice of its first access,
-// and one with none to the slice of the next access.
+// Returns the part of a block with the accesses [first, end). If `end` is the access count plus 1,
+// the slice also gets the remaining instructions and the exit. An instruction belongs to the slice
+// of its first access; one without accesses belongs to the slice of the next access.
 Block slice(const Block& block, size_t first, size_t end) {
   const bool is_tail = end == block.accesses.size() + 1;
   end = std::min(end, block.accesses.size());
@@ -52,7 +52,7 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
  public:
   ImageSelector(ExecutionSelector& owner, const ImageInfo& image, const ImageSelector* parent)
       : owner_(owner),
-        // A parent that is no longer followed would hand on a stale picture of its memory.
+        // A parent that is past its limit has stale memory state, which the child must not inherit.
         next_(owner.next_.begin_image(
             image, parent != nullptr && parent->wants_records() ? parent->next_.get() : nullptr)),
         parts_(owner.selection_),
@@ -83,10 +83,10 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
         thread_->enter_scope();
         owner_.entered_too_deep_ |= thread_->scope_depth >= CallStack::kMaxDepth;
       }
-      if (is_let_through() && block.accesses >= parts_.remaining()) {
+      if (passes_filters() && block.accesses >= parts_.remaining()) {
         record = execute_across_parts(record);
       } else {
-        record = execute_alike(record, end);
+        record = execute_within_part(record, end);
       }
     }
   }
@@ -135,8 +135,8 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
     return true;
   }
 
-  // With --only-function an image is followed to its end, since a child inherits its call stack;
-  // and so is one that --pid leaves out, since a child inherits its memory.
+  // With --only-function an image is followed to its end, since a child inherits its call stack. An
+  // image that --pid excludes is followed too, since a child inherits its memory.
   bool wants_records() const override {
     return !owner_.selection_.functions.empty() || parts_.part() != Part::kPastLimit;
   }
@@ -162,19 +162,19 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
     const bool was_in_scope = thread.in_scope();
     thread.stack.follow(block.effect, record);
     thread.leave_what_has_returned();
-    // An ordinary return ends one frame.
+    // An ordinary return pops one frame, so popping more indicates a stack switch.
     if (was_in_scope && !thread.counts())
       owner_.left_by_switch_ |= block.effect.returns && depth - thread.stack.depth() > 1;
   }
 
-  bool is_let_through() const {
+  bool passes_filters() const {
     const ThreadId running = scope_.running_id();
     return wanted_ && !paused_ && owner_.selection_.thread.value_or(running) == running;
   }
 
-  // Tells the next sink how to take the coming records. False if it is not to have them.
+  // Updates the next sink's stack and counting state. Returns false if records are to be dropped.
   bool prepare_next() {
-    if (!is_let_through() || !parts_.is_simulated()) {
+    if (!passes_filters() || !parts_.is_simulated()) {
       thread_->is_stale = true;
       return false;
     }
@@ -189,10 +189,10 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
     return true;
   }
 
-  // Takes records for as long as they get the same treatment, and returns the first that does not.
-  const uint64_t* execute_alike(const uint64_t* const begin, const uint64_t* const end) {
+  // Consumes records until one needs different treatment, and returns that record.
+  const uint64_t* execute_within_part(const uint64_t* const begin, const uint64_t* const end) {
     const bool passes = prepare_next();
-    const uint64_t room = is_let_through() ? parts_.remaining() : UINT64_MAX;
+    const uint64_t room = passes_filters() ? parts_.remaining() : UINT64_MAX;
     const bool in_scope = thread_->in_scope();
     const uint64_t* record = begin;
     uint64_t accesses = 0;
@@ -204,7 +204,7 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
       record += block.record_words;
     }
     if (passes) next_->execute({begin, record});
-    if (is_let_through()) parts_.advance(accesses);
+    if (passes_filters()) parts_.advance(accesses);
     return record;
   }
 

@@ -7,9 +7,9 @@
 
 namespace footfall {
 
-// Selects from an execution, and gives an execution again: so `run`, `record` and `report` choose
-// a part in one way. What is not simulated is left out, what is not counted is marked by kCounting
-// events, and a block in which a part ends is cut in two after that part's last access.
+// Filters an execution into another execution, so that `run`, `record` and `report` all select in
+// the same way. Records that are not simulated are dropped, and kCounting events mark those that
+// are not counted. A block in which a part ends is split after that part's last access.
 class ExecutionSelector : public ExecutionConsumer {
  public:
   ExecutionSelector(Selection selection, const Catalog& catalog, ExecutionConsumer& next);

@@ -1,7 +1,6 @@
 #include "selection/flow_selector.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/text.h"
 
@@ -9,7 +8,7 @@ namespace footfall {
 
 namespace {
 
-// The kernel keeps only the start of a name.
+// The kernel truncates a command's name (comm) to 15 bytes.
 bool is_named(const ImageInfo& image, std::string_view wanted) {
   constexpr size_t kKernelsNameBytes = 15;
   return !image.command.empty() && base_name(image.command[0]).substr(0, kKernelsNameBytes) ==
@@ -62,7 +61,7 @@ class FlowSelector::Image final : public ExecutionSink {
     for (size_t first = 0; first < block.retired;) {
       Part part = part_at(block.instruction_address(first));
       size_t end = first + 1;
-      while (end < block.retired && part.goes_on_with(part_at(block.instruction_address(end))))
+      while (end < block.retired && part.can_extend_to(part_at(block.instruction_address(end))))
         ++end;
       part.id = free_ids_.empty() ? ++last_id_ : free_ids_.back();
       if (!free_ids_.empty()) free_ids_.pop_back();
@@ -110,7 +109,7 @@ class FlowSelector::Image final : public ExecutionSink {
         (event.kind == kFlowBreak && event.values[0] != static_cast<uint64_t>(FlowBreak::kLost));
     if (!next_ || (is_of_flow && choice_.has_ranges() && !*is_inside_)) return;
     if (event.kind != kSignalEnter || !has_holes_) return next_->event(event);
-    // Its end may be left out.
+    // The signal's return may be filtered out, so its entry is reported as a plain interrupt.
     next_->event({kFlowBreak, {static_cast<uint64_t>(FlowBreak::kInterrupt), event.values[3]}});
   }
 
@@ -133,7 +132,7 @@ class FlowSelector::Image final : public ExecutionSink {
     std::optional<Switch> action;  // before its first instruction
     BlockId id = 0;
 
-    bool goes_on_with(const Part& next) const {
+    bool can_extend_to(const Part& next) const {
       return next.is_kept == is_kept &&
              (!next.action || (action == Switch::kOffForGood && next.action == action));
     }
@@ -184,15 +183,15 @@ class FlowSelector::Image final : public ExecutionSink {
 
   FlowSelector& owner_;
   const FlowChoice& choice_;
-  // Then the stack pointer is left out, since the calls that are not traced move it too.
+  // If the trace has holes, the stack pointer is omitted, since untraced calls move it too.
   bool has_holes_ = !choice_.kept.empty() || choice_.stop;
   Switch& switch_;
-  std::unique_ptr<ExecutionSink> next_;  // null for another program than the chosen one
+  std::unique_ptr<ExecutionSink> next_;  // null unless this is the chosen program
   std::vector<Mapping> mappings_;
   std::vector<Entry> entries_;
   std::vector<BlockId> free_ids_;
   BlockId last_id_ = 0;
-  std::map<uint64_t, bool> threads_;  // whether the last instruction of each was traced
+  std::map<uint64_t, bool> threads_;  // by thread: whether its last instruction was traced
   bool* is_inside_ = &threads_[0];
   std::vector<uint64_t> passed_;
 };

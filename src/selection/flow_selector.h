@@ -1,4 +1,4 @@
-// Does to a branch trace what Intel PT's filters do, down to the instruction.
+// Applies the equivalent of Intel PT's filters to a branch trace, exact to the instruction.
 #pragma once
 
 #include <map>
@@ -16,9 +16,9 @@ class FlowSelector final : public ExecutionConsumer {
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
                                              ExecutionSink* parent) override;
 
-  // Sentences on what was asked for and never came.
+  // Returns a sentence for each chosen program, address or range that never ran.
   std::vector<std::string> warnings() const;
-  // False if the program, the start or the code that was chosen never came.
+  // Returns false if the chosen program, start address or filter range never ran.
   bool has_traced() const;
 
  private:
@@ -28,7 +28,7 @@ class FlowSelector final : public ExecutionConsumer {
   FlowChoice choice_;
   ExecutionConsumer& next_;
   std::map<uint32_t, Switch> switches_;  // by pid, since they outlast an exec
-  // For a new process whose parent is unknown, as in a hardware trace.
+  // The initial state of a new process whose parent is unknown, as in a hardware trace.
   Switch last_switch_ = choice_.start ? Switch::kOff : Switch::kOn;
   bool saw_command_ = false;
   bool saw_start_ = false;

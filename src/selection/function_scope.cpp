@@ -90,7 +90,7 @@ FunctionScope::Origin FunctionScope::origin_of_new_thread() const {
                    : Origin{creator.counts()};
 }
 
-// No leader can change its regions while another thread runs.
+// The result holds until the next thread switch, because the leader cannot run before then.
 void FunctionScope::update_running() {
   const Origin& origin = running_->origin;
   const auto leader = origin.leader ? threads_.find(*origin.leader) : threads_.end();

@@ -18,7 +18,7 @@
 
 namespace footfall {
 
-// Whether it is the OpenMP runtime's function that runs a parallel region from start to end.
+// Whether `function` is the OpenMP runtime's entry point that runs a whole parallel region.
 bool opens_parallel_region(const Function& function);
 
 class FunctionScope {
@@ -52,7 +52,7 @@ class FunctionScope {
       if (regions.empty() || regions.back().depth < stack.depth())
         regions.push_back({stack.depth(), counts()});
     }
-    // After the stack has changed.
+    // Call this after the stack has changed.
     void leave_what_has_returned() {
       if (stack.depth() < scope_depth) scope_depth = kOutside;
       while (!regions.empty() && stack.depth() < regions.back().depth) regions.pop_back();
@@ -70,7 +70,7 @@ class FunctionScope {
   // Whether the running thread counts only because of a call that has already returned.
   bool has_outlived_function() const;
 
-  // Follows threads and signals, and passes over other events.
+  // Tracks thread and signal events, and ignores the others.
   void follow(const Event& event);
   void set_stack(std::span<const Frame> frames);
 

@@ -4,10 +4,10 @@
 
 namespace footfall {
 
-// Ends each image's execution exactly after so many instructions of its threads together.
+// Ends each image's execution after exactly `instructions` instructions, summed over its threads.
 class InstructionLimiter : public ExecutionConsumer {
  public:
-  // At least 1.
+  // `instructions` must be at least 1.
   InstructionLimiter(uint64_t instructions, ExecutionConsumer& next)
       : instructions_(instructions), next_(next) {}
 
@@ -15,7 +15,7 @@ class InstructionLimiter : public ExecutionConsumer {
                                              ExecutionSink* parent) override;
 
   uint64_t instructions() const { return instructions_; }
-  // Whether some image has come that far.
+  // Whether some image has reached the limit.
   bool is_reached() const { return is_reached_; }
 
  private:

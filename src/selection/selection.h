@@ -21,8 +21,8 @@ struct Selection {
   std::optional<uint32_t> pid;
   std::optional<ThreadId> thread;
 
-  // Count only what these do, with their callees and the threads that they start. Everything is
-  // still simulated.
+  // Only these functions are counted, with their callees and the threads that they start.
+  // Everything is still simulated.
   std::vector<std::string> functions;
 
   bool is_everything() const {
@@ -31,11 +31,10 @@ struct Selection {
   }
 };
 
-// Where the part is not what the user will expect.
+// A warning that the selected part of the run is not what the user probably expects.
 struct SelectionWarning {
   std::string sentence;
-  std::string
-      absent{};  // what never happened, if that is the matter: other processes may have had it
+  std::string absent{};  // what never happened, if anything; another process may do it
 };
 
 // Walks one image through skip, warm-up and limit.
@@ -55,7 +54,7 @@ class PartCounter {
   // The accesses left in this part: at least 1.
   uint64_t remaining() const { return lengths_[part_]; }
 
-  // By at most remaining().
+  // `accesses` must not exceed remaining().
   void advance(uint64_t accesses) {
     lengths_[part_] -= accesses;
     while (lengths_[part_] == 0 && part() != Part::kPastLimit) ++part_;
@@ -66,7 +65,7 @@ class PartCounter {
   size_t part_ = 0;
 };
 
-// The options that would choose it, such as "--skip 1000".
+// Returns the command-line options that express the selection, such as "--skip 1000".
 std::vector<std::string> describe(const Selection& selection);
 
 }  // namespace footfall

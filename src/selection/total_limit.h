@@ -4,7 +4,7 @@
 
 namespace footfall {
 
-// Lets through the first so many counted accesses of all images together, as a listing wants.
+// Passes on the first `limit` counted accesses of all images together, for listings.
 class TotalLimit : public AccessConsumer {
  public:
   TotalLimit(uint64_t limit, AccessConsumer& next) : left_(limit), next_(next) {}

@@ -1,6 +1,7 @@
 #include "memory/findings/cache_line_copies.h"
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <vector>
 
 #include "memory/cache/cache.h"
 
@@ -19,7 +20,7 @@ class DenseCopies final : public CacheLineCopies {
     }
   }
 
-  ZeroedArray<CacheLineCopy> copies_;  // by line number
+  ZeroedArray<CacheLineCopy> copies_;  // by cache line number
 };
 
 class SparseCopies final : public CacheLineCopies {
@@ -29,40 +30,42 @@ class SparseCopies final : public CacheLineCopies {
  private:
   struct Entry {
     CacheLineCopy copy{};
-    uint32_t fetches_then = 0;  // its set's, at the end of the last run that touched it
+    uint32_t fetches_at_last_touch =
+        0;  // the set's fetch count after the last run that touched the entry
   };
 
   void find(const TouchRun& run, const RunLinks& links, const uint32_t* /*numbers*/,
             std::span<const uint16_t> misses, CacheLineCopy** by_first) override {
     index_.dispatch([&](auto set_of) {
-      if (entries_.size() + links.firsts.size() > room_) forget_evicted(set_of);
+      if (entries_.size() + links.firsts.size() > capacity_) forget_evicted(set_of);
       for (const uint16_t miss : misses) ++fetches_[set_of(run.lines[miss])];
       for (const uint16_t first : links.firsts) {
         Entry& entry = entries_[run.lines[first]];
-        entry.fetches_then = fetches_[set_of(run.lines[first])];
+        entry.fetches_at_last_touch = fetches_[set_of(run.lines[first])];
         by_first[first] = &entry.copy;
       }
     });
   }
 
-  // A line is sure to have left once its set has fetched as many others as it has ways. Erasing in
-  // place would leave a table that moves its entries at times of its own choosing.
+  // A cache line has been evicted once its set has fetched as many others as it has ways. The map
+  // is rebuilt, because after erasing in place it could rehash and move entries at any time.
   template <class SetOf>
   void forget_evicted(SetOf set_of) {
     const auto old = std::exchange(entries_, {});
-    entries_.reserve(room_);
+    entries_.reserve(capacity_);
     for (const auto& [line, entry] : old) {
-      if (fetches_[set_of(line)] - entry.fetches_then < ways_) entries_.emplace(line, entry);
+      if (fetches_[set_of(line)] - entry.fetches_at_last_touch < ways_)
+        entries_.emplace(line, entry);
     }
-    room_ = 3 * entries_.size() + 2 * kMaxRunTouches;
-    entries_.reserve(room_);
+    capacity_ = 3 * entries_.size() + 2 * kMaxRunTouches;
+    entries_.reserve(capacity_);
   }
 
   SetIndex index_;
   uint32_t ways_;
   std::vector<uint32_t> fetches_;  // by set
   boost::unordered_flat_map<uint64_t, Entry> entries_;
-  size_t room_ = 0;
+  size_t capacity_ = 0;
 };
 
 }  // namespace

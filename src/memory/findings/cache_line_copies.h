@@ -1,31 +1,30 @@
-// What is known of each line that one first-level cache has fetched.
+// The state of each cache line that one first-level cache has fetched.
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "base/zeroed_array.h"
 #include "memory/core/touches.h"
 
 namespace footfall {
 
-// All zero for a line that is new, or has been forgotten.
+// Every field is zero for a cache line that is new or has been forgotten.
 struct CacheLineCopy {
   uint64_t used_parts;
   uint32_t fetcher;  // the row of the site that missed, or 0 if that was not counted
-  uint32_t owner;    // plus 1: an object whose footprint is known to have the line
+  uint32_t owner;    // 1 + an object whose footprint is known to include the cache line
 };
 
 class CacheLineCopies {
  public:
-  // With room for every line of the process: right for one cache, wasteful for each of many.
+  // Stores every cache line of the process, which is wasteful if there are many caches.
   static std::unique_ptr<CacheLineCopies> dense();
-  // It forgets lines that are sure to have left.
+  // Drops the cache lines that have certainly been evicted.
   static std::unique_ptr<CacheLineCopies> sparse(uint64_t sets, uint32_t ways);
   virtual ~CacheLineCopies() = default;
 
-  // Writes where each of the run's lines is kept, at the position of its first touch. `misses` are
-  // the positions of the run's.
+  // For each distinct cache line of the run, stores a pointer to its state in `by_first`, at the
+  // position of its first touch. `misses` holds the positions of the run's first-level misses.
   virtual void find(const TouchRun& run, const RunLinks& links, const uint32_t* numbers,
                     std::span<const uint16_t> misses, CacheLineCopy** by_first) = 0;
 };

@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <tuple>
 
 namespace footfall {
 
 namespace {
 
-constexpr uint64_t kLeastShareShown = 10'000;  // one part in so many
+constexpr uint64_t kLeastShareShown = 10'000;  // a path is shown above 1/N of some total
 
-// Whether some count of `row` is more than that share of the same count of `whole`.
+// Whether some count of `row` exceeds the same count of `whole` divided by `one_part_in`.
 bool exceeds(const CountRow& row, const CountRow& whole, uint64_t one_part_in) {
   for (const Metric metric : Metric::all()) {
     for (size_t level = 0; level < row.width(metric); ++level) {
@@ -24,7 +23,11 @@ bool exceeds(const CountRow& row, const CountRow& whole, uint64_t one_part_in) {
 class TreeWalk {
  public:
   TreeWalk(const Catalog& catalog, const CallTree& tree, const CountTable& own, Explanation& out)
-      : tree_(tree), own_(own), inclusive_(own), out_(out), ranks_(catalog.function_count()) {
+      : tree_(tree),
+        own_(own),
+        inclusive_(own),
+        out_(out),
+        call_indices_(catalog.function_count()) {
     std::vector<PathId> parents(tree.nodes.size());
     std::ranges::transform(tree.nodes, parents.begin(), &CallTree::Node::parent);
     inclusive_.merge_into_ancestors(parents);
@@ -34,7 +37,7 @@ class TreeWalk {
     }
     list_functions(catalog);
     std::ranges::sort(paths_, {}, [&](PathId path) {
-      return std::tuple(tree.nodes[path].parent, rank_of(path), tree.nodes[path].is_cut);
+      return std::tuple(tree.nodes[path].parent, call_index_of(path), tree.nodes[path].is_cut);
     });
     on_path_.resize(out.calls.size());
     callees_.resize(out.calls.size());
@@ -43,12 +46,12 @@ class TreeWalk {
   void walk() {
     for (const PathId top : children_of(0)) visit(top, true);
     for (size_t i = 0; i < callees_.size(); ++i) {
-      for (auto& [rank, callee] : callees_[i]) out_.calls[i].callees.push_back(std::move(callee));
+      for (auto& [index, callee] : callees_[i]) out_.calls[i].callees.push_back(std::move(callee));
     }
   }
 
  private:
-  // By name, so that no order depends on the catalog's numbers.
+  // Functions are sorted by name, so that the output does not depend on the catalog's ids.
   void list_functions(const Catalog& catalog) {
     std::vector<FunctionId> ids;
     ids.reserve(paths_.size());
@@ -60,13 +63,13 @@ class TreeWalk {
       return std::tie(function.name, function.module, function.file);
     });
     for (const FunctionId id : ids) {
-      ranks_[static_cast<size_t>(id)] = out_.calls.size();
+      call_indices_[static_cast<size_t>(id)] = out_.calls.size();
       out_.calls.emplace_back().function = catalog.function(id);
     }
   }
 
-  size_t rank_of(PathId path) const {
-    return ranks_[static_cast<size_t>(tree_.nodes[path].function)];
+  size_t call_index_of(PathId path) const {
+    return call_indices_[static_cast<size_t>(tree_.nodes[path].function)];
   }
 
   std::span<const PathId> children_of(PathId parent) const {
@@ -77,21 +80,21 @@ class TreeWalk {
 
   void visit(PathId path, bool is_shown) {
     const CallTree::Node& node = tree_.nodes[path];
-    const size_t rank = rank_of(path);
-    FunctionCalls& function = out_.calls[rank];
+    const size_t index = call_index_of(path);
+    FunctionCalls& function = out_.calls[index];
     const CountRow cost = inclusive_.row(path);
     function.own_instructions += own_.at(path, "instructions");
-    if (on_path_[rank]++ == 0) function.inclusive.merge(cost);
+    if (on_path_[index]++ == 0) function.inclusive.merge(cost);
     if (node.parent != 0) {
-      FunctionCalls::Callee& callee = callees_[rank_of(node.parent)][rank];
-      callee.function = rank;
+      FunctionCalls::Callee& callee = callees_[call_index_of(node.parent)][index];
+      callee.function = index;
       callee.calls += node.entries;
       callee.inclusive.merge(cost);
     }
     is_shown = is_shown && exceeds(cost, whole_, kLeastShareShown);
     if (is_shown) out_.call_paths.push_back({node.depth - size_t{1}, function.function, cost});
     for (const PathId child : children_of(path)) visit(child, is_shown);
-    --on_path_[rank];
+    --on_path_[index];
   }
 
   const CallTree& tree_;
@@ -99,8 +102,8 @@ class TreeWalk {
   CountTable inclusive_;
   CountRow whole_;
   Explanation& out_;
-  std::vector<size_t> ranks_;  // by function: its place among the calls
-  std::vector<PathId> paths_;  // those with any cost, by parent
+  std::vector<size_t> call_indices_;  // by function: its index in out_.calls
+  std::vector<PathId> paths_;         // the paths with any cost, sorted by parent
   std::vector<uint32_t> on_path_;
   std::vector<std::map<size_t, FunctionCalls::Callee>> callees_;
 };

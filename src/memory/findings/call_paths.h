@@ -5,7 +5,7 @@
 
 namespace footfall {
 
-// Fills in the call paths and the calls.
+// Fills in `explanation.call_paths` and `explanation.calls`.
 void explain_calls(const Catalog& catalog, const CallTree& tree, const CountTable& paths,
                    Explanation& explanation);
 

@@ -11,9 +11,11 @@ namespace footfall {
 
 namespace {
 
-using Four = Vector<int64_t, 32>;
+using LaneVector = Vector<int64_t, 32>;
 
-Four& as_vector(std::array<uint64_t, 4>& lanes) { return *reinterpret_cast<Four*>(lanes.data()); }
+LaneVector& as_vector(std::array<uint64_t, 4>& lanes) {
+  return *reinterpret_cast<LaneVector*>(lanes.data());
+}
 
 }  // namespace
 
@@ -37,7 +39,7 @@ struct CauseAnalysis::Image {
     return rows[site] = sites.size() - 1;
   }
 
-  // A site gets a row in these lists at its first miss. Row 0 takes what is not counted.
+  // A site gets a row in these lists at its first miss. Row 0 absorbs uncounted fetches.
   size_t groups;
   ZeroedArray<uint32_t> rows;  // by site
   std::vector<SiteId> sites{0};
@@ -45,13 +47,12 @@ struct CauseAnalysis::Image {
   std::vector<Causes> causes;  // one for each group of levels
 
   ZeroedArray<ObjectCounts> objects;
-  std::map<uint32_t, std::unique_ptr<CacheLineCopies>>
-      first_caches;  // by thread, or 0 for a shared one
+  std::map<uint32_t, std::unique_ptr<CacheLineCopies>> first_caches;  // by thread; 0 if shared
   StepSampler steps;
   WriterLog writers;
   HeatGrid heat;
-  FlatMap<uint64_t, 60> object_lines;  // by 32 lines and an object: a bit for each
-  uint64_t touches = 0;                // counted
+  FlatMap<uint64_t, 60> object_lines;  // bitmaps of 32 cache lines, keyed by range and object
+  uint64_t touches = 0;                // counted touches only
 };
 
 struct CauseAnalysis::Run {
@@ -63,7 +64,7 @@ struct CauseAnalysis::Run {
   RunReuses reuses;
 };
 
-// Four levels. A lane that is true has all its bits set.
+// Constants for four levels, one in each vector lane. A true lane has all its bits set.
 struct CauseAnalysis::Group {
   Lanes lines{};
   Lanes is_private{};
@@ -128,7 +129,7 @@ void CauseAnalysis::add_run(const Run& run) {
   with_best_isa([&](auto) {
     list_misses(run);
     copies->find(run.touches, run.links, run.reuses.numbers, misses_, copies_.data());
-    follow_lines(run);
+    follow_cache_lines(run);
     credit_line_use(run);
     if (!run.piece.counted) return;
     for (size_t group = 0; group < groups_.size(); ++group) add_causes(run, group);
@@ -146,8 +147,8 @@ inline void CauseAnalysis::list_misses(const Run& run) {
   const uint8_t* const outcomes = run.details.outcomes;
   size_t events = 0;
   for_each_above(outcomes, run.touches.lines.size(), 0,
-                 [&](size_t i) { event_room_[events++] = i; });
-  events_ = {event_room_.data(), events};
+                 [&](size_t i) { event_buffer_[events++] = i; });
+  events_ = {event_buffer_.data(), events};
   size_t misses = 0;
   const SiteId* const sites = run.touches.sites.data();
   const uint32_t* const rows = run.image.rows.data();
@@ -157,10 +158,10 @@ inline void CauseAnalysis::list_misses(const Run& run) {
       row = run.image.add_row(sites[i]);
     }
     rows_[i] = row;
-    miss_room_[misses] = i;
+    miss_buffer_[misses] = i;
     misses += outcomes[i] != RunDetails::kTlbMiss ? 1 : 0;
   });
-  misses_ = {miss_room_.data(), misses};
+  misses_ = {miss_buffer_.data(), misses};
 }
 
 inline void CauseAnalysis::add_causes(const Run& run, size_t group) {
@@ -173,17 +174,17 @@ inline void CauseAnalysis::add_causes(const Run& run, size_t group) {
   }
 
   Group& levels = groups_[group];
-  const Four lines = as_vector(levels.lines);
-  const Four is_private = as_vector(levels.is_private);
+  const LaneVector lines = as_vector(levels.lines);
+  const LaneVector is_private = as_vector(levels.is_private);
   const uint32_t* const shared = run.reuses.distances;
   const uint32_t* const own = run.reuses.own_distances;
   const uint8_t* const outcomes = run.details.outcomes;
   Causes* const all_causes = &run.image.causes[group];
   Lanes* const path_misses = &path_misses_[group];
   for (const uint16_t i : events_) {
-    const Four is_missed = as_vector(levels.is_missed[outcomes[i]]);
-    Four distance = Four{} + int64_t{shared[i]};
-    if (own != nullptr) distance = is_private != 0 ? Four{} + int64_t{own[i]} : distance;
+    const LaneVector is_missed = as_vector(levels.is_missed[outcomes[i]]);
+    LaneVector distance = LaneVector{} + int64_t{shared[i]};
+    if (own != nullptr) distance = is_private != 0 ? LaneVector{} + int64_t{own[i]} : distance;
     Causes& causes = all_causes[rows_[i] * groups];
     as_vector(causes.all) -= is_missed;
     as_vector(causes.cold) -= is_missed & (distance == int64_t{kColdDistance});
@@ -193,9 +194,9 @@ inline void CauseAnalysis::add_causes(const Run& run, size_t group) {
   }
 }
 
-// A line stays in the cache from a miss until some time before its next one, and every touch
-// between the two is a hit on that copy. So the misses tell all: no word of evictions is needed.
-inline void CauseAnalysis::follow_lines(const Run& run) {
+// A cache line stays cached from a miss until some time before its next miss, and every touch in
+// between hits that copy. So the misses alone delimit the copies, and evictions are not needed.
+inline void CauseAnalysis::follow_cache_lines(const Run& run) {
   std::ranges::copy(run.links.previous, earlier_.begin());
   for (const uint16_t miss : misses_) earlier_[miss] = 0;
   const size_t count = run.touches.lines.size();
@@ -212,21 +213,21 @@ inline void CauseAnalysis::follow_lines(const Run& run) {
   }
 }
 
-// Each part of a line is credited, when it is first used, to the site that fetched that copy.
+// Each part of a cache line is credited, at its first use, to the site that fetched the copy.
 inline void CauseAnalysis::credit_line_use(const Run& run) {
   const RunLinks& links = run.links;
   const auto credit = [credits = run.image.used_parts.data()](CacheLineCopy& copy, uint64_t used) {
     credits[copy.fetcher] += std::popcount(used & ~copy.used_parts);
     copy.used_parts |= used;
   };
-  // A miss that is not its line's first touch finds the copy at that, or at the miss before.
+  // A repeated miss takes its copy from the cache line's previous miss or first touch in the run.
   size_t repeats = 0;
-  Column<uint16_t> repeat_room;
+  Column<uint16_t> repeat_buffer;
   for_each_loaded(misses_.data(), misses_.size(), [&](size_t, size_t i) {
-    repeat_room[repeats] = i;
+    repeat_buffer[repeats] = i;
     repeats += links.previous[i] != 0 ? 1 : 0;
   });
-  for (const uint16_t i : std::span(repeat_room.data(), repeats)) {
+  for (const uint16_t i : std::span(repeat_buffer.data(), repeats)) {
     size_t start = links.previous[i] - 1;
     while (earlier_[start] != 0) start = earlier_[start] - 1;
     copies_[i] = copies_[start];
@@ -242,7 +243,7 @@ inline void CauseAnalysis::credit_line_use(const Run& run) {
     credit(*copies_[links.firsts[k]], used_[links.lasts[k] + 1]);
 }
 
-// Their footprints and miss curves.
+// Updates the objects' footprints and miss curves.
 inline void CauseAnalysis::add_to_objects(const Run& run) {
   const size_t count = run.touches.lines.size();
   const uint32_t* const distances = run.reuses.distances;
@@ -270,7 +271,7 @@ inline void CauseAnalysis::add_to_objects(const Run& run) {
   });
 }
 
-// Adds an image's sites to the run's counts, and returns those that have missed.
+// Adds an image's per-site counts to the totals, and returns the sites that have missed.
 std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image) {
   std::map<SiteId, Steps> steps = image.steps.finish(catalog_);
   counts_.steps.resize(objects_.size());

@@ -10,41 +10,41 @@
 
 namespace footfall {
 
-// What the cause analysis has found beside its columns of the count tables. A list by id may stop
-// short of the last ids.
+// The results of the cause analysis, other than its columns in the count tables. A vector that is
+// indexed by id may be too short for the highest ids.
 struct CauseCounts {
   std::vector<Steps> steps;  // by site: the largest sample that any image has
   std::vector<ObjectCounts> objects;
-  std::vector<ProcessCounts> processes;  // those that may have a fault, in no order
+  std::vector<ProcessCounts> processes;  // the processes that may have a fault, unordered
   HeatGrid heat;
   uint32_t heat_image = 0;
   uint64_t heat_touches = 0;
 };
 
-// Joins what the caches and the reuse stack have said of each touch with whose it is. It splits by
-// image.
+// Combines each touch's cache outcome and reuse distance with its site, object and call path.
+// Different process images can be analysed in parallel.
 class CauseAnalysis {
  public:
   CauseAnalysis(const MemoryConfig& config, const Catalog& catalog);
   ~CauseAnalysis();
 
-  // Once the caches and the locality analyses have had it.
+  // Call this after the cache simulation and the locality analyses have processed the parcel.
   void fold(TouchParcel& parcel);
 
-  // Call it once every image has ended.
+  // Call this after every image has ended.
   CauseCounts put_counts(CountTable& sites, CountTable& paths);
 
  private:
   struct Image;
   struct Run;
   struct Group;
-  // Four levels, one in each lane. After the last cache comes the TLB.
+  // Holds four levels, one in each vector lane. The TLB takes the lane after the last cache.
   struct alignas(32) Lanes : std::array<uint64_t, 4> {};
   struct Causes {
     Lanes all{};
     Lanes cold{};
     Lanes conflict{};
-    Lanes sharp_conflict{};  // those that an ideal cache of half the size would not have had
+    Lanes sharp_conflict{};  // conflicts that an ideal cache of half the size would avoid
 
     static constexpr std::array<std::pair<Metric, Lanes Causes::*>, 3> kColumns = {
         {{Metric("cold_misses"), &Causes::cold},
@@ -60,7 +60,7 @@ class CauseAnalysis {
   void add_run(const Run& run);
   void list_misses(const Run& run);
   void add_causes(const Run& run, size_t group);
-  void follow_lines(const Run& run);
+  void follow_cache_lines(const Run& run);
   void credit_line_use(const Run& run);
   void add_to_objects(const Run& run);
   std::vector<SiteCounts> add_up_sites(const Image& image);
@@ -76,20 +76,20 @@ class CauseAnalysis {
   CauseCounts counts_;
   std::map<uint32_t, std::unique_ptr<Image>> images_;
 
-  // Of the run that is being added: the touches that missed anything, and those that missed the
-  // first cache;
+  // Scratch space for the current run. These are the positions of the touches that missed a cache
+  // or the TLB, and of those that missed the first-level cache.
   std::span<const uint16_t> events_;
   std::span<const uint16_t> misses_;
-  Column<uint16_t> event_room_{};
-  Column<uint16_t> miss_room_{};
-  // for each of those touches, its site's row in the image's counts;
+  Column<uint16_t> event_buffer_{};
+  Column<uint16_t> miss_buffer_{};
+  // For each touch that missed: its site's row in the image's counts, and its cache line's state.
   Column<uint32_t> rows_{};
   Column<CacheLineCopy*> copies_{};
-  // for each touch, the one before it on the same copy of its line, plus 1;
+  // For each touch: 1 + the position of the previous touch of the same copy of its cache line.
   Column<uint16_t> earlier_{};
-  // whether each touch's object is another than the last on its copy of the line;
+  // For each touch: whether its object differs from that of the previous touch of the copy.
   Column<uint8_t> is_new_owner_{};
-  // and from position 1, that object and the parts of the copy that the run has used so far.
+  // At 1 + each touch's position: its object, and the parts of the copy that the run has used.
   Column<ObjectId> owners_{};
   Column<uint64_t> used_{};
 };

@@ -18,11 +18,10 @@ namespace footfall {
 
 namespace {
 
-constexpr uint64_t kLeastHotShare =
-    1000;  // one part in so many, of the accesses or of a level's misses
+constexpr uint64_t kLeastHotShare = 1000;  // 1/N of the accesses or of a level's misses
 constexpr uint64_t kLeastHotCount = 100;
 
-std::string name_for_people(const ObjectName& object) {
+std::string display_name(const ObjectName& object) {
   if (object.kind == ObjectKind::kUnknown) return "[unknown]";
   if (object.kind == ObjectKind::kGlobal && object.name.starts_with('[')) {
     return fmt::format("{} ({})", object.name, base_name(object.module));
@@ -104,7 +103,7 @@ class Explainer {
     for (auto& [id, parts] : objects) {
       const ObjectName& identity = context_.objects.name(id);
       ObjectReport row{identity,
-                       name_for_people(identity),
+                       display_name(identity),
                        id != 0 ? context_.objects.size(id) : ObjectSize{},
                        with_line_use(std::move(parts.cost)),
                        counts_.objects[id].footprint_lines,
@@ -129,13 +128,13 @@ class Explainer {
   }
 
   bool is_hot(const CountRow& cost) const {
-    const auto is_much = [](uint64_t part, uint64_t whole) {
+    const auto is_significant = [](uint64_t part, uint64_t whole) {
       return part >= kLeastHotCount && part >= whole / kLeastHotShare;
     };
     for (size_t i = 0; i < cost.levels(); ++i) {
-      if (is_much(cost.misses(i), memory_.caches[i].misses())) return true;
+      if (is_significant(cost.misses(i), memory_.caches[i].misses())) return true;
     }
-    return is_much(cost.accesses(), memory_.totals.accesses());
+    return is_significant(cost.accesses(), memory_.totals.accesses());
   }
 
   void pool_dependences() {
@@ -147,21 +146,21 @@ class Explainer {
     }
   }
 
-  Evidence evidence_of(const SiteCounts& cell) const {
-    const Site& site = catalog_.site(cell.site);
+  Evidence evidence_of(const SiteCounts& counts) const {
+    const Site& site = catalog_.site(counts.site);
     Evidence evidence;
-    evidence.place = place_of(cell.site);
+    evidence.place = place_of(counts.site);
     evidence.operand = {site.instruction_address, site.size};
-    evidence.is_write = is_write(cell.site);
+    evidence.is_write = is_write(counts.site);
     evidence.object = object_rows_.at(site.object);
-    evidence.caused = with_line_use(cell.counts);
-    evidence.place_misses = cell.place_misses;
+    evidence.caused = with_line_use(counts.counts);
+    evidence.place_misses = counts.place_misses;
     const uint32_t parts_each = std::max(site.size >> part_shift(memory_.cache_line_bytes), 1U);
     evidence.fetched_share =
-        std::popcount(cell.steps.parts) * parts_each / static_cast<double>(line_parts_);
-    // With no address, a site is all the instructions of a trace together.
+        std::popcount(counts.steps.parts) * parts_each / static_cast<double>(line_parts_);
+    // A site without an address stands for all the instructions of a trace together.
     if (evidence.place.offset == 0) return evidence;
-    evidence.steps = cell.steps;
+    evidence.steps = counts.steps;
     evidence.access_bytes = site.size;
     const auto dependence = dependences_.find({site.instruction_address, evidence.place.module});
     if (dependence != dependences_.end()) evidence.dependence = dependence->second;
@@ -171,9 +170,9 @@ class Explainer {
   void classify_and_sort(std::vector<Evidence>& all) const {
     classify(all, memory_.cache_line_bytes);
     sort_by_cost(
-        all, [](const Evidence& cell) -> const CountRow& { return cell.caused.cost; },
-        [](const Evidence& cell) {
-          return std::tie(cell.place, cell.object, cell.is_write, cell.operand);
+        all, [](const Evidence& site) -> const CountRow& { return site.caused.cost; },
+        [](const Evidence& site) {
+          return std::tie(site.place, site.object, site.is_write, site.operand);
         });
   }
 
@@ -187,12 +186,12 @@ class Explainer {
         all.push_back(evidence_of({site, sites_.row(site), counts_.steps[site]}));
     }
     classify_and_sort(all);
-    for (const Evidence& cell : all) {
-      if (is_hot(cell.caused.cost)) out_.hot_instructions.push_back(cell);
+    for (const Evidence& site : all) {
+      if (is_hot(site.caused.cost)) out_.hot_instructions.push_back(site);
     }
   }
 
-  // By call path: whether it is inside an OpenMP parallel region.
+  // Returns, for each call path, whether it is inside an OpenMP parallel region.
   std::vector<bool> paths_in_teams() const {
     std::vector<bool> in_team;
     if (std::ranges::all_of(counts_.processes, [](const ProcessCounts& one) {
@@ -206,7 +205,7 @@ class Explainer {
     return in_team;
   }
 
-  // Also sums the table of false sharing, since that too is judged in each process.
+  // Also builds the false-sharing table, since sharing too is judged per process.
   void add_findings() {
     std::vector<size_t> process_rows(images_.size());
     for (size_t i = 0; i < memory_.processes.size(); ++i)
@@ -216,8 +215,8 @@ class Explainer {
     FaultList faults(memory_, out_.objects);
     for (const ProcessCounts& counts : counts_.processes) {
       ProcessEvidence process{process_rows[counts.image], counts.misses, {}, {}, {}};
-      for (const SiteCounts& site : counts.sites) process.cells.push_back(evidence_of(site));
-      classify_and_sort(process.cells);
+      for (const SiteCounts& site : counts.sites) process.sites.push_back(evidence_of(site));
+      classify_and_sort(process.sites);
       for (const auto& [id, object] : counts.objects)
         process.objects[object_rows_.at(id)] = {object.footprint_lines, curve_of(object)};
       for (auto& [site, contention] :
@@ -256,7 +255,7 @@ class Explainer {
       HeatMap::Row& row = map.rows.emplace_back();
       row.address = from.number * map.row_bytes;
       for (const auto& column : grid.columns) row.misses.push_back(column[i]);
-      // Only a lead of half proves a majority.
+      // The vote proves a majority only if the lead is at least half of the votes.
       if (from.leader != 0 && 2 * from.lead >= from.votes) {
         row.object = out_.objects[object_rows_.at(from.leader)].name;
       }
@@ -274,8 +273,7 @@ class Explainer {
   uint32_t line_parts_;
   bool has_sizes_;
   std::map<ObjectId, size_t> object_rows_;
-  std::map<std::pair<uint64_t, std::string_view>, Dependence>
-      dependences_;  // by address and module
+  std::map<std::pair<uint64_t, std::string_view>, Dependence> dependences_;  // by address, module
   Explanation out_;
 };
 

@@ -1,4 +1,4 @@
-// Whose data misses, and why, as plain values. docs/causes.md defines the terms.
+// Which data objects cause misses, and why, as plain values. docs/causes.md defines the terms.
 #pragma once
 
 #include "memory/core/report.h"
@@ -6,7 +6,7 @@
 
 namespace footfall {
 
-// Empty where it is unknown.
+// A location in the code. Unknown fields are empty or 0.
 struct CodePlace {
   std::string function;
   std::string module;
@@ -16,23 +16,23 @@ struct CodePlace {
   auto operator<=>(const CodePlace&) const = default;
 };
 
-// "a.c:12", or "f (app+0x1234)" where there is no line.
+// "a.c:12", or "f (app+0x1234)" where there is no source line.
 std::string short_place(const CodePlace& place);
 
 struct CausedCost {
   CountRow cost;
-  // The share of the bytes that the first cache fetched which were used before they left it.
+  // The fraction of the bytes fetched by the first-level cache that were used before eviction.
   std::optional<double> line_use;
 };
 
 struct ObjectReport {
   struct User {
-    CodePlace place;  // a line, or else a function
+    CodePlace place;  // a source line, or else a function
     CountRow cost;
   };
 
   ObjectName identity;
-  std::string name;  // for people
+  std::string name;  // for display
   ObjectSize size;
   CausedCost caused;
   uint64_t footprint_lines = 0;
@@ -66,7 +66,7 @@ constexpr std::string_view name_of(FindingKind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
-// Its figures are those of one process: of all that have the fault, the one where it weighs most.
+// If several processes have the fault, the figures come from the one with the highest weight.
 struct Finding {
   // A source line, or an instruction that has none.
   struct Part {
@@ -84,21 +84,21 @@ struct Finding {
 
   size_t process = 0;          // its index in the memory report
   uint64_t processes = 1;      // how many have the fault
-  uint64_t summed_weight = 0;  // over those
+  uint64_t summed_weight = 0;  // over those processes
 
-  // For all kinds but false sharing: the cache level that the message speaks of, and the misses
-  // there of the fault, of its places for any reason, and of the whole process.
+  // For all kinds but false sharing: the cache level that the message names, and that level's
+  // misses due to the fault, at the fault's places for any reason, and in the whole process.
   size_t level = 0;
   uint64_t level_misses = 0;
   uint64_t place_misses = 0;
   uint64_t process_misses = 0;
-  std::vector<uint64_t> strides{};   // ascending; none unless every part of it is strided
-  std::optional<double> line_use{};  // of the lines that its instructions fetch
+  std::vector<uint64_t> strides{};   // ascending; empty unless every part is strided
+  std::optional<double> line_use{};  // of the cache lines that its instructions fetch
   uint64_t footprint_lines = 0;      // of the object, for kCapacity
 
   // For false sharing.
   uint64_t shared_cache_lines = 0;
-  uint64_t threads = 0;  // the most on one line
+  uint64_t threads = 0;  // the most on one cache line
 };
 
 struct SharingReport {
@@ -106,10 +106,10 @@ struct SharingReport {
   size_t object = 0;
   uint64_t contended_writes = 0;
   uint64_t lines = 0;
-  uint64_t threads = 0;  // the most on one line
+  uint64_t threads = 0;  // the most on one cache line
 };
 
-// Children follow their parent, each with all that is under it.
+// A node of the call tree. The nodes are listed in depth-first preorder.
 struct CallPath {
   size_t depth = 0;  // from 0
   Function function;
@@ -133,14 +133,14 @@ struct FunctionCalls {
 struct HeatMap {
   struct Row {
     uint64_t address = 0;
-    std::string object;            // the one that has most of its misses, if one has
+    std::string object;            // the object with most of the row's misses, if any
     std::vector<uint64_t> misses;  // by column
   };
 
   uint32_t pid = 0;
   uint64_t row_bytes = 0;
   uint64_t column_touches = 0;
-  std::vector<Row> rows;  // those that have any, by address
+  std::vector<Row> rows;  // only rows with misses, sorted by address
 };
 
 struct Explanation {
@@ -149,10 +149,10 @@ struct Explanation {
   std::vector<HotInstruction> hot_instructions;
   std::vector<SharingReport> sharing;
   std::vector<Finding> findings;
-  std::vector<CallPath> call_paths;  // those that have a ten-thousandth of some total
+  std::vector<CallPath> call_paths;  // paths with over 1/10,000 of some total
   std::vector<FunctionCalls> calls;  // by name
   HeatMap heat_map;
-  std::vector<std::string> notes;  // on what could not be told
+  std::vector<std::string> notes;  // what the analysis could not determine
 };
 
 }  // namespace footfall

@@ -8,7 +8,7 @@ namespace footfall {
 
 namespace {
 
-// Adds up counts by source line, or by instruction where there is no line, and by object.
+// Sums counts by object and by source line (or by instruction, without line information).
 class FaultParts {
  public:
   // Returns whether the place is a new one.
@@ -20,7 +20,7 @@ class FaultParts {
     return is_new;
   }
 
-  void give_to(Fault& fault) const {
+  void store_in(Fault& fault) const {
     for (const auto& [line, instructions] : places_) {
       uint64_t count = 0;
       for (const auto& [place, own] : instructions) count += own;
@@ -42,12 +42,12 @@ class FaultParts {
   }
 
  private:
-  std::map<CodePlace, std::map<CodePlace, uint64_t>> places_;  // each with its instructions
+  std::map<CodePlace, std::map<CodePlace, uint64_t>> places_;  // by source line, then instruction
   std::map<size_t, uint64_t> objects_;
 };
 
-// How the cells walk their data.
-void measure_walks(std::span<const Suspect::Cell> cells, Fault& fault) {
+// Fills in the fault's strides, access pattern and cache line use.
+void measure_walks(std::span<const Suspect::BlamedSite> sites, Fault& fault) {
   std::set<uint64_t> strides;
   bool are_all_strided = true;
   uint64_t samples = 0;
@@ -56,24 +56,24 @@ void measure_walks(std::span<const Suspect::Cell> cells, Fault& fault) {
   uint64_t fetched_again = 0;
   uint64_t fetched_lines = 0;
   double used_lines = 0;
-  for (const Suspect::Cell& one : cells) {
-    const Evidence& cell = *one.evidence;
-    are_all_strided &= cell.pattern == Pattern::kStrided;
-    strides.insert(std::abs(cell.stride_bytes));
-    fault.walks.emplace(cell.object, std::abs(cell.stride_bytes));
-    samples += cell.steps.total;
-    lead += cell.steps.lead;
-    irregular += cell.pattern == Pattern::kIrregular ? one.misses(fault.level) : 0;
-    fetched_again += cell.fetched_share >= 0.5 ? one.misses(fault.level) : 0;
-    fetched_lines += cell.caused.cost.misses(0);
+  for (const Suspect::BlamedSite& one : sites) {
+    const Evidence& site = *one.evidence;
+    are_all_strided &= site.pattern == Pattern::kStrided;
+    strides.insert(std::abs(site.stride_bytes));
+    fault.walks.emplace(site.object, std::abs(site.stride_bytes));
+    samples += site.steps.total;
+    lead += site.steps.lead;
+    irregular += site.pattern == Pattern::kIrregular ? one.misses(fault.level) : 0;
+    fetched_again += site.fetched_share >= 0.5 ? one.misses(fault.level) : 0;
+    fetched_lines += site.caused.cost.misses(0);
     used_lines +=
-        cell.caused.line_use.value_or(0) * static_cast<double>(cell.caused.cost.misses(0));
+        site.caused.line_use.value_or(0) * static_cast<double>(site.caused.cost.misses(0));
   }
   if (are_all_strided) fault.strides.assign(strides.begin(), strides.end());
   fault.has_other_steps = lead * 5 < samples * 4;
   fault.is_irregular = irregular * 2 > fault.level_misses;
   fault.fetches_lines_again = fetched_again * 2 > fault.level_misses;
-  if (cells[0].evidence->caused.line_use)
+  if (sites[0].evidence->caused.line_use)
     fault.line_use = used_lines / static_cast<double>(fetched_lines);
 }
 
@@ -88,7 +88,7 @@ void measure_capacity(const ProcessEvidence::Object& object, uint64_t cache_line
 
 }  // namespace
 
-uint64_t Suspect::Cell::misses(size_t level) const {
+uint64_t Suspect::BlamedSite::misses(size_t level) const {
   const CountRow& own = evidence->caused.cost;
   switch (blame) {
     case Blame::kAll:
@@ -104,7 +104,7 @@ uint64_t Suspect::Cell::misses(size_t level) const {
 
 uint64_t Suspect::misses(size_t level) const {
   uint64_t sum = 0;
-  for (const Cell& cell : cells) sum += cell.misses(level);
+  for (const BlamedSite& site : sites) sum += site.misses(level);
   return sum;
 }
 
@@ -117,15 +117,15 @@ Fault measure_fault(const Suspect& suspect, size_t level, const ProcessEvidence&
   fault.level_misses = suspect.misses(level);
   fault.process_misses = process.misses[level];
 
-  std::vector<Suspect::Cell> cells = suspect.cells;
-  std::erase_if(cells, [&](const Suspect::Cell& cell) { return cell.misses(level) == 0; });
+  std::vector<Suspect::BlamedSite> sites = suspect.sites;
+  std::erase_if(sites, [&](const Suspect::BlamedSite& site) { return site.misses(level) == 0; });
   FaultParts parts;
-  for (const Suspect::Cell& cell : cells) {
-    if (parts.add(cell.evidence->place, cell.evidence->object, cell.misses(level)))
-      fault.place_misses += cell.evidence->place_misses[level];
+  for (const Suspect::BlamedSite& site : sites) {
+    if (parts.add(site.evidence->place, site.evidence->object, site.misses(level)))
+      fault.place_misses += site.evidence->place_misses[level];
   }
-  parts.give_to(fault);
-  measure_walks(cells, fault);
+  parts.store_in(fault);
+  measure_walks(sites, fault);
   if (fault.kind == FindingKind::kCapacity) {
     measure_capacity(process.objects.at(fault.object),
                      memory.caches[level].shape.size_bytes / memory.cache_line_bytes, fault);
@@ -145,7 +145,7 @@ Fault measure_sharing(std::span<const ProcessEvidence::SharedSite* const> sites)
     fault.threads = std::max(fault.threads, contention.threads);
     lines.insert(contention.lines.begin(), contention.lines.end());
   }
-  parts.give_to(fault);
+  parts.store_in(fault);
   fault.shared_cache_lines = lines.size();
   return fault;
 }

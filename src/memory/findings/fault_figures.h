@@ -1,4 +1,4 @@
-// The figures of a fault. Each is taken from just the code and the data that the fault names.
+// Computes a fault's figures, from only the code and the data that the fault names.
 #pragma once
 
 #include <span>
@@ -7,12 +7,12 @@
 
 namespace footfall {
 
-// Which of a cell's misses a fault accounts for.
+// Which of a site's misses a fault accounts for.
 enum class Blame { kAll, kAllButCold, kConflicts, kCapacity };
 
-// Cells that miss for one reason. They become a fault if they miss often enough.
+// Sites that miss for the same reason. They become a fault if they miss often enough.
 struct Suspect {
-  struct Cell {
+  struct BlamedSite {
     const Evidence* evidence = nullptr;
     Blame blame{};
 
@@ -20,7 +20,7 @@ struct Suspect {
   };
 
   FindingKind kind{};
-  std::vector<Cell> cells;
+  std::vector<BlamedSite> sites;
 
   uint64_t misses(size_t level) const;
 };
@@ -29,7 +29,7 @@ struct Suspect {
 Fault measure_fault(const Suspect& suspect, size_t level, const ProcessEvidence& process,
                     const MemoryReport& memory);
 
-// For the sites of one object.
+// All the sites must access the same object.
 Fault measure_sharing(std::span<const ProcessEvidence::SharedSite* const> sites);
 
 }  // namespace footfall

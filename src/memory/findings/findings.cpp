@@ -1,5 +1,5 @@
 // A wrong finding costs a user more than a missing one, so each rule asks for strong evidence.
-// docs/causes.md gives them in words.
+// docs/causes.md describes the rules.
 #include "memory/findings/findings.h"
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace {
 
 using enum FindingKind;
 
-// Every process has some thousands of cold misses, and a forked child has its parent's again.
+// Cold misses are discounted: every process has thousands, and a forked child repeats its parent's.
 constexpr uint64_t kColdMissesForOne = 10;
 constexpr double kLeastShareOfMisses = 0.03;
 constexpr double kLeastFirstLevelRate = 0.002;  // misses for each access of the process
@@ -28,13 +28,13 @@ bool is_at_least(uint64_t part, double share, uint64_t whole) {
 
 using Key = std::tuple<FindingKind, CodePlace, size_t>;
 
-// Cells of one kind in one loop are one fault. A loop is a line, or else a function; in a stripped
-// module the object stands for it, and in a bare trace a stretch of code does. Capacity is a fault
-// of the object, wherever it shows.
-Key key_of(FindingKind kind, const Evidence& cell) {
-  if (kind == kCapacity) return {kind, {}, cell.object};
-  const bool is_nameless = cell.place.file.empty() && cell.place.function.empty();
-  return {kind, loop_of(cell.place), is_nameless ? cell.object : 0};
+// Sites with the same kind of fault in one loop form one fault. A loop is identified by its source
+// line, or else its function; in a stripped module by the object, and in a trace without symbols by
+// an address range. Capacity faults are grouped by object, wherever the misses occur.
+Key key_of(FindingKind kind, const Evidence& site) {
+  if (kind == kCapacity) return {kind, {}, site.object};
+  const bool is_nameless = site.place.file.empty() && site.place.function.empty();
+  return {kind, loop_of(site.place), is_nameless ? site.object : 0};
 }
 
 class Finder {
@@ -46,32 +46,31 @@ class Finder {
         process_(process),
         totals_(memory.processes[process.process].totals) {}
 
-  void add(const Evidence& cell) {
-    // No change to the program's code would mend these.
-    if (is_dynamic_loader(cell.place.module) ||
-        objects_[cell.object].identity.name == kAllocatorsOwn)
+  void add(const Evidence& site) {
+    // No change to the program's code would avoid misses in the loader or the allocator's data.
+    if (is_dynamic_loader(site.place.module) ||
+        objects_[site.object].identity.name == kAllocatorsOwn)
       return;
-    const std::optional<FindingKind> walk = fault_of_walk(cell);
-    const std::optional<size_t> colliding = colliding_level(cell);
+    const std::optional<FindingKind> walk = fault_of_walk(site);
+    const std::optional<size_t> colliding = colliding_level(site);
     if (colliding == 0U || (colliding && !walk)) {
-      note(kConflictMisses, cell, Blame::kConflicts);
-      // A walk down the columns of a matrix is the cause of its own conflicts, and has its own
-      // cure.
-      if (walk == kLargeStride && cell.fetched_share >= 0.5) {
-        note(kLargeStride, cell, Blame::kConflicts);
+      add_suspect(kConflictMisses, site, Blame::kConflicts);
+      // Walking down a matrix's columns causes conflicts too, but has a different remedy.
+      if (walk == kLargeStride && site.fetched_share >= 0.5) {
+        add_suspect(kLargeStride, site, Blame::kConflicts);
       }
     } else if (walk) {
-      // Another order fetches each line at least once too. Only packing the data saves cold misses.
-      const bool packs = walk != kPointerChasing && !comes_back(cell);
-      note(*walk, cell, packs ? Blame::kAll : Blame::kAllButCold);
+      // Reordering still fetches each cache line once. Only packing the data saves cold misses.
+      const bool packs = walk != kPointerChasing && !comes_back(site);
+      add_suspect(*walk, site, packs ? Blame::kAll : Blame::kAllButCold);
     } else {
-      note(kCapacity, cell, Blame::kCapacity);
+      add_suspect(kCapacity, site, Blame::kCapacity);
     }
   }
 
   std::vector<Fault> finish() {
     std::vector<Fault> faults = false_sharing();
-    // Threads that deal out neighbouring items each take long steps, and have the one cure.
+    // Threads that share out adjacent items also stride, but fixing the false sharing cures both.
     for (const Fault& sharing : faults) suspects_.erase({kLowLineUse, loop_of(sharing.place), 0});
     for (const auto& [key, suspect] : suspects_) {
       const std::optional<size_t> level = deepest_level_that_matters(suspect);
@@ -82,35 +81,34 @@ class Finder {
   }
 
  private:
-  std::optional<FindingKind> fault_of_walk(const Evidence& cell) const {
-    if (cell.pattern == Pattern::kPointerChasing) return kPointerChasing;
-    if (cell.pattern != Pattern::kStrided || cell.caused.line_use.value_or(1) > kMostLowLineUse)
+  std::optional<FindingKind> fault_of_walk(const Evidence& site) const {
+    if (site.pattern == Pattern::kPointerChasing) return kPointerChasing;
+    if (site.pattern != Pattern::kStrided || site.caused.line_use.value_or(1) > kMostLowLineUse)
       return std::nullopt;
-    const bool is_far = std::abs(cell.stride_bytes) > int64_t{8} * memory_.cache_line_bytes;
-    return comes_back(cell) || is_far ? kLargeStride : kLowLineUse;
+    const bool is_far = std::abs(site.stride_bytes) > int64_t{8} * memory_.cache_line_bytes;
+    return comes_back(site) || is_far ? kLargeStride : kLowLineUse;
   }
 
-  // Between a record and a row, what tells is whether the code comes back for the rest of a line.
-  // With a short step that is out of line with the lines, one field too starts all over them.
-  bool comes_back(const Evidence& cell) const {
-    const uint64_t stride = std::abs(cell.stride_bytes);
+  // Whether the code comes back for the rest of each cache line, which tells a matrix row from a
+  // struct. Short unaligned strides are excluded: with those, even one field hits every offset.
+  bool comes_back(const Evidence& site) const {
+    const uint64_t stride = std::abs(site.stride_bytes);
     const uint64_t line = memory_.cache_line_bytes;
-    return cell.fetched_share >= 0.5 && (stride > 4 * line || stride % line == 0);
+    return site.fetched_share >= 0.5 && (stride > 4 * line || stride % line == 0);
   }
 
-  // A walk down a column also walks the table of the rows, and has the one cure.
+  // Walking down a column also walks the table of row pointers, and one remedy cures both.
   bool is_part_of_large_stride(const Key& key, const Suspect& suspect) const {
     const auto column = suspects_.find({kLargeStride, std::get<1>(key), std::get<2>(key)});
     return suspect.kind == kLowLineUse && column != suspects_.end() &&
            column->second.misses(0) >= suspect.misses(0);
   }
 
-  // Data about the size of a cache has some conflicts however it is laid out, and those are no
-  // fault.
-  std::optional<size_t> colliding_level(const Evidence& cell) const {
-    const bool is_aligned = cell.pattern == Pattern::kStrided &&
-                            cell.stride_bytes % (int64_t{4} * memory_.cache_line_bytes) == 0;
-    const CountRow& cost = cell.caused.cost;
+  // Data of about a cache's size has some conflicts in any layout, so those do not count.
+  std::optional<size_t> colliding_level(const Evidence& site) const {
+    const bool is_aligned = site.pattern == Pattern::kStrided &&
+                            site.stride_bytes % (int64_t{4} * memory_.cache_line_bytes) == 0;
+    const CountRow& cost = site.caused.cost;
     for (size_t level = 0; level < cost.levels(); ++level) {
       const uint64_t conflicts =
           is_aligned ? cost.at("conflict_misses", level) : cost.at("sharp_conflict_misses", level);
@@ -119,10 +117,10 @@ class Finder {
     return std::nullopt;
   }
 
-  void note(FindingKind kind, const Evidence& cell, Blame blame) {
-    Suspect& suspect = suspects_[key_of(kind, cell)];
+  void add_suspect(FindingKind kind, const Evidence& site, Blame blame) {
+    Suspect& suspect = suspects_[key_of(kind, site)];
     suspect.kind = kind;
-    suspect.cells.push_back({&cell, blame});
+    suspect.sites.push_back({&site, blame});
   }
 
   std::optional<size_t> deepest_level_that_matters(const Suspect& suspect) const {
@@ -131,9 +129,9 @@ class Finder {
       const uint64_t misses = suspect.misses(level);
       uint64_t all = 0;
       uint64_t cold = 0;
-      for (const auto& [cell, blame] : suspect.cells) {
-        all += cell->caused.cost.misses(level);
-        cold += blame == Blame::kAll ? cell->caused.cost.at("cold_misses", level) : 0;
+      for (const auto& [site, blame] : suspect.sites) {
+        all += site->caused.cost.misses(level);
+        cold += blame == Blame::kAll ? site->caused.cost.at("cold_misses", level) : 0;
       }
       // Nearly every program has more data than its first cache holds.
       if (suspect.kind == kCapacity &&
@@ -149,7 +147,7 @@ class Finder {
     return std::nullopt;
   }
 
-  // One for each object.
+  // Returns at most one fault for each object.
   std::vector<Fault> false_sharing() const {
     std::map<size_t, std::vector<const ProcessEvidence::SharedSite*>> by_object;
     for (const ProcessEvidence::SharedSite& site : process_.sharing) {
@@ -172,7 +170,7 @@ class Finder {
   std::map<Key, Suspect> suspects_;
 };
 
-// The code that a fault must be in to be the same one in another process.
+// Faults of different processes can be merged only if this location is equal.
 CodePlace code_of(const Fault& fault) {
   if (fault.kind == kCapacity || fault.kind == kFalseSharing)
     return {"", fault.place.module, "", 0, 0};
@@ -183,7 +181,7 @@ CodePlace code_of(const Fault& fault) {
 
 void FaultList::add(const ProcessEvidence& process) {
   Finder finder(memory_, objects_, process);
-  for (const Evidence& cell : process.cells) finder.add(cell);
+  for (const Evidence& site : process.sites) finder.add(site);
   for (Fault& fault : finder.finish()) {
     fault.process = process.process;
     fault.summed_weight = fault.weight;

@@ -8,7 +8,7 @@
 
 namespace footfall {
 
-// All that the rules may look at in one process. Objects go by their index in the report.
+// The input of the rules for one process. Objects are identified by their index in the report.
 struct ProcessEvidence {
   struct Object {
     uint64_t footprint_lines = 0;
@@ -23,7 +23,7 @@ struct ProcessEvidence {
 
   size_t process = 0;            // its index in the memory report
   std::vector<uint64_t> misses;  // by level
-  std::vector<Evidence> cells;   // most misses first
+  std::vector<Evidence> sites;   // most misses first
   std::map<size_t, Object> objects;
   std::vector<SharedSite> sharing;
 };
@@ -37,7 +37,7 @@ class FaultList {
   // The order of the processes does not matter.
   void add(const ProcessEvidence& process);
 
-  // What is worth changing, worst first.
+  // Returns the faults, worst first.
   std::vector<Fault> take();
 
  private:

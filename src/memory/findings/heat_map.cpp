@@ -30,32 +30,32 @@ void HeatGrid::add(const uint64_t* lines, const ObjectId* owners,
     for (unsigned shift = row_shift; next != end; ++next) {
       if (const Recent& recent = recent_for(lines[*next] >> shift);
           recent.number == lines[*next] >> shift) [[likely]] {
-        ++counts[recent.place];
+        ++counts[recent.index];
         continue;
       }
-      ++counts[place_of(lines[*next])];
+      ++counts[row_index_of(lines[*next])];
       while (rows.size() > kMaxRows) merge_rows();
       shift = row_shift;
     }
   }
   for (size_t k = kCountsForEachVote - 1 - counted_ % kCountsForEachVote; k < positions.size();
        k += kCountsForEachVote) {
-    vote(rows[place_of(lines[positions[k]])], {0, owners[positions[k]], 1, 1});
+    vote(rows[row_index_of(lines[positions[k]])], {0, owners[positions[k]], 1, 1});
   }
   counted_ += positions.size();
 }
 
-size_t HeatGrid::place_of(uint64_t line) {
+size_t HeatGrid::row_index_of(uint64_t line) {
   const uint64_t number = line >> row_shift;
   Recent& recent = recent_for(number);
-  if (recent.number == number && recent.place < rows.size()) return recent.place;
-  auto found = std::ranges::lower_bound(places_, std::pair(number, size_t{0}));
-  if (found == places_.end() || found->first != number) {
-    found = places_.emplace(found, number, rows.size());
+  if (recent.number == number && recent.index < rows.size()) return recent.index;
+  auto found = std::ranges::lower_bound(row_indices_, std::pair(number, size_t{0}));
+  if (found == row_indices_.end() || found->first != number) {
+    found = row_indices_.emplace(found, number, rows.size());
     rows.push_back({number});
   }
   recent = {number, found->second};
-  return recent.place;
+  return recent.index;
 }
 
 void HeatGrid::reach(uint64_t time) {
@@ -72,16 +72,16 @@ void HeatGrid::reach(uint64_t time) {
 
 void HeatGrid::merge_rows() {
   const unsigned old_shift = row_shift++;
-  places_.clear();
+  row_indices_.clear();
   std::ranges::fill(recent_, Recent{});
-  std::vector<size_t> new_places;
+  std::vector<size_t> new_indices;
   for (const Row& old : std::exchange(rows, {})) {
-    new_places.push_back(place_of(old.number << old_shift));
-    vote(rows[new_places.back()], old);
+    new_indices.push_back(row_index_of(old.number << old_shift));
+    vote(rows[new_indices.back()], old);
   }
   for (auto& column : columns) {
     const auto old = std::exchange(column, {});
-    for (size_t row = 0; row < new_places.size(); ++row) column[new_places[row]] += old[row];
+    for (size_t row = 0; row < new_indices.size(); ++row) column[new_indices[row]] += old[row];
   }
 }
 

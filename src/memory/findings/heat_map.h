@@ -9,16 +9,16 @@
 
 namespace footfall {
 
-// Counts by line and time, in a grid of bounded size: rows and columns double in width as needed.
-// Only rows that have a count exist, so the gaps of an address space take no room.
+// Counts by address and time, in a grid of bounded size: rows and columns double in width as
+// needed. Only rows that have a count exist, so the gaps of an address space take no room.
 class HeatGrid {
  public:
   static constexpr size_t kMaxRows = 320;
   static constexpr size_t kMaxColumns = 256;
 
   struct Row {
-    uint64_t number = 0;  // its first line, shifted by row_shift
-    // A majority vote on its object, among some of its counts.
+    uint64_t number = 0;  // its first cache line, shifted right by row_shift
+    // A Boyer-Moore majority vote for the row's object, over a sample of its counts.
     ObjectId leader = 0;
     uint64_t lead = 0;
     uint64_t votes = 0;
@@ -28,7 +28,7 @@ class HeatGrid {
   void add(const uint64_t* lines, const ObjectId* owners, std::span<const uint16_t> positions,
            uint64_t time);
 
-  // Makes the columns go as far as that.
+  // Extends the columns to cover `time`.
   void reach(uint64_t time);
 
   auto packed_fields() { return std::tie(row_shift, column_shift, rows, columns); }
@@ -41,18 +41,18 @@ class HeatGrid {
  private:
   struct Recent {
     uint64_t number = UINT64_MAX;
-    size_t place = 0;  // in `rows`
+    size_t index = 0;  // in `rows`
   };
   static constexpr unsigned kRecentBits = 11;
 
   Recent& recent_for(uint64_t number) {
     return recent_[number * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
   }
-  size_t place_of(uint64_t line);
+  size_t row_index_of(uint64_t line);
   void merge_rows();
 
   std::vector<Recent> recent_{size_t{1} << kRecentBits};
-  std::vector<std::pair<uint64_t, size_t>> places_;  // by number
+  std::vector<std::pair<uint64_t, size_t>> row_indices_;  // by number
   uint64_t counted_ = 0;
 };
 

@@ -40,10 +40,10 @@ std::string object_in_words(const ObjectReport& object) {
 
 bool has_source_line(const Finding::Part& part) { return !part.place.file.empty(); }
 
-class Wording {
+class MessageBuilder {
  public:
-  Wording(const Fault& fault, const MemoryReport& memory, const std::vector<ObjectReport>& objects,
-          const OwnCallers& callers)
+  MessageBuilder(const Fault& fault, const MemoryReport& memory,
+                 const std::vector<ObjectReport>& objects, const OwnCallers& callers)
       : fault_(fault),
         memory_(memory),
         objects_(objects),
@@ -51,10 +51,10 @@ class Wording {
         cache_(memory.caches[fault.level].shape),
         is_one_of_several_(memory.processes.size() > 1) {}
 
-  std::string message() const { return process() + evidence_and_cure() + other_processes(); }
+  std::string message() const { return process() + evidence_and_remedy() + other_processes(); }
 
  private:
-  std::string evidence_and_cure() const {
+  std::string evidence_and_remedy() const {
     switch (fault_.kind) {
       case FindingKind::kLargeStride:
         return fmt::format(
@@ -97,7 +97,7 @@ class Wording {
         fault_.is_irregular ? "; for a search, avoid a length that is a power of two" : "");
   }
 
-  // It is a fault of the object, so it may be spread over many places.
+  // A capacity fault belongs to an object, so it may be spread over many places.
   std::string capacity() const {
     const bool is_spread = fault_.parts.size() > 1;
     const uint64_t touched = fault_.footprint_lines * memory_.cache_line_bytes;
@@ -148,7 +148,7 @@ class Wording {
                        image.pid != 0 ? fmt::format(" (pid {})", image.pid) : "");
   }
 
-  // For words that begin the message, unless the process's name comes before them.
+  // Lowers the case of the message's first words if the process's name precedes them.
   std::string sentence_start(std::string_view words) const {
     return is_one_of_several_ ? lower_case(words) : std::string(words);
   }
@@ -208,8 +208,7 @@ class Wording {
                        is_one_of_several_ ? "that process's " : "", cache_.name);
   }
 
-  // First the share of the place, as the report's tables have it, and then the fault's part of
-  // that.
+  // Gives the place's share of the misses, as in the report's tables, then the fault's part of it.
   std::string share() const {
     const CodePlace& place = fault_.place;
     if (place.file.empty() && place.module.empty() && place.offset == 0)
@@ -258,7 +257,7 @@ class Wording {
 
 std::string describe(const Fault& fault, const MemoryReport& memory,
                      const std::vector<ObjectReport>& objects, const OwnCallers& callers) {
-  return Wording(fault, memory, objects, callers).message();
+  return MessageBuilder(fault, memory, objects, callers).message();
 }
 
 }  // namespace footfall

@@ -1,4 +1,4 @@
-// The sentences of findings: the place, the object, the evidence and the usual cure.
+// Writes a finding's message: the place, the object, the evidence and the usual remedy.
 #pragma once
 
 #include "memory/findings/fault.h"

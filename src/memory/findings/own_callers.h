@@ -5,18 +5,18 @@
 
 namespace footfall {
 
-// Tells which of the program's own functions leads to some misses in the runtime's code.
+// Finds which of the program's own functions is responsible for misses in runtime library code.
 class OwnCallers {
  public:
   struct Caller {
     std::string name;
-    bool has_all = false;  // 99% of the misses, and not just most of them
+    bool has_all = false;  // the caller accounts for 99% of the misses, not just most
   };
 
   OwnCallers(const Catalog& catalog, const CallTree& tree, const CountTable& paths);
 
-  // For `misses` of a level at one place. Call paths are known only by function, so a caller is
-  // named only if all the others together are too small to account for half of those misses.
+  // Returns the caller behind `misses` at one place and level. Call paths are counted per function,
+  // so a caller is named only if all the others together account for under half of those misses.
   std::optional<Caller> of(const CodePlace& place, size_t level, uint64_t misses) const;
 
  private:

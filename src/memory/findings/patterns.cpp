@@ -2,7 +2,6 @@
 // of the operand's samples, so the copies are judged together.
 #include "memory/findings/patterns.h"
 
-#include <algorithm>
 #include <map>
 #include <set>
 
@@ -15,41 +14,41 @@ constexpr int64_t kMostUnrolledLines = 8;
 
 using Copies = std::vector<Evidence*>;
 
-void classify_one(Evidence& cell, const Dependence& pooled, uint32_t cache_line_bytes) {
-  const Steps& steps = cell.steps;
+void classify_one(Evidence& site, const Dependence& pooled, uint32_t cache_line_bytes) {
+  const Steps& steps = site.steps;
   if (steps.has_one_step()) {
     const auto stride = static_cast<int64_t>(steps.stride);
-    // A sweep that is unrolled by hand has its copies on several lines.
+    // A loop that was unrolled by hand has its copies on several source lines.
     const bool fills_lines =
-        cell.caused.line_use >= 0.75 && stride <= kMostUnrolledLines * cache_line_bytes;
-    cell.pattern = stride == 0                                  ? Pattern::kConstant
-                   : stride <= cell.access_bytes || fills_lines ? Pattern::kSequential
+        site.caused.line_use >= 0.75 && stride <= kMostUnrolledLines * cache_line_bytes;
+    site.pattern = stride == 0                                  ? Pattern::kConstant
+                   : stride <= site.access_bytes || fills_lines ? Pattern::kSequential
                                                                 : Pattern::kStrided;
-    if (cell.pattern == Pattern::kStrided) cell.stride_bytes = steps.leader < 0 ? -stride : stride;
+    if (site.pattern == Pattern::kStrided) site.stride_bytes = steps.leader < 0 ? -stride : stride;
   } else if (steps.short_ones * 10 >= steps.total * 7) {
-    cell.pattern = Pattern::kSequential;
+    site.pattern = Pattern::kSequential;
   } else {
-    const Dependence& known = cell.dependence.samples >= kEnoughSamples ? cell.dependence : pooled;
+    const Dependence& known = site.dependence.samples >= kEnoughSamples ? site.dependence : pooled;
     const bool is_chained = known.samples >= kEnoughSamples && known.chained * 2 >= known.samples;
-    cell.pattern = is_chained ? Pattern::kPointerChasing : Pattern::kIrregular;
+    site.pattern = is_chained ? Pattern::kPointerChasing : Pattern::kIrregular;
   }
 }
 
 void classify_copies(const Copies& copies, uint32_t cache_line_bytes) {
   Dependence pooled;
-  for (const Evidence* cell : copies) {
-    pooled.samples += cell->dependence.samples;
-    pooled.chained += cell->dependence.chained;
+  for (const Evidence* site : copies) {
+    pooled.samples += site->dependence.samples;
+    pooled.chained += site->dependence.chained;
   }
   std::set<std::pair<Pattern, int64_t>> found;
-  for (Evidence* cell : copies) {
-    if (cell->steps.total < kEnoughSamples) continue;
-    classify_one(*cell, pooled, cache_line_bytes);
-    found.emplace(cell->pattern, cell->stride_bytes);
+  for (Evidence* site : copies) {
+    if (site->steps.total < kEnoughSamples) continue;
+    classify_one(*site, pooled, cache_line_bytes);
+    found.emplace(site->pattern, site->stride_bytes);
   }
-  for (Evidence* cell : copies) {
-    if (cell->pattern == Pattern::kUnknown && found.size() == 1 && !cell->place.file.empty())
-      std::tie(cell->pattern, cell->stride_bytes) = *found.begin();
+  for (Evidence* site : copies) {
+    if (site->pattern == Pattern::kUnknown && found.size() == 1 && !site->place.file.empty())
+      std::tie(site->pattern, site->stride_bytes) = *found.begin();
   }
 }
 
@@ -62,11 +61,11 @@ CodePlace loop_of(CodePlace place) {
   return place;
 }
 
-void classify(std::span<Evidence> cells, uint32_t cache_line_bytes) {
+void classify(std::span<Evidence> sites, uint32_t cache_line_bytes) {
   std::map<std::tuple<CodePlace, size_t, uint32_t, bool>, Copies> operands;
-  for (Evidence& cell : cells) {
-    if (cell.access_bytes == 0) continue;
-    operands[{loop_of(cell.place), cell.object, cell.access_bytes, cell.is_write}].push_back(&cell);
+  for (Evidence& site : sites) {
+    if (site.access_bytes == 0) continue;
+    operands[{loop_of(site.place), site.object, site.access_bytes, site.is_write}].push_back(&site);
   }
   for (const auto& [operand, copies] : operands) classify_copies(copies, cache_line_bytes);
 }

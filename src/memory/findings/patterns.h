@@ -6,23 +6,21 @@
 
 namespace footfall {
 
-// A cell is one operand of one instruction on one object, with all that is known of it.
+// All that is known about one site, that is, one operand of one instruction on one object.
 struct Evidence : HotInstruction {
   std::vector<uint64_t> place_misses;  // as in SiteCounts
-  double fetched_share = 0;            // of a line, the share that its accesses cover between them
+  double fetched_share = 0;            // the fraction of a cache line that its accesses cover
   uint32_t access_bytes = 0;
   bool is_write = false;
-  std::pair<uint64_t, uint32_t>
-      operand;  // its address and size, which tell cells of one place apart
+  std::pair<uint64_t, uint32_t> operand;  // instruction address and access size; breaks ties
   Steps steps;
   Dependence dependence;
 };
 
-// The line of source that a place is in; or else the function, or in a bare trace a stretch of
-// code.
+// Identifies a place's loop by its source line, else its function, else a 256-byte range of code.
 CodePlace loop_of(CodePlace place);
 
-// Sets the pattern and the stride of each.
-void classify(std::span<Evidence> cells, uint32_t cache_line_bytes);
+// Sets the pattern and the stride of each site.
+void classify(std::span<Evidence> sites, uint32_t cache_line_bytes);
 
 }  // namespace footfall

@@ -8,8 +8,8 @@ namespace footfall {
 
 namespace {
 
-// A busy site has this many misses at some level, and one in so many of that level's. The share
-// bounds what is kept of each process, however long it runs.
+// At some level, a busy site has both kLeastBusyMisses misses and 1/kLeastBusyShare of the level's
+// misses. The share bounds how many sites are kept for a process, however long it runs.
 constexpr uint64_t kLeastBusyMisses = 100;
 constexpr uint64_t kLeastBusyShare = 10'000;
 

@@ -1,5 +1,5 @@
-// What one process image has counted by itself. Findings come from these counts, never from the
-// run's totals: a sum over processes has sizes and shares that none of them has.
+// The counts of a single process image. Findings come from these counts, never from the run's
+// totals, because a sum over processes has sizes and shares that no single process has.
 #pragma once
 
 #include <array>
@@ -13,11 +13,11 @@
 namespace footfall {
 
 struct ObjectCounts {
-  // The miss curve starts at 2^kLeastCurveBits lines; shorter reuses are nine in ten.
+  // The miss curve starts at 2^kLeastCurveBits cache lines, since 90% of reuses are shorter.
   static constexpr unsigned kLeastCurveBits = 8;
 
   uint64_t footprint_lines = 0;
-  // By the octave of their distance. The cold touches come last.
+  // A histogram by log2 of the reuse distance. The last bin holds the cold touches.
   std::array<uint64_t, 33 - kLeastCurveBits> reuses{};
 
   void add(const ObjectCounts& more);
@@ -28,7 +28,7 @@ struct SiteCounts {
   SiteId site = 0;
   CountRow counts;
   Steps steps{};
-  // By level, all the misses of its source line; or of its instruction, if that has no line.
+  // By level, all the misses of the site's source line, or of its instruction if it has none.
   std::vector<uint64_t> place_misses{};
 };
 
@@ -44,7 +44,7 @@ struct ProcessCounts {
   std::vector<CacheLineWriter> shared_cache_lines{};
 };
 
-// Sets the process's misses from all its sites, and keeps those of them that findings need.
+// Sums `all` into the process's misses, and keeps only the sites that findings need.
 void keep_busy_sites(std::vector<SiteCounts> all, const Catalog& catalog, ProcessCounts& process);
 
 }  // namespace footfall

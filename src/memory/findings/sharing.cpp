@@ -15,7 +15,7 @@ std::span<const uint8_t> sample_of(const CacheLineWriter& writer) {
   return {writer.starts.data(), std::min<size_t>(writer.writes, kSampledWrites)};
 }
 
-// About how many of its writes start outside `parts`, if nearly all do; otherwise 0.
+// Estimates how many writes start outside `parts`. Returns 0 if over a quarter start inside.
 uint64_t writes_outside(const CacheLineWriter& writer, uint64_t parts) {
   const std::span<const uint8_t> sample = sample_of(writer);
   const size_t inside =
@@ -23,12 +23,12 @@ uint64_t writes_outside(const CacheLineWriter& writer, uint64_t parts) {
   return 4 * inside > sample.size() ? 0 : writer.writes - writer.writes * inside / sample.size();
 }
 
-// How many of each one's writes are to parts that the other leaves alone, or nearly so.
-std::pair<uint64_t, uint64_t> apart(const CacheLineWriter& a, const CacheLineWriter& b) {
+// Returns how many writes of `a`, and of `b`, go to parts that the other (almost) never writes.
+std::pair<uint64_t, uint64_t> disjoint_writes(const CacheLineWriter& a, const CacheLineWriter& b) {
   if ((a.parts & b.parts) == 0) return {a.writes, b.writes};
   if (const uint64_t own = writes_outside(a, b.parts); own > 0) return {own, b.writes};
   if (const uint64_t own = writes_outside(b, a.parts); own > 0) return {a.writes, own};
-  // Two full samples of the same parts lie wholly side by side once in 300 million times.
+  // Two full samples of the same parts fall in disjoint ranges by chance once in 300 million times.
   const auto [a_low, a_high] = std::ranges::minmax(sample_of(a));
   const auto [b_low, b_high] = std::ranges::minmax(sample_of(b));
   if (std::min(a.writes, b.writes) >= 8 * kSampledWrites && (a_high < b_low || b_high < a_low))
@@ -36,8 +36,8 @@ std::pair<uint64_t, uint64_t> apart(const CacheLineWriter& a, const CacheLineWri
   return {0, 0};
 }
 
-// Where a writer's `count`th write goes in its sample; beyond the end, if nowhere.
-uint64_t place_in_sample(uint64_t count) {
+// Reservoir sampling: returns the slot for the `count`th write. An out-of-range slot drops it.
+uint64_t reservoir_slot(uint64_t count) {
   if (count <= kSampledWrites) return count - 1;
   uint64_t hash = count * 0x9e3779b97f4a7c15;
   hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
@@ -47,26 +47,27 @@ uint64_t place_in_sample(uint64_t count) {
 
 }  // namespace
 
-// The writer that is found moves to the front.
+// Finds or adds the segment's writer, and moves it to the front of the cache line's list.
 CacheLineWriter& WriterLog::writer_of(uint32_t line_number, SegmentId segment) {
   CacheLineWriter& latest = latest_[line_number];
   if (latest.segment == segment || latest.segment == 0) return latest;
-  uint32_t place = latest.next;
-  while (place != 0 && further_[place - 1].segment != segment) place = further_[place - 1].next;
-  if (place == 0) {
+  uint32_t slot = latest.next;
+  while (slot != 0 && other_writers_[slot - 1].segment != segment)
+    slot = other_writers_[slot - 1].next;
+  if (slot == 0) {
     if (latest.next == 0) shared_lines_.push_back(line_number);
-    further_.emplace_back().next = latest.next;
-    place = latest.next = further_.size();
+    other_writers_.emplace_back().next = latest.next;
+    slot = latest.next = other_writers_.size();
   }
-  std::swap(latest, further_[place - 1]);
-  std::swap(latest.next, further_[place - 1].next);
+  std::swap(latest, other_writers_[slot - 1]);
+  std::swap(latest.next, other_writers_[slot - 1].next);
   return latest;
 }
 
 void WriterLog::add(const TouchRun& run, const RunLinks& links, const RunDetails& details,
                     const uint32_t* line_numbers, SegmentId segment) {
   latest_.grow(std::ranges::max(std::span(line_numbers, links.firsts.size())) + size_t{1});
-  std::array<uint32_t, kMaxRunTouches + 1> numbers;  // of each touch's line, from position 1
+  std::array<uint32_t, kMaxRunTouches + 1> numbers;  // cache line numbers, at position + 1
   for (size_t k = 0; k < links.firsts.size(); ++k) {
     numbers[links.firsts[k] + 1] = line_numbers[k];
     if (links.written[k] != 0) __builtin_prefetch(&latest_[line_numbers[k]]);
@@ -80,10 +81,10 @@ void WriterLog::add(const TouchRun& run, const RunLinks& links, const RunDetails
     CacheLineWriter& writer = writer_of(numbers[i + 1], segment);
     writer.segment = segment;
     writer.parts |= details.parts(i);
-    const uint64_t place = place_in_sample(++writer.writes);
-    if (place >= kSampledWrites) return;
-    writer.starts[place] = details.offsets[i] % 64;
-    if (place > 0) return;
+    const uint64_t slot = reservoir_slot(++writer.writes);
+    if (slot >= kSampledWrites) return;
+    writer.starts[slot] = details.offsets[i] % 64;
+    if (slot > 0) return;
     writer.site = run.sites[i];
     writer.path = details.paths[i];
   });
@@ -92,14 +93,14 @@ void WriterLog::add(const TouchRun& run, const RunLinks& links, const RunDetails
 void WriterLog::collect(std::vector<CacheLineWriter>& shared) {
   for (const uint32_t number : shared_lines_) {
     shared.push_back(latest_[number]);
-    while (shared.back().next != 0) shared.push_back(further_[shared.back().next - 1]);
+    while (shared.back().next != 0) shared.push_back(other_writers_[shared.back().next - 1]);
   }
 }
 
 std::map<SiteId, Contention> judge_sharing(std::span<const CacheLineWriter> shared,
                                            const std::vector<ThreadSegment>& segments,
                                            const std::vector<bool>& in_team) {
-  // OpenMP's threads are never joined, but they stand still while the first runs by itself.
+  // OpenMP's workers are never joined, but they are idle while the main thread runs serial code.
   const auto is_serial = [&](const CacheLineWriter& writer) {
     return segments[writer.segment].thread == 0 && !in_team[writer.path];
   };
@@ -122,16 +123,16 @@ std::map<SiteId, Contention> judge_sharing(std::span<const CacheLineWriter> shar
     std::set<Contention*> places;
     for (const CacheLineWriter& writer : writers) {
       uint64_t own = 0;
-      uint64_t rivals = 0;
-      for (const CacheLineWriter& rival : writers) {
-        if (!may_overlap(writer, rival)) continue;
-        const auto [its, theirs] = apart(writer, rival);
+      uint64_t other_writes = 0;
+      for (const CacheLineWriter& other : writers) {
+        if (!may_overlap(writer, other)) continue;
+        const auto [its, theirs] = disjoint_writes(writer, other);
         own = std::max(own, its);
-        rivals += theirs;
+        other_writes += theirs;
       }
-      if (std::min(own, rivals) == 0) continue;
+      if (std::min(own, other_writes) == 0) continue;
       Contention& contention = result[writer.site];
-      contention.writes += std::min(own, rivals);
+      contention.writes += std::min(own, other_writes);
       threads.insert(segments[writer.segment].thread);
       places.insert(&contention);
     }

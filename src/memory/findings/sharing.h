@@ -1,8 +1,8 @@
-// Lines in which threads that may run at the same time write different bytes.
+// Detects false sharing: threads that may run concurrently write different bytes of a cache line.
 //
-// The recorder lets threads take long turns, so how often a line changed hands there says nothing.
-// This keeps only what each segment wrote to each line, which no interleaving changes, and judges
-// at the end how often the line could have changed hands.
+// The recorder gives threads long time slices, so the recorded order of writes is not realistic.
+// The log keeps only what each thread segment wrote to each cache line, which does not depend on
+// the interleaving, and at the end estimates how often the cache line could have changed cores.
 #pragma once
 
 #include <map>
@@ -16,45 +16,45 @@ namespace footfall {
 
 constexpr size_t kSampledWrites = 16;
 
-// What one segment wrote to one line.
+// What one thread segment wrote to one cache line.
 struct CacheLineWriter {
   uint64_t parts;
   uint64_t writes;
-  // A fair sample of the parts that its writes start at, which tells its own counters from the
-  // others that it once set to zero or added up.
+  // A uniform sample of the parts at which the writes start. It distinguishes the thread's own
+  // counters from other threads' counters that it only zeroed or summed once.
   std::array<uint8_t, kSampledWrites> starts;
-  SiteId site;  // of the first of those
+  SiteId site;  // of the write in starts[0]
   PathId path;
   SegmentId segment;  // 0 if there is none
-  uint32_t next;      // among the further writers, plus 1
+  uint32_t next;      // 1 + the index of the cache line's next writer, or 0
 };
 
-// For one image.
+// Logs the writers of each cache line in one process image.
 class WriterLog {
  public:
-  // For a counted run of a segment. `line_numbers` are those of its distinct lines.
+  // Adds a counted run of a segment. `line_numbers` are the numbers of its distinct cache lines.
   void add(const TouchRun& run, const RunLinks& links, const RunDetails& details,
            const uint32_t* line_numbers, SegmentId segment);
 
-  // Appends the writers of each line that has several; a line's last has a `next` of 0.
+  // Appends the writers of each cache line that has several. The last of each has a `next` of 0.
   void collect(std::vector<CacheLineWriter>& shared);
 
  private:
   CacheLineWriter& writer_of(uint32_t line_number, SegmentId segment);
 
-  ZeroedArray<CacheLineWriter> latest_;  // by line number
-  std::vector<CacheLineWriter> further_;
+  ZeroedArray<CacheLineWriter> latest_;  // by cache line number
+  std::vector<CacheLineWriter> other_writers_;
   std::vector<uint32_t> shared_lines_;
 };
 
 struct Contention {
   uint64_t writes = 0;
-  std::vector<size_t> lines;  // numbered in the order that they were judged
-  uint64_t threads = 0;       // the most on one of those
+  std::vector<size_t> lines;  // cache lines, numbered in the order that they were judged
+  uint64_t threads = 0;       // the most on one of those cache lines
 };
 
-// A segment's write is contended if one of a rival, to other parts of the line, could come before
-// it. `in_team` says for each call path whether it is inside an OpenMP parallel region.
+// A write is contended if another thread's write to other parts of the cache line could precede it.
+// `in_team` says for each call path whether it is inside an OpenMP parallel region.
 std::map<SiteId, Contention> judge_sharing(std::span<const CacheLineWriter> shared,
                                            const std::vector<ThreadSegment>& segments,
                                            const std::vector<bool>& in_team);

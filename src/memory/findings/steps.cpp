@@ -12,29 +12,29 @@ namespace footfall {
 
 namespace {
 
-// A long run needs a smaller share looked at. Primes keep step with no loop.
+// Long executions are sampled less often. The periods are prime to avoid aliasing with loops.
 constexpr uint64_t kEarlyStepPeriod = 8191;
 constexpr uint64_t kEarlyTouches = 500 * kEarlyStepPeriod;
 constexpr uint64_t kLateStepPeriod = 98'317;
-constexpr uint64_t kStretchTouches = 1024;
+constexpr uint64_t kWindowTouches = 1024;
 
 constexpr uint64_t kMostCopies = 64;
 
-// Where a site was at the end of a stretch.
+// A site's last address in one sampling window.
 struct Position {
-  uint64_t stretch = UINT64_MAX;
+  uint64_t window = UINT64_MAX;
   uint64_t address = 0;
   auto operator<=>(const Position&) const = default;
 };
 
-struct Walker {
+struct SiteSample {
   Steps steps;
-  // The latest comes first. A stretch may end just as a loop starts again, so one is not enough.
+  // Newest first. A window may end just as a loop restarts, so one position is not enough.
   std::array<Position, 4> positions;
 };
 
-// Sites that are equal in this may be copies of one operand, which unrolling has made. A loop is a
-// source line, or else a function, or in a bare trace a stretch of code.
+// Sites with equal keys may be copies of one operand in an unrolled loop. A loop is identified by
+// its source line, else its function, else a 256-byte range of code.
 auto operand_of(const Catalog& catalog, SiteId id, const Steps& steps) {
   const Site& site = catalog.site(id);
   const FunctionId function =
@@ -52,7 +52,7 @@ uint64_t count_copies(const Position& own, uint64_t step, const std::set<Positio
     const uint64_t at = own.address + distance;
     return std::ranges::any_of(std::array{at, at - step, at + step, at - 2 * step},
                                [&](uint64_t address) {
-                                 return all.contains({own.stretch, address});
+                                 return all.contains({own.window, address});
                                });
   };
   for (uint64_t count = kMostCopies; count > 1; --count) {
@@ -64,10 +64,10 @@ uint64_t count_copies(const Position& own, uint64_t step, const std::set<Positio
   return 1;
 }
 
-uint64_t stride_of(const Walker& walker, const std::set<Position>& all) {
-  const uint64_t step = std::abs(std::max(walker.steps.leader, -INT64_MAX));
+uint64_t stride_of(const SiteSample& sample, const std::set<Position>& all) {
+  const uint64_t step = std::abs(std::max(sample.steps.leader, -INT64_MAX));
   uint64_t copies = 1;
-  for (const Position& position : walker.positions) {
+  for (const Position& position : sample.positions) {
     if (step != 0 && position != Position{})
       copies = std::max(copies, count_copies(position, step, all));
   }
@@ -76,7 +76,7 @@ uint64_t stride_of(const Walker& walker, const std::set<Position>& all) {
 
 }  // namespace
 
-struct StepSampler::Sites : boost::unordered_flat_map<SiteId, Walker> {};
+struct StepSampler::Sites : boost::unordered_flat_map<SiteId, SiteSample> {};
 
 StepSampler::StepSampler(uint32_t cache_line_bytes)
     : cache_line_bytes_(cache_line_bytes), sites_(std::make_unique<Sites>()) {}
@@ -85,22 +85,21 @@ StepSampler::~StepSampler() = default;
 
 void StepSampler::add(const TouchRun& run, const RunDetails& details, uint64_t time) {
   const uint64_t end = time + run.lines.size();
-  // A run is shorter than the gap between two stretches.
+  // A run is shorter than the gap between two sampling windows.
   const uint64_t last = end - 1;
-  const uint64_t stretch = last - (last < kEarlyTouches ? last % kEarlyStepPeriod
-                                                        : (last - kEarlyTouches) % kLateStepPeriod);
-  for (uint64_t now = std::max(time, stretch); now < std::min(end, stretch + kStretchTouches);
-       ++now) {
+  const uint64_t window = last - (last < kEarlyTouches ? last % kEarlyStepPeriod
+                                                       : (last - kEarlyTouches) % kLateStepPeriod);
+  for (uint64_t now = std::max(time, window); now < std::min(end, window + kWindowTouches); ++now) {
     const size_t i = now - time;
-    // The second touch of an access is no step.
+    // An access that straddles cache lines counts only at its first touch.
     if (details.offsets[i] == RunDetails::kContinued) continue;
     const uint64_t address = run.lines[i] * cache_line_bytes_ +
                              (uint64_t{details.offsets[i]} << part_shift(cache_line_bytes_));
     auto& [steps, positions] = (*sites_)[run.sites[i]];
     steps.parts |= uint64_t{1} << details.offsets[i];
-    if (positions[0].stretch != stretch) {
+    if (positions[0].window != window) {
       std::shift_right(positions.begin(), positions.end(), 1);
-      positions[0] = {stretch, address};
+      positions[0] = {window, address};
       continue;
     }
     const auto step = static_cast<int64_t>(address - std::exchange(positions[0].address, address));
@@ -113,16 +112,16 @@ void StepSampler::add(const TouchRun& run, const RunDetails& details, uint64_t t
 
 std::map<SiteId, Steps> StepSampler::finish(const Catalog& catalog) const {
   std::map<decltype(operand_of(catalog, 0, {})), std::set<Position>> operands;
-  for (const auto& [site, walker] : *sites_) {
-    if (walker.steps.total == 0) continue;
-    operands[operand_of(catalog, site, walker.steps)].insert(walker.positions.begin(),
-                                                             walker.positions.end());
+  for (const auto& [site, sample] : *sites_) {
+    if (sample.steps.total == 0) continue;
+    operands[operand_of(catalog, site, sample.steps)].insert(sample.positions.begin(),
+                                                             sample.positions.end());
   }
   std::map<SiteId, Steps> by_site;
-  for (const auto& [site, walker] : *sites_) {
-    Steps& steps = by_site[site] = walker.steps;
+  for (const auto& [site, sample] : *sites_) {
+    Steps& steps = by_site[site] = sample.steps;
     if (steps.has_one_step())
-      steps.stride = stride_of(walker, operands.at(operand_of(catalog, site, steps)));
+      steps.stride = stride_of(sample, operands.at(operand_of(catalog, site, steps)));
   }
   return by_site;
 }

@@ -10,12 +10,12 @@ namespace footfall {
 // A sample of the steps from one address of a site to its next.
 struct Steps {
   uint64_t total = 0;
-  uint64_t short_ones = 0;  // of less than a line
-  // A majority vote: if more than half are one step, it is this, and it leads all others by `lead`.
+  uint64_t short_ones = 0;  // steps of less than a cache line
+  // A Boyer-Moore majority vote. If one step has a majority, it is `leader`, by at least `lead`.
   uint64_t lead = 0;
   int64_t leader = 0;
   uint64_t stride = 0;  // if has_one_step(): the size of that step before the loop was unrolled
-  uint64_t parts = 0;   // of a line: a bit for each at which some access starts
+  uint64_t parts = 0;   // a bit for each part of a cache line at which some access starts
 
   static constexpr uint64_t kEnoughSamples = 8;
 
@@ -24,7 +24,7 @@ struct Steps {
   auto operator<=>(const Steps&) const = default;
 };
 
-// For one image. It looks at a short stretch of touches now and then.
+// Samples the address steps of one process image, in short periodic windows of touches.
 class StepSampler {
  public:
   explicit StepSampler(uint32_t cache_line_bytes);
@@ -33,7 +33,7 @@ class StepSampler {
   // `time` is the number of touches before the run.
   void add(const TouchRun& run, const RunDetails& details, uint64_t time);
 
-  // The sample of each site, once the image has ended.
+  // Returns the sample of each site. Call this after the image has ended.
   std::map<SiteId, Steps> finish(const Catalog& catalog) const;
 
  private:

@@ -8,16 +8,16 @@
 
 namespace footfall {
 
-// Every path of calls that has run, in any thread or process. Path 0 is the root. A function that
-// calls itself stays on its path, and one that jumps to another is replaced by it.
+// Every call path that has run, in any thread or process. Path 0 is the root. Direct recursion does
+// not lengthen a path, and a tail call replaces the calling function.
 class CallTree {
  public:
   struct Node {
     PathId parent = 0;
     FunctionId function{};
     uint32_t depth = 0;
-    bool is_cut = false;  // it stands for all that its parent calls beyond the tree's limits
-    // Its own, without its callees'.
+    bool is_cut = false;  // stands for all of the parent's callees beyond the tree's limits
+    // These counts exclude the callees.
     uint64_t entries = 0;
     uint64_t instructions = 0;
     uint64_t accesses = 0;

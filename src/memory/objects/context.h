@@ -7,8 +7,8 @@
 
 namespace footfall {
 
-// What the ids in batches stand for, and what else only an execution can tell. It belongs to the
-// source's thread.
+// The objects, call paths and thread segments that the ids in batches refer to, and the load
+// dependences. Only the thread that reads the source may use a Context.
 struct Context {
   Objects objects;
   CallTree calls;
@@ -16,8 +16,8 @@ struct Context {
   Dependences dependences;
 };
 
-// Turns executions into batches, as BlockExpander does, that also say whose memory each access is
-// to, through which calls, and in which segment of its thread. It splits by image, after the fork.
+// Turns executions into batches, as BlockExpander does, and adds each access's object, call path
+// and thread segment. Process images can be expanded in parallel once they have forked.
 class ContextExpander : public ExecutionConsumer {
  public:
   ContextExpander(Catalog& catalog, Context& context, AccessConsumer& next)

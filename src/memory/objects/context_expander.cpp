@@ -11,8 +11,8 @@ namespace footfall {
 
 namespace {
 
-// Dependences are traced in the last accesses of each period. A long run needs a smaller share
-// looked at, and primes keep step with no loop.
+// Dependences are traced in the last accesses of each period. Long executions are sampled less
+// often, and the periods are prime to avoid aliasing with loops.
 constexpr uint64_t kEarlyTracePeriod = 10'007;
 constexpr uint64_t kEarlyAccesses = 4'000'000;
 constexpr uint64_t kLateTracePeriod = 160'001;
@@ -66,7 +66,7 @@ class ContextExpander::Sink final : public ImageExpander {
   }
 
   void event(const Event& event) override {
-    if (event.kind != EventKind::kAllocatorCall || event.values[0] != 0) find_owners();
+    if (event.kind != EventKind::kAllocatorCall || event.values[0] != 0) resolve_objects();
     objects_.follow(event, batch_.thread, thread_->stack.frames());
     if (event.kind >= EventKind::kAllocatorCall && event.kind <= EventKind::kFree) return;
 
@@ -112,7 +112,7 @@ class ContextExpander::Sink final : public ImageExpander {
     resume();
   }
 
-  // After anything but a record has changed the running stack.
+  // Updates the call paths after an event or set_stack() has changed the running thread's stack.
   void resume() {
     const std::span<const Frame> frames = thread_->stack.frames();
     std::vector<PathId>& paths = thread_->paths;
@@ -163,7 +163,7 @@ class ContextExpander::Sink final : public ImageExpander {
     return record;
   }
 
-  // Gives the present path what the batch has gained since the last time.
+  // Adds to the current call path what the batch has gained since the previous call.
   void charge_path(const Counts& now) {
     if (batch_.counted) {
       CallTree::Node& node = tree_.nodes[path_];
@@ -195,21 +195,22 @@ class ContextExpander::Sink final : public ImageExpander {
     returned_to_ = 0;
   }
 
-  // Before the owners change. The batch goes on, since allocations can come every few accesses.
-  void find_owners() {
+  // Resolves pending accesses before the object map changes. Allocations are too frequent to flush.
+  void resolve_objects() {
     static_assert(kBatchCapacity + 64 <= SiteRefiner::kMostAccesses);
-    if (size_ > found_)
-      refiner_.refine({&addresses_[found_], size_ - found_}, &sites_[found_], &refined_[found_]);
-    found_ = size_;
+    if (size_ > resolved_)
+      refiner_.refine({&addresses_[resolved_], size_ - resolved_}, &sites_[resolved_],
+                      &refined_[resolved_]);
+    resolved_ = size_;
   }
 
   void flush() override {
-    find_owners();
+    resolve_objects();
     charge_path({batch_.instructions, size_, writes_});
     batch_.paths = {paths_.data(), size_};
     accesses_ += size_;
     charged_ = {};
-    found_ = writes_ = 0;
+    resolved_ = writes_ = 0;
     send(refined_.data());
   }
 
@@ -224,16 +225,16 @@ class ContextExpander::Sink final : public ImageExpander {
   Thread inherited_;  // what the first thread starts from, after a fork
   Thread* thread_ = &inherited_;
   PathId path_ = 0;
-  uint32_t function_ = kNoFunction;  // that of path_, as an AccessGroup has it, if it still holds
+  uint32_t function_ = kNoFunction;  // path_'s function, or kNoFunction if it is stale
   uint64_t is_entry_ = 0;            // whether the next function is reached by a call or a jump
-  uint64_t charged_entry_ = 0;       // whether path_ was, and has yet to count that
+  uint64_t charged_entry_ = 0;       // 1 if an entry into path_ has yet to be counted
   PathId returned_to_ = 0;           // the caller of the frame that has just ended
 
   uint64_t accesses_ = 0;  // before the batch
   uint64_t trace_end_ = kEarlyTracePeriod;
   uint64_t writes_ = 0;  // in the batch
   Counts charged_;
-  size_t found_ = 0;  // how many of the batch have their owners
+  size_t resolved_ = 0;  // how many accesses of the batch have been resolved to objects
   std::array<PathId, kBatchCapacity> paths_{};
   std::array<SiteId, kBatchCapacity> refined_{};
 };

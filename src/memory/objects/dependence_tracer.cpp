@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint32_t kChainDepth = 4;
 
-// Sets of registers, as bits.
+// The registers that an instruction uses, as bit masks.
 struct Flow {
   uint32_t addresses = 0;
   uint32_t sources = 0;
@@ -63,7 +63,7 @@ Flow flow_of(std::span<const uint8_t> bytes) {
 
 struct DependenceTracer::Code {
   Block block;
-  std::vector<Flow> flows;  // decoded when it is first followed
+  std::vector<Flow> flows;  // decoded when the block is first traced
 };
 
 DependenceTracer::DependenceTracer(Dependences& found) : found_(found) {}
@@ -81,7 +81,7 @@ void DependenceTracer::restart() {
   stored_ = {};
 }
 
-uint32_t DependenceTracer::deepest(uint32_t registers) const {
+uint32_t DependenceTracer::max_depth(uint32_t registers) const {
   uint32_t depth = 0;
   for (; registers != 0; registers &= registers - 1)
     depth = std::max(depth, depths_[std::countr_zero(registers)]);
@@ -96,9 +96,9 @@ uint32_t DependenceTracer::follow_access(uint64_t instruction, const BlockAccess
   Stored& stored = stored_[word % stored_.size()];
   if (is_write(access.site)) stored = {word, value_depth};
   if (is_write(access.site)) return value_depth;
-  // A load that keeps to one address, as on the way from a global to its table, is no link.
+  // A load that repeats its address, such as that of a global pointer, does not extend a chain.
   const bool has_moved = std::exchange(last_loads_[instruction % last_loads_.size()], word) != word;
-  // A value that was only put aside comes back as it was.
+  // A value that is spilled and reloaded keeps its depth.
   return std::max(
       {value_depth, has_moved ? address_depth + 1 : 0, stored.word == word ? stored.depth : 0});
 }
@@ -113,8 +113,8 @@ void DependenceTracer::follow(std::span<const uint64_t> records, bool sampled) {
     auto access = block.accesses.begin();
     uint64_t address = block.address;
     for (size_t i = 0; i < flows.size(); address += block.lengths[i++]) {
-      const uint32_t address_depth = deepest(flows[i].addresses);
-      uint32_t depth = deepest(flows[i].sources);
+      const uint32_t address_depth = max_depth(flows[i].addresses);
+      uint32_t depth = max_depth(flows[i].sources);
       for (; access != block.accesses.end() && access->instruction == i; ++access) {
         depth = follow_access(address, *access, &records[at], address_depth, depth);
         if (!sampled) continue;

@@ -1,13 +1,12 @@
-// Which accesses get their address from a chain of loads, as those in a linked list or a tree do.
+// Detects accesses whose address comes from a chain of loads, as in a linked list or a tree.
 //
-// Over a short stretch of records, it gives each register, and each word that is stored, a depth:
-// how many loads, each addressed by the one before, its value comes from. An index that is read
-// from an array has depth 1 however long the loop runs, while `p = p->next` gets ever deeper.
+// Over a short window of records, the tracer gives each register and each stored word a depth: how
+// many loads, each addressed by the one before, its value comes from. An index that is read from an
+// array has depth 1 however long the loop runs, while `p = p->next` gets ever deeper.
 #pragma once
 
 #include <array>
 #include <map>
-#include <memory>
 #include <utility>
 #include <vector>
 
@@ -23,18 +22,18 @@ struct Dependence {
 // By the function and the address of an instruction. Different programs use the same addresses.
 using Dependences = std::map<std::pair<FunctionId, uint64_t>, Dependence>;
 
-// For one image.
+// Each process image has its own tracer.
 class DependenceTracer {
  public:
-  // `found` is the whole run's.
+  // All the images add to the same `found`.
   explicit DependenceTracer(Dependences& found);
   ~DependenceTracer();
 
   void define(BlockId id, const Block& block);
 
-  // Forgets every depth, for a new stretch.
+  // Resets every depth to start a new window.
   void restart();
-  // For records that have been checked. Early ones should not be `sampled`: no chain is long yet.
+  // The records must be validated. Do not sample early in a window, when no chain is long yet.
   void follow(std::span<const uint64_t> records, bool sampled);
 
  private:
@@ -44,7 +43,7 @@ class DependenceTracer {
     uint32_t depth = 0;
   };
 
-  uint32_t deepest(uint32_t registers) const;
+  uint32_t max_depth(uint32_t registers) const;
   uint32_t follow_access(uint64_t instruction, const BlockAccess& access, const uint64_t* record,
                          uint32_t address_depth, uint32_t value_depth);
 
@@ -52,8 +51,7 @@ class DependenceTracer {
   std::vector<Code> blocks_;
   std::array<uint32_t, 32> depths_{};  // the general registers, and then the vector ones
   std::array<Stored, 256> stored_{};
-  std::array<uint64_t, 1024>
-      last_loads_{};  // the word, by instruction: sites' ids differ in a replay
+  std::array<uint64_t, 1024> last_loads_{};  // by code address, as site ids differ in a replay
 };
 
 }  // namespace footfall

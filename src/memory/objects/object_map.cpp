@@ -13,14 +13,14 @@ namespace footfall {
 namespace {
 
 constexpr uint64_t kPage = 4096;
-constexpr uint64_t kStep = 8;
+constexpr uint64_t kGranule = 8;
 constexpr size_t kTableEntries = 1 << 15;
 constexpr size_t kLeastShadowsToSweep = 4096;
 
-// For each step: its block's owner, or 0. A small block's first also has 1 more than its size,
-// above the owner.
-using Shadow = std::array<uint32_t, kPage / kStep>;
-constexpr uint64_t kSmallBytes = kPage;  // a small block has fewer
+// A page's shadow has an entry for each 8-byte granule: the owner of its block, or 0. The first
+// entry of a small block also holds the block's size plus 1, in the bits above the owner.
+using Shadow = std::array<uint32_t, kPage / kGranule>;
+constexpr uint64_t kSmallBytes = kPage;  // a small block is smaller than this
 constexpr uint64_t kLeastSteadyBytes = 16 * kPage;
 constexpr Shadow kNoBlocks{};
 constexpr RangeMap::Range kNoChanges{UINT64_MAX, 0};
@@ -49,7 +49,7 @@ class ObjectMap::Layers {
       if (entry.last_address != (address | (kPage - 1))) [[unlikely]] {
         load(entry, address / kPage);
       }
-      const ObjectId block = entry.blocks[address % kPage / kStep] % kMaxObjects;
+      const ObjectId block = entry.blocks[address % kPage / kGranule] % kMaxObjects;
       const ObjectId below = entry.below[address & entry.below_mask];
       owners[i] = block | (below & (0 - static_cast<ObjectId>(block == 0)));
     }
@@ -60,7 +60,7 @@ class ObjectMap::Layers {
     if (interior.owner != 0 && interior.end - interior.start < kLeastSteadyBytes) return {};
     const RangeMap::Range range = interior.owner != 0 ? interior : regions.find(address);
     if (holds_blocks_[range.owner]) return {};
-    // A block may reach into it from a neighbour, or be left from before it was mapped.
+    // A heap block may extend into the region from a neighbour, or predate the mapping.
     const auto is_shadowed = [this](uint64_t at) { return shadows_.contains(at / kPage); };
     if (interior.owner == 0 && (is_shadowed(range.start) || is_shadowed(range.end - 1))) return {};
     return {std::max(range.start, interior.start), std::min(range.end, interior.end), range.owner};
@@ -84,7 +84,7 @@ class ObjectMap::Layers {
 
   Block free(uint64_t address) {
     Block block;
-    if (const uint32_t first = entry_of(address / kPage).blocks[address % kPage / kStep];
+    if (const uint32_t first = entry_of(address / kPage).blocks[address % kPage / kGranule];
         first >= kMaxObjects) {
       block = {first / kMaxObjects - 1, first % kMaxObjects};
     } else if (const auto found = large_.find(address); found != large_.end()) {
@@ -101,11 +101,11 @@ class ObjectMap::Layers {
     interiors_.paint({first * kPage, (first + pages) * kPage, 0});
     erase_pages(shadows_, first, pages);
     note_change(start, end);
-    forget(start, end);
+    invalidate(start, end);
   }
 
-  // What has been worked out for these addresses.
-  void forget(uint64_t start, uint64_t end) {
+  // Invalidates the cached lookups for these addresses.
+  void invalidate(uint64_t start, uint64_t end) {
     if (start >= end) return;
     const uint64_t first = start / kPage;
     const uint64_t pages = (end - 1) / kPage - first + 1;
@@ -123,9 +123,9 @@ class ObjectMap::Layers {
 
  private:
   struct Entry {
-    uint64_t last_address;  // of its page; 0 if it is empty
+    uint64_t last_address;  // of the page; 0 if the entry is empty
     const uint32_t* blocks;
-    const ObjectId* below;  // for each byte, or `uniform`
+    const ObjectId* below;  // the region's owner for each byte, or a pointer to `uniform`
     uint32_t below_mask;
     ObjectId uniform;
   };
@@ -174,21 +174,21 @@ class ObjectMap::Layers {
       if (shadows_.size() >= sweep_at_) sweep();
       entry_of(address / kPage).blocks = shadows_[address / kPage].data();
     }
-    // Any shadow but kNoBlocks is this object's own.
-    return const_cast<uint32_t*>(entry_of(address / kPage).blocks) + address % kPage / kStep;
+    // The cast is safe, because every shadow but kNoBlocks is a mutable element of shadows_.
+    return const_cast<uint32_t*>(entry_of(address / kPage).blocks) + address % kPage / kGranule;
   }
 
-  // So that memory follows the blocks that are alive.
+  // Frees empty shadows, so that memory use stays proportional to the live blocks.
   void sweep() {
     std::erase_if(shadows_, [](const auto& entry) { return entry.second == kNoBlocks; });
-    forget(0, UINT64_MAX);
+    invalidate(0, UINT64_MAX);
     sweep_at_ = std::max(kLeastShadowsToSweep, shadows_.size() * 3 / 2);
   }
 
   void paint_shadow(uint64_t start, uint64_t end, ObjectId owner) {
     while (start < end) {
       const uint64_t stop = std::min(end, (start / kPage + 1) * kPage);
-      std::fill_n(shadow_at(start), (stop - 1) / kStep - start / kStep + 1, owner);
+      std::fill_n(shadow_at(start), (stop - 1) / kGranule - start / kGranule + 1, owner);
       start = stop;
     }
   }
@@ -199,7 +199,7 @@ class ObjectMap::Layers {
     const uint64_t high = std::max(low, end / kPage * kPage);
     if (bytes < kSmallBytes) return paint_shadow(address, end, owner);
     interiors_.paint({low, high, owner});
-    forget(low, high);
+    invalidate(low, high);
     if (high - low >= kLeastSteadyBytes) note_change(low, high);
     paint_shadow(address, low, owner);
     paint_shadow(high, end, owner);
@@ -236,7 +236,7 @@ RangeMap::Range ObjectMap::region_at(uint64_t address) const {
 
 void ObjectMap::set_region(const RangeMap::Range& range, const RangeMap::Displaced& displaced) {
   layers_->regions.paint(range, displaced);
-  layers_->forget(range.start, range.end);
+  layers_->invalidate(range.start, range.end);
   layers_->note_change(range.start, range.end);
 }
 

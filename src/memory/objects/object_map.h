@@ -1,9 +1,9 @@
-// Who holds each address of one process image, now.
+// Maps each address of one process image to the object that currently owns it.
 //
-// Regions (mappings, variables, stacks) lie below, exact to the byte. Heap blocks lie above them,
-// in steps of 8 bytes. Small blocks and the ends of large ones are painted into a shadow of their
-// page, so that neither a lookup nor an allocation has to search. A direct-mapped table of pages
-// joins the two layers.
+// The lower layer holds regions (mappings, variables, stacks), exact to the byte. The upper layer
+// holds heap blocks, in granules of 8 bytes. Small blocks and the ends of large ones are written to
+// a shadow of their page, so that neither a lookup nor an allocation has to search. A direct-mapped
+// table of pages joins the two layers.
 #pragma once
 
 #include <memory>
@@ -30,19 +30,19 @@ class ObjectMap {
 
   void find(std::span<const uint64_t> addresses, ObjectId* owners);
 
-  // A range around the address that has one owner until take_changes() says otherwise. It is empty
-  // where small blocks may come and go.
+  // Returns a range around the address that keeps one owner until take_changes() reports it. The
+  // range is empty where small blocks may be allocated and freed.
   RangeMap::Range steady_range_at(uint64_t address) const;
-  // A range that covers all such changes since the last call.
+  // Returns a range that covers every change to a steady range since the last call.
   RangeMap::Range take_changes();
 
   RangeMap::Range region_at(uint64_t address) const;
   void set_region(const RangeMap::Range& range, const RangeMap::Displaced& displaced);
-  // For memory that is mapped anew or unmapped, with any blocks still in it.
+  // Discards the heap blocks in memory that is being unmapped or mapped again.
   void drop_blocks(uint64_t start, uint64_t end);
 
   void allocate(uint64_t address, const Block& block);
-  // Returns what started at the address.
+  // Returns the block that started at the address.
   Block free(uint64_t address);
 
  private:

@@ -18,7 +18,7 @@ void ObjectTracker::follow(const Event& event, ThreadId thread, std::span<const 
   const uint64_t bytes = event.values[1];
   switch (event.kind) {
     case EventKind::kAllocatorCall:
-      // The old block goes at once, since another thread may get it before this call returns.
+      // realloc()'s old block is freed at once: another thread may get it before the call returns.
       calls_[thread] = {heap_site(callers_.caller_of(event, frames)), address,
                         address != 0 ? free(address) : ObjectMap::Block{}};
       return;
@@ -102,8 +102,8 @@ ObjectId ObjectTracker::owner_of_mapping(const Event& event, std::span<const Fra
                         : objects_.intern({ObjectKind::kHeap, std::string(kUnwatchedHeap)});
 }
 
-// The engine knows the first thread's stack, and guesses that another's is all that lies below its
-// stack pointer in one piece. The region that it was given in says better.
+// The engine knows the main thread's stack. For other threads it guesses all contiguous memory
+// below the stack pointer, so the bounds are corrected from the region that holds the stack.
 void ObjectTracker::start_thread(const Event& event) {
   const uint64_t number = event.values[0];
   uint64_t low = event.values[2];

@@ -8,7 +8,7 @@
 
 namespace footfall {
 
-// Keeps one image's ObjectMap in step with its events. A copy is what a forked child starts from.
+// Updates one process image's ObjectMap from its events. A forked child starts from a copy.
 class ObjectTracker {
  public:
   ObjectTracker(const Catalog& catalog, Objects& objects)
@@ -18,7 +18,7 @@ class ObjectTracker {
   void follow(const Event& event, ThreadId thread, std::span<const Frame> frames);
 
   ObjectMap& map() { return map_; }
-  // Where the file that holds an address of code is loaded; or 0, if none does.
+  // Returns the load address of the module `path` if it contains `address`, and otherwise 0.
   uint64_t module_start(const std::string& path, uint64_t address) const;
 
  private:

@@ -1,4 +1,4 @@
-// The data objects of a whole run. Equal ones of different processes are one.
+// The data objects of a whole run. Objects with equal names in different processes are merged.
 #pragma once
 
 #include <map>
@@ -18,13 +18,12 @@ constexpr std::string_view name_of(ObjectKind kind) {
 
 struct ObjectName {
   ObjectKind kind = ObjectKind::kUnknown;
-  // The allocating function, the variable, the thread or the path. In brackets if it is none of
-  // those.
+  // The allocating function, the variable, the thread or the path; otherwise a label in brackets.
   std::string name{};
   std::string module{};
   std::string file{};  // of the call that asked for the memory
   uint32_t line = 0;
-  uint64_t offset = 0;  // in the module: of a variable, or of a call that has no line
+  uint64_t offset = 0;  // in the module: of a variable, or of a call without a source line
   auto operator<=>(const ObjectName&) const = default;
 };
 
@@ -39,9 +38,9 @@ class Objects {
  public:
   Objects() { intern({}); }
 
-  // 0 once there are too many.
+  // Returns 0 for a new name once the table is full.
   ObjectId intern(const ObjectName& name);
-  // One that another part of the run had. Only a part has a limit, so their order does not matter.
+  // Adds an object from another part of the run. No limit applies, so merge order does not matter.
   ObjectId merge(const ObjectName& name, const ObjectSize& more, bool was_full);
   size_t count() const { return names_.size(); }
   bool is_full() const { return is_full_; }

@@ -16,10 +16,10 @@ class RangeMap {
     ObjectId owner = 0;
   };
 
-  // Told of each part that loses its owner.
+  // A callback for each subrange that paint() takes from its previous owner.
   using Displaced = std::function<void(const Range&)>;
 
-  // Owner 0 leaves a gap.
+  // Assigns the range to its owner, overwriting what was there. Owner 0 leaves a gap.
   void paint(const Range& range, const Displaced& displaced = {});
 
   // The range or the gap that holds an address.

@@ -1,9 +1,8 @@
 // Gives each access the site that stands for its instruction on the object that it touches. Every
 // later count by site is then a count by object too, at no further cost.
 //
-// Most sites stay within one array, variable or stack. Each remembers that range, so that one
-// comparison settles most accesses; only the others, mostly those to small heap blocks, are looked
-// up.
+// Most sites stay within one array, variable or stack. Each site caches that range, so one
+// comparison settles most accesses. Only the rest, mostly to small heap blocks, need a lookup.
 #pragma once
 
 #include <vector>
@@ -13,7 +12,7 @@
 
 namespace footfall {
 
-// For one image.
+// Each process image has its own refiner.
 class SiteRefiner {
  public:
   static constexpr size_t kMostAccesses = 2048;
@@ -21,13 +20,13 @@ class SiteRefiner {
   SiteRefiner(Catalog& catalog, ObjectTracker& objects)
       : catalog_(catalog), objects_(objects), map_(objects.map()) {}
 
-  // Before any access of the site.
-  void expect(SiteId site) { known_.grow(site + size_t{1}); }
+  // Call this before refining any access of the site.
+  void expect(SiteId site) { ranges_.grow(site + size_t{1}); }
 
   void refine(std::span<const uint64_t> addresses, const SiteId* plain, SiteId* sites);
 
  private:
-  struct Known {
+  struct CachedRange {
     uint64_t start;
     uint32_t bytes;  // 0 if no range is known
     SiteId refined;
@@ -45,11 +44,11 @@ class SiteRefiner {
   Catalog& catalog_;
   const ObjectTracker& objects_;
   ObjectMap& map_;
-  ZeroedArray<Known> known_;  // by site
+  ZeroedArray<CachedRange> ranges_;  // by site
   std::vector<SiteId> sites_with_ranges_;
   std::vector<Recent> recent_{kRecentPairs};
-  size_t lookups_ = 0;  // since a range was last learnt
-  size_t pause_ = 0;
+  size_t lookups_ = 0;  // since the last attempt to find a range
+  size_t backoff_ = 0;
 };
 
 }  // namespace footfall

@@ -7,7 +7,7 @@ SegmentId SegmentTracker::begin(uint64_t thread) {
   return unjoined_[thread] = segments_.size() - 1;
 }
 
-void SegmentTracker::step(ThreadId thread) {
+void SegmentTracker::next_phase(ThreadId thread) {
   const uint64_t number = numbers_[thread];
   if (const auto own = unjoined_.find(number); own != unjoined_.end())
     segments_[own->second].last_phase = phase_;
@@ -21,14 +21,14 @@ void SegmentTracker::follow(const Event& event, ThreadId thread) {
   } else if (event.kind == EventKind::kThreadExit) {
     numbers_.erase(thread);
   } else if (event.kind == EventKind::kThreadCreate) {
-    step(thread);
+    next_phase(thread);
     begin(event.values[0]);
   } else if (event.kind == EventKind::kThreadJoin) {
-    // The first thread gets its pointer only after it has started.
+    // An unknown pointer means the main thread, whose thread pointer is set only after it starts.
     const auto known = numbers_by_pointer_.extract(event.values[0]);
     if (const auto joined = unjoined_.extract(known ? known.mapped() : 0))
       segments_[joined.mapped()].last_phase = phase_;
-    step(thread);
+    next_phase(thread);
   }
 }
 

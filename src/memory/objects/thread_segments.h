@@ -1,9 +1,9 @@
 // Which threads may run at the same time, whatever order they happened to be recorded in.
 //
 // Creating a thread and joining one each start a new phase of the process. A segment is the part of
-// a thread's life between two such steps of its own, so it spans some phases: its first segment
-// starts at its creation, and its last ends when it is joined. Two segments that share a phase may
-// overlap.
+// a thread's life between two of its own create or join calls, so it spans a range of phases. A
+// thread's first segment starts at its creation, and its last ends when it is joined. Two segments
+// that share a phase may overlap.
 #pragma once
 
 #include <cstdint>
@@ -26,23 +26,23 @@ struct ThreadSegment {
   }
 };
 
-// For one image. `segments` is the whole run's, by id, and starts with one for id 0.
+// Tracks one process image. `segments` is shared by all images, and starts with a dummy for id 0.
 class SegmentTracker {
  public:
   explicit SegmentTracker(std::vector<ThreadSegment>& segments) : segments_(segments) {}
 
   void follow(const Event& event, ThreadId thread);
 
-  // 0 while the thread is the only one that has not been joined.
+  // Returns 0 while the thread is the only one that has not been joined.
   SegmentId segment_of(ThreadId thread) const;
 
  private:
   SegmentId begin(uint64_t thread);
-  void step(ThreadId thread);
+  void next_phase(ThreadId thread);
 
   std::vector<ThreadSegment>& segments_;
   uint64_t phase_ = 0;
-  std::unordered_map<uint64_t, SegmentId> unjoined_;  // by number: the present segment
+  std::unordered_map<uint64_t, SegmentId> unjoined_;  // by thread number: the current segment
   std::unordered_map<ThreadId, uint64_t> numbers_;
   std::unordered_map<uint64_t, uint64_t> numbers_by_pointer_;
 };

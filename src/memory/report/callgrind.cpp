@@ -34,7 +34,7 @@ class CallgrindFile {
         write_costs(std::to_string(line.line.line), line.cost);
       }
     }
-    // Instructions and calls are known by function only, which line 0 stands for.
+    // Instructions and calls are counted only per function, so they are put on source line 0.
     for (const FunctionCalls& caller : calls_) {
       begin_function(caller.function);
       CountRow own;
@@ -45,7 +45,7 @@ class CallgrindFile {
         write_name("cob", modules_, function.module);
         write_name("cfi", files_, function.file);
         write_name("cfn", functions_, label_of(function));
-        // Its call may have come before the counted part, and readers take 0 for no call at all.
+        // The call may precede the counted part, but readers treat a count of 0 as no call at all.
         out_ += fmt::format("calls={} 0\n", std::max<uint64_t>(callee.calls, 1));
         write_costs("0", callee.inclusive);
       }
@@ -100,7 +100,7 @@ class CallgrindFile {
     write_name("fn", functions_, label_of(function));
   }
 
-  // With its number always, so that a name which starts with a bracket is not taken for one.
+  // Always writes the id, so that a name that starts with a parenthesis is not parsed as an id.
   void write_name(std::string_view key, Names& names, const std::string& name) {
     const auto [found, is_new] = names.try_emplace(name, names.size() + 1);
     out_ += fmt::format("{}=({}){}\n", key, found->second,

@@ -4,7 +4,7 @@
 
 namespace footfall {
 
-// For callgrind_annotate and KCachegrind: each line's costs, and with an explanation the calls too.
+// Writes costs by source line for callgrind_annotate and KCachegrind, and the calls if known.
 std::string render_callgrind(const Report& report);
 
 }  // namespace footfall

@@ -47,7 +47,7 @@ class ExplanationTree {
     out["false_sharing"] = list(
         explanation_.sharing, [this](auto& row) { return sharing(row); }, top_);
     add_inclusive_costs(out["functions"]);
-    // A path is nothing without the others.
+    // The call paths form a tree, so they are omitted rather than truncated.
     if (top_) return;
     out["call_paths"] = list(explanation_.call_paths, [this](const CallPath& path) {
       return with_counts({{"depth", path.depth},

@@ -1,8 +1,5 @@
 #include <fmt/format.h>
 
-#include <map>
-#include <span>
-
 #include "memory/report/json.h"
 
 namespace footfall {
@@ -86,7 +83,7 @@ Json curve_json(const std::vector<CurvePoint>& curve) {
   });
 }
 
-// It has none of the keys that would say that a count is exact, but for those that are.
+// Estimated counts use keys of their own, so that a reader cannot mistake them for exact ones.
 Json estimate_json(const EstimateReport& estimate) {
   return {{"reads", estimate.reads},
           {"writes", estimate.writes},

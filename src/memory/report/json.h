@@ -6,14 +6,14 @@
 
 namespace footfall {
 
-// `object`, with each metric of the row that reports show.
+// Returns `object` with a key added for each metric of the row that is not internal.
 Json with_counts(Json object, const CountRow& row, const MemoryReport& memory);
 Json curve_json(const std::vector<CurvePoint>& curve);
 
 Json memory_json(const Report& report, const JsonStyle& style);
 Json estimate_json(const EstimateReport& estimate);
 
-// Adds to what memory_json() gave.
+// Extends `out`, which must be the result of memory_json().
 void add_explanation(Json& out, const MemoryReport& memory, const Explanation& explanation,
                      std::optional<size_t> top);
 

@@ -1,4 +1,4 @@
-// Words for a report whose figures are sums over several process images.
+// Wording for a report whose figures are sums over several process images.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@ namespace footfall {
 // "101 processes", or "2 programs in 1 process" if the images differ only by exec.
 std::string processes_in_words(const MemoryReport& memory);
 
-// Nothing if there is only one image.
+// Returns nullopt if there is only one process image.
 std::optional<std::string> note_on_sums(const MemoryReport& memory);
 
 }  // namespace footfall

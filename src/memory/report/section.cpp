@@ -24,7 +24,7 @@ void add_memory_json(const Report& report, const JsonStyle& style, Json& root) {
   }
 }
 
-// A zoom needs no window that is smaller than a thousandth of a bucket.
+// Only the largest window sizes are kept: zooming needs none below a thousandth of a bucket.
 Json threads_json(const MemoryReport& memory, size_t most) {
   constexpr size_t kWindowSizes = 17;
   std::vector<const ThreadReport*> threads;
@@ -82,7 +82,7 @@ Json heat_map_json(const HeatMap& map) {
            })}};
 }
 
-// The page has columns of its own for reads, writes and misses, and makes one for each of these.
+// Lists the metrics that need columns besides the page's built-in reads, writes and misses.
 void add_further_metrics(const CountRow& total, Json& memory) {
   for (const Metric metric : Metric::all()) {
     if (metric->visibility == MetricInfo::kEverywhere && total.width(metric) > 0 &&

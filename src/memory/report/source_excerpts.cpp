@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kMostHotLines = 200;
 constexpr uint32_t kLinesAround = 4;
-constexpr uint64_t kLeastHotLineShare = 1000;  // one part in so many
+constexpr uint64_t kLeastHotLineShare = 1000;  // 1/N of the accesses or of a level's misses
 
 bool is_hot_line(const CountRow& cost, const MemoryReport& memory) {
   for (size_t i = 0; i < cost.levels(); ++i) {

@@ -4,7 +4,7 @@
 
 namespace footfall {
 
-// Joins the three parts of the analysis, and gives sites names.
+// Combines the access, cache and locality counts into a report, and resolves sites to names.
 MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog, const MemoryCounts& all);
 
 }  // namespace footfall

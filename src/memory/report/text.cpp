@@ -41,7 +41,7 @@ std::string totals(const MemoryReport& memory, const TextStyle& style) {
               style.width);
 }
 
-// Why the accesses may not be all that the program was meant to make, as a clause.
+// Returns a clause that says why the run may be incomplete, if there is a reason.
 std::optional<std::string> why_cut_short(const Report& report) {
   const auto loss = std::ranges::find_if(
       report.losses, [](const Loss& one) { return one.severity() >= Severity::kFiltered; });
@@ -110,7 +110,7 @@ std::string caches(const MemoryReport& memory, const Explanation* explanation,
                                                percent(cost.at("conflict_misses", i), misses)});
   }
   rows.back().insert(rows.back().end(), {"-", "-"});
-  // Write-backs make room.
+  // On a narrow terminal, the write-backs column is dropped to make room.
   for (std::vector<std::string>& row : rows)
     row.resize(style.width < 96 ? row.size() - 1 : row.size());
   return table(rows, style);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "base/text.h"
 #include "output/text_layout.h"
@@ -29,7 +28,7 @@ uint64_t misses_at(const Curve& curve, uint64_t lines) {
   return std::ranges::upper_bound(curve.points, lines, {}, &CurvePoint::lines)[-1].misses;
 }
 
-// From 2^low lines to a size that holds everything and every cache.
+// The x axis runs from 2^low cache lines to a size that covers the footprint and every cache.
 std::string curve_chart(Curve curve, unsigned low, const TextStyle& style) {
   const auto high = static_cast<unsigned>(std::bit_width(curve.points.back().lines - 1));
   const unsigned octaves = std::max(high, low + 1) - low;
@@ -97,7 +96,7 @@ std::string working_set_chart(const MemoryReport& memory, const TextStyle& style
 std::string miss_curve_chart(const MemoryReport& memory, const TextStyle& style) {
   Curve curve{"Miss curve", memory.miss_curve, memory.touches, memory.cache_line_bytes, {}};
   for (const CacheReport& cache : memory.caches) curve.caches.push_back(cache.shape);
-  // From 16 lines, or less for a tiny trace.
+  // The chart starts at 16 cache lines, or at 1 for a tiny trace.
   return curve_chart(std::move(curve), memory.totals.footprint_lines < 64 ? 0 : 4, style);
 }
 

@@ -1,4 +1,3 @@
-// The two charts of the text report.
 #pragma once
 
 #include <string>

@@ -14,7 +14,7 @@ namespace {
 
 uint64_t distance(uint64_t a, uint64_t b) { return a > b ? a - b : b - a; }
 
-// In misses, and then in accesses.
+// Returns the size of a row's change: first in misses, then in accesses.
 std::pair<uint64_t, uint64_t> size_of(const RowChange& row) {
   const CountRow before = row.before.value_or(CountRow());
   const CountRow after = row.after.value_or(CountRow());
@@ -26,7 +26,7 @@ std::pair<uint64_t, uint64_t> size_of(const RowChange& row) {
   return {moved[MetricInfo::kPerLevel], moved[MetricInfo::kSingle]};
 }
 
-// Misses can be compared only between caches of one shape.
+// Drops the per-level metrics, which are comparable only between equal cache configurations.
 CountRow without_levels(const CountRow& row) {
   CountRow kept;
   for (const Metric metric : Metric::all()) {
@@ -155,7 +155,7 @@ std::string describe_change(const Change& change) {
                                   : fmt::format("{:+.1f}%", *percent);
 }
 
-// Counts of samples are taken to be Poisson's, each side with its own mean weight.
+// Sample counts are modelled as Poisson, and each side has its own mean weight per sample.
 bool WeightChange::may_be_chance() const {
   const auto variance = [](const RunMetrics::Sampled& side) {
     return std::pow(side.self, 2) / static_cast<double>(std::max<uint64_t>(side.samples, 1));
@@ -188,7 +188,7 @@ Comparison compare(const RunMetrics& before, const RunMetrics& after,
   if (have_memory) out.functions = match(before.functions, after.functions, out.levels.size());
   if (before.objects && after.objects)
     out.objects = match(*before.objects, *after.objects, out.levels.size());
-  // A timer's nanoseconds are the same, whatever it is called.
+  // Profiles in nanoseconds are comparable even if their timer events have different names.
   if (before.profile && after.profile && before.profile->unit == after.profile->unit &&
       (before.profile->event == after.profile->event || before.profile->unit == "ns")) {
     add_sampled_functions(*before.profile, *after.profile, out);

@@ -1,4 +1,4 @@
-// What changed between two runs, and whether a gate lets that through.
+// What changed between two runs, and whether the --fail-above gates allow the change.
 #pragma once
 
 #include "report/diff/run_metrics.h"
@@ -32,7 +32,7 @@ struct WeightChange {
   RunMetrics::Sampled before;
   RunMetrics::Sampled after;
 
-  // Its self weights differ by at most twice their standard error.
+  // Whether the two self weights differ by at most twice the standard error.
   bool may_be_chance() const;
 };
 
@@ -41,7 +41,7 @@ struct Gate {
   double percent = 0;
 };
 
-// "L1.misses=5". Throws UsageError.
+// Parses text such as "L1.misses=5". Throws UsageError.
 Gate parse_gate(std::string_view text);
 
 struct Verdict {
@@ -50,31 +50,31 @@ struct Verdict {
   std::string reason;
 };
 
-// It passes only if both runs are whole, and the metric has not grown by more than it allows.
+// A gate passes only if both runs are complete and the metric has not grown beyond the limit.
 Verdict judge(const Gate& gate, const RunMetrics& before, const RunMetrics& after);
 
-// How two values of a metric were taken, if that was not alike.
+// Describes the difference if the two runs measured the metric by different methods.
 std::optional<std::string> unlike_methods(const std::string& metric, const RunMetrics& before,
                                           const RunMetrics& after);
 
 // A sentence on a child that failed in one run and not in the other, if there is one.
 std::optional<std::string> unlike_failures(const RunMetrics& before, const RunMetrics& after);
 
-// Why a run's counts may fall short of its program's, if they may.
+// Returns the reason why a run's counts may be incomplete, if there is one.
 std::optional<std::string> shortfall_of(const RunMetrics& run);
 
 struct Comparison {
   std::string old_name;
   std::string new_name;
-  std::vector<std::string> levels;  // of the rows' misses; none if the runs' caches differ
+  std::vector<std::string> levels;  // cache names; empty if the runs' caches differ
   std::vector<Change> totals;
-  std::vector<Change> regions;       // by their whole metrics
+  std::vector<Change> regions;       // named "region:NAME:METRIC"
   std::vector<RowChange> functions;  // the greatest change first
   std::vector<RowChange> objects;
   std::string weight_unit;
   std::vector<WeightChange> sampled_functions;  // the greatest change first
   std::vector<std::string> notes;
-  std::vector<Loss> losses;  // of both
+  std::vector<Loss> losses;  // of both runs
   std::vector<Verdict> gates;
 };
 

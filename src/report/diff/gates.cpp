@@ -17,7 +17,7 @@ std::string missing_metric(const Gate& gate, const RunMetrics& run) {
   constexpr size_t kMostNames = 12;
   if (const auto found = run.metrics.find(gate.metric); found != run.metrics.end())
     return fmt::format("it is unavailable in {}: {}", run.name, found->second.method);
-  // For a region's: that region's others, or else the regions that there are.
+  // For a region's metric, suggest that region's other metrics, or else the regions that exist.
   const bool wants_region = gate.metric.starts_with(kRegionPrefix);
   const std::string region = wants_region ? gate.metric.substr(0, gate.metric.rfind(':') + 1) : "";
   const bool has_region = run.metrics.contains(region + "calls");

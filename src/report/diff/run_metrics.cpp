@@ -19,7 +19,7 @@ const ParsedJson& member(const ParsedJson& object, std::string_view key) {
   return object[std::string(key)];
 }
 
-// The library would take -1 and 2.5 for counts.
+// The JSON library would silently convert -1 and 2.5 to counts.
 uint64_t count_in(const ParsedJson& object, const std::string& key, uint64_t most = UINT64_MAX) {
   const ParsedJson& value = member(object, key);
   if (!value.is_number_unsigned() || value.get<uint64_t>() > most)
@@ -27,7 +27,7 @@ uint64_t count_in(const ParsedJson& object, const std::string& key, uint64_t mos
   return value;
 }
 
-// A nameless row goes by its module.
+// A row without a function name is named after its module.
 std::string function_in(const ParsedJson& row, const std::string& key) {
   const std::string name = member(row, key);
   const std::string module = row.value("module", "");
@@ -49,7 +49,7 @@ void add_row(CountRow& cost, const ParsedJson& row, const MemoryConfig& shape) {
   }
 }
 
-// Adds each metric of the table that `totals` has, unless the run has it already.
+// Adds each metric of kMetrics that `totals` has, unless the run has it already.
 void add_metrics(const ParsedJson& totals, const std::string& prefix, RunMetrics& run) {
   for (const MetricInfo& metric : kMetrics) {
     const std::string key(metric.name);

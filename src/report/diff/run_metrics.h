@@ -14,7 +14,7 @@ namespace footfall {
 struct RunMetrics {
   struct Value {
     std::optional<uint64_t> value;
-    // How it was taken, if not by simulation; or, without a value, why it was not.
+    // How the value was measured (empty if simulated), or why there is no value.
     std::string method{};
   };
   struct Sampled {
@@ -30,7 +30,7 @@ struct RunMetrics {
   using Rows = std::map<std::pair<std::string, std::string>, CountRow>;  // by kind and name
 
   std::string name;     // of its file
-  bool is_run = false;  // rather than another tool's trace, which has no exit status
+  bool is_run = false;  // false for another tool's trace, which has no exit status
   std::optional<int> exit_status;
   std::vector<std::string> selection;
   std::vector<std::string> crashes;
@@ -39,9 +39,9 @@ struct RunMetrics {
   bool has_unseen_exits = false;
   std::vector<Loss> losses;
   size_t ranks = 1;
-  size_t images = 0;  // of processes, in a memory report
+  size_t images = 0;  // process images in a memory report
   MemoryConfig shape;
-  bool has_threads = false;  // several, in one process
+  bool has_threads = false;  // some process has more than one thread
   bool has_memory = false;
   std::vector<std::string> metric_names;  // in the report's order
   std::map<std::string, Value, std::less<>> metrics;
@@ -57,7 +57,7 @@ struct RunMetrics {
 // A region's metrics are "region:NAME:METRIC".
 constexpr std::string_view kRegionPrefix = "region:";
 
-// From a JSON report. Throws an Error that starts with `name`.
+// Parses a JSON report. Throws an Error whose message starts with `name`.
 RunMetrics parse_run_metrics(std::string name, std::string_view json);
 
 }  // namespace footfall

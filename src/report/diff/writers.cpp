@@ -50,7 +50,7 @@ std::string regions_table(const std::vector<Change>& all, const TextStyle& style
   return "\n" + table(rows, style) + more_that_changed(hidden);
 }
 
-// Beside the accesses, the misses of the level where the rows changed most for its size.
+// Picks the cache level to show: the one whose misses changed most, relative to their total.
 size_t level_to_show(const std::vector<RowChange>& rows, size_t levels) {
   size_t best = 0;
   double best_share = 0;
