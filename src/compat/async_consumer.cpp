@@ -8,27 +8,27 @@ namespace footfall {
 
 namespace {
 
-constexpr size_t kLoadAccesses = 8192;
-constexpr size_t kLoadCalls = 1024;
-constexpr size_t kLoadsInFlight = 16;
+constexpr size_t kChunkAccesses = 8192;
+constexpr size_t kChunkCalls = 1024;
+constexpr size_t kChunksInFlight = 16;
 
 struct Call {
   enum Kind { kBegin, kAccept, kEndThread, kFinish };
   Kind kind;
   size_t image;
-  AccessBatch batch{};  // whose columns are the load's
+  AccessBatch batch{};  // its columns point into the chunk
 };
 
-struct Load {
+struct Chunk {
   template <class T>
   struct Column {
     std::span<const T> keep(std::span<const T> part, size_t at) {
       std::ranges::copy(part, values->begin() + at);
       return {values->data() + at, part.size()};
     }
-    // Left as it comes, so that a column that no batch has takes no memory.
-    std::unique_ptr<std::array<T, kLoadAccesses>> values =
-        std::make_unique_for_overwrite<std::array<T, kLoadAccesses>>();
+    // The array is uninitialised, so a column that no batch has takes no physical memory.
+    std::unique_ptr<std::array<T, kChunkAccesses>> values =
+        std::make_unique_for_overwrite<std::array<T, kChunkAccesses>>();
   };
 
   AccessBatch keep(AccessBatch batch) {
@@ -58,10 +58,10 @@ struct Load {
 class AsyncConsumer::Queue {
  public:
   explicit Queue(AccessConsumer& next)
-      : next_(next), loads_(kLoadsInFlight, [this](const Load& load) { deliver(load); }) {}
+      : next_(next), chunks_(kChunksInFlight, [this](const Chunk& chunk) { deliver(chunk); }) {}
 
   size_t begin(const ImageInfo& image) {
-    loads_.current().begun.push_back(image);
+    chunks_.current().begun.push_back(image);
     add({Call::kBegin, images_});
     return images_++;
   }
@@ -69,33 +69,33 @@ class AsyncConsumer::Queue {
   void accept(size_t image, const AccessBatch& batch) {
     size_t first = 0;
     do {
-      Load& load = loads_.current();
-      const size_t count = std::min(batch.size() - first, kLoadAccesses - load.accesses);
-      add({Call::kAccept, image, load.keep(batch.slice(first, count))});
+      Chunk& chunk = chunks_.current();
+      const size_t count = std::min(batch.size() - first, kChunkAccesses - chunk.accesses);
+      add({Call::kAccept, image, chunk.keep(batch.slice(first, count))});
       first += count;
     } while (first < batch.size());
   }
 
   void add(const Call& call) {
-    Load& load = loads_.current();
-    load.calls.push_back(call);
-    if (load.accesses < kLoadAccesses && load.calls.size() < kLoadCalls) return;
-    loads_.submit();
-    Load& empty = loads_.current();
+    Chunk& chunk = chunks_.current();
+    chunk.calls.push_back(call);
+    if (chunk.accesses < kChunkAccesses && chunk.calls.size() < kChunkCalls) return;
+    chunks_.submit();
+    Chunk& empty = chunks_.current();
     empty.calls.clear();
     empty.begun.clear();
     empty.accesses = 0;
   }
 
   void finish() {
-    loads_.submit();
-    loads_.finish();
+    chunks_.submit();
+    chunks_.finish();
   }
 
  private:
-  void deliver(const Load& load) {
-    auto begun = load.begun.begin();
-    for (const Call& call : load.calls) {
+  void deliver(const Chunk& chunk) {
+    auto begun = chunk.begun.begin();
+    for (const Call& call : chunk.calls) {
       std::unique_ptr<AccessSink>& sink = sinks_[call.image];
       switch (call.kind) {
         case Call::kBegin:
@@ -116,8 +116,8 @@ class AsyncConsumer::Queue {
 
   size_t images_ = 0;
   AccessConsumer& next_;
-  std::map<size_t, std::unique_ptr<AccessSink>> sinks_;  // the other thread's
-  BackgroundQueue<Load> loads_;                          // last, so that its thread stops first
+  std::map<size_t, std::unique_ptr<AccessSink>> sinks_;  // for the worker thread only
+  BackgroundQueue<Chunk> chunks_;                        // last, so that its thread stops first
 };
 
 class AsyncConsumer::Sink final : public AccessSink {

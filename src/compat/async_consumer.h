@@ -6,8 +6,8 @@
 
 namespace footfall {
 
-// Runs `next` and its sinks on a thread of their own, so that reading and writing share two cores.
-// Of the catalog they may use only the sites. What they throw comes out of a later call here.
+// Runs `next` and its sinks on a worker thread, so that reading and writing use two cores. They may
+// read only the catalog's sites. Their exceptions are rethrown by a later call to this class.
 class AsyncConsumer final : public AccessConsumer {
  public:
   explicit AsyncConsumer(AccessConsumer& next);

@@ -10,7 +10,7 @@ struct Tick {
   std::string label;
 };
 
-// Round whole numbers from 0, in about `steps` steps, up to the first that is at least `most`.
+// Returns about `steps` ticks at round integers, from 0 up to the first that is at least `most`.
 std::vector<Tick> ticks_up_to(double most, double steps);
 
 }  // namespace footfall

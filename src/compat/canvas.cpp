@@ -37,7 +37,7 @@ cairo_surface_t* make_surface(ImageFormat format, double width, double height, s
                                     static_cast<int>(height));
 }
 
-// Cairo gives up on the whole page at a character that it dislikes, such as U+FFFF.
+// Cairo fails the whole page if text has a character that it rejects, such as U+FFFF.
 std::string drawable(std::string_view words) {
   std::string text = printable(words);
   for (size_t at = 0; (at = text.find_first_of("\xef\xf0\xf1\xf2\xf3\xf4", at)) != text.npos;) {
@@ -51,44 +51,44 @@ std::string drawable(std::string_view words) {
 Canvas::Canvas(ImageFormat format, double width, double height)
     : format_(format),
       surface_(make_surface(format, width, height, bytes_)),
-      pen_(cairo_create(surface_)) {
-  cairo_scale(pen_, scale_of(format), scale_of(format));
-  cairo_set_line_join(pen_, CAIRO_LINE_JOIN_ROUND);
+      cairo_(cairo_create(surface_)) {
+  cairo_scale(cairo_, scale_of(format), scale_of(format));
+  cairo_set_line_join(cairo_, CAIRO_LINE_JOIN_ROUND);
   cairo_font_options_t* const options = cairo_font_options_create();
   cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
   cairo_font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_OFF);
-  cairo_set_font_options(pen_, options);
+  cairo_set_font_options(cairo_, options);
   cairo_font_options_destroy(options);
   box({0, 0}, {width, height}, {0xffffff});
 }
 
 Canvas::~Canvas() {
-  cairo_destroy(pen_);
+  cairo_destroy(cairo_);
   cairo_surface_destroy(surface_);
 }
 
 void Canvas::choose(Ink ink) {
   const auto channel = [&](unsigned shift) { return (ink.rgb >> shift & 0xff) / 255.0; };
-  cairo_set_source_rgba(pen_, channel(16), channel(8), channel(0), ink.opacity);
+  cairo_set_source_rgba(cairo_, channel(16), channel(8), channel(0), ink.opacity);
 }
 
 void Canvas::choose(const Font& font) {
   choose(Ink{font.rgb});
-  cairo_select_font_face(pen_, "sans-serif", CAIRO_FONT_SLANT_NORMAL,
+  cairo_select_font_face(cairo_, "sans-serif", CAIRO_FONT_SLANT_NORMAL,
                          font.is_bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
-  cairo_set_font_size(pen_, font.size);
+  cairo_set_font_size(cairo_, font.size);
 }
 
 void Canvas::trace(std::span<const Point> points) {
-  cairo_new_path(pen_);
-  for (const Point& point : points) cairo_line_to(pen_, point.x, point.y);
+  cairo_new_path(cairo_);
+  for (const Point& point : points) cairo_line_to(cairo_, point.x, point.y);
 }
 
 void Canvas::line(std::span<const Point> points, Ink ink, double width) {
   choose(ink);
   trace(points);
-  cairo_set_line_width(pen_, width);
-  cairo_stroke(pen_);
+  cairo_set_line_width(cairo_, width);
+  cairo_stroke(cairo_);
 }
 
 void Canvas::line(Point from, Point to, Ink ink, double width) {
@@ -98,7 +98,7 @@ void Canvas::line(Point from, Point to, Ink ink, double width) {
 void Canvas::fill(std::span<const Point> corners, Ink ink) {
   choose(ink);
   trace(corners);
-  cairo_fill(pen_);
+  cairo_fill(cairo_);
 }
 
 void Canvas::box(Point corner, Point opposite, Ink ink) {
@@ -107,15 +107,15 @@ void Canvas::box(Point corner, Point opposite, Ink ink) {
 
 void Canvas::dot(Point centre, double radius, Ink ink) {
   choose(ink);
-  cairo_new_path(pen_);
-  cairo_arc(pen_, centre.x, centre.y, radius, 0, 2 * std::numbers::pi);
-  cairo_fill(pen_);
+  cairo_new_path(cairo_);
+  cairo_arc(cairo_, centre.x, centre.y, radius, 0, 2 * std::numbers::pi);
+  cairo_fill(cairo_);
 }
 
 double Canvas::width_of(std::string_view words, const Font& font) {
   choose(font);
   cairo_text_extents_t extents{};
-  cairo_text_extents(pen_, drawable(words).c_str(), &extents);
+  cairo_text_extents(cairo_, drawable(words).c_str(), &extents);
   return extents.x_advance;
 }
 
@@ -123,16 +123,16 @@ void Canvas::text(Point at, std::string_view words, const Font& font, double ali
                   bool is_upright) {
   constexpr double kHalfCapitalHeight = 0.36;
   const double width = width_of(words, font);
-  cairo_save(pen_);
-  cairo_translate(pen_, at.x, at.y);
-  if (is_upright) cairo_rotate(pen_, -std::numbers::pi / 2);
-  cairo_move_to(pen_, -alignment * width, kHalfCapitalHeight * font.size);
-  cairo_show_text(pen_, drawable(words).c_str());
-  cairo_restore(pen_);
+  cairo_save(cairo_);
+  cairo_translate(cairo_, at.x, at.y);
+  if (is_upright) cairo_rotate(cairo_, -std::numbers::pi / 2);
+  cairo_move_to(cairo_, -alignment * width, kHalfCapitalHeight * font.size);
+  cairo_show_text(cairo_, drawable(words).c_str());
+  cairo_restore(cairo_);
 }
 
 std::string Canvas::finish() {
-  cairo_status_t status = cairo_status(pen_);
+  cairo_status_t status = cairo_status(cairo_);
   if (status == CAIRO_STATUS_SUCCESS && format_ == ImageFormat::kPng) {
     status = cairo_surface_write_to_png_stream(surface_, append, &bytes_);
   }

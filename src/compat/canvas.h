@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,7 +31,7 @@ class Canvas {
     bool is_bold = false;
   };
 
-  // The share of a text's width that lies before its point.
+  // Text alignments: the fraction of the text's width that lies before its anchor point.
   static constexpr double kLeft = 0;
   static constexpr double kCentre = 0.5;
   static constexpr double kRight = 1;
@@ -48,12 +47,12 @@ class Canvas {
   void box(Point corner, Point opposite, Ink ink);
   void dot(Point centre, double radius, Ink ink);
 
-  // Its middle is at the point's height. Upright text reads from bottom to top.
+  // The text is centred vertically on `at`. Upright text reads from bottom to top.
   void text(Point at, std::string_view words, const Font& font, double alignment = kLeft,
             bool is_upright = false);
   double width_of(std::string_view words, const Font& font);
 
-  // The file's bytes.
+  // Returns the contents of the image file.
   std::string finish();
 
  private:
@@ -64,7 +63,7 @@ class Canvas {
   ImageFormat format_;
   std::string bytes_;
   _cairo_surface* surface_;
-  _cairo* pen_;
+  _cairo* cairo_;
 };
 
 }  // namespace footfall

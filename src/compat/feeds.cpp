@@ -19,7 +19,7 @@ namespace footfall {
 
 namespace {
 
-// Calls `feed` with the way to `consumer`, which leads through another thread where one may work.
+// Calls `feed` with `consumer`, wrapped in an AsyncConsumer if a second thread is allowed.
 template <class Feed>
 void on_two_cores(const TraceSources& sources, AccessConsumer& consumer, Feed feed) {
   if (sources.options().threads() == 1) return feed(consumer);

@@ -1,4 +1,4 @@
-// Ways from the sources to a writer, which the listings and `convert` share.
+// Functions that pass the inputs' records to a writer. The listings and `convert` share them.
 #pragma once
 
 #include "formats/registry/sources.h"
@@ -19,11 +19,11 @@ class TraceSources : public Sources {
   MemoryOptions memory;
 };
 
-// For inputs that hold accesses.
+// How to cut an input's accesses into windows.
 struct WindowOptions {
   std::optional<uint32_t> accesses;
   std::optional<unsigned> hll_bits;
-  bool shows_sizes = false;  // the output has them, and cannot say that they are unknown
+  bool shows_sizes = false;  // the output has access sizes, and cannot mark them as unknown
 };
 
 constexpr const char* kWindowOptions = "Windows, for an input that holds accesses";
@@ -32,21 +32,21 @@ void add_window_options(OptionSet& options, WindowOptions& windows);
 
 constexpr uint64_t kNoLimit = UINT64_MAX;
 
-// Gives `consumer` the accesses, as far as `limit` of all images together. `windows` takes a stored
-// time series instead.
+// Gives `consumer` at most `limit` accesses, counted over all images. If the input is a stored time
+// series, it goes to `windows` instead.
 void feed_accesses(TraceSources& sources, AccessConsumer& consumer, uint64_t limit,
                    bool needs_details, WindowSink* windows = nullptr);
 
-// Gives `writer` each access with its hit or miss: the stored one, unless --cache asks for another.
+// Gives `writer` each access with its hit or miss: the stored one, or simulated if --cache is set.
 void feed_with_misses(TraceSources& sources, FlatConsumer& writer, uint64_t limit,
                       WindowSink* windows = nullptr);
 
-// Gives `consumer` the accesses, and returns what a report would say of their caches. `configure`
-// is called for those once, before the first access.
+// Gives `consumer` the accesses, simulates the caches on them, and returns the memory report.
+// `configure` is called once, before the first access.
 MemoryReport feed_and_simulate(TraceSources& sources, AccessConsumer& consumer,
                                const std::function<MemoryConfig()>& configure);
 
-// Gives `sink` the stored windows, or those of the accesses.
+// Gives `sink` the input's stored windows, or windows computed from its accesses.
 void feed_windows(TraceSources& sources, const WindowOptions& options, WindowSink& sink);
 
 // Warns if `writer` got nothing, and notes the loss if it got several address spaces.
@@ -54,8 +54,8 @@ void check_flattening(TraceSources& sources, const FlatConsumer& writer);
 
 void warn_of_no_accesses(const TraceSources& sources);
 
-// Lets through what --thread and --pid choose of a stored series, and refuses options that need
-// its accesses.
+// Filters a stored time series by --thread and --pid. It rejects options that would need the
+// original accesses.
 class StoredWindows final : public WindowSink {
  public:
   StoredWindows(const TraceSources& sources, const WindowOptions& options, WindowSink& next)

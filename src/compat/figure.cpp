@@ -122,7 +122,7 @@ class Figure {
   void draw_panel(Quantity quantity) {
     const double top = top_of(quantity);
     bottom_ = top + kPanelHeight;
-    // A working set of 0 was not measured, since every window touches a line.
+    // A working set of 0 was not measured, since every window touches a cache line.
     const bool is_measured = quantity == Quantity::kError
                                  ? peak(Quantity::kExact) > 0 && peak(Quantity::kEstimated) > 0
                                  : quantity <= Quantity::kWrites || peak(quantity) > 0;
@@ -166,8 +166,8 @@ class Figure {
                  Canvas::kCentre, true);
   }
 
-  // Stacked, the smallest size lowest. Each area runs down to the axis and is painted over by the
-  // next, which leaves no seam between them.
+  // Draws the access sizes as stacked areas, the smallest lowest. Each area extends down to the
+  // axis and is painted over by the next, so that no seam shows between them.
   void draw_sizes(Quantity direction) {
     Point legend{kLegendLeft, top_of(direction) + 6};
     bool has_any = false;
@@ -201,7 +201,7 @@ class Figure {
                                             : kThreadColours[curve % kThreadColours.size()];
   }
 
-  // It is broken where the thread has no windows.
+  // The curve has a gap wherever the thread has no windows.
   void draw_curve(const SeriesOutline::Curve& curve, Quantity quantity, uint32_t colour) {
     const auto& buckets = curve.buckets;
     for (size_t i = 0; i < buckets.size(); ++i) {
@@ -216,7 +216,7 @@ class Figure {
         leasts.push_back({x, y_of(extent.min)});
       }
       if (outline_.windows_per_bucket > 1 || curve.is_shared) {
-        // The outline keeps a peak of one window visible.
+        // Stroking the band's edge keeps a peak visible even if it is one window wide.
         std::vector<Point> band = mosts;
         band.insert(band.end(), leasts.rbegin(), leasts.rend());
         // Many bands together must not hide the sizes under them.
@@ -251,7 +251,7 @@ class Figure {
   const SeriesOutline& outline_;
   Canvas canvas_;
   double span_;  // in windows
-  // Of the panel that is being drawn.
+  // The bottom y and the top axis value of the panel that is being drawn.
   double bottom_ = 0;
   double ceiling_ = 1;
 };

@@ -36,7 +36,7 @@ class HitOrMiss::Sink final : public AccessSink {
  private:
   static constexpr size_t kMostRequests = 4096;
 
-  // A request's origin is the access's place in the batch, which comes back with each miss.
+  // A request's origin is the access's index in the batch. The cache returns it with each miss.
   void simulate(const AccessBatch& stretch, uint32_t first) {
     const MemoryConfig& config = owner_.config();
     const CacheShape& shape = config.caches[0];
@@ -56,7 +56,7 @@ class HitOrMiss::Sink final : public AccessSink {
     serve(*cache);
   }
 
-  // All are lookups: whether a line is dirty changes no hit or miss.
+  // Writes are simulated as lookups too, since a cache line's dirty bit changes no hit or miss.
   void serve(Cache& cache) {
     if (results_.size() < 2 * requests_.size()) results_.resize(2 * requests_.size());
     const size_t count = cache.serve(requests_, results_.data());

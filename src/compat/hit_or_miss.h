@@ -8,12 +8,12 @@
 
 namespace footfall {
 
-// Gives batches their column of misses, by simulating the first cache. An access misses if any of
-// its touches does.
+// Adds the `misses` column to batches by simulating the first-level cache. An access misses if any
+// cache line that it touches misses.
 class HitOrMiss final : public AccessConsumer {
  public:
-  // `config` is called only if there is something to simulate. With `keeps_stored`, a source's own
-  // column goes through.
+  // `config` is called only if there is something to simulate. With `keeps_stored`, a batch that
+  // already has the column is passed on unchanged.
   HitOrMiss(const Catalog& catalog, std::function<MemoryConfig()> config, bool keeps_stored,
             AccessConsumer& next)
       : sizes_(catalog),

@@ -39,11 +39,11 @@ void JsonListing::finish(const std::function<void(JsonWriter&)>& write_member) {
 EventListing::EventListing(OutputFile& file, size_t indent) : listing_(file, indent, "events") {
   const std::string outer = "\n" + std::string(2 * indent, ' ');
   const std::string inner = outer + std::string(indent, ' ');
-  leads_ = {outer + "{" + inner + R"("timestamp": )", "," + inner + R"("thread_id": )",
-            "," + inner + R"("address": "0x)"};
+  prefixes_ = {outer + "{" + inner + R"("timestamp": )", "," + inner + R"("thread_id": )",
+               "," + inner + R"("address": "0x)"};
   for (const bool write : {false, true}) {
     for (const bool missed : {false, true}) {
-      tails_[write ? 1 : 0][missed ? 1 : 0] =
+      suffixes_[write ? 1 : 0][missed ? 1 : 0] =
           fmt::format(R"(",{0}"mem_op": "{1}",{0}"hit_miss": "{2}"{3}}})", inner,
                       write ? "WRITE" : "READ", missed ? "MISS" : "HIT", outer);
     }
@@ -51,18 +51,18 @@ EventListing::EventListing(OutputFile& file, size_t indent) : listing_(file, ind
 }
 
 void EventListing::take(const AccessBatch& batch) {
-  const size_t most = leads_[0].size() + leads_[1].size() + leads_[2].size() + tails_[1][1].size() +
-                      3 * kMaxDecimalDigits;
+  const size_t most = prefixes_[0].size() + prefixes_[1].size() + prefixes_[2].size() +
+                      suffixes_[1][1].size() + 3 * kMaxDecimalDigits;
   std::string& text = listing_.text();
   const size_t start = text.size();
   text.resize(start + batch.size() * most + kDigitSlack);
   char* out = text.data() + start;
   for (size_t i = 0; i < batch.size(); ++i) {
     if (events_++ > 0) *out++ = ',';
-    out = clock_.put(put_text(out, leads_[0]), batch.time_at(i));
-    out = put_decimal(put_text(out, leads_[1]), batch.thread_at(i));
-    out = put_hex(put_text(out, leads_[2]), batch.addresses[i]);
-    out = put_text(out, tails_[is_write(batch.sites[i]) ? 1 : 0][batch.misses[i] ? 1 : 0]);
+    out = clock_.put(put_text(out, prefixes_[0]), batch.time_at(i));
+    out = put_decimal(put_text(out, prefixes_[1]), batch.thread_at(i));
+    out = put_hex(put_text(out, prefixes_[2]), batch.addresses[i]);
+    out = put_text(out, suffixes_[is_write(batch.sites[i]) ? 1 : 0][batch.misses[i] ? 1 : 0]);
   }
   text.resize(out - text.data());
   listing_.items().note_value();

@@ -12,13 +12,13 @@
 
 namespace footfall {
 
-// An object with one long list, and a member that is known only once the list has ended. That
-// member comes first, where the original has it, unless the list is too long to hold back.
+// Writes a JSON object with one long list and a member whose value is known only after the list.
+// That member comes first, as in MemSysExplorer, unless the list is too long to buffer.
 class JsonListing {
  public:
   JsonListing(OutputFile& file, size_t indent, std::string_view list_key);
 
-  // The text of the list so far, to append items to; then call flush_if_long().
+  // The buffered text of the list. Append items to it, then call flush_if_long().
   std::string& text() { return text_; }
   JsonWriter& items() { return json_; }
   void flush_if_long();
@@ -33,21 +33,21 @@ class JsonListing {
   bool has_flushed_ = false;
 };
 
-// Batches must have their misses.
+// Lists every access. Batches must have the `misses` column.
 class EventListing final : public FlatConsumer {
  public:
   EventListing(OutputFile& file, size_t indent);
 
-  // Once every image has finished.
+  // Call this after every image has finished.
   void finish();
 
  private:
   void take(const AccessBatch& batch) override;
 
   JsonListing listing_;
-  // The text before an event's time, thread and address; and after that, by direction and outcome.
-  std::array<std::string, 3> leads_;
-  std::array<std::array<std::string, 2>, 2> tails_;
+  // The text before an event's time, thread and address, and its ending by [write][miss].
+  std::array<std::string, 3> prefixes_;
+  std::array<std::array<std::string, 2>, 2> suffixes_;
   ClockPrinter clock_;
   uint64_t events_ = 0;
 };

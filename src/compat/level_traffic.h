@@ -10,7 +10,7 @@
 
 namespace footfall {
 
-// Each count is of whole lines.
+// The counts are of requests for whole cache lines.
 struct LevelTraffic {
   std::string name;
   uint64_t load_hits = 0;
@@ -26,9 +26,9 @@ struct LevelTraffic {
 // is the number of caches. Throws UsageError.
 size_t find_level(const MemoryConfig& config, std::string_view name);
 
-// The first cache gets every touch, and a later one the misses of the cache before it, as loads or
-// stores by the access that caused them. Main memory is read for every miss of the last cache, is
-// written for each of its write-backs, and never misses.
+// The first cache gets a request for each cache line that an access touches. A later cache gets the
+// previous one's misses, as loads or stores according to the access. Main memory is read for every
+// miss of the last cache, is written for each of its write-backs, and never misses.
 LevelTraffic traffic_at(size_t level, const RunTotals& totals, const MemoryReport& memory);
 
 }  // namespace footfall

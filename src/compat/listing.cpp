@@ -14,8 +14,8 @@ namespace footfall {
 
 namespace {
 
-// The two kinds of .pb file are easily mixed up.
-void feed_windows_and_say(TraceSources& sources, const WindowOptions& options, WindowSink& sink) {
+// Warns if the input is a memory trace, since users easily mix up the two kinds of .pb file.
+void feed_windows_and_warn(TraceSources& sources, const WindowOptions& options, WindowSink& sink) {
   feed_windows(sources, options, sink);
   if (std::ranges::count(sources.state().formats, "memtrace") == 0 || options.accesses) return;
   sources.options().warn(sources.paths()[0] +
@@ -49,20 +49,20 @@ void list_windows(TraceSources& sources, const Listing& listing, const WindowOpt
                   OutputFile& file) {
   if (listing.format == ListingFormat::kJson) {
     WindowListing json(file, listing.indent);
-    feed_windows_and_say(sources, {options.accesses, options.hll_bits, true}, json);
+    feed_windows_and_warn(sources, {options.accesses, options.hll_bits, true}, json);
   } else if (listing.format == ListingFormat::kCsv) {
     memsys::SeriesCsvWriter csv(file);
-    feed_windows_and_say(sources, options, csv);
+    feed_windows_and_warn(sources, options, csv);
   } else {
     SeriesSummary summary;
-    feed_windows_and_say(sources, options, summary);
+    feed_windows_and_warn(sources, options, summary);
     file.write(render_summary(summary, listing.indent));
   }
 }
 
 std::string plot_windows(TraceSources& sources, const WindowOptions& options, ImageFormat format) {
   SeriesOutline outline;
-  feed_windows_and_say(sources, options, outline);
+  feed_windows_and_warn(sources, options, outline);
   if (outline.windows == 0) throw Error(sources.paths()[0] + ": there are no windows to plot");
   return render_figure(outline, std::string(base_name(sources.paths()[0])), format);
 }

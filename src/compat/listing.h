@@ -1,5 +1,5 @@
-// The work of `trace`, `timeseries`, `plot` and `reuse`. Each reads the sources once, in memory
-// that does not grow with their length, and leaves what was lost in them.
+// Implements `trace`, `timeseries`, `plot` and `reuse`. Each reads the sources once, in memory that
+// does not grow with their length, and records any data loss in the sources' losses.
 #pragma once
 
 #include "base/output.h"

@@ -8,8 +8,8 @@
 
 namespace footfall {
 
-// Counts distinct addresses or lines exactly. Those of a program lie close together, so each slot
-// has a bit for each of 32 neighbours.
+// Counts distinct addresses or cache lines exactly. A program's addresses are clustered, so each
+// hash table slot holds a bitmap of 32 consecutive numbers.
 class NumberSet {
  public:
   void add(std::span<const uint64_t> numbers) {
@@ -21,7 +21,7 @@ class NumberSet {
     }
   }
 
-  // It looks at the whole table.
+  // This scans the whole table.
   uint64_t count() {
     uint64_t sum = 0;
     for (const auto& slot : masks_.slots()) sum += std::popcount(slot.value);

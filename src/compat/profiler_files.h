@@ -11,10 +11,10 @@
 
 namespace footfall {
 
-// Does what MemSysExplorer's profiler does with a running program: writes memtrace_<pid>.pb and
-// timeseries_<pid>.pb as its configuration asks. The files grow in place, so a killed run leaves
-// them readable. After an exec, those of the process's earlier program get the ending
-// ".before-exec-N". If one cannot be written that is a loss, and the program runs on.
+// Writes memtrace_<pid>.pb and timeseries_<pid>.pb for a running program, as MemSysExplorer's
+// profiler does with the same configuration. The files grow in place, so they are readable after a
+// kill. After an exec, the previous program's files get the suffix ".before-exec-N". A write
+// failure is recorded as a loss, and the program keeps running.
 class ProfilerFiles final : public AccessConsumer {
  public:
   ProfilerFiles(memsys::Config config, MemoryConfig memory, const Catalog& catalog, Losses& losses)
@@ -23,12 +23,12 @@ class ProfilerFiles final : public AccessConsumer {
         catalog_(catalog),
         losses_(losses) {}
 
-  // The files that a process will get.
+  // Returns the paths of the files that will be written for the process.
   static std::vector<std::string> paths_for(const memsys::Config& config, uint32_t pid);
 
   std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
 
-  // Once every image has finished: what was written, and the totals that the profiler prints.
+  // Describes each process's files and totals. Call it after every image has finished.
   std::vector<std::string> notes() const;
   bool has_failed() const { return has_failed_; }
 

@@ -10,7 +10,7 @@ namespace footfall {
 
 namespace {
 
-// In a run on disk, before the text of one address's distances.
+// In a sorted run on disk, this precedes the text of one address's distances.
 struct GroupHeader {
   uint64_t address;
   uint64_t text_bytes;
@@ -29,7 +29,7 @@ class ReuseListing::RunReader {
   RunReader(const ScratchFile& file, uint64_t start, uint64_t end, size_t buffer_bytes)
       : file_(&file), offset_(start), end_(end), buffer_(buffer_bytes) {}
 
-  // False at the run's end.
+  // Returns false at the end of the sorted run.
   bool next_group() {
     if (rest_.empty() && offset_ == end_) return false;
     char* out = reinterpret_cast<char*>(&header_);
@@ -95,7 +95,7 @@ void ReuseListing::drain(Use use) {
   sorted_.resize(held_.size());
   for (const Held& held : held_) sorted_[places[held.group]++] = held.distance;
 
-  // In pieces, since one address may have all the reuses.
+  // The text is formatted in pieces, since one address may have all the reuses.
   constexpr size_t kPieceReuses = 4096;
   std::vector<char> text(kPieceReuses * kMaxDistanceBytes + kDigitSlack);
   const uint32_t* distance = sorted_.data();
@@ -133,18 +133,18 @@ void ReuseListing::merge(const ScratchFile& scratch, Use use) {
   const size_t buffer_bytes = std::clamp<size_t>((32 << 20) / run_ends_.size(), 1 << 10, 256 << 10);
   std::vector<RunReader> runs;
   runs.reserve(run_ends_.size());
-  // One address's runs come in the order that they were written.
-  using SwitchIn = std::pair<uint64_t, size_t>;
-  std::priority_queue<SwitchIn, std::vector<SwitchIn>, std::greater<>> turns;
+  // Ties go to the earlier run, which keeps each address's distances in trace order.
+  using HeapEntry = std::pair<uint64_t, size_t>;
+  std::priority_queue<HeapEntry, std::vector<HeapEntry>, std::greater<>> heap;
   for (size_t i = 0; i < run_ends_.size(); ++i) {
     runs.emplace_back(scratch, i == 0 ? 0 : run_ends_[i - 1], run_ends_[i], buffer_bytes);
-    if (runs[i].next_group()) turns.emplace(runs[i].address(), i);
+    if (runs[i].next_group()) heap.emplace(runs[i].address(), i);
   }
-  while (!turns.empty()) {
-    const size_t i = turns.top().second;
-    turns.pop();
+  while (!heap.empty()) {
+    const size_t i = heap.top().second;
+    heap.pop();
     use(runs[i]);
-    if (runs[i].next_group()) turns.emplace(runs[i].address(), i);
+    if (runs[i].next_group()) heap.emplace(runs[i].address(), i);
   }
 }
 

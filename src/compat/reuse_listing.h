@@ -10,9 +10,9 @@
 
 namespace footfall {
 
-// "0x7f00: [5, 12, 3]" for each address that was reused, in address order. Nothing can be printed
-// before the trace has ended, so what outgrows memory goes to disk as sorted runs, which are merged
-// at the end.
+// Lists the reuse distances of each reused address, in address order: "0x7f00: [5, 12, 3]". Nothing
+// can be printed before the trace has ended, so data that outgrows memory is spilled to disk as
+// sorted runs, which are merged at the end.
 class ReuseListing final : public ReuseSink {
  public:
   explicit ReuseListing(size_t most_held = 4 << 20) : most_held_(most_held) {}
@@ -34,16 +34,16 @@ class ReuseListing final : public ReuseSink {
   };
   class RunReader;
 
-  // Gives each address that is held, in order, with the text of its distances; and forgets them.
+  // Empties the buffer, calling `use` with each address, in order, and its distances as text.
   template <class Use>
   void drain(Use use);
   void spill();
-  // Gives the run that has the next group, for each group on disk.
+  // For each group on disk, in address order, calls `use` with the reader that is at that group.
   template <class Use>
   void merge(const ScratchFile& scratch, Use use);
 
   size_t most_held_;
-  FlatMap<uint64_t, 60> numbers_;  // of the groups, each plus 1
+  FlatMap<uint64_t, 60> numbers_;  // address to index in groups_, plus 1
   std::vector<Group> groups_;
   std::vector<Held> held_;
   std::vector<uint32_t> sorted_;
@@ -51,7 +51,7 @@ class ReuseListing final : public ReuseSink {
   std::vector<uint64_t> run_ends_;
 };
 
-// CSV: each distance that occurs with its count, and last a row for the touches that have none.
+// Writes CSV: a row for each distance that occurs, then a row for the touches with no distance.
 void write_histogram(const DistanceCounts& counts, std::string_view last_name, uint64_t last_count,
                      OutputFile& file);
 

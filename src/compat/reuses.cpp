@@ -32,8 +32,8 @@ class ReuseFinder::Sink final : public AccessSink {
   void finish() override { measure(); }
 
  private:
-  // The window's history is rebuilt at twice its size, or at this.
-  static constexpr size_t kLeastLinesToForget = 1 << 16;
+  // With a window, the history is pruned when it has doubled, but not below this many entries.
+  static constexpr size_t kLeastLinesToPrune = 1 << 16;
 
   using Distances = std::array<uint32_t, kMaxRunTouches>;
 
@@ -61,7 +61,7 @@ class ReuseFinder::Sink final : public AccessSink {
     }
     lines_.clear();
     times_.clear();
-    if (window_ && last_uses_.size() >= forget_at_) forget_what_left(*window_);
+    if (window_ && last_uses_.size() >= prune_at_) prune_history(*window_);
   }
 
   void drop_far_reuses(const ReuseMeter::Run& run, uint64_t window, Distances& distances) {
@@ -78,9 +78,9 @@ class ReuseFinder::Sink final : public AccessSink {
     }
   }
 
-  // A line that has left the window lies below all others in the stack, so it changes no distance
-  // that is still wanted. The history starts afresh from the rest, in their order.
-  void forget_what_left(uint64_t window) {
+  // A cache line that has left the window is below all others in the LRU stack, so it affects no
+  // distance that is still reported. The history is rebuilt from the other cache lines, in order.
+  void prune_history(uint64_t window) {
     std::erase_if(last_uses_, [&](const LastUse& last) { return accesses_ - last.time > window; });
     // The touches of one access go in address order.
     std::ranges::sort(last_uses_, {},
@@ -93,7 +93,7 @@ class ReuseFinder::Sink final : public AccessSink {
       owner_.meter_->measure(history_, lines_, ignored.data());
       lines_.clear();
     }
-    forget_at_ = std::max(kLeastLinesToForget, 2 * last_uses_.size());
+    prune_at_ = std::max(kLeastLinesToPrune, 2 * last_uses_.size());
   }
 
   ReuseFinder& owner_;
@@ -102,14 +102,14 @@ class ReuseFinder::Sink final : public AccessSink {
   ReuseHistory history_;
   uint64_t accesses_ = 0;
 
-  // The touches that wait to be measured, with the number of each one's access if there is a
-  // window.
+  // The cache lines that are not yet measured and, if there is a window, the index of the access
+  // that touched each.
   bool counted_ = true;
   std::vector<uint64_t> lines_;
   std::vector<uint64_t> times_;
 
-  std::vector<LastUse> last_uses_;  // by line number, if there is a window
-  size_t forget_at_ = kLeastLinesToForget;
+  std::vector<LastUse> last_uses_;  // by cache line number, if there is a window
+  size_t prune_at_ = kLeastLinesToPrune;
 };
 
 ReuseFinder::ReuseFinder(const Catalog& catalog, const ReuseOptions& options, ReuseSink& next)

@@ -12,7 +12,7 @@ namespace footfall {
 class ReuseMeter;
 
 struct ReuseOptions {
-  // With none, an access touches its address alone, whatever its size.
+  // If this is unset, an access touches only its start address, whatever its size.
   std::optional<uint32_t> cache_line_bytes;
   // A reuse counts only if the use before it is at most this many accesses back.
   std::optional<uint64_t> window;
@@ -21,7 +21,7 @@ struct ReuseOptions {
 class ReuseSink {
  public:
   virtual ~ReuseSink() = default;
-  // Columns, in each image's order. A line's address is that of its first byte.
+  // The arrays are parallel, in each image's trace order. A cache line is given by its first byte.
   virtual void accept(std::span<const uint64_t> addresses, std::span<const uint32_t> distances) = 0;
 };
 
@@ -32,7 +32,7 @@ class ReuseFinder final : public AccessConsumer {
 
   std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
 
-  // Of the counted accesses, once every image has finished.
+  // These cover the counted accesses, and are valid after every image has finished.
   uint64_t touches() const { return touches_; }
   uint64_t reuses() const { return reuses_; }
 

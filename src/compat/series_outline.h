@@ -28,7 +28,7 @@ struct SeriesOutline final : WindowSink {
     std::array<Extent, kQuantities> extents;
   };
 
-  // One thread's. An id that starts again from window 0 gets a new one.
+  // One thread's curve. A thread id that starts again from window 0 gets a new curve.
   struct Curve {
     ThreadId thread = 0;
     bool has_first_window = false;
@@ -36,7 +36,7 @@ struct SeriesOutline final : WindowSink {
     std::vector<Bucket> buckets;
   };
 
-  // Of all threads together.
+  // Access sizes, summed over all threads.
   struct SizeBucket {
     uint64_t windows = 0;
     std::array<std::array<double, kSizeClasses>, 2> sums{};  // of reads, and of writes

@@ -40,7 +40,7 @@ class ImageSummariser final : public AccessSink {
 
   TraceSummary& summary_;
   NumberSet addresses_;
-  std::array<uint64_t, 64> recent_threads_{};  // each plus 1
+  std::array<uint64_t, 64> recent_threads_{};  // thread ids plus 1, so that 0 is empty
 };
 
 }  // namespace

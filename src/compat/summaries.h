@@ -32,7 +32,7 @@ class TraceSummariser final : public AccessConsumer {
  public:
   std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
 
-  // Once every image has finished.
+  // The summary is complete after every image has finished.
   const TraceSummary& summary() const { return summary_; }
 
  private:

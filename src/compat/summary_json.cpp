@@ -41,7 +41,7 @@ std::string_view time_source(const RunTotals& totals, const RunMetadata& metadat
              : "wall-clock time under footfall's recorder, which is several times a native run's";
 }
 
-// The keys of a pattern config's `metadata` that both of its forms have.
+// Writes the `metadata` keys that both forms of a pattern config have.
 void add_provenance(JsonWriter& json, const RunTotals& totals, const RunMetadata& metadata,
                     const std::vector<Loss>& losses) {
   json.text("execution_time_source", time_source(totals, metadata));

@@ -15,10 +15,10 @@ namespace footfall {
 std::string render_summary(const TraceSummary& summary, size_t indent);
 std::string render_summary(const SeriesSummary& summary, size_t indent);
 
-// memsyspatternconfig_<name>.json, from which its later stages take a run's totals.
+// Renders memsyspatternconfig_<name>.json, from which MemSysExplorer reads a run's totals.
 std::string render_pattern_config(const RunTotals& totals, const RunMetadata& metadata,
                                   const std::vector<Loss>& losses);
-// The form of that file which its cache model reads: one level's hits and misses, and seconds.
+// Renders the form that its cache model reads: one level's hits and misses, with time in seconds.
 std::string render_pattern_config(const LevelTraffic& level, const MemoryConfig& config,
                                   const RunTotals& totals, const RunMetadata& metadata,
                                   const std::vector<Loss>& losses);

@@ -111,7 +111,7 @@ RunTotals totals_of(const SeriesSummary& series) {
   totals.cache_line_bytes = series.info.cache_line_bytes;
   TimeRange times = series.times;
   times.add(series.info.start_time);
-  // A sample has the time of its window's end, so without a start the first ones took no time.
+  // A window is stamped at its end, so the duration is unknown if the start time is missing.
   if (times.first != 0 && times.last > times.first) totals.microseconds = times.last - times.first;
   return totals;
 }

@@ -11,8 +11,8 @@ struct RunTotals {
   struct Direction {
     uint64_t accesses = 0;
     SizeCounts sizes{};
-    std::optional<uint32_t> commonest_size;  // the smallest, of several
-    uint64_t touches = 0;  // one for each line that an access overlaps; a time series has none
+    std::optional<uint32_t> commonest_size;  // the smallest, if several are tied
+    uint64_t touches = 0;  // one per cache line that an access overlaps; 0 for a time series
   };
 
   std::string name;  // of the program or the trace
@@ -28,13 +28,13 @@ struct RunTotals {
 
 class TotalsCounter final : public AccessConsumer {
  public:
-  // With no `hll_bits` it makes no estimate.
+  // Without `hll_bits`, the footprint is not estimated.
   TotalsCounter(const Catalog& catalog, uint32_t cache_line_bytes,
                 std::optional<unsigned> hll_bits);
 
   std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
 
-  // Once every image has finished.
+  // Call this after every image has finished.
   RunTotals totals() const;
 
  private:
@@ -47,10 +47,10 @@ class TotalsCounter final : public AccessConsumer {
   std::array<uint64_t, 2> touches_{};             // likewise
   TimeRange times_;
   bool has_clock_ = true;
-  uint64_t largest_image_ = 0;  // in accesses; it names the run
+  uint64_t largest_image_ = 0;  // in accesses; that image's command names the run
 };
 
-// Windows do not tell how many lines the whole run touched.
+// The result has no footprint, since windows do not tell how many cache lines the run touched.
 RunTotals totals_of(const SeriesSummary& series);
 
 }  // namespace footfall

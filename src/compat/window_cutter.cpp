@@ -76,7 +76,7 @@ class WindowCutter::Sink final : public AccessSink {
     window.writes = window.accesses - window.reads;
     window.exact_lines = thread.lines.size();
     if (owner_.shape_.is_estimated) {
-      // Repeats change no estimate, so where the distinct lines are known only those are added.
+      // Duplicates do not change the estimate, so only the distinct cache lines need be added.
       for (const auto& slot : thread.lines.slots()) {
         if (slot.value != 0) thread.estimate.add(slot.key);
       }

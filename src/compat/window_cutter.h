@@ -15,15 +15,15 @@ struct WindowShape {
   bool is_estimated = true;
 };
 
-// Cuts each thread's counted accesses into windows, and gives out each as it fills. A thread's last
-// and short one goes out when the thread ends. The series is named after the first image.
+// Cuts each thread's counted accesses into windows, and emits each window as it fills. A thread's
+// last, partial window is emitted when the thread ends. The series is named after the first image.
 class WindowCutter final : public AccessConsumer {
  public:
   WindowCutter(const Catalog& catalog, const WindowShape& shape, WindowSink& next);
 
   std::unique_ptr<AccessSink> begin_image(const ImageInfo& image) override;
 
-  // Once every image has finished.
+  // Call this after every image has finished.
   void finish();
   uint64_t windows() const { return windows_; }
   bool has_sizes() const { return info_.has_sizes; }

@@ -11,9 +11,9 @@ namespace footfall {
 
 namespace {
 
-// The kernel stamps an event before it can be read, and a hypervisor may hold its CPU in between.
+// The kernel timestamps an event before publishing it, and a hypervisor may pause it in between.
 constexpr int64_t kKernelDelayNanoseconds = 30'000'000;
-// Beyond these the program waits for the decoding, which the kernel's rings could not.
+// Above this backlog, lanes are not drained and the program blocks. The kernel's rings always are.
 constexpr uint64_t kMostWaitingSlots = 2 << 20;
 
 struct Decoding {
@@ -30,7 +30,7 @@ struct Decoding {
   SampleStream samples;
   std::vector<std::unique_ptr<RingStream>> rings;
   std::vector<EventStream*> streams{&samples};
-  int64_t complete_until = 0;  // by the round before
+  int64_t complete_until = 0;  // as of the previous round
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Records the timeline of the next program that this thread starts. That thread only empties the
-// kernel's rings and the program's lanes into rounds; another decodes those.
+// Records the timeline of the next program that this thread starts. This thread only copies the
+// kernel's rings and the program's lanes (per-thread buffers) into rounds. Another decodes them.
 #pragma once
 
 #include <memory>
@@ -25,23 +25,23 @@ struct TimelineRound {
 
 class TimelineCapture {
  public:
-  // With as much of the kernel's half as this user may have. Make it before any thread.
+  // Uses the best kernel tracer that this user is allowed. Construct it before starting any thread.
   explicit TimelineCapture(bool follows_all);
   ~TimelineCapture();
 
-  // Why it has less than everything; or nothing.
+  // Explains which kernel events are unavailable and why. It is empty if all are available.
   const std::string& shortfall() const;
 
-  // Call it just before the start.
+  // Call this just before starting the program.
   Program::Launch launch();
   int milliseconds_to_next_drain() const;
   void drain(TimelineRound& round);
-  // The last drain.
+  // Stops the kernel tracer and drains for the last time.
   void stop(bool have_all_ended, TimelineRound& round);
 
-  // The rest is for the thread that decodes, or for when there is none.
+  // The remaining methods are for the decoding thread, or for any thread while none is decoding.
   void connect(TimelineSink& sink, SampleCatalog& catalog, BinaryPlaces places, Losses& losses);
-  // Those that it gets after a round must not be older than the round before.
+  // Samples that are added after a round must not be older than the previous round.
   SampleSink& samples();
   void decode(TimelineRound& round);
   // Returns the number of events.

@@ -23,13 +23,13 @@ constexpr size_t kAllFtraceKilobytes = 256 << 10;
 constexpr size_t kLeastFtraceKilobytes = 1 << 10;
 constexpr size_t kMostFtraceKilobytes = 16 << 10;
 
-bool has_hosts_ids() {
+bool has_host_tids() {
   constexpr ino_t kFirstPidNamespace = 0xeffffffc;
   struct stat status {};
   return ::stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == kFirstPidNamespace;
 }
 
-// A CPU's time is known only between two of its switches, so this gives each one.
+// A CPU's activity is known only between two context switches, so this forces one on every CPU.
 void visit_every_cpu() {
   cpu_set_t allowed;
   if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
@@ -89,12 +89,12 @@ class FtraceStream final : public RingStream {
   bool has_lost_ = false;
 };
 
-// Some kernels leave out every event of certain threads, and so the switch from one of those to the
-// program. The program's own perf records still tell of that.
+// Some kernels omit every event of certain threads, including the switch from such a thread to the
+// program. This class restores those switches from the program's own perf switch records.
 class MissingSwitchFiller final : public TimelineSink {
  public:
-  MissingSwitchFiller(ThreadFilter& filter, bool has_hosts_ids)
-      : filter_(filter), has_hosts_ids_(has_hosts_ids) {}
+  MissingSwitchFiller(ThreadFilter& filter, bool has_host_tids)
+      : filter_(filter), has_host_tids_(has_host_tids) {}
 
   uint32_t host(const std::string& /*name*/) override { return 0; }
   bool wants_fields() const override { return false; }
@@ -102,7 +102,7 @@ class MissingSwitchFiller final : public TimelineSink {
   void add(const TimelineEvent& event) override {
     if (event.kind != TimelineEvent::Kind::kSwitch || event.next == kUntraced) return;
     uint32_t& tid =
-        hosts_ids_.try_emplace(event.next, has_hosts_ids_ ? event.next : kUntraced).first->second;
+        host_tids_.try_emplace(event.next, has_host_tids_ ? event.next : kUntraced).first->second;
     tid = filter_.confirm_switch_in(event.cpu, event.time_ns, tid);
   }
 
@@ -110,8 +110,8 @@ class MissingSwitchFiller final : public TimelineSink {
 
  private:
   ThreadFilter& filter_;
-  bool has_hosts_ids_;
-  std::unordered_map<uint32_t, uint32_t> hosts_ids_;
+  bool has_host_tids_;
+  std::unordered_map<uint32_t, uint32_t> host_tids_;
 };
 
 class Ftrace final : public KernelTracer {
@@ -147,7 +147,7 @@ class Ftrace final : public KernelTracer {
     }
   }
 
-  // What the process forks joins the list, under the id that it has outside any container.
+  // With event-fork, a child is added to set_event_pid under its id in the host's PID namespace.
   void before_fork() override {
     if (!follows_all_) instance_.write("set_event_pid", std::to_string(own_id_));
   }
@@ -174,11 +174,11 @@ class Ftrace final : public KernelTracer {
   }
 
   void stop(bool have_all_ended) override {
-    // A thread's last switch comes after its parent has heard of its end, and before it leaves the
-    // list.
-    constexpr int kMostLooks = 50;
-    for (int looks = 0;
-         looks < kMostLooks && have_all_ended && !instance_.read("set_event_pid").empty(); ++looks)
+    // A thread's last switch comes after its parent is told of its exit, and before the thread is
+    // removed from set_event_pid.
+    constexpr int kMostPolls = 50;
+    for (int polls = 0;
+         polls < kMostPolls && have_all_ended && !instance_.read("set_event_pid").empty(); ++polls)
       ::usleep(4000);
     if (follows_all_) visit_every_cpu();
     if (switches_) switches_->stop(have_all_ended);
@@ -188,7 +188,7 @@ class Ftrace final : public KernelTracer {
   std::vector<std::unique_ptr<RingStream>> make_streams(StreamMerger& merger,
                                                         Losses& losses) override {
     ThreadFilter& filter =
-        filter_.emplace(merger, follows_all_, [this](uint32_t tid) { return enquire(tid); });
+        filter_.emplace(merger, follows_all_, [this](uint32_t tid) { return look_up(tid); });
     std::vector<std::unique_ptr<RingStream>> streams;
     streams.reserve(rings_.size());
     for (const auto& [cpu, file] : rings_) {
@@ -196,14 +196,13 @@ class Ftrace final : public KernelTracer {
           FtraceStream::Shared{tracepoints_, page_bytes_, filter, merger, losses}, cpu));
     }
     if (!switches_) return streams;
-    MissingSwitchFiller& witness = witness_.emplace(filter, has_hosts_ids_);
-    std::ranges::move(switches_->streams_into(witness, witness.ignored),
-                      std::back_inserter(streams));
+    MissingSwitchFiller& filler = switch_filler_.emplace(filter, has_host_tids_);
+    std::ranges::move(switches_->streams_into(filler, filler.ignored), std::back_inserter(streams));
     return streams;
   }
 
  private:
-  // It stops after a lap, since a flood might never let it catch up.
+  // Reads at most twice the ring's size, since the kernel may write faster than this can read.
   void drain_ring(const Descriptor& file, std::string& out) const {
     for (const size_t most = out.size() + 2 * (kilobytes_ << 10); out.size() <= most;) {
       out.resize(out.size() + page_bytes_);
@@ -249,7 +248,7 @@ class Ftrace final : public KernelTracer {
           enable(system, event);
       }
     }
-    // Without names, there are still numbers.
+    // Without the named `syscalls` events, `raw_syscalls` still gives the system call numbers.
     for (const char* system : {"syscalls", "raw_syscalls"}) {
       if (!instance_.try_write(fmt::format("events/{}/enable", system), "1")) continue;
       for (const std::string& event : instance_.list(fmt::format("events/{}", system))) {
@@ -259,22 +258,22 @@ class Ftrace final : public KernelTracer {
     }
   }
 
-  ThreadFilter::OtherThread enquire(uint32_t tid) const {
-    ThreadFilter::OtherThread stranger;
-    if (has_hosts_ids_) {
-      std::getline(std::ifstream(fmt::format("/proc/{}/comm", tid)), stranger.name);
-      stranger.pid = status_number(static_cast<pid_t>(tid), "Tgid");
+  ThreadFilter::OtherThread look_up(uint32_t tid) const {
+    ThreadFilter::OtherThread other;
+    if (has_host_tids_) {
+      std::getline(std::ifstream(fmt::format("/proc/{}/comm", tid)), other.name);
+      other.pid = status_number(static_cast<pid_t>(tid), "Tgid");
     }
-    if (!stranger.name.empty() || follows_all_) return stranger;
+    if (!other.name.empty() || follows_all_) return other;
     const std::string names = "\n" + instance_.read("../../saved_cmdlines");
     const std::string key = fmt::format("\n{} ", tid);
     if (const size_t at = names.find(key); at != names.npos)
-      stranger.name = split(std::string_view(names).substr(at + key.size()), '\n')[0];
-    return stranger;
+      other.name = split(std::string_view(names).substr(at + key.size()), '\n')[0];
+    return other;
   }
 
   bool follows_all_;
-  bool has_hosts_ids_ = has_hosts_ids();
+  bool has_host_tids_ = has_host_tids();
   TracefsInstance instance_;
   std::vector<std::pair<uint32_t, Descriptor>> rings_;  // with their CPUs
   size_t page_bytes_ = 0;
@@ -283,7 +282,7 @@ class Ftrace final : public KernelTracer {
   perf::Tracepoints tracepoints_;
   std::optional<ThreadFilter> filter_;
   std::unique_ptr<SwitchRecords> switches_;
-  std::optional<MissingSwitchFiller> witness_;
+  std::optional<MissingSwitchFiller> switch_filler_;
 };
 
 }  // namespace

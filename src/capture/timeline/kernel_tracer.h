@@ -1,4 +1,4 @@
-// Where a recording gets the kernel's half of its timeline.
+// The interface to a source of the kernel's events for a timeline recording.
 #pragma once
 
 #include <memory>
@@ -8,29 +8,29 @@
 
 namespace footfall {
 
-// Now, on the clock of every event.
+// Returns the current time in nanoseconds, on the clock that all events use.
 int64_t kernel_time();
 
 class KernelTracer {
  public:
   virtual ~KernelTracer() = default;
 
-  // These are for the thread that starts the program. It makes no other thread or process between
-  // the first two.
+  // These methods are for the thread that starts the program. That thread must create no other
+  // thread or process between before_fork() and before_exec().
   virtual void before_fork() {}
   virtual void before_exec() {}
-  // Adds each ring's records to its text; at least all that have come so far.
+  // Appends to each string at least all the records that its ring has received so far.
   virtual void drain(std::span<std::string> rings) = 0;
   virtual size_t ring_count() const = 0;
   virtual void stop(bool have_all_ended) = 0;
 
-  // These are for the thread that decodes. There is a stream for each ring.
+  // This method is for the decoding thread. It returns one stream for each ring.
   virtual std::vector<std::unique_ptr<RingStream>> make_streams(StreamMerger& merger,
                                                                 Losses& losses) = 0;
 };
 
-// Switches, wake-ups, system calls and interrupts, from a private instance of tracefs. Throws an
-// Error that says why it cannot be had.
+// Traces switches, wake-ups, system calls and interrupts in a private instance of tracefs. Throws
+// an Error with the reason if that is unavailable.
 std::unique_ptr<KernelTracer> make_ftrace(bool follows_all);
 
 }  // namespace footfall

@@ -16,8 +16,8 @@ using runtime::kLaneBytes;
 using runtime::kLaneSlots;
 using runtime::LaneTable;
 
-// A thread may be killed or stopped in the middle of a record.
-constexpr int64_t kMostPatienceNanoseconds = 1'000'000'000;
+// How long to wait for a half-written record, whose thread may have been killed or stopped.
+constexpr int64_t kRecordTimeoutNanoseconds = 1'000'000'000;
 
 void make_robust(pthread_mutex_t& mutex) {
   pthread_mutexattr_t attributes;
@@ -56,7 +56,7 @@ Program::Launch LaneFile::launch() {
   std::string path = helper_path("libfootfall-calls.so");
   library_ = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!library_) throw_errno("cannot open " + path);
-  // The loader would split it there.
+  // The loader splits LD_PRELOAD at spaces and colons.
   if (path.find_first_of(" :") != path.npos)
     path = fmt::format("/proc/{}/fd/{}", ::getpid(), library_.get());
   Program::Launch launch = file_.launch(runtime::kLanesVariable);
@@ -79,7 +79,7 @@ LaneFile::Drained LaneFile::drain(std::vector<Slots>& lanes, int64_t now_ns) {
     const uint64_t head = table_->lanes[i].head;
     if (head == lane.head && head % 2 == 0) continue;
     if (head != lane.head) lane.complete_until = last_drain_;
-    if (head % 2 != 0 && now_ns - lane.complete_until < kMostPatienceNanoseconds)
+    if (head % 2 != 0 && now_ns - lane.complete_until < kRecordTimeoutNanoseconds)
       drained.complete_until = std::min(drained.complete_until, lane.complete_until);
     const uint64_t tail = std::exchange(lane.head, head) / 2;
     const uint64_t count = head / 2 - tail;

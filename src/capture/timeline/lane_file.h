@@ -1,5 +1,5 @@
-// footfall's end of the lanes in which a program leaves its calls and regions
-// (runtime/linux/lanes.h). It belongs to one thread.
+// The reading end of the lanes: the per-thread ring buffers in shared memory to which a program
+// writes its calls and regions (runtime/linux/lanes.h). Only one thread may use it.
 #pragma once
 
 #include "capture/launch/memory_file.h"
@@ -15,14 +15,14 @@ class LaneFile {
   LaneFile();
   ~LaneFile();
 
-  // What leads a program to it, and preloads the library that hears its calls.
+  // Returns launch settings that pass this file to the program and preload the tracing library.
   Program::Launch launch();
 
   struct Drained {
     int64_t complete_until;
     uint64_t slots;
   };
-  // Adds each lane's whole records to its list.
+  // Appends each lane's complete records to its element of `lanes`.
   Drained drain(std::vector<Slots>& lanes, int64_t now_ns);
 
   void note_losses(Losses& losses) const;

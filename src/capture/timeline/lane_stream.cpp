@@ -16,7 +16,7 @@ using runtime::LaneSlot;
 
 constexpr std::string_view kWaitRegion = "[waiting for footfall]";
 
-// The bytes may be fewer.
+// If `bytes` is shorter than the record, the remaining fields are zero.
 template <class Record>
 Record record_in(std::string_view bytes) {
   Record record{};
@@ -25,7 +25,7 @@ Record record_in(std::string_view bytes) {
 }
 
 template <size_t Bytes>
-std::string ended_text_in(const std::array<char, Bytes>& bytes) {
+std::string c_string_in(const std::array<char, Bytes>& bytes) {
   return {bytes.begin(), std::ranges::find(bytes, '\0')};
 }
 
@@ -45,7 +45,7 @@ class LaneDecoder::LaneStream final : public EventStream {
       next_ = 0;
     }
     if (waiting_.empty()) return kNever;
-    // A record from the future would hold back all after it.
+    // A record with a future timestamp would block all later ones, so it is given the time 0.
     const int64_t time = waiting_.front()[next_].time_ns;
     return time > decoder_.appended_at_ ? 0 : time;
   }
@@ -93,11 +93,11 @@ class LaneDecoder::LaneStream final : public EventStream {
     if (function == nullptr) return;  // a return from what was called before a fork
     event_.address = function->second;
     event_.detail = function->first.second;
-    give(slot.kind() == LaneKind::kCall ? TimelineEvent::Kind::kCall : TimelineEvent::Kind::kReturn,
+    emit(slot.kind() == LaneKind::kCall ? TimelineEvent::Kind::kCall : TimelineEvent::Kind::kReturn,
          function->first.first);
   }
 
-  void give(TimelineEvent::Kind kind, std::string_view text) {
+  void emit(TimelineEvent::Kind kind, std::string_view text) {
     event_.kind = kind;
     event_.text = text;
     merger_.pass_on(event_);
@@ -111,15 +111,15 @@ class LaneDecoder::LaneStream final : public EventStream {
       case LaneKind::kModule:
         return take_module(record_in<runtime::LaneModule>(bytes));
       case LaneKind::kBeginRegion:
-        return give(kBeginRegion, bytes);
+        return emit(kBeginRegion, bytes);
       case LaneKind::kEndRegion:
-        return give(kEndRegion, bytes);
+        return emit(kEndRegion, bytes);
       case LaneKind::kBeginWait:
         wait_start_ = event_.time_ns;
-        return give(kBeginRegion, kWaitRegion);
+        return emit(kBeginRegion, kWaitRegion);
       case LaneKind::kEndWait:
         decoder_.waited_ns_ += event_.time_ns - wait_start_;
-        return give(kEndRegion, kWaitRegion);
+        return emit(kEndRegion, kWaitRegion);
       default:
         return decoder_.losses_.add("damaged-record", "the program wrote over footfall's memory");
     }
@@ -130,7 +130,7 @@ class LaneDecoder::LaneStream final : public EventStream {
     event_.tid = running ? running->tid : thread.tid;
     event_.pid = running ? running->pid : thread.pid;
     event_.cpu = running ? thread.cpu : kNoCpu;
-    event_.thread_name = name_ = decoder_.has_kernel_ ? "" : ended_text_in(thread.name);
+    event_.thread_name = name_ = decoder_.has_kernel_ ? "" : c_string_in(thread.name);
     loaded_.clear();
     known_.clear();
   }
@@ -138,8 +138,8 @@ class LaneDecoder::LaneStream final : public EventStream {
   void take_module(const runtime::LaneModule& module) {
     const std::string_view id(module.build_id.data(),
                               std::min(module.build_id_bytes, module.build_id.size()));
-    const Binary binary{ended_text_in(module.path), hexadecimal(id), module.inode};
-    // A thread that goes round more modules than it remembers tells of them again.
+    const Binary binary{c_string_in(module.path), hexadecimal(id), module.inode};
+    // A thread that uses more modules than it can remember announces the same ones again.
     if (const auto old = loaded_.find(module.start);
         old != loaded_.end() && old->second.binary == binary)
       return;
@@ -155,7 +155,7 @@ class LaneDecoder::LaneStream final : public EventStream {
   LaneDecoder& decoder_;
   StreamMerger& merger_;
   std::deque<LaneFile::Slots> waiting_;
-  size_t next_ = 0;  // in the first of those
+  size_t next_ = 0;  // the next slot in waiting_.front()
   TimelineEvent event_{.is_user = true};
   std::string name_;
   int64_t wait_start_ = 0;

@@ -1,4 +1,4 @@
-// From a lane's records to calls of named functions, and regions.
+// Decodes the lanes' records into region events, and calls and returns of named functions.
 #pragma once
 
 #include <map>
@@ -9,15 +9,15 @@
 
 namespace footfall {
 
-// What the streams of all lanes share.
+// Holds the state that the streams of all lanes share.
 class LaneDecoder {
  public:
-  // `has_kernel` says whether other events name the threads.
+  // `has_kernel` says whether the kernel's events supply the threads' names.
   LaneDecoder(StreamMerger& merger, Catalog& catalog, BinaryPlaces places, bool has_kernel,
               Losses& losses);
   ~LaneDecoder();
 
-  // Makes a stream for each lane that is new. Every record is from before `now_ns`.
+  // Queues the lanes' records, which all predate `now_ns`. Adds a stream for each new lane.
   void append(std::vector<LaneFile::Slots>& lanes, int64_t now_ns,
               std::vector<EventStream*>& streams);
   void note_waits();

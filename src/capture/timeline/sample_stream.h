@@ -1,4 +1,4 @@
-// A profile's samples, as events of the timeline too.
+// Turns a profile's samples into timeline events.
 #pragma once
 
 #include "capture/timeline/stream_merger.h"

@@ -1,5 +1,5 @@
-// Makes one timeline of many streams: each CPU's ring, each thread's lane, and the samples. It
-// knows who is on each CPU meanwhile, by which a thread is told whatever its namespace calls it.
+// Merges each CPU's ring, each thread's lane and the samples into one timeline. It tracks which
+// thread runs on each CPU, so a thread is identified by its CPU whatever its PID namespace.
 #pragma once
 
 #include <deque>
@@ -11,14 +11,14 @@
 
 namespace footfall {
 
-// Events in the order of time, of which more may come later.
+// A source of events in time order. More events may arrive after it has run empty.
 class EventStream {
  public:
   static constexpr int64_t kNever = INT64_MAX;
 
   virtual ~EventStream() = default;
   virtual int64_t next_time() = 0;
-  // The next event, and perhaps more up to that time.
+  // Delivers the next event, and optionally further events up to `time`.
   virtual void deliver_until(int64_t time) = 0;
 };
 
@@ -31,9 +31,9 @@ class StreamMerger final : public TimelineSink {
 
   explicit StreamMerger(TimelineSink& sink) : sink_(sink) {}
 
-  // Gives the sink all that the streams have up to that time.
+  // Gives the sink all the streams' events up to `until`, in time order.
   void merge(std::span<EventStream* const> streams, int64_t until);
-  // Ends the stretches of the threads that are still running.
+  // Emits a switch-out for each thread that is still running.
   void stop_threads(int64_t time);
   void note_losses(Losses& losses) const;
 
@@ -44,9 +44,9 @@ class StreamMerger final : public TimelineSink {
   uint32_t host(const std::string& /*name*/) override { return 0; }
   bool wants_fields() const override { return false; }
   void add_discarded(uint64_t events) override { sink_.add_discarded(events); }
-  // One of the kernel's.
+  // Takes a kernel event, and updates which thread runs on each CPU.
   void add(const TimelineEvent& event) override;
-  // Its time may be changed.
+  // Forwards an event to the sink, first raising its time to that of the previous event if needed.
   void pass_on(TimelineEvent& event) {
     if (event.time_ns < now_) [[unlikely]] {
       late_events_ += now_ - event.time_ns > kClockJitter ? 1 : 0;
@@ -77,7 +77,7 @@ class RingStream : public EventStream {
  public:
   RingStream(TimelineSink& sink, uint32_t cpu) : sink_(sink), cpu_(cpu) {}
 
-  // Whole records, which follow those before.
+  // `bytes` must be whole records that follow those already appended.
   void append(std::string bytes);
 
   int64_t next_time() final;
@@ -89,7 +89,7 @@ class RingStream : public EventStream {
     bool follows_loss;
   };
 
-  // Moves on to the next record, taking what it needs off `bytes`, which last until that fails.
+  // Consumes the next record from `bytes`, whose data stays valid until this returns nullopt.
   virtual std::optional<Record> advance(std::string_view& bytes) = 0;
   virtual void deliver() = 0;
 

@@ -12,15 +12,15 @@ namespace footfall {
 
 namespace {
 
-// These leave the samples most of what the kernel lets anyone lock.
+// These sizes leave most of a user's locked-memory allowance for the sample rings.
 constexpr size_t kAllSwitchRingsBytes = 4 << 20;
 constexpr size_t kMostSwitchRingBytes = 2 << 20;
 constexpr size_t kAssuredSwitchRingBytes = 128 << 10;
 constexpr size_t kLeastSwitchRingBytes = 16 << 10;
 constexpr size_t kLargestRecordBytes = 128;
 
-// The kernel tells of a loss only with that CPU's next record, which may never come. So a ring that
-// is found full gets one of these from footfall, with no count.
+// The kernel reports a loss only with that CPU's next record, which may never come. So footfall
+// appends this record, with a count of 0, whenever it finds a ring full.
 struct LossRecord {
   perf_event_header header{PERF_RECORD_LOST, 0, sizeof(LossRecord)};
   uint64_t id = 0;
@@ -54,8 +54,8 @@ class SwitchStream final : public RingStream {
     return Record{time, is_loss_ && !follows_record_of_loss};
   }
 
-  // The kernel ends the events of a process that may no longer be watched just after its exec,
-  // before its code is mapped.
+  // Detects programs that may not be traced. The kernel ends their events just after the exec,
+  // before any code is mapped.
   void follow_start() {
     perf::Fields fields(record_, false);
     const perf::RecordHeader header(fields);

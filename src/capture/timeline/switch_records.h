@@ -1,4 +1,4 @@
-// The program's switches alone, from perf events, which need no privileges.
+// Traces only the program's context switches, with perf events that need no privileges.
 #pragma once
 
 #include "base/descriptor.h"
@@ -10,7 +10,7 @@ namespace footfall {
 
 class SwitchRecords final : public KernelTracer {
  public:
-  // Throws an Error that says why they cannot be had.
+  // Throws an Error with the reason if the events are unavailable.
   SwitchRecords();
 
   void drain(std::span<std::string> rings) override;

@@ -4,19 +4,19 @@
 
 namespace footfall {
 
-const std::string& ThreadFilter::name_of_stranger(uint32_t tid, int64_t time) {
+const std::string& ThreadFilter::untraced_name(uint32_t tid, int64_t time) {
   constexpr int64_t kFreshNanoseconds = 1'000'000'000;
-  if (time - strangers_since_ > kFreshNanoseconds) {
-    strangers_.clear();
-    strangers_since_ = time;
+  if (time - names_cached_at_ > kFreshNanoseconds) {
+    untraced_names_.clear();
+    names_cached_at_ = time;
   }
-  const auto [found, is_new] = strangers_.try_emplace(tid);
-  if (is_new) found->second = enquire_(tid).name;
+  const auto [found, is_new] = untraced_names_.try_emplace(tid);
+  if (is_new) found->second = look_up_(tid).name;
   if (found->second.empty()) found->second = "thread " + std::to_string(tid);
   return found->second;
 }
 
-// A program's time starts at its exec. A thread that runs one takes the id of its process.
+// The program's timeline starts at its exec. A thread that calls exec takes its process's id.
 void ThreadFilter::switch_in_at_exec(const TimelineEvent& exec) {
   const std::optional<StreamMerger::Running> before = merger_.thread_on(exec.cpu);
   if (std::exchange(has_begun_, true) && (!before || before->tid == exec.tid)) return;
@@ -52,9 +52,9 @@ void ThreadFilter::add(TimelineEvent& event) {
     if (event.kind == kRename) first_name_ = event.text;
     return;
   }
-  // Its start may be among lost events.
+  // The event that created this thread may have been lost.
   if (event.kind == kCallKernel && !follows_all_) pids_.try_emplace(tid);
-  if (follows_all_ && tid != 0 && !pids_.contains(tid)) pids_[tid] = enquire_(tid).pid;
+  if (follows_all_ && tid != 0 && !pids_.contains(tid)) pids_[tid] = look_up_(tid).pid;
   if (const auto known = pids_.find(tid); known != pids_.end()) event.pid = known->second;
 
   if (event.kind == kFork) {
@@ -78,7 +78,7 @@ void ThreadFilter::add(TimelineEvent& event) {
     event.is_in_interrupt |= tid == 0;
     if (!is_followed(tid) && event.is_in_interrupt) event.tid.reset();
     if (!is_followed(tid) && !event.is_in_interrupt)
-      event.thread_name = name_of_stranger(tid, event.time_ns);
+      event.thread_name = untraced_name(tid, event.time_ns);
   } else if (!is_followed(tid)) {
     return;
   }

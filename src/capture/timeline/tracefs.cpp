@@ -19,7 +19,7 @@ namespace footfall {
 
 namespace {
 
-// A mount that is in no namespace, and goes with its descriptor.
+// Makes a detached mount, which is in no namespace and disappears when its descriptor is closed.
 Descriptor mount_privately() {
   constexpr unsigned kCloseOnExec = 1;
   constexpr unsigned kCreate = 6;
@@ -39,7 +39,7 @@ Descriptor find_tracefs() {
                   : "tracefs is not mounted, and this user or container may not mount it");
 }
 
-// It is busy until the files of a killed process have all been closed.
+// The instance stays busy until all the files of a killed process have been closed.
 void remove_instance(int root, const std::string& folder) {
   constexpr int kMostTries = 200;
   for (int tries = 0; tries < kMostTries; ++tries) {
@@ -56,27 +56,27 @@ TracefsInstance::TracefsInstance()
   if (::faccessat(root_.get(), "instances", W_OK, AT_EACCESS) != 0)
     throw Error(errno == EACCES ? "only root may use tracefs"
                                 : describe_errno("cannot use tracefs", errno));
-  start_janitor();
+  start_cleanup_process();
   if (::mkdirat(root_.get(), folder_.c_str(), 0700) != 0)
     throw_errno("cannot make an instance of tracefs");
 }
 
-// In a session of its own, it outlives whatever kills footfall's process group.
-void TracefsInstance::start_janitor() {
+// The cleanup process has its own session, so it survives a kill of footfall's process group.
+void TracefsInstance::start_cleanup_process() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot start a process");
-  const Descriptor janitors_end(ends[0]);
-  lifeline_ = Descriptor(ends[1]);
-  janitor_ = ::fork();
-  if (janitor_ < 0) throw_errno("cannot start a process");
-  if (janitor_ > 0) return;
+  const Descriptor read_end(ends[0]);
+  cleanup_pipe_ = Descriptor(ends[1]);
+  cleanup_pid_ = ::fork();
+  if (cleanup_pid_ < 0) throw_errno("cannot start a process");
+  if (cleanup_pid_ > 0) return;
   ::setsid();
-  lifeline_ = {};
+  cleanup_pipe_ = {};
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (stream != root_.get() && stream != janitors_end.get()) ::close(stream);
+    if (stream != root_.get() && stream != read_end.get()) ::close(stream);
   }
   char nothing = 0;
-  std::ignore = ::read(janitors_end.get(), &nothing, 1);
+  std::ignore = ::read(read_end.get(), &nothing, 1);
   try_write("tracing_on", "0");
   remove_instance(root_.get(), folder_);
   ::_exit(0);
@@ -84,8 +84,8 @@ void TracefsInstance::start_janitor() {
 
 TracefsInstance::~TracefsInstance() {
   remove_instance(root_.get(), folder_);
-  lifeline_ = {};
-  ::waitpid(janitor_, nullptr, 0);
+  cleanup_pipe_ = {};
+  ::waitpid(cleanup_pid_, nullptr, 0);
 }
 
 Descriptor TracefsInstance::open(const std::string& path, int flags) const {

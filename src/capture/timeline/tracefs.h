@@ -1,5 +1,5 @@
-// An instance of tracefs that is footfall's alone. It is removed however footfall ends, and the
-// rest of the machine's tracing is never touched. Make it before any thread.
+// A private instance of tracefs. It is removed however footfall exits, and the machine's other
+// tracing is never touched. Construct it before starting any thread, because it forks.
 #pragma once
 
 #include <sys/types.h>
@@ -13,14 +13,14 @@ namespace footfall {
 
 class TracefsInstance {
  public:
-  // Throws an Error that says why there can be none.
+  // Throws an Error with the reason if no instance can be made.
   TracefsInstance();
   TracefsInstance(const TracefsInstance&) = delete;
   TracefsInstance& operator=(const TracefsInstance&) = delete;
-  // Every file of it must be closed by then.
+  // All files that were opened in the instance must be closed first.
   ~TracefsInstance();
 
-  // Paths are from the instance's folder.
+  // Paths are relative to the instance's directory.
   Descriptor open(const std::string& path, int flags) const;
   std::string read(const std::string& path) const;                 // empty if it is not there
   std::vector<std::string> list(const std::string& folder) const;  // likewise
@@ -28,12 +28,12 @@ class TracefsInstance {
   void write(const std::string& path, const std::string& text) const;  // throws
 
  private:
-  void start_janitor();
+  void start_cleanup_process();
 
   Descriptor root_;
   std::string folder_;
-  Descriptor lifeline_;  // the janitor removes the instance once this is closed
-  pid_t janitor_ = -1;
+  Descriptor cleanup_pipe_;  // closing this pipe makes the cleanup process remove the instance
+  pid_t cleanup_pid_ = -1;
 };
 
 }  // namespace footfall

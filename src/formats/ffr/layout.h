@@ -61,7 +61,7 @@ enum SampleSection : size_t { kSampledEvents, kSampleStacks, kSampleValues, kSam
 enum TimelineSection : size_t { kTimelineHead, kTimelineEvents, kTimelineTimes, kTimelineSections };
 
 // Those of a kHardwareTrace chunk.
-enum TraceSection : size_t { kTraceChoice, kTracePreamble, kTraceRecords, kTraceSections };
+enum TraceSection : size_t { kTraceChoice, kTracePreamble, kTraceRecords };
 
 // Bits of the flags in the kState section.
 enum StateFlag : uint32_t {

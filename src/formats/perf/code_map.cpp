@@ -19,7 +19,7 @@ namespace {
 using Role = CodeMap::Role;
 using Spots = boost::unordered_flat_map<uint64_t, CodeMap::Spot>;
 
-// What is mapped, wherever that is.
+// A mapped binary, shared by all the address ranges that map it.
 struct MappedCode {
   Binary binary;
   bool is_anonymous = false;
@@ -35,7 +35,7 @@ struct MappedRange {
   MappedCode* code;
 };
 
-// A process's /tmp/perf-PID.map, and the spots that were named from it at its last known size.
+// A process's /tmp/perf-PID.map, and the addresses named from it since its size last changed.
 struct JitList {
   explicit JitList(const std::string& list_path) : path(list_path), names(list_path) {}
 
@@ -108,14 +108,14 @@ class CodeMap::State {
     owner.ranges[end] = {mapping.start, mapping.offset, &code};
   }
 
-  // Null where nothing is mapped. Otherwise `address` becomes an offset.
+  // Returns null if nothing is mapped there. If a file is, `address` becomes the offset in it.
   MappedCode* code_at(uint32_t pid, uint64_t& address) {
     const auto& ranges = process(pid).ranges;
     const auto found = ranges.upper_bound(address);
     if (found == ranges.end() || address < found->second.start) return nullptr;
     const MappedRange& range = found->second;
     if (range.code->is_anonymous) return range.code;
-    if (!std::exchange(range.code->has_been_sought, true)) seek(*range.code, pid, range.start);
+    if (!std::exchange(range.code->has_been_sought, true)) locate(*range.code, pid, range.start);
     address += range.offset - range.start;
     return range.code;
   }
@@ -177,13 +177,13 @@ class CodeMap::State {
   std::array<Spots, 3> kernel_spots;
 
  private:
-  void seek(MappedCode& code, uint32_t pid, uint64_t start) {
+  void locate(MappedCode& code, uint32_t pid, uint64_t start) {
     constexpr std::string_view kDeleted = " (deleted)";
     Binary& binary = code.binary;
     const auto recorded = header_.build_ids.find(binary.path);
     code.has_id_by_path = binary.build_id.empty() && recorded != header_.build_ids.end();
     if (code.has_id_by_path) binary.build_id = recorded->second;
-    // A 32-bit process has another.
+    // A 32-bit process has a different vDSO from footfall's.
     if (binary.path == "[vdso]" && binary.build_id.empty() && start > UINT32_MAX &&
         is_this_kernel())
       binary.build_id = build_id_of_vdso();
@@ -210,7 +210,7 @@ class CodeMap::State {
     }
   }
 
-  // perf keeps one build id for each path, and a file without one can be written over.
+  // perf keeps one build id per path, and a file with no build id may be overwritten unnoticed.
   bool may_have_been_replaced(const Binary& binary, const MappedCode& code) const {
     if (std::error_code error; is_live_ && code.binary.build_id.empty())
       return std::filesystem::last_write_time(binary.path, error) > started_;
@@ -277,7 +277,7 @@ void CodeMap::finish() { state_->finish(); }
 
 void CodeMap::exec(uint32_t pid) { state_->process(pid) = {}; }
 
-// Its mappings stay, since other threads may outlive the first.
+// The mappings are kept, since other threads may outlive the main thread.
 void CodeMap::exit(uint32_t pid) { state_->process(pid).spots = {}; }
 
 CodeMap::Spot CodeMap::in_process(uint32_t pid, uint64_t address, Role role, bool wants_rule) {

@@ -1,4 +1,4 @@
-// Whose code lies where: each process's mappings and the kernel's, as they change.
+// Resolves code addresses, by tracking the mappings of each process and of the kernel.
 #pragma once
 
 #include <memory>
@@ -11,11 +11,10 @@ namespace footfall {
 
 class CodeMap {
  public:
-  // What an address in a stack is.
   enum class Role : uint8_t {
     kLeaf,
-    kInterrupted,  // as exact as a leaf, but further out
-    kReturn,       // the call is just before it
+    kInterrupted,  // an exact instruction address, in an outer frame
+    kReturn,       // a return address, just after the call
   };
 
   struct Spot {
@@ -25,7 +24,7 @@ class CodeMap {
     const FrameRule* rule = nullptr;
   };
 
-  // If `is_live`, the processes are this machine's, now.
+  // `is_live` means that the processes are running on this machine.
   CodeMap(const perf::Header& header, bool is_live, const BinaryPlaces& places,
           SampleCatalog& catalog, Losses& losses);
   ~CodeMap();
@@ -35,7 +34,7 @@ class CodeMap {
   void exec(uint32_t pid);
   void exit(uint32_t pid);
 
-  // Notes the binaries that were wanted and not found.
+  // Records a loss for binaries that were not found, or may have been replaced.
   void finish();
 
   Spot in_process(uint32_t pid, uint64_t address, Role role, bool wants_rule);

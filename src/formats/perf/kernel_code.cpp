@@ -9,7 +9,7 @@ namespace footfall {
 
 namespace {
 
-// The name of a symbol follows, whose address is the mapping's offset.
+// In a mapping's path, this is followed by a symbol whose address is the mapping's offset.
 constexpr std::string_view kKernelPath = "[kernel.kallsyms]";
 constexpr const char* kOwnNames = "/proc/kallsyms";
 
@@ -82,7 +82,7 @@ Function KernelCode::function_at(uint64_t address) {
     std::ranges::replace(name, '-', '_');
     module = name.starts_with('[') ? name : "[" + name.substr(0, name.find(".ko")) + "]";
   }
-  // Modules lie elsewhere after each boot.
+  // Modules move with each boot, so their symbols are usable only if the kernel has not moved.
   const KernelNames::Symbol* symbol =
       names_ && (shift_ == 0 || !is_in_module) ? names_->find(address + shift_) : nullptr;
   if (symbol == nullptr) return {"", module, ""};

@@ -10,11 +10,11 @@
 
 namespace footfall {
 
-// By its host's name and its kernel's release.
+// Compares the recording's host name and kernel release with this machine's.
 bool is_of_this_machine(const perf::Header& header);
 
-// Names the code of a profile's kernel, from this machine's symbols or perf's copy of them, and
-// only if they are that kernel's.
+// Names kernel code from this machine's kallsyms or the copy in perf's cache, provided that the
+// symbols belong to the profiled kernel.
 class KernelCode {
  public:
   KernelCode(const perf::Header& header, bool is_live, Losses& losses);
@@ -39,7 +39,7 @@ class KernelCode {
   ThreadPool pool_{2};
   std::optional<ThreadPool::Task> loader_;
   std::unique_ptr<KernelNames> names_;
-  uint64_t shift_ = 0;  // from the profile's addresses to the names', which a reboot changes
+  uint64_t shift_ = 0;  // added to a profile address to get its address in kallsyms
 };
 
 }  // namespace footfall

@@ -1,4 +1,4 @@
-// What the kernel would have said of a process, had it been watched from its start.
+// Reads from /proc what perf's records would have said of a process that is already running.
 #pragma once
 
 #include <sys/types.h>
@@ -7,17 +7,17 @@
 
 namespace footfall {
 
-// Each is empty once the process has gone.
+// Both return an empty list once the process has gone.
 std::vector<pid_t> threads_of(pid_t pid);
 std::vector<std::string> command_of(pid_t pid);
 
-// The last number on that line of its status file.
+// Returns the last number on the line of /proc/PID/status that starts with `key`.
 std::optional<pid_t> status_number(pid_t pid, std::string_view key);
 
-// Not if all its threads have ended, even if nobody has waited for it.
+// Returns false once all the threads have exited, even if the process has not been reaped.
 bool is_running(pid_t pid);
 
-// Its threads' names, and its code.
+// Gives `sink` the process's thread names and executable mappings.
 void describe_process(pid_t pid, perf::RecordSink& sink);
 
 }  // namespace footfall

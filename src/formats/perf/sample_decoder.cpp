@@ -52,7 +52,7 @@ uint32_t SampleDecoder::event_id(size_t number,
   return id.emplace(catalog_.intern(described));
 }
 
-// Readings only grow, each thread's by itself if the event is inherited.
+// Counter readings are cumulative, and are per thread if the event is inherited.
 void SampleDecoder::read_counters(const perf::SampleRecord& record, Thread& thread,
                                   Sample& sample) {
   counters_.assign(catalog_.events()[sample.event].counters.size(), 0);
@@ -69,7 +69,7 @@ void SampleDecoder::read_counters(const perf::SampleRecord& record, Thread& thre
 }
 
 void SampleDecoder::sample(const perf::SampleRecord& record) {
-  // The catalog gets them in the file's order, which says which is shown first.
+  // Events enter the catalog in the file's order, which decides which one is shown first.
   if (!live_ && (record.event >= event_ids_.size() || !event_ids_[record.event])) {
     for (size_t i = 0; i < record.event; ++i) {
       const perf::Event& event = header_.events()[i];
@@ -99,11 +99,11 @@ void SampleDecoder::sample(const perf::SampleRecord& record) {
                 record.cpu};
   read_counters(record, thread, sample);
   stacks_.build(record, stack_);
-  if (stack_.cookie == 0) return give(sample, stack_);
+  if (stack_.cookie == 0) return emit(sample, stack_);
   waiting_.emplace(stack_.cookie, Waiting{sample, counters_, stack_});
 }
 
-void SampleDecoder::give(Sample sample, const StackBuilder::Stack& stack) {
+void SampleDecoder::emit(Sample sample, const StackBuilder::Stack& stack) {
   stacks_beyond_copy_ += stack.end == Unwound::kBeyondCopy ? 1 : 0;
   lost_stacks_ += stack.end == Unwound::kLost ? 1 : 0;
   sample.stack = catalog_.intern_stack(stack.locations, stack.end != Unwound::kOutermost);
@@ -113,7 +113,7 @@ void SampleDecoder::give(Sample sample, const StackBuilder::Stack& stack) {
   for (size_t i = 0; i < sample.counters.size(); ++i) counter_sums_[i] += sample.counters[i];
 }
 
-// No sample stands for what a thread did after its last one, nor for a thread that had none.
+// Accounts for counts that no sample covers: after a thread's last one, or in unsampled threads.
 void SampleDecoder::add_unsampled(std::span<const uint64_t> totals) {
   constexpr uint64_t kLeastPeriods = 20;
   const std::string name(kNotSampled);
@@ -153,7 +153,7 @@ void SampleDecoder::deferred_callchain(uint64_t cookie, perf::Words callchain) {
     if (callchain.size() == 0) waiting.stack.end = Unwound::kLost;
     stacks_.add_callchain(callchain, perf::Mode::kUser, waiting.stack);
     waiting.sample.counters = waiting.counters;
-    give(waiting.sample, waiting.stack);
+    emit(waiting.sample, waiting.stack);
   }
 }
 
@@ -177,7 +177,7 @@ void SampleDecoder::finish(std::span<const uint64_t> totals) {
   while (!waiting_.empty()) deferred_callchain(waiting_.begin()->first, {});
   code_.finish();
   if (!totals.empty()) add_unsampled(totals);
-  // So that a profile without a sample still says what it is of.
+  // A profile with no samples must still name its event.
   if (std::ranges::none_of(event_ids_, &std::optional<uint32_t>::has_value)) event_id(0, {});
   if (stacks_beyond_copy_ > 0) {
     losses_.add("cut-stack",

@@ -1,4 +1,4 @@
-// From perf's records, live or from a file, to samples with threads, stacks and counters.
+// Turns perf's records, live or from a file, into samples with threads, stacks and counters.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@ namespace footfall {
 
 // What only footfall's own sampler knows of its events.
 struct LiveEvents {
-  // The others are sampled by themselves, and stand for the first one's counters.
+  // Events after the first are sampled separately, and are reported as the first event's counters.
   bool samples_counters = false;
   // A thread that was made while attaching may have events of its own and inherited ones.
   bool may_repeat_threads = false;
@@ -36,8 +36,8 @@ class SampleDecoder final : public perf::RecordSink {
   void fork(uint32_t pid, uint32_t tid, uint32_t parent_pid, uint32_t parent_tid) override;
   void exit(uint32_t pid, uint32_t tid) override;
 
-  // After the last record. `totals` are what the live events have counted in all: the first, and
-  // then its counters.
+  // Call this after the last record. `totals` has the final counts of the live events: the sampled
+  // event first, and then its counters.
   void finish(std::span<const uint64_t> totals = {});
 
  private:
@@ -59,7 +59,7 @@ class SampleDecoder final : public perf::RecordSink {
   std::string name_of(size_t event) const;
   void read_counters(const perf::SampleRecord& record, Thread& thread, Sample& sample);
   void add_unsampled(std::span<const uint64_t> totals);
-  void give(Sample sample, const StackBuilder::Stack& stack);
+  void emit(Sample sample, const StackBuilder::Stack& stack);
 
   const perf::Header& header_;
   std::optional<LiveEvents> live_;
@@ -74,7 +74,7 @@ class SampleDecoder final : public perf::RecordSink {
   std::multimap<uint64_t, Waiting> waiting_;      // by cookie
   std::vector<uint64_t> counters_;
   StackBuilder::Stack stack_;
-  Sample sum_;  // of weights, with the latest time
+  Sample sum_;  // the total weight and the latest time
   std::array<uint64_t, kMaxSampleCounters> counter_sums_{};
   uint64_t stacks_beyond_copy_ = 0;
   uint64_t lost_stacks_ = 0;

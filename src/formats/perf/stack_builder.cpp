@@ -18,7 +18,7 @@ constexpr std::array<uint8_t, 24> kX64Numbers = {
     kNoUse, kNoUse, kNoUse, kNoUse, 8, 9, 10, 11, 12,  13,     14,     15};
 constexpr std::array<uint8_t, 9> kX86Numbers = {0, 3, 1, 2, 6, 7, 5, 4, kPc};
 
-// Null for a processor whose stacks cannot be unwound.
+// Returns null for an architecture whose stacks cannot be unwound.
 const CallingConvention* convention_of(std::string_view architecture, bool is_short) {
   if (architecture == "aarch64" || architecture == "arm64")
     return is_short ? nullptr : &kArm64Convention;
@@ -42,7 +42,7 @@ Registers registers_in(perf::Words values, uint64_t mask, const CallingConventio
     if (number == kPc) registers.pc = value;
     if (number < Registers::kCount) registers.set(number, value);
   }
-  // The rule for a linker's stub looks at the program counter, which on x86 is the return column.
+  // The unwind rule of a PLT stub reads the program counter, which on x86 is the return column.
   if (&convention != &kArm64Convention)
     registers.set(convention.word_bytes == 8 ? 16 : 8, registers.pc);
   return registers;
@@ -76,8 +76,8 @@ void StackBuilder::build(const perf::SampleRecord& sample, Stack& stack) {
         locate(sample.pid, perf::Mode::kUser, sample.branches[i], kInterrupted));
 }
 
-// Each mode's part starts where that mode was interrupted. In the sample's own mode that is the
-// leaf again, or near it if the processor has corrected the leaf for skid.
+// Each CPU mode's part of a callchain starts where that mode was interrupted. In the sample's own
+// mode, that address repeats the leaf, or is near it if the processor corrected the leaf for skid.
 void StackBuilder::add_callchain(perf::Words callchain, perf::Mode mode, Stack& stack) {
   bool has_leaf_to_pass = stack.locations.size() == 1;
   bool is_first = true;
@@ -106,7 +106,7 @@ void StackBuilder::add_callchain(perf::Words callchain, perf::Mode mode, Stack& 
       stack.locations.push_back(locate(stack.pid, mode, address, role));
       continue;
     }
-    // Code without frame pointers leads the kernel to words that are no addresses.
+    // In code without frame pointers, the kernel's stack walk yields words that are not addresses.
     const CodeMap::Spot spot = code_.in_process(stack.pid, address, role, false);
     if (!spot.is_mapped && role == kReturn) {
       stack.end = Unwound::kLost;

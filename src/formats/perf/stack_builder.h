@@ -1,4 +1,4 @@
-// A sample's stack, from its callchain, its branch records or its copy of the user stack.
+// Builds a sample's stack from its callchain, its branch records or its copy of the user stack.
 #pragma once
 
 #include "formats/perf/code_map.h"
@@ -15,11 +15,11 @@ class StackBuilder {
     uint32_t pid = 0;
     perf::Mode mode{};  // of its leaf
     bool is_to_be_unwound = false;
-    uint64_t cookie = 0;  // if its user part comes later
+    uint64_t cookie = 0;  // nonzero if the user frames come in a later record
   };
 
   void build(const perf::SampleRecord& sample, Stack& stack);
-  // `mode` is that of its first address, unless it says otherwise.
+  // `mode` applies until the callchain has a context marker.
   void add_callchain(perf::Words callchain, perf::Mode mode, Stack& stack);
 
  private:

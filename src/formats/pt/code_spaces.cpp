@@ -12,12 +12,12 @@ namespace footfall::pt {
 namespace {
 
 constexpr uint64_t kKernelCodeStart = 0xffffffff80000000;
-// A missing file is taken to reach up to the next, so that a message can name it.
+// A missing file is assumed to extend up to the next mapping, so that a message can name it.
 constexpr uint64_t kUnknownExtent = 1;
 constexpr uint64_t kMostUnknownBytes = 1 << 30;
 constexpr const char* kRunningKernel = "/proc/kcore";
 
-// Its low bits tag the TLB, and the next tells a process's own tables from the kernel's copy.
+// CR3's low 12 bits tag the TLB, and bit 12 selects the user or kernel copy of the page tables.
 uint64_t table_of(uint64_t cr3) { return cr3 >> 13; }
 
 const MappedCode* find_in(const std::map<uint64_t, MappedCode>& code, uint64_t address) {
@@ -29,7 +29,7 @@ const MappedCode* find_in(const std::map<uint64_t, MappedCode>& code, uint64_t a
              : nullptr;
 }
 
-// Says whether it took the place of other code.
+// Adds a mapping over any that it overlaps. Returns whether it replaced different code.
 bool map_over(std::map<uint64_t, MappedCode>& code, const MappedCode& added) {
   const uint64_t end = added.start + added.bytes;
   auto old = code.upper_bound(added.start);
@@ -84,7 +84,7 @@ CodeSpaces::CodeSpaces(const Trace& trace, const BinaryPlaces& places, const Bin
   for (const std::string& path : places.files) add_named_file(path);
   for (const CodeMapping& mapping : trace.shared_code)
     trace.is_from_perf ? add_kernel(mapping) : add_shared(mapping);
-  // The kernel patches its own code, so the running one is truer than any file.
+  // The kernel patches its own code, so the running kernel is more accurate than any file.
   if (trace.is_of_running_kernel && ::access(kRunningKernel, R_OK) == 0)
     add_shared({0, 0, 0, {kRunningKernel}});
 }
@@ -116,7 +116,7 @@ void CodeSpaces::add_shared(const CodeMapping& mapping) {
   for (const MappedCode& part : parts_of(mapping)) map_over(shared_, part);
 }
 
-// perf says where the kernel's text starts, which each boot changes.
+// perf records where the kernel's text starts, which changes with each boot.
 void CodeSpaces::add_kernel(const CodeMapping& mapping) {
   if (!mapping.binary.path.starts_with("[kernel.kallsyms]")) return;
   for (const std::string& path : places_.files) {
@@ -132,7 +132,7 @@ void CodeSpaces::add_kernel(const CodeMapping& mapping) {
   }
 }
 
-// It lies where it was linked, or where the user says; unless the trace says where.
+// Maps a user-named file at the given address or its link address, unless the trace maps it.
 void CodeSpaces::add_named_file(const std::string& path) {
   const auto start = places_.starts.find(path);
   if (start != places_.starts.end()) return add_shared({start->second, 0, 0, {path}});
@@ -194,15 +194,15 @@ void CodeSpaces::add_change(const Change& change) {
   }
 }
 
-std::optional<SwitchIn> CodeSpaces::turn_at(const Stream& stream,
-                                            std::optional<uint64_t> time) const {
+std::optional<SwitchIn> CodeSpaces::switch_in_at(const Stream& stream,
+                                                 std::optional<uint64_t> time) const {
   if (stream.tid) {
     const auto pid = trace_.pids.find(*stream.tid);
     return SwitchIn{0, pid != trace_.pids.end() ? pid->second : *stream.tid, *stream.tid};
   }
   const auto turns = trace_.turns.find(stream.number);
   if (turns == trace_.turns.end() || !time) return std::nullopt;
-  // The kernel tells of the first a moment after its trace has begun.
+  // The kernel records a CPU's first switch slightly after the CPU's trace has begun.
   const auto after = std::ranges::upper_bound(turns->second, *time, {}, &SwitchIn::time);
   return after != turns->second.begin() ? after[-1] : *after;
 }
@@ -211,15 +211,15 @@ CodeSpaces::Position CodeSpaces::position_at(const Stream& stream, const Positio
                                              uint32_t last_space) const {
   std::optional<uint64_t> time;
   if (hints.ticks && trace_.clock.is_sidebands) time = trace_.clock.time_of(*hints.ticks);
-  const std::optional<SwitchIn> turn = turn_at(stream, time);
-  const auto of_pid = turn ? by_pid_.find(turn->pid) : by_pid_.end();
+  const std::optional<SwitchIn> switch_in = switch_in_at(stream, time);
+  const auto of_pid = switch_in ? by_pid_.find(switch_in->pid) : by_pid_.end();
   const auto of_table = hints.cr3 ? by_cr3_.find(table_of(*hints.cr3)) : by_cr3_.end();
   const bool is_known = of_pid != by_pid_.end() || of_table != by_cr3_.end();
   const std::vector<uint32_t>& choices = of_pid != by_pid_.end() ? of_pid->second
                                          : is_known              ? of_table->second
                                                                  : all_;
-  Position position{0, turn ? turn->tid : kThreadOfCpu | stream.number};
-  if (choices.empty() || (turn && !is_known)) return position;
+  Position position{0, switch_in ? switch_in->tid : kThreadOfCpu | stream.number};
+  if (choices.empty() || (switch_in && !is_known)) return position;
 
   size_t first = std::ranges::find(choices, last_space) - choices.begin();
   const bool stays = first < choices.size();
@@ -229,7 +229,7 @@ CodeSpaces::Position CodeSpaces::position_at(const Stream& stream, const Positio
     ++first;
   position.space = is_known || stays ? choices[first] : 0;
   if (!hints.address || find_in(shared_, *hints.address) != nullptr) return position;
-  // What has not yet been mapped by that time soon is; and without a time, any may be the one.
+  // The address may be mapped just after `time`, so search later spaces. With no time, search all.
   for (size_t i = first; i < choices.size() + (time && is_known ? 0 : first); ++i) {
     const uint32_t space = choices[i % choices.size()];
     if (find_in(spaces_[space].code, *hints.address) == nullptr) continue;

@@ -1,4 +1,4 @@
-// Which code lay where in each process of a hardware trace, and which process a packet is of.
+// Tracks the code mappings of each process in a hardware trace, and finds a packet's process.
 #pragma once
 
 #include <mutex>
@@ -17,7 +17,7 @@ class CodeFile {
 
   const std::string& path() const { return first_.binary.path; }
   const std::string& symbols_path() const { return first_.symbols; }
-  // Its file is closed if it is not here.
+  // The result's descriptor is invalid if the binary was not found.
   const BinaryFinder::Located& located() const;
   const ElfLayout& layout() const { return located(), layout_; }
 
@@ -29,23 +29,22 @@ class CodeFile {
   mutable ElfLayout layout_;
 };
 
-// A part of a file, where it was mapped.
+// A part of a file, and the address at which it was mapped.
 struct MappedCode {
   uint64_t start = 0;
   uint64_t bytes = 0;
   uint64_t offset = 0;
   const CodeFile* file = nullptr;
 
-  bool operator==(const MappedCode&) const = default;
-  // As many as there are, up to the buffer's size.
+  // Reads code at `address`, up to the end of the buffer or the mapping. Returns the byte count.
   size_t read(uint64_t address, std::span<char> buffer) const;
 };
 
-// It does not change once it is made, so any thread may ask it.
+// This class is immutable after construction, so any thread may query it.
 class CodeSpaces {
  public:
-  // A process image's mappings, from its start or from when one replaced another. It has those that
-  // came later too, since a trace's times are only lower bounds.
+  // A process image's mappings, from its start or from when one mapping replaced another. A space
+  // includes later additions too, since a trace's timestamps are only lower bounds.
   struct Space {
     uint32_t image = 0;
     uint64_t since = 0;
@@ -55,8 +54,7 @@ class CodeSpaces {
   struct Position {
     uint32_t space = 0;
     ThreadId thread = 0;
-    bool is_guessed = false;  // only the address says which of several processes it is
-    bool operator==(const Position&) const = default;
+    bool is_guessed = false;  // the process was chosen from several by the code address alone
   };
 
   // What is known at some point of a stream.
@@ -73,7 +71,7 @@ class CodeSpaces {
 
   const std::vector<Space>& spaces() const { return spaces_; }
   const std::vector<ImageInfo>& images() const { return images_; }
-  // The files that were mapped over others, where nothing says when in the trace that was.
+  // Returns the files that replaced other mappings at an unknown point in the trace.
   const std::set<const CodeFile*>& replacers() const { return replacers_; }
 
  private:
@@ -87,7 +85,7 @@ class CodeSpaces {
   uint32_t add_space(uint32_t pid, uint64_t cr3, Space space);
   uint32_t begin_image(uint32_t pid, uint64_t cr3, std::vector<std::string> command, uint64_t time);
   uint32_t latest_of(uint32_t pid);
-  std::optional<SwitchIn> turn_at(const Stream& stream, std::optional<uint64_t> time) const;
+  std::optional<SwitchIn> switch_in_at(const Stream& stream, std::optional<uint64_t> time) const;
 
   const Trace& trace_;
   const BinaryPlaces& places_;
@@ -96,7 +94,7 @@ class CodeSpaces {
   Code shared_;
   std::set<const CodeFile*> replacers_;
   std::vector<ImageInfo> images_;
-  std::vector<Space> spaces_;  // the first is that of no known process
+  std::vector<Space> spaces_;  // space 0 stands for an unknown process
   std::vector<uint32_t> all_;
   std::map<uint32_t, std::vector<uint32_t>> by_pid_;
   std::map<uint64_t, std::vector<uint32_t>> by_cr3_;

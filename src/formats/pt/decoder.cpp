@@ -5,10 +5,10 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <condition_variable>
 #include <cstring>
+#include <deque>
 #include <future>
 #include <utility>
 
-#include <deque>
 #include "base/error.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
@@ -22,7 +22,7 @@ struct PieceJob {
   const Stream* stream;
   const Piece* piece;
   uint64_t ticks;
-  uint64_t end_ticks;  // those of its stream's next piece
+  uint64_t end_ticks;  // the start of the stream's next piece
 };
 
 // Decodes pieces ahead of their use. The thread that asks for one works too while it waits.
@@ -47,7 +47,7 @@ class PiecePool {
     changed_.notify_all();
   }
 
-  // In the order of the jobs.
+  // Returns the next decoded piece, in the order of the jobs.
   DecodedPiece next() {
     std::unique_lock lock(mutex_);
     while (!done_.contains(taken_)) has_work() ? work(decoder_, lock) : changed_.wait(lock);
@@ -86,11 +86,11 @@ class PiecePool {
 // Gives decoded pieces to the sinks of their processes.
 class PiecePlayer {
  public:
-  // A run's records. Most have very few.
+  // The execution records of a run's blocks. Most runs have very few.
   struct Walk {
     std::array<uint64_t, 4> first{};
     uint32_t count = 0;
-    bool is_plain = false;  // it has no more than those, and no fault
+    bool is_plain = false;  // all records fit in `first`, and there is no fault
     std::vector<uint64_t> records;
     std::string fault;
   };
@@ -111,7 +111,7 @@ class PiecePlayer {
         losses_(losses),
         images_(spaces.images().size()) {}
 
-  // From a position up to the next. False at the piece's end.
+  // Plays from one position mark up to the next. Returns false at the end of the piece.
   bool play(Cursor& cursor) {
     using enum DecodedPiece::Mark::Kind;
     const DecodedPiece& piece = cursor.piece;
@@ -122,12 +122,12 @@ class PiecePlayer {
       if (mark.kind == kPosition) position_ = mark.position;
       if (mark.kind == kPosition || mark.kind == kTime) {
         ticks_ = mark.value;
-        is_told_ = false;
+        is_sink_current_ = false;
       } else if (mark.kind == kBreak) {
         sink().event({EventKind::kFlowBreak,
                       {static_cast<uint64_t>(mark.cause), mark.value},
                       piece.texts[mark.text]});
-      } else if (is_news(piece.texts[mark.text])) {
+      } else if (is_new_note(piece.texts[mark.text])) {
         sink().event({EventKind::kFlowNote, {}, piece.texts[mark.text]});
       }
     }
@@ -150,17 +150,17 @@ class PiecePlayer {
   };
 
   // Each PSB repeats the frequency.
-  bool is_news(const std::string& note) {
+  bool is_new_note(const std::string& note) {
     return !note.starts_with("frequency") || std::exchange(frequency_, note) != note;
   }
 
   Image& image() { return images_[spaces_.spaces()[position_.space].image]; }
 
-  // That of the position, told all that it needs to know of it.
+  // Returns the current position's sink, after sending it any new mappings, thread and time.
   ExecutionSink& sink() {
     const CodeSpaces::Space& space = spaces_.spaces()[position_.space];
     Image& current = image();
-    if (std::exchange(is_told_, true)) return *current.sink;
+    if (std::exchange(is_sink_current_, true)) return *current.sink;
     if (!current.sink) current.sink = consumer_.begin_image(spaces_.images()[space.image], nullptr);
     if (std::exchange(current.space, position_.space) != position_.space) {
       for (const auto& [start, code] : space.code)
@@ -201,10 +201,10 @@ class PiecePlayer {
 
   void play_steps(Cursor& cursor, size_t end) {
     if (cursor.step == end) return;
-    ExecutionSink& taker = sink();
+    ExecutionSink& target = sink();
     std::array<uint64_t, 1024> records;
     size_t used = 0;
-    const auto flush = [&] { taker.execute({records.data(), std::exchange(used, 0)}); };
+    const auto flush = [&] { target.execute({records.data(), std::exchange(used, 0)}); };
     for (const uint32_t run :
          std::span(cursor.piece.steps).subspan(cursor.step, end - cursor.step)) {
       const Walk*& known = cursor.walks[run];
@@ -217,11 +217,11 @@ class PiecePlayer {
         continue;
       }
       flush();
-      taker.execute(walk.records);
+      target.execute(walk.records);
       if (walk.fault.empty()) continue;
       losses_.add("decode-error",
                   "the trace does not fit the code; are the binaries the very ones that ran?");
-      taker.event({EventKind::kFlowBreak, {static_cast<uint64_t>(FlowBreak::kLost)}, walk.fault});
+      target.event({EventKind::kFlowBreak, {static_cast<uint64_t>(FlowBreak::kLost)}, walk.fault});
     }
     flush();
     cursor.step = end;
@@ -237,7 +237,7 @@ class PiecePlayer {
   boost::unordered_flat_map<Run, Walk*, RunHash> walks_;
   CodeSpaces::Position position_;
   uint64_t ticks_ = 0;
-  bool is_told_ = false;
+  bool is_sink_current_ = false;
   std::string frequency_;
 };
 
@@ -285,7 +285,7 @@ PacketCounts decode(const Trace& trace, const BinaryPlaces& places, uint32_t job
   const std::vector<PieceJob> all = jobs_of(trace, latest);
   PiecePool pool(trace, spaces, all, jobs);
 
-  // A thread may go from one CPU to another, so the pieces take turns by their times.
+  // A thread may migrate between CPUs, so the pieces of all streams are interleaved by time.
   PacketCounts packets{};
   std::map<std::pair<uint64_t, size_t>, PiecePlayer::Cursor> open;
   for (size_t next = 0; next < all.size() || !open.empty();) {

@@ -14,7 +14,7 @@ namespace footfall::pt {
 PacketCounts decode(const Trace& trace, const BinaryPlaces& places, uint32_t jobs, Catalog& catalog,
                     ExecutionConsumer& consumer, Losses& losses);
 
-// What no decoder can read, as at the start of a ring that has wrapped.
+// Records as a loss any bytes before a stream's first PSB, as in a ring that has wrapped.
 void note_unsynced_bytes(const Trace& trace, Losses& losses);
 
 }  // namespace footfall::pt

@@ -23,7 +23,7 @@ PacketKind kind_of(const pt_packet& packet) {
                                                                            : kKinds[packet.type];
 }
 
-// Most addresses come as the part that differs from the last.
+// Decompresses an address. Most packets hold only the low bits that differ from the last address.
 std::optional<uint64_t> expand(const pt_packet_ip& packet, uint64_t& last) {
   const auto update = [&](uint64_t mask) { return last = (last & ~mask) | (packet.ip & mask); };
   switch (packet.ipc) {
@@ -115,7 +115,7 @@ size_t find_sync(std::string_view bytes, size_t from) {
   const void* found =
       ::memmem(bytes.data() + from, bytes.size() - from, kSyncPattern.data(), kSyncPattern.size());
   if (found == nullptr) return bytes.npos;
-  // The packet before it may end in the same two bytes.
+  // The previous packet may end in the two bytes that a PSB repeats.
   size_t at = static_cast<const char*>(found) - bytes.data();
   while (bytes.substr(at + 2).starts_with(kSyncPattern)) at += 2;
   return at;

@@ -10,13 +10,13 @@
 
 namespace footfall::pt {
 
-// Decoding can start at each of these packets, a PSB, and nowhere else.
+// The bytes of a PSB packet. Decoding can start at any PSB, and nowhere else.
 constexpr std::string_view kSyncPattern =
     "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
-// The packets that follow it up to a PSBEND take no more than this.
+// An upper bound on the size of the packets from a PSB to its PSBEND.
 constexpr size_t kMostSyncBytes = 256;
 
-// The first from `from` on, or npos.
+// Returns the offset of the first PSB at or after `from`, or npos.
 size_t find_sync(std::string_view bytes, size_t from = 0);
 
 enum class PacketKind : uint8_t {
@@ -29,7 +29,7 @@ enum class PacketKind : uint8_t {
   kMtc,
   kCyc,
   kTsc,
-  kOvf,  // a report always has these
+  kOvf,  // a report always lists the kinds up to here
   kPsbEnd,
   kPad,
   kModeExec,
@@ -60,15 +60,14 @@ struct Packet {
   std::optional<uint64_t> value;
 };
 
-// Its value as people read it.
 std::string describe_value(const Packet& packet);
 
-// Each takes bytes that start with a PSB, and gives the offset of the first that are no packet, or
-// npos. A last packet that is cut is no fault. `visit` says whether to go on.
+// `bytes` must start with a PSB. Both functions return the offset of the first invalid packet, or
+// npos. A truncated last packet is not an error. `visit` returns false to stop.
 size_t for_each_packet(std::string_view bytes, const std::function<bool(const Packet&)>& visit);
 size_t count_packets(std::string_view bytes, PacketCounts& counts);
 
-// What the packets after a PSB say.
+// The state given by the packets between a PSB and its PSBEND.
 struct SyncState {
   std::optional<uint64_t> ticks;
   std::optional<uint64_t> address;  // unless tracing is off

@@ -68,7 +68,7 @@ void PerfTrace::end_snapshot() {
   receiving_ = nullptr;
 }
 
-void PerfTrace::add_turn(const perf::Stamp& stamp, uint32_t pid, uint32_t tid) {
+void PerfTrace::add_switch_in(const perf::Stamp& stamp, uint32_t pid, uint32_t tid) {
   // A thread that has ended has no id left.
   if (tid == UINT32_MAX) return;
   trace_.pids[tid] = pid;
@@ -119,12 +119,12 @@ void PerfTrace::add(const perf::RecordHeader& header, perf::Fields fields,
     }
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
-      if (!is_out) return add_turn(stamp, stamp.pid, stamp.tid);
+      if (!is_out) return add_switch_in(stamp, stamp.pid, stamp.tid);
       if (header.type == PERF_RECORD_SWITCH) return;
-      [[fallthrough]];  // which names the next thread in the same way
+      [[fallthrough]];  // a CPU-wide switch-out names the next thread in the same layout
     case PERF_RECORD_ITRACE_START: {
       const uint32_t pid = fields.u32();
-      return add_turn(stamp, pid, fields.u32());
+      return add_switch_in(stamp, pid, fields.u32());
     }
     default:
       return;

@@ -1,4 +1,4 @@
-// Intel PT among perf's records, which footfall's own recordings hold too.
+// Reads and writes Intel PT data as perf records. footfall's own recordings use them too.
 #pragma once
 
 #include "formats/perf/header.h"
@@ -17,10 +17,10 @@ class PerfTrace final : public perf::TraceSink {
   void add(const perf::RecordHeader& header, perf::Fields fields,
            const perf::Stamp& stamp) override;
 
-  // Whole records, and the bytes that follow some of them. `header` is filled in.
+  // Reads whole records, including the trace data that follows some of them. Fills in `header`.
   void read_records(std::string_view preamble, std::string_view records, perf::Header& header);
 
-  // Null unless there is such a trace.
+  // Returns null if the records held no Intel PT trace.
   Trace* finish(const perf::Header& header);
 
  private:
@@ -46,7 +46,7 @@ class PerfTrace final : public perf::TraceSink {
   };
 
   Stream& stream_of(uint32_t cpu, uint32_t tid);
-  void add_turn(const perf::Stamp& stamp, uint32_t pid, uint32_t tid);
+  void add_switch_in(const perf::Stamp& stamp, uint32_t pid, uint32_t tid);
   void end_snapshot();
   void apply_header(const perf::Header& header);
 
@@ -60,7 +60,7 @@ class PerfTrace final : public perf::TraceSink {
   std::string snapshot_;
 };
 
-// What a recorder writes.
+// The settings that a recorder stores in the preamble.
 struct RecorderSettings {
   uint32_t pmu_type = 0;
   Clock clock;

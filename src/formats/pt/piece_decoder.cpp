@@ -17,13 +17,13 @@ namespace {
 
 using MarkKind = DecodedPiece::Mark::Kind;
 
-// libipt keeps four bytes for each byte of a section. A larger one is read an instruction at a
-// time.
+// libipt's cache takes four bytes for each byte of a section. A section above this size is read one
+// instruction at a time instead.
 constexpr uint64_t kLargestSectionBytes = 256 << 20;
 constexpr uint64_t kMostCachedSectionBytes = uint64_t{4} << 30;
-// Each new start within a segment reads it again.
+// Each restart after an error rereads the segment. This limits the total.
 constexpr size_t kMostRereadBytes = 8 << 20;
-// The wrong code may have a loop that needs no trace, and so never ends.
+// The wrong binary may have a loop that consumes no packets, so decoding would never end.
 constexpr uint16_t kEndlessInstructions = 60'000;
 constexpr int kMostEndlessBlocks = 16;
 
@@ -88,7 +88,7 @@ class PieceDecoder::Work final : QuickDecoder::Client {
     std::set<const MappedCode*> added;
   };
 
-  // For most blocks, this is all that is looked up.
+  // An entry of the direct-mapped cache of runs, which spares most blocks a hash table lookup.
   struct Recent {
     uint64_t address = 0;
     uint32_t shape = 0;
@@ -121,7 +121,7 @@ class PieceDecoder::Work final : QuickDecoder::Client {
     config_.end = config_.begin + bytes.size();
   }
 
-  // If it cannot, all is as at the segment's start.
+  // Tries the quick decoder. If that gives up, restores the state at the segment's start.
   bool follow_quickly(const SyncState& start) {
     const std::array sizes = {out.steps.size(), out.marks.size(), out.texts.size()};
     const CodeSpaces::Position before = position_;
@@ -141,7 +141,7 @@ class PieceDecoder::Work final : QuickDecoder::Client {
     return position_.space;
   }
 
-  // False after an error.
+  // Decodes with libipt's block decoder. Returns false after an error.
   bool follow(std::string_view bytes) {
     aim_at(bytes);
     decoder_.reset(pt_blk_alloc_decoder(&config_));
@@ -248,7 +248,7 @@ class PieceDecoder::Work final : QuickDecoder::Client {
     for (std::string& text : std::exchange(early_notes_, {})) note(std::move(text));
   }
 
-  // With no pause in the trace.
+  // Changes the address space or thread while tracing stays on.
   void move_to(const CodeSpaces::Position& position) {
     if (position.space == position_.space && position.thread == position_.thread) return;
     const auto image_of = [&](const CodeSpaces::Position& one) {
@@ -271,7 +271,7 @@ class PieceDecoder::Work final : QuickDecoder::Client {
     if (decoder_) pt_blk_set_image(decoder_.get(), image_->image.get());
   }
 
-  // libipt asks for code that it has not been given. So binaries that never ran are never opened.
+  // libipt calls this for code that is not in its image, so only binaries that ran are opened.
   static int read_code(uint8_t* buffer, size_t size, const pt_asid* /*asid*/, uint64_t address,
                        void* context) {
     Work& work = *static_cast<Work*>(context);
@@ -316,7 +316,7 @@ class PieceDecoder::Work final : QuickDecoder::Client {
         is_on_ = false;
         return mark_break(FlowBreak::kPause, of.async_disabled.at);
       case ptev_async_branch:
-        // Within user space, it is the abort of a transaction.
+        // An asynchronous branch to user space is the abort of a transaction.
         return mark_break(of.async_branch.to >> 63 != 0 ? FlowBreak::kInterrupt : FlowBreak::kLeft,
                           of.async_branch.from);
       case ptev_paging:
@@ -365,14 +365,14 @@ class PieceDecoder::Work final : QuickDecoder::Client {
     add_mark({0, MarkKind::kBreak, cause, address}, std::move(text));
   }
 
-  // One from a segment's head waits until the thread is known.
+  // A note from a segment's first packets is held back until the thread is known.
   void note(std::string text) {
     if (is_recovering_) return;
     is_placed_ ? add_mark({0, MarkKind::kNote}, std::move(text))
                : early_notes_.push_back(std::move(text));
   }
 
-  // In the segment.
+  // Returns the decoder's offset in the original segment.
   size_t offset() const {
     uint64_t offset = segment_->bytes.size();
     if (decoder_) pt_blk_get_offset(decoder_.get(), &offset);
@@ -415,8 +415,8 @@ class PieceDecoder::Work final : QuickDecoder::Client {
     lose("missing-code", why, fmt::format("no code at {:x}", missing_));
   }
 
-  // The segment as if tracing had been off up to the next address that has code, so that the
-  // decoder can go on from there with its clock and page table right. Empty if there is none.
+  // Returns the segment, patched so that tracing is off up to the next address that has code. The
+  // decoder can resume there with the right time and page table. It is empty if there is none.
   std::string from_next_known_address() {
     const size_t failed_at = std::max(offset(), resumed_at_);
     std::string bytes(segment_->bytes);
@@ -464,7 +464,7 @@ class PieceDecoder::Work final : QuickDecoder::Client {
   uint64_t ticks_ = 0;
   bool has_later_times_ = false;
   uint64_t missing_ = 0;  // the last address that libipt asked for
-  // After an error.
+  // The state for resuming after an error.
   bool is_recovering_ = false;
   size_t resumed_at_ = 0;
   size_t shift_ = 0;
@@ -483,8 +483,8 @@ DecodedPiece PieceDecoder::decode(const Stream& stream, const Piece& piece) cons
   const std::string bytes = trace_.store.fetch(piece.place);
   quick_->begin_piece();
   Work work(*this, stream);
-  work.out.steps.reserve(std::min<size_t>(piece.bytes, 1 << 20) *
-                         6);  // a byte holds up to six outcomes
+  // A byte of trace holds up to six branch outcomes.
+  work.out.steps.reserve(std::min<size_t>(piece.bytes, 1 << 20) * 6);
   for (const Segment& segment : stream.segments_of(piece, bytes)) work.decode(segment);
   return std::move(work.out);
 }

@@ -1,6 +1,5 @@
-// Follows one piece of a stream through the code, with libipt's block decoder where the quick
-// one gives up. It knows nothing of
-// the pieces before, so any number can be decoded at once, with the same result.
+// Follows one piece of a stream through the code, with libipt's block decoder where QuickDecoder
+// gives up. Pieces are independent, so decoding them in parallel gives the same result.
 #pragma once
 
 #include <memory>
@@ -20,13 +19,13 @@ class QuickDecoder;
 struct DecodedPiece {
   struct Mark {
     enum class Kind : uint8_t {
-      kPosition,  // streams take turns only here; `value` is the time in ticks, or 0
+      kPosition,  // streams are interleaved only here; `value` is the time in ticks, or 0
       kTime,
       kBreak,  // `value` is the address
       kNote,
     };
 
-    size_t step = 0;  // it comes before this one
+    size_t step = 0;  // the mark precedes this element of `steps`
     Kind kind{};
     FlowBreak cause{};
     uint64_t value = 0;
@@ -35,14 +34,14 @@ struct DecodedPiece {
   };
 
   std::vector<Run> runs;
-  std::vector<uint32_t> steps;  // the runs that ran
+  std::vector<uint32_t> steps;  // indices into `runs`, in execution order
   std::vector<Mark> marks;
   std::vector<std::string> texts{""};
   PacketCounts packets{};
   Losses losses;
 };
 
-// Each thread needs its own.
+// Each thread needs its own PieceDecoder.
 class PieceDecoder {
  public:
   PieceDecoder(const Trace& trace, const CodeSpaces& spaces);

@@ -18,7 +18,7 @@ QuickDecoder::Node& QuickDecoder::node_at(uint32_t space, uint64_t address) {
   return *node;
 }
 
-// Up to a branch that needs the trace, or else up to `until`.
+// Disassembles a node up to `until` if that is given, or else to a branch that needs the trace.
 bool QuickDecoder::read(Node& node, std::optional<uint64_t> until) {
   constexpr uint16_t kLongestRun = 4000;
   constexpr size_t kLongestInstruction = 15;

@@ -1,9 +1,8 @@
-// A short cut past libipt's block decoder, which decodes each taken branch anew, and takes locks
-// whenever the code goes from one binary to another. This keeps the runs that it has met, linked to
-// each other, and asks libipt's query decoder only which way each one goes.
-//
-// It knows plain 64-bit user code with system calls and interrupts. At anything else, and at any
-// fault, it gives up, and the block decoder takes the whole segment.
+// A fast path around libipt's block decoder, which decodes each taken branch anew and takes locks
+// whenever execution moves between binaries. QuickDecoder caches the runs that it has seen as a
+// graph, and asks libipt's query decoder only for the outcome of each branch. It handles plain
+// 64-bit user code with system calls and interrupts. At anything else, and at any error, it gives
+// up, and the block decoder redoes the whole segment.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -25,7 +24,6 @@ bool repeats_tracing_state(const pt_event& event);
 
 class QuickDecoder {
  public:
-  // Whoever decodes the piece.
   class Client {
    public:
     virtual ~Client() = default;
@@ -39,10 +37,10 @@ class QuickDecoder {
 
   explicit QuickDecoder(const CodeSpaces& spaces) : spaces_(spaces) {}
 
-  // The client's numbers of runs start afresh.
+  // Invalidates the cached run numbers, since the client numbers each piece's runs from 0.
   void begin_piece() { ++piece_; }
 
-  // Adds the runs' numbers to `steps`. False if it gives up; what it has said is then void.
+  // Appends run numbers to `steps`. If it returns false, the caller must discard all its output.
   bool follow(const pt_config& config, bool follows_time, Client& client,
               std::vector<uint32_t>& steps);
 
@@ -50,13 +48,13 @@ class QuickDecoder {
   struct Node {
     uint64_t address = 0;
     uint32_t space = 0;
-    uint32_t piece = 0;  // for which `number` holds
+    uint32_t piece = 0;  // the piece in which `number` is valid
     uint32_t number = 0;
     uint16_t instructions = 0;  // 0 until it has been read
     BlockExit exit{};
-    // Of a conditional branch, not taken and taken; of an indirect one, the last target.
+    // A conditional branch's not-taken and taken successors, or an indirect branch's last target.
     std::array<Node*, 2> next{};
-    std::vector<Node*> returns{};  // of its calls
+    std::vector<Node*> returns{};  // the return addresses of the run's calls
   };
 
   Node& node_at(uint32_t space, uint64_t address);
@@ -70,12 +68,12 @@ class QuickDecoder {
   boost::unordered_flat_map<std::pair<uint32_t, uint64_t>, Node*> by_address_;
   uint32_t piece_ = 0;
 
-  // Of the segment.
+  // The state of the current segment.
   Client* client_ = nullptr;
   std::vector<uint32_t>* steps_ = nullptr;
   std::optional<uint64_t> address_;  // while tracing is on
   bool has_mode_ = false;
-  std::array<Node*, 64> returns_{};  // as many as the processor keeps
+  std::array<Node*, 64> returns_{};  // the return stack, as deep as the processor's
   size_t top_ = 0;
 };
 

@@ -5,10 +5,10 @@
 
 namespace footfall::pt {
 
-// Instructions that follow from each other with no help from the trace.
+// A sequence of instructions that can be followed from the code alone, without any packet.
 struct Run {
   uint64_t address = 0;
-  uint64_t until = 0;  // if there is no count: the address of the first that is not its own
+  uint64_t until = 0;  // if `instructions` is 0, the address at which the run stops
   uint32_t space = 0;
   uint16_t instructions = 0;
   bool is_32_bit = false;

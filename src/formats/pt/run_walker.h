@@ -1,4 +1,4 @@
-// Reads a run's instructions from their binary, and makes blocks of them with names and lines.
+// Disassembles a run into blocks, with their function names and source lines.
 #pragma once
 
 #include "formats/pt/piece_decoder.h"
@@ -14,7 +14,7 @@ class RunWalker {
   // Throws BadData if the code does not lead to the run's end.
   std::vector<Block> blocks_of(const Run& run);
 
-  // Of the binaries that were used and may be the wrong ones.
+  // Returns a warning for each binary that was used and may not be the one that ran.
   std::vector<std::string> doubts() const;
 
  private:

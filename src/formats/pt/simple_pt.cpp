@@ -24,7 +24,7 @@ std::optional<uint64_t> whole_number(std::string_view text, int base) {
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
-// Its writer uses both bases, and its reader hexadecimal alone. All are whole pages.
+// simple-pt writes these numbers in decimal or hex, but reads only hex. Page alignment tells which.
 std::optional<uint64_t> pages_number(std::string_view text, int usual_base) {
   const std::optional<uint64_t> usual = whole_number(text, usual_base);
   const std::optional<uint64_t> other = whole_number(text, usual_base == 10 ? 16 : 10);
@@ -101,7 +101,7 @@ void find_files_of(CodeMapping& mapping) {
   path = with_spaces(path);
 }
 
-// False if it is not understood.
+// Applies a "meta" line of the sideband. Returns false if the line is not understood.
 bool take_meta(const std::vector<std::string_view>& words, Trace& trace) {
   Processor& processor = trace.processor;
   const std::optional<uint64_t> value =
@@ -110,7 +110,7 @@ bool take_meta(const std::vector<std::string_view>& words, Trace& trace) {
   const std::string_view key = words[1];
   if (key == "family") {
     processor.family = *value;
-    // simple-pt's own times are of another clock than the trace's.
+    // simple-pt's sideband uses a different clock from its trace. Family 0 marks footfall's own.
     trace.clock.is_sidebands = *value == 0;
     if (*value == 0) trace.clock.kind = FlowClock::kBatches;
   } else if (key == "model") {
@@ -138,7 +138,7 @@ void set_clock(Trace& trace) {
   trace.clock.multiplier = ((uint64_t{10} << kShift) - 1) / trace.processor.nominal_ratio + 1;
 }
 
-// In UTF-8, whichever way it was saved.
+// Returns the first line that is not blank, in UTF-8 whatever the file's encoding.
 std::string first_line_of(std::string_view head) {
   Input input = Input::from_memory("", head.substr(0, 4096));
   LineReader lines(input);
@@ -231,16 +231,16 @@ void read_sideband(LineReader& lines, Trace& trace, Losses& losses) {
     change->pid == 0 && change->cr3 == 0 ? trace.shared_code.push_back(change->mapping)
                                          : changes.push_back(*change);
   }
-  // What was there from the start is written last. Each page table is a program of its own.
+  // The initial mappings come last in the file. Each new page table is taken as an exec.
   std::ranges::stable_sort(changes, {}, &Change::time);
-  std::map<uint32_t, size_t> execs;  // by pid, the place of its latest
+  std::map<uint32_t, size_t> execs;  // by pid, the index of the latest exec
   for (Change& change : changes) {
     const auto [exec, is_new] = execs.try_emplace(change.pid);
     if (is_new || trace.changes[exec->second].cr3 != change.cr3) {
       exec->second = trace.changes.size();
       trace.changes.push_back({Change::Kind::kExec, 0, change.pid, 0, change.cr3});
     }
-    // It is named after its first file that is no library.
+    // The program is named after its first mapped file that is not a library.
     std::string& name = trace.changes[exec->second].name;
     const std::string_view file = base_name(change.mapping.binary.path);
     if (name.empty() && file.find(".so") == file.npos) name = file;

@@ -7,8 +7,8 @@
 
 namespace footfall {
 
-// Gives an older set the prefix PREFIX.old. Any other writer of `prefix` is refused for as long as
-// the result is open.
+// Renames an existing set to PREFIX.old. Any other writer of `prefix` is refused for as long as the
+// returned descriptor is open.
 Descriptor claim_simple_pt_prefix(const std::string& prefix);
 
 }  // namespace footfall

@@ -43,7 +43,7 @@ void Stream::go_to(uint64_t offset) {
 void Stream::append(std::string_view bytes) {
   for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), kLeastPieceBytes))) {
     open_ += bytes.substr(0, kLeastPieceBytes);
-    // A PSB counts only once all that belongs to it is there.
+    // Cut at a PSB only once all the packets up to its PSBEND have arrived.
     while (open_.size() > 2 * kMostSyncBytes) {
       const size_t limit = open_.size() - kMostSyncBytes - kMostPaddingBytes;
       const size_t sync = find_sync(open_, is_synced_ ? std::max(searched_, kLeastPieceBytes) : 0);
@@ -58,11 +58,11 @@ void Stream::append(std::string_view bytes) {
 }
 
 void Stream::append_snapshot(std::string_view bytes) {
-  constexpr size_t kTellingBytes = 40;  // a PSB, its time and more
+  constexpr size_t kSignatureBytes = 40;  // a PSB, its time and more
   const size_t last = open_.rfind(kSyncPattern);
   const size_t again =
       last != open_.npos && sync_state_of(std::string_view(open_).substr(last)).ticks
-          ? bytes.find(std::string_view(open_).substr(last, kTellingBytes))
+          ? bytes.find(std::string_view(open_).substr(last, kSignatureBytes))
           : bytes.npos;
   if (again != bytes.npos) {
     open_.resize(last);

@@ -9,7 +9,7 @@
 
 namespace footfall::pt {
 
-// Where the pieces of all streams wait: in memory at first, and then on disk.
+// Stores the pieces of all streams until they are decoded: in memory at first, and then on disk.
 class PieceStore {
  public:
   struct Place {
@@ -18,7 +18,7 @@ class PieceStore {
   };
 
   Place keep(std::string_view bytes);
-  // Any thread may, once nothing more is kept.
+  // Any thread may call this after the last call to keep().
   std::string fetch(Place place) const;
 
  private:
@@ -33,16 +33,16 @@ constexpr uint64_t unwrapped_ticks(uint64_t ticks, uint64_t other) {
   return ticks != 0 && other > ticks && other - ticks > kWrap / 2 ? ticks + kWrap : ticks;
 }
 
-// It starts with a PSB.
+// A part of a stream that starts with a PSB.
 struct Piece {
   uint64_t offset = 0;  // in its stream
   size_t bytes = 0;
-  // Those, and then the start of the next piece, unless a gap or the stream's end comes first.
+  // Holds the piece and the start of the next one, unless a gap or the stream's end comes first.
   PieceStore::Place place;
   uint64_t ticks = 0;  // when it starts, or 0; never before the piece before it
 };
 
-// From a PSB to the next, or to a gap.
+// The bytes from one PSB to the next, or to a gap.
 struct Segment {
   uint64_t offset = 0;  // in its stream
   std::string_view bytes;
@@ -55,23 +55,23 @@ class Stream {
   Stream(std::string stream_name, PieceStore& store)
       : name(std::move(stream_name)), store_(&store) {}
 
-  // The next bytes belong at this offset. perf pads each lot, and the next then starts earlier.
+  // Sets the offset of the next bytes. perf pads each record, so the offset may step back a little.
   void go_to(uint64_t offset);
   void append(std::string_view bytes);
-  // A copy of a ring, whose start may repeat what came before.
+  // Appends a snapshot of a ring buffer, whose start may repeat bytes that were already appended.
   void append_snapshot(std::string_view bytes);
   void finish() { close_run(); }
 
   const std::vector<Piece>& pieces() const { return pieces_; }
   // `bytes` are the piece's, from the store.
   std::vector<Segment> segments_of(const Piece& piece, std::string_view bytes) const;
-  // Those that come before a first PSB, as in a ring that has wrapped.
+  // Counts the bytes before a first PSB, as in a ring that has wrapped.
   uint64_t unsynced_bytes() const { return unsynced_bytes_; }
 
   std::string name;             // for messages
-  uint32_t number = 0;          // its CPU's, or else its file's
+  uint32_t number = 0;          // the CPU number, or else the file's number
   std::optional<uint32_t> tid;  // if it follows one thread
-  std::set<uint64_t> gaps;      // the offsets at which the kernel had to drop some
+  std::set<uint64_t> gaps;      // the offsets at which the kernel dropped trace data
 
  private:
   void cut(size_t bytes, size_t ahead);

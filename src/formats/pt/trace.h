@@ -16,13 +16,13 @@ struct Processor {
   uint32_t model = 0;
   uint32_t stepping = 0;
   uint32_t nominal_ratio = 0;  // the time stamp counter's rate, in 100 MHz
-  // That rate over the crystal's.
+  // The ratio of the time stamp counter's rate to the crystal clock's.
   uint32_t ticks_numerator = 0;
   uint32_t ticks_denominator = 0;
   std::optional<uint32_t> mtc_period;  // 2 to this power crystal ticks lie between MTC packets
 };
 
-// From the time stamp counter to the nanoseconds of the sideband.
+// Converts the time stamp counter to the sideband's nanoseconds.
 struct Clock {
   FlowClock kind = FlowClock::kTicks;
   uint64_t multiplier = 1;
@@ -31,7 +31,7 @@ struct Clock {
   uint64_t reference_ticks = 0;  // the whole counter at some moment of the recording, or 0
   bool is_sidebands = false;
 
-  // Packets lack the counter's top byte. This gives the one that is nearest to the reference.
+  // Packets lack the counter's top byte. This returns the full value nearest to the reference.
   uint64_t whole_ticks(uint64_t ticks) const {
     constexpr uint64_t kLap = uint64_t{1} << 56;
     const uint64_t whole =
@@ -58,10 +58,10 @@ struct CodeMapping {
   uint64_t bytes = 0;  // with 0, all of the file's code, of which `offset` lies at `start`
   uint64_t offset = 0;
   Binary binary;
-  std::string symbols{};  // another file, if that has them
+  std::string symbols{};  // the file with the symbols, if it is a separate one
 };
 
-// Something that a process did.
+// A sideband event that changes a process's mappings or identity.
 struct Change {
   enum class Kind : uint8_t { kMap, kExec, kName, kFork };
 
@@ -74,7 +74,7 @@ struct Change {
   CodeMapping mapping{};
 };
 
-// From this time on, a CPU ran that thread.
+// A context switch: a CPU runs this thread from this time on.
 struct SwitchIn {
   uint64_t time = 0;
   uint32_t pid = 0;
@@ -91,15 +91,15 @@ struct Trace {
   std::deque<Stream> streams;
   Processor processor;
   Clock clock;
-  FlowChoice choice;  // what is still to be left out
+  FlowChoice choice;  // the filters that have yet to be applied
 
   std::vector<Change> changes;                      // in the order of time
-  std::vector<CodeMapping> shared_code;             // of every process, as the kernel's is
+  std::vector<CodeMapping> shared_code;             // mapped in every process, like the kernel
   std::map<uint32_t, std::vector<SwitchIn>> turns;  // by CPU, in the order of time
   std::map<uint32_t, uint32_t> pids;                // by tid
-  bool is_from_perf = false;                        // so it can tell binaries apart
+  bool is_from_perf = false;                        // perf's records identify binaries
   bool is_of_running_kernel = false;
-  bool gives_ticks = false;  // in place of the clock's times
+  bool gives_ticks = false;  // report ticks instead of the clock's times
 };
 
 }  // namespace footfall::pt
