@@ -61,13 +61,6 @@ void Input::fill(size_t count) {
   }
 }
 
-size_t Input::read(char* buffer, size_t capacity) {
-  const size_t count = peek(1).copy(buffer, capacity);
-  skip(count);
-  if (count == 0 && !damage_.empty()) throw Error(damage_);
-  return count;
-}
-
 Input open_file(const std::string& path, const ReadProgress& progress) {
   const bool standard = path == "-";
   auto file = std::make_shared<Descriptor>(standard ? ::dup(STDIN_FILENO)

@@ -45,9 +45,6 @@ class Input {
     offset_ += count;
   }
 
-  // Takes up to `capacity` bytes; 0 means the end.
-  size_t read(char* buffer, size_t capacity);
-
   // Unlike a pipe or a compressed stream, a plain file can be read anywhere, without moving on.
   bool can_read_anywhere() const { return read_at_ != nullptr; }
   // Fewer bytes if the input ends first.
