@@ -160,14 +160,14 @@ std::vector<std::string> notes_on_options(const OptionSet& options, const Branch
     notes.emplace_back(
         "an address is not in the program's code, so it is taken as an address at run time; for "
         "another binary's, add @FILE");
-  if (is_hardware && branches.prefix && !left_to_decoder(branches.choice).is_everything())
+  if (is_hardware && branches.prefix && !decoder_filter(branches.choice).is_everything())
     notes.emplace_back(
         "simple-pt's files hold all that the processor traced; only a .ffr file keeps what the "
         "decoder is to leave out");
   return notes;
 }
 
-FlowChoice left_to_decoder(FlowChoice choice) {
+FlowChoice decoder_filter(FlowChoice choice) {
   choice.kept.clear();
   return choice;
 }

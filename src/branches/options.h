@@ -39,7 +39,7 @@ std::vector<std::string> notes_on_options(const OptionSet& options, const Branch
                                           bool is_hardware);
 
 // The part of the filter that the processor cannot apply, and so the decoder must.
-FlowChoice left_to_decoder(FlowChoice choice);
+FlowChoice decoder_filter(FlowChoice choice);
 
 Option sideband_option(InputOptions& input);
 

@@ -77,7 +77,7 @@ void feed_accesses(TraceSources& sources, AccessConsumer& consumer, uint64_t lim
 void feed_with_misses(TraceSources& sources, FlatConsumer& writer, uint64_t limit,
                       WindowSink* windows) {
   on_two_cores(sources, writer, [&](AccessConsumer& next) {
-    HitOrMiss marker(
+    MissMarker marker(
         sources.catalog(), [&] { return sources.memory_config(); }, !sources.memory.caches, next);
     read_up_to(limit, sources, marker, true, windows);
   });

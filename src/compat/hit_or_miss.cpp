@@ -7,9 +7,9 @@
 
 namespace footfall {
 
-class HitOrMiss::Sink final : public AccessSink {
+class MissMarker::Sink final : public AccessSink {
  public:
-  Sink(HitOrMiss& owner, std::unique_ptr<AccessSink> next)
+  Sink(MissMarker& owner, std::unique_ptr<AccessSink> next)
       : owner_(owner), next_(std::move(next)) {}
 
   void accept(const AccessBatch& batch) override {
@@ -64,7 +64,7 @@ class HitOrMiss::Sink final : public AccessSink {
     requests_.clear();
   }
 
-  HitOrMiss& owner_;
+  MissMarker& owner_;
   std::unique_ptr<AccessSink> next_;
   std::unordered_map<ThreadId, std::unique_ptr<Cache>> caches_;
   std::vector<CacheRequest> requests_;
@@ -72,11 +72,11 @@ class HitOrMiss::Sink final : public AccessSink {
   ZeroedArray<bool> misses_;
 };
 
-const MemoryConfig& HitOrMiss::config() {
+const MemoryConfig& MissMarker::config() {
   return config_ ? *config_ : config_.emplace(make_config_());
 }
 
-std::unique_ptr<AccessSink> HitOrMiss::begin_image(const ImageInfo& image) {
+std::unique_ptr<AccessSink> MissMarker::begin_image(const ImageInfo& image) {
   return std::make_unique<Sink>(*this, next_.begin_image(image));
 }
 

@@ -10,12 +10,12 @@ namespace footfall {
 
 // Adds the `misses` column to batches by simulating the first-level cache. An access misses if any
 // cache line that it touches misses.
-class HitOrMiss final : public AccessConsumer {
+class MissMarker final : public AccessConsumer {
  public:
   // `config` is called only if there is something to simulate. With `keeps_stored`, a batch that
   // already has the column is passed on unchanged.
-  HitOrMiss(const Catalog& catalog, std::function<MemoryConfig()> config, bool keeps_stored,
-            AccessConsumer& next)
+  MissMarker(const Catalog& catalog, std::function<MemoryConfig()> config, bool keeps_stored,
+             AccessConsumer& next)
       : sizes_(catalog),
         make_config_(std::move(config)),
         keeps_stored_(keeps_stored),

@@ -28,7 +28,7 @@ struct TraceFile {
 
   OutputFile file;
   memsys::MemtraceWriter writer;
-  HitOrMiss marker;
+  MissMarker marker;
 };
 
 struct SeriesFile {

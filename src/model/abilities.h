@@ -6,7 +6,7 @@
 
 namespace footfall {
 
-struct Ability {
+struct Capability {
   std::string key;
   std::string title;
   bool works = false;

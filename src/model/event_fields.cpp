@@ -50,7 +50,7 @@ void set_number(FieldRole role, uint64_t number, std::string_view kernel_release
     case kCpu: out.cpu = number; break;
     case kSubject: out.subject = number; break;
     case kSubjectPid: if (number != 0) out.subject_pid = number; break;
-    case kInnerTid: out.inner_tid = number; break;
+    case kNamespaceTid: out.namespace_tid = number; break;
     case kNext: out.next = number; break;
     case kState: out.state = state_after_switch(number, kernel_release); break;
     case kIsRelocated: out.is_relocated = number != 0; break;
@@ -100,12 +100,12 @@ KernelEventClass classify_kernel_event(std::string_view whole_name, const BindFi
                                       : bind(kSubject, {"child_pid"}))
       kind = Kind::kFork;
     bind(kText, {"child_comm"});
-    bind(kInnerTid, {"vtids"});
+    bind(kNamespaceTid, {"vtids"});
     name = "";
   } else if (name == "lttng_statedump_process_state" || name == "lttng_statedump_process_pid_ns") {
     if (bind(kSubject, {"tid"})) kind = Kind::kKnownThread;
     bind(kSubjectPid, {"pid"});
-    bind(kInnerTid, {"vtid"});
+    bind(kNamespaceTid, {"vtid"});
     bind(kText, {"name"});
     name = "";
   } else if (name == "sched_process_exec") {
@@ -113,10 +113,10 @@ KernelEventClass classify_kernel_event(std::string_view whole_name, const BindFi
   } else if (name == "exit_syscall" ||
              take_prefix(name, {"syscall_exit_", "compat_syscall_exit_"}) ||
              (name.starts_with("sys_exit") && name != whole_name)) {
-    kind = Kind::kLeaveKernel;
+    kind = Kind::kSyscallExit;
   } else if (take_prefix(name, {"syscall_entry_", "compat_syscall_entry_", "sys_enter_",
                                 "compat_sys_", "sys_"})) {
-    kind = Kind::kCallKernel;
+    kind = Kind::kSyscallEnter;
     if ((name == "enter" || name == "unknown") && bind(kNumberedText, {"id"})) name = "syscall";
   } else if (name.find("irq") != name.npos || name.starts_with("hrtimer_expire_") ||
              name.starts_with("local_timer_") || whole_name.starts_with("irq_vectors:")) {

@@ -14,7 +14,7 @@ enum class FieldRole : uint8_t {
   kCpu,
   kSubject,
   kSubjectPid,
-  kInnerTid,
+  kNamespaceTid,
   kNext,
   kState,
   kIsRelocated,

@@ -20,11 +20,11 @@ struct TimelineEvent {
     kSwitch,        // from `subject`, named `text`, in `state`; to `next`, named `detail`
     kWaking,        // `subject`, `text`; on the waker's CPU, and perhaps before its sleep
     kWoken,         // the same; perhaps on its own CPU
-    kFork,          // the new `subject`, `text`, `subject_pid`, `inner_tid`
+    kFork,          // the new `subject`, `text`, `subject_pid`, `namespace_tid`
     kKnownThread,   // the same, of one that was there before; it may be out of date
     kExec,          // the running thread's
-    kCallKernel,    // `text`
-    kLeaveKernel,   //
+    kSyscallEnter,  // `text`
+    kSyscallExit,   //
     kInterrupt,     // `text`
     kEndInterrupt,  //
     kCall,          // `address`; or a function `text` of the module `detail`, and its number from 1
@@ -56,7 +56,7 @@ struct TimelineEvent {
 
   uint32_t subject = 0;
   std::optional<uint32_t> subject_pid{};
-  uint32_t inner_tid = 0;
+  uint32_t namespace_tid = 0;
   uint32_t next = 0;
   State state{};
   bool is_relocated = false;

@@ -76,7 +76,7 @@ Json flame_json(const std::vector<FlamePath>& all, const std::vector<uint64_t>& 
   return {{"functions", std::move(functions)}, {"paths", std::move(paths)}};
 }
 
-std::string printed(const Json& root) {
+std::string pretty_print(const Json& root) {
   std::string out;
   print(root, 0, out);
   return out + "\n";

@@ -43,6 +43,6 @@ Json flame_json(const std::vector<FlamePath>& all, const std::vector<uint64_t>& 
                 size_t most);
 
 // Pretty-prints one line for each table row, and for each key of the top two levels.
-std::string printed(const Json& root);
+std::string pretty_print(const Json& root);
 
 }  // namespace footfall

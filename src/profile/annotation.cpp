@@ -59,7 +59,7 @@ class Annotator {
       const uint64_t place = binary.path.empty() ? leaf->address : leaf->offset;
       if (found.module != nullptr && !all.contains(place)) {
         for (Instruction& one : disassemble(found.module->code_at(place))) {
-          const SourceLineId line = users_line(found.module->frames_at(one.offset), names_);
+          const SourceLineId line = user_source_line(found.module->frames_at(one.offset), names_);
           all.try_emplace(one.offset, Annotated{one.address, std::move(one.text),
                                                 names_.source_line(line), "", 0});
         }
@@ -88,7 +88,7 @@ class Annotator {
       if (!content) continue;
       const std::string digest = digest_of(file);
       if (digest.empty()) {
-        function.unproved_files.insert(file);
+        function.unverified_files.insert(file);
         if (is_newer(file, binary.path))
           note(file + " has changed since it was compiled, so its lines may have moved.");
       } else if (digest != md5_of(*content)) {

@@ -75,8 +75,8 @@ struct AnnotatedFunction {
   };
 
   uint32_t function = 0;
-  std::vector<Instruction> instructions;   // by address
-  std::set<std::string> unproved_files{};  // no digest shows that these match the binary
+  std::vector<Instruction> instructions;     // by address
+  std::set<std::string> unverified_files{};  // no digest shows that these match the binary
 };
 
 struct ProfileReport {
@@ -98,6 +98,6 @@ struct ProfileReport {
 ProfileReport summarise(const StackWeights& weights, const SampleCatalog& catalog);
 
 // The source line of the innermost frame outside system headers, or else of the innermost frame.
-SourceLineId users_line(std::span<const Place> frames, const Catalog& names);
+SourceLineId user_source_line(std::span<const Place> frames, const Catalog& names);
 
 }  // namespace footfall

@@ -132,7 +132,7 @@ void withhold_unproved_source(const AnnotatedFunction& function, Json& json) {
   std::set<std::string> withheld;
   for (Json& instruction : json["instructions"]) {
     const std::string file = instruction["file"];
-    if (!function.unproved_files.contains(file)) continue;
+    if (!function.unverified_files.contains(file)) continue;
     instruction["source"] = "";
     withheld.insert(file);
   }

@@ -244,7 +244,7 @@ class Summariser {
     for (const auto& [id, self] : leaves_) {
       const Location& leaf = location_of(id);
       const uint32_t function = row_of_[leaf.frames.back().function];
-      const SourceLineId line = users_line(leaf.frames, names_);
+      const SourceLineId line = user_source_line(leaf.frames, names_);
       add_self(lines[{line, function}], self.samples, self.weight, self.counters);
       out_.addresses.push_back(
           {leaf.address, leaf.raw_address, function, self.weight, leaf.binary, leaf.offset, line});
@@ -274,7 +274,7 @@ class Summariser {
 
 }  // namespace
 
-SourceLineId users_line(std::span<const Place> frames, const Catalog& names) {
+SourceLineId user_source_line(std::span<const Place> frames, const Catalog& names) {
   for (const Place& frame : frames) {
     const SourceLine& line = names.source_line(frame.line);
     if (line.line != 0 && !is_system_header(line.file)) return frame.line;

@@ -42,7 +42,7 @@ RunOutcome record_intel_pt(Run& run) {
   pt::Recorder recorder(pt::Pmu(), branches.hardware, branches.choice);
   std::optional<MsrTrace> msrs;
   if (branches.traces_msrs) msrs.emplace();
-  const FlowChoice choice = left_to_decoder(branches.choice);
+  const FlowChoice choice = decoder_filter(branches.choice);
   std::optional<TraceFiles> files;
   const auto take = [&](std::string_view records) {
     if (files) files->add({choice, recorder.preamble(), records});

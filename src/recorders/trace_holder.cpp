@@ -72,7 +72,7 @@ std::string receive_frame(int socket) {
 class TraceHolder {
  public:
   explicit TraceHolder(const BranchRequest& branches)
-      : choice_(ffr::coded_choice(left_to_decoder(branches.choice))),
+      : choice_(ffr::coded_choice(decoder_filter(branches.choice))),
         recorder_(pt::Pmu(), branches.hardware, branches.choice) {
     recorder_.open(-1);
     maps_ = pt::Recorder::enumerate(keep_);

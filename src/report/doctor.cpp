@@ -24,19 +24,19 @@ std::string hanging(const std::string& lead, std::string_view text, size_t width
 
 }  // namespace
 
-std::string render_text(const std::vector<Ability>& abilities, const TextStyle& style) {
+std::string render_text(const std::vector<Capability>& abilities, const TextStyle& style) {
   std::string out = bold(fmt::format("{:<31}{}", "This machine and user", "Works"), style) + "\n";
-  for (const Ability& ability : abilities) {
+  for (const Capability& ability : abilities) {
     out += fmt::format("  {:<29}{}\n", ability.title, ability.works ? "yes" : "no");
     if (!ability.detail.empty()) out += hanging("      ", ability.detail, style.width);
   }
   return out;
 }
 
-std::string render_json(const std::vector<Ability>& abilities) {
-  return printed(
+std::string render_json(const std::vector<Capability>& abilities) {
+  return pretty_print(
       {{"schema", kSchema},
-       {"abilities", list(abilities, [](const Ability& ability) {
+       {"abilities", list(abilities, [](const Capability& ability) {
           return Json{{"name", ability.key}, {"works", ability.works}, {"detail", ability.detail}};
         })}});
 }
@@ -76,7 +76,7 @@ std::string render_text(const EventCatalog& listing, const TextStyle& style) {
 }
 
 std::string render_json(const EventCatalog& listing) {
-  return printed(
+  return pretty_print(
       {{"schema", kSchema}, {"events", list(listing.events, [](const EventCatalog::Event& event) {
                                return Json{{"name", event.name},
                                            {"kind", event.kind},

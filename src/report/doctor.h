@@ -5,8 +5,8 @@
 
 namespace footfall {
 
-std::string render_text(const std::vector<Ability>& abilities, const TextStyle& style);
-std::string render_json(const std::vector<Ability>& abilities);
+std::string render_text(const std::vector<Capability>& abilities, const TextStyle& style);
+std::string render_json(const std::vector<Capability>& abilities);
 
 std::string render_text(const EventCatalog& listing, const TextStyle& style);
 std::string render_json(const EventCatalog& listing);

@@ -70,7 +70,7 @@ void RankRow::add(const std::string& name, uint64_t more) {
   (found != counts.end() ? *found : counts.emplace_back(name, 0)).second += more;
 }
 
-std::vector<Loss> faults_of_ranks(std::vector<RankRow> rows, size_t inputs) {
+std::vector<Loss> rank_losses(std::vector<RankRow> rows, size_t inputs) {
   if (!sort_by_rank(rows)) return {};
   std::vector<std::pair<uint32_t, uint32_t>> missing;
   std::set<uint32_t> repeated;

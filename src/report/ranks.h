@@ -45,6 +45,6 @@ struct RankReport {
 // Both functions return an empty result unless the rows cover at least two ranks.
 std::optional<RankReport> compare_ranks(std::vector<RankRow> rows);
 // Lists why the rows do not add up to one whole job. `inputs` includes inputs without a rank.
-std::vector<Loss> faults_of_ranks(std::vector<RankRow> rows, size_t inputs);
+std::vector<Loss> rank_losses(std::vector<RankRow> rows, size_t inputs);
 
 }  // namespace footfall

@@ -125,7 +125,7 @@ Json report_json(const Report& report, const JsonStyle& style) {
 }
 
 std::string render_json(const Report& report, std::optional<size_t> top) {
-  return printed(report_json(report, {top}));
+  return pretty_print(report_json(report, {top}));
 }
 
 std::string render_html(const Report& report, std::optional<size_t> top) {

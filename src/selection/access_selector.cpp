@@ -23,7 +23,7 @@ class ImageSelector final : public AccessSink {
   void finish() override { next_->finish(); }
 
   bool wants_accesses() const override {
-    return wanted_ && parts_.part() != PartCounter::Part::kPastLimit;
+    return wanted_ && parts_.part() != SelectionPhaseCounter::Part::kPastLimit;
   }
 
  private:
@@ -33,7 +33,7 @@ class ImageSelector final : public AccessSink {
       const size_t count = std::min<uint64_t>(batch.size() - first, parts_.remaining());
       if (parts_.is_simulated()) {
         AccessBatch part = batch.slice(first, count);
-        part.counted = batch.counted && parts_.part() == PartCounter::Part::kCounted;
+        part.counted = batch.counted && parts_.part() == SelectionPhaseCounter::Part::kCounted;
         next_->accept(part);
       }
       parts_.advance(count);
@@ -43,7 +43,7 @@ class ImageSelector final : public AccessSink {
 
   std::optional<ThreadId> thread_;
   bool wanted_;
-  PartCounter parts_;
+  SelectionPhaseCounter parts_;
   std::unique_ptr<AccessSink> next_;
 };
 

@@ -9,7 +9,7 @@ namespace footfall {
 
 namespace {
 
-using Part = PartCounter::Part;
+using Part = SelectionPhaseCounter::Part;
 
 // Returns the part of a block with the accesses [first, end). If `end` is the access count plus 1,
 // the slice also gets the remaining instructions and the exit. An instruction belongs to the slice
@@ -233,7 +233,7 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
 
   ExecutionSelector& owner_;
   std::unique_ptr<ExecutionSink> next_;
-  PartCounter parts_;
+  SelectionPhaseCounter parts_;
   bool wanted_;
   bool paused_;
   bool source_counts_ = true;

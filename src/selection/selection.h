@@ -38,11 +38,11 @@ struct SelectionWarning {
 };
 
 // Walks one image through skip, warm-up and limit.
-class PartCounter {
+class SelectionPhaseCounter {
  public:
   enum class Part { kSkipped, kWarmup, kCounted, kPastLimit };
 
-  explicit PartCounter(const Selection& selection)
+  explicit SelectionPhaseCounter(const Selection& selection)
       : lengths_{selection.skip, selection.warmup, selection.limit.value_or(UINT64_MAX),
                  UINT64_MAX} {
     advance(0);

@@ -10,8 +10,8 @@ namespace footfall {
 
 namespace {
 
-Ability probe_recorder() {
-  Ability ability{"memory_recording", "Memory recording", false, ""};
+Capability probe_recorder() {
+  Capability ability{"memory_recording", "Memory recording", false, ""};
   RunRequest request;
   request.command = {"/bin/sh", "-c", ":"};
   request.analyse = request.memory.is_basic = true;
@@ -32,10 +32,10 @@ Ability probe_recorder() {
 
 }  // namespace
 
-std::vector<Ability> examine_machine() {
-  std::vector<Ability> abilities = probe_perf_events();
+std::vector<Capability> examine_machine() {
+  std::vector<Capability> abilities = probe_perf_events();
   abilities.insert(abilities.begin(), probe_recorder());
-  for (Ability& ability : probe_timeline()) abilities.push_back(std::move(ability));
+  for (Capability& ability : probe_timeline()) abilities.push_back(std::move(ability));
   return abilities;
 }
 

@@ -272,7 +272,7 @@ class ReportJob::State {
     }
     const size_t recordings = notes_.at(0).recordings;
     const size_t inputs = std::max(report.inputs.size(), recordings);
-    losses.add_all(faults_of_ranks(rows, inputs));
+    losses.add_all(rank_losses(rows, inputs));
     std::optional<RankReport> ranks = compare_ranks(std::move(rows));
     if (!ranks) return;
     // Within one part only samples can be told apart by rank, and another tool's samples would

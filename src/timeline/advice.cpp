@@ -43,7 +43,7 @@ std::vector<std::string> advice_on(const TimelineContents& contents) {
   note(contents.threadless_events > 0,
        "No thread is known for " + counted(contents.threadless_events, "user event") +
            ", so calls among them have no times: lttng add-context -u -t vtid -t vpid -t procname");
-  note(contents.has_unplaced_code,
+  note(contents.has_unmapped_code,
        "Some functions have only addresses, since the trace does not say what was loaded there: "
        "lttng enable-event -u 'lttng_ust_statedump:*,lttng_ust_lib:*', with the vpid context; or "
        "name a program that is not position-independent with --elf");

@@ -14,7 +14,7 @@ struct TimelineContents {
   bool has_wakeups = false;
   bool has_system_calls = false;
   bool has_user_code = false;
-  bool has_unplaced_code = false;
+  bool has_unmapped_code = false;
   uint64_t threadless_events = 0;
   uint64_t open_calls = 0;
   uint64_t calls_in_gaps = 0;

@@ -128,8 +128,8 @@ TimelineReport TimelineAnalysis::finish(Losses& losses) {
   contents_.has_switches = scheduler_.has_seen(kSwitch);
   contents_.has_every_thread = report.has_every_thread;
   contents_.has_wakeups = scheduler_.has_seen(kWaking) || scheduler_.has_seen(kWoken);
-  contents_.has_system_calls = scheduler_.has_seen(kCallKernel);
-  contents_.has_unplaced_code = names_.has_unplaced_code();
+  contents_.has_system_calls = scheduler_.has_seen(kSyscallEnter);
+  contents_.has_unmapped_code = names_.has_unmapped_code();
   report.notes = advice_on(contents_);
   return std::move(report);
 }

@@ -31,7 +31,7 @@ class CodeNames {
   uint32_t number_of(Process process, const TimelineEvent& call);
   const Function& function(uint32_t number) const { return functions_[number]; }
 
-  bool has_unplaced_code() const { return has_unplaced_code_; }
+  bool has_unmapped_code() const { return has_unplaced_code_; }
 
  private:
   struct Mapping {

@@ -51,7 +51,7 @@ uint32_t Scheduler::running_thread(const TimelineEvent& event) {
   if (event.tid.value_or(0) != 0) {
     const uint32_t tid = event.tid.value_or(0);
     const bool is_host_tid = thread != kNoRow && builder_.report.threads[thread].tid == tid;
-    if (event.is_user && thread != kNoRow && threads_[thread].inner_tid == tid)
+    if (event.is_user && thread != kNoRow && threads_[thread].namespace_tid == tid)
       return host.inner_threads[tid] = thread;
     const auto inner =
         event.is_user && !is_host_tid ? host.inner_threads.find(tid) : host.inner_threads.end();
@@ -65,7 +65,7 @@ uint32_t Scheduler::running_thread(const TimelineEvent& event) {
                ? host.unknown_thread
                : host.unknown_thread = new_thread(event.host, std::nullopt);
   std::optional<uint32_t>& pid = builder_.report.threads[thread].pid;
-  if (!pid && threads_[thread].inner_tid == 0) pid = event.pid;
+  if (!pid && threads_[thread].namespace_tid == 0) pid = event.pid;
   return thread;
 }
 
@@ -247,9 +247,10 @@ void Scheduler::describe_thread(const TimelineEvent& event) {
   TimelineThread& row = builder_.report.threads[thread];
   if (is_new || row.name.empty()) row.name = event.text;
   // A list of threads names a thread once for each of its PID namespaces.
-  const bool is_inner = event.inner_tid != 0 && event.inner_tid != event.subject;
+  const bool is_inner = event.namespace_tid != 0 && event.namespace_tid != event.subject;
   if (event.subject_pid && (is_new || !row.pid || is_inner)) row.pid = event.subject_pid;
-  if (is_inner && threads_[thread].inner_tid == 0) threads_[thread].inner_tid = event.inner_tid;
+  if (is_inner && threads_[thread].namespace_tid == 0)
+    threads_[thread].namespace_tid = event.namespace_tid;
 }
 
 void Scheduler::follow_system_call(const TimelineEvent& event) {
@@ -257,7 +258,7 @@ void Scheduler::follow_system_call(const TimelineEvent& event) {
   Thread& one = threads_[thread];
   const int64_t now = event.time_ns;
   const uint32_t name = std::exchange(one.system_call, 0);
-  if (event.kind == EventType::kCallKernel) {
+  if (event.kind == EventType::kSyscallEnter) {
     const uint32_t text = builder_.text(event.text);
     if (builder_.holds(now)) ++system_calls_[text].calls;
     // rt_sigreturn has no exit event.
@@ -324,8 +325,8 @@ void Scheduler::add(const TimelineEvent& event) {
       if (event.subject != 0 || event.tid)
         thread_row(event, event.subject != 0 ? event.subject : event.tid.value_or(0), event.text);
       return;
-    case EventType::kCallKernel:
-    case EventType::kLeaveKernel:
+    case EventType::kSyscallEnter:
+    case EventType::kSyscallExit:
       return follow_system_call(event);
     case EventType::kInterrupt:
     case EventType::kEndInterrupt:

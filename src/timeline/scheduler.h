@@ -59,7 +59,7 @@ class Scheduler {
     int64_t since = 0;
     uint64_t epoch = 0;  // the host's epoch at `since`
     uint32_t cpu = kNoRow;
-    uint32_t inner_tid = 0;
+    uint32_t namespace_tid = 0;
     std::optional<Waker> waker;        // if a wake-up made it runnable
     std::optional<Waker> early_waker;  // a wake-up that came while the thread still ran
     uint32_t system_call = 0;

@@ -47,7 +47,7 @@ std::string filtered(bool follows_all) {
            {.kind = Woven::kWaking, .tid = 9, .subject = 6},
            {.kind = Woven::kInterrupt, .tid = 9},
            {.kind = Woven::kSwitch, .tid = 9, .subject = 9, .next = 6},
-           {.kind = Woven::kCallKernel, .tid = 6},
+           {.kind = Woven::kSyscallEnter, .tid = 6},
            {.kind = Woven::kExec, .tid = 5}}) {
     event.cpu = 0;
     event.time_ns = ++time;

@@ -132,7 +132,7 @@ TEST(WindowCutter, EqualsThePlainWindowsOfEachThread) {
   }
 }
 
-TEST(HitOrMiss, MarksTheAccessesThatMissTheFirstCache) {
+TEST(MissMarker, MarksTheAccessesThatMissTheFirstCache) {
   struct Log final : FlatConsumer {
     void take(const AccessBatch& batch) override {
       misses.insert(misses.end(), batch.misses.begin(), batch.misses.end());
@@ -145,7 +145,7 @@ TEST(HitOrMiss, MarksTheAccessesThatMissTheFirstCache) {
     MemoryConfig config{64, parse_caches(caches), {}};
     Catalog catalog;
     Log log;
-    HitOrMiss marker(
+    MissMarker marker(
         catalog, [&] { return config; }, false, log);
     play(trace, catalog, marker);
     std::vector<bool> expected(trace.size());

@@ -34,11 +34,11 @@ std::string made_up_timeline(int turns) {
     add(110, {.kind = kInterrupt, .text = "timer"});
     add(115, {.kind = kSample, .is_user = true, .bytes = 100, .text = "main\nsolve"});
     add(120, {.kind = kEndInterrupt});
-    add(150, {.kind = kCallKernel, .text = "read"});
+    add(150, {.kind = kSyscallEnter, .text = "read"});
     add(200, leave);
     add(700, {.kind = kWaking, .subject = kTid, .is_in_interrupt = true, .text = "app"});
     add(800, enter);
-    add(850, {.kind = kLeaveKernel});
+    add(850, {.kind = kSyscallExit});
     add(900, {.kind = kReturn, .is_user = true, .address = 1, .text = "solve", .detail = "app"});
     add(910, {.kind = kEndRegion, .is_user = true, .text = "step"});
     add(1000, leave);

@@ -81,14 +81,14 @@ std::string try_ring(const std::string& event, uint64_t period, bool has_aux) {
              : "it opens, but gives nothing";
 }
 
-Ability from_problem(std::string key, std::string title, std::string problem,
-                     std::string otherwise = "") {
+Capability from_problem(std::string key, std::string title, std::string problem,
+                        std::string otherwise = "") {
   const bool works = problem.empty();
   return {std::move(key), std::move(title), works,
           works ? std::move(otherwise) : std::move(problem)};
 }
 
-Ability probe_user_reads(const EventTrial& hardware) {
+Capability probe_user_reads(const EventTrial& hardware) {
   std::string problem = hardware.is_counted ? "" : kNoPmuInShort;
   if (hardware.is_counted && !hardware.is_read_in_user_space) {
     problem = fmt::format("each read is a system call; run {}",
@@ -99,7 +99,7 @@ Ability probe_user_reads(const EventTrial& hardware) {
   return from_problem("user_reads", "Reads in user space (rdpmc)", problem);
 }
 
-Ability probe_tracepoints() {
+Capability probe_tracepoints() {
   const EventTrial trial = try_event("sched:sched_switch");
   std::string problem;
   if (::access("/sys/kernel/tracing/events", X_OK) != 0 && !trial.is_counted) {
@@ -113,7 +113,7 @@ Ability probe_tracepoints() {
   return from_problem("tracepoints", "Tracepoints", problem);
 }
 
-Ability probe_intel_pt() {
+Capability probe_intel_pt() {
   const bool is_there =
       !runtime::Kernel().read_file("%s/intel_pt/type", runtime::kPmuFolder).empty();
   return from_problem("intel_pt", "Intel PT",
@@ -146,7 +146,7 @@ EventTrial try_event(const std::string& name) {
   return trial;
 }
 
-std::vector<Ability> probe_perf_events() {
+std::vector<Capability> probe_perf_events() {
   const EventTrial software = try_event("page-faults:u");
   const EventTrial kernel = try_event("page-faults:k");
   const EventTrial hardware = try_event("instructions:u");

@@ -9,7 +9,7 @@
 namespace footfall {
 
 // Tries each use of perf_event_open on the calling thread. Nothing of the machine's is changed.
-std::vector<Ability> probe_perf_events();
+std::vector<Capability> probe_perf_events();
 
 // Each is opened and counted, but for those of libpfm4, which run to thousands.
 EventCatalog list_events();

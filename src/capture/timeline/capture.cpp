@@ -147,8 +147,8 @@ uint64_t TimelineCapture::finish() {
   return decoding.merger.events();
 }
 
-std::vector<Ability> probe_timeline() {
-  const auto probe = [](const char* key, const char* title, auto attempt) -> Ability {
+std::vector<Capability> probe_timeline() {
+  const auto probe = [](const char* key, const char* title, auto attempt) -> Capability {
     try {
       attempt();
       return {key, title, true, ""};

@@ -52,6 +52,6 @@ class TimelineCapture {
   std::unique_ptr<State> state_;
 };
 
-std::vector<Ability> probe_timeline();
+std::vector<Capability> probe_timeline();
 
 }  // namespace footfall

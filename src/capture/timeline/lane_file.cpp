@@ -103,9 +103,9 @@ void LaneFile::note_losses(Losses& losses) const {
     if (count > 0)
       losses.add("lost-events", "a call, return or marker was dropped, since " + why, count);
   };
-  note(table_->homeless, table_->in_use >= room_
-                             ? "there is room for only " + counted(room_, "thread") + " at once"
-                             : "its thread could not map footfall's memory");
+  note(table_->dropped_without_lane,
+       table_->in_use >= room_ ? "there is room for only " + counted(room_, "thread") + " at once"
+                               : "its thread could not map footfall's memory");
   note(table_->nested, "signal handlers had interrupted too many others");
   note(overwritten_, "the program wrote over footfall's memory");
 }

@@ -53,7 +53,7 @@ void ThreadFilter::add(TimelineEvent& event) {
     return;
   }
   // The event that created this thread may have been lost.
-  if (event.kind == kCallKernel && !follows_all_) pids_.try_emplace(tid);
+  if (event.kind == kSyscallEnter && !follows_all_) pids_.try_emplace(tid);
   if (follows_all_ && tid != 0 && !pids_.contains(tid)) pids_[tid] = look_up_(tid).pid;
   if (const auto known = pids_.find(tid); known != pids_.end()) event.pid = known->second;
 

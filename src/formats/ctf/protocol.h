@@ -101,7 +101,7 @@ enum class Record : uint8_t {
 struct EventHead {
   int64_t time_ns;
   uint64_t address, bytes;
-  uint32_t host, cpu, tid, pid, subject, subject_pid, inner_tid, next;
+  uint32_t host, cpu, tid, pid, subject, subject_pid, namespace_tid, next;
   uint32_t thread_name_bytes, text_bytes, detail_bytes;
   TimelineEvent::Kind kind;
   TimelineEvent::State state;
@@ -119,7 +119,7 @@ inline void write_event(const TimelineEvent& event, ByteWriter& out) {
                       .pid = event.pid.value_or(0),
                       .subject = event.subject,
                       .subject_pid = event.subject_pid.value_or(0),
-                      .inner_tid = event.inner_tid,
+                      .namespace_tid = event.namespace_tid,
                       .next = event.next,
                       .thread_name_bytes = static_cast<uint32_t>(event.thread_name.size()),
                       .text_bytes = static_cast<uint32_t>(event.text.size()),
@@ -153,7 +153,7 @@ inline TimelineEvent read_event(ByteReader& in) {
           .thread_name = in.bytes(head.thread_name_bytes),
           .subject = head.subject,
           .subject_pid = id(head.has_subject_pid, head.subject_pid),
-          .inner_tid = head.inner_tid,
+          .namespace_tid = head.namespace_tid,
           .next = head.next,
           .state = head.state,
           .is_relocated = head.is_relocated != 0,

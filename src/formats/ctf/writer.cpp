@@ -96,20 +96,20 @@ Payload payload_of(const TimelineEvent& event) {
           .text("child_comm", event.text)
           .number("child_tid", event.subject)
           .number("child_pid", event.subject_pid.value_or(0))
-          .number("vtids", event.inner_tid);
+          .number("vtids", event.namespace_tid);
     case kKnownThread:
       return Payload("lttng_statedump_process_state")
           .text("name", event.text)
           .number("tid", event.subject)
           .number("pid", event.subject_pid.value_or(0))
-          .number("vtid", event.inner_tid);
+          .number("vtid", event.namespace_tid);
     case kRename:
       return Payload("task_rename").number("pid", event.subject).text("newcomm", event.text);
     case kExec:
       return Payload("sched_process_exec");
-    case kCallKernel:
+    case kSyscallEnter:
       return Payload("syscall_entry_" + std::string(event.text));
-    case kLeaveKernel:
+    case kSyscallExit:
       return Payload("exit_syscall");
     case kInterrupt:
       return Payload("irq_handler_entry").text("name", event.text);

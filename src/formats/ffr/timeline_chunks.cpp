@@ -33,7 +33,7 @@ uint8_t fields_of(TimelineKind kind) {
     case kSwitch: return kWithSubject | kWithText | kWithSuccessor;
     case kWaking: case kWoken: case kRename: return kWithSubject | kWithText;
     case kFork: return kWithSubject | kWithText | kWithProcess;
-    case kCallKernel: case kInterrupt: case kBeginRegion: case kEndRegion: return kWithText;
+    case kSyscallEnter: case kInterrupt: case kBeginRegion: case kEndRegion: return kWithText;
     case kSample: return kWithText | kWithPeriod;
     default: return 0;
       // clang-format on

@@ -188,7 +188,7 @@ void CodeSpaces::add_change(const Change& change) {
         spaces_[latest].code.swap(changed.code);
         continue;
       }
-      if (!trace_.clock.is_sidebands) replacers_.insert(part.file);
+      if (!trace_.clock.matches_sideband) replacers_.insert(part.file);
       add_space(change.pid, change.cr3, std::move(changed));
     }
   }
@@ -210,7 +210,7 @@ std::optional<SwitchIn> CodeSpaces::switch_in_at(const Stream& stream,
 CodeSpaces::Position CodeSpaces::position_at(const Stream& stream, const PositionHints& hints,
                                              uint32_t last_space) const {
   std::optional<uint64_t> time;
-  if (hints.ticks && trace_.clock.is_sidebands) time = trace_.clock.time_of(*hints.ticks);
+  if (hints.ticks && trace_.clock.matches_sideband) time = trace_.clock.time_of(*hints.ticks);
   const std::optional<SwitchIn> switch_in = switch_in_at(stream, time);
   const auto of_pid = switch_in ? by_pid_.find(switch_in->pid) : by_pid_.end();
   const auto of_table = hints.cr3 ? by_cr3_.find(table_of(*hints.cr3)) : by_cr3_.end();

@@ -72,7 +72,7 @@ class CodeSpaces {
   const std::vector<Space>& spaces() const { return spaces_; }
   const std::vector<ImageInfo>& images() const { return images_; }
   // Returns the files that replaced other mappings at an unknown point in the trace.
-  const std::set<const CodeFile*>& replacers() const { return replacers_; }
+  const std::set<const CodeFile*>& replacing_files() const { return replacers_; }
 
  private:
   using Code = std::map<uint64_t, MappedCode>;

@@ -311,7 +311,7 @@ PacketCounts decode(const Trace& trace, const BinaryPlaces& places, uint32_t job
     open.insert(std::move(earliest));
   }
   player.finish();
-  for (const CodeFile* file : spaces.replacers())
+  for (const CodeFile* file : spaces.replacing_files())
     losses.add_once("guessed-binary", file->path() +
                                           " took another file's addresses, and nothing says when, "
                                           "so the two may be mistaken for each other");

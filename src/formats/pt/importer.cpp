@@ -109,7 +109,7 @@ class SimplePtFiles final : public FormatReader {
       return one.is_sideband == is_of_sideband &&
              (one.prefix == prefix || !sets_.contains(one.prefix) || one.prefix.empty());
     };
-    for (const std::string_view packing : {std::string_view(), packing_of(trace.name)}) {
+    for (const std::string_view packing : {std::string_view(), compression_suffix_of(trace.name)}) {
       if (!prefix.empty() && std::ranges::none_of(companions_, is_its))
         add_companion_file((prefix + (is_of_sideband ? ".sideband" : ".cpuid")).append(packing),
                            false);

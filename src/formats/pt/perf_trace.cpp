@@ -204,8 +204,8 @@ std::string preamble_of(std::string_view attributes, const RecorderSettings& set
   ByteWriter info;
   info.fixed(std::to_array<uint64_t>(
       {kIntelPt, settings.pmu_type, clock.shift, clock.multiplier, clock.zero,
-       clock.is_sidebands ? 1U : 0U, settings.tsc_mask, settings.no_ret_comp_mask, kOwnSwitches, 0,
-       1, settings.mtc_mask, settings.mtc_period_mask, processor.ticks_numerator,
+       clock.matches_sideband ? 1U : 0U, settings.tsc_mask, settings.no_ret_comp_mask, kOwnSwitches,
+       0, 1, settings.mtc_mask, settings.mtc_period_mask, processor.ticks_numerator,
        processor.ticks_denominator, settings.cyc_mask, processor.nominal_ratio, 0}));
   append_record(out, perf::kAuxtraceInfo, std::move(info));
 

@@ -111,7 +111,7 @@ bool take_meta(const std::vector<std::string_view>& words, Trace& trace) {
   if (key == "family") {
     processor.family = *value;
     // simple-pt's sideband uses a different clock from its trace. Family 0 marks footfall's own.
-    trace.clock.is_sidebands = *value == 0;
+    trace.clock.matches_sideband = *value == 0;
     if (*value == 0) trace.clock.kind = FlowClock::kBatches;
   } else if (key == "model") {
     processor.model = *value;
@@ -165,7 +165,7 @@ bool is_cpu_report(std::string_view head) {
   return line == "Supports PT" || line == "No PT support";
 }
 
-std::string_view packing_of(std::string_view path) {
+std::string_view compression_suffix_of(std::string_view path) {
   for (const std::string_view suffix : {".gz", ".xz", ".bz2", ".zst", ".lz4"}) {
     if (path.ends_with(suffix)) return suffix;
   }
@@ -173,7 +173,7 @@ std::string_view packing_of(std::string_view path) {
 }
 
 std::string prefix_of(std::string_view path) {
-  path.remove_suffix(packing_of(path).size());
+  path.remove_suffix(compression_suffix_of(path).size());
   const size_t dot = path.rfind('.');
   if (dot == path.npos) return "";
   const std::string_view suffix = path.substr(dot + 1);
@@ -206,7 +206,7 @@ void read_stream(Input& input, Trace& trace) {
   Stream& stream = trace.streams.emplace_back(input.name(), trace.store);
   const std::string_view name =
       std::string_view(input.name())
-          .substr(0, input.name().size() - packing_of(input.name()).size());
+          .substr(0, input.name().size() - compression_suffix_of(input.name()).size());
   stream.number = whole_number(split(name, '.').back(), 10).value_or(trace.streams.size() - 1);
   while (std::ranges::count(trace.streams, stream.number, &Stream::number) > 1) ++stream.number;
   for (std::string_view bytes; !(bytes = input.peek(1)).empty(); input.skip(bytes.size()))

@@ -15,7 +15,7 @@ bool is_cpu_report(std::string_view head);
 // "ptout" for "ptout.3" or "ptout.sideband"; empty if the name is not of that kind.
 std::string prefix_of(std::string_view path);
 // Returns the path's compression suffix, such as ".gz", or an empty string.
-std::string_view packing_of(std::string_view path);
+std::string_view compression_suffix_of(std::string_view path);
 // Returns the existing PREFIX.N files, sorted by N.
 std::vector<std::string> stream_files_of(const std::string& prefix);
 

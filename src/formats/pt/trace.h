@@ -29,7 +29,7 @@ struct Clock {
   uint64_t shift = 0;
   uint64_t zero = 0;
   uint64_t reference_ticks = 0;  // the whole counter at some moment of the recording, or 0
-  bool is_sidebands = false;
+  bool matches_sideband = false;
 
   // Packets lack the counter's top byte. This returns the full value nearest to the reference.
   uint64_t whole_ticks(uint64_t ticks) const {

@@ -88,8 +88,8 @@ std::vector<uint32_t> ReuseStack::newest(size_t count) const {
 }
 
 void ReuseStack::measure(const RunLinks& links, std::span<const uint32_t> numbers,
-                         size_t source_line_count, uint32_t* distances) {
-  positions_.grow(source_line_count);
+                         size_t cache_line_count, uint32_t* distances) {
+  positions_.grow(cache_line_count);
   if (next_ + numbers.size() > dead_.size() * 64) renumber();
 
   with_best_isa([this, links, numbers, distances](auto isa) {

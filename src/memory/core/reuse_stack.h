@@ -24,8 +24,8 @@ constexpr uint32_t kColdDistance = UINT32_MAX;
 class ReuseStack {
  public:
   // Writes the distance of each first touch of the run that `links` describes. `numbers` has the
-  // CacheLineIndex number of each first touch, and `source_line_count` is that index's size.
-  void measure(const RunLinks& links, std::span<const uint32_t> numbers, size_t source_line_count,
+  // CacheLineIndex number of each first touch, and `cache_line_count` is that index's size.
+  void measure(const RunLinks& links, std::span<const uint32_t> numbers, size_t cache_line_count,
                uint32_t* distances);
 
   // Returns the numbers of the `count` most recently touched cache lines at most, oldest first.

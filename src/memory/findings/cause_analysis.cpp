@@ -48,7 +48,7 @@ struct CauseAnalysis::Image {
 
   ZeroedArray<ObjectCounts> objects;
   std::map<uint32_t, std::unique_ptr<CacheLineCopies>> first_caches;  // by thread; 0 if shared
-  StepSampler steps;
+  StrideSampler steps;
   WriterLog writers;
   HeatGrid heat;
   FlatMap<uint64_t, 60> object_lines;  // bitmaps of 32 cache lines, keyed by range and object

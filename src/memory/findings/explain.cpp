@@ -66,7 +66,7 @@ class Explainer {
   }
 
  private:
-  CausedCost with_line_use(CountRow cost) const {
+  CountsWithLineUse with_line_use(CountRow cost) const {
     const uint64_t fetched = cost.misses(0) * line_parts_;
     const double use = static_cast<double>(cost.at("used_parts")) /
                        static_cast<double>(std::max<uint64_t>(fetched, 1));
@@ -146,9 +146,9 @@ class Explainer {
     }
   }
 
-  Evidence evidence_of(const SiteCounts& counts) const {
+  SiteEvidence evidence_of(const SiteCounts& counts) const {
     const Site& site = catalog_.site(counts.site);
-    Evidence evidence;
+    SiteEvidence evidence;
     evidence.place = place_of(counts.site);
     evidence.operand = {site.instruction_address, site.size};
     evidence.is_write = is_write(counts.site);
@@ -167,17 +167,17 @@ class Explainer {
     return evidence;
   }
 
-  void classify_and_sort(std::vector<Evidence>& all) const {
+  void classify_and_sort(std::vector<SiteEvidence>& all) const {
     classify(all, memory_.cache_line_bytes);
     sort_by_cost(
-        all, [](const Evidence& site) -> const CountRow& { return site.caused.cost; },
-        [](const Evidence& site) {
+        all, [](const SiteEvidence& site) -> const CountRow& { return site.caused.cost; },
+        [](const SiteEvidence& site) {
           return std::tie(site.place, site.object, site.is_write, site.operand);
         });
   }
 
   void add_hot_instructions() {
-    std::vector<Evidence> all;
+    std::vector<SiteEvidence> all;
     const uint64_t many_accesses =
         std::max(kLeastHotCount, memory_.totals.accesses() / kLeastHotShare);
     for (const SiteId site : sites_.busy_rows()) {
@@ -186,7 +186,7 @@ class Explainer {
         all.push_back(evidence_of({site, sites_.row(site), counts_.steps[site]}));
     }
     classify_and_sort(all);
-    for (const Evidence& site : all) {
+    for (const SiteEvidence& site : all) {
       if (is_hot(site.caused.cost)) out_.hot_instructions.push_back(site);
     }
   }
@@ -235,7 +235,7 @@ class Explainer {
       return std::tie(b.contended_writes, a.place, a.object, a.lines, a.threads) <
              std::tie(a.contended_writes, b.place, b.object, b.lines, b.threads);
     });
-    const OwnCallers callers(catalog_, context_.calls, paths_);
+    const UserCallerFinder callers(catalog_, context_.calls, paths_);
     for (Fault& fault : faults.take()) {
       fault.message = describe(fault, memory_, out_.objects, callers);
       out_.findings.push_back(fault);

@@ -19,7 +19,7 @@ struct CodePlace {
 // "a.c:12", or "f (app+0x1234)" where there is no source line.
 std::string short_place(const CodePlace& place);
 
-struct CausedCost {
+struct CountsWithLineUse {
   CountRow cost;
   // The fraction of the bytes fetched by the first-level cache that were used before eviction.
   std::optional<double> line_use;
@@ -34,7 +34,7 @@ struct ObjectReport {
   ObjectName identity;
   std::string name;  // for display
   ObjectSize size;
-  CausedCost caused;
+  CountsWithLineUse caused;
   uint64_t footprint_lines = 0;
   std::vector<CurvePoint> miss_curve;
   std::vector<User> users;  // most misses first
@@ -48,7 +48,7 @@ struct HotInstruction {
   size_t object = 0;  // its index in the report
   Pattern pattern = Pattern::kUnknown;
   int64_t stride_bytes = 0;  // for kStrided
-  CausedCost caused;
+  CountsWithLineUse caused;
 };
 
 enum class FindingKind {
@@ -144,7 +144,7 @@ struct HeatMap {
 };
 
 struct Explanation {
-  CausedCost whole;
+  CountsWithLineUse whole;
   std::vector<ObjectReport> objects;  // most misses first, like every list here but the paths
   std::vector<HotInstruction> hot_instructions;
   std::vector<SharingReport> sharing;

@@ -47,7 +47,7 @@ class FaultParts {
 };
 
 // Fills in the fault's strides, access pattern and cache line use.
-void measure_walks(std::span<const Suspect::BlamedSite> sites, Fault& fault) {
+void measure_walks(std::span<const FindingCandidate::BlamedSite> sites, Fault& fault) {
   std::set<uint64_t> strides;
   bool are_all_strided = true;
   uint64_t samples = 0;
@@ -56,8 +56,8 @@ void measure_walks(std::span<const Suspect::BlamedSite> sites, Fault& fault) {
   uint64_t fetched_again = 0;
   uint64_t fetched_lines = 0;
   double used_lines = 0;
-  for (const Suspect::BlamedSite& one : sites) {
-    const Evidence& site = *one.evidence;
+  for (const FindingCandidate::BlamedSite& one : sites) {
+    const SiteEvidence& site = *one.evidence;
     are_all_strided &= site.pattern == Pattern::kStrided;
     strides.insert(std::abs(site.stride_bytes));
     fault.walks.emplace(site.object, std::abs(site.stride_bytes));
@@ -88,7 +88,7 @@ void measure_capacity(const ProcessEvidence::Object& object, uint64_t cache_line
 
 }  // namespace
 
-uint64_t Suspect::BlamedSite::misses(size_t level) const {
+uint64_t FindingCandidate::BlamedSite::misses(size_t level) const {
   const CountRow& own = evidence->caused.cost;
   switch (blame) {
     case Blame::kAll:
@@ -102,13 +102,13 @@ uint64_t Suspect::BlamedSite::misses(size_t level) const {
   }
 }
 
-uint64_t Suspect::misses(size_t level) const {
+uint64_t FindingCandidate::misses(size_t level) const {
   uint64_t sum = 0;
   for (const BlamedSite& site : sites) sum += site.misses(level);
   return sum;
 }
 
-Fault measure_fault(const Suspect& suspect, size_t level, const ProcessEvidence& process,
+Fault measure_fault(const FindingCandidate& suspect, size_t level, const ProcessEvidence& process,
                     const MemoryReport& memory) {
   Fault fault;
   fault.kind = suspect.kind;
@@ -117,10 +117,11 @@ Fault measure_fault(const Suspect& suspect, size_t level, const ProcessEvidence&
   fault.level_misses = suspect.misses(level);
   fault.process_misses = process.misses[level];
 
-  std::vector<Suspect::BlamedSite> sites = suspect.sites;
-  std::erase_if(sites, [&](const Suspect::BlamedSite& site) { return site.misses(level) == 0; });
+  std::vector<FindingCandidate::BlamedSite> sites = suspect.sites;
+  std::erase_if(sites,
+                [&](const FindingCandidate::BlamedSite& site) { return site.misses(level) == 0; });
   FaultParts parts;
-  for (const Suspect::BlamedSite& site : sites) {
+  for (const FindingCandidate::BlamedSite& site : sites) {
     if (parts.add(site.evidence->place, site.evidence->object, site.misses(level)))
       fault.place_misses += site.evidence->place_misses[level];
   }

@@ -11,9 +11,9 @@ namespace footfall {
 enum class Blame { kAll, kAllButCold, kConflicts, kCapacity };
 
 // Sites that miss for the same reason. They become a fault if they miss often enough.
-struct Suspect {
+struct FindingCandidate {
   struct BlamedSite {
-    const Evidence* evidence = nullptr;
+    const SiteEvidence* evidence = nullptr;
     Blame blame{};
 
     uint64_t misses(size_t level) const;
@@ -26,7 +26,7 @@ struct Suspect {
 };
 
 // The suspect must have misses at `level`.
-Fault measure_fault(const Suspect& suspect, size_t level, const ProcessEvidence& process,
+Fault measure_fault(const FindingCandidate& suspect, size_t level, const ProcessEvidence& process,
                     const MemoryReport& memory);
 
 // All the sites must access the same object.

@@ -31,7 +31,7 @@ using Key = std::tuple<FindingKind, CodePlace, size_t>;
 // Sites with the same kind of fault in one loop form one fault. A loop is identified by its source
 // line, or else its function; in a stripped module by the object, and in a trace without symbols by
 // an address range. Capacity faults are grouped by object, wherever the misses occur.
-Key key_of(FindingKind kind, const Evidence& site) {
+Key key_of(FindingKind kind, const SiteEvidence& site) {
   if (kind == kCapacity) return {kind, {}, site.object};
   const bool is_nameless = site.place.file.empty() && site.place.function.empty();
   return {kind, loop_of(site.place), is_nameless ? site.object : 0};
@@ -46,10 +46,10 @@ class Finder {
         process_(process),
         totals_(memory.processes[process.process].totals) {}
 
-  void add(const Evidence& site) {
+  void add(const SiteEvidence& site) {
     // No change to the program's code would avoid misses in the loader or the allocator's data.
     if (is_dynamic_loader(site.place.module) ||
-        objects_[site.object].identity.name == kAllocatorsOwn)
+        objects_[site.object].identity.name == kAllocatorObjectName)
       return;
     const std::optional<FindingKind> walk = fault_of_walk(site);
     const std::optional<size_t> colliding = colliding_level(site);
@@ -81,7 +81,7 @@ class Finder {
   }
 
  private:
-  std::optional<FindingKind> fault_of_walk(const Evidence& site) const {
+  std::optional<FindingKind> fault_of_walk(const SiteEvidence& site) const {
     if (site.pattern == Pattern::kPointerChasing) return kPointerChasing;
     if (site.pattern != Pattern::kStrided || site.caused.line_use.value_or(1) > kMostLowLineUse)
       return std::nullopt;
@@ -91,21 +91,21 @@ class Finder {
 
   // Whether the code comes back for the rest of each cache line, which tells a matrix row from a
   // struct. Short unaligned strides are excluded: with those, even one field hits every offset.
-  bool comes_back(const Evidence& site) const {
+  bool comes_back(const SiteEvidence& site) const {
     const uint64_t stride = std::abs(site.stride_bytes);
     const uint64_t line = memory_.cache_line_bytes;
     return site.fetched_share >= 0.5 && (stride > 4 * line || stride % line == 0);
   }
 
   // Walking down a column also walks the table of row pointers, and one remedy cures both.
-  bool is_part_of_large_stride(const Key& key, const Suspect& suspect) const {
+  bool is_part_of_large_stride(const Key& key, const FindingCandidate& suspect) const {
     const auto column = suspects_.find({kLargeStride, std::get<1>(key), std::get<2>(key)});
     return suspect.kind == kLowLineUse && column != suspects_.end() &&
            column->second.misses(0) >= suspect.misses(0);
   }
 
   // Data of about a cache's size has some conflicts in any layout, so those do not count.
-  std::optional<size_t> colliding_level(const Evidence& site) const {
+  std::optional<size_t> colliding_level(const SiteEvidence& site) const {
     const bool is_aligned = site.pattern == Pattern::kStrided &&
                             site.stride_bytes % (int64_t{4} * memory_.cache_line_bytes) == 0;
     const CountRow& cost = site.caused.cost;
@@ -117,13 +117,13 @@ class Finder {
     return std::nullopt;
   }
 
-  void add_suspect(FindingKind kind, const Evidence& site, Blame blame) {
-    Suspect& suspect = suspects_[key_of(kind, site)];
+  void add_suspect(FindingKind kind, const SiteEvidence& site, Blame blame) {
+    FindingCandidate& suspect = suspects_[key_of(kind, site)];
     suspect.kind = kind;
     suspect.sites.push_back({&site, blame});
   }
 
-  std::optional<size_t> deepest_level_that_matters(const Suspect& suspect) const {
+  std::optional<size_t> deepest_level_that_matters(const FindingCandidate& suspect) const {
     const size_t levels = process_.misses.size();
     for (size_t level = levels; level-- > 0;) {
       const uint64_t misses = suspect.misses(level);
@@ -167,7 +167,7 @@ class Finder {
   const std::vector<ObjectReport>& objects_;
   const ProcessEvidence& process_;
   const Totals& totals_;
-  std::map<Key, Suspect> suspects_;
+  std::map<Key, FindingCandidate> suspects_;
 };
 
 // Faults of different processes can be merged only if this location is equal.
@@ -181,7 +181,7 @@ CodePlace code_of(const Fault& fault) {
 
 void FaultList::add(const ProcessEvidence& process) {
   Finder finder(memory_, objects_, process);
-  for (const Evidence& site : process.sites) finder.add(site);
+  for (const SiteEvidence& site : process.sites) finder.add(site);
   for (Fault& fault : finder.finish()) {
     fault.process = process.process;
     fault.summed_weight = fault.weight;

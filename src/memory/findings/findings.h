@@ -21,9 +21,9 @@ struct ProcessEvidence {
     Contention contention;
   };
 
-  size_t process = 0;            // its index in the memory report
-  std::vector<uint64_t> misses;  // by level
-  std::vector<Evidence> sites;   // most misses first
+  size_t process = 0;               // its index in the memory report
+  std::vector<uint64_t> misses;     // by level
+  std::vector<SiteEvidence> sites;  // most misses first
   std::map<size_t, Object> objects;
   std::vector<SharedSite> sharing;
 };

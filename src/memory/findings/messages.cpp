@@ -20,7 +20,7 @@ std::string object_in_words(const ObjectReport& object) {
   switch (identity.kind) {
     case ObjectKind::kHeap:
       if (identity.module.empty())
-        return identity.name == kAllocatorsOwn ? "the allocator's own memory" : "the heap";
+        return identity.name == kAllocatorObjectName ? "the allocator's own memory" : "the heap";
       return fmt::format("the {} allocated at {}", object.size.is_one_block ? "block" : "blocks",
                          short_place({identity.name, identity.module, identity.file, identity.line,
                                       identity.offset}));
@@ -43,7 +43,7 @@ bool has_source_line(const Finding::Part& part) { return !part.place.file.empty(
 class MessageBuilder {
  public:
   MessageBuilder(const Fault& fault, const MemoryReport& memory,
-                 const std::vector<ObjectReport>& objects, const OwnCallers& callers)
+                 const std::vector<ObjectReport>& objects, const UserCallerFinder& callers)
       : fault_(fault),
         memory_(memory),
         objects_(objects),
@@ -248,7 +248,7 @@ class MessageBuilder {
   const Fault& fault_;
   const MemoryReport& memory_;
   const std::vector<ObjectReport>& objects_;
-  const OwnCallers& callers_;
+  const UserCallerFinder& callers_;
   const CacheShape& cache_;
   bool is_one_of_several_;
 };
@@ -256,7 +256,7 @@ class MessageBuilder {
 }  // namespace
 
 std::string describe(const Fault& fault, const MemoryReport& memory,
-                     const std::vector<ObjectReport>& objects, const OwnCallers& callers) {
+                     const std::vector<ObjectReport>& objects, const UserCallerFinder& callers) {
   return MessageBuilder(fault, memory, objects, callers).message();
 }
 

@@ -7,6 +7,6 @@
 namespace footfall {
 
 std::string describe(const Fault& fault, const MemoryReport& memory,
-                     const std::vector<ObjectReport>& objects, const OwnCallers& callers);
+                     const std::vector<ObjectReport>& objects, const UserCallerFinder& callers);
 
 }  // namespace footfall

@@ -8,7 +8,8 @@
 
 namespace footfall {
 
-OwnCallers::OwnCallers(const Catalog& catalog, const CallTree& tree, const CountTable& paths)
+UserCallerFinder::UserCallerFinder(const Catalog& catalog, const CallTree& tree,
+                                   const CountTable& paths)
     : catalog_(catalog), tree_(tree), paths_(paths), innermost_(tree.nodes.size()) {
   std::vector<std::optional<bool>> is_own(catalog.function_count());
   for (PathId path = 1; path < tree.nodes.size(); ++path) {
@@ -22,8 +23,8 @@ OwnCallers::OwnCallers(const Catalog& catalog, const CallTree& tree, const Count
   }
 }
 
-std::optional<OwnCallers::Caller> OwnCallers::of(const CodePlace& place, size_t level,
-                                                 uint64_t misses) const {
+std::optional<UserCallerFinder::Caller> UserCallerFinder::of(const CodePlace& place, size_t level,
+                                                             uint64_t misses) const {
   if (!is_runtime_library(place.module) && !is_system_header(place.file)) return std::nullopt;
   std::map<std::string_view, uint64_t> by_caller;
   uint64_t all = 0;

@@ -6,14 +6,14 @@
 namespace footfall {
 
 // Finds which of the program's own functions is responsible for misses in runtime library code.
-class OwnCallers {
+class UserCallerFinder {
  public:
   struct Caller {
     std::string name;
     bool has_all = false;  // the caller accounts for 99% of the misses, not just most
   };
 
-  OwnCallers(const Catalog& catalog, const CallTree& tree, const CountTable& paths);
+  UserCallerFinder(const Catalog& catalog, const CallTree& tree, const CountTable& paths);
 
   // Returns the caller behind `misses` at one place and level. Call paths are counted per function,
   // so a caller is named only if all the others together account for under half of those misses.

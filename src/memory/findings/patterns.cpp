@@ -12,9 +12,9 @@ namespace {
 constexpr uint64_t kEnoughSamples = Steps::kEnoughSamples;
 constexpr int64_t kMostUnrolledLines = 8;
 
-using Copies = std::vector<Evidence*>;
+using Copies = std::vector<SiteEvidence*>;
 
-void classify_one(Evidence& site, const Dependence& pooled, uint32_t cache_line_bytes) {
+void classify_one(SiteEvidence& site, const Dependence& pooled, uint32_t cache_line_bytes) {
   const Steps& steps = site.steps;
   if (steps.has_one_step()) {
     const auto stride = static_cast<int64_t>(steps.stride);
@@ -36,17 +36,17 @@ void classify_one(Evidence& site, const Dependence& pooled, uint32_t cache_line_
 
 void classify_copies(const Copies& copies, uint32_t cache_line_bytes) {
   Dependence pooled;
-  for (const Evidence* site : copies) {
+  for (const SiteEvidence* site : copies) {
     pooled.samples += site->dependence.samples;
     pooled.chained += site->dependence.chained;
   }
   std::set<std::pair<Pattern, int64_t>> found;
-  for (Evidence* site : copies) {
+  for (SiteEvidence* site : copies) {
     if (site->steps.total < kEnoughSamples) continue;
     classify_one(*site, pooled, cache_line_bytes);
     found.emplace(site->pattern, site->stride_bytes);
   }
-  for (Evidence* site : copies) {
+  for (SiteEvidence* site : copies) {
     if (site->pattern == Pattern::kUnknown && found.size() == 1 && !site->place.file.empty())
       std::tie(site->pattern, site->stride_bytes) = *found.begin();
   }
@@ -61,9 +61,9 @@ CodePlace loop_of(CodePlace place) {
   return place;
 }
 
-void classify(std::span<Evidence> sites, uint32_t cache_line_bytes) {
+void classify(std::span<SiteEvidence> sites, uint32_t cache_line_bytes) {
   std::map<std::tuple<CodePlace, size_t, uint32_t, bool>, Copies> operands;
-  for (Evidence& site : sites) {
+  for (SiteEvidence& site : sites) {
     if (site.access_bytes == 0) continue;
     operands[{loop_of(site.place), site.object, site.access_bytes, site.is_write}].push_back(&site);
   }

@@ -7,7 +7,7 @@
 namespace footfall {
 
 // All that is known about one site, that is, one operand of one instruction on one object.
-struct Evidence : HotInstruction {
+struct SiteEvidence : HotInstruction {
   std::vector<uint64_t> place_misses;  // as in SiteCounts
   double fetched_share = 0;            // the fraction of a cache line that its accesses cover
   uint32_t access_bytes = 0;
@@ -21,6 +21,6 @@ struct Evidence : HotInstruction {
 CodePlace loop_of(CodePlace place);
 
 // Sets the pattern and the stride of each site.
-void classify(std::span<Evidence> sites, uint32_t cache_line_bytes);
+void classify(std::span<SiteEvidence> sites, uint32_t cache_line_bytes);
 
 }  // namespace footfall

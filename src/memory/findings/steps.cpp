@@ -76,14 +76,14 @@ uint64_t stride_of(const SiteSample& sample, const std::set<Position>& all) {
 
 }  // namespace
 
-struct StepSampler::Sites : boost::unordered_flat_map<SiteId, SiteSample> {};
+struct StrideSampler::Sites : boost::unordered_flat_map<SiteId, SiteSample> {};
 
-StepSampler::StepSampler(uint32_t cache_line_bytes)
+StrideSampler::StrideSampler(uint32_t cache_line_bytes)
     : cache_line_bytes_(cache_line_bytes), sites_(std::make_unique<Sites>()) {}
 
-StepSampler::~StepSampler() = default;
+StrideSampler::~StrideSampler() = default;
 
-void StepSampler::add(const TouchRun& run, const RunDetails& details, uint64_t time) {
+void StrideSampler::add(const TouchRun& run, const RunDetails& details, uint64_t time) {
   const uint64_t end = time + run.lines.size();
   // A run is shorter than the gap between two sampling windows.
   const uint64_t last = end - 1;
@@ -110,7 +110,7 @@ void StepSampler::add(const TouchRun& run, const RunDetails& details, uint64_t t
   }
 }
 
-std::map<SiteId, Steps> StepSampler::finish(const Catalog& catalog) const {
+std::map<SiteId, Steps> StrideSampler::finish(const Catalog& catalog) const {
   std::map<decltype(operand_of(catalog, 0, {})), std::set<Position>> operands;
   for (const auto& [site, sample] : *sites_) {
     if (sample.steps.total == 0) continue;

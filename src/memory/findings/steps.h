@@ -25,10 +25,10 @@ struct Steps {
 };
 
 // Samples the address steps of one process image, in short periodic windows of touches.
-class StepSampler {
+class StrideSampler {
  public:
-  explicit StepSampler(uint32_t cache_line_bytes);
-  ~StepSampler();
+  explicit StrideSampler(uint32_t cache_line_bytes);
+  ~StrideSampler();
 
   // `time` is the number of touches before the run.
   void add(const TouchRun& run, const RunDetails& details, uint64_t time);

@@ -28,7 +28,7 @@ void LastTouches::sweep(uint64_t now) {
 void LastTouches::update(const Run& run, uint8_t* levels) {
   if (run.start - swept_at_ > recent_mask() / 8) sweep(run.start);
   if (dense_) {
-    all_.grow(run.source_line_count);
+    all_.grow(run.cache_line_count);
   } else {
     some_.reserve_more(run.numbers.size());
   }

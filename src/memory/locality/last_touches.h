@@ -28,7 +28,7 @@ class LastTouches {
     std::span<const uint32_t> numbers;  // each distinct cache line's CacheLineIndex number
     const uint16_t* firsts = nullptr;   // the positions of each one's first and last touch
     const uint16_t* lasts = nullptr;
-    size_t source_line_count = 0;  // the CacheLineIndex's size
+    size_t cache_line_count = 0;  // the CacheLineIndex's size
   };
 
   // Writes the level of each first touch at its position, and notes the last touches.

@@ -34,9 +34,9 @@ struct LocalityAnalysis::Image {
   // Once an image has two threads, each needs its own history in addition to the shared one.
   std::optional<uint32_t> only_thread;
   bool has_several_threads = false;
-  std::map<uint32_t, OwnHistory> own_histories;
+  std::map<uint32_t, ThreadReuseHistory> own_histories;
 
-  OwnHistory* own_history(uint32_t thread, uint32_t reach) {
+  ThreadReuseHistory* own_history(uint32_t thread, uint32_t reach) {
     if (!has_several_threads) {
       const uint32_t first = only_thread.value_or(thread);
       only_thread = first;
@@ -86,7 +86,7 @@ void LocalityAnalysis::add_run(TouchParcel& parcel, TouchParcel::Piece& piece) {
   if (!image) image = std::make_unique<Image>();
   const TouchRun run = parcel.run(piece);
   const RunLinks links = parcel.links(piece);
-  OwnHistory* const own =
+  ThreadReuseHistory* const own =
       private_lines_ > 0 ? image->own_history(piece.thread, private_lines_) : nullptr;
 
   const size_t known_lines = image->index.size();

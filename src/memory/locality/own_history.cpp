@@ -4,14 +4,15 @@
 
 namespace footfall {
 
-OwnHistory::OwnHistory(uint32_t reach, const ReuseStack& shared, size_t source_line_count)
-    : reach_(reach), seen_(source_line_count / 64 + 1) {
+ThreadReuseHistory::ThreadReuseHistory(uint32_t reach, const ReuseStack& shared,
+                                       size_t cache_line_count)
+    : reach_(reach), seen_(cache_line_count / 64 + 1) {
   std::ranges::fill(seen_.span(), UINT64_MAX);
-  seen_[source_line_count / 64] = (uint64_t{1} << source_line_count % 64) - 1;
+  seen_[cache_line_count / 64] = (uint64_t{1} << cache_line_count % 64) - 1;
   start_afresh(shared.newest(reach));
 }
 
-std::span<const uint32_t> OwnHistory::own_numbers(std::span<const uint32_t> numbers) {
+std::span<const uint32_t> ThreadReuseHistory::own_numbers(std::span<const uint32_t> numbers) {
   own_numbers_.reserve_more(numbers.size());
   run_numbers_.clear();
   for (const uint32_t number : numbers) {
@@ -25,7 +26,7 @@ std::span<const uint32_t> OwnHistory::own_numbers(std::span<const uint32_t> numb
   return run_numbers_;
 }
 
-void OwnHistory::start_afresh(std::span<const uint32_t> numbers) {
+void ThreadReuseHistory::start_afresh(std::span<const uint32_t> numbers) {
   stack_ = {};
   own_numbers_.clear();
   numbers_.clear();
@@ -42,8 +43,8 @@ void OwnHistory::start_afresh(std::span<const uint32_t> numbers) {
   }
 }
 
-void OwnHistory::measure(const RunLinks& links, std::span<const uint32_t> numbers,
-                         size_t source_line_count, uint32_t* distances) {
+void ThreadReuseHistory::measure(const RunLinks& links, std::span<const uint32_t> numbers,
+                                 size_t cache_line_count, uint32_t* distances) {
   if (numbers_.size() > 4 * uint64_t{reach_} + 4 * kMaxRunTouches) {
     std::vector<uint32_t> kept = stack_.newest(reach_);
     for (uint32_t& number : kept) number = numbers_[number];
@@ -52,7 +53,7 @@ void OwnHistory::measure(const RunLinks& links, std::span<const uint32_t> number
   const std::span<const uint32_t> own = own_numbers(numbers);
   stack_.measure(links, own, numbers_.size(), distances);
 
-  seen_.grow(source_line_count / 64 + 1);
+  seen_.grow(cache_line_count / 64 + 1);
   for (size_t k = 0; k < numbers.size(); ++k) {
     uint64_t& word = seen_[numbers[k] / 64];
     const uint64_t bit = uint64_t{1} << numbers[k] % 64;

@@ -9,14 +9,14 @@ namespace footfall {
 
 // Measures reuse distances among one thread's touches, which are all that its private caches see.
 // Distances below `reach` are exact; older cache lines are forgotten to keep the history small.
-class OwnHistory {
+class ThreadReuseHistory {
  public:
-  explicit OwnHistory(uint32_t reach) : reach_(reach) {}
+  explicit ThreadReuseHistory(uint32_t reach) : reach_(reach) {}
   // Starts from the image's `shared` history, for a thread that has so far been the only one.
-  OwnHistory(uint32_t reach, const ReuseStack& shared, size_t source_line_count);
+  ThreadReuseHistory(uint32_t reach, const ReuseStack& shared, size_t cache_line_count);
 
   // The arguments are those of ReuseStack::measure().
-  void measure(const RunLinks& links, std::span<const uint32_t> numbers, size_t source_line_count,
+  void measure(const RunLinks& links, std::span<const uint32_t> numbers, size_t cache_line_count,
                uint32_t* distances);
 
  private:

@@ -96,7 +96,7 @@ WorkingSetSeries& WorkingSet::series(unsigned bits) {
 }
 
 void WorkingSet::add(const TouchRun& run, const RunLinks& links, std::span<const uint32_t> numbers,
-                     size_t source_line_count) {
+                     size_t cache_line_count) {
   const size_t touches = run.lines.size();
   const uint16_t* const times = links.accesses.data();
   std::array<uint8_t, kMaxRunTouches + 64> levels;
@@ -105,7 +105,7 @@ void WorkingSet::add(const TouchRun& run, const RunLinks& links, std::span<const
   });
   std::fill_n(&levels[touches], 64, 0);
   last_touches_.update(
-      {accesses_, times, numbers, links.firsts.data(), links.lasts.data(), source_line_count},
+      {accesses_, times, numbers, links.firsts.data(), links.lasts.data(), cache_line_count},
       levels.data());
 
   // A run is shorter than a block, so it ends at most one.

@@ -26,9 +26,9 @@ class WorkingSet {
  public:
   explicit WorkingSet(LastTouches last_touches);
 
-  // `numbers` and `source_line_count` are as for ReuseStack::measure().
+  // `numbers` and `cache_line_count` are as for ReuseStack::measure().
   void add(const TouchRun& run, const RunLinks& links, std::span<const uint32_t> numbers,
-           size_t source_line_count);
+           size_t cache_line_count);
 
   ThreadWindows finish();
 

@@ -89,7 +89,7 @@ ObjectId ObjectTracker::owner_of_mapping(const Event& event, std::span<const Fra
   if (!names_caller(event)) {
     const bool is_stack = (event.values[3] & kMapForStack) != 0;
     return objects_.intern({is_stack ? ObjectKind::kStack : ObjectKind::kHeap,
-                            std::string(is_stack ? kUnstartedStack : kAllocatorsOwn)});
+                            std::string(is_stack ? kUnstartedStack : kAllocatorObjectName)});
   }
   const Frame caller = callers_.caller_of(event, frames);
   if (!event.text.empty()) {
@@ -110,7 +110,7 @@ void ObjectTracker::start_thread(const Event& event) {
   uint64_t high = event.values[3];
   if (const RangeMap::Range region = map_.region_at(high - 1); number != 0) {
     const ObjectName& given = objects_.name(region.owner);
-    if (given.name == kAllocatorsOwn || given.kind == ObjectKind::kGlobal) return;
+    if (given.name == kAllocatorObjectName || given.kind == ObjectKind::kGlobal) return;
     low = std::max(low, region.start);
     if (given.kind == ObjectKind::kStack) high = region.end;  // with its thread-local variables
   }

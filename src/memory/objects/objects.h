@@ -60,6 +60,6 @@ class Objects {
 
 // The heap of a program whose allocator has no symbols, and what an allocator keeps for itself.
 constexpr std::string_view kUnwatchedHeap = "[heap]";
-constexpr std::string_view kAllocatorsOwn = "[allocator]";
+constexpr std::string_view kAllocatorObjectName = "[allocator]";
 
 }  // namespace footfall

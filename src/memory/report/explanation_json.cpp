@@ -58,7 +58,7 @@ class ExplanationTree {
   }
 
  private:
-  Json with_causes(Json object, const CausedCost& caused) const {
+  Json with_causes(Json object, const CountsWithLineUse& caused) const {
     object = with_counts(std::move(object), caused.cost, memory_);
     Json& causes = object["causes"];
     for (size_t i = 0; i < caused.cost.levels(); ++i)

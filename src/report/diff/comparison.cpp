@@ -79,7 +79,7 @@ void add_totals(const RunMetrics& before, const RunMetrics& after, bool has_one_
       if (!is_comparable || (run == &after && before.metrics.contains(name)) ||
           (!change.before && !change.after))
         continue;
-      if (const std::optional<std::string> difference = unlike_methods(name, before, after)) {
+      if (const std::optional<std::string> difference = method_mismatch(name, before, after)) {
         if (!is_of_region) out.notes.push_back(name + " is left out: " + *difference);
         continue;
       }
@@ -103,7 +103,7 @@ void add_sampled_functions(const RunMetrics::Profile& before, const RunMetrics::
 
 void add_notes(const RunMetrics& before, const RunMetrics& after, Comparison& out) {
   for (const RunMetrics* run : {&before, &after}) {
-    if (const std::optional<std::string> shortfall = shortfall_of(*run))
+    if (const std::optional<std::string> shortfall = why_incomplete(*run))
       out.notes.push_back(*shortfall);
     out.losses.insert(out.losses.end(), run->losses.begin(), run->losses.end());
     if (run->images > 1)
@@ -122,7 +122,7 @@ void add_notes(const RunMetrics& before, const RunMetrics& after, Comparison& ou
           run->name +
           " was written with --top, so a row that it lacks may only have been left out");
   }
-  if (const std::optional<std::string> difference = unlike_failures(before, after))
+  if (const std::optional<std::string> difference = failure_mismatch(before, after))
     out.notes.push_back(*difference);
   if (before.selection != after.selection)
     out.notes.emplace_back("the two count different parts of their runs");

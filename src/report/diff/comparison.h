@@ -54,14 +54,14 @@ struct Verdict {
 Verdict judge(const Gate& gate, const RunMetrics& before, const RunMetrics& after);
 
 // Describes the difference if the two runs measured the metric by different methods.
-std::optional<std::string> unlike_methods(const std::string& metric, const RunMetrics& before,
-                                          const RunMetrics& after);
+std::optional<std::string> method_mismatch(const std::string& metric, const RunMetrics& before,
+                                           const RunMetrics& after);
 
 // A sentence on a child that failed in one run and not in the other, if there is one.
-std::optional<std::string> unlike_failures(const RunMetrics& before, const RunMetrics& after);
+std::optional<std::string> failure_mismatch(const RunMetrics& before, const RunMetrics& after);
 
 // Returns the reason why a run's counts may be incomplete, if there is one.
-std::optional<std::string> shortfall_of(const RunMetrics& run);
+std::optional<std::string> why_incomplete(const RunMetrics& run);
 
 struct Comparison {
   std::string old_name;

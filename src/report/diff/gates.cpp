@@ -53,7 +53,7 @@ Gate parse_gate(std::string_view text) {
   return gate;
 }
 
-std::optional<std::string> shortfall_of(const RunMetrics& run) {
+std::optional<std::string> why_incomplete(const RunMetrics& run) {
   if (const auto loss = std::ranges::find(run.losses, Severity::kMissing, &Loss::severity);
       loss != run.losses.end()) {
     return fmt::format("{} is not a whole run: {}", run.name, loss->detail);
@@ -71,8 +71,8 @@ std::optional<std::string> shortfall_of(const RunMetrics& run) {
   return std::nullopt;
 }
 
-std::optional<std::string> unlike_methods(const std::string& metric, const RunMetrics& before,
-                                          const RunMetrics& after) {
+std::optional<std::string> method_mismatch(const std::string& metric, const RunMetrics& before,
+                                           const RunMetrics& after) {
   if (!before.metric(metric) || !after.metric(metric)) return std::nullopt;
   const auto method_of = [&](const RunMetrics& run) {
     const std::string& method = run.metrics.at(metric).method;
@@ -83,7 +83,7 @@ std::optional<std::string> unlike_methods(const std::string& metric, const RunMe
                      method_of(after), after.name);
 }
 
-std::optional<std::string> unlike_failures(const RunMetrics& before, const RunMetrics& after) {
+std::optional<std::string> failure_mismatch(const RunMetrics& before, const RunMetrics& after) {
   for (const auto& [one, other] : {std::pair(&after, &before), std::pair(&before, &after)}) {
     if (!one->failures) continue;
     for (const auto& [kind, count] : *one->failures) {
@@ -109,16 +109,16 @@ Verdict judge(const Gate& gate, const RunMetrics& before, const RunMetrics& afte
     return Verdict{gate, false, gate.metric + " cannot be judged: " + why};
   };
   for (const RunMetrics* run : {&before, &after}) {
-    if (const std::optional<std::string> shortfall = shortfall_of(*run))
+    if (const std::optional<std::string> shortfall = why_incomplete(*run))
       return unjudged(*shortfall);
     if (!run->metric(gate.metric)) return unjudged(missing_metric(gate, *run));
     const auto loss = std::ranges::find(run->losses, Severity::kRegions, &Loss::severity);
     if (gate.metric.starts_with(kRegionPrefix) && loss != run->losses.end())
       return unjudged(fmt::format("in {}, {}", run->name, loss->detail));
   }
-  if (const std::optional<std::string> difference = unlike_methods(gate.metric, before, after))
+  if (const std::optional<std::string> difference = method_mismatch(gate.metric, before, after))
     return unjudged(*difference);
-  if (const std::optional<std::string> difference = unlike_failures(before, after))
+  if (const std::optional<std::string> difference = failure_mismatch(before, after))
     return unjudged(*difference);
   if (before.selection != after.selection)
     return unjudged("the two count different parts of their runs");

@@ -167,7 +167,7 @@ std::string render_json(const Comparison& comparison, std::optional<size_t> top)
                 {"new", or_null(change.after)},
                 {"change_percent", or_null(change.percent())}};
   };
-  return printed(
+  return pretty_print(
       {{"schema", kSchema},
        {"old", comparison.old_name},
        {"new", comparison.new_name},

@@ -95,7 +95,7 @@ bool LaneWriter::join() {
     if (has_recorder_gone(*table)) return false;
     next_try_ = take_lane(*table) ? 0 : kRecordsBetweenTries;
   }
-  if (!Epoch::is_current(epoch_)) ++table->homeless;
+  if (!Epoch::is_current(epoch_)) ++table->dropped_without_lane;
   return Epoch::is_current(epoch_);
 }
 

@@ -77,11 +77,11 @@ struct LaneControl {
 
 struct alignas(1 << 16) LaneTable {
   uint64_t magic;
-  uint64_t room;                   // in lanes
-  pthread_mutex_t recorder;        // robust, and held for as long as it reads
-  std::atomic<uint64_t> in_use;    // no later lane has been
-  std::atomic<uint64_t> homeless;  // records that were dropped for want of a lane
-  std::atomic<uint64_t> nested;    // and for coming inside too many others
+  uint64_t room;                               // in lanes
+  pthread_mutex_t recorder;                    // robust, and held for as long as it reads
+  std::atomic<uint64_t> in_use;                // no later lane has been
+  std::atomic<uint64_t> dropped_without_lane;  // records that were dropped for want of a lane
+  std::atomic<uint64_t> nested;                // and for coming inside too many others
   std::array<LaneControl, kMostLanes> lanes;
 };
 

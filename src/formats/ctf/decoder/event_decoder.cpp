@@ -179,7 +179,7 @@ void EventDecoder::decode(const bt_event* event, TimelineEvent& out) {
 }
 
 void EventDecoder::take(FieldRole role, const bt_field* field, TimelineEvent& out) {
-  const size_t length = role == kInnerTid || kind_ == Kind::kBuildId ? length_of(field) : 0;
+  const size_t length = role == kNamespaceTid || kind_ == Kind::kBuildId ? length_of(field) : 0;
   const auto element = [&](size_t i) {
     return integer_in(bt_field_array_borrow_element_field_by_index_const(field, i)).value_or(0);
   };
