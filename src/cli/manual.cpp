@@ -216,7 +216,7 @@ int main(int argc, char** argv) {
     }
     return 0;
   } catch (const std::exception& error) {
-    say(error.what());
+    footfall::say(error.what());
     return kFailure;
   }
 }

@@ -267,8 +267,8 @@ void read(std::span<Input> files, const Import& import) {
   for (Input& file : files) readers.emplace_back(file, processes, import.losses);
 
   // Equal times go in the order of the files.
-  using SwitchIn = std::pair<uint64_t, size_t>;
-  std::priority_queue<SwitchIn, std::vector<SwitchIn>, std::greater<>> turns;
+  using HeapEntry = std::pair<uint64_t, size_t>;
+  std::priority_queue<HeapEntry, std::vector<HeapEntry>, std::greater<>> turns;
   for (size_t i = 0; i < readers.size(); ++i) turns.emplace(0, i);
   while (!turns.empty() && !import.has_enough()) {
     const size_t i = turns.top().second;

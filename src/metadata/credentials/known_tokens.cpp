@@ -79,8 +79,8 @@ void mark_private_keys(std::string_view text, Mask& mask) {
       ++at;
       continue;
     }
-    const size_t last_source_line = std::min(text.find("-----END ", at), text.size());
-    const size_t dashes = text.find(kDashes, last_source_line + kDashes.size());
+    const size_t last_line = std::min(text.find("-----END ", at), text.size());
+    const size_t dashes = text.find(kDashes, last_line + kDashes.size());
     const size_t end = dashes == kNowhere ? text.size() : dashes + kDashes.size();
     mask.mark(at, end);
     at = end;
