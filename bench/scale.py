@@ -77,7 +77,7 @@ def message_bytes(footfall: str, inputs: list[str]) -> int:
 
 def rank_costs(footfall: str, workloads: list[Workload], folder: Path) -> None:
     """Where the time goes beside the analysis itself, by footfall's own sampler."""
-    steps = {"plan_work": "plan", "pack_tally": "pack", "TallySum::add": "add", "report_tally": "summarise",
+    steps = {"plan_work": "plan", "pack_counts": "pack", "CountMerger::add": "add", "add_memory_results": "summarise",
              "render_json": "print"}
     by_name = {workload.name: workload for workload in workloads}
     brief = str(folder / "brief.ffr")

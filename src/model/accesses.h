@@ -35,7 +35,7 @@ struct AccessBatch {
   // Whether each missed the first cache, where the source or a stage has said.
   std::span<const bool> misses{};
 
-  // Where a stage has traced them (analysis/context); otherwise empty, and 0.
+  // Where a stage has traced them (memory/objects); otherwise empty, and 0.
   std::span<const PathId> paths{};
   SegmentId segment = 0;
 

@@ -52,7 +52,7 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
-using ObjectId = uint32_t;  // whose memory an access is to (analysis/context); 0 is unknown
+using ObjectId = uint32_t;  // whose memory an access is to (memory/objects); 0 is unknown
 
 // Where accesses come from: one operand of one instruction, as far as the source knows.
 struct Site {

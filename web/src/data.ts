@@ -1,4 +1,4 @@
-// What src/render/html.cpp puts in the page: the JSON report, shortened, with a few parts of its own.
+// What src/report/writers.cpp puts in the page: the JSON report, shortened, with a few parts of its own.
 
 export interface Cost {
   reads: number;

@@ -1,4 +1,4 @@
-// Unpacks a timeline's picture. src/render/timeline_lanes.cpp packs it.
+// Unpacks a timeline's picture. src/timeline/page_lanes.cpp packs it.
 
 export const LOOKS = ["named", "running", "runnable", "blocked", "kernel", "mark", "unknown", "idle"] as const;
 
