@@ -16,7 +16,8 @@ struct WorkPart {
 
 // All that a worker needs to know. A plan of one part needs only `parts`.
 struct WorkPlan {
-  std::vector<WorkPart> parts{WorkPart{}};  // by input
+  // By input. A braced list here crashes GCC 12 when Boost.PFR counts the fields.
+  std::vector<WorkPart> parts = std::vector<WorkPart>(1);
   std::vector<std::string> paths{};
   MemoryConfig config{};
   std::string input_format{};
