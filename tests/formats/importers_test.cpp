@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/output.h"
+#include "formats/registry/importers.h"
 #include "session/convert.h"
 #include "support/foreign_traces.h"
 
@@ -54,7 +55,8 @@ TEST_P(Importer, CutAtAnyByteGivesWhatCameBeforeAndSaysSo) {
       continue;
     }
     const bool is_whole = std::ranges::count(trace.whole_sizes, size) > 0;
-    if (is_text(trace.format)) {
+    const bool is_text = importer_named(trace.format).open == nullptr;
+    if (is_text) {
       if (!is_whole && back.accesses.size() == whole + 1) back.accesses.pop_back();
     } else {
       EXPECT_EQ(std::ranges::count(back.loss_kinds(), "cut-file"), is_whole ? 0 : 1);

@@ -8,7 +8,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace std::string_literals;
   const std::string bytes(data, size);
   if (size % 8 == 0) {
-    footfall::test::analyse("meta family 6\n" + bytes, std::nullopt);
+    footfall::test::analyse("meta family 6\n" + bytes, "");
   } else {
     // PSBEND, MODE.Exec, and TIP.PGE to 0x2400.
     footfall::test::decode_trace(

@@ -2,6 +2,6 @@
 #include "fuzz/analyse.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  footfall::test::analyse({data, size}, std::nullopt);
+  footfall::test::analyse({data, size}, "");
   return 0;
 }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <list>
+#include <numeric>
 #include <set>
 
 #include "memory/cache/cache_analysis.h"
