@@ -5,7 +5,6 @@
 #pragma once
 
 #include <boost/pfr/core.hpp>
-#include <optional>
 #include <ranges>
 #include <tuple>
 

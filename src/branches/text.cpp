@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "model/function_name.h"
-#include "output/text_layout.h"
 
 namespace footfall {
 

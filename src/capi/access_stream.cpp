@@ -1,6 +1,5 @@
 #include "capi/access_stream.h"
 
-#include <utility>
 #include "base/error.h"
 
 namespace footfall {

@@ -1,11 +1,8 @@
 // A command as plain data, so that only command_line.cpp needs the argument parser's heavy header.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 #include "base/options.h"
 #include "base/progress.h"

@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "counters/derived.h"
-#include "output/text_layout.h"
 
 namespace footfall {
 

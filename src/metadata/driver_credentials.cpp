@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
-#include <set>
-#include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 

@@ -1,7 +1,6 @@
 #include "metadata/environment.h"
 
 #include <algorithm>
-#include <string_view>
 
 #include "base/text.h"
 #include "metadata/credentials.h"

@@ -48,8 +48,6 @@ class CountTable {
   uint64_t at(size_t row, Metric metric, size_t level = 0) const;
   void merge_into(CountRow& sum, size_t row) const;
   CountRow row(size_t row) const;
-  // A row with all of the table's metrics at 0.
-  CountRow empty_row() const { return row(SIZE_MAX); }
   CountRow total() const;
 
   // The rows that have an access.

@@ -4,12 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "base/text.h"
 #include "model/function_name.h"
-#include "output/text_layout.h"
 #include "profile/labels.h"
 
 namespace footfall {

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "output/json_tree.h"
-#include "output/text_layout.h"
 
 namespace footfall {
 

@@ -4,14 +4,12 @@
 #include <elfutils/libdwfl.h>
 
 #include <algorithm>
-#include <array>
 #include <deque>
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
-#include <vector>
 
 #include "model/runtime_code.h"
 #include "symbols/source_digests.h"

@@ -9,7 +9,6 @@
 
 #include "base/text.h"
 #include "model/function_name.h"
-#include "output/text_layout.h"
 #include "timeline/labels.h"
 
 namespace footfall {

@@ -1,6 +1,5 @@
 #include "capture/perf/ring.h"
 
-#include <linux/perf_event.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

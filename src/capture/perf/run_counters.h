@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "base/descriptor.h"
 #include "capture/launch/program.h"
 #include "model/counts.h"

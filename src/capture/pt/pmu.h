@@ -1,8 +1,6 @@
 // The kernel's intel_pt PMU: what it says that the processor can do, and how to ask for that.
 #pragma once
 
-#include <map>
-
 #include "formats/pt/perf_trace.h"
 
 namespace footfall::pt {

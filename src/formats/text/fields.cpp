@@ -1,7 +1,6 @@
 #include "formats/text/fields.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <charconv>
 

@@ -9,7 +9,6 @@
 #include "base/bytes.h"
 #include "base/text.h"
 #include "formats/text/evidence.h"
-#include "formats/text/fields.h"
 
 namespace footfall::text {
 

@@ -1,7 +1,6 @@
 #include "memory/core/reuse_stack.h"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 #include <utility>
 #include <vector>

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <vector>
 
 #include "memory/core/config.h"
 #include "memory/core/counts.h"

@@ -1,6 +1,5 @@
 #include "memory/regions/region_tracker.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/text.h"

@@ -6,7 +6,6 @@
 
 #include "memory/findings/explanation.h"
 #include "symbols/source_digests.h"
-#include "symbols/source_files.h"
 
 namespace footfall {
 

@@ -11,7 +11,6 @@
 #include "memory/report/process_sums.h"
 #include "memory/report/text_charts.h"
 #include "model/function_name.h"
-#include "output/text_layout.h"
 
 namespace footfall {
 

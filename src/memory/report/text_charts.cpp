@@ -6,7 +6,6 @@
 #include <bit>
 
 #include "base/text.h"
-#include "output/text_layout.h"
 
 namespace footfall {
 

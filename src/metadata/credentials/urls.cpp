@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "metadata/credentials/characters.h"
 #include "metadata/credentials/patterns.h"

@@ -1,7 +1,5 @@
 #include "metadata/make/expander.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "metadata/credentials/secrecy.h"
 #include "metadata/make/syntax.h"

@@ -1,11 +1,8 @@
 #include "report/diff/writers.h"
 
-#include <fmt/format.h>
-
 #include "base/text.h"
 #include "model/function_name.h"
 #include "output/json_tree.h"
-#include "output/text_layout.h"
 #include "profile/labels.h"
 
 namespace footfall {

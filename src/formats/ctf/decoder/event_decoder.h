@@ -3,7 +3,6 @@
 
 #include <babeltrace2/babeltrace.h>
 
-#include <array>
 #include <vector>
 
 #include "model/event_fields.h"
