@@ -48,12 +48,13 @@ RunOutcome record_intel_pt(Run& run) {
     if (files) files->add({choice, recorder.preamble(), records});
   };
   std::string maps;
-  run.start({.wrapper = {}, .variables = {}, .on_fork = [&] {
-               recorder.open(run.program.pid());
-               files.emplace(request, run.metadata);
-               take("");
-               if (branches.hardware.enumerates) maps = pt::Recorder::enumerate(take);
-             }});
+  const auto open = [&] {
+    recorder.open(run.program.pid());
+    files.emplace(request, run.metadata);
+    take("");
+    if (branches.hardware.enumerates) maps = pt::Recorder::enumerate(take);
+  };
+  run.start({.wrapper = {}, .variables = {}, .on_fork = open}, /*watches_children=*/false);
 
   while (run.goes_on()) {
     recorder.wait(run.descriptors(), kWaitMilliseconds);
@@ -64,7 +65,7 @@ RunOutcome record_intel_pt(Run& run) {
   const size_t wrapped = recorder.copy_rings(take);
 
   run.note_interruption();
-  if (const auto processes = run.end("recorded")) run.metadata.exits = group_exits(*processes);
+  run.end("recorded");
   RunOutcome outcome = files ? files->finish(run.metadata, maps, run.losses) : RunOutcome{};
   if (wrapped > 0)
     outcome.notes.push_back(counted(wrapped, "ring") +

@@ -7,11 +7,11 @@
 
 namespace footfall {
 
-void Run::start(Program::Launch launch) {
-  ChildWatcher& children = children_.emplace();
+void Run::start(Program::Launch launch, bool watches_children) {
+  if (watches_children) children_.emplace();
   if (!request.attach()) program.adopt_orphans();
   launch.on_fork = [&, recorders = launch.on_fork] {
-    if (!request.attach()) children.watch_program(program.pid());
+    if (children_ && !request.attach()) children_->watch_program(program.pid());
     if (recorders) recorders();
   };
   program.start(std::move(launch));
@@ -38,13 +38,13 @@ void Run::wait(int milliseconds) const {
 }
 
 std::optional<std::vector<EndedProcess>> Run::end(std::string_view verb) {
-  if (request.attach() || !children_) return std::nullopt;
+  if (request.attach() || program.pid() <= 0) return std::nullopt;
   metadata.exit_status = program.status();
   if (const size_t orphans = program.orphans(); orphans > 0)
     losses.add("still-running",
                fmt::format("a process outlived the program, and is {} only up to then", verb),
                orphans);
-  return children_->finish(program.status());
+  return children_ ? children_->finish(program.status()) : std::nullopt;
 }
 
 void Run::note_interruption() {

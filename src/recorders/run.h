@@ -14,9 +14,8 @@ class Run {
   explicit Run(RunRequest asked)
       : request(std::move(asked)), metadata(metadata_of(request)), program(request.command) {}
 
-  // Starts the program natively, with its children watched. It may be started again once it has
-  // ended.
-  void start(Program::Launch launch);
+  // Starts the program natively. It may be started again once it has ended.
+  void start(Program::Launch launch, bool watches_children = true);
 
   // Takes the signals, and follows the children. Returns false once the recording should end.
   bool goes_on();
