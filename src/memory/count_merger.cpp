@@ -38,7 +38,8 @@ BusySites busy_sites(const Catalog& catalog, const RunCounts& counts) {
 template <class Memory, class Causes>
 auto other_counts(Memory& memory, Causes& causes) {
   return std::tie(memory.accesses, memory.writebacks, memory.locality, causes.objects,
-                  causes.processes, causes.heat, causes.heat_image, causes.heat_touches);
+                  causes.processes, causes.spinning, causes.heat, causes.heat_image,
+                  causes.heat_touches);
 }
 
 }  // namespace
@@ -85,18 +86,19 @@ class CountMerger::Part {
 
  private:
   FunctionId merged_id(FunctionId id) const { return functions_.at(static_cast<size_t>(id)); }
+  Place merged_place(const Place& place) const {
+    return {merged_id(place.function), lines_.at(static_cast<size_t>(place.line))};
+  }
 
   void intern_names() {
     Catalog& catalog = owner_.catalog_;
     for (const Function& function : names_.functions)
       functions_.push_back(catalog.intern(function));
-    std::vector<SourceLineId> lines;
-    lines.reserve(names_.lines.size());
-    for (const SourceLine& line : names_.lines) lines.push_back(catalog.intern(line));
+    for (const SourceLine& line : names_.lines) lines_.push_back(catalog.intern(line));
     for (const auto& [name, size] : names_.objects)
       objects_.push_back(sum_.context.objects.merge(name, size, names_.are_objects_full));
     for (auto [id, site] : busy_.sites) {
-      site.place = {merged_id(site.place.function), lines.at(static_cast<size_t>(site.place.line))};
+      site.place = merged_place(site.place);
       site.object = objects_.at(site.object);
       sites_.push_back(catalog.intern(site, is_write(id)));
     }
@@ -127,6 +129,7 @@ class CountMerger::Part {
     all.objects.resize(sum_.context.objects.count());
     for (ObjectId id = 0; id < causes_.objects.size(); ++id)
       all.objects[objects_.at(id)].add(causes_.objects[id]);
+    for (const auto& [place, more] : causes_.spinning) all.spinning[merged_place(place)].add(more);
     add_processes();
     keep_busier_heat_map();
   }
@@ -203,6 +206,7 @@ class CountMerger::Part {
 
   // Each table maps an id of this part to the corresponding id in the sum.
   std::vector<FunctionId> functions_;
+  std::vector<SourceLineId> lines_;
   std::vector<ObjectId> objects_;
   std::vector<PathId> paths_;
   std::vector<SiteId> sites_;  // parallel to busy_.sites

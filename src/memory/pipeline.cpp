@@ -7,6 +7,7 @@
 #include "memory/core/run_linker.h"
 #include "memory/core/touch_splitter.h"
 #include "memory/findings/explain.h"
+#include "memory/findings/spinning.h"
 #include "memory/locality/locality.h"
 #include "memory/report/summary.h"
 #include "memory/run_counts.h"
@@ -18,6 +19,7 @@ class MemoryPipeline::Stages final : public ParcelSink {
  public:
   Stages(MemoryConfig config, Catalog& catalog, ThreadPool& pool, uint32_t input)
       : config_(std::move(config)),
+        catalog_(catalog),
         locality_(config_),
         caches_(config_),
         causes_(config_, catalog),
@@ -25,7 +27,8 @@ class MemoryPipeline::Stages final : public ParcelSink {
         pipeline_(pool, stages()),
         splitter_(catalog, config_, *this, input),
         plain_expander_(splitter_),
-        context_expander_(catalog, counts_.context, splitter_),
+        context_expander_(catalog, counts_.context, splitter_,
+                          [this] { return splitter_.image_count(); }),
         regions_(catalog, config_.explains ? static_cast<ExecutionConsumer&>(context_expander_)
                                            : plain_expander_) {}
 
@@ -63,6 +66,8 @@ class MemoryPipeline::Stages final : public ParcelSink {
     if (config_.explains) {
       counts_.context.calls.put_counts(counts_.paths);
       counts_.causes = causes_.put_counts(counts_.memory.sites, counts_.paths);
+      set_spinning_apart(counts_.context.spinning, catalog_, config_.cache_line_bytes,
+                         counts_.causes);
     }
     counts_.regions = region_counts(regions_, region_misses_);
     return counts_;
@@ -82,6 +87,7 @@ class MemoryPipeline::Stages final : public ParcelSink {
   }
 
   MemoryConfig config_;
+  const Catalog& catalog_;
   LocalityAnalysis locality_;
   CacheAnalysis caches_;
   CauseAnalysis causes_;

@@ -22,6 +22,7 @@ class TouchSplitter : public AccessConsumer {
   void flush();
 
   void put_counts(MemoryCounts& out);
+  uint32_t image_count() const { return counts_.images.size(); }
   uint64_t accesses_seen() const { return accesses_seen_; }
 
  private:

@@ -312,7 +312,7 @@ void CauseAnalysis::end_image(uint32_t number, Image& image) {
   keep_busy_sites(add_up_sites(image), catalog_, process);
   for (const SiteCounts& site : process.sites)
     process.objects[objects_[site.site]] = image.objects[objects_[site.site]];
-  image.writers.collect(process.shared_cache_lines);
+  image.writers.collect(process.shared_cache_lines, process.shared_addresses);
   if (!process.sites.empty() || !process.shared_cache_lines.empty())
     counts_.processes.push_back(std::move(process));
 

@@ -16,6 +16,7 @@ struct CauseCounts {
   std::vector<Steps> steps;  // by site: the largest sample that any image has
   std::vector<ObjectCounts> objects;
   std::vector<ProcessCounts> processes;  // the processes that may have a fault, unordered
+  std::map<Place, SpinCounts> spinning;
   HeatGrid heat;
   uint32_t heat_image = 0;
   uint64_t heat_touches = 0;

@@ -11,6 +11,7 @@
 #include "memory/findings/call_paths.h"
 #include "memory/findings/findings.h"
 #include "memory/findings/messages.h"
+#include "memory/findings/spinning.h"
 #include "model/function_name.h"
 #include "model/runtime_code.h"
 
@@ -60,6 +61,7 @@ class Explainer {
     pool_dependences();
     add_hot_instructions();
     add_findings();
+    explain_spinning(counts_.spinning, catalog_, memory_.totals, out_);
     add_heat_map();
     explain_calls(catalog_, context_.calls, paths_, out_);
     return std::move(out_);
@@ -214,7 +216,8 @@ class Explainer {
     std::map<SiteId, SharingReport> sharing;
     FaultList faults(memory_, out_.objects);
     for (const ProcessCounts& counts : counts_.processes) {
-      ProcessEvidence process{process_rows[counts.image], counts.misses, {}, {}, {}};
+      ProcessEvidence process{
+          process_rows[counts.image], counts.misses, {}, {}, {}, counts.spinning};
       for (const SiteCounts& site : counts.sites) process.sites.push_back(evidence_of(site));
       classify_and_sort(process.sites);
       for (const auto& [id, object] : counts.objects)

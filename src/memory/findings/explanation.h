@@ -3,6 +3,7 @@
 
 #include "memory/core/report.h"
 #include "memory/objects/objects.h"
+#include "memory/objects/spin_tracker.h"
 
 namespace footfall {
 
@@ -109,6 +110,11 @@ struct SharingReport {
   uint64_t threads = 0;  // the most on one cache line
 };
 
+struct SpinReport {
+  CodePlace place;
+  SpinCounts counts;
+};
+
 // A node of the call tree. The nodes are listed in depth-first preorder.
 struct CallPath {
   size_t depth = 0;  // from 0
@@ -148,11 +154,12 @@ struct Explanation {
   std::vector<ObjectReport> objects;  // most misses first, like every list here but the paths
   std::vector<HotInstruction> hot_instructions;
   std::vector<SharingReport> sharing;
+  std::vector<SpinReport> spinning;  // most instructions first
   std::vector<Finding> findings;
   std::vector<CallPath> call_paths;  // paths with over 1/10,000 of some total
   std::vector<FunctionCalls> calls;  // by name
   HeatMap heat_map;
-  std::vector<std::string> notes;  // what the analysis could not determine
+  std::vector<std::string> notes;  // what the analysis could not determine, and cautions
 };
 
 }  // namespace footfall

@@ -44,7 +44,11 @@ class Finder {
       : memory_(memory),
         objects_(objects),
         process_(process),
-        totals_(memory.processes[process.process].totals) {}
+        totals_(memory.processes[process.process].totals) {
+    // Faults are measured against the process's work, however long its threads waited.
+    totals_.reads -= std::min(process.spinning.reads, totals_.reads);
+    totals_.writes -= std::min(process.spinning.writes, totals_.writes);
+  }
 
   void add(const SiteEvidence& site) {
     // No change to the program's code would avoid misses in the loader or the allocator's data.
@@ -166,7 +170,7 @@ class Finder {
   const MemoryReport& memory_;
   const std::vector<ObjectReport>& objects_;
   const ProcessEvidence& process_;
-  const Totals& totals_;
+  Totals totals_;
   std::map<Key, FindingCandidate> suspects_;
 };
 

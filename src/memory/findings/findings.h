@@ -26,6 +26,7 @@ struct ProcessEvidence {
   std::vector<SiteEvidence> sites;  // most misses first
   std::map<size_t, Object> objects;
   std::vector<SharedSite> sharing;
+  SpinCounts spinning{};
 };
 
 // Judges each process by itself. A fault that several of them have is kept once.

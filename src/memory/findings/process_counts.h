@@ -8,6 +8,7 @@
 
 #include "memory/findings/sharing.h"
 #include "memory/findings/steps.h"
+#include "memory/objects/spin_tracker.h"
 #include "model/count_table.h"
 
 namespace footfall {
@@ -42,6 +43,9 @@ struct ProcessCounts {
   std::vector<SiteCounts> sites{};
   std::map<ObjectId, ObjectCounts> objects{};
   std::vector<CacheLineWriter> shared_cache_lines{};
+  // The address of each of those, in cache lines. It is kept only until spinning is set apart.
+  std::vector<uint64_t> shared_addresses{};
+  SpinCounts spinning{};
 };
 
 // Sums `all` into the process's misses, and keeps only the sites that findings need.

@@ -48,14 +48,15 @@ uint64_t reservoir_slot(uint64_t count) {
 }  // namespace
 
 // Finds or adds the segment's writer, and moves it to the front of the cache line's list.
-CacheLineWriter& WriterLog::writer_of(uint32_t line_number, SegmentId segment) {
+CacheLineWriter& WriterLog::writer_of(uint32_t line_number, const uint64_t& address,
+                                      SegmentId segment) {
   CacheLineWriter& latest = latest_[line_number];
   if (latest.segment == segment || latest.segment == 0) return latest;
   uint32_t slot = latest.next;
   while (slot != 0 && other_writers_[slot - 1].segment != segment)
     slot = other_writers_[slot - 1].next;
   if (slot == 0) {
-    if (latest.next == 0) shared_lines_.push_back(line_number);
+    if (latest.next == 0) shared_lines_.emplace_back(line_number, address);
     other_writers_.emplace_back().next = latest.next;
     slot = latest.next = other_writers_.size();
   }
@@ -78,7 +79,7 @@ void WriterLog::add(const TouchRun& run, const RunLinks& links, const RunDetails
     writes[i] = run.sites[i] & 1;
   }
   for_each_above(writes.data(), run.lines.size(), 0, [&](size_t i) {
-    CacheLineWriter& writer = writer_of(numbers[i + 1], segment);
+    CacheLineWriter& writer = writer_of(numbers[i + 1], run.lines[i], segment);
     writer.segment = segment;
     writer.parts |= details.parts(i);
     const uint64_t slot = reservoir_slot(++writer.writes);
@@ -90,8 +91,9 @@ void WriterLog::add(const TouchRun& run, const RunLinks& links, const RunDetails
   });
 }
 
-void WriterLog::collect(std::vector<CacheLineWriter>& shared) {
-  for (const uint32_t number : shared_lines_) {
+void WriterLog::collect(std::vector<CacheLineWriter>& shared, std::vector<uint64_t>& addresses) {
+  for (const auto& [number, address] : shared_lines_) {
+    addresses.push_back(address);
     shared.push_back(latest_[number]);
     while (shared.back().next != 0) shared.push_back(other_writers_[shared.back().next - 1]);
   }

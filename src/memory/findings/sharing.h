@@ -37,14 +37,15 @@ class WriterLog {
            const uint32_t* line_numbers, SegmentId segment);
 
   // Appends the writers of each cache line that has several. The last of each has a `next` of 0.
-  void collect(std::vector<CacheLineWriter>& shared);
+  // `addresses` gets the address of each such line, in cache lines.
+  void collect(std::vector<CacheLineWriter>& shared, std::vector<uint64_t>& addresses);
 
  private:
-  CacheLineWriter& writer_of(uint32_t line_number, SegmentId segment);
+  CacheLineWriter& writer_of(uint32_t line_number, const uint64_t& address, SegmentId segment);
 
   ZeroedArray<CacheLineWriter> latest_;  // by cache line number
   std::vector<CacheLineWriter> other_writers_;
-  std::vector<uint32_t> shared_lines_;
+  std::vector<std::pair<uint32_t, uint64_t>> shared_lines_;  // each one's number and address
 };
 
 struct Contention {

@@ -3,6 +3,7 @@
 #include "memory/objects/call_tree.h"
 #include "memory/objects/dependence_tracer.h"
 #include "memory/objects/objects.h"
+#include "memory/objects/spin_tracker.h"
 #include "memory/objects/thread_segments.h"
 
 namespace footfall {
@@ -14,14 +15,18 @@ struct Context {
   CallTree calls;
   std::vector<ThreadSegment> segments{1};
   Dependences dependences;
+  std::map<uint32_t, ImageSpinning> spinning;  // by image; only of those that spun, and not merged
 };
 
 // Turns executions into batches, as BlockExpander does, and adds each access's object, call path
 // and thread segment. Process images can be expanded in parallel once they have forked.
 class ContextExpander : public ExecutionConsumer {
  public:
-  ContextExpander(Catalog& catalog, Context& context, AccessConsumer& next)
-      : catalog_(catalog), context_(context), next_(next) {}
+  // `next_image` gives the number that `next` will give to its next image. Spinning is kept under
+  // that number, and is dropped if there is no such function.
+  ContextExpander(Catalog& catalog, Context& context, AccessConsumer& next,
+                  std::function<uint32_t()> next_image = {})
+      : catalog_(catalog), context_(context), next_(next), next_image_(std::move(next_image)) {}
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
                                              ExecutionSink* parent) override;
@@ -32,6 +37,7 @@ class ContextExpander : public ExecutionConsumer {
   Catalog& catalog_;
   Context& context_;
   AccessConsumer& next_;
+  std::function<uint32_t()> next_image_;
 };
 
 }  // namespace footfall

@@ -1,4 +1,5 @@
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "memory/objects/context.h"
@@ -25,21 +26,28 @@ constexpr uint32_t kNoFunction = UINT32_MAX;
 
 class ContextExpander::Sink final : public ImageExpander {
  public:
-  Sink(ContextExpander& owner, const ImageInfo& image, const Sink* parent)
+  Sink(ContextExpander& owner, const ImageInfo& image, const Sink* parent,
+       std::optional<uint32_t> number)
       : ImageExpander(owner.next_.begin_image(image)),
+        spinning_(owner.context_.spinning),
+        number_(number),
         tree_(owner.context_.calls),
         objects_(parent != nullptr ? parent->objects_
                                    : ObjectTracker(owner.catalog_, owner.context_.objects)),
         refiner_(owner.catalog_, objects_),
         segments_(owner.context_.segments),
-        tracer_(owner.context_.dependences) {
+        tracer_(owner.context_.dependences),
+        spins_(owner.catalog_, [this](BlockId id) -> const Block& { return tracer_.block(id); }) {
     if (parent != nullptr) inherited_ = *parent->thread_;
   }
 
   void define(BlockId id, const Block& block) override {
     ImageExpander::define(id, block);
     if (id >= effects_.size()) effects_.resize(id + size_t{1});
-    effects_[id] = StackEffect(block);
+    effects_[id] = {StackEffect(block), spins_.define(id, block)};
+    // A `pause` takes the branch of calls and returns in fill(), so other blocks need no test for
+    // it.
+    if (effects_[id].pauses) firsts_[id].moves_stack = 1;
     tracer_.define(id, block);
     for (const BlockAccess& access : block.accesses) refiner_.expect(access.site);
   }
@@ -55,6 +63,8 @@ class ContextExpander::Sink final : public ImageExpander {
       const uint64_t* const start = record;
       const size_t limit = std::min<uint64_t>(kBatchAccesses, size_ + step);
       with_best_isa([&](auto isa) { record = fill(isa, record, end, limit); });
+      if (std::exchange(has_paused_, false) || spins_.is_in_round())
+        spins_.follow({start, record}, batch_.segment, batch_.counted);
       if (left <= kTracedAccesses)
         tracer_.follow({start, record}, left <= kSampledAccesses && batch_.counted);
       if (accesses_ + size_ >= trace_end_) {
@@ -76,19 +86,32 @@ class ContextExpander::Sink final : public ImageExpander {
       flush();
       batch_.segment = segment;
     }
+    if (event.kind == EventKind::kCounting) spins_.break_round();
     follow_thread(event);
   }
 
   void set_stack(std::span<const Frame> frames) override {
     thread_->stack.assign(frames);
     thread_->paths.clear();
+    spins_.break_round();
     resume();
+  }
+
+  void finish() override {
+    ImageSpinning found = spins_.finish();
+    if (number_ && !found.loops.empty()) spinning_[*number_] = std::move(found);
+    ImageExpander::finish();
   }
 
  private:
   struct Thread {
     CallStack stack;
     std::vector<PathId> paths;  // of each frame's caller
+  };
+
+  struct Effect {
+    StackEffect stack;
+    bool pauses = false;
   };
 
   struct Counts {
@@ -101,9 +124,11 @@ class ContextExpander::Sink final : public ImageExpander {
     if (event.kind == EventKind::kThreadSwitch) {
       thread_ = &threads_.try_emplace(batch_.thread, std::exchange(inherited_, {})).first->second;
       tracer_.restart();
+      spins_.switch_to(batch_.thread);
     } else if (event.kind == EventKind::kThreadExit) {
       threads_.erase(batch_.thread);
       thread_ = &inherited_;
+      spins_.end_thread(batch_.thread);
     } else if (event.kind == EventKind::kSignalEnter || event.kind == EventKind::kSignalReturn) {
       thread_->stack.follow(event);
     } else {
@@ -150,8 +175,14 @@ class ContextExpander::Sink final : public ImageExpander {
       expand(isa, first, record, size,
              [&](size_t at) { std::memcpy(&paths_[at], &paths, sizeof paths); });
       if (first.moves_stack != 0) {
-        move_stack(effects_[record_block(*record)], record);
-        function = kNoFunction;
+        const Effect& effect = effects_[record_block(*record)];
+        if (effect.pauses) [[unlikely]] {
+          has_paused_ = true;
+        }
+        if (!effect.pauses || effect.stack.moves) {
+          move_stack(effect.stack, record);
+          function = kNoFunction;
+        }
       }
       size += accesses;
       record += words;
@@ -214,12 +245,16 @@ class ContextExpander::Sink final : public ImageExpander {
     send(refined_.data());
   }
 
+  std::map<uint32_t, ImageSpinning>& spinning_;
+  std::optional<uint32_t> number_;
   CallTree& tree_;
   ObjectTracker objects_;
   SiteRefiner refiner_;
   SegmentTracker segments_;
   DependenceTracer tracer_;
-  std::vector<StackEffect> effects_;  // by block id
+  SpinTracker spins_;
+  std::vector<Effect> effects_;  // by block id
+  bool has_paused_ = false;      // in the latest call of fill()
 
   std::map<ThreadId, Thread> threads_;
   Thread inherited_;  // what the first thread starts from, after a fork
@@ -241,7 +276,8 @@ class ContextExpander::Sink final : public ImageExpander {
 
 std::unique_ptr<ExecutionSink> ContextExpander::begin_image(const ImageInfo& image,
                                                             ExecutionSink* parent) {
-  return std::make_unique<Sink>(*this, image, static_cast<const Sink*>(parent));
+  return std::make_unique<Sink>(*this, image, static_cast<const Sink*>(parent),
+                                next_image_ ? std::optional(next_image_()) : std::nullopt);
 }
 
 }  // namespace footfall

@@ -75,6 +75,8 @@ void DependenceTracer::define(BlockId id, const Block& block) {
   blocks_[id].flows.clear();
 }
 
+const Block& DependenceTracer::block(BlockId id) const { return blocks_[id].block; }
+
 void DependenceTracer::restart() {
   depths_ = {};
   stored_ = {};

@@ -30,6 +30,7 @@ class DependenceTracer {
   ~DependenceTracer();
 
   void define(BlockId id, const Block& block);
+  const Block& block(BlockId id) const;
 
   // Resets every depth to start a new window.
   void restart();

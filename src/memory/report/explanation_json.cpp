@@ -25,6 +25,14 @@ Json causes_json(const CountRow& cost, size_t level) {
           {"conflict", cost.at("conflict_misses", level)}};
 }
 
+Json spin_json(const SpinReport& loop) {
+  Json row = place_json(loop.place);
+  row["instructions"] = loop.counts.instructions;
+  row["reads"] = loop.counts.reads;
+  row["writes"] = loop.counts.writes;
+  return row;
+}
+
 class ExplanationTree {
  public:
   ExplanationTree(const MemoryReport& memory, const Explanation& explanation,
@@ -46,6 +54,7 @@ class ExplanationTree {
         explanation_.hot_instructions, [this](auto& row) { return instruction(row); }, top_);
     out["false_sharing"] = list(
         explanation_.sharing, [this](auto& row) { return sharing(row); }, top_);
+    out["spinning"] = list(explanation_.spinning, spin_json, top_);
     add_inclusive_costs(out["functions"]);
     // The call paths form a tree, so they are omitted rather than truncated.
     if (top_) return;
