@@ -5,6 +5,7 @@ project(footfall VERSION 0.1.0 LANGUAGES C CXX
 option(FOOTFALL_TESTS "Build the tests and benchmarks" OFF)
 option(FOOTFALL_WERROR "Treat compiler warnings as errors" OFF)
 option(FOOTFALL_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(FOOTFALL_VALGRIND "Build the Valgrind engine, if Valgrind is installed" ON)
 option(FOOTFALL_RUNTIME_ONLY "Build only libfootfall and its examples, as for Windows" ${WIN32})
 set(FOOTFALL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 

@@ -6,8 +6,8 @@ set_target_properties(footfall-tsan PROPERTIES
 target_link_libraries(footfall-tsan PRIVATE ff_cli -fsanitize=thread)
 
 foreach(layer base model symbols selection formats_common formats_ffr formats_pt formats_registry formats_text
-    capture_pt capture_valgrind memory_cache memory_core memory_findings memory_locality memory_objects memory_regions
-    memory branches compat recorders session)
+    capture_engine capture_native capture_pt capture_valgrind memory_cache memory_core memory_findings memory_locality
+    memory_objects memory_regions memory branches compat recorders session)
   get_target_property(sources ff_${layer} SOURCES)
   add_library(tsan_${layer} OBJECT EXCLUDE_FROM_ALL ${sources})
   foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)

@@ -60,11 +60,14 @@ class Footfall:
     """Runs footfall in a folder of the test's own."""
 
     root, build = ROOT, BUILD
+    engine = None  # for every `run` and `record`
 
     def __init__(self, folder):
         self.folder = folder
 
     def start(self, *arguments, env=None, wrapper=(), **options):
+        if self.engine and arguments[0] in ("run", "record"):
+            arguments = arguments[0], "--engine", self.engine, *arguments[1:]
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [*wrapper, BUILD / "bin" / "footfall", *map(str, arguments)], cwd=self.folder,
@@ -103,6 +106,23 @@ def build():
 @pytest.fixture
 def footfall(tmp_path):
     return Footfall(tmp_path)
+
+
+@pytest.fixture
+def valgrind():
+    """The options that choose the Valgrind engine."""
+    if not (BUILD / "libexec" / "footfall" / "footfall-recorder").exists():
+        pytest.skip("footfall was built without Valgrind")
+    return "--engine", "valgrind"
+
+
+@pytest.fixture(params=["native", "valgrind"])
+def engine(request, footfall):
+    """Runs a test once with each engine."""
+    if request.param == "valgrind":
+        request.getfixturevalue("valgrind")
+    footfall.engine = request.param
+    return request.param
 
 
 @pytest.fixture

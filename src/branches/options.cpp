@@ -69,14 +69,6 @@ void add_branch_recording_options(OptionSet& options, BranchRequest& branches) {
     options.add(count_option({kBranchOptions, name, "N", help}, period, 0, 16));
   };
   pt::RecordOptions& hardware = branches.hardware;
-  options.add({kBranchOptions,
-               "--engine",
-               "pt|valgrind",
-               "Insist on Intel PT, or on instrumentation",
-               [&](const std::string& value) {
-                 branches.wants_hardware = parse_choice("--engine", value, {"pt", "valgrind"}) == 0;
-               },
-               {"pt", "valgrind"}});
   options.add({kBranchOptions, "--prefix", "PREFIX", "Write simple-pt's files; a .ffr only with -o",
                [&](const std::string& value) {
                  branches.prefix = own_file_name(value, FileOwner::this_process(), true);

@@ -8,7 +8,6 @@ namespace footfall {
 
 // The options of `record --branches`, which follow those of simple-pt's sptcmd.
 struct BranchRequest {
-  std::optional<bool> wants_hardware;  // if unset, Intel PT is used where available
   FlowChoice choice;
   std::vector<std::pair<std::string, std::string>> places;  // unresolved (option, value) pairs
   std::vector<std::string> words;                           // the options that set `choice`

@@ -41,8 +41,8 @@ int use_holder(const RunRequest& request, const BranchRequest& branches, const O
       const std::string option = declared.name();
       if ((declared.group != kBranchOptions && option != "--all-cpus") || !options.has(option))
         continue;
-      if (!std::set<std::string>{"--dump", "--disable", "--prefix", "--dont-dump", "--engine",
-                                 "--msr-trace", "--keep", "--reload", "--force"}
+      if (!std::set<std::string>{"--dump", "--disable", "--prefix", "--dont-dump", "--msr-trace",
+                                 "--keep", "--reload", "--force"}
                .contains(option))
         say("note: " + option + ": the trace has the settings that --enable was given");
     }
@@ -75,19 +75,21 @@ int record_branches(RunRequest request, BranchRequest branches,
   const bool asks_holder = branches.dumps || branches.disables;
   if (asks_holder && (branches.enables || !request.command.empty()))
     throw UsageError("--dump and --disable take no program, and come after --enable");
-  const std::optional<bool> chosen = branches.wants_hardware;
+  const bool chosen = request.engine || request.isa;
   const bool has_pmu = pt::Pmu().is_there();
-  if (chosen == true && !has_pmu)
-    throw Error(fmt::format("--engine pt: {}. --engine valgrind works without", kNoPmu));
-  const bool is_hardware = chosen.value_or(has_pmu);
-  branches.wants_hardware = is_hardware;
+  if (request.engine == EngineChoice::kPt && !has_pmu)
+    throw Error(fmt::format("--engine pt: {}. --engine native works without", kNoPmu));
+  if (!chosen && has_pmu) request.engine = EngineChoice::kPt;
+  const bool is_hardware = request.engine == EngineChoice::kPt;
+  if (is_hardware && request.isa)
+    throw UsageError("--isa would have no effect: under Intel PT the program runs as it is");
   if (!is_hardware &&
       (asks_holder || branches.omits_user || (branches.enables && request.command.empty()))) {
     throw Error(
         fmt::format("{} needs Intel PT, and {}; instrumentation traces a program's user space from "
                     "its start to its end",
                     branches.omits_user ? "--no-user" : "a trace that stays on",
-                    chosen ? "--engine valgrind is given" : kNoPmu));
+                    chosen ? "--engine or --isa asks for instrumentation" : kNoPmu));
   }
 
   pt::RecordOptions& hardware = branches.hardware;

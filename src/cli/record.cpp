@@ -65,6 +65,9 @@ class RecordCommand final : public Command {
     add_branch_recording_options(options, branches_);
     add_part_options(options, request_.input.selection);
     add_program_options(options, request_);
+    add_engine_options(options, request_, true);
+    options.excludes("--samples,--timeline", "--engine,--isa",
+                     "{} runs the program as it is, so {} would have no effect");
   }
 
   int execute(std::vector<std::string> operands) override {
@@ -79,6 +82,7 @@ class RecordCommand final : public Command {
     if (wants_branches_)
       return record_branches(request_, branches_, path_ ? std::optional(path) : std::nullopt,
                              *options_, outputs_);
+    if (request_.engine == EngineChoice::kPt) throw UsageError("--engine pt goes with --branches");
     if (wants_samples_) request_.sampling = sampling_;
     return run_program(request_, outputs_,
                        [&](const RunOutcome& outcome) { return conclude(outcome, path); });

@@ -38,6 +38,7 @@ class RunCommand final : public Command {
     options.add(jobs_option(kSimulationOptions, request_.input));
     add_part_options(options, request_.input.selection);
     add_program_options(options, request_);
+    add_engine_options(options, request_, false);
     options.add(text_option(
         {"Program", "--config", "FILE", "Write MemSysExplorer's .pb files, as FILE says"},
         config_path_));

@@ -120,6 +120,8 @@ Json reported_keys(const RunMetadata& metadata) {
       groups.push_back({{"program", program}, {"exit_status", or_null(status)}, {"pids", pids}});
   }
   if (metadata.shows_credentials) json["shows_credentials"] = true;
+  if (!metadata.engine.empty()) json.update({{"engine", metadata.engine}, {"isa", metadata.isa}});
+  if (!metadata.cpu_features.empty()) json["cpu_features"] = metadata.cpu_features;
   return json;
 }
 
@@ -173,7 +175,10 @@ RunMetadata parse_metadata(std::string_view json) {
                          field<Words>(object, "crashes").value_or(Words{}),
                          exits_of(object),
                          field<SourceDigests>(object, "source_digests").value_or(SourceDigests{}),
-                         field<bool>(object, "shows_credentials").value_or(false)};
+                         field<bool>(object, "shows_credentials").value_or(false),
+                         field<std::string>(object, "engine").value_or(""),
+                         field<std::string>(object, "isa").value_or(""),
+                         field<Words>(object, "cpu_features").value_or(Words{})};
     if (!object.contains("shows_credentials")) hide_what_was_stored_openly(metadata);
     return metadata;
   } catch (const Json::exception&) {

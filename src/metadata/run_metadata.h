@@ -36,6 +36,10 @@ struct RunMetadata {
       exits{};  // of all its processes, where they were followed
   SourceDigests source_digests{};
   bool shows_credentials = false;  // --env all was given, so no command line is hidden
+  // What recorded its instructions, if an engine did, and what cpuid told the program.
+  std::string engine{};
+  std::string isa{};
+  std::vector<std::string> cpu_features{};  // where that was the host's own answer
 
   // Takes in what holds for a whole report, from an input other than the first.
   void add_later_input(const RunMetadata& later);

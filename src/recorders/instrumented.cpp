@@ -4,12 +4,11 @@
 #include "base/text.h"
 #include "base/thread_pool.h"
 #include "capture/pt/encoder.h"
-#include "capture/valgrind/capture.h"
-#include "capture/valgrind/recorder.h"
 #include "compat/profiler_files.h"
 #include "memory/pipeline.h"
 #include "metadata/credentials.h"
 #include "model/block_expander.h"
+#include "recorders/engines.h"
 #include "recorders/execution_tee.h"
 #include "recorders/msr_trace.h"
 #include "selection/execution_selector.h"
@@ -24,8 +23,7 @@ RunOutcome record_instrumented(Run& run) {
   const RunRequest& request = run.request;
   RunMetadata& metadata = run.metadata;
   Losses& losses = run.losses;
-  const std::string recorder = helper_path("footfall-recorder");
-  check_recordable(recorder, request.command[0]);
+  const Engine capture = choose_engine(request, metadata);
   const InputOptions& options = request.input;
   const BranchRequest branches = request.branches.value_or(BranchRequest{});
   std::optional<MsrTrace> msrs;
@@ -102,8 +100,9 @@ RunOutcome record_instrumented(Run& run) {
   const auto start = std::chrono::system_clock::now();
   const CaptureResult result =
       capture(run.program,
-              {recorder, request.search_paths, has_enough, tick, warn, read_counts,
-               request.branches.has_value(), request.branches || request.recording, storable},
+              {request.search_paths, has_enough, tick, warn, read_counts,
+               request.branches.has_value(), request.branches || request.recording, storable,
+               request.isa.value_or(ProgramIsa::kHost), branches.prefix.has_value()},
               catalog, *consumer, losses);
   progress.clear();
   for (const SelectionWarning& one : selector.warnings()) options.warn(one.sentence);

@@ -21,9 +21,7 @@ constexpr auto kRecorders = std::to_array<Recorder>({
     {[](const RunRequest& request) { return request.counting.has_value(); }, count_events},
     {[](const RunRequest& request) { return request.sampling || request.wants_timeline; },
      record_samples_and_timeline},
-    {[](const RunRequest& request) {
-       return request.branches && request.branches->wants_hardware == true;
-     },
+    {[](const RunRequest& request) { return request.engine == EngineChoice::kPt; },
      record_intel_pt},
     {[](const RunRequest& /*request*/) { return true; }, record_instrumented},
 });

@@ -25,6 +25,19 @@ void add_program_options(OptionSet& options, RunRequest& request) {
   options.needs("--stop-at-limit", "--limit", "--stop-at-limit needs --limit");
 }
 
+void add_engine_options(OptionSet& options, RunRequest& request, bool offers_pt) {
+  std::vector<std::string_view> engines = {"native", "valgrind"};
+  if (offers_pt) engines.emplace_back("pt");
+  options.add(choice_option<EngineChoice>(
+      {"Program", "--engine", "WHICH",
+       offers_pt ? "native (default) or valgrind; with --branches, also pt"
+                 : "The recorder: native (default) or valgrind"},
+      engines, request.engine));
+  options.add(choice_option<ProgramIsa>(
+      {"Program", "--isa", "LEVEL", "What cpuid says: host (default), x86-64-v2, -v3, -v4"},
+      {kIsaNames.begin(), kIsaNames.end()}, request.isa));
+}
+
 RunMetadata metadata_of(const RunRequest& request) {
   // The environment of a process that is attached to is not footfall's, and is not read.
   constexpr std::array<const char*, 1> kNoEnvironment{};

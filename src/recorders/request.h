@@ -1,6 +1,7 @@
 #pragma once
 
 #include "branches/options.h"
+#include "capture/engine/program_isa.h"
 #include "capture/perf/sampler.h"
 #include "counters/options.h"
 #include "formats/memsys/config.h"
@@ -8,6 +9,8 @@
 #include "output/report.h"
 
 namespace footfall {
+
+enum class EngineChoice { kNative, kValgrind, kPt };
 
 // What to run, and what to record of it. It has at most one of `counting`, `branches`, and
 // `sampling` or `wants_timeline`; with none, the program's memory accesses are recorded.
@@ -22,6 +25,8 @@ struct RunRequest {
   std::vector<std::string> search_paths;
   bool stop_at_limit = false;
   std::optional<std::string> build_dir;
+  std::optional<EngineChoice> engine;  // If it is unset, the best that works here is used.
+  std::optional<ProgramIsa> isa;
 
   std::optional<CountingOptions> counting;
   std::optional<BranchRequest> branches;
@@ -45,6 +50,9 @@ struct RunOutcome {
 Option environment_option(EnvironmentPolicy& policy);
 // --stop-at-limit, --env, --build-dir and --search-path.
 void add_program_options(OptionSet& options, RunRequest& request);
+
+// --engine and --isa. Intel PT is a choice only with `offers_pt`.
+void add_engine_options(OptionSet& options, RunRequest& request, bool offers_pt);
 
 // Of a run that is about to start.
 RunMetadata metadata_of(const RunRequest& request);

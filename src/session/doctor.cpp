@@ -15,6 +15,7 @@ Capability probe_recorder() {
   RunRequest request;
   request.command = {"/bin/sh", "-c", ":"};
   request.analyse = request.memory.is_basic = true;
+  request.input.warn = [&](const std::string& text) { ability.detail = text; };
   try {
     Run run(request);
     const RunOutcome outcome = record(run);

@@ -1,7 +1,8 @@
 // Holds the recorder's accesses to an independent decoder's, for every encoding with a memory
-// operand that Valgrind can run.
+// operand that the engine can run.
 //
 //   operand_oracle execute      runs each encoding once; record this
+//   operand_oracle evex         the same, with those of AVX-512
 //   operand_oracle check FILE   prints each instruction whose accesses differ from Zydis's
 #include <Zydis/Zydis.h>
 #include <sys/mman.h>
@@ -59,7 +60,7 @@ struct Decoded {
   }
 };
 
-std::vector<Bytes> opcode_prefixes() {
+std::vector<Bytes> opcode_prefixes(bool with_evex) {
   std::vector<Bytes> all;
   for (const Bytes& legacy : std::vector<Bytes>{{}, {0x66}, {0xf2}, {0xf3}, {0xf0}, {0x66, 0xf2}}) {
     for (const Bytes& rex : std::vector<Bytes>{{}, {0x48}}) {
@@ -75,7 +76,23 @@ std::vector<Bytes> opcode_prefixes() {
                      static_cast<uint8_t>((fields & 8) << 4 | 0x78 | (fields & 7))});
     }
   }
+  for (uint8_t map = 1; map <= 3 && with_evex; ++map) {
+    for (uint8_t fields = 0; fields < 64; ++fields) {  // EVEX's L'L and b, then its W and pp
+      all.push_back({0x62, static_cast<uint8_t>(0xf0 | map),
+                     static_cast<uint8_t>((fields & 4) << 5 | 0x7c | (fields & 3)),
+                     static_cast<uint8_t>((fields >> 3) << 4 | 8)});
+    }
+  }
   return all;
+}
+
+bool changes_segments(const Decoded& decoded) {
+  return decoded.instruction.meta.category == ZYDIS_CATEGORY_RDWRFSGS ||
+         std::ranges::any_of(decoded.operands, [](const ZydisDecodedOperand& operand) {
+           return operand.type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                  (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0 &&
+                  ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_SEGMENT;
+         });
 }
 
 // Masked and repeated operations have tests of their own, and some others would wreck this program.
@@ -86,17 +103,17 @@ bool is_wanted(const Decoded& decoded) {
          name != "std" && decoded.instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_NONE &&
          !name.starts_with('k') && decoded.instruction.meta.category != ZYDIS_CATEGORY_SYSCALL &&
          decoded.instruction.meta.category != ZYDIS_CATEGORY_INTERRUPT &&
-         decoded.instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX &&
+         decoded.instruction.avx.mask.reg <= ZYDIS_REGISTER_K0 && !changes_segments(decoded) &&
          (decoded.instruction.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |
                                             ZYDIS_ATTRIB_HAS_REPNE | ZYDIS_ATTRIB_HAS_SEGMENT)) ==
              0;
 }
 
 // One encoding for each instruction and set of operand sizes, with memory and with registers.
-std::vector<Bytes> encodings() {
+std::vector<Bytes> encodings(bool with_evex) {
   std::vector<Bytes> all;
   std::set<std::string> seen;
-  for (const Bytes& prefix : opcode_prefixes()) {
+  for (const Bytes& prefix : opcode_prefixes(with_evex)) {
     for (unsigned rest = 0; rest < 256 * 16; ++rest) {
       Bytes code = prefix;
       code.push_back(rest / 16);
@@ -132,7 +149,7 @@ alignas(64) std::array<uint8_t, 4096> operand_memory;
                    : "memory");
 }
 
-int execute() {
+int execute(bool with_evex) {
   const stack_t stack{handler_stack.data(), 0, handler_stack.size()};
   ::sigaltstack(&stack, nullptr);
   struct sigaction action {};
@@ -141,7 +158,7 @@ int execute() {
   for (const int signal : {SIGILL, SIGSEGV, SIGBUS, SIGFPE, SIGTRAP})
     ::sigaction(signal, &action, nullptr);
 
-  const std::vector<Bytes> all = encodings();
+  const std::vector<Bytes> all = encodings(with_evex);
   auto* slot = static_cast<uint8_t*>(::mmap(nullptr, all.size() * 2 * kSlotBytes,
                                             PROT_READ | PROT_WRITE | PROT_EXEC,
                                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
@@ -216,7 +233,8 @@ int check(const std::string& path) {
 
 int main(int argc, char** argv) {
   try {
-    return argc == 3 ? footfall::check(argv[2]) : footfall::execute();
+    return argc == 3 ? footfall::check(argv[2])
+                     : footfall::execute(argv[argc - 1] == std::string_view("evex"));
   } catch (const std::exception& error) {
     std::cerr << error.what() << "\n";
     return 1;

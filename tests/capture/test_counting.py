@@ -40,7 +40,7 @@ def sizes(counts):
 
 
 @needs_avx2
-def test_each_instruction_counts_by_the_rules(footfall, program):
+def test_each_instruction_counts_by_the_rules(footfall, program, engine):
     whole = footfall.run("--", program("instructions.S", "-nostdlib", "-static"))
     assert {row["name"] for row in whole.memory["functions"]} == {"_start", *CASES}
     found, expected = {}, {}
@@ -55,13 +55,18 @@ def test_each_instruction_counts_by_the_rules(footfall, program):
 
 
 @needs_avx2
-def test_only_the_listed_instructions_differ_from_a_disassembler(footfall, program):
+def test_only_the_listed_instructions_differ_from_a_disassembler(footfall, program, engine):
     oracle = footfall.build / "tests" / "operand_oracle"
-    footfall("record", "-o", "all.ffr", "--", oracle, "execute")
+    footfall("record", "-o", "all.ffr", "--", oracle, "evex" if engine == "native" else "execute")
     count, *differences = subprocess.check_output(
         [oracle, "check", footfall.folder / "all.ffr"], text=True).splitlines()
     assert int(count.split()[0]) > 700
-    listed = re.findall(r"`(\w+)`", (footfall.root / "docs" / "counting.md").read_text())
+    if engine == "native":
+        # The disassembler cannot know the size of their area.
+        assert [line for line in differences if not line.startswith(("xsave", "xrstor"))] == []
+        return
+    table = (footfall.root / "docs" / "counting.md").read_text().split("### Under Valgrind")[1].split("\n## ")[0]
+    listed = re.findall(r"`(\w+)`", table)
     assert [line for line in differences if line.split(":")[0] not in listed] == []
 
 
@@ -104,7 +109,7 @@ def test_a_sweep_misses_as_arithmetic_says(footfall, program):
     assert memory["working_set"][6]["max_lines"] == 64
 
 
-def test_two_runs_of_one_program_give_the_same_counts(footfall, program):
+def test_two_runs_of_one_program_give_the_same_counts(footfall, program, engine):
     first, second = (footfall.run("--jobs", jobs, "--", program("kernels.c")).memory for jobs in (1, 3))
     for key in ("instructions", "functions", "lines", "caches", "miss_curve", "working_set"):
         assert first[key] == second[key], key

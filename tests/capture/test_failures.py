@@ -40,14 +40,14 @@ def running(footfall, *arguments, **options):
             enough.touch()
 
 
-def test_avx512_stops_the_run_with_advice_and_the_results_so_far(footfall, program):
-    report = footfall.run("--", program("signals.c"), "avx512", status=125)
+def test_avx512_stops_valgrind_with_advice_and_the_results_so_far(footfall, program, valgrind):
+    report = footfall.run(*valgrind, "--", program("signals.c"), "avx512", status=125)
     assert (report.swept, report.loss_kinds) == (500, ["avx512"])
-    assert all(words in report.stderr for words in ("in wide", "signals.c:", "-mno-avx512f"))
+    assert all(words in report.stderr for words in ("in wide", "signals.c:", "--engine native"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_reaches_the_program_and_gives_the_report_so_far(footfall, program, number):
+def test_a_signal_reaches_the_program_and_gives_the_report_so_far(footfall, program, engine, number):
     def with_default_signals():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
@@ -82,9 +82,9 @@ def test_ctrl_c_on_a_terminal_where_progress_shows(footfall, program):
     assert b"\x1b[1mMemory report" in shown
 
 
-def test_ctrl_z_stops_the_program_too(footfall, program):
+def test_ctrl_z_stops_the_program_too(footfall, program, engine):
     def is_stopped(pid):
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] == "T"
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] in "Tt"
 
     with running(footfall, "run", "-q", "--", program("signals.c"), "forever",
                  preexec_fn=lambda: signal.signal(signal.SIGTSTP, signal.SIG_DFL)) as process:
@@ -95,14 +95,14 @@ def test_ctrl_z_stops_the_program_too(footfall, program):
         assert (process.stdout.read(), process.wait(60)) == ("finished\n", 0)
 
 
-def test_what_a_sleeping_program_has_done_is_in_the_file(footfall, program):
+def test_what_a_sleeping_program_has_done_is_in_the_file(footfall, program, engine):
     with footfall.start("record", "-o", "r.ffr", "--", program("processes.c"), "read",
                         stdin=subprocess.PIPE) as process:
         wait_until(lambda: swept_so_far(footfall) == 1000)
         process.communicate("")
 
 
-def test_a_program_that_ignores_the_signal_is_reported_and_left_to_finish(footfall, program):
+def test_a_program_that_ignores_the_signal_is_reported_and_left_to_finish(footfall, program, engine):
     with running(footfall, "run", "-o", "r.json", "--", program("signals.c"), "stubborn") as process:
         process.terminate()
         wait_until((footfall.folder / "r.json").exists)
@@ -111,7 +111,7 @@ def test_a_program_that_ignores_the_signal_is_reported_and_left_to_finish(footfa
     assert footfall.read("r.json").loss_kinds == ["still-running", "interrupted"]
 
 
-def test_a_killed_footfall_leaves_a_readable_file_a_live_program_and_nothing_shared(footfall, program):
+def test_a_killed_footfall_leaves_a_readable_file_a_live_program_and_nothing_shared(footfall, program, engine):
     shared_before = set(Path("/dev/shm").iterdir()), Path("/proc/sysvipc/shm").read_text()
     recording = footfall.folder / "r.ffr"
     with running(footfall, "record", "-o", recording, "--", program("signals.c"), "forever") as process:
@@ -133,13 +133,14 @@ def test_a_full_disk_is_named_and_the_program_finishes(footfall, program):
     assert "/dev/full: No space left on device" in done.stderr
 
 
-def test_under_a_file_size_limit_the_report_is_whole_and_the_recording_readable(footfall, program):
+def test_under_a_file_size_limit_the_report_is_whole_and_the_recording_readable(footfall, program, valgrind):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (120_000, 120_000))
 
     kernels = program("kernels.c")
     done = footfall("run", "-o", "r.ffr", "-o", "-", "--format", "json", "--", kernels, status=125, preexec_fn=limit)
     assert "r.ffr: File too large" in done.stderr
+    assert "Valgrind records instead" in done.stderr
     (footfall.folder / "r.json").write_text(done.stdout)
     assert footfall.read("r.json").counts("tally") == (40001, 20000)
     assert "cut-file" in footfall.report("r.ffr").loss_kinds

@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("engine")
+
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("flags", [(), ("-static",), ("-static-pie",), ("-no-pie",)])
@@ -107,10 +109,11 @@ def test_hundreds_of_threads(footfall, program):
     assert (report.swept, report.memory["threads"]) == (3_000_000, 301)
 
 
-def test_an_openmp_barrier_loop_does_not_spin_for_long(footfall, program):
+def test_an_openmp_barrier_loop_does_little_but_its_work_and_named_spinning(footfall, program, engine):
     report = footfall.run("--", program("threads.c", "-fopenmp"), "openmp")
     assert report.swept == 400_000
-    assert report.memory["reads"] < 2_000_000
+    spinning = sum(row["reads"] for row in report.memory["spinning"])
+    assert report.memory["reads"] - (spinning if engine == "native" else 0) < 2_000_000
 
 
 def test_signal_handlers(footfall, program):
@@ -145,9 +148,14 @@ def test_an_idle_daemon_is_left_running(footfall, program):
     assert (report.swept, report.loss_kinds) == (1200, ["still-running"])
 
 
-def test_what_does_not_fit_the_recorders_address_space_is_named(footfall, program):
-    assert footfall.run("--", program("processes.c"), "huge").loss_kinds == ["address-space"]
+def test_a_large_address_space_works_or_is_named(footfall, program, engine):
+    # Its status says whether it got a terabyte.
+    report = footfall.run("--", program("processes.c"), "huge", status=int(engine == "native"))
     large = program("foreign_names.c", "-DSTATIC_BYTES=1500000000")
+    if engine == "native":
+        assert report["losses"] == footfall.run("--", large)["losses"] == []
+        return
+    assert report.loss_kinds == ["address-space"]
     assert "of static data" in footfall("record", "-o", "live.ffr", "--", large, status=125).stderr
     assert footfall.report("live.ffr").swept == 1000
 
@@ -156,10 +164,10 @@ def test_a_missing_tmpdir_does_no_harm(footfall, program):
     assert footfall.run("--", program("processes.c"), env={"TMPDIR": "/no/such/folder"}).swept == 1000
 
 
-def test_an_unknown_system_call_is_named(footfall, program):
+def test_a_system_call_that_valgrind_does_not_know_is_named(footfall, program, engine):
     report = footfall.run("--", program("processes.c"), "syscall")
-    assert report.loss_kinds == ["unsupported-syscall"]
-    assert "9999" in report.stderr
+    assert report.loss_kinds == (["unsupported-syscall"] if engine == "valgrind" else [])
+    assert ("9999" in report.stderr) == (engine == "valgrind")
 
 
 @pytest.mark.parametrize("variables", [{}, {"LD_PRELOAD": "", "VALGRIND_OPTS": "--bad", "VALGRIND_LIB": "/no"}])

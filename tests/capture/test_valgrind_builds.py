@@ -9,6 +9,11 @@ import pytest
 FAIR_LOCK = "const int vgModuleLocal_linux_ticket_lock_ops = 1;"
 
 
+@pytest.fixture(autouse=True)
+def under_valgrind(footfall, valgrind):
+    footfall.engine = "valgrind"
+
+
 def run_cmake(footfall, commands):
     script = footfall.folder / "script.cmake"
     script.write_text("cmake_minimum_required(VERSION 3.22)\n"

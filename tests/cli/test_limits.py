@@ -31,9 +31,10 @@ def test_a_trace(footfall, within, past, words):
     assert words in footfall("trace", "--strict", "trace", status=1).stderr
 
 
-def test_threads_of_a_program(footfall, program):
-    assert footfall.run("--", program("threads.c"), "at-once", "1024").memory["threads"] == 1024
-    assert "1,024 threads" in footfall("run", "--", program("threads.c"), "at-once", "1030", status=125).stderr
+def test_threads_of_a_program_under_valgrind(footfall, program, valgrind):
+    command = *valgrind, "--", program("threads.c"), "at-once"
+    assert footfall.run(*command, "1024").memory["threads"] == 1024
+    assert "1,024 threads" in footfall("run", *command, "1030", status=125).stderr
 
 
 def test_nesting_and_size_of_other_files(footfall):

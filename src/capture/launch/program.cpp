@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -31,6 +32,26 @@ constexpr int kMaxInterpreters = 4;
 bool is_file(const std::string& path) {
   struct stat status {};
   return ::stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+void check_loadable(const std::string& path, int fd, std::string_view head) {
+  Elf64_Ehdr header{};
+  head.copy(reinterpret_cast<char*>(&header), sizeof header);
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) return;
+  if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+    throw LaunchError(LaunchError::kNotExecutable, path + " is an ELF file, but not a program");
+  for (size_t i = 0; i < header.e_phnum; ++i) {
+    Elf64_Phdr segment{};
+    const auto at = static_cast<off_t>(header.e_phoff + i * sizeof segment);
+    if (::pread(fd, &segment, sizeof segment, at) != sizeof segment) break;
+    std::array<char, PATH_MAX> loader{};
+    if (segment.p_type == PT_INTERP &&
+        ::pread(fd, loader.data(), loader.size() - 1, static_cast<off_t>(segment.p_offset)) > 0 &&
+        ::access(loader.data(), F_OK) != 0) {
+      throw LaunchError(LaunchError::kNotFound,
+                        path + " needs the loader " + loader.data() + ", which is not there");
+    }
+  }
 }
 
 void check_runnable(const std::string& path, const std::string& what, int depth,
@@ -52,7 +73,7 @@ void check_runnable(const std::string& path, const std::string& what, int depth,
 
   const std::string_view head(buffer.data(), bytes);
   const std::string_view first_line = head.substr(0, head.find('\n'));
-  if (head.starts_with(ELFMAG)) return;
+  if (head.starts_with(ELFMAG)) return check_loadable(path, file.get(), head);
   if (head.starts_with("#!")) {
     std::string_view line = first_line.substr(2);
     line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
@@ -112,10 +133,7 @@ std::string helper_path(std::string_view name) {
 }
 
 Program::Program(std::vector<std::string> command) : command_(std::move(command)) {
-  if (!command_.empty()) {
-    const std::string path = find_program(command_[0]);
-    if (std::getenv("PATH") == nullptr) command_[0] = path;  // Valgrind has no default
-  }
+  if (!command_.empty()) path_ = find_program(command_[0]);
   for (char** entry = environ; *entry != nullptr; ++entry) environment_.emplace_back(*entry);
 
   sigset_t taken;
@@ -136,11 +154,14 @@ Program::Program(std::vector<std::string> command) : command_(std::move(command)
 void Program::start(Launch launch) {
   std::vector<std::string> arguments = std::move(launch.wrapper);
   const std::string path = arguments.empty() ? find_program(command_[0]) : arguments[0];
+  const size_t name = arguments.size();
   arguments.insert(arguments.end(), command_.begin(), command_.end());
+  if (name != 0 && std::getenv("PATH") == nullptr)
+    arguments[name] = path_;  // Valgrind has no default
   std::vector<std::string> environment = environment_;
   for (const std::string& variable : launch.variables) {
-    const std::string name = variable.substr(0, variable.find('=') + 1);
-    std::erase_if(environment, [&](const std::string& old) { return old.starts_with(name); });
+    const std::string start = variable.substr(0, variable.find('=') + 1);
+    std::erase_if(environment, [&](const std::string& old) { return old.starts_with(start); });
     environment.push_back(variable);
   }
   const std::vector<char*> argv = pointers_to(arguments);
@@ -158,6 +179,10 @@ void Program::start(Launch launch) {
   if (pid_ < 0) throw_errno("cannot start a process");
   if (pid_ == 0) {
     news = {};
+    if (launch.tracer != 0) {
+      ::prctl(PR_SET_PTRACER, launch.tracer);
+      std::ignore = ::write(childs_end.get(), "", 1);
+    }
     if (char leave = 0; launch.on_fork && ::read(childs_end.get(), &leave, 1) != 1) ::_exit(1);
     if (launch.inherited_fd >= 0) ::fcntl(launch.inherited_fd, F_SETFD, 0);
     if (ignored_children_) std::signal(SIGCHLD, SIG_IGN);
@@ -171,6 +196,7 @@ void Program::start(Launch launch) {
     ::_exit(LaunchError::kNotExecutable);
   }
   childs_end = {};
+  if (char ready = 0; launch.tracer != 0) std::ignore = ::read(news.get(), &ready, 1);
   if (launch.on_fork) {
     launch.on_fork();
     std::ignore = ::write(news.get(), "", 1);

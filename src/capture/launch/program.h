@@ -57,6 +57,7 @@ class Program {
     int inherited_fd = -1;
     // Is called once the process is there, which waits for it before its exec. It may throw.
     std::function<void()> on_fork{};
+    pid_t tracer = 0;  // a process that may trace it from on_fork, though that is not its ancestor
   };
 
   // What the kernel had counted for the process and the children that it had waited for.
@@ -75,6 +76,7 @@ class Program {
   const Moment& started() const { return started_; }
   const Moment& ended() const { return ended_; }
 
+  const std::string& path() const { return path_; }
   pid_t pid() const { return pid_; }
   int signal_fd() const { return signals_.get(); }
 
@@ -107,6 +109,7 @@ class Program {
 
  private:
   std::vector<std::string> command_;
+  std::string path_;
   std::vector<std::string> environment_;
   sigset_t original_mask_{};
   bool ignored_children_ = false;

@@ -125,7 +125,7 @@ std::string Pmu::filter_for(const FlowChoice& choice, const RecordOptions& optio
   const size_t slots = capability("ip_filtering") != 0 ? capability("num_address_ranges") : 0;
   if (choice.kept.size() + choice.final.size() > slots) {
     throw Error(
-        fmt::format("--filter and --stop-range: this processor has room for {}; --engine valgrind "
+        fmt::format("--filter and --stop-range: this processor has room for {}; --engine native "
                     "takes any number",
                     counted(slots, "range")));
   }

@@ -126,7 +126,7 @@ Descriptor open_on_cpu(const perf_event_attr& attributes, pid_t pid, int cpu) {
                                        "in Docker --cap-add PERFMON";
   }
   throw Error(describe_errno("the kernel refuses Intel PT", error) + remedy +
-              ". --engine valgrind needs no hardware");
+              ". --engine native needs no hardware");
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "capture/engine/run_end.h"
 #include "capture/valgrind/image_reader.h"
 #include "capture/valgrind/protocol.h"
 #include "capture/valgrind/recorder.h"
@@ -25,7 +26,6 @@ using namespace std::chrono_literals;
 
 constexpr int kTickMilliseconds = 100;
 constexpr auto kSleepInterval = 500ms;
-constexpr auto kLeftoverIdleTime = 3s;
 
 std::vector<std::string> parse_command(std::string_view bytes) {
   if (bytes.ends_with('\0')) bytes.remove_suffix(1);
@@ -33,9 +33,7 @@ std::vector<std::string> parse_command(std::string_view bytes) {
   return {words.begin(), words.end()};
 }
 
-std::string name_of(const ImageReader& image) {
-  return std::string(base_name(image.info().command[0]));
-}
+std::string name_of(const ImageReader& image) { return footfall::name_of(image.info()); }
 
 class Session {
  public:
@@ -55,40 +53,23 @@ class Session {
   CaptureResult run() {
     {
       auto [ours, theirs] = make_socket_pair();
-      start_recorded(program_, options_.recorder, theirs.get(), options_.is_branch_trace);
+      start_recorded(program_, theirs.get(), options_.is_branch_trace);
       hellos_ = std::move(ours);
     }
     while (!is_over()) step();
     leave_running_images();
     note_failed_starts();
-    const std::optional<int> status = stopped_at_limit_ ? 0 : program_.status();
-    // The kernel has the last word on the first process, which comes before any reuse of its pid.
-    const auto first =
-        std::ranges::find(processes_, static_cast<uint32_t>(program_.pid()), &EndedProcess::pid);
-    if (first != processes_.end()) first->exit_status = status;
-    return {status, failed_, crashes_, std::move(processes_)};
+    conclude(program_, stopped_at_limit_, result_, context_.losses);
+    return std::move(result_);
   }
 
  private:
   bool is_over() {
     // Every recorder holds the socket for hellos, even in the middle of an exec.
     if (program_.status() && !hellos_ && images_.empty()) return true;
-    const Clock::time_point now = Clock::now();
-    if (program_.is_out_of_time()) return true;
-
-    // Descendants that outlive the program are followed while they work. A daemon that only
-    // waits would keep footfall for ever.
     uint64_t activity = next_image_;
     for (const auto& image : images_) activity += image->activity() + image->bytes_read();
-    if (!program_.status() || activity != last_activity_) last_active_at_ = now;
-    last_activity_ = activity;
-    if (!program_.status()) program_seen_at_ = now;
-    if (now - program_seen_at_ > 1s && !images_.empty() && !std::exchange(said_waiting_, true)) {
-      options_.notify(
-          fmt::format("the program has ended, but {} (pid {}) goes on; Ctrl-C reports now",
-                      name_of(*images_[0]), images_[0]->info().pid));
-    }
-    return now - last_active_at_ > kLeftoverIdleTime;
+    return leftovers_.should_give_up(activity, images_.empty() ? nullptr : &images_[0]->info());
   }
 
   void step() {
@@ -198,11 +179,11 @@ class Session {
                             detail + " ran unrecorded: it is set-uid, unreadable or not x86-64");
         break;
       case Ending::kAvx512:
-        fail("avx512",
-             "the run stopped in " + detail +
-                 " at an AVX-512 instruction, which the recorder cannot run. Build that code with "
-                 "-mno-avx512f, or with -march=x86-64-v3 instead of -march=native. The results "
-                 "cover the run up to there");
+        fail("avx512", "the run stopped in " + detail +
+                           " at an AVX-512 instruction, which Valgrind cannot run. Use --engine "
+                           "native, or build that code "
+                           "with -march=x86-64-v3 instead of -march=native. The results "
+                           "cover the run up to there");
         ending_all_ = true;
         break;
       case Ending::kBrokenRing:
@@ -215,27 +196,18 @@ class Session {
   void note_exit(const ImageReader& image, std::optional<int> status) {
     if (image.ending() == Ending::kExec) return;  // the process goes on in another image
     const bool was_ended_by_us = ending_all_ && image.ending() == Ending::kNone;
-    processes_.push_back(
+    result_.processes.push_back(
         {image.info().pid, name_of(image), was_ended_by_us ? std::nullopt : status});
   }
 
-  // Other signals, such as SIGPIPE and SIGTERM, are the usual ways to end a child.
   void note_if_crashed(const ImageReader& image) {
-    constexpr size_t kMostCrashes = 20;
-    constexpr std::array kSignals = {SIGKILL, SIGSEGV, SIGBUS, SIGILL, SIGFPE,
-                                     SIGABRT, SIGTRAP, SIGSYS, SIGXCPU};
     const int signal = image.ending() == Ending::kNone ? SIGKILL : image.fatal_signal();
-    if (std::ranges::count(kSignals, signal) == 0 || ending_all_ ||
-        crashes_.size() == kMostCrashes ||
-        image.info().pid == static_cast<uint32_t>(program_.pid()))
-      return;
-    crashes_.push_back(fmt::format("the child {} (pid {}) died of SIG{}", name_of(image),
-                                   image.info().pid, sigabbrev_np(signal)));
+    if (!ending_all_) footfall::note_if_crashed(image.info(), signal, program_, result_);
   }
 
   void fail(LossKind kind, const std::string& detail) {
     context_.losses.add(kind, detail);
-    failed_ = true;
+    result_.failed = true;
   }
 
   // An open socket shows that the pid is still the process's own.
@@ -251,13 +223,9 @@ class Session {
     for (const auto& image : images_) {
       end_image(*image);
       note_exit(*image, std::nullopt);
-      context_.losses.add("still-running",
-                          fmt::format("{} (pid {}) was still running, and goes on unrecorded",
-                                      name_of(*image), image->info().pid));
+      note_left_running(image->info(), context_.losses);
     }
     images_.clear();
-    if (program_.is_interrupted())
-      context_.losses.add("interrupted", "the run was cut short by a signal");
   }
 
   void note_failed_starts() {
@@ -278,24 +246,19 @@ class Session {
   Descriptor hellos_;
   std::vector<std::unique_ptr<ImageReader>> images_;
   std::map<uint32_t, std::string> awaited_;  // by pid: the program that it said it would exec
-  std::vector<std::string> crashes_;
-  std::vector<EndedProcess> processes_;
+  LeftoverWatch leftovers_{program_, options_};
+  CaptureResult result_;
   uint32_t next_image_ = 1;
   bool backlog_ = false;
-  bool failed_ = false;
   bool ending_all_ = false;
   bool stopped_at_limit_ = false;
-  bool said_waiting_ = false;
-  uint64_t last_activity_ = 0;
-  Clock::time_point last_active_at_ = Clock::now();
   Clock::time_point time_noted_at_ = Clock::now();
-  Clock::time_point program_seen_at_ = Clock::now();
 };
 
 }  // namespace
 
-CaptureResult capture(Program& program, const CaptureOptions& options, Catalog& catalog,
-                      ExecutionConsumer& consumer, Losses& losses) {
+CaptureResult capture_with_valgrind(Program& program, const CaptureOptions& options,
+                                    Catalog& catalog, ExecutionConsumer& consumer, Losses& losses) {
   return Session(program, options, catalog, consumer, losses).run();
 }
 

@@ -8,14 +8,14 @@
 #include <utility>
 
 #include "base/text.h"
-#include "capture/valgrind/hooks.h"
+#include "capture/engine/hook_kind.h"
 #include "capture/valgrind/socket.h"
-#include "model/runtime_code.h"
 
 namespace footfall {
 
 namespace {
 
+static_assert(kFfJoins == static_cast<int>(HookKind::kJoins));
 static_assert(kFfSyscall == static_cast<int>(BlockExit::kSyscall));
 static_assert(kFfRecordingStop == static_cast<int>(EventKind::kRecordingStop));
 static_assert(kFfThreadJoin == static_cast<int>(EventKind::kThreadJoin));
@@ -165,9 +165,10 @@ void ImageReader::add_module(ByteReader body) {
   if (head.id != modules_.size()) throw BadData("modules are out of order");
   for (const std::string_view runtime : {"libasan.", "libtsan.", "libclang_rt."}) {
     if (!base_name(path).starts_with(runtime)) continue;
-    context_.losses.add("address-space", shell_words(info_.command) +
-                                             " uses a sanitizer, which cannot run under the "
-                                             "recorder; build it without -fsanitize");
+    context_.losses.add(
+        "address-space",
+        shell_words(info_.command) +
+            " uses a sanitizer, which cannot run under Valgrind; use --engine native");
   }
   Descriptor file;
   if (head.has_file != 0) {
@@ -176,28 +177,14 @@ void ImageReader::add_module(ByteReader body) {
     file = std::move(module_files_.front());
     module_files_.pop_front();
   }
-  modules_.push_back({&context_.symbolizer.open(path, head.inode, std::move(file)), head.bias});
-  describe_data(modules_.back(), path);
+  const LoadedModule& loaded = modules_.emplace_back(
+      LoadedModule{&context_.symbolizer.open(path, head.inode, std::move(file)), head.bias, path});
+  loaded.announce(*sink_, !info_.is_branch_trace);
+  if (info_.is_branch_trace) return;
+  for (const auto& [address, kind] : loaded.hooks()) ring_.add_hook(address, kind);
 }
 
-void ImageReader::describe_data(const MappedModule& mapped, const std::string& path) {
-  const Module::Layout& layout = mapped.module->layout(
-      [](std::string_view symbol) -> std::optional<uint32_t> { return hook_for(symbol); });
-  if (layout.bytes == 0) return;
-  const uint64_t start = mapped.bias - layout.code_shift;
-  if (info_.is_branch_trace) return sink_->event({EventKind::kModule, {start, layout.bytes}, path});
-  bool has_allocator = false;
-  for (const auto& [address, kind] : layout.watched) {
-    ring_.add_hook(start + address, kind);
-    has_allocator |= kind == kFfAllocates && !is_dynamic_loader(path);
-  }
-  sink_->event({EventKind::kModule, {start, layout.bytes, has_allocator ? 1U : 0U}, path});
-  for (const Variable& variable : layout.variables) {
-    sink_->event({EventKind::kVariable, {start + variable.address, variable.bytes}, variable.name});
-  }
-}
-
-const ImageReader::MappedModule& ImageReader::module(uint32_t id) const {
+const LoadedModule& ImageReader::module(uint32_t id) const {
   if (id >= modules_.size()) throw BadData("code is in no known module");
   return modules_[id];
 }
@@ -205,13 +192,12 @@ const ImageReader::MappedModule& ImageReader::module(uint32_t id) const {
 void ImageReader::add_block(ByteReader body) {
   const auto head = body.fixed<FfBlock>();
   if (head.id != ++last_block_) throw BadData("blocks are out of order");
-  const auto& [code_file, bias] = module(head.module);
+  const LoadedModule& loaded = module(head.module);
   ByteReader accesses(body.bytes(head.accesses * sizeof(FfAccess)));
   const std::string_view lengths = body.bytes(head.instructions);
   const std::string_view code = body.bytes(head.code_bytes);
 
   block_.address = head.address;
-  block_.function = code_file->function_at(head.address - bias);
   block_.exit = static_cast<BlockExit>(head.exit);
   block_.record_words = head.record_words;
   block_.retired = head.retired;
@@ -226,19 +212,14 @@ void ImageReader::add_block(ByteReader body) {
     const auto access = accesses.fixed<FfAccess>();
     if (access.size == 0 || access.size > kMaxAccessBytes) throw BadData("an access has no size");
     const uint64_t address = block_.instruction_address(access.instruction);
-    const Place place{code_file->function_at(address - bias), code_file->line_at(address - bias)};
+    const Place place = loaded.place_at(address);
     block_.last_source_line = place.line;
     block_.accesses.push_back(
         {{access.offset, access.word},
          context_.catalog.intern({address, place, access.size}, access.write != 0),
          access.instruction});
   }
-  block_.places.clear();
-  block_.function_offset.reset();
-  if (const auto address = code_file->address_of(head.address - bias);
-      address && context_.wants_places)
-    place_block(*code_file, *address, block_);
-  if (info_.is_branch_trace && !block_.places.empty()) block_.function = block_.places[0].function;
+  loaded.name_block(block_, context_.wants_places, info_.is_branch_trace);
   block_.check();
   sink_->define(head.id, block_);
 }
@@ -252,9 +233,9 @@ void ImageReader::answer_read(ByteReader body) {
 
 void ImageReader::note_undecodable(ByteReader body) {
   const auto found = body.fixed<FfUndecodable>();
-  const auto& [code_file, bias] = module(found.module);
-  const SourceLine line = context_.catalog.source_line(code_file->line_at(found.address - bias));
-  const Function function = context_.catalog.function(code_file->function_at(found.address - bias));
+  const Place where = module(found.module).place_at(found.address);
+  const SourceLine line = context_.catalog.source_line(where.line);
+  const Function function = context_.catalog.function(where.function);
   const std::string place = fmt::format(
       "{} ({})",
       function.name.empty() ? fmt::format("code at {:#x}", found.address) : function.name,

@@ -8,7 +8,8 @@
 
 #include "base/bytes.h"
 #include "base/descriptor.h"
-#include "capture/valgrind/capture.h"
+#include "capture/engine/capture.h"
+#include "capture/engine/loaded_module.h"
 #include "capture/valgrind/engine_messages.h"
 #include "capture/valgrind/ring_reader.h"
 #include "model/execution.h"
@@ -66,21 +67,15 @@ class ImageReader {
   const EngineMessages& engine_messages() const { return engine_messages_; }
 
  private:
-  struct MappedModule {
-    Module* module;
-    uint64_t bias;
-  };
-
   bool read_packets();
   void read_messages();
   void handle(const RingReader::Packet& packet);
   void execute(std::string_view records);
   void add_module(ByteReader body);
-  void describe_data(const MappedModule& mapped, const std::string& path);
   void add_block(ByteReader body);
   void answer_read(ByteReader body);
   void note_undecodable(ByteReader body);
-  const MappedModule& module(uint32_t id) const;
+  const LoadedModule& module(uint32_t id) const;
 
   CaptureContext context_;
   uint32_t id_;
@@ -89,7 +84,7 @@ class ImageReader {
   RingReader ring_;
   std::unique_ptr<ExecutionSink> sink_;
   std::deque<Descriptor> module_files_;
-  std::vector<MappedModule> modules_;
+  std::vector<LoadedModule> modules_;
   Block block_;  // reused, to keep its vectors
   BlockId last_block_ = 0;
   uint64_t bytes_read_ = 0;

@@ -21,14 +21,13 @@ constexpr uint64_t kRecorderAddress = 0x58000000;
 constexpr uint64_t kPieBase = 0x4000000;
 constexpr rlim_t kMaxStackBytes = rlim_t{8} << 30;
 
+std::string recorder_path() { return helper_path("footfall-recorder"); }
+
 void check_elf(const std::string& path, int fd, std::string_view head) {
   Elf64_Ehdr header{};
   head.copy(reinterpret_cast<char*>(&header), sizeof header);
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
-    throw Error(path + " is not an x86-64 program, and the recorder runs no other kind");
-  }
-  if (header.e_type != ET_EXEC && header.e_type != ET_DYN) {
-    throw LaunchError(LaunchError::kNotExecutable, path + " is an ELF file, but not a program");
+    throw Error(path + " is not an x86-64 program, and Valgrind runs no other kind");
   }
   const uint64_t base = header.e_type == ET_DYN ? kPieBase : 0;
   for (size_t i = 0; i < header.e_phnum; ++i) {
@@ -38,15 +37,8 @@ void check_elf(const std::string& path, int fd, std::string_view head) {
     if (segment.p_type == PT_LOAD && segment.p_vaddr < kRecorderAddress &&
         base + segment.p_vaddr + segment.p_memsz > kRecorderAddress) {
       throw Error(path + " has " + short_bytes(segment.p_memsz) +
-                  " of static data, and the recorder has room for "
+                  " of static data, and Valgrind has room for "
                   "1.3 GiB; allocate the large arrays at run time");
-    }
-    std::array<char, 4096> loader{};
-    if (segment.p_type == PT_INTERP &&
-        ::pread(fd, loader.data(), loader.size() - 1, static_cast<off_t>(segment.p_offset)) > 0 &&
-        ::access(loader.data(), F_OK) != 0) {
-      throw LaunchError(LaunchError::kNotFound,
-                        path + " needs the loader " + loader.data() + ", which is not there");
     }
   }
 }
@@ -54,8 +46,7 @@ void check_elf(const std::string& path, int fd, std::string_view head) {
 void check_file(const std::string& path, const std::string& what) {
   if (struct stat status{};
       ::stat(path.c_str(), &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)) != 0) {
-    throw Error(what +
-                " is set-uid or set-gid, which the recorder cannot honour; run a copy of it");
+    throw Error(what + " is set-uid or set-gid, which Valgrind cannot honour; run a copy of it");
   }
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, sizeof(Elf64_Ehdr)> buffer{};
@@ -67,22 +58,22 @@ void check_file(const std::string& path, const std::string& what) {
 
 }  // namespace
 
-void check_recordable(const std::string& recorder, const std::string& name) {
+bool has_valgrind_recorder() { return ::access(recorder_path().c_str(), X_OK) == 0; }
+
+void check_valgrind_can_run(const std::string& name) {
   find_program(name, check_file);
-  if (::access(recorder.c_str(), X_OK) != 0) {
+  if (!has_valgrind_recorder())
     throw_errno(
-        "cannot run the recorder, which is built on x86-64 Linux only, and is found from "
-        "where footfall is (so link to footfall, do not copy it): " +
-        recorder);
-  }
+        "--engine valgrind needs a footfall that was built where Valgrind was installed; it cannot "
+        "run " +
+        recorder_path());
 }
 
-void start_recorded(Program& program, const std::string& recorder, int socket,
-                    bool omits_accesses) {
+void start_recorded(Program& program, int socket, bool omits_accesses) {
   rlimit stack{};
   ::getrlimit(RLIMIT_STACK, &stack);
   std::vector<std::string> arguments = {
-      recorder,
+      recorder_path(),
       "--tool=footfall",
       "--command-line-only=yes",  // keeps VALGRIND_OPTS and .valgrindrc out
       "--quiet",

@@ -1,14 +1,17 @@
-// Starting a program under footfall's Valgrind tool, whose path is `recorder`.
 #pragma once
+
+#include <string>
 
 #include "capture/launch/program.h"
 
 namespace footfall {
 
-// Throws unless it can run the program of that name.
-void check_recordable(const std::string& recorder, const std::string& name);
+// Whether this build has the Valgrind tool.
+bool has_valgrind_recorder();
 
-// The recorder inherits `socket`.
-void start_recorded(Program& program, const std::string& recorder, int socket, bool omits_accesses);
+// Throws unless the Valgrind tool is there, and can run the program of this name.
+void check_valgrind_can_run(const std::string& name);
+
+void start_recorded(Program& program, int socket, bool omits_accesses);
 
 }  // namespace footfall

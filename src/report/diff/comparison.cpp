@@ -124,6 +124,8 @@ void add_notes(const RunMetrics& before, const RunMetrics& after, Comparison& ou
   }
   if (const std::optional<std::string> difference = failure_mismatch(before, after))
     out.notes.push_back(*difference);
+  if (const std::optional<std::string> difference = engine_mismatch(before, after))
+    out.notes.push_back(*difference);
   if (before.selection != after.selection)
     out.notes.emplace_back("the two count different parts of their runs");
   if (!before.has_memory || !after.has_memory)

@@ -57,6 +57,9 @@ Verdict judge(const Gate& gate, const RunMetrics& before, const RunMetrics& afte
 std::optional<std::string> method_mismatch(const std::string& metric, const RunMetrics& before,
                                            const RunMetrics& after);
 
+// A sentence on engines or processors that differ enough to change the counts, with its cure.
+std::optional<std::string> engine_mismatch(const RunMetrics& before, const RunMetrics& after);
+
 // A sentence on a child that failed in one run and not in the other, if there is one.
 std::optional<std::string> failure_mismatch(const RunMetrics& before, const RunMetrics& after);
 

@@ -83,6 +83,30 @@ std::optional<std::string> method_mismatch(const std::string& metric, const RunM
                      method_of(after), after.name);
 }
 
+std::optional<std::string> engine_mismatch(const RunMetrics& before, const RunMetrics& after) {
+  if (!before.is_run || !after.is_run || !before.has_memory || !after.has_memory)
+    return std::nullopt;
+  if (before.engine != after.engine) {
+    return fmt::format(
+        "{} was recorded by the {} engine, and {} by the {} one; record both with the same "
+        "--engine",
+        before.name, before.engine, after.name, after.engine);
+  }
+  constexpr std::string_view kCure =
+      "so libraries may have chosen other code; record both with --isa x86-64-v3";
+  if (before.isa != after.isa)
+    return fmt::format("{} ran with --isa {}, and {} with --isa {}, {}", before.name, before.isa,
+                       after.name, after.isa, kCure);
+  for (const auto& [one, other] : {std::pair(&before, &after), std::pair(&after, &before)}) {
+    for (const std::string& feature : one->cpu_features) {
+      if (std::ranges::count(other->cpu_features, feature) == 0)
+        return fmt::format("the processor of {} is marked {}, and that of {} is not, {}", one->name,
+                           printable(feature), other->name, kCure);
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> failure_mismatch(const RunMetrics& before, const RunMetrics& after) {
   for (const auto& [one, other] : {std::pair(&after, &before), std::pair(&before, &after)}) {
     if (!one->failures) continue;
@@ -119,6 +143,8 @@ Verdict judge(const Gate& gate, const RunMetrics& before, const RunMetrics& afte
   if (const std::optional<std::string> difference = method_mismatch(gate.metric, before, after))
     return unjudged(*difference);
   if (const std::optional<std::string> difference = failure_mismatch(before, after))
+    return unjudged(*difference);
+  if (const std::optional<std::string> difference = engine_mismatch(before, after))
     return unjudged(*difference);
   if (before.selection != after.selection)
     return unjudged("the two count different parts of their runs");

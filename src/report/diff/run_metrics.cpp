@@ -158,6 +158,10 @@ void read_report(const ParsedJson& root, RunMetrics& run) {
   if (const ParsedJson& status = member(metadata, "exit_status"); !status.is_null())
     run.exit_status = status;
   run.selection = metadata.value("selection", run.selection);
+  // Until there was a choice, Valgrind recorded every run.
+  run.engine = metadata.value("engine", "valgrind");
+  run.isa = metadata.value("isa", "x86-64-v3");
+  run.cpu_features = metadata.value("cpu_features", run.cpu_features);
   run.crashes = metadata.value("crashes", run.crashes);
   if (metadata.contains("exits")) {
     auto& failures = run.failures.emplace();

@@ -33,6 +33,9 @@ struct RunMetrics {
   bool is_run = false;  // false for another tool's trace, which has no exit status
   std::optional<int> exit_status;
   std::vector<std::string> selection;
+  std::string engine;
+  std::string isa;
+  std::vector<std::string> cpu_features;
   std::vector<std::string> crashes;
   // How many processes failed, by program and status; nothing if the run does not say.
   std::optional<std::map<std::pair<std::string, int>, uint64_t>> failures;

@@ -1,4 +1,4 @@
-#include "capture/valgrind/hooks.h"
+#include "capture/engine/hooks.h"
 
 #include <algorithm>
 #include <array>
@@ -8,21 +8,21 @@ namespace footfall {
 
 namespace {
 
-constexpr std::array<std::pair<std::string_view, FfHookKind>, 14> kCFunctions = {{
-    {"malloc", kFfAllocates},
-    {"valloc", kFfAllocates},
-    {"pvalloc", kFfAllocates},
-    {"calloc", kFfAllocatesArray},
-    {"memalign", kFfAllocatesAligned},
-    {"aligned_alloc", kFfAllocatesAligned},
-    {"posix_memalign", kFfAllocatesInto},
-    {"realloc", kFfReallocates},
-    {"reallocarray", kFfReallocatesArray},
-    {"free", kFfFrees},
-    {"free_sized", kFfFrees},
-    {"free_aligned_sized", kFfFrees},
-    {"pthread_join", kFfJoins},
-    {"thrd_join", kFfJoins},
+constexpr std::array<std::pair<std::string_view, HookKind>, 14> kCFunctions = {{
+    {"malloc", HookKind::kAllocates},
+    {"valloc", HookKind::kAllocates},
+    {"pvalloc", HookKind::kAllocates},
+    {"calloc", HookKind::kAllocatesArray},
+    {"memalign", HookKind::kAllocatesAligned},
+    {"aligned_alloc", HookKind::kAllocatesAligned},
+    {"posix_memalign", HookKind::kAllocatesInto},
+    {"realloc", HookKind::kReallocates},
+    {"reallocarray", HookKind::kReallocatesArray},
+    {"free", HookKind::kFrees},
+    {"free_sized", HookKind::kFrees},
+    {"free_aligned_sized", HookKind::kFrees},
+    {"pthread_join", HookKind::kJoins},
+    {"thrd_join", HookKind::kJoins},
 }};
 
 // Whether these mangled parameters are those of a standard form of new or delete. Placement forms
@@ -36,12 +36,12 @@ bool are_standard(std::string_view parameters) {
 
 }  // namespace
 
-std::optional<FfHookKind> hook_for(std::string_view symbol) {
+std::optional<HookKind> hook_for(std::string_view symbol) {
   symbol = symbol.substr(0, symbol.find('@'));
   if (symbol.starts_with("_Znwm") || symbol.starts_with("_Znam")) {
-    if (are_standard(symbol.substr(4))) return kFfAllocates;
+    if (are_standard(symbol.substr(4))) return HookKind::kAllocates;
   } else if (symbol.starts_with("_ZdlPv") || symbol.starts_with("_ZdaPv")) {
-    if (are_standard(symbol.substr(6))) return kFfFrees;
+    if (are_standard(symbol.substr(6))) return HookKind::kFrees;
   }
   const auto* const found =
       std::ranges::find(kCFunctions, symbol, [](auto& entry) { return entry.first; });

@@ -3,11 +3,11 @@
 #include <optional>
 #include <string_view>
 
-#include "capture/valgrind/protocol.h"
+#include "capture/engine/hook_kind.h"
 
 namespace footfall {
 
 // What the engine should make of calls to the function with this symbol, if anything.
-std::optional<FfHookKind> hook_for(std::string_view symbol);
+std::optional<HookKind> hook_for(std::string_view symbol);
 
 }  // namespace footfall

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+namespace footfall {
+
+// What a function does whose calls an engine watches, by the arguments that it takes.
+enum class HookKind : uint32_t {
+  kAllocates,         // (bytes)
+  kAllocatesArray,    // (count, bytes each)
+  kAllocatesAligned,  // (alignment, bytes)
+  kAllocatesInto,     // (place for the result, alignment, bytes)
+  kReallocates,       // (block, bytes)
+  kReallocatesArray,  // (block, count, bytes each)
+  kFrees,             // (block)
+  kJoins,             // (thread)
+};
+
+}  // namespace footfall

@@ -1,0 +1,51 @@
+#include "capture/engine/loaded_module.h"
+
+#include <algorithm>
+
+#include "capture/engine/hooks.h"
+#include "model/runtime_code.h"
+
+namespace footfall {
+
+namespace {
+
+const Module::Layout& layout_of(Module& file) {
+  return file.layout([](std::string_view symbol) -> std::optional<uint32_t> {
+    const std::optional<HookKind> kind = hook_for(symbol);
+    return kind ? std::optional(static_cast<uint32_t>(*kind)) : std::nullopt;
+  });
+}
+
+}  // namespace
+
+std::vector<std::pair<uint64_t, uint32_t>> LoadedModule::hooks() const {
+  const Module::Layout& layout = layout_of(*file);
+  std::vector<std::pair<uint64_t, uint32_t>> all = layout.watched;
+  for (auto& [address, kind] : all) address += bias - layout.code_shift;
+  return all;
+}
+
+void LoadedModule::announce(ExecutionSink& sink, bool has_data) const {
+  const Module::Layout& layout = layout_of(*file);
+  if (layout.bytes == 0) return;
+  const uint64_t start = bias - layout.code_shift;
+  const bool has_allocator =
+      has_data && !is_dynamic_loader(path) &&
+      std::ranges::count(layout.watched, static_cast<uint32_t>(HookKind::kAllocates),
+                         &std::pair<uint64_t, uint32_t>::second) > 0;
+  sink.event({EventKind::kModule, {start, layout.bytes, has_allocator ? 1U : 0U}, path});
+  if (!has_data) return;
+  for (const Variable& variable : layout.variables)
+    sink.event({EventKind::kVariable, {start + variable.address, variable.bytes}, variable.name});
+}
+
+void LoadedModule::name_block(Block& block, bool wants_places, bool is_branch_trace) const {
+  block.function = file->function_at(block.address - bias);
+  block.places.clear();
+  block.function_offset.reset();
+  if (const auto address = file->address_of(block.address - bias); address && wants_places)
+    place_block(*file, *address, block);
+  if (is_branch_trace && !block.places.empty()) block.function = block.places[0].function;
+}
+
+}  // namespace footfall

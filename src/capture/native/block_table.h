@@ -1,0 +1,100 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
+#include <set>
+
+#include "capture/engine/capture.h"
+#include "capture/engine/loaded_module.h"
+#include "capture/native/protocol/messages.h"
+#include "symbols/name_list.h"
+
+namespace footfall::native {
+
+// What the images of one run share.
+struct RunContext {
+  const CaptureOptions& options;
+  Catalog& catalog;
+  Losses& losses;
+  std::deque<LoadedModule> modules{};  // by id
+};
+
+// The packed definitions of a space's blocks, from kFirstBlockId on.
+using PackedBlocks = std::deque<std::string>;
+
+// Each entry's place depends on the last one's header, and lies in another core's cache.
+inline void prefetch_ahead(const uint64_t* entry) { __builtin_prefetch(entry + 256, 1); }
+
+// Turns the entries of an image's blocks into the records of its sink.
+//
+// The supervisor translates more blocks than ever run. So a block is named, numbered and defined
+// only when its first entry comes.
+class BlockTable {
+ public:
+  BlockTable(RunContext& context, uint32_t pid, std::shared_ptr<const PackedBlocks> packed,
+             ExecutionSink& sink);
+
+  // Gives each entry from `entry` on the header of a record, for as long as that is all that it
+  // needs. Returns the first that needs more, or `end`.
+  uint64_t* renumber(uint64_t* entry, const uint64_t* end) const {
+    const std::span<const Headers> known = headers_;
+    while (entry < end) {
+      prefetch_ahead(entry);
+      const uint64_t header = *entry;
+      const uint64_t id = record_block(header);
+      if (id < known.size() && known[id].of_entry == header) [[likely]] {
+        *entry = known[id].of_record;
+      } else if (entry + record_words(header) > end || !rewrite_lanes(entry)) {
+        break;
+      }
+      entry += record_words(header);
+    }
+    return entry;
+  }
+
+  // For an entry at which renumber() stopped. Returns true if renumber() can take it now. Otherwise
+  // this has given the sink its records. Throws BadData.
+  bool take(const uint64_t* entry);
+
+  // Whether the block's definition has come from the supervisor.
+  bool knows(uint64_t header) const { return id_of(header) - kFirstBlockId < packed_->size(); }
+
+ private:
+  struct Headers {
+    uint32_t of_entry = UINT32_MAX;  // No entry in use has this one.
+    uint32_t of_record = 0;
+  };
+  // A block whose entries each become other records.
+  struct Expanded {
+    BlockDefinition definition;
+    boost::unordered_flat_map<uint64_t, uint64_t> parts;  // the header of each, by its own key
+  };
+  using Accesses = std::vector<AccessDefinition>;
+
+  static uint32_t id_of(uint64_t header) { return static_cast<uint32_t>(header) >> 8; }
+
+  bool rewrite_lanes(uint64_t* entry) const;
+  BlockDefinition unpacked(uint32_t id) const;
+  uint64_t define(const BlockDefinition& definition, size_t retired);
+  template <class Change>
+  uint64_t part(Expanded& block, uint64_t key, size_t retired, Change change);
+  void add_cut_block(Expanded& block, const uint64_t* entry, size_t completed);
+  void add_steps(Expanded& block, const uint64_t* entry);
+  void add_lanes(Expanded& block, const uint64_t* entry);
+  void add_access(Expanded& block, uint64_t address, uint32_t size, size_t retired);
+  void add_retirement(Expanded& block);
+  void flush();
+
+  RunContext& context_;
+  std::shared_ptr<const PackedBlocks> packed_;
+  ExecutionSink& sink_;
+  JitNames generated_names_;
+  std::vector<Headers> headers_;  // by the supervisor's id
+  boost::unordered_flat_map<uint32_t, Expanded> expanded_;
+  std::set<uint32_t> announced_modules_;
+  std::vector<uint64_t> records_;
+  Block block_;  // reused, to keep its vectors
+  BlockId last_id_ = 0;
+};
+
+}  // namespace footfall::native

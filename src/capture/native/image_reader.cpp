@@ -1,0 +1,227 @@
+#include "capture/native/image_reader.h"
+
+#include <queue>
+
+#include "base/text.h"
+
+namespace footfall::native {
+
+namespace {
+
+bool is_event(uint64_t header) { return record_block(header) < kFirstBlockId; }
+
+size_t checked_words(const uint64_t* entry, const uint64_t* end) {
+  // By id, from FF_CHUNK_END on.
+  constexpr std::array<uint64_t, kFirstBlockId> kEventWords = {0, 2, 2, 3, 6, 5};
+  const size_t words = record_words(*entry);
+  if (words == 0 || entry + words > end ||
+      (is_event(*entry) && words != kEventWords[record_block(*entry)]))
+    throw BadData("an entry of a ring has a wrong length");
+  return words;
+}
+
+}  // namespace
+
+ImageReader::ImageReader(RunContext& context, Owner& owner, const NewImage& image,
+                         std::shared_ptr<SharedMemory> arena,
+                         std::shared_ptr<const PackedBlocks> blocks)
+    : context_(context),
+      owner_(owner),
+      id_(image.image),
+      info_{image.pid, context.options.storable_command(image.command)},
+      arena_(std::move(arena)),
+      packed_(std::move(blocks)) {
+  info_.is_branch_trace = context.options.is_branch_trace;
+}
+
+void ImageReader::begin(ExecutionConsumer& consumer, ImageReader* parent) {
+  sink_ = consumer.begin_image(info_, parent != nullptr ? parent->sink_.get() : nullptr);
+  blocks_ = std::make_unique<BlockTable>(context_, info_.pid, packed_, *sink_);
+}
+
+void ImageReader::add_thread(const NewThread& thread) {
+  threads_.emplace(thread.slot, Thread{thread.slot, thread.tid, RingReader(*arena_, thread.slot)});
+}
+
+void ImageReader::add_note(Note note) { threads_.at(note.slot).notes.push_back(std::move(note)); }
+
+uint64_t ImageReader::read(uint64_t horizon) {
+  const auto bytes_read = [this] {
+    uint64_t bytes = 0;
+    for (const auto& [slot, thread] : threads_) bytes += thread.ring.bytes_read();
+    return bytes;
+  };
+  const uint64_t before = bytes_read();
+  if (Thread* const thread = only_active_thread()) {
+    // One thread needs no order, until a note of its own says that it has made another.
+    const size_t count = threads_.size();
+    while (threads_.size() == count && !thread->has_ended && read_to_event(*thread)) continue;
+  } else {
+    merge(horizon);
+  }
+  const uint64_t bytes = bytes_read() - before;
+  owes_time_ |= bytes != 0;
+  std::erase_if(threads_, [this](const auto& entry) {
+    if (entry.second.has_ended) owner_.channel.send(Release{uint64_t{id_} << 32 | entry.first});
+    return entry.second.has_ended;
+  });
+  return bytes;
+}
+
+// The others are looked at again after it, so it cannot have waited for anything that they have
+// done.
+ImageReader::Thread* ImageReader::only_active_thread() {
+  Thread* active = nullptr;
+  for (const bool is_again : {false, true}) {
+    for (auto& [slot, thread] : threads_) {
+      if (&thread == active) continue;
+      thread.ring.look();
+      if (thread.ring.unread().empty()) continue;
+      if (is_again || active != nullptr) return nullptr;
+      active = &thread;
+    }
+  }
+  return active;
+}
+
+void ImageReader::merge(uint64_t horizon) {
+  std::priority_queue<std::pair<uint64_t, Thread*>, std::vector<std::pair<uint64_t, Thread*>>,
+                      std::greater<>>
+      next;
+  const auto enqueue = [&](Thread& thread) {
+    const std::optional<uint64_t> stamp = thread.has_ended ? std::nullopt : next_stamp(thread);
+    if (stamp && *stamp <= horizon) next.emplace(*stamp, &thread);
+  };
+  for (auto& [slot, thread] : threads_) {
+    thread.ring.look();
+    enqueue(thread);
+  }
+  while (!next.empty()) {
+    Thread& thread = *next.top().second;
+    next.pop();
+    read_to_event(thread);
+    enqueue(thread);
+  }
+}
+
+// Every chunk ends with an event, so the search never leaves the present one.
+std::optional<uint64_t> ImageReader::next_stamp(Thread& thread) {
+  const std::span<const uint64_t> unread = thread.ring.unread();
+  const uint64_t* const end = unread.data() + unread.size();
+  for (const uint64_t* entry = unread.data() + thread.unstamped_words; entry < end;) {
+    prefetch_ahead(entry);
+    const size_t words = record_words(*entry);
+    if (is_event(*entry) || words == 0) [[unlikely]] {
+      checked_words(entry, end);
+      return entry[1];
+    }
+    entry += words;
+  }
+  thread.unstamped_words = unread.size();
+  return std::nullopt;
+}
+
+// Reads the thread's entries up to its next event, and that too. Returns false if there was none.
+bool ImageReader::read_to_event(Thread& thread) {
+  const std::span<uint64_t> unread = thread.ring.unread();
+  const uint64_t* const end = unread.data() + unread.size();
+  if (unread.empty()) return false;
+  switch_to(thread);
+  thread.unstamped_words = 0;
+  uint64_t* first = unread.data();
+  const auto execute_up_to = [&](uint64_t* entry) {
+    if (entry > end) throw BadData("an entry of a ring has a wrong length");
+    if (entry != first) sink_->execute({first, entry});
+    thread.ring.advance(entry - first);
+    first = entry;
+  };
+  while (true) {
+    uint64_t* const entry = blocks_->renumber(first, end);
+    execute_up_to(entry);
+    if (entry == end) return !thread.ring.unread().empty();
+    const size_t words = checked_words(entry, end);
+    if (is_event(*entry)) {
+      thread.ring.advance(words);
+      take_event(thread, entry);
+      return true;
+    }
+    while (!blocks_->knows(*entry)) owner_.take_message();
+    if (blocks_->take(entry)) continue;
+    thread.ring.advance(words);
+    first += words;
+  }
+}
+
+void ImageReader::take_event(Thread& thread, const uint64_t* entry) {
+  switch (record_block(*entry)) {
+    case FF_CHUNK_END:
+      note_time();
+      if (!thread.ring.leave_chunk()) return;
+      owner_.channel.send(Room{thread.tid});
+      return owner_.channel.flush(false);
+    case FF_NOTES:
+      for (uint64_t count = entry[2]; count > 0; --count) {
+        while (thread.notes.empty()) owner_.take_message();
+        take_note(thread, thread.notes.front());
+        thread.notes.pop_front();
+      }
+      return;
+    case FF_CALL_ENTRY:
+      return thread.calls.enter(static_cast<HookKind>(entry[2]), entry[3], entry[4], entry[5],
+                                *sink_);
+    case FF_CALL_EXIT:
+      return thread.calls.leave(entry[2] != 0, entry[3], entry[4], *sink_);
+    default:
+      return;
+  }
+}
+
+void ImageReader::take_note(Thread& thread, const Note& note) {
+  switch (note.kind) {
+    case Note::kEvent:
+      return sink_->event({static_cast<EventKind>(note.event), note.values, note.text});
+    case Note::kFork:
+      return owner_.begin_forked(static_cast<uint32_t>(note.values[0]));
+    case Note::kRead: {
+      Counts counts{thread.tid, std::nullopt};
+      if (const CountReader& read_counts = context_.options.read_counts) {
+        const std::vector<std::string_view> names = split(note.text, '\n');
+        counts.values = read_counts(*sink_, {names.begin(), names.end()});
+      }
+      owner_.channel.send(counts);
+      return owner_.channel.flush(false);
+    }
+    case Note::kThreadEnd:
+      thread.has_ended = true;
+      if (note.values[0] != 0) sink_->event({EventKind::kThreadExit});
+      return running_.reset();
+  }
+}
+
+void ImageReader::switch_to(const Thread& thread) {
+  const bool is_new = !running_;
+  if (std::exchange(running_, thread.tid) != thread.tid)
+    sink_->event({EventKind::kThreadSwitch, {thread.tid}});
+  if (is_new || !std::exchange(owes_time_, true)) note_time();
+}
+
+void ImageReader::note_time() {
+  const auto now = std::chrono::system_clock::now();
+  if (now - time_noted_at_ < std::chrono::milliseconds(1)) return;
+  time_noted_at_ = now;
+  sink_->event({EventKind::kTime,
+                {static_cast<uint64_t>(std::chrono::nanoseconds(now.time_since_epoch()).count())}});
+}
+
+void ImageReader::note_idle_time() {
+  constexpr std::chrono::milliseconds kSleepInterval(500);
+  if (!owes_time_ || std::chrono::system_clock::now() - time_noted_at_ < kSleepInterval) return;
+  owes_time_ = false;
+  note_time();
+}
+
+void ImageReader::note_progress_shown() {
+  for (const auto& [slot, thread] : threads_) thread.ring.control().is_progress_shown = 1;
+}
+
+}  // namespace footfall::native

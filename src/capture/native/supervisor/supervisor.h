@@ -1,0 +1,88 @@
+// The supervisor holds the program with ptrace, translates its code, and handles the few things
+// that translated code cannot: new code, signals, new threads and processes, and changes of
+// mappings. It is a process of its own, so that the program can be let go when footfall dies.
+//
+// The methods are in three files: the loop and the processes' lives in supervisor.cpp, the traps of
+// translated code in traps.cpp, and signals and the way back to running in signals.cpp.
+#pragma once
+
+#include <map>
+
+#include "capture/native/supervisor/process.h"
+
+namespace footfall::native {
+
+class Supervisor {
+ public:
+  explicit Supervisor(Descriptor socket) : channel_(std::move(socket)) {}
+
+  // Returns when no traced process is left.
+  void run();
+
+ private:
+  // supervisor.cpp
+  bool take_hold();
+  void read_messages();
+  void take_message(const Channel::Received& message);
+  Hooks announce(const NewModule& module);
+  void guarded(pid_t tid, const std::function<void(Thread&)>& work);
+  void on_status(pid_t tid, int status);
+  void on_stop(Thread& thread, int status);
+  void on_system_call_stop(Thread& thread);
+  void on_clone(Thread& parent);
+  void add_thread(Thread& parent, Thread& child);
+  void add_process(Thread& parent, Thread& child, bool shares_memory);
+  static void start_child(Thread& child);
+  void on_exec(pid_t pid);
+  void begin_program(Thread& thread, uint32_t previous);
+  void on_exit(pid_t tid, int status);
+  std::shared_ptr<Space> make_space(std::shared_ptr<Arena> arena, pid_t tid, const Space* parent);
+  void begin_ring(Thread& thread);
+  static void enter_ring(Thread& thread);
+  void end_ring(Thread& thread, bool has_exited);
+  void end_image(Process& process, ImageEnd::Cause cause, int wait_status = 0);
+  void remove(pid_t tid, bool has_exited);
+  // `reason` is a whole loss; or a clause, if it starts with a space; or empty if there is no loss.
+  void let_go(Process& process, const std::string& reason);
+  void let_all_go();
+  void release_last_leavers();
+
+  // traps.cpp
+  void on_trap(Thread& thread, const Point& point);
+  void on_watched_call(Thread& thread, const Point& point);
+  void on_request(Thread& thread);
+  void answer_counts(Thread& thread, const Counts& counts);
+
+  // signals.cpp
+  void on_signal(Thread& thread, int signal);
+  bool on_trap_signal(Thread& thread, const siginfo_t& info);
+  // Lets a stopped thread go on. `signal` is one that the program has no handler for.
+  void resume(Thread& thread, int signal = 0);
+  bool must_wait_for_room(Thread& thread);
+  void detach(Thread& thread, int signal);
+
+  Channel channel_;
+  Start options_;
+  uint64_t own_filters_ = 0;  // of seccomp
+  std::map<pid_t, std::unique_ptr<Thread>> threads_;
+  std::map<pid_t, std::shared_ptr<Process>> processes_;
+  std::set<pid_t> early_children_;  // They have stopped before their parents reported them.
+  std::set<pid_t> last_leavers_;
+  std::deque<Channel::Received> deferred_;
+  // The slots of ended threads that footfall has yet to read, by image << 32 | slot.
+  std::map<uint64_t, std::shared_ptr<Arena>> unread_;
+  uint32_t next_image_ = 1;
+  uint32_t next_space_ = 1;
+  uint64_t enabled_state_ = 0;
+  bool has_unread_messages_ = false;  // announce() may have taken some from the socket
+  bool lets_all_go_ = false;
+};
+
+// Gives the thread the program's own registers, if it is at a point that has them.
+bool make_native(Thread& thread);
+
+// Calls such as epoll_wait fail with EINTR after any stop. This has the kernel restart one that the
+// program would not have seen interrupted.
+void restart_if_interrupted(Thread& thread);
+
+}  // namespace footfall::native

@@ -1,0 +1,293 @@
+#include "capture/native/supervisor/system_calls.h"
+
+#include <asm/prctl.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+#include <filesystem>
+
+#include "capture/engine/hook_kind.h"
+#include "capture/native/protocol/privileged.h"
+
+namespace footfall::native {
+
+namespace {
+
+constexpr std::array kArgumentRegisters = {kRdi, kRsi, kRdx, kR10, kR8, kR9};
+
+constexpr auto kWatched = std::to_array<long>(
+    {SYS_mmap,       SYS_munmap, SYS_mremap,       SYS_mprotect,       SYS_pkey_mprotect, SYS_brk,
+     SYS_shmat,      SYS_shmdt,  SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn,  SYS_clone,
+     SYS_clone3,     SYS_fork,   SYS_vfork,        SYS_execve,         SYS_execveat,      SYS_exit,
+     SYS_arch_prctl, SYS_ptrace, SYS_rseq,         SYS_mlockall});
+
+std::string in_proc(const Thread& thread, const std::string& rest) {
+  return "/proc/" + std::to_string(thread.tid()) + "/" + rest;
+}
+
+CallVerdict judge_exec(const Thread& thread, int folder, uint64_t name_address) {
+  const std::string name = thread.space().memory.read_text(name_address, PATH_MAX);
+  const std::string base = name.starts_with('/') ? "root"
+                           : folder == AT_FDCWD  ? "cwd"
+                                                 : "fd/" + std::to_string(folder);
+  const std::string path = in_proc(thread, name.empty() ? base : base + "/" + name);
+  const std::optional<std::string> loss = loss_if_privileged(path, name);
+  return loss ? CallVerdict{CallVerdict::kLetGo, *loss} : CallVerdict{};
+}
+
+std::optional<Mapping> mapping_at(const Thread& thread, uint64_t address) {
+  for (Mapping& mapping : mappings_of(thread.tid())) {
+    if (mapping.start <= address && address < mapping.end) return std::move(mapping);
+  }
+  return std::nullopt;
+}
+
+// As the kernel does, it aligns a mapping that could be whole huge pages.
+uint64_t reserve(Thread& thread, WatchedCall& call, uint64_t bytes) {
+  constexpr uint64_t kHugePageBytes = 2 << 20;
+  call.reserved_bytes = round_up(bytes);
+  return call.reserved = thread.space().placement.reserve(
+             call.reserved_bytes,
+             call.reserved_bytes % kHugePageBytes == 0 ? kHugePageBytes : kPageBytes);
+}
+
+// mremap takes no hint, so a mapping that must move is given a fixed place, which must be free.
+void steer_remap(Thread& thread, WatchedCall& call) {
+  const auto& [start, old_bytes, new_bytes, flags, place, unused] = call.arguments;
+  const std::vector<Mapping> all = mappings_of(thread.tid());
+  Placement& placement = thread.space().placement;
+  for (const Mapping& one : all) {
+    placement.take(one.start, one.end);
+    if (one.start <= start && start < one.end) call.moved = one;
+  }
+  if (flags != MREMAP_MAYMOVE || old_bytes == 0 || round_up(new_bytes) <= round_up(old_bytes))
+    return;
+  if (placement.is_free(start + round_up(old_bytes), start + round_up(new_bytes))) {
+    call.reserved = start + round_up(old_bytes);
+    call.reserved_bytes = round_up(new_bytes) - round_up(old_bytes);
+    return placement.take(call.reserved, call.reserved + call.reserved_bytes);
+  }
+  if (reserve(thread, call, new_bytes) == 0) return;
+  thread.registers().r10 |= MREMAP_FIXED;
+  thread.registers().r8 = call.reserved;
+}
+
+CallVerdict judge(Thread& thread, WatchedCall& call) {
+  const auto& [first, second, third, fourth, fifth, sixth] = call.arguments;
+  const Space& space = thread.space();
+  switch (call.number) {
+    case SYS_mmap:
+      if (first == 0 && (fourth & (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT)) == 0)
+        thread.registers().rdi = reserve(thread, call, second);
+      if ((fourth & MAP_FIXED) == 0) return {};
+      [[fallthrough]];
+    case SYS_munmap:
+    case SYS_mprotect:
+    case SYS_pkey_mprotect:
+      if (!space.arena->overlaps(first, second)) return {};
+      return {CallVerdict::kLetGo, " it changes the mapping of the recorder's memory"};
+    case SYS_mremap:
+      steer_remap(thread, call);
+      return {};
+    case SYS_shmdt:
+      call.moved = mapping_at(thread, first);
+      return {};
+    case SYS_rt_sigaction:
+      if (static_cast<int>(first) != SIGTRAP) return {CallVerdict::kRunUnwatched};
+      if (second != 0) call.new_action = space.memory.read<SignalAction>(second);
+      return {};
+    case SYS_rt_sigprocmask:
+      return {second == 0 ? CallVerdict::kRunUnwatched : CallVerdict::kWatch};
+    case SYS_clone:
+    case SYS_clone3:
+      call.clone_flags =
+          call.number == SYS_clone ? first : space.memory.read<uint64_t>(first).value_or(0);
+      if ((call.clone_flags & CLONE_UNTRACED) == 0) return {};
+      return {CallVerdict::kLetGo, " it uses ptrace, as LeakSanitizer does at exit"};
+    case SYS_vfork:
+      call.clone_flags = CLONE_VM | CLONE_VFORK;
+      return {};
+    case SYS_execve:
+      return judge_exec(thread, AT_FDCWD, first);
+    case SYS_execveat:
+      return judge_exec(thread, static_cast<int>(first), second);
+    case SYS_arch_prctl:
+      if (first != ARCH_SET_GS && first != ARCH_GET_GS) return {};
+      return {CallVerdict::kLetGo, " it uses the gs register"};
+    case SYS_ptrace:
+      return {CallVerdict::kLetGo, " it uses ptrace",
+              static_cast<pid_t>(first != PTRACE_TRACEME ? second : 0)};
+    case SYS_rseq:
+      // A restartable sequence is no longer atomic once its code has moved.
+      return {CallVerdict::kRefuse};
+    case SYS_open:
+    case SYS_openat: {
+      // Through that file, the program can change code that is not writable.
+      const std::string path = space.memory.read_text(call.number == SYS_open ? first : second, 64);
+      if (!path.starts_with("/proc/") || !path.ends_with("/mem"))
+        return {CallVerdict::kRunUnwatched};
+      return {CallVerdict::kLetGo, " it opens " + path + " for writing"};
+    }
+    case SYS_mlockall:
+      // Otherwise the kernel would fill the whole arena.
+      if ((first & MCL_CURRENT) != 0) thread.registers().rdi |= MCL_ONFAULT;
+      return {};
+    case SYS_write:
+    case SYS_writev:
+      // footfall's line of progress is where the program is about to write.
+      if (thread.ring->control().is_progress_shown.exchange(0) != 0 && ::isatty(STDERR_FILENO) == 1)
+        std::ignore = ::write(STDERR_FILENO, "\033[K", 3);
+      return {CallVerdict::kRunUnwatched};
+    default:
+      return {};
+  }
+}
+
+void note_unmapped(Thread& thread, uint64_t start, uint64_t bytes) {
+  thread.space().code->forget(start, start + bytes, true);
+  thread.ring->note(EventKind::kUnmap, {start, bytes});
+}
+
+void note_mapped(Thread& thread, uint64_t start, uint64_t bytes, const Mapping& like,
+                 uint64_t purpose = 0) {
+  const ThreadControl& control = thread.ring->control();
+  if (control.minus_watched_sp != 0 && control.call_kind != static_cast<uint64_t>(HookKind::kJoins))
+    purpose = kMapByAllocator;
+  thread.space().code->forget(start, start + bytes, true);
+  thread.space().placement.take(start, start + bytes);
+  const bool is_file = like.name.starts_with('/');
+  thread.ring->note(EventKind::kMap,
+                    {start, bytes, is_file ? like.offset : 0, like.protection | purpose},
+                    is_file ? like.name : "");
+}
+
+void after_map(Thread& thread, const WatchedCall& call, uint64_t start) {
+  const auto& [hint, bytes, protection, flags, fd, offset] = call.arguments;
+  Mapping like{.protection = static_cast<int>(protection & (PROT_READ | PROT_WRITE | PROT_EXEC)),
+               .offset = offset,
+               .name = ""};
+  if (std::error_code ignored; (flags & MAP_ANONYMOUS) == 0)
+    like.name = std::filesystem::read_symlink(
+        in_proc(thread, "fd/" + std::to_string(static_cast<int>(fd))), ignored);
+  note_mapped(thread, start, round_up(bytes), like, (flags & MAP_STACK) != 0 ? kMapForStack : 0);
+}
+
+void after_remap(Thread& thread, const WatchedCall& call, uint64_t start) {
+  const uint64_t old_start = call.arguments[0];
+  const uint64_t old_bytes = round_up(call.arguments[1]);
+  const uint64_t bytes = round_up(call.arguments[2]);
+  const uint64_t kept = start == old_start ? std::min(bytes, old_bytes) : 0;
+  if (old_bytes > kept && (call.arguments[3] & MREMAP_DONTUNMAP) == 0) {
+    note_unmapped(thread, old_start + kept, old_bytes - kept);
+    thread.space().placement.release(old_start + kept, old_start + old_bytes);
+  }
+  if (bytes > kept) note_mapped(thread, start + kept, bytes - kept, call.moved.value_or(Mapping{}));
+}
+
+void after_break(Thread& thread, uint64_t end) {
+  const uint64_t before = std::exchange(thread.space().heap_end, end);
+  if (end > before)
+    note_mapped(thread, before, end - before, {.protection = PROT_READ | PROT_WRITE, .name = ""});
+  if (end < before) note_unmapped(thread, end, before - end);
+}
+
+void after_trap_action(Thread& thread, const WatchedCall& call) {
+  Process& process = *thread.process;
+  if (process.is_trap_action_lost && call.arguments[2] != 0)
+    thread.space().memory.write_value(call.arguments[2], process.trap_action);
+  if (!call.new_action) return;
+  process.trap_action = *call.new_action;
+  process.is_trap_action_lost = false;
+}
+
+}  // namespace
+
+std::span<const long> watched_system_calls() { return kWatched; }
+
+CallVerdict before_system_call(Thread& thread, uint64_t next_pc) {
+  WatchedCall call{.number = static_cast<int>(thread.registers().rax), .next_pc = next_pc};
+  for (size_t i = 0; i < call.arguments.size(); ++i)
+    call.arguments[i] = thread.general(kArgumentRegisters[i]);
+  CallVerdict verdict = judge(thread, call);
+  if (verdict.kind == CallVerdict::kWatch) thread.call = std::move(call);
+  return verdict;
+}
+
+// Memory is reported gone before it goes, because another thread could map it again at once.
+void at_system_call_entry(Thread& thread, const WatchedCall& call) {
+  const uint64_t start = call.arguments[0];
+  if (call.number == SYS_munmap && start % kPageBytes == 0 && round_up(call.arguments[1]) != 0)
+    note_unmapped(thread, start, round_up(call.arguments[1]));
+}
+
+void after_system_call(Thread& thread, const WatchedCall& call) {
+  const uint64_t result = thread.registers().rax;
+  const uint64_t first = call.arguments[0];
+  Space& space = thread.space();
+  if (call.reserved != 0)
+    space.placement.release(call.reserved, call.reserved + call.reserved_bytes);
+  switch (call.number) {
+    case SYS_rt_sigreturn:
+      thread.ring->note(EventKind::kSignalReturn);
+      thread.is_native = true;
+      [[fallthrough]];
+    case SYS_rt_sigprocmask:
+      thread.blocks_trap = (thread.signal_mask() & signal_bit(SIGTRAP)) != 0;
+      return;
+    case SYS_mprotect:
+    case SYS_pkey_mprotect:
+      // Even one that fails may have changed a part.
+      return space.code->forget(first, first + round_up(call.arguments[1]), false);
+    default:
+      if (is_failure(result)) return;
+  }
+  switch (call.number) {
+    case SYS_mmap:
+      return after_map(thread, call, result);
+    case SYS_munmap:
+      return space.placement.release(first, first + round_up(call.arguments[1]));
+    case SYS_mremap:
+      return after_remap(thread, call, result);
+    case SYS_brk:
+      return after_break(thread, result);
+    case SYS_shmat:
+      if (const std::optional<Mapping> mapping = mapping_at(thread, result))
+        note_mapped(thread, result, mapping->end - result, *mapping);
+      return;
+    case SYS_shmdt:
+      if (!call.moved) return;
+      note_unmapped(thread, first, call.moved->end - first);
+      return space.placement.release(first, call.moved->end);
+    case SYS_rt_sigaction:
+      return after_trap_action(thread, call);
+    case SYS_arch_prctl:
+      thread.ring->control().fs_base = thread.registers().fs_base;
+      return;
+    default:
+      return;
+  }
+}
+
+bool repeat_without_hint(Thread& thread, WatchedCall& call) {
+  user_regs_struct& registers = thread.registers();
+  if (call.number != SYS_mmap || call.reserved == 0 || !is_failure(registers.rax)) return false;
+  const uint64_t hint = std::exchange(call.reserved, 0);
+  thread.space().placement.release(hint, hint + call.reserved_bytes);
+  registers.rdi = 0;
+  registers.rax = SYS_mmap;
+  registers.rip -= kSystemCallBytes;
+  return true;
+}
+
+void end_system_call(Thread& thread) {
+  const std::optional<WatchedCall> call = std::exchange(thread.call, std::nullopt);
+  if (!call || (call->reserved == 0 && call->number != SYS_mlockall)) return;
+  for (size_t i = 0; i < call->arguments.size(); ++i)
+    thread.general(kArgumentRegisters[i]) = call->arguments[i];
+}
+
+}  // namespace footfall::native

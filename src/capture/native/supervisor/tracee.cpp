@@ -1,0 +1,97 @@
+#include "capture/native/supervisor/tracee.h"
+
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "base/error.h"
+
+namespace footfall::native {
+
+void Tracee::request(__ptrace_request what, uint64_t address, void* data) const {
+  if (::ptrace(what, tid_, address, data) == 0) return;
+  if (errno == ESRCH) throw TraceeGone{tid_};
+  // The kernel refuses some segment selectors that a program can load. Those are set last.
+  if (what != PTRACE_SETREGS || errno != EIO) throw_errno("ptrace failed");
+}
+
+user_regs_struct& Tracee::registers() {
+  if (!has_registers_) {
+    request(PTRACE_GETREGS, 0, &registers_);
+    as_read_ = registers_;
+    has_registers_ = true;
+  }
+  return registers_;
+}
+
+unsigned long long& Tracee::general(Register reg) {
+  using All = user_regs_struct;
+  constexpr std::array kMembers = {&All::rax, &All::rcx, &All::rdx, &All::rbx, &All::rsp, &All::rbp,
+                                   &All::rsi, &All::rdi, &All::r8,  &All::r9,  &All::r10, &All::r11,
+                                   &All::r12, &All::r13, &All::r14, &All::r15};
+  return registers().*kMembers.at(reg);
+}
+
+siginfo_t Tracee::signal_info() const {
+  siginfo_t info{};
+  request(PTRACE_GETSIGINFO, 0, &info);
+  return info;
+}
+
+void Tracee::set_signal_info(siginfo_t info) const { request(PTRACE_SETSIGINFO, 0, &info); }
+
+uint64_t Tracee::signal_mask() const {
+  uint64_t mask = 0;
+  request(PTRACE_GETSIGMASK, sizeof mask, &mask);
+  return mask;
+}
+
+void Tracee::set_signal_mask(uint64_t mask) const {
+  request(PTRACE_SETSIGMASK, sizeof mask, &mask);
+}
+
+uint64_t Tracee::event_message() const {
+  uint64_t message = 0;
+  request(PTRACE_GETEVENTMSG, 0, &message);
+  return message;
+}
+
+void Tracee::go_on(__ptrace_request how, int signal) {
+  if (std::exchange(has_registers_, false) &&
+      std::memcmp(&registers_, &as_read_, sizeof registers_) != 0)
+    request(PTRACE_SETREGS, 0, &registers_);
+  if (::ptrace(how, tid_, 0L, long{signal}) != 0) throw TraceeGone{tid_};
+}
+
+void Tracee::run_to_stop(__ptrace_request how, int signal) {
+  // SIGSTOP cannot be blocked, so it is sent again afterwards.
+  bool owes_stop = false;
+  for (int status = 0; status >> 8 != signal;) {
+    go_on(how);
+    if (::waitpid(tid_, &status, __WALL) != tid_) throw TraceeGone{tid_};
+    if (!WIFSTOPPED(status)) throw TraceeGone{tid_, status};
+    owes_stop |= status >> 8 == SIGSTOP;
+  }
+  if (owes_stop) ::kill(tid_, SIGSTOP);
+}
+
+uint64_t Tracee::inject(uint64_t address, long number, const std::array<uint64_t, 6>& arguments) {
+  const user_regs_struct before = registers();
+  const uint64_t mask = signal_mask();
+  set_signal_mask(UINT64_MAX);
+  registers_.rip = address;
+  registers_.rax = number;
+  registers_.orig_rax = UINT64_MAX;
+  for (size_t i = 0; const Register reg : {kRdi, kRsi, kRdx, kR10, kR8, kR9})
+    general(reg) = arguments[i++];
+  run_to_system_call_stop();
+  run_to_system_call_stop();
+  const uint64_t result = registers().rax;
+  registers_ = before;
+  set_signal_mask(mask);
+  return result;
+}
+
+}  // namespace footfall::native

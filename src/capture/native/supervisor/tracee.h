@@ -1,0 +1,69 @@
+// One thread under ptrace. Its methods are for while it is stopped.
+#pragma once
+
+#include <sys/ptrace.h>
+#include <sys/types.h>
+#include <sys/user.h>
+
+#include <array>
+#include <csignal>
+#include <cstdint>
+#include <optional>
+
+#include "capture/native/supervisor/assembler.h"
+
+namespace footfall::native {
+
+// The thread has been killed. waitpid() will report that, unless the status is here.
+struct TraceeGone {
+  pid_t tid = 0;
+  std::optional<int> wait_status{};
+};
+
+// The kernel's own codes for a system call that it may restart, which a tracer sees in rax.
+constexpr int64_t kRestartUnlessHandled = -514;
+constexpr bool is_restart(uint64_t result) { return -result >= 512 && -result <= 516; }
+constexpr bool is_failure(uint64_t result) { return -result >= 1 && -result < 4096; }
+
+constexpr uint64_t kCodeSegment64 = 0x33;
+
+constexpr uint64_t signal_bit(int signal) { return uint64_t{1} << (signal - 1); }
+
+class Tracee {
+ public:
+  explicit Tracee(pid_t tid) : tid_(tid) {}
+
+  pid_t tid() const { return tid_; }
+
+  // They are read at the first use after a stop, and written back when the thread goes on.
+  user_regs_struct& registers();
+  unsigned long long& general(Register reg);
+
+  siginfo_t signal_info() const;
+  void set_signal_info(siginfo_t info) const;
+  uint64_t signal_mask() const;
+  void set_signal_mask(uint64_t mask) const;
+  uint64_t event_message() const;
+
+  // With PTRACE_CONT, PTRACE_SYSCALL, PTRACE_SINGLESTEP, PTRACE_LISTEN or PTRACE_DETACH.
+  void go_on(__ptrace_request how, int signal = 0);
+
+  // Goes on, and waits for a stop with that signal. Other signals must be blocked.
+  void run_to_stop(__ptrace_request how, int signal);
+  // The same for the next entry or exit of a system call.
+  void run_to_system_call_stop() { run_to_stop(PTRACE_SYSCALL, SIGTRAP | 0x80); }
+
+  // Has the thread make a system call by the instruction at `address`, and returns the result. Its
+  // registers and signal mask are then as they were, but it is stopped at that call's exit.
+  uint64_t inject(uint64_t address, long number, const std::array<uint64_t, 6>& arguments);
+
+ private:
+  void request(__ptrace_request what, uint64_t address, void* data) const;
+
+  pid_t tid_;
+  bool has_registers_ = false;
+  user_regs_struct registers_{};
+  user_regs_struct as_read_{};
+};
+
+}  // namespace footfall::native

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "capture/native/protocol/channel.h"
+
+namespace footfall::native {
+
+// Why the supervisor could not hold a program here, if it could not.
+std::optional<std::string> why_unusable();
+
+// Throws unless the supervisor is installed.
+void check_installed();
+
+// The supervisor, from footfall's side. Once this is gone, the supervisor lets the program go and
+// ends.
+class SupervisorProcess {
+ public:
+  SupervisorProcess();
+  SupervisorProcess(const SupervisorProcess&) = delete;
+  SupervisorProcess& operator=(const SupervisorProcess&) = delete;
+  ~SupervisorProcess();
+
+  pid_t pid() const { return pid_; }
+  Channel& channel() { return channel_; }
+
+  // Has it take hold of a process that is about to exec, or throws.
+  void start(const Start& start);
+
+  // Opens a file that it has open.
+  Descriptor open_its_file(int fd) const;
+
+ private:
+  pid_t pid_ = 0;
+  Channel channel_;
+};
+
+}  // namespace footfall::native

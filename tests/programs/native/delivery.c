@@ -1,0 +1,182 @@
+// How signals are delivered, blocked and ignored, and what they do to system calls.
+#define _GNU_SOURCE
+#include <sys/epoll.h>
+
+#include "zoo.h"
+
+static volatile sig_atomic_t heard;
+static int ends[2];
+
+HANDLER(hear) { heard++; }
+
+static sigset_t block(int how, int number) {
+  sigset_t set, old;
+  sigemptyset(&set);
+  sigaddset(&set, number);
+  CHECK(sigprocmask(how, &set, &old) == 0);
+  return old;
+}
+
+HANDLER(feed) { CHECK(write(ends[1], "x", 1) == 1); }
+
+static void* interrupt_the_reader(void* unused) {
+  wait_until_asleep(getpid());
+  for (; !heard; usleep(2000)) syscall(SYS_tgkill, getpid(), getpid(), SIGUSR1);
+  return unused;
+}
+
+HANDLER(nothing) {}
+
+static long interrupted_read(void) {
+  CHECK(pipe(ends) == 0);
+  const pthread_t thread = start(interrupt_the_reader, NULL);
+  char byte;
+  const long result = read(ends[0], &byte, 1) < 0 ? -errno : 1;
+  heard = 1;
+  join(thread);
+  return result;
+}
+
+BEHAVIOUR(a_read_is_restarted) {
+  handle(SIGUSR1, feed, SA_RESTART);
+  CHECK(interrupted_read() == 1);
+}
+
+BEHAVIOUR(a_read_is_interrupted) {
+  handle(SIGUSR1, nothing, 0);
+  CHECK(interrupted_read() == -EINTR);
+}
+
+HANDLER(nest) {
+  const int depth = ++heard;
+  printf("in %d with %d\n", depth, number);
+  if (depth < 6) raise(depth % 2 ? SIGUSR2 : SIGUSR1);
+  CHECK(heard == 6);
+  printf("out %d\n", depth);
+}
+
+BEHAVIOUR(nested) {
+  handle(SIGUSR1, nest, SA_NODEFER);
+  handle(SIGUSR2, nest, SA_NODEFER);
+  raise(SIGUSR1);
+}
+
+BEHAVIOUR(suspended) {
+  handle(SIGUSR1, hear, 0);
+  const sigset_t old = block(SIG_BLOCK, SIGUSR1);
+  raise(SIGUSR1);
+  CHECK(heard == 0);
+  CHECK(sigsuspend(&old) == -1 && errno == EINTR && heard == 1);
+  const sigset_t now = block(SIG_BLOCK, SIGUSR2);
+  CHECK(sigismember(&now, SIGUSR1));
+}
+
+// This runs library code that has not run before, and makes enough accesses to fill a buffer.
+static void run_new_code(void) {
+  static volatile char bytes[kPage];
+  for (int i = 0; i < 1000000; i++) bytes[i % kPage]++;
+  printf("%e\n", strtod("1.25e-7", NULL));
+}
+
+static struct sigaction action_of(int number) {
+  struct sigaction action;
+  CHECK(sigaction(number, NULL, &action) == 0);
+  return action;
+}
+
+BEHAVIOUR(a_trap_handler_survives_being_blocked) {
+  handle(SIGTRAP, hear, 0);
+  handle(SIGSEGV, hear, 0);
+  sigset_t all, old, now;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &old);
+  run_new_code();
+  CHECK(action_of(SIGTRAP).sa_sigaction == hear && action_of(SIGSEGV).sa_sigaction == hear);
+  sigprocmask(SIG_SETMASK, &old, &now);
+  for (int i = 1; i < 32; i++) CHECK(sigismember(&now, i) == (i != SIGKILL && i != SIGSTOP));
+  CHECK(heard == 0);
+  __asm__ volatile("int3" ::: "memory");
+  CHECK(heard == 1);
+}
+
+BEHAVIOUR(a_blocked_trap_stays_pending) {
+  handle(SIGTRAP, hear, 0);
+  block(SIG_BLOCK, SIGTRAP);
+  raise(SIGTRAP);
+  run_new_code();
+  sigset_t pending;
+  CHECK(sigpending(&pending) == 0 && sigismember(&pending, SIGTRAP) && heard == 0);
+  block(SIG_UNBLOCK, SIGTRAP);
+  CHECK(heard == 1);
+}
+
+BEHAVIOUR(a_trap_stays_ignored) {
+  signal(SIGTRAP, SIG_IGN);
+  run_new_code();
+  raise(SIGTRAP);
+  CHECK(action_of(SIGTRAP).sa_handler == SIG_IGN);
+}
+
+// The kernel drops an ignored signal at once, unless the process is traced.
+BEHAVIOUR(an_ignored_child_does_not_interrupt) {
+  CHECK(pipe(ends) == 0);
+  const int poller = epoll_create1(0);
+  struct epoll_event event = {.events = EPOLLIN};
+  CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, ends[0], &event) == 0);
+  const pid_t parent = getpid();
+  const pid_t first = fork();
+  if (first == 0) {
+    wait_until_asleep(parent);
+    _exit(0);
+  }
+  const pid_t second = fork();
+  if (second == 0) {
+    usleep(200000);
+    _exit(write(ends[1], "x", 1) != 1);
+  }
+  CHECK(epoll_wait(poller, &event, 1, -1) == 1);
+  CHECK(exit_status_of(first) == 0 && exit_status_of(second) == 0);
+}
+
+HANDLER(take_value) {
+  CHECK(info->si_code == SI_QUEUE && info->si_pid == getpid());
+  CHECK(info->si_value.sival_int == heard && number == SIGRTMIN + heard / 50);
+  heard++;
+}
+
+BEHAVIOUR(real_time_signals_keep_their_order) {
+  struct sigaction action = {.sa_sigaction = take_value, .sa_flags = SA_SIGINFO};
+  sigfillset(&action.sa_mask);
+  sigset_t old;
+  sigprocmask(SIG_SETMASK, &action.sa_mask, &old);
+  for (int kind = 1; kind >= 0; kind--) {
+    sigaction(SIGRTMIN + kind, &action, NULL);
+    for (int i = 0; i < 50; i++) {
+      CHECK(sigqueue(getpid(), SIGRTMIN + kind, (union sigval){.sival_int = kind * 50 + i}) == 0);
+    }
+  }
+  sigprocmask(SIG_SETMASK, &old, NULL);
+  CHECK(heard == 100);
+}
+
+BEHAVIOUR(stopped_and_continued) {
+  volatile long* shared = mmap(NULL, kPage, kReadWrite, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  const pid_t child = fork();
+  if (child == 0) {
+    for (; !shared[1]; usleep(100)) shared[0]++;
+    _exit(5);
+  }
+  for (int i = 0; i < 5; i++) {
+    int status;
+    kill(child, SIGSTOP);
+    CHECK(waitpid(child, &status, WUNTRACED) == child && WSTOPSIG(status) == SIGSTOP);
+    const long reached = shared[0];
+    usleep(10000);
+    CHECK(shared[0] == reached);
+    kill(child, SIGCONT);
+    CHECK(waitpid(child, &status, WCONTINUED) == child && WIFCONTINUED(status));
+    while (shared[0] == reached) usleep(100);
+  }
+  shared[1] = 1;
+  CHECK(exit_status_of(child) == 5);
+}
