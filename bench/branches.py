@@ -12,7 +12,7 @@ from workloads import Workload
 
 
 def branch_cost(footfall: str, workloads: list[Workload], folder: Path, repeat: int) -> None:
-    prefixes = {"ours": [footfall, "record", "--branches", "--engine", "valgrind", "-o", str(folder / "b.ffr"), "--"],
+    prefixes = {"ours": [footfall, "record", "--branches", "--engine", "native", "-o", str(folder / "b.ffr"), "--"],
                 "none": ["valgrind", "--tool=none"],
                 "callgrind": ["valgrind", "--tool=callgrind", f"--callgrind-out-file={folder / 'callgrind.out'}"]}
     ratios: dict[str, list[float]] = {"none": [], "callgrind": []}
@@ -22,7 +22,7 @@ def branch_cost(footfall: str, workloads: list[Workload], folder: Path, repeat: 
             row.append(usages["ours"].seconds / usages[peer].seconds)
         print(f"record --branches of {workload.name}: {usages['ours'].seconds:.2f} s, {ratios['none'][-1]:.2f}x"
               f" --tool=none, {ratios['callgrind'][-1]:.2f}x callgrind", flush=True)
-    for peer, target in (("none", 1.5), ("callgrind", 1)):
+    for peer, target in (("none", 0.8), ("callgrind", 1)):
         print(f"beside {peer}: geometric mean {statistics.geometric_mean(ratios[peer]):.2f}x (target {target}),"
               f" worst {max(ratios[peer]):.2f}x")
 
@@ -47,7 +47,7 @@ def pt_speed(footfall: str, programs: Path, workloads: list[Workload], folder: P
     prefix, report = folder / "ptout", folder / "pt.json"
     speeds = []
     for workload in workloads:
-        measure([footfall, "record", "--branches", "--engine", "valgrind", "--prefix", str(prefix), "--",
+        measure([footfall, "record", "--branches", "--engine", "native", "--prefix", str(prefix), "--",
                  *workload.command])
         plain = [str(programs / "pt_loop"), f"{prefix}.0", *code_in(prefix.with_suffix(".sideband"))]
         usages = medians({"ours": [footfall, "report", f"{prefix}.0", "-o", str(report)], "plain": plain}, repeat)

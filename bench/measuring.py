@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 ENVIRONMENT = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "PYTHONHASHSEED": "1"}
 MEGABYTE = 1e6
@@ -16,6 +17,11 @@ MEGABYTE = 1e6
 class Usage:
     seconds: float
     peak_bytes: int  # of the largest single process
+
+
+def cachegrind(folder: Path) -> list[str]:
+    """The peer of the memory analyses, to go before a command."""
+    return ["valgrind", "--tool=cachegrind", "--cache-sim=yes", f"--cachegrind-out-file={folder / 'cachegrind.out'}"]
 
 
 def measure(command: list[str]) -> Usage:

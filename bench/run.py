@@ -12,7 +12,7 @@ from pathlib import Path
 
 from branches import branch_cost, pt_speed
 from causes import allocation_speed, mends
-from measuring import MEGABYTE, measure, medians
+from measuring import MEGABYTE, cachegrind, measure, medians
 from profiles import recording_cost, report_speed, xml_speed
 from scale import estimate_error, jobs_speed, long_recording, rank_costs, start_up
 from timelines import call_cost, ctf_speed
@@ -21,38 +21,43 @@ from workloads import Workload, prepare
 
 
 # By way of running: the greatest geometric mean of its ratios to cachegrind.
-TARGETS = {"run": 1.0, "--basic": 0.75, "record": 0.6}
+TARGETS = {"run": 1.0, "--basic": 0.75, "record": 0.4, "capture": 0.2}
 
 
-def compare(footfall: str, workload: Workload, folder: Path, repeat: int) -> dict[str, float]:
-    """Prints one row, and returns the ratios to cachegrind."""
-    report, recording = folder / "report.json", folder / "run.ffr"
+def compare(footfall: str, programs: Path, workload: Workload, folder: Path, repeat: int) -> dict[str, float]:
+    """Prints one row, and returns the ratios to cachegrind, and as "size" that of the two engines' recordings."""
+    report, recording, valgrinds = folder / "report.json", folder / "run.ffr", folder / "valgrind.ffr"
+    # Naming the engine makes it an error, and no fall-back, if that cannot run.
+    native = ["--engine", "native"]
     prefixes: dict[str, list[str]] = {
         "native": [],
-        "cachegrind": [
-            "valgrind", "--tool=cachegrind", "--cache-sim=yes",
-            f"--cachegrind-out-file={folder / 'cachegrind.out'}",
-        ],
-        "run": [footfall, "run", "-o", str(report), "--"],
-        "--basic": [footfall, "run", "--basic", "-o", str(report), "--"],
-        "record": [footfall, "record", "-o", str(recording), "--"],
+        "cachegrind": cachegrind(folder),
+        "run": [footfall, "run", *native, "-o", str(report), "--"],
+        "--basic": [footfall, "run", *native, "--basic", "-o", str(report), "--"],
+        "record": [footfall, "record", *native, "-o", str(recording), "--"],
+        "capture": [str(programs / "capture_alone")],
     }
     usages = medians({name: prefix + workload.command for name, prefix in prefixes.items()}, repeat)
     ratios = {name: usages[name].seconds / usages["cachegrind"].seconds for name in TARGETS}
+    measure([footfall, "record", "--engine", "valgrind", "-o", str(valgrinds), "--", *workload.command])
+    size, peer_size = recording.stat().st_size, valgrinds.stat().st_size
 
     memory = json.loads(report.read_text())["memory"]
     accesses = memory["reads"] + memory["writes"]
     ways = "".join(f" {usages[name].seconds:>7.2f} {ratio:>4.2f}x" for name, ratio in ratios.items())
     print(f"{workload.name:<8} {accesses / 1e6:>6.0f} M {usages['native'].seconds:>7.2f}"
-          f" {usages['cachegrind'].seconds:>10.2f}{ways} {recording.stat().st_size / accesses:>13.3f}", flush=True)
-    return ratios
+          f" {usages['cachegrind'].seconds:>10.2f}{ways} {size / accesses:>13.3f} {size / MEGABYTE:>8.2f}"
+          f" {peer_size / MEGABYTE:>10.2f} {size / peer_size:>4.2f}x", flush=True)
+    return {**ratios, "size": size / peer_size}
 
 
-def compare_all(footfall: str, workloads: list[Workload], folder: Path, repeat: int) -> None:
-    print(f"Wall time in seconds, median of {repeat}, and its ratio to cachegrind's")
-    print("workload accesses  native cachegrind" + "".join(f" {name:>7}      " for name in TARGETS) + " .ffr B/access")
-    rows = [compare(footfall, workload, folder, repeat) for workload in workloads]
-    for name, target in TARGETS.items():
+def compare_all(footfall: str, programs: Path, workloads: list[Workload], folder: Path, repeat: int) -> None:
+    print(f"Wall time in seconds, median of {repeat}, and its ratio to cachegrind's;"
+          " the recording's size, and its ratio to that of --engine valgrind")
+    print("workload accesses  native cachegrind" + "".join(f" {name:>7}      " for name in TARGETS)
+          + " .ffr B/access       MB Valgrind's")
+    rows = [compare(footfall, programs, workload, folder, repeat) for workload in workloads]
+    for name, target in {**TARGETS, "size": 1.0}.items():
         ratios = [row[name] for row in rows]
         print(f"{name:<8} geometric mean {statistics.geometric_mean(ratios):.2f}x (target {target}),"
               f" worst {max(ratios):.2f}x")
@@ -100,8 +105,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="footfall-bench-") as name:
         folder = Path(name)
         workloads = prepare(programs, folder)
+        # These two are there for what they ask of the recorder, and not of the analyses.
+        analysed = [workload for workload in workloads if workload.name not in ("compiler", "threads")]
         if timed := [workload for workload in workloads if wanted(workload.name)]:
-            compare_all(footfall, timed, folder, options.repeat)
+            compare_all(footfall, programs, timed, folder, options.repeat)
         if wanted("allocations"):
             allocation_speed(footfall, programs, folder, options.repeat)
         if wanted("mends"):
@@ -109,7 +116,7 @@ def main() -> None:
         if wanted("memory"):
             analyser_memory(footfall, programs, folder)
         if wanted("reuse"):
-            reuse_speed(footfall, programs, workloads, folder)
+            reuse_speed(footfall, programs, analysed, folder)
         python = next(workload for workload in workloads if workload.name == "python")
         if wanted("traces"):
             trace_speed(footfall, programs, python, folder, options.repeat)
@@ -130,11 +137,11 @@ def main() -> None:
         if wanted("pt"):
             pt_speed(footfall, programs, workloads[:5], folder, options.repeat)
         if wanted("start"):
-            start_up(footfall)
+            start_up(footfall, folder)
         if wanted("jobs"):
-            jobs_speed(footfall, workloads, folder, options.repeat)
+            jobs_speed(footfall, analysed, folder, options.repeat)
         if wanted("estimate"):
-            estimate_error(footfall, workloads, folder)
+            estimate_error(footfall, analysed, folder)
         if wanted("ranks"):
             rank_costs(footfall, workloads, folder)
         if "long" in (options.only or []):

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from measuring import ENVIRONMENT, MEGABYTE, measure, medians
+from measuring import ENVIRONMENT, MEGABYTE, cachegrind, measure, medians
 from workloads import Workload
 
 RATES = ("0.1", "0.01", "0.001")
@@ -25,9 +25,11 @@ def section_of(report: Path, name: str = "memory") -> Any:
     return json.loads(report.read_text())[name]
 
 
-def start_up(footfall: str) -> None:
-    seconds = medians({"run": [footfall, "run", "--", "true"]}, 9)["run"].seconds
-    print(f"`footfall run -- true` takes {seconds:.2f} s (target 0.6)\n")
+def start_up(footfall: str, folder: Path) -> None:
+    usages = medians({"run": [footfall, "run", "--engine", "native", "--", "true"],
+                      "cachegrind": [*cachegrind(folder), "true"]}, 9)
+    ours, peer = usages["run"].seconds, usages["cachegrind"].seconds
+    print(f"`footfall run -- true` takes {ours:.3f} s, {ours / peer:.2f}x cachegrind's {peer:.3f} s (target 0.5)\n")
 
 
 def jobs_speed(footfall: str, workloads: list[Workload], folder: Path, repeat: int) -> None:

@@ -4,6 +4,7 @@ import itertools
 import random
 import shutil
 import string
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,11 +37,41 @@ def write_text(path: Path, lines: int, words_per_line: int) -> None:
             print(*rng.choices(words, cum_weights=weights, k=words_per_line), file=out)
 
 
+def write_source(path: Path, functions: int) -> None:
+    """C with loops, switches and calls, so that many of a compiler's passes have work."""
+    rng = random.Random(1)
+
+    def expression(depth: int) -> str:
+        if depth == 0:
+            return rng.choice(["x", "y", "n", "data[x & 63]", "node->key", str(rng.randint(1, 999))])
+        return f"({expression(depth - 1)} {rng.choice('+-*^&|')} {expression(depth - 1)})"
+
+    def statement(callees: int) -> str:
+        cases = " ".join(f"case {label}: y = {expression(1)}; break;" for label in range(5))
+        return rng.choice([
+            f"for (unsigned i = 0; i < n; i++) data[i] += i * {expression(2)};",
+            f"for (struct Node* at = node; at; at = at->next) x += at->key ^ {expression(1)};",
+            f"if (x > {expression(1)}) y += {expression(2)}; else node->key = {expression(2)};",
+            f"switch (x % 7) {{ {cases} }}",
+            f"x += f{rng.randrange(callees)}(node->next, data + 1, {expression(1)});",
+        ])
+
+    with path.open("w", encoding="ascii") as out:
+        print("struct Node { struct Node* next; unsigned key; };", file=out)
+        print("unsigned f0(struct Node* node, unsigned* data, unsigned n);", file=out)
+        for number in range(1, functions + 1):
+            print(f"unsigned f{number}(struct Node* node, unsigned* data, unsigned n) {{", "unsigned x = n, y = *data;",
+                  *(statement(number) for _ in range(8)), "return x + y; }", sep="\n", file=out)
+
+
 def prepare(programs: Path, folder: Path) -> list[Workload]:
     """`programs` holds the built bench/programs; inputs go into `folder`."""
-    prose, lines = folder / "prose.txt", folder / "lines.txt"
+    prose, lines, source = folder / "prose.txt", folder / "lines.txt", folder / "source.c"
     write_text(prose, 47000, 10)
     write_text(lines, 120000, 4)
+    write_source(source, 40)
+    # The compiler itself, since cachegrind would not follow gcc into its child.
+    compiler = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
     # The system's interpreter, not a version manager's wrapper around one.
     python = shutil.which("python3", path="/usr/bin") or "python3"
     script = Path(__file__).parent / "programs" / "count_words.py"
@@ -51,4 +82,6 @@ def prepare(programs: Path, folder: Path) -> list[Workload]:
         Workload("matrix", [str(programs / "matrix")]),
         Workload("python", [python, "-S", str(script), str(prose)]),
         Workload("random", [str(programs / "random_walk")]),
+        Workload("compiler", [compiler, "-quiet", "-nostdinc", "-O2", str(source), "-o", str(folder / "source.s")]),
+        Workload("threads", [str(programs / "shared_table")]),
     ]
