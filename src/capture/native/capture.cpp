@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <thread>
+
 #include "capture/engine/run_end.h"
 #include "capture/native/image_reader.h"
 #include "capture/native/protocol/privileged.h"
@@ -23,6 +25,8 @@ using namespace std::chrono_literals;
 // often.
 constexpr std::chrono::nanoseconds kShortestSleep = 100us;
 constexpr std::chrono::nanoseconds kLongestSleep = 100ms;
+constexpr size_t kManyThreads = 128;
+constexpr std::chrono::nanoseconds kRestForEachThread = 1us;
 
 uint64_t time_stamp() {
 #ifdef __x86_64__
@@ -96,11 +100,17 @@ class NativeRun {
       channel_.flush(false);
     }
     const bool is_progress_shown = options_.tick();
+    size_t threads = 0;
     for (const auto& [id, image] : images_) {
+      threads += image.reader->thread_count();
       if (is_progress_shown) image.reader->note_progress_shown();
       if (bytes == 0) image.reader->note_idle_time();
     }
 
+    // Each pass looks at every ring, so thousands of threads that do little are not read at each
+    // message.
+    if (threads >= kManyThreads && bytes < 2 * kChunkBytes)
+      std::this_thread::sleep_for(threads * kRestForEachThread);
     sleep_ = bytes != 0 ? kShortestSleep : std::min(2 * sleep_, kLongestSleep);
     const bool has_more =
         bytes >= 2 * kChunkBytes || std::exchange(has_news_, false) || channel_.has_buffered();
@@ -134,7 +144,7 @@ class NativeRun {
         ++next;
         continue;
       }
-      if (image.reader->has_threads()) throw BadData("a thread's ring has no end");
+      if (image.reader->thread_count() != 0) throw BadData("a thread's ring has no end");
       end_image(image, *end);
       const uint32_t space = image.space;
       next = images_.erase(next);

@@ -31,7 +31,7 @@ class ImageReader {
   const ImageInfo& info() const { return info_; }
   const std::shared_ptr<SharedMemory>& arena() const { return arena_; }
   bool has_begun() const { return sink_ != nullptr; }
-  bool has_threads() const { return !threads_.empty(); }
+  size_t thread_count() const { return threads_.size(); }
 
   // `parent` is null, unless the image comes from a fork.
   void begin(ExecutionConsumer& consumer, ImageReader* parent);

@@ -17,7 +17,6 @@ namespace footfall::native {
 
 namespace {
 
-constexpr int kStopsBetweenMessages = 32;
 constexpr uint64_t kMostStackBytes = uint64_t{8} << 30;
 constexpr uint64_t kUsualThreadStackBytes = 8 << 20;
 
@@ -58,25 +57,22 @@ bool Supervisor::take_hold() {
 }
 
 void Supervisor::run() {
-  sigset_t awaited;
-  sigemptyset(&awaited);
-  for (const int signal : {SIGCHLD, SIGIO}) sigaddset(&awaited, signal);
   ::fcntl(channel_.fd(), F_SETOWN, ::getpid());
   ::fcntl(channel_.fd(), F_SETFL, O_ASYNC);
   if (!take_hold()) return;
 
-  // Signals of one kind merge, so each is a reason to look for all news of that kind.
-  for (bool has_messages = true; !threads_.empty() || !unread_.empty();) {
+  const auto all_threads = [this] {
+    std::vector<pid_t> tids;
+    tids.reserve(threads_.size());
+    for (const auto& [tid, thread] : threads_) tids.push_back(tid);
+    return tids;
+  };
+  for (bool has_messages = true;; has_messages = has_unread_messages_ || stops_.sleep()) {
     if (has_messages) read_messages();
-    int status = 0;
-    pid_t tid = 0;
-    for (int i = 0;
-         i < kStopsBetweenMessages && (tid = ::waitpid(-1, &status, __WALL | WNOHANG)) > 0; ++i)
-      on_status(tid, status);
+    stops_.find(threads_.size(), all_threads, std::bind_front(&Supervisor::on_status, this));
     release_last_leavers();
     channel_.flush(true);
-    if (threads_.empty() && unread_.empty()) break;
-    has_messages = tid > 0 || has_unread_messages_ || ::sigwaitinfo(&awaited, nullptr) != SIGCHLD;
+    if (threads_.empty() && unread_.empty()) return;
   }
 }
 
@@ -265,6 +261,7 @@ void Supervisor::on_clone(Thread& parent) {
   }
   Thread& child = *(threads_[tid] = std::make_unique<Thread>(tid, process));
   process->threads.insert(tid);
+  stops_.expect(tid);
   child.first_pc = call.next_pc;
   child.stack_start = is_thread ? 0 : parent.stack_start;
   child.stack_end = is_thread ? 0 : parent.stack_end;

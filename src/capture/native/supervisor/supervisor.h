@@ -9,6 +9,7 @@
 #include <map>
 
 #include "capture/native/supervisor/process.h"
+#include "capture/native/supervisor/stop_finder.h"
 
 namespace footfall::native {
 
@@ -62,6 +63,7 @@ class Supervisor {
   void detach(Thread& thread, int signal);
 
   Channel channel_;
+  StopFinder stops_;
   Start options_;
   uint64_t own_filters_ = 0;  // of seccomp
   std::map<pid_t, std::unique_ptr<Thread>> threads_;
