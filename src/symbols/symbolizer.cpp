@@ -1,5 +1,6 @@
 #include "symbols/symbolizer.h"
 
+#include <dlfcn.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -15,6 +16,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/thread_pool.h"
 #include "model/execution.h"
 #include "model/function_name.h"
 #include "symbols/source_map.h"
@@ -44,11 +46,9 @@ void detach_from_file(Elf* elf, std::string_view path) {
 
 class ElfModule final : public Module {
  public:
+  // This does not use the catalog, so it may run on another thread. enter_catalog() comes next.
   ElfModule(Catalog& catalog, std::string path, Descriptor file, int64_t built_ns, char* debug_path)
-      : catalog_(catalog),
-        path_(std::move(path)),
-        unnamed_(catalog.intern(Function{"", path_, ""})),
-        debug_path_(debug_path) {
+      : catalog_(catalog), path_(std::move(path)), debug_path_(debug_path) {
     if (!file) return;
     session_.reset(dwfl_begin(&callbacks_));
     Dwfl_Module* module =
@@ -64,6 +64,8 @@ class ElfModule final : public Module {
                        catalog.note_origin(source, {digest, built_ns});
                      });
   }
+
+  void enter_catalog() { unnamed_ = catalog_.intern(Function{"", path_, ""}); }
 
   FunctionId function_at(uint64_t file_offset) override {
     const std::optional<uint64_t> address = address_of(file_offset);
@@ -248,7 +250,7 @@ class ElfModule final : public Module {
 
   Catalog& catalog_;
   std::string path_;
-  FunctionId unnamed_;
+  FunctionId unnamed_{};
   char* debug_path_;
   Dwfl_Callbacks callbacks_{dwfl_build_id_find_elf, dwfl_standard_find_debuginfo,
                             dwfl_offline_section_address, &debug_path_};
@@ -285,6 +287,42 @@ void place_block(Module& module, uint64_t address, Block& block) {
   }
 }
 
+struct Symbolizer::ReadAhead {
+  Version version;
+  Descriptor file;
+  std::unique_ptr<ElfModule> module;
+  ThreadPool pool{2};
+  std::optional<ThreadPool::Task> task;
+};
+
+Symbolizer::~Symbolizer() = default;
+
+Symbolizer::Version Symbolizer::version_of(const std::string& path, uint64_t inode,
+                                           const Descriptor& file) {
+  struct stat status {};
+  if (::fstat(file.get(), &status) != 0) status = {};
+  return {path, inode, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
+          status.st_size};
+}
+
+void Symbolizer::read_c_library_ahead() {
+  Dl_info own{};
+  std::error_code ignored;
+  if (::dladdr(reinterpret_cast<void*>(&::getppid), &own) == 0) return;
+  const std::string path = std::filesystem::canonical(own.dli_fname, ignored);
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (::fstat(file.get(), &status) != 0) return;
+  ReadAhead& ahead = *(ahead_ = std::make_unique<ReadAhead>());
+  ahead.version = version_of(path, status.st_ino, file);
+  ahead.file = std::move(file);
+  const auto read = [this, &ahead, path] {
+    ahead.module = std::make_unique<ElfModule>(catalog_, path, std::move(ahead.file),
+                                               std::get<2>(ahead.version), debug_path_.data());
+  };
+  ahead.task.emplace(ahead.pool, read).offer();
+}
+
 Symbolizer::Symbolizer(Catalog& catalog, const std::vector<std::string>& search_paths)
     : catalog_(catalog) {
   for (const std::string& folder : search_paths) {
@@ -307,14 +345,19 @@ Module& Symbolizer::open(const std::string& path, uint64_t inode, Descriptor fil
     const auto after = modules_.upper_bound({path, inode, INT64_MAX, 0});
     if (first != after) return *std::prev(after)->second;
   }
-  if (::fstat(file.get(), &status) != 0) status = {};
-  const int64_t changed = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
-  std::unique_ptr<Module>& module = modules_[{path, inode, changed, status.st_size}];
-  if (!module) {
-    module =
-        std::make_unique<ElfModule>(catalog_, path, std::move(file), changed, debug_path_.data());
+  const Version version = version_of(path, inode, file);
+  std::unique_ptr<Module>& module = modules_[version];
+  if (module) return *module;
+  std::unique_ptr<ElfModule> read;
+  if (ahead_ && ahead_->version == version) {
+    ahead_->task.reset();
+    read = std::move(std::exchange(ahead_, nullptr)->module);
   }
-  return *module;
+  if (!read)
+    read = std::make_unique<ElfModule>(catalog_, path, std::move(file), std::get<2>(version),
+                                       debug_path_.data());
+  read->enter_catalog();
+  return *(module = std::move(read));
 }
 
 }  // namespace footfall

@@ -75,6 +75,12 @@ class Symbolizer {
   // Separate debug files are looked for by build id and debug link: in `search_paths`, beside the
   // file, and under /usr/lib/debug. Never on the network.
   Symbolizer(Catalog& catalog, const std::vector<std::string>& search_paths);
+  ~Symbolizer();
+
+  // Starts to read this process's C library on another thread. Nearly every program uses the same
+  // one, and unpacking its debug information takes longer than the rest of a short run. Call it
+  // after starting the program, which would inherit the files that libdw opens.
+  void read_c_library_ahead();
 
   // Reads a file once, however many processes map it. If `file` is not open, the path and inode
   // must lead to one that was read before or is still there; failing that, or if it is not ELF, the
@@ -85,9 +91,14 @@ class Symbolizer {
   // Path, inode, time of the last change in nanoseconds, and size.
   using Version = std::tuple<std::string, uint64_t, int64_t, int64_t>;
 
+  struct ReadAhead;
+
+  static Version version_of(const std::string& path, uint64_t inode, const Descriptor& file);
+
   Catalog& catalog_;
   std::string debug_path_;
   std::map<Version, std::unique_ptr<Module>> modules_;
+  std::unique_ptr<ReadAhead> ahead_;
 };
 
 }  // namespace footfall

@@ -59,6 +59,7 @@ class NativeRun {
     };
     program_.start(
         {.wrapper = {}, .variables = {}, .on_fork = take_hold, .tracer = supervisor_.pid()});
+    symbolizer_.read_c_library_ahead();
     allow_many_open_files();  // There is one for each module.
     try {
       while (!is_over()) step();
