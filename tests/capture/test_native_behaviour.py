@@ -17,9 +17,9 @@ CANNOT_TRY = 77
 # These need arguments, limits or checks of their own.
 APART = {"stack_overflow", "libraries_at_one_address", "a_strict_filter", "two_thousand_threads", "deep_recursion",
          "uses_gs", "uses_ptrace", "outlives_the_recorder", "listed_in_a_perf_map", "without_ptrace",
-         "patched_through_proc"}
+         "patched_through_proc", "killed_while_forking", "freed_by_another_thread"}
 BEHAVIOURS = [(topic, name)
-              for topic in ("arithmetic", "faults", "delivery", "storm", "tasks", "changing_code", "kernel")
+              for topic in ("arithmetic", "faults", "delivery", "storm", "tasks", "changing_code", "kernel", "children")
               for name in re.findall(r"^BEHAVIOUR\((\w+)\)", (SOURCES / f"{topic}.c").read_text(), re.MULTILINE)
               if name not in APART]
 
@@ -136,6 +136,16 @@ def test_valgrind_records_where_ptrace_is_refused(footfall, zoo, program, valgri
     assert (report.swept, report["metadata"]["engine"]) == (1000, "valgrind")
     assert "ptrace is refused" in report.stderr
     assert "ptrace is refused" in footfall(*RECORD, "true", wrapper=wrapper, status=125).stderr
+
+
+def test_the_child_of_a_parent_that_is_killed_in_its_fork_runs(footfall, zoo):
+    assert footfall(*RECORD, zoo("children"), "killed_while_forking").stdout == "done\n"
+    assert set(footfall.read("live.json").loss_kinds) <= {"untraced-program"}
+
+
+def test_a_block_that_another_thread_frees_again_and_again(same, zoo):
+    objects = same(zoo("children"), "freed_by_another_thread").memory["objects"]
+    assert [row["peak_bytes"] for row in objects if row.get("allocations") == 100] == [4000]
 
 
 def test_no_privilege_is_needed(footfall, program, user):

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "capture/engine/hook_kind.h"
 #include "model/execution.h"
 
@@ -8,6 +10,9 @@ namespace footfall::native {
 // Turns one thread's entries to hooked functions, and its exits from them, into events.
 class CallTracker {
  public:
+  // All threads share `last_freed`, since any of them may allocate that block again.
+  explicit CallTracker(uint64_t& last_freed) : last_freed_(last_freed) {}
+
   void enter(HookKind kind, uint64_t first, uint64_t second, uint64_t third, ExecutionSink& sink) {
     if (kind == HookKind::kFrees) {
       // `delete` goes on to free() with the same block.
@@ -42,7 +47,7 @@ class CallTracker {
   HookKind kind_{};
   uint64_t subject_ = 0;
   uint64_t bytes_ = 0;
-  uint64_t last_freed_ = 0;
+  uint64_t& last_freed_;
 };
 
 }  // namespace footfall::native

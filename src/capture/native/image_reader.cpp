@@ -40,7 +40,8 @@ void ImageReader::begin(ExecutionConsumer& consumer, ImageReader* parent) {
 }
 
 void ImageReader::add_thread(const NewThread& thread) {
-  threads_.emplace(thread.slot, Thread{thread.slot, thread.tid, RingReader(*arena_, thread.slot)});
+  threads_.emplace(thread.slot, Thread{thread.slot, thread.tid, RingReader(*arena_, thread.slot),
+                                       CallTracker(last_freed_)});
 }
 
 void ImageReader::add_note(Note note) { threads_.at(note.slot).notes.push_back(std::move(note)); }

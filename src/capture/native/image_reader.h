@@ -52,8 +52,8 @@ class ImageReader {
     uint32_t slot;
     ThreadId tid;
     RingReader ring;
+    CallTracker calls;
     std::deque<Note> notes{};
-    CallTracker calls{};
     size_t unstamped_words = 0;  // of its unread words, as far as they have been searched
     bool has_ended = false;
   };
@@ -78,6 +78,7 @@ class ImageReader {
   std::map<uint32_t, Thread> threads_;  // by slot
   std::optional<ThreadId> running_;
   std::chrono::system_clock::time_point time_noted_at_;
+  uint64_t last_freed_ = 0;
   bool owes_time_ = false;
 };
 

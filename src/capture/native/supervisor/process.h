@@ -1,6 +1,7 @@
 // The supervisor's picture of the traced threads, processes and address spaces.
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <memory>
 #include <set>
@@ -59,6 +60,11 @@ struct WatchedCall {
   uint64_t clone_flags = 0;
   std::optional<SignalAction> new_action{};
   std::optional<Mapping> moved{};  // what mremap is about to move
+  uint64_t translated_next = 0;    // the address after the translated instruction
+  uint64_t transferred =
+      0;  // the bytes that a write had moved before an ignored signal cut it short
+  bool has_other_arguments = false;  // than the program's
+  bool awaits_child = false;         // It is a fork or clone that the kernel has yet to report.
   bool is_entered = false;
   bool is_in_vfork = false;
 };
@@ -133,6 +139,10 @@ struct Thread : Tracee {
   int entering_signal = 0;
   uint64_t stepped_pc = 0;  // for Step::kNatively
   std::optional<WatchedCall> call;
+  // The end of a wait that has been restarted, and the place in the ring that tells that call from
+  // later ones.
+  std::chrono::steady_clock::time_point deadline;
+  std::pair<uint64_t, uint64_t> deadline_place;
   uint64_t counts_address = 0;
   uint64_t counts_wanted = 0;
 };

@@ -62,6 +62,10 @@ std::vector<Mapping> mappings_of(pid_t tid) {
 ProgramMemory::ProgramMemory(pid_t tid)
     : file_(::open(proc_path(tid, "mem").c_str(), O_RDWR | O_CLOEXEC)) {
   if (!file_) throw_errno("the recorder cannot read its memory");
+  // Some descriptors stay free, for the files of /proc that the other processes need.
+  constexpr int kSpareDescriptors = 8;
+  if (file_.get() + kSpareDescriptors >= ::sysconf(_SC_OPEN_MAX))
+    throw Error("the recorder has too many files open; raise ulimit -n");
 }
 
 std::string ProgramMemory::read(uint64_t address, size_t bytes) const {

@@ -132,6 +132,10 @@ void note_handler_entry(Thread& thread) {
 bool make_native(Thread& thread) {
   if (thread.is_native || !thread.ring) return true;
   user_regs_struct& registers = thread.registers();
+  if (thread.call && thread.call->transferred != 0) {
+    registers.rip = thread.call->translated_next;
+    registers.rax = thread.call->transferred;
+  }
   const Point* const point = thread.space().code->point_at(registers.rip);
   if (point == nullptr || point->is_trap()) return false;
   for (uint8_t reg = 0; reg < kNoRegister; ++reg) {
@@ -230,6 +234,7 @@ void Supervisor::on_signal(Thread& thread, int signal) {
     return resume(thread);
   }
   // Natively an ignored signal interrupts nothing, but under ptrace it does.
+  if (is_ignored && thread.step == Step::kNone) continue_interrupted_call(thread);
   if (is_ignored) restart_if_interrupted(thread);
   if (thread.step != Step::kNone) return thread.go_on(PTRACE_SINGLESTEP, is_ignored ? 0 : signal);
   resume(thread, is_ignored ? 0 : signal);

@@ -7,6 +7,11 @@
 
 namespace footfall::native {
 
+bool StopFinder::has_tracees() {
+  siginfo_t info{};
+  return ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
 void StopFinder::expect(pid_t tid) {
   constexpr size_t kMostLikely = 8;
   std::erase(likely_, tid);

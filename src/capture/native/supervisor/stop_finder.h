@@ -18,6 +18,9 @@ class StopFinder {
  public:
   using Take = std::function<void(pid_t tid, int status)>;
 
+  // Whether the kernel knows of any traced thread.
+  static bool has_tracees();
+
   void expect(pid_t tid);
 
   // `all_threads` lists the traced threads, of which there are `count`.

@@ -71,8 +71,11 @@ void Supervisor::run() {
     if (has_messages) read_messages();
     stops_.find(threads_.size(), all_threads, std::bind_front(&Supervisor::on_status, this));
     release_last_leavers();
+    release_orphans();
     channel_.flush(true);
-    if (threads_.empty() && unread_.empty()) return;
+    if (threads_.empty() && unread_.empty() &&
+        (abandoned_forks_.empty() || !StopFinder::has_tracees()))
+      return;
   }
 }
 
@@ -248,6 +251,7 @@ void Supervisor::on_clone(Thread& parent) {
                           ? parent.space().code->point_at(parent.registers().rip)->pc
                           : 0;
   WatchedCall& call = parent.call ? *parent.call : unwatched;
+  call.awaits_child = false;
   call.is_in_vfork = (call.clone_flags & CLONE_VFORK) != 0;
   const bool is_thread = (call.clone_flags & CLONE_THREAD) != 0;
   std::shared_ptr<Process> process = parent.process;
@@ -402,9 +406,17 @@ void Supervisor::remove(pid_t tid, bool has_exited) {
   Thread& thread = *removed.mapped();
   end_ring(thread, has_exited);
   last_leavers_.erase(tid);
+  if (const std::optional<WatchedCall>& call = thread.call;
+      call && call->awaits_child && (call->clone_flags & CLONE_THREAD) == 0)
+    abandoned_forks_[call->translated_next] = call->next_pc;
   Process& process = *thread.process;
   process.threads.erase(tid);
-  if (has_exited || !process.threads.empty()) return;
+  if (has_exited) return;
+  // A first thread that has called exit cannot be detached, and an untraced exec ends it without a
+  // word.
+  if (process.threads.size() == 1 && threads_.at(*process.threads.begin())->has_ended)
+    return remove(*process.threads.begin(), false);
+  if (!process.threads.empty()) return;
   end_image(process, ImageEnd::kLetGo);
   processes_.erase(process.pid);
 }
@@ -418,6 +430,30 @@ void Supervisor::let_go(Process& process, const std::string& reason) {
     channel_.send(LossMessage{LossMessage::kUntraced, reason});
   }
   for (const pid_t tid : process.threads) ::ptrace(PTRACE_INTERRUPT, tid, 0L, 0L);
+}
+
+void Supervisor::release_orphans() {
+  if (abandoned_forks_.empty()) return;
+  for (const pid_t tid : std::set(early_children_)) {
+    try {
+      Tracee child(tid);
+      user_regs_struct& registers = child.registers();
+      const auto fork = abandoned_forks_.find(registers.rip);
+      const auto may_be_parent = [&](const auto& entry) {
+        const std::optional<WatchedCall>& call = entry.second->call;
+        return call && call->awaits_child && call->translated_next == registers.rip;
+      };
+      if (fork == abandoned_forks_.end() || std::ranges::any_of(threads_, may_be_parent)) continue;
+      early_children_.erase(tid);
+      registers.rip = registers.rcx = fork->second;
+      registers.gs_base = 0;
+      child.go_on(PTRACE_DETACH);
+      channel_.send(LossMessage{LossMessage::kUntraced,
+                                "a process ran unrecorded: its parent was killed while it forked"});
+    } catch (const TraceeGone&) {
+      early_children_.erase(tid);
+    }
+  }
 }
 
 // A thread that is about to use ptrace goes once those that it may want are free.

@@ -47,6 +47,7 @@ class Supervisor {
   void let_go(Process& process, const std::string& reason);
   void let_all_go();
   void release_last_leavers();
+  void release_orphans();
 
   // traps.cpp
   void on_trap(Thread& thread, const Point& point);
@@ -69,6 +70,9 @@ class Supervisor {
   std::map<pid_t, std::unique_ptr<Thread>> threads_;
   std::map<pid_t, std::shared_ptr<Process>> processes_;
   std::set<pid_t> early_children_;  // They have stopped before their parents reported them.
+  // A parent that is killed in a fork never reports its child. This has the program's own address
+  // after each such call, by the translated one.
+  std::map<uint64_t, uint64_t> abandoned_forks_;
   std::set<pid_t> last_leavers_;
   std::deque<Channel::Received> deferred_;
   // The slots of ended threads that footfall has yet to read, by image << 32 | slot.

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <climits>
 #include <filesystem>
 
@@ -24,6 +25,13 @@ constexpr auto kWatched = std::to_array<long>(
      SYS_shmat,      SYS_shmdt,  SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn,  SYS_clone,
      SYS_clone3,     SYS_fork,   SYS_vfork,        SYS_execve,         SYS_execveat,      SYS_exit,
      SYS_arch_prctl, SYS_ptrace, SYS_rseq,         SYS_mlockall});
+
+WatchedCall call_in_registers(Thread& thread, uint64_t number) {
+  WatchedCall call{.number = static_cast<int>(number)};
+  for (size_t i = 0; i < call.arguments.size(); ++i)
+    call.arguments[i] = thread.general(kArgumentRegisters[i]);
+  return call;
+}
 
 std::string in_proc(const Thread& thread, const std::string& rest) {
   return "/proc/" + std::to_string(thread.tid()) + "/" + rest;
@@ -49,6 +57,7 @@ std::optional<Mapping> mapping_at(const Thread& thread, uint64_t address) {
 // As the kernel does, it aligns a mapping that could be whole huge pages.
 uint64_t reserve(Thread& thread, WatchedCall& call, uint64_t bytes) {
   constexpr uint64_t kHugePageBytes = 2 << 20;
+  call.has_other_arguments = true;
   call.reserved_bytes = round_up(bytes);
   return call.reserved = thread.space().placement.reserve(
              call.reserved_bytes,
@@ -134,6 +143,7 @@ CallVerdict judge(Thread& thread, WatchedCall& call) {
     }
     case SYS_mlockall:
       // Otherwise the kernel would fill the whole arena.
+      call.has_other_arguments = true;
       if ((first & MCL_CURRENT) != 0) thread.registers().rdi |= MCL_ONFAULT;
       return {};
     case SYS_write:
@@ -209,9 +219,11 @@ void after_trap_action(Thread& thread, const WatchedCall& call) {
 std::span<const long> watched_system_calls() { return kWatched; }
 
 CallVerdict before_system_call(Thread& thread, uint64_t next_pc) {
-  WatchedCall call{.number = static_cast<int>(thread.registers().rax), .next_pc = next_pc};
-  for (size_t i = 0; i < call.arguments.size(); ++i)
-    call.arguments[i] = thread.general(kArgumentRegisters[i]);
+  WatchedCall call = call_in_registers(thread, thread.registers().rax);
+  call.next_pc = next_pc;
+  call.translated_next = thread.registers().rip + kSystemCallBytes;
+  call.awaits_child = call.number == SYS_clone || call.number == SYS_clone3 ||
+                      call.number == SYS_fork || call.number == SYS_vfork;
   CallVerdict verdict = judge(thread, call);
   if (verdict.kind == CallVerdict::kWatch) thread.call = std::move(call);
   return verdict;
@@ -230,6 +242,8 @@ void after_system_call(Thread& thread, const WatchedCall& call) {
   Space& space = thread.space();
   if (call.reserved != 0)
     space.placement.release(call.reserved, call.reserved + call.reserved_bytes);
+  if (call.transferred != 0)
+    thread.registers().rax = call.transferred + (is_failure(result) ? 0 : result);
   switch (call.number) {
     case SYS_rt_sigreturn:
       thread.ring->note(EventKind::kSignalReturn);
@@ -283,9 +297,37 @@ bool repeat_without_hint(Thread& thread, WatchedCall& call) {
   return true;
 }
 
+void continue_interrupted_call(Thread& thread) {
+  user_regs_struct& registers = thread.registers();
+  if (thread.call || thread.is_native || registers.orig_rax == UINT64_MAX) return;
+  WatchedCall call = call_in_registers(thread, registers.orig_rax);
+  call.translated_next = registers.rip;
+  call.has_other_arguments = true;
+  const std::chrono::milliseconds timeout(static_cast<int>(registers.r10));
+  if ((call.number == SYS_write || call.number == SYS_sendto) && registers.rax != 0 &&
+      registers.rax < registers.rdx && !is_failure(registers.rax)) {
+    call.transferred = registers.rax;
+    registers.rsi += call.transferred;
+    registers.rdx -= call.transferred;
+  } else if ((call.number == SYS_epoll_wait || call.number == SYS_epoll_pwait) &&
+             registers.rax == static_cast<uint64_t>(-EINTR) && timeout.count() > 0) {
+    // Nothing says when the call began, so its time counts from the first interruption.
+    const auto now = std::chrono::steady_clock::now();
+    const ThreadControl& control = thread.ring->control();
+    const std::pair place(control.chunks_filled.load(), control.cursor.load());
+    if (std::exchange(thread.deadline_place, place) != place) thread.deadline = now + timeout;
+    registers.r10 = std::max<int64_t>(
+        std::chrono::ceil<std::chrono::milliseconds>(thread.deadline - now).count(), 0);
+  } else {
+    return;
+  }
+  registers.rax = kRestartUnlessHandled;
+  thread.call = std::move(call);
+}
+
 void end_system_call(Thread& thread) {
   const std::optional<WatchedCall> call = std::exchange(thread.call, std::nullopt);
-  if (!call || (call->reserved == 0 && call->number != SYS_mlockall)) return;
+  if (!call || !call->has_other_arguments) return;
   for (size_t i = 0; i < call->arguments.size(); ++i)
     thread.general(kArgumentRegisters[i]) = call->arguments[i];
 }

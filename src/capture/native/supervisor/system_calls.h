@@ -34,4 +34,9 @@ constexpr uint64_t kSystemCallBytes = 2;
 // recorder's hint, this sets the thread to make the program's own call, and returns true.
 bool repeat_without_hint(Thread& thread, WatchedCall& call);
 
+// For a thread that has stopped for a signal which it ignores. If that has cut a write short, the
+// thread will write the rest; if it has ended a wait with a timeout, it will wait for the time that
+// is left.
+void continue_interrupted_call(Thread& thread);
+
 }  // namespace footfall::native

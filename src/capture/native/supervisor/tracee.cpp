@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "capture/native/supervisor/program_memory.h"
 
 namespace footfall::native {
 
@@ -59,6 +60,16 @@ uint64_t Tracee::event_message() const {
 }
 
 void Tracee::go_on(__ptrace_request how, int signal) {
+  if (std::exchange(owes_stop_, false)) {
+    const std::string status = read_proc_file(tid_, "status");
+    const uint64_t pending =
+        status_value(status, "SigPnd", 16) | status_value(status, "ShdPnd", 16);
+    if ((pending & signal_bit(SIGCONT)) == 0) ::kill(tid_, SIGSTOP);
+  }
+  restart(how, signal);
+}
+
+void Tracee::restart(__ptrace_request how, int signal) {
   if (std::exchange(has_registers_, false) &&
       std::memcmp(&registers_, &as_read_, sizeof registers_) != 0)
     request(PTRACE_SETREGS, 0, &registers_);
@@ -66,15 +77,12 @@ void Tracee::go_on(__ptrace_request how, int signal) {
 }
 
 void Tracee::run_to_stop(__ptrace_request how, int signal) {
-  // SIGSTOP cannot be blocked, so it is sent again afterwards.
-  bool owes_stop = false;
   for (int status = 0; status >> 8 != signal;) {
-    go_on(how);
+    restart(how, 0);
     if (::waitpid(tid_, &status, __WALL) != tid_) throw TraceeGone{tid_};
     if (!WIFSTOPPED(status)) throw TraceeGone{tid_, status};
-    owes_stop |= status >> 8 == SIGSTOP;
+    owes_stop_ |= status >> 8 == SIGSTOP;
   }
-  if (owes_stop) ::kill(tid_, SIGSTOP);
 }
 
 uint64_t Tracee::inject(uint64_t address, long number, const std::array<uint64_t, 6>& arguments) {

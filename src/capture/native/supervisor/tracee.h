@@ -58,10 +58,14 @@ class Tracee {
   uint64_t inject(uint64_t address, long number, const std::array<uint64_t, 6>& arguments);
 
  private:
+  void restart(__ptrace_request how, int signal);
   void request(__ptrace_request what, uint64_t address, void* data) const;
 
   pid_t tid_;
   bool has_registers_ = false;
+  // SIGSTOP cannot be blocked during an injected call. It is sent again, unless SIGCONT has
+  // followed.
+  bool owes_stop_ = false;
   user_regs_struct registers_{};
   user_regs_struct as_read_{};
 };
