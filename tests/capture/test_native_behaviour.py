@@ -161,6 +161,14 @@ def test_a_set_uid_first_program_runs_unrecorded(footfall, zoo):
     assert footfall.read("live.json").loss_kinds == ["untraced-program"]
 
 
+def test_another_processors_program_is_refused(footfall, zoo):
+    made_up_machine = b"\xfe\x7f"
+    data = zoo("kernel").read_bytes()
+    (footfall.folder / "foreign").write_bytes(data[:18] + made_up_machine + data[20:])
+    (footfall.folder / "foreign").chmod(0o755)
+    assert "cannot run ./foreign: Exec format error" in footfall(*RECORD, "./foreign", status=126).stderr
+
+
 def test_generated_code_is_named_from_its_perf_map(footfall, zoo):
     report = footfall.run("--", zoo("changing_code"), "listed_in_a_perf_map")
     Path(f"/tmp/perf-{report.memory['processes'][0]['pid']}.map").unlink()

@@ -84,6 +84,12 @@ void check_runnable(const std::string& path, const std::string& what, int depth,
   }
 }
 
+bool is_elf(const std::string& path) {
+  std::string magic(SELFMAG, 0);
+  std::ifstream(path).read(magic.data(), SELFMAG);
+  return magic == ELFMAG;
+}
+
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
@@ -166,6 +172,8 @@ void Program::start(Launch launch) {
   }
   const std::vector<char*> argv = pointers_to(arguments);
   const std::vector<char*> envp = pointers_to(environment);
+  // execvpe() gives the shell any file that the kernel refuses, even another processor's program.
+  const auto exec = is_elf(path) ? ::execve : ::execvpe;
 
   // The child waits here for a byte. It writes its start, and then the errno of an exec that
   // failed.
@@ -190,7 +198,7 @@ void Program::start(Launch launch) {
     ::getrusage(RUSAGE_SELF, &started_.usage);
     started_.time = std::chrono::steady_clock::now();
     std::ignore = ::write(childs_end.get(), &started_, sizeof started_);
-    ::execvpe(path.c_str(), argv.data(), envp.data());
+    exec(path.c_str(), argv.data(), envp.data());
     const int error = errno;
     std::ignore = ::write(childs_end.get(), &error, sizeof error);
     ::_exit(LaunchError::kNotExecutable);

@@ -3,7 +3,8 @@
 # Stops the configuration if the recorder cannot work with this static library of Valgrind's core.
 function(footfall_check_valgrind version library)
   set(remedy "Install another build of Valgrind, such as conda-forge's or one from a plain ./configure, "
-    "and configure a new build folder with its lib/pkgconfig in PKG_CONFIG_PATH.")
+    "and configure a new build folder with its lib/pkgconfig in PKG_CONFIG_PATH. "
+    "Or leave the Valgrind engine out, with -DFOOTFALL_VALGRIND=OFF.")
   file(STRINGS ${library} symbols REGEX "^(__gnu_lto_slim|vgModuleLocal_linux_ticket_lock_ops)$")
   # The recorder takes over calls between Valgrind's object files with the linker's --wrap. Link-time
   # optimisation binds those calls before the linker sees them.
