@@ -35,6 +35,15 @@ BEHAVIOUR(a_long_write_is_whole) {
   CHECK(exit_status_of(brief) == 0 && exit_status_of(reader) == 0);
 }
 
+BEHAVIOUR(a_write_ends_when_its_reader_does) {
+  static char bytes[1 << 20];
+  int ends[2];
+  CHECK(pipe(ends) == 0 && signal(SIGPIPE, SIG_IGN) != SIG_ERR);
+  const pid_t reader = fork_a_brief_child();
+  close(ends[0]);
+  CHECK(write(ends[1], bytes, sizeof bytes) < (ssize_t)sizeof bytes && exit_status_of(reader) == 0);
+}
+
 BEHAVIOUR(a_timed_wait_ends_among_ignored_signals) {
   const pid_t sender = fork();
   while (sender == 0) {

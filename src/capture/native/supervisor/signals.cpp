@@ -234,7 +234,9 @@ void Supervisor::on_signal(Thread& thread, int signal) {
     return resume(thread);
   }
   // Natively an ignored signal interrupts nothing, but under ptrace it does.
-  if (is_ignored && thread.step == Step::kNone) continue_interrupted_call(thread);
+  // A write raises these two itself, and would do so again.
+  const bool is_from_call = signal == SIGPIPE || signal == SIGXFSZ;
+  if (is_ignored && !is_from_call && thread.step == Step::kNone) continue_interrupted_call(thread);
   if (is_ignored) restart_if_interrupted(thread);
   if (thread.step != Step::kNone) return thread.go_on(PTRACE_SINGLESTEP, is_ignored ? 0 : signal);
   resume(thread, is_ignored ? 0 : signal);
