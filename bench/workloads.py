@@ -69,7 +69,7 @@ def prepare(programs: Path, folder: Path) -> list[Workload]:
     prose, lines, source = folder / "prose.txt", folder / "lines.txt", folder / "source.c"
     write_text(prose, 47000, 10)
     write_text(lines, 120000, 4)
-    write_source(source, 40)
+    write_source(source, 8)
     # The compiler itself, since cachegrind would not follow gcc into its child.
     compiler = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
     # The system's interpreter, not a version manager's wrapper around one.

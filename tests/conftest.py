@@ -28,7 +28,8 @@ def check_sums(memory):
         for cache in memory["caches"]:
             assert sum(row["misses"][cache["name"]] for row in memory[table]) == cache["misses"]
         assert sum(row["tlb_misses"] for row in memory[table]) == memory["tlb"]["misses"]
-    for cache in memory["caches"] if "objects" in memory else ():
+        assert sum(row["page_faults"] for row in memory[table]) == memory["page_faults"]
+    for cache in [cache for cache in memory["caches"] if cache["name"] != "L1I"] if "objects" in memory else ():
         assert sum(cache["causes"].values()) == cache["misses"]
         assert sum(row["misses"][cache["name"]] for row in memory["objects"]) == cache["misses"]
     for kind in ("reads", "writes") if "objects" in memory else ():
@@ -92,7 +93,8 @@ class Footfall:
         """The live report, after checking that the recording gives exactly the same."""
         done = self("run", "-q", "-o", "live.json", "-o", "live.ffr", *arguments, **options)
         live = self.read("live.json")
-        shape = arguments[arguments.index("--cache"):][:2] if "--cache" in arguments else ()
+        shape = [word for option in ("--cache", "--icache", "--tlb") if option in arguments
+                 for word in arguments[arguments.index(option):][:2]]
         assert self.report("live.ffr", *shape) == live
         live.stdout, live.stderr = done.stdout, done.stderr
         return live

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 
 #if defined(__SSE2__)
 #include <emmintrin.h>
@@ -138,6 +139,17 @@ void with_best_isa(Kernel kernel) {
   if (level == IsaLevel::kAvx2) return isa_detail::avx2(kernel);
 #endif
   isa_detail::baseline(kernel);
+}
+
+// Returns 0 if there are no values.
+inline uint32_t highest_of(std::span<const uint32_t> values) {
+  uint32_t highest = 0;
+  with_best_isa([&highest, values](auto) {
+    uint32_t most = 0;
+    for (const uint32_t value : values) most = value > most ? value : most;
+    highest = most;
+  });
+  return highest;
 }
 
 }  // namespace footfall

@@ -20,7 +20,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
 
   void define(BlockId id, const Block& block) override {
     if (id >= entries_.size()) entries_.resize(id + size_t{1});
-    entries_[id] = {code_.intern(block), block.record_words, StackEffect(block)};
+    entries_[id] = {code_.intern(block), block.record_words, StackEffect(id, block)};
   }
 
   void execute(std::span<const uint64_t> records) override {

@@ -46,6 +46,7 @@ int ReportCommand::execute(std::vector<std::string> operands) {
   Outputs& outputs = request_.outputs;
   if (outputs.paths.empty()) outputs.paths.emplace_back("-");
   request_.check_outputs(operands);
+  request_.analysis.memory.wants_small_scales = outputs.has_json();
   warn_of_repeats(operands);
   outputs.connect_to_terminal(request_.analysis.input);
   Sources sources(std::move(operands), request_.analysis.input);

@@ -48,12 +48,10 @@ class RunCommand final : public Command {
     request_.command = std::move(operands);
     request_.analyse = true;
     if (config_path_) take_config(*config_path_);
-    const auto is_json = [this](const std::string& path) {
-      return outputs_.format_of(path) == ReportFormat::kJson;
-    };
-    if (request_.build_dir && !request_.recording &&
-        std::ranges::none_of(outputs_.paths, is_json) &&
-        outputs_.format_on_standard_error() != ReportFormat::kJson)
+    const bool has_json =
+        outputs_.has_json() || outputs_.format_on_standard_error() == ReportFormat::kJson;
+    request_.memory.wants_small_scales = has_json;
+    if (request_.build_dir && !request_.recording && !has_json)
       throw UsageError("--build-dir would have no effect: only JSON and recordings keep it");
     return run_program(std::move(request_), outputs_, [this](const RunOutcome& outcome) {
       const bool delivered = outputs_.deliver(outcome.report, outputs_.format_on_standard_error());

@@ -97,7 +97,7 @@ MemoryReport feed_and_simulate(TraceSources& sources, AccessConsumer& consumer,
   const auto begin = [&]() -> MemoryPipeline& {
     if (pipeline) return *pipeline;
     config = configure();
-    config.explains = false;
+    config.explains = config.has_small_scales = false;
     return pipeline.emplace(config, sources.catalog(), pool);
   };
   sources.read(

@@ -37,8 +37,8 @@ BusySites busy_sites(const Catalog& catalog, const RunCounts& counts) {
 // The counts that are packed and unpacked whole, with no conversion.
 template <class Memory, class Causes>
 auto other_counts(Memory& memory, Causes& causes) {
-  return std::tie(memory.accesses, memory.writebacks, memory.locality, causes.objects,
-                  causes.processes, causes.spinning, causes.heat, causes.heat_image,
+  return std::tie(memory.accesses, memory.writebacks, memory.locality, memory.fetches,
+                  causes.objects, causes.processes, causes.spinning, causes.heat, causes.heat_image,
                   causes.heat_touches);
 }
 
@@ -54,7 +54,7 @@ void pack_counts(ByteWriter& out, const Catalog& catalog, const RunCounts& count
   for (ObjectId id = 0; id < context.objects.count(); ++id)
     names.objects.emplace_back(context.objects.name(id), context.objects.size(id));
   names.are_objects_full = context.objects.is_full();
-  pack(out, names, busy_sites(catalog, counts), context.calls.nodes, counts.paths, context.segments,
+  pack(out, names, busy_sites(catalog, counts), context.calls.nodes, counts.paths,
        context.dependences, counts.regions);
   std::apply([&](const auto&... more) { pack(out, more...); },
              other_counts(counts.memory, counts.causes));
@@ -64,7 +64,7 @@ void pack_counts(ByteWriter& out, const Catalog& catalog, const RunCounts& count
 class CountMerger::Part {
  public:
   Part(ByteReader& in, CountMerger& owner) : owner_(owner), sum_(owner.counts_) {
-    unpack(in, names_, busy_, nodes_, path_counts_, segments_, dependences_, regions_);
+    unpack(in, names_, busy_, nodes_, path_counts_, dependences_, regions_);
     std::apply([&](auto&... counts) { unpack(in, counts...); }, other_counts(memory_, causes_));
   }
 
@@ -142,22 +142,19 @@ class CountMerger::Part {
 
   // Per-process counts are appended rather than summed, with their ids translated.
   void add_processes() {
-    std::vector<ThreadSegment>& segments = sum_.context.segments;
-    bool needs_segments = false;
     for (ProcessCounts& process : causes_.processes) {
       process.image += sum_.memory.accesses.images.size();
       for (SiteCounts& site : process.sites) site.site = merged_site(site.site);
       for (const auto& [id, counts] : std::exchange(process.objects, {}))
         process.objects[objects_.at(id)] = counts;
-      for (CacheLineWriter& writer : process.shared_cache_lines) {
-        writer.site = merged_site(writer.site);
-        writer.path = paths_.at(writer.path);
-        writer.segment += segments.size();
-        needs_segments = true;
+      for (Contention& contention : process.contentions) {
+        contention.site = merged_site(contention.site);
+        contention.rival = merged_site(contention.rival);
       }
+      for (SharedLineUse& use : process.shared_memory.lines)
+        use.user.site = merged_site(use.user.site);
       sum_.causes.processes.push_back(std::move(process));
     }
-    if (needs_segments) segments.insert(segments.end(), segments_.begin(), segments_.end());
   }
 
   void keep_busier_heat_map() {
@@ -174,19 +171,26 @@ class CountMerger::Part {
   }
 
   void add_images() {
-    auto& [sites, accesses, writebacks, locality] = sum_.memory;
+    auto& [sites, accesses, writebacks, locality, fetches] = sum_.memory;
+    fetches.lookups += memory_.fetches.lookups;
+    for (const auto& [place, misses] : memory_.fetches.misses)
+      fetches.misses[merged_place(place)] += misses;
     writebacks.resize(std::max(writebacks.size(), memory_.writebacks.size()));
     for (size_t i = 0; i < memory_.writebacks.size(); ++i) writebacks[i] += memory_.writebacks[i];
     const size_t first_image = accesses.images.size();
     for (auto& [thread, windows] : memory_.locality.threads)
-      locality.threads[accesses.threads.size() + thread] = std::move(windows);
+      locality.threads[accesses.thread_numbers + thread] = std::move(windows);
+    for (auto& [image, windows] : memory_.locality.summed_threads)
+      locality.summed_threads[first_image + image] = std::move(windows);
     for (const auto& [image, lines] : memory_.locality.footprints)
       locality.footprints[first_image + image] = lines;
     locality.reuse.merge(memory_.locality.reuse);
     for (AccessCounts::Thread thread : memory_.accesses.threads) {
       thread.image += first_image;
+      if (thread.number != AccessCounts::kSummedThreads) thread.number += accesses.thread_numbers;
       accesses.threads.push_back(thread);
     }
+    accesses.thread_numbers += memory_.accesses.thread_numbers;
     for (ImageInfo& image : memory_.accesses.images) accesses.images.push_back(std::move(image));
     accesses.has_instructions |= memory_.accesses.has_instructions;
   }
@@ -198,7 +202,6 @@ class CountMerger::Part {
   BusySites busy_;
   std::vector<CallTree::Node> nodes_;
   CountTable path_counts_;
-  std::vector<ThreadSegment> segments_;
   Dependences dependences_;
   MemoryCounts memory_;
   CauseCounts causes_;

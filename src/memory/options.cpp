@@ -5,6 +5,7 @@
 #include <charconv>
 #include "base/error.h"
 #include "base/text.h"
+#include "memory/core/epochs.h"
 #include "memory/locality/curve_estimator.h"
 
 namespace footfall {
@@ -81,10 +82,16 @@ void add_cache_options(OptionSet& options, MemoryOptions& memory, InputOptions& 
 
 void add_simulation_options(OptionSet& options, MemoryOptions& memory, InputOptions& input) {
   add_cache_options(options, memory, input);
-  options.add(input.only_for(
-      {Use::kAccesses},
-      {kSimulationOptions, "--tlb", "SHAPE", "ENTRIES:WAYS[:PAGE] (default: 2048:8:4K)",
-       [&](const std::string& value) { memory.tlb = parse_tlb(value); }}));
+  options.add(input.only_for({Use::kAccesses}, {kSimulationOptions, "--icache", "SIZE:WAYS",
+                                                "Also simulate an instruction cache, as 32K:8",
+                                                [&](const std::string& value) {
+                                                  memory.instruction_cache =
+                                                      parse_instruction_cache(value);
+                                                }}));
+  options.add(
+      input.only_for({Use::kAccesses},
+                     {kSimulationOptions, "--tlb", "SHAPE", "ENTRIES:WAYS[:PAGE] (default: 2048:8)",
+                      [&](const std::string& value) { memory.tlb = parse_tlb(value); }}));
   options.add(input.only_for({Use::kAccesses},
                              flag_option({kSimulationOptions, "--basic", "",
                                           "Leave out objects, causes and findings, for speed"},
@@ -95,6 +102,8 @@ void add_estimate_option(OptionSet& options, MemoryOptions& memory) {
   options.add({kSimulationOptions, "--estimate", "RATE",
                "Only a miss curve, from that share of lines, as 0.01",
                [&](const std::string& value) { memory.estimate = parse_rate(value); }});
+  options.excludes("--estimate", "--icache",
+                   "--estimate gives only a miss curve, so --icache does not go with it");
   options.excludes("--estimate", "--tlb,--top,--event,--annotate",
                    "--estimate gives only a miss curve, so --tlb, --top, --event and --annotate do "
                    "not go with it");
@@ -106,14 +115,24 @@ MemoryConfig memory_config(const MemoryOptions& options, const Machine& machine,
       options.cache_line_bytes(), {}, options.tlb.value_or(TlbShape{}), !options.is_basic};
   config.check();
   config.caches = options.caches ? *options.caches : shapes_of(machine, options, input);
+  config.instruction_cache = options.instruction_cache;
   config.check();
+  config.huge_pages = machine.transparent_huge_pages == "always"    ? HugePagePolicy::kAlways
+                      : machine.transparent_huge_pages == "madvise" ? HugePagePolicy::kWhereAdvised
+                                                                    : HugePagePolicy::kNever;
+  // The miss curve has a point at the size of each cache.
+  config.has_small_scales = options.wants_small_scales ||
+                            std::ranges::any_of(config.caches, [&](const CacheShape& cache) {
+                              return cache.size_bytes / config.cache_line_bytes < kMaxEpochVisits;
+                            });
   return config;
 }
 
 MemoryConfig memory_config(const MemoryOptions& options, const RunMetadata& first,
                            const InputOptions& input) {
-  const bool is_known = first.machine && !first.machine->caches.empty();
-  return memory_config(options, is_known ? *first.machine : this_machine(), input);
+  Machine machine = first.machine.value_or(Machine{});
+  if (machine.caches.empty()) machine.caches = this_machine().caches;
+  return memory_config(options, machine, input);
 }
 
 MemoryConfig memory_config(const MemoryOptions& options, InputState& inputs) {

@@ -9,6 +9,8 @@ struct MemoryOptions {
   std::optional<uint32_t> line_size;
   std::optional<std::vector<CacheShape>> caches;  // otherwise the machine's
   std::optional<TlbShape> tlb;
+  std::optional<CacheShape> instruction_cache;
+  bool wants_small_scales = true;  // as in MemoryConfig; only the JSON shows them
   bool is_basic = false;           // no objects, causes or findings
   std::optional<double> estimate;  // only a miss curve, from this share of the cache lines
 
@@ -20,7 +22,7 @@ constexpr const char* kSimulationOptions = "Simulation";
 Option line_size_option(std::string group, MemoryOptions& memory, InputOptions& input);
 // Adds --cache and --line-size.
 void add_cache_options(OptionSet& options, MemoryOptions& memory, InputOptions& input);
-// Adds the cache options, --tlb and --basic.
+// Adds the cache options, --icache, --tlb and --basic.
 void add_simulation_options(OptionSet& options, MemoryOptions& memory, InputOptions& input);
 void add_estimate_option(OptionSet& options, MemoryOptions& memory);
 

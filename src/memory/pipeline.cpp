@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "base/thread_pool.h"
 #include "memory/cache/cache_analysis.h"
-#include "memory/core/run_linker.h"
-#include "memory/core/touch_splitter.h"
+#include "memory/cache/instruction_cache.h"
+#include "memory/core/condenser.h"
 #include "memory/findings/explain.h"
 #include "memory/findings/spinning.h"
 #include "memory/locality/locality.h"
@@ -15,39 +15,56 @@
 
 namespace footfall {
 
-class MemoryPipeline::Stages final : public ParcelSink {
+class MemoryPipeline::Stages final : public AccessLogSink {
  public:
   Stages(MemoryConfig config, Catalog& catalog, ThreadPool& pool, uint32_t input)
       : config_(std::move(config)),
         catalog_(catalog),
+        condenser_(catalog, config_, input),
         locality_(config_),
         caches_(config_),
         causes_(config_, catalog),
         region_misses_(config_),
         pipeline_(pool, stages()),
-        splitter_(catalog, config_, *this, input),
-        plain_expander_(splitter_),
-        context_expander_(catalog, counts_.context, splitter_,
-                          [this] { return splitter_.image_count(); }),
+        queue_(catalog, config_, *this),
+        plain_expander_(queue_),
+        context_expander_(catalog, counts_.context, queue_,
+                          [this] { return queue_.image_count(); }),
         regions_(catalog, config_.explains ? static_cast<ExecutionConsumer&>(context_expander_)
-                                           : plain_expander_) {}
+                                           : plain_expander_) {
+    if (config_.instruction_cache)
+      instruction_caches_.emplace(*config_.instruction_cache, config_.cache_line_bytes,
+                                  counts_.memory.fetches, regions_);
+  }
 
-  TouchParcel& current() override {
-    std::unique_ptr<TouchParcel>& parcel = parcels_[pipeline_.slot_to_fill()];
-    if (!parcel) parcel = std::make_unique<TouchParcel>();
-    return *parcel;
+  AccessLog& current() override {
+    std::unique_ptr<Item>& item = items_[pipeline_.slot_to_fill()];
+    if (!item) item = std::make_unique<Item>();
+    return item->log;
   }
   void submit() override { is_drained_ ? pipeline_.process_here() : pipeline_.submit(); }
 
-  TouchSplitter& splitter() { return splitter_; }
-  ExecutionConsumer& executions() { return regions_; }
+  uint64_t accesses_seen() const { return queue_.accesses_seen(); }
+
+  AccessConsumer& accesses() {
+    if (instruction_caches_) {
+      throw UsageError(
+          "--icache needs a recording that `run` or `record` has made, since other "
+          "traces give only accesses to data");
+    }
+    return queue_;
+  }
+
+  ExecutionConsumer& executions() {
+    return instruction_caches_ ? static_cast<ExecutionConsumer&>(*instruction_caches_) : regions_;
+  }
 
   std::vector<std::optional<uint64_t>> read_counts(ExecutionSink& image,
                                                    const std::vector<std::string>& events) {
     image.mark({Mark::Kind::kRead});
     pipeline_.drain();
     is_drained_ = true;
-    splitter_.flush();
+    queue_.flush();
     is_drained_ = false;
     std::vector<std::optional<uint64_t>> counts;
     counts.reserve(events.size());
@@ -58,47 +75,63 @@ class MemoryPipeline::Stages final : public ParcelSink {
   }
 
   const RunCounts& finish() {
-    splitter_.flush();
+    queue_.flush();
     pipeline_.drain();
-    splitter_.put_counts(counts_.memory);
+    condenser_.put_counts(counts_.memory);
     caches_.put_counts(counts_.memory);
     counts_.memory.locality = locality_.take_counts();
     if (config_.explains) {
       counts_.context.calls.put_counts(counts_.paths);
       counts_.causes = causes_.put_counts(counts_.memory.sites, counts_.paths);
-      set_spinning_apart(counts_.context.spinning, catalog_, config_.cache_line_bytes,
-                         counts_.causes);
+      set_spinning_apart(counts_.context.spinning, catalog_, counts_.causes);
     }
     counts_.regions = region_counts(regions_, region_misses_);
     return counts_;
   }
 
  private:
+  // A log, and the result of each stage for it.
+  struct Item {
+    AccessLog log;
+    EpochBatch batch;
+    ShortReuses short_reuses;
+    VisitReuses reuses;
+    VisitOutcomes outcomes;
+  };
+
   std::vector<ThreadPool::Pipeline::Stage> stages() {
-    std::vector<ThreadPool::Pipeline::Stage> all = {
-        {[this](size_t slot) { link_runs(*parcels_[slot]); }, false},
-        {[this](size_t slot) {
-          caches_.fold(*parcels_[slot]);
-          region_misses_.fold(*parcels_[slot]);
-        }},
-        {[this](size_t slot) { locality_.fold(*parcels_[slot]); }}};
-    if (config_.explains) all.push_back({[this](size_t slot) { causes_.fold(*parcels_[slot]); }});
+    std::vector<ThreadPool::Pipeline::Stage> all;
+    const auto add = [&](bool is_ordered, auto work) {
+      all.push_back({[this, work](size_t slot) { work(*items_[slot]); }, is_ordered});
+    };
+    add(true, [this](Item& item) { condenser_.condense(item.log, item.batch); });
+    add(false, [](Item& item) { measure_short_reuses(item.batch, item.short_reuses); });
+    add(true,
+        [this](Item& item) { locality_.measure(item.batch, item.short_reuses, item.reuses); });
+    add(true, [this](Item& item) {
+      caches_.simulate(item.batch, item.reuses, item.outcomes);
+      region_misses_.add(item.batch, item.outcomes);
+    });
+    if (config_.explains)
+      add(true, [this](Item& item) { causes_.add(item.batch, item.reuses, item.outcomes); });
     return all;
   }
 
   MemoryConfig config_;
   const Catalog& catalog_;
+  Condenser condenser_;
   LocalityAnalysis locality_;
   CacheAnalysis caches_;
   CauseAnalysis causes_;
   RegionMisses region_misses_;
-  std::array<std::unique_ptr<TouchParcel>, ThreadPool::Pipeline::kMaxDepth> parcels_;
+  std::array<std::unique_ptr<Item>, ThreadPool::Pipeline::kMaxDepth> items_;
   ThreadPool::Pipeline pipeline_;  // must be destroyed before the members that its stages use
-  TouchSplitter splitter_;
+  AccessQueue queue_;
   BlockExpander plain_expander_;
   RunCounts counts_;
   ContextExpander context_expander_;
   RegionTracker regions_;
+  std::optional<InstructionCaches> instruction_caches_;
   bool is_drained_ = false;
 };
 
@@ -108,9 +141,9 @@ MemoryPipeline::MemoryPipeline(MemoryConfig config, Catalog& catalog, ThreadPool
 
 MemoryPipeline::~MemoryPipeline() = default;
 
-AccessConsumer& MemoryPipeline::accesses() { return stages_->splitter(); }
+AccessConsumer& MemoryPipeline::accesses() { return stages_->accesses(); }
 ExecutionConsumer& MemoryPipeline::executions() { return stages_->executions(); }
-uint64_t MemoryPipeline::accesses_seen() const { return stages_->splitter().accesses_seen(); }
+uint64_t MemoryPipeline::accesses_seen() const { return stages_->accesses_seen(); }
 std::vector<std::optional<uint64_t>> MemoryPipeline::read_counts(
     ExecutionSink& image, const std::vector<std::string>& events) {
   return stages_->read_counts(image, events);

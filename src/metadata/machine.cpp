@@ -28,6 +28,15 @@ std::string cpu_model() {
   return "";
 }
 
+// The file lists every choice, with the present one in brackets.
+std::string transparent_huge_pages() {
+  std::ifstream file("/sys/kernel/mm/transparent_hugepage/enabled");
+  for (std::string word; file >> word;) {
+    if (word.starts_with('[') && word.ends_with(']')) return word.substr(1, word.size() - 2);
+  }
+  return "";
+}
+
 }  // namespace
 
 std::vector<MachineCache> read_caches(const std::string& folder) {
@@ -62,7 +71,8 @@ Machine this_machine() {
           system.release,
           static_cast<uint32_t>(::sysconf(_SC_NPROCESSORS_ONLN)),
           static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * ::sysconf(_SC_PAGESIZE),
-          read_caches("/sys/devices/system/cpu/cpu0/cache")};
+          read_caches("/sys/devices/system/cpu/cpu0/cache"),
+          transparent_huge_pages()};
 }
 
 }  // namespace footfall

@@ -21,7 +21,8 @@ struct Machine {
   std::string kernel;
   uint32_t cores = 0;
   uint64_t memory_bytes = 0;
-  std::vector<MachineCache> caches;  // the first CPU's data caches, nearest first
+  std::vector<MachineCache> caches;      // the first CPU's data caches, nearest first
+  std::string transparent_huge_pages{};  // "always", "madvise" or "never"; empty if unknown
 };
 
 Machine this_machine();

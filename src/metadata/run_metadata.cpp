@@ -13,7 +13,7 @@ using Json = nlohmann::json;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(MachineCache, level, size_bytes, ways, line_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Machine, cpu, architecture, kernel, cores,
-                                                memory_bytes, caches)
+                                                memory_bytes, caches, transparent_huge_pages)
 
 namespace {
 

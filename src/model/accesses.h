@@ -14,8 +14,37 @@
 namespace footfall {
 
 using PathId = uint32_t;  // the calls that led to it; 0 is none
-using SegmentId =
-    uint32_t;  // the part of its thread's life; 0 while no other thread can be running
+
+struct Event;
+
+// The accesses of a batch from `position` on have this call path.
+struct PathChange {
+  uint32_t position = 0;
+  PathId path = 0;
+};
+
+// Hashes of the outermost and the innermost lock that a thread holds. 0 stands for none.
+struct HeldLocks {
+  uint16_t outer = 0;
+  uint16_t inner = 0;
+  bool operator==(const HeldLocks&) const = default;
+};
+
+// Something that puts the work of different threads or processes in order.
+struct Ordering {
+  enum class Kind : uint8_t {
+    kFork,     // The image began as a copy of another, at the time `value`.
+    kStart,    // `value` is the thread's number in the image, and `pointer` what a join calls it.
+    kCreate,   // The thread has created the one whose number is `value`.
+    kJoin,     // The thread has waited for the end of the one with that `pointer`.
+    kBarrier,  // The thread has passed the image's barrier number `value`, counted from 1.
+  };
+
+  Kind kind{};
+  ThreadId thread = 0;
+  uint64_t value = 0;
+  uint64_t pointer = 0;
+};
 
 // Consecutive accesses, as columns of one length. Results never depend on where a source cuts its
 // batches.
@@ -35,9 +64,10 @@ struct AccessBatch {
   // Whether each missed the first cache, where the source or a stage has said.
   std::span<const bool> misses{};
 
-  // Where a stage has traced them (memory/objects); otherwise empty, and 0.
-  std::span<const PathId> paths{};
-  SegmentId segment = 0;
+  // Only an execution tells these, and its batches are never sliced.
+  std::span<const PathChange> paths{};  // If there are any, the first is at position 0.
+  HeldLocks locks{};
+  bool may_share = false;  // Another thread or process may be using the same memory.
 
   size_t size() const { return addresses.size(); }
   ThreadId thread_at(size_t i) const { return threads.empty() ? thread : threads[i]; }
@@ -86,6 +116,11 @@ class AccessSink {
   // If the id comes up again, it is a new thread's.
   virtual void end_thread(ThreadId thread) = 0;
   virtual void mark(const Mark& /*mark*/) {}
+  virtual void order(const Ordering& /*ordering*/) {}
+  // Takes an event of the kind kMap, kUnmap or kAdvise.
+  virtual void remap(const Event& /*event*/) {}
+  // Comes first in an image that began at that time as a copy of another from the same consumer.
+  virtual void inherit(const AccessSink& /*parent*/, uint64_t /*time*/) {}
   virtual void finish() = 0;
 
   // False once no later access can matter.

@@ -34,7 +34,11 @@ class PlainExpander final : public ImageExpander {
       const size_t words = record_words(*record);
       const size_t accesses = first.accesses;
       instructions += first.retired;
-      expand(isa, first, record, size, [](size_t) {});
+      if (first.is_short() && end - record >= ptrdiff_t{AccessGroup::kShortWords}) [[likely]] {
+        first.expand_short(isa, record, &addresses_[size], &sites_[size]);
+      } else {
+        expand(first, record, size);
+      }
       size += accesses;
       record += words;
     }
@@ -47,8 +51,8 @@ class PlainExpander final : public ImageExpander {
 }  // namespace
 
 std::unique_ptr<ExecutionSink> BlockExpander::begin_image(const ImageInfo& image,
-                                                          ExecutionSink* /*parent*/) {
-  return std::make_unique<PlainExpander>(next_.begin_image(image));
+                                                          ExecutionSink* parent) {
+  return std::make_unique<PlainExpander>(next_, image, static_cast<const PlainExpander*>(parent));
 }
 
 }  // namespace footfall

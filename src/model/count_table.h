@@ -25,7 +25,8 @@ class CountRow {
   uint64_t misses(size_t level) const { return at("misses", level); }
   uint64_t misses_of_all_levels() const;
   uint64_t capacity_misses(size_t level) const {
-    return misses(level) - at("cold_misses", level) - at("conflict_misses", level);
+    return misses(level) - at("cold_misses", level) - at("conflict_misses", level) -
+           at("coherence_misses", level);
   }
 
   void merge(Metric metric, size_t level, uint64_t value);

@@ -121,6 +121,7 @@ enum class EventKind : uint32_t {
   kRegionEnd,
   kFlowBreak,  // a FlowBreak, and where the thread was about to go, or 0. The text says why
   kFlowNote,   // the text is something else that a hardware trace tells
+  kAdvise,     // a madvise() that has succeeded: address, bytes and Linux's number for the advice
 };
 
 // Why the next block of a branch trace may not follow from the last. The numbers are part of the
@@ -132,9 +133,17 @@ enum class FlowBreak : uint8_t {
   kLost,       // a part of the trace is missing, or cannot be decoded
 };
 
-// Beside the PROT_ bits of a kMap event.
+// The last value of a kMap event has Linux's PROT_ bits, and these others beside them.
+constexpr uint64_t kMapWritable = 2;
 constexpr uint64_t kMapByAllocator = 0x100;
 constexpr uint64_t kMapForStack = 0x200;
+constexpr uint64_t kMapShared = 0x400;
+constexpr uint64_t kMapExtended = 0x800;  // It continues the mapping that ends at its start.
+constexpr uint64_t kMapMoved = 0x1000;    // It is the mapping that was last unmapped.
+// These bits hold log2 of the page size of a MAP_HUGETLB mapping, and the low half of the inode
+// number of a shared one.
+constexpr unsigned kMapPageSizeShift = 16;
+constexpr unsigned kMapInodeShift = 32;
 
 // A call that has not returned, or a signal handler that is running.
 struct Frame {
@@ -144,6 +153,7 @@ struct Frame {
   bool is_signal = false;
   uint64_t stack_floor = 0;  // a handler is also gone once the stack pointer is below this
   SourceLineId line{};       // of the call
+  uint32_t note = 0;         // for whoever follows the stack; it is not recorded
   bool operator==(const Frame&) const = default;
 };
 

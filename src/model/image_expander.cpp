@@ -1,31 +1,31 @@
 #include "model/image_expander.h"
 
-#include "base/error.h"
-
 namespace footfall {
+
+ImageExpander::ImageExpander(AccessConsumer& next, const ImageInfo& image,
+                             const ImageExpander* parent)
+    : next_(next.begin_image(image)) {
+  if (parent == nullptr) return;
+  batch_.may_share = has_shared_memory_ = parent->has_shared_memory_;
+  next_->inherit(*parent->next_, parent->batch_.time);
+}
 
 void ImageExpander::define(BlockId id, const Block& block) {
   constexpr size_t kEach = AccessGroup::kAccesses;
-  if (static_cast<uint32_t>(block.function) >> 23 != 0)
-    throw Error("the input has more than 2^23 functions");
   if (id >= firsts_.size()) {
     firsts_.resize(id + size_t{1});
-    reserved_.resize(id + size_t{1});
+    further_.resize(id + size_t{1});
   }
   AccessGroup& first = firsts_[id];
-  const size_t further = block.accesses.empty() ? 0 : (block.accesses.size() - 1) / kEach;
-  uint32_t more = first.more;
-  if (further > reserved_[id]) {
-    more = more_.size();
-    more_.resize(more + further);
-    reserved_[id] = further;
+  const uint32_t further = block.accesses.empty() ? 0 : (block.accesses.size() - 1) / kEach;
+  if (further > further_[id].count) {
+    further_[id] = {static_cast<uint32_t>(more_.size()), further};
+    more_.resize(more_.size() + further);
   }
-  first = AccessGroup{.more = more,
-                      .record_words = block.record_words,
-                      .accesses = static_cast<uint8_t>(block.accesses.size()),
+  const uint32_t more = further_[id].start;
+  first = AccessGroup{.accesses = static_cast<uint16_t>(block.accesses.size()),
                       .retired = block.retired,
-                      .moves_stack = block.stack_pointer ? 1U : 0U,
-                      .function = static_cast<uint32_t>(block.function) % (1U << 23)};
+                      .record_words = block.record_words};
   std::fill_n(more_.begin() + more, further, AccessGroup{.record_words = block.record_words});
 
   for (size_t i = 0; i < block.accesses.size(); ++i) {
@@ -54,7 +54,26 @@ void ImageExpander::event(const Event& event) {
   } else if (event.kind == EventKind::kTime) {
     flush();
     batch_.time = event.values[0] / 1000 + kMicrosecondsFrom1601To1970;
+  } else if (event.kind == EventKind::kThreadStart) {
+    order({Ordering::Kind::kStart, batch_.thread, event.values[0], event.values[1]});
+  } else if (event.kind == EventKind::kThreadCreate) {
+    order({Ordering::Kind::kCreate, batch_.thread, event.values[0]});
+    batch_.may_share = true;
+  } else if (event.kind == EventKind::kThreadJoin) {
+    order({Ordering::Kind::kJoin, batch_.thread, 0, event.values[0]});
+  } else if (event.kind == EventKind::kMap || event.kind == EventKind::kUnmap ||
+             event.kind == EventKind::kAdvise) {
+    flush();
+    next_->remap(event);
+    has_shared_memory_ |= event.kind == EventKind::kMap && (event.values[3] & kMapShared) != 0 &&
+                          (event.values[3] & kMapWritable) != 0;
+    batch_.may_share |= has_shared_memory_;
   }
+}
+
+void ImageExpander::order(const Ordering& ordering) {
+  flush();
+  next_->order(ordering);
 }
 
 void ImageExpander::mark(const Mark& mark) {
@@ -67,10 +86,10 @@ void ImageExpander::finish() {
   next_->finish();
 }
 
-void ImageExpander::send(const SiteId* sites) {
+void ImageExpander::flush() {
   if (size_ == 0 && batch_.instructions == 0) return;
   batch_.addresses = {addresses_.data(), size_};
-  batch_.sites = {sites, size_};
+  batch_.sites = {sites_.data(), size_};
   next_->accept(batch_);
   size_ = 0;
   batch_.instructions = 0;

@@ -17,37 +17,40 @@ namespace footfall {
 // then moving on by the true number, leaves no branch that depends on the block.
 struct alignas(64) AccessGroup {
   static constexpr size_t kAccesses = 4;
+  static constexpr size_t kShortWords = 8;
 
   std::array<uint64_t, kAccesses> offsets{};
   std::array<SiteId, kAccesses> sites{};
   std::array<uint8_t, kAccesses> words{};
   // The rest matters in a block's first group only, but for record_words.
-  uint32_t more = 0;  // where the block's further groups start
+  uint32_t tag = 0;  // A sink may keep what it likes here.
+  uint16_t accesses = 0;
+  uint16_t writes = 0;
+  uint16_t retired = 0;
   uint16_t record_words = kUndefinedBlockWords;
-  uint8_t accesses = 0;
-  uint8_t retired = 0;
-  uint32_t writes : 8 = 0;
-  uint32_t moves_stack : 1 = 0;
-  uint32_t function : 23 = 0;  // its id
 
-  template <class AnyIsa>
-  void expand(AnyIsa /*isa*/, const uint64_t* record, uint64_t* addresses,
-              SiteId* out_sites) const {
+  // Whether the group is all of its block, and the record fits in a vector.
+  bool is_short() const { return accesses <= kAccesses && record_words <= kShortWords; }
+
+  void expand(const uint64_t* record, uint64_t* addresses, SiteId* out_sites) const {
     for (size_t i = 0; i < kAccesses; ++i) addresses[i] = record[words[i]] + offsets[i];
     std::memcpy(out_sites, sites.data(), sizeof sites);
   }
 
+  // For a short record. It may read kShortWords words from `record` on.
+  template <class AnyIsa>
+  void expand_short(AnyIsa /*isa*/, const uint64_t* record, uint64_t* addresses,
+                    SiteId* out_sites) const {
+    expand(record, addresses, out_sites);
+  }
+
 #if defined(__x86_64__)
-  [[FOOTFALL_AVX512]] void expand(Isa<64> /*isa*/, const uint64_t* record, uint64_t* addresses,
-                                  SiteId* out_sites) const {
-    if (record_words > 8) [[unlikely]] {
-      return expand(Isa<16>{}, record, addresses, out_sites);
-    }
-    const __m512i values = _mm512_maskz_loadu_epi64(_bzhi_u32(0xff, record_words), record);
+  [[FOOTFALL_AVX512]] void expand_short(Isa<64> /*isa*/, const uint64_t* record,
+                                        uint64_t* addresses, SiteId* out_sites) const {
     const __m512i places =
         _mm512_maskz_cvtepu8_epi64(0xff, _mm_loadl_epi64(reinterpret_cast<const __m128i*>(&words)));
-    const __m512i sums =
-        _mm512_maskz_permutexvar_epi64(0xff, places, values) + _mm512_load_si512(&offsets);
+    const __m512i sums = _mm512_maskz_permutexvar_epi64(0xff, places, _mm512_loadu_si512(record)) +
+                         _mm512_load_si512(&offsets);
     std::memcpy(addresses, &sums, sizeof offsets);
     std::memcpy(out_sites, sites.data(), sizeof sites);
   }
@@ -56,7 +59,8 @@ struct alignas(64) AccessGroup {
 
 class ImageExpander : public ExecutionSink {
  public:
-  explicit ImageExpander(std::unique_ptr<AccessSink> next) : next_(std::move(next)) {}
+  // After a fork, `parent` is the sink of the image that forked.
+  ImageExpander(AccessConsumer& next, const ImageInfo& image, const ImageExpander* parent);
 
   void define(BlockId id, const Block& block) override;
   void event(const Event& event) override;
@@ -69,25 +73,19 @@ class ImageExpander : public ExecutionSink {
   static constexpr size_t kBatchCapacity =
       kBatchAccesses + kMaxBlockAccesses + AccessGroup::kAccesses;
 
-  // Writes a record's accesses from position `at` of the batch on, and tells `on_group` where each
-  // group went.
-  template <class AnyIsa, class OnGroup>
-  void expand(AnyIsa isa, const AccessGroup& first, const uint64_t* record, size_t at,
-              OnGroup on_group) {
+  // Writes a record's accesses from position `at` of the batch on.
+  void expand(const AccessGroup& first, const uint64_t* record, size_t at) {
     const size_t accesses = first.accesses;
-    first.expand(isa, record, &addresses_[at], &sites_[at]);
-    on_group(at);
-    if (accesses <= AccessGroup::kAccesses) return;
-    const AccessGroup* group = &more_[first.more];
-    for (size_t i = AccessGroup::kAccesses; i < accesses; i += AccessGroup::kAccesses, ++group) {
-      group->expand(isa, record, &addresses_[at + i], &sites_[at + i]);
-      on_group(at + i);
-    }
+    first.expand(record, &addresses_[at], &sites_[at]);
+    const AccessGroup* group = more_.data() + further_[record_block(*record)].start;
+    for (size_t i = AccessGroup::kAccesses; i < accesses; i += AccessGroup::kAccesses, ++group)
+      group->expand(record, &addresses_[at + i], &sites_[at + i]);
   }
 
   // Gives out the batch, and starts another.
-  virtual void flush() { send(sites_.data()); }
-  void send(const SiteId* sites);
+  virtual void flush();
+  // Tells the next sink of it, after the accesses so far.
+  void order(const Ordering& ordering);
 
   std::vector<AccessGroup> firsts_;  // by block id
   AccessBatch batch_;
@@ -96,8 +94,15 @@ class ImageExpander : public ExecutionSink {
   std::array<SiteId, kBatchCapacity> sites_{};
 
  private:
+  // The groups of more_ that a block owns.
+  struct FurtherGroups {
+    uint32_t start = 0;
+    uint32_t count = 0;
+  };
+
   std::unique_ptr<AccessSink> next_;
-  std::vector<uint8_t> reserved_;  // by block id: how many groups of more_ it owns
+  bool has_shared_memory_ = false;
+  std::vector<FurtherGroups> further_;  // by block id
   std::vector<AccessGroup> more_;
 };
 

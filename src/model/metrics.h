@@ -31,8 +31,12 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
     {"writes", MetricInfo::kEverywhere},
     {"misses", MetricInfo::kEverywhere, MetricInfo::kPerLevel},
     {"tlb_misses", MetricInfo::kInRows},
+    {"page_faults", MetricInfo::kEverywhere},
+    // Functions and source lines have it with --icache, where the JSON lists it among the misses.
+    {"instruction_misses", MetricInfo::kInternal},
     {"cold_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
     {"conflict_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
+    {"coherence_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
     // The conflict misses that an ideal cache of half the size would not have had.
     {"sharp_conflict_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
     // The parts that were used, of the cache lines that the site fetched into the first level.

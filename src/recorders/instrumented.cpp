@@ -98,12 +98,12 @@ RunOutcome record_instrumented(Run& run) {
     return metadata.shows_credentials ? command : hide_credentials(std::move(command));
   };
   const auto start = std::chrono::system_clock::now();
-  const CaptureResult result =
-      capture(run.program,
-              {request.search_paths, has_enough, tick, warn, read_counts,
-               request.branches.has_value(), request.branches || request.recording, storable,
-               request.isa.value_or(ProgramIsa::kHost), branches.prefix.has_value()},
-              catalog, *consumer, losses);
+  const CaptureResult result = capture(
+      run.program,
+      {request.search_paths, has_enough, tick, warn, read_counts, request.branches.has_value(),
+       request.branches || request.recording || config.instruction_cache, storable,
+       request.isa.value_or(ProgramIsa::kHost), branches.prefix.has_value()},
+      catalog, *consumer, losses);
   progress.clear();
   for (const SelectionWarning& one : selector.warnings()) options.warn(one.sentence);
 

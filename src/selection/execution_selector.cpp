@@ -65,7 +65,7 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
       blocks_.resize(id + size_t{1});
       definitions_.resize(id + size_t{1});
     }
-    blocks_[id] = {StackEffect(block), block.record_words,
+    blocks_[id] = {StackEffect(id, block), block.record_words,
                    static_cast<uint8_t>(block.accesses.size()),
                    owner_.functions_.matches(block.function),
                    !owner_.selection_.functions.empty() &&

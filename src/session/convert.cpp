@@ -130,6 +130,7 @@ void to_din(const Conversion& conversion, OutputFile& file) {
 void to_callgrind(const Conversion& conversion, OutputFile& file) {
   AnalysisOptions options = conversion.options;
   options.takes_all = false;
+  options.memory.wants_small_scales = false;
   file.write(render_callgrind(report_on(conversion.sources, options)));
 }
 

@@ -112,6 +112,11 @@ void Outputs::connect_to_terminal(InputOptions& input) const {
   input.warn = [](const std::string& text) { say("warning: " + text); };
 }
 
+bool Outputs::has_json() const {
+  return std::ranges::any_of(
+      paths, [this](const std::string& path) { return format_of(path) == ReportFormat::kJson; });
+}
+
 void Outputs::write(const Report& report, const std::string& path) const {
   replace_file(path, render_as(format_of(path), report, style_of(path)));
 }

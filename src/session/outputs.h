@@ -54,6 +54,9 @@ struct Outputs {
   // For a command that runs a program: its text report is shown unless it is going somewhere else.
   std::optional<ReportFormat> format_on_standard_error() const;
 
+  // Whether any of `paths` gets JSON.
+  bool has_json() const;
+
   void write(const Report& report, const std::string& path) const;
 
   // Writes each path, and also to standard error if a format for that is given. Then warns of the

@@ -5,12 +5,11 @@
 #include <numeric>
 #include <set>
 
-#include "memory/cache/cache_analysis.h"
-#include "memory/core/run_linker.h"
-#include "memory/core/touch_splitter.h"
+#include "base/thread_pool.h"
 #include "memory/findings/explain.h"
-#include "memory/locality/locality.h"
+#include "memory/pipeline.h"
 #include "memory/report/summary.h"
+#include "memory/run_counts.h"
 #include "support/dice.h"
 #include "support/each_isa.h"
 #include "support/plain_memory.h"
@@ -20,10 +19,11 @@ namespace footfall::test {
 namespace {
 
 constexpr uint32_t kObjects = 4;
+constexpr uint32_t kThreads = 3;
 
 // `place` is the object, which changes in the middle of some lines.
 std::vector<PlainAccess> accesses_on_objects(Dice& dice, size_t count) {
-  const uint32_t threads = dice.pick({1, 3});
+  const uint32_t threads = dice.pick({1U, kThreads});
   std::vector<PlainAccess> trace;
   for (uint64_t front = 0; trace.size() < count;) {
     const ThreadId thread = dice.below(threads);
@@ -40,7 +40,7 @@ std::vector<PlainAccess> accesses_on_objects(Dice& dice, size_t count) {
 }
 
 struct PlainObject {
-  std::vector<std::array<uint64_t, 3>> causes;  // by level: cold, capacity and conflict
+  std::vector<std::array<uint64_t, 4>> causes;  // by level: cold, capacity, conflict and coherence
   uint64_t used_parts = 0;
   std::set<uint64_t> lines;
   std::vector<uint32_t> distances;
@@ -68,6 +68,7 @@ class PlainCauses {
     uint64_t line;
     uint32_t fetcher;
     std::set<uint64_t> used;
+    bool is_invalid = false;
   };
 
   void touch(const PlainAccess& access, uint64_t line, const std::set<uint64_t>& parts) {
@@ -82,11 +83,14 @@ class PlainCauses {
       std::list<Held>& set =
           sets_[{level, shape.shared ? 0 : access.thread, line % config_.sets_of(shape)}];
       const auto found = std::ranges::find(set, line, &Held::line);
-      missed = found == set.end();
+      const bool is_invalid = found != set.end() && found->is_invalid;
+      missed = found == set.end() || is_invalid;
+      if (is_invalid) set.erase(found);
       if (missed) {
         const uint32_t distance = shape.shared ? shared : own;
         ++objects[owner]
-              .causes[level][distance == TreeReuse::kCold                              ? 0
+              .causes[level][is_invalid                                                ? 3
+                             : distance == TreeReuse::kCold                            ? 0
                              : distance >= shape.size_bytes / config_.cache_line_bytes ? 1
                                                                                        : 2];
         set.push_front({line, owner, {}});
@@ -98,6 +102,17 @@ class PlainCauses {
       for (const uint64_t part : parts)
         objects[set.front().fetcher].used_parts += set.front().used.insert(part).second ? 1 : 0;
     }
+    if (access.write) invalidate_others(line, access.thread);
+  }
+
+  void invalidate_others(uint64_t line, ThreadId writer) {
+    for (size_t level = 0; level < config_.caches.size(); ++level) {
+      for (ThreadId thread = 0; thread < kThreads; ++thread) {
+        if (thread == writer || config_.caches[level].shared) continue;
+        for (Held& held : sets_[{level, thread, line % config_.sets_of(config_.caches[level])}])
+          held.is_invalid |= held.line == line;
+      }
+    }
   }
 
   MemoryConfig config_;
@@ -105,44 +120,26 @@ class PlainCauses {
   std::map<std::array<uint64_t, 3>, std::list<Held>> sets_;
 };
 
-// The stages of the pipeline, with objects that no execution has given.
-struct Explained final : ParcelSink {
-  Explained(const std::vector<PlainAccess>& trace, const MemoryConfig& config)
-      : locality(config), caches(config), causes(config, catalog) {
+// The pipeline, with objects that no execution has given.
+struct Explained {
+  Explained(const std::vector<PlainAccess>& trace, const MemoryConfig& config) {
+    Catalog catalog;
+    Context context;
     for (uint32_t i = 1; i <= kObjects; ++i)
       context.objects.intern({ObjectKind::kGlobal, std::to_string(i)});
-    TouchSplitter splitter(catalog, config, *this);
-    const auto sink = splitter.begin_image({1, {"test"}});
+    ThreadPool pool(1);
+    MemoryPipeline pipeline(config, catalog, pool);
+    const auto sink = pipeline.accesses().begin_image({1, {"test"}});
     for (const PlainAccess& access : trace) {
       const SiteId site = catalog.intern({1, {}, access.size, access.place}, access.write);
       sink->accept({access.thread, access.counted, 0, 0, {&access.address, 1}, {&site, 1}});
     }
     sink->finish();
-    splitter.flush();
-    MemoryCounts counts;
-    CountTable paths;
-    splitter.put_counts(counts);
-    caches.put_counts(counts);
-    counts.locality = locality.take_counts();
-    const CauseCounts cause_counts = causes.put_counts(counts.sites, paths);
-    memory = summarise(config, catalog, counts);
-    explanation = explain(memory, catalog, context, counts, paths, cause_counts);
+    const RunCounts& counts = pipeline.finish();
+    memory = summarise(config, catalog, counts.memory);
+    explanation = explain(memory, catalog, context, counts.memory, counts.paths, counts.causes);
   }
 
-  TouchParcel& current() override { return parcel; }
-  void submit() override {
-    link_runs(parcel);
-    caches.fold(parcel);
-    locality.fold(parcel);
-    causes.fold(parcel);
-  }
-
-  Catalog catalog;
-  Context context;
-  TouchParcel parcel;
-  LocalityAnalysis locality;
-  CacheAnalysis caches;
-  CauseAnalysis causes;
   MemoryReport memory;
   Explanation explanation;
 };
@@ -151,7 +148,7 @@ void expect_same_object(const ObjectReport& fast, const PlainObject& plain, uint
   for (size_t level = 0; level < plain.causes.size(); ++level) {
     const CountRow& cost = fast.caused.cost;
     EXPECT_EQ((std::array{cost.at("cold_misses", level), cost.capacity_misses(level),
-                          cost.at("conflict_misses", level)}),
+                          cost.at("conflict_misses", level), cost.at("coherence_misses", level)}),
               plain.causes[level])
         << level;
   }
@@ -194,36 +191,6 @@ TEST_P(Causes, EqualThoseOfThePlainTwin) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Causes, testing::Range<uint64_t>(0, 10));
-
-TEST(Sharing, GoesByWhatMayOverlapAndByWhichBytesAreWritten) {
-  const std::vector<ThreadSegment> segments = {{}, {0, 0, 0}, {0, 1, 5}, {1, 1, 5}, {2, 6, 9}};
-  const auto contended = [&](CacheLineWriter first, CacheLineWriter second) {
-    first.next = 1;
-    uint64_t writes = 0;
-    for (const auto& [site, contention] :
-         judge_sharing(std::array{first, second}, segments, {false, true}))
-      writes += contention.writes;
-    return writes;
-  };
-  // Nearly all its writes are to one part.
-  const auto writer = [](SegmentId segment, uint64_t part, uint64_t writes, uint64_t seldom = 0,
-                         PathId path = 0) {
-    CacheLineWriter made{part | seldom, writes, {}, 0, path, segment, 0};
-    made.starts.fill(std::countr_zero(part));
-    return made;
-  };
-  EXPECT_EQ(contended(writer(2, 1, 100), writer(3, 2, 900)), 200U);
-  EXPECT_EQ(contended(writer(2, 1, 100), writer(3, 1, 900)), 0U);  // true sharing
-  EXPECT_EQ(contended(writer(1, 1, 100), writer(3, 2, 900)), 0U);  // before it was created
-  EXPECT_EQ(contended(writer(3, 1, 100), writer(4, 2, 900)), 0U);  // after it was joined
-  // The first has also set the second's counter to zero.
-  EXPECT_EQ(contended(writer(2, 1, 101, 2), writer(3, 2, 900)), 202U);
-  EXPECT_EQ(contended(writer(2, 1, 500, 2), writer(3, 2, 900, 1)), 1000U);  // each the other's
-  EXPECT_EQ(contended(writer(2, 1, 500, 2), writer(3, 1, 900, 2)), 0U);
-  // The first thread, outside a parallel region and inside one.
-  EXPECT_EQ(contended(writer(2, 1, 100), writer(3, 2, 900, 0, 1)), 0U);
-  EXPECT_EQ(contended(writer(2, 1, 100, 0, 1), writer(3, 2, 900, 0, 1)), 200U);
-}
 
 }  // namespace
 }  // namespace footfall::test

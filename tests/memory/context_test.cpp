@@ -79,8 +79,8 @@ TEST(SiteRefiner, GivesEachAccessWhoeverHoldsItsAddressAtTheTime) {
                             dice.below(dice.pick({300, 1 << 16})));
         sites.push_back(plain[i]);
       }
-      std::vector<SiteId> refined(sites.size());
-      refiner.refine(addresses, sites.data(), refined.data());
+      std::vector<SiteId> refined = sites;
+      refiner.refine(addresses, refined.data());
       for (size_t i = 0; i < sites.size(); ++i) {
         Site expected = catalog.site(sites[i]);
         expected.object = memory.owner_of(addresses[i]);
@@ -103,8 +103,8 @@ TEST(SiteRefiner, KnowsWhereEachProcessHasLoadedALibrary) {
     SiteRefiner refiner(catalog, *tracker);
     refiner.expect(plain);
     const uint64_t address = 64;
-    SiteId refined = 0;
-    refiner.refine({&address, 1}, &plain, &refined);
+    SiteId refined = plain;
+    refiner.refine({&address, 1}, &refined);
     EXPECT_EQ(catalog.site(refined).module_start, start);
   }
 }
@@ -117,9 +117,7 @@ TEST(ObjectMap, ACopyGoesItsOwnWay) {
   child.allocate(0x1000, {8, 2});
   const uint64_t address = 0x1004;
   for (const auto& [map, expected] : {std::pair(&parent, 1U), std::pair(&child, 2U)}) {
-    ObjectId owner = 0;
-    map->find({&address, 1}, &owner);
-    EXPECT_EQ(owner, expected);
+    EXPECT_EQ(map->finder().find(address), expected);
   }
 }
 

@@ -1,10 +1,12 @@
 // The whole memory analysis against its plain twin, on random traces and random machines.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "base/thread_pool.h"
+#include "memory/core/condenser.h"
 #include "memory/locality/curve_estimator.h"
 #include "memory/pipeline.h"
 #include "memory/report/summary.h"
@@ -58,13 +60,17 @@ Trace random_trace(Dice& dice) {
   return trace;
 }
 
-void play(const Trace& trace, Catalog& catalog, AccessConsumer& consumer, Dice& dice) {
+void play(const Trace& trace, Catalog& catalog, AccessConsumer& consumer, Dice& dice,
+          const std::vector<PlainRemap>& remaps = {}) {
   const auto sink = consumer.begin_image({1, {"test"}});
+  auto remap = remaps.begin();
   for (size_t at = 0; at < trace.size();) {
+    for (; remap != remaps.end() && remap->before == at; ++remap) sink->remap(remap->event);
+    const size_t end = remap != remaps.end() ? remap->before : trace.size();
     const PlainAccess& first = trace[at];
     std::vector<uint64_t> addresses;
     std::vector<SiteId> sites;
-    for (size_t most = 1 + dice.below(3000); most > 0 && at < trace.size(); --most, ++at) {
+    for (size_t most = 1 + dice.below(3000); most > 0 && at < end; --most, ++at) {
       const PlainAccess& access = trace[at];
       if (access.thread != first.thread || access.counted != first.counted) break;
       addresses.push_back(access.address);
@@ -76,11 +82,12 @@ void play(const Trace& trace, Catalog& catalog, AccessConsumer& consumer, Dice& 
   sink->finish();
 }
 
-MemoryReport analyse(const Trace& trace, const MemoryConfig& config, Dice& dice) {
+MemoryReport analyse(const Trace& trace, const MemoryConfig& config, Dice& dice,
+                     const std::vector<PlainRemap>& remaps = {}) {
   Catalog catalog;
   ThreadPool pool(1 + dice.below(5));
   MemoryPipeline pipeline(config, catalog, pool);
-  play(trace, catalog, pipeline.accesses(), dice);
+  play(trace, catalog, pipeline.accesses(), dice, remaps);
   return summarise(config, catalog, pipeline.finish().memory);
 }
 
@@ -92,6 +99,7 @@ void expect_same_cache(const CacheReport& fast, const PlainCacheCounts& plain) {
 
 void expect_same_caches(const MemoryReport& fast, PlainMemory plain) {
   expect_same_cache(fast.tlb, plain.tlb);
+  EXPECT_EQ(fast.counts.at("page_faults"), plain.page_faults);
   for (size_t level = 0; level < plain.caches.size(); ++level) {
     expect_same_cache(fast.caches[level], plain.caches[level]);
     for (const SourceLineReport& line : fast.lines) {
@@ -188,6 +196,108 @@ TEST_P(MemoryAnalysis, EqualsItsPlainTwin) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, MemoryAnalysis, testing::Range(0, 80));
+
+class MemoryAnalysisWithPages : public testing::TestWithParam<int> {};
+
+TEST_P(MemoryAnalysisWithPages, EqualsItsPlainTwin) {
+  constexpr uint64_t kStart = uint64_t{0x7f} << 40;
+  constexpr uint32_t kPages = 4 * 512;
+  Dice dice(GetParam());
+  MemoryConfig config{64, parse_caches("L1=32K:8"), {}};
+  config.tlb.ways = dice.pick({2, 8, 32});
+  config.tlb.entries = config.tlb.ways * dice.pick({1, 3, 64});
+  config.tlb.is_page_size_fixed = dice.one_in(6);
+  config.huge_pages = static_cast<HugePagePolicy>(GetParam() % 3);
+  Trace trace;
+  std::vector<PlainRemap> remaps;
+  while (trace.size() < 12'000) {
+    const uint32_t unit = dice.pick({1, 512, 512});
+    const uint32_t first = dice.below(kPages / unit) * unit;
+    const uint32_t pages = (1 + dice.below(std::min((kPages - first) / unit, 40U))) * unit;
+    const int advice = dice.pick({MADV_HUGEPAGE, MADV_HUGEPAGE, MADV_NOHUGEPAGE, MADV_DONTNEED});
+    const std::array kinds = {EventKind::kMap, EventKind::kMap, EventKind::kUnmap,
+                              EventKind::kAdvise, EventKind::kAdvise};
+    remaps.push_back({trace.size(),
+                      {kinds[dice.below(kinds.size())],
+                       {kStart + uint64_t{first} * 4096, uint64_t{pages} * 4096,
+                        static_cast<uint64_t>(advice), dice.one_in(8) ? kMapShared : 0},
+                       dice.one_in(8) ? "/data" : ""}});
+    const ThreadId thread = dice.below(2);
+    for (uint32_t i = 1 + dice.below(400); i > 0; --i)
+      trace.push_back({thread,
+                       kStart + uint64_t{dice.below(kPages / 16)} * 16 * 4096 + dice.below(5000), 8,
+                       dice.one_in(2)});
+  }
+  expect_same_caches(analyse(trace, config, dice, remaps), plain_memory(trace, config, remaps));
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, MemoryAnalysisWithPages, testing::Range(0, 18));
+
+TEST(MemoryAnalysisOf, ManyThreadsKeepsTheirCachesCoherent) {
+  Dice dice(3);
+  Trace trace;
+  for (int turn = 0; turn < 4000; ++turn) {
+    const ThreadId thread = dice.below(70);
+    for (uint32_t i = dice.below(9); i > 0; --i)
+      trace.push_back({thread, dice.below(6000), 8, dice.one_in(30)});
+  }
+  const MemoryConfig config{64, parse_caches("L1=2K:4,L2=4K:32,L3=1M:8"), {}};
+  expect_same_caches(analyse(trace, config, dice), plain_memory(trace, config));
+}
+
+TEST(MemoryAnalysisOf, ALongRunWithoutSmallScalesHasTheSameLargeOnes) {
+  Dice dice(4);
+  Trace trace;
+  for (uint64_t i = 0; i < Condenser::kAccessesOfShortRun + 30'000; ++i)
+    trace.push_back(
+        {i < 280'000 ? 1U : 2U, dice.below(dice.one_in(9) ? 900'000 : 5000), 8, dice.one_in(3)});
+  MemoryConfig config{64, parse_caches("L1=32K:8,L2=256K:8"), {}};
+  const MemoryReport whole = analyse(trace, config, dice);
+  config.has_small_scales = false;
+  const MemoryReport large = analyse(trace, config, dice);
+  const PlainMemory plain = plain_memory(trace, config);
+  expect_same_caches(large, plain);
+  expect_same_reuse(large, plain);
+  EXPECT_EQ(std::pair(whole.miss_curve[0].lines, large.miss_curve[0].lines), std::pair(1UL, 256UL));
+  EXPECT_EQ(large.working_set[0].window_accesses, 4096U);
+  for (size_t thread = 0; thread < 2; ++thread) {
+    ASSERT_EQ(large.threads[thread].working_set.size() + 12,
+              whole.threads[thread].working_set.size());
+    for (size_t i = 0; i < large.threads[thread].working_set.size(); ++i) {
+      EXPECT_EQ(large.threads[thread].working_set[i].exact.buckets,
+                whole.threads[thread].working_set[i + 12].exact.buckets);
+    }
+  }
+
+  trace.resize(Condenser::kAccessesOfShortRun);
+  const MemoryReport brief = analyse(trace, config, dice);
+  EXPECT_EQ(std::pair(brief.miss_curve[0].lines, brief.working_set[0].window_accesses),
+            std::pair(1UL, 1UL));
+}
+
+TEST(MemoryAnalysisOf, ThreadsBeyondTheBusiestAreSummedInOneRow) {
+  constexpr ThreadId kThreads = 400;
+  Dice dice(5);
+  Trace trace;
+  for (ThreadId thread = 0; thread < kThreads; ++thread) {
+    for (uint64_t i = 0; i <= thread * 7 % kThreads; ++i) trace.push_back({thread, i * 16});
+  }
+  const MemoryReport fast = analyse(trace, {64, parse_caches("L1=1K:2"), {}}, dice);
+  constexpr uint64_t kSummed = kThreads - Condenser::kMostThreadRows;
+  ASSERT_EQ(fast.threads.size(), Condenser::kMostThreadRows + 1);
+  EXPECT_EQ(std::tuple(fast.thread_count, fast.processes[0].threads, fast.totals.reads),
+            std::tuple(kThreads, kThreads, trace.size()));
+  EXPECT_EQ(fast.threads.back().summed_threads, kSummed);
+  EXPECT_EQ(fast.threads.back().totals.reads, kSummed * (kSummed + 1) / 2);
+  for (const WorkingSetSummary& summary : fast.working_set) {
+    std::vector<uint32_t> all;
+    for (ThreadId thread = 0; thread < kThreads; ++thread)
+      std::ranges::copy(plain_windows(trace, thread, summary.window_accesses, 64),
+                        std::back_inserter(all));
+    EXPECT_EQ(summary.windows, all.size());
+    EXPECT_EQ(summary.exact, sum_up(all));
+  }
+}
 
 TEST(MemoryAnalysisOf, AnEstimateFromEveryLineIsExact) {
   for (uint64_t seed = 0; seed < 12; ++seed) {

@@ -27,15 +27,15 @@ class PausingLoop {
   }
 
   // Gives the tracker each record by itself.
-  void load(uint64_t address) { tracker.follow(std::array{record_header(1, 2), address}, 0, true); }
-  void pause() { tracker.follow(std::array{record_header(2, 1)}, 0, true); }
+  void load(uint64_t address) { tracker.follow(std::array{record_header(1, 2), address}, true); }
+  void pause() { tracker.follow(std::array{record_header(2, 1)}, true); }
 
   // Gives the tracker all the rounds at once.
   void run(uint64_t stride, bool counted = true) {
     std::vector<uint64_t> records;
     for (uint64_t i = 0; i < kRounds; ++i)
       records.insert(records.end(), {record_header(1, 2), 64 + i * stride, record_header(2, 1)});
-    tracker.follow(records, 0, counted);
+    tracker.follow(records, counted);
   }
 
   SpinCounts finish() { return tracker.finish().loops[Place{}]; }

@@ -56,7 +56,7 @@ TEST(LastTouches, GiveExactLevelsAcrossSweeps) {
       const uint32_t line = dice.below(1U << dice.below(12));
       const uint16_t zero = 0;
       uint8_t level = 0;
-      touches.update({now, &zero, {&line, 1}, &zero, &zero, 2048}, &level);
+      touches.update({now, {&line, 1}, &zero, &zero, 2048}, &level);
       const auto [last, is_new] = plain.try_emplace(line, now);
       ASSERT_EQ(level,
                 is_new ? kFirstEverLevel : std::bit_width(now ^ std::exchange(last->second, now)));

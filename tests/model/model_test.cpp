@@ -52,9 +52,9 @@ TEST(BlockExpander, RefusesRecordsThatFitNoBlock) {
 struct Stack : CallStack {
   void move(uint64_t stack_pointer, bool calls) {
     StackEffect effect;
-    effect.stack_pointer = {stack_pointer, 0};
+    effect.moves = true;
     effect.calls = calls;
-    follow(effect, nullptr);
+    follow(effect, &stack_pointer);
   }
 };
 

@@ -116,7 +116,8 @@ class TranscriptSink final : public ExecutionSink {
                          site.instruction_address, catalog_.source_line(site.place.line).line});
       }
       CallStack& stack = stacks_[thread_];
-      if (block.stack_pointer) stack.follow(StackEffect(block), &records[at]);
+      if (block.stack_pointer)
+        stack.follow(StackEffect(record_block(records[at]), block), &records[at]);
       for (const Frame& frame : stack.frames()) {
         line += " in " + catalog_.function(frame.caller).name + numbers({frame.return_address});
       }

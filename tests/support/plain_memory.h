@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "memory/core/config.h"
-#include "model/image.h"
+#include "model/execution.h"
 
 namespace footfall::test {
 
@@ -18,6 +18,12 @@ struct PlainAccess {
   bool counted = true;
   uint32_t place = 0;
   bool operator==(const PlainAccess&) const = default;
+};
+
+// A kMap, kUnmap or kAdvise that comes before the access with that index. It covers whole pages.
+struct PlainRemap {
+  size_t before = 0;
+  Event event;
 };
 
 struct PlainCacheCounts {
@@ -33,12 +39,14 @@ struct PlainMemory {
   std::vector<uint32_t> distances;  // of each counted touch
   std::vector<PlainCacheCounts> caches;
   PlainCacheCounts tlb;
+  uint64_t page_faults = 0;
 
   uint64_t misses_at(uint64_t lines) const;
 };
 
 // For one process image.
-PlainMemory plain_memory(const std::vector<PlainAccess>& accesses, const MemoryConfig& config);
+PlainMemory plain_memory(const std::vector<PlainAccess>& accesses, const MemoryConfig& config,
+                         const std::vector<PlainRemap>& remaps = {});
 
 // The distinct lines in each window of one thread's counted accesses.
 std::vector<uint32_t> plain_windows(const std::vector<PlainAccess>& accesses, ThreadId thread,

@@ -26,6 +26,7 @@ export interface Causes {
   cold: number;
   capacity: number;
   conflict: number;
+  coherence: number;
 }
 
 export interface Cache {
@@ -121,6 +122,7 @@ export interface Memory {
   threads: number;
   processes: number;
   caches: Cache[];
+  instruction_cache?: Cache;
   tlb: Cache;
   working_set: Thread[];
   reuse: { cold: number; histogram: { min: number; max: number; count: number }[] };

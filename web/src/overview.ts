@@ -48,13 +48,16 @@ export const caches = memorySection("caches", "Caches", (memory, report) => {
     share("Cold", (cache) => cache.causes?.cold, (cache) => cache.misses),
     share("Capacity", (cache) => cache.causes?.capacity, (cache) => cache.misses),
     share("Conflict", (cache) => cache.causes?.conflict, (cache) => cache.misses),
+    ...(memory.caches.some((cache) => cache.causes?.coherence)
+      ? [share("Coherence", (cache) => cache.causes?.coherence, (cache) => cache.misses)] : []),
     { title: "Write-backs", value: (cache) => cache.writebacks },
   ];
   return [
     html("div", { class: "figures" }, ...figures.map(([value, noun]) =>
       html("p", {}, html("b", {}, value), " ", value === "1" ? noun?.slice(0, -1) : noun))),
     ...sums.map((note) => hint(note)),
-    table("caches", columns, [...memory.caches, memory.tlb]),
+    table("caches", columns, [...memory.caches, ...(memory.instruction_cache ? [memory.instruction_cache] : []),
+      memory.tlb]),
   ];
 });
 

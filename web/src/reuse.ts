@@ -79,9 +79,11 @@ export const reuse = memorySection("reuse", "Reuse distance", (memory) => {
   const { histogram, cold } = memory.reuse;
   const counts = [...histogram.map((bin) => bin.count), cold];
 
-  // Bar i holds the distances below 2^i lines.
   function draw(chosen: number): number {
-    const label = (i: number) => (i === histogram.length ? "first" : `< ${bytes(2 ** i * memory.line_size)}`);
+    const label = (i: number) => {
+      const bar = histogram[i];
+      return bar ? `< ${bytes((bar.max + 1) * memory.line_size)}` : "first";
+    };
     const places = ticks(0, histogram.length - 2, 12, true).filter((i) => i >= 0 && Number.isInteger(i));
     chart.axes({ from: -0.5, to: counts.length - 0.5, ticks: [...places, histogram.length], label },
       shareAxis(Math.max(...counts) / memory.touches), "Other memory touched since the line was last used");

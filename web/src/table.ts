@@ -15,7 +15,7 @@ export function costColumns(memory: Memory): Column<Cost>[] {
   return [
     { title: "Reads", value: (row) => row.reads, total: memory.reads },
     { title: "Writes", value: (row) => row.writes, total: memory.writes },
-    ...memory.caches.map(({ name, misses }) =>
+    ...[...memory.caches, ...(memory.instruction_cache ? [memory.instruction_cache] : [])].map(({ name, misses }) =>
       ({ title: `${name} misses`, value: (row: Cost) => row.misses[name] ?? 0, total: misses })),
     { title: "TLB misses", value: (row) => row.tlb_misses, total: memory.tlb.misses },
     ...(memory.metrics ?? []).flatMap((metric) => metricColumns(metric, memory)),

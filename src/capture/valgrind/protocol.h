@@ -130,8 +130,15 @@ enum FfEventKind {
   kFfThreadJoin,
   kFfRegionBegin = 19,
   kFfRegionEnd,
+  kFfAdvise = 23,
 };
-enum { kFfMapByAllocator = 0x100, kFfMapForStack = 0x200 };
+enum {
+  kFfMapByAllocator = 0x100,
+  kFfMapForStack = 0x200,
+  kFfMapShared = 0x400,
+  kFfMapPageSizeShift = 16,
+  kFfMapInodeShift = 32
+};
 
 // An address: `offset` plus word number `word` of the record, or `offset` alone for word 0.
 struct FfAccess {

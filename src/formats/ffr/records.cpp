@@ -36,7 +36,7 @@ void RecordEncoder::define(BlockId id, const Block& block) {
   entries_[id] = {.record_words = block.record_words,
                   .accesses = static_cast<uint32_t>(block.accesses.size()),
                   .moves_stack = block.stack_pointer ? 1U : 0U};
-  effects_[id] = StackEffect(block);
+  effects_[id] = StackEffect(id, block);
   definitions_[id] = block;
   has_accesses_ |= !block.accesses.empty();
 }
@@ -120,9 +120,10 @@ const uint64_t* RecordEncoder::encode(const uint64_t* record, const uint64_t* en
     for (size_t i = 0; i < count; ++i) out = put_value(out, values[i]);
     sections_[1].used += out - start;
   });
-  for (const uint64_t* mover : std::span(step.stack_moves.data(), step.stack_move_count)) {
-    stack.follow(effects_[record_block(*mover)], mover);
-  }
+  CallStack::Follower follower(stack);
+  const StackEffect* const effects = effects_.data();
+  for (const uint64_t* mover : std::span(step.stack_moves.data(), step.stack_move_count))
+    follower.follow(effects[record_block(*mover)], mover);
   accesses += step.accesses;
   return step.end;
 }

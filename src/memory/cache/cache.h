@@ -1,53 +1,51 @@
-// One set-associative cache: LRU, write-allocate, write-back. It takes a list of requests and
-// produces the list for the next level, so a hierarchy is simulated one level at a time. Sets are
-// independent of each other, so the work can be partitioned by set.
+// One set-associative cache: LRU, write-allocate, write-back. Each level takes a list and gives a
+// list for the next, so a hierarchy is simulated one level at a time.
+//
+// A line that is invalidated keeps its entry until that ages out. So a coherence miss is exactly a
+// miss that there would not have been without the other thread's write.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <span>
 
+#include "memory/cache/events.h"
+
 namespace footfall {
 
-struct CacheRequest {
-  enum class Kind : uint32_t {
-    kLookup,     // a read, or a miss in the level above
-    kStore,      // a lookup that leaves the cache line dirty
-    kWriteback,  // dirties the cache line if present; otherwise passes to the next level
-  };
-
-  uint64_t line = 0;
-  uint32_t origin = 0;  // the caller's number for the touch that caused it
-  Kind kind = Kind::kLookup;
+struct CacheGeometry {
+  uint64_t sets = 0;
+  uint32_t ways = 0;
+  uint64_t line_bytes = 0;
+  uint8_t level = 0;  // for its events
+  bool tells_clean_evictions = false;
 };
 
-// Computes a cache line number modulo the number of sets, with a mask where possible.
-class SetIndex {
- public:
-  explicit SetIndex(uint64_t sets) : sets_(sets), mask_((sets & (sets - 1)) == 0 ? sets - 1 : 0) {}
-
-  uint64_t count() const { return sets_; }
-
-  // Calls `use` with a function from cache line to set, so that a loop need not choose each time.
-  template <class Use>
-  void dispatch(Use use) const {
-    if (mask_ != 0) return use([mask = mask_](uint64_t line) { return line & mask; });
-    use([sets = sets_](uint64_t line) { return line % sets; });
-  }
-
- private:
-  uint64_t sets_;
-  uint64_t mask_;
-};
-
+// A level below the first, or any cache that is asked one touch at a time.
 class Cache {
  public:
-  static std::unique_ptr<Cache> create(uint64_t sets, uint32_t ways, uint64_t cache_line_bytes);
+  static std::unique_ptr<Cache> create(const CacheGeometry& geometry);
   virtual ~Cache() = default;
 
-  // Writes a kLookup for each miss, followed by a kWriteback if it evicted a dirty cache line, and
-  // returns the number written. `out` needs room for twice as many requests as there are.
-  virtual size_t serve(std::span<const CacheRequest> requests, CacheRequest* out) = 0;
+  // Looks up the misses of the level above, and takes its write-backs. Returns the end of the
+  // events that it has written to `out`, which are two at most for a miss and one for a write-back.
+  virtual CacheEvent* serve(std::span<const CacheEvent> above, CacheEvent* out) = 0;
+  // Returns whether it held the line.
+  virtual bool invalidate(uint64_t line) = 0;
+};
+
+// The first level or the TLB, which is asked one epoch at a time.
+class FirstCache {
+ public:
+  static std::unique_ptr<FirstCache> create(const CacheGeometry& geometry);
+  virtual ~FirstCache() = default;
+
+  // No set may get more distinct lines than it has ways. Writes to `places` which entry holds each
+  // request's line, and to `out` two events at most for each request. Returns the end of those.
+  virtual CacheEvent* serve(std::span<const CacheRequest> requests, uint32_t* places,
+                            CacheEvent* out) = 0;
+  virtual bool invalidate(uint64_t line) = 0;
+  // Frees the entries of the lines from `first` to `last`, without any event.
+  virtual void forget(uint64_t first, uint64_t last) = 0;
 };
 
 }  // namespace footfall

@@ -1,30 +1,16 @@
 #include "memory/cache/ordered_cache.h"
 
-#include "base/isa.h"
+#include <algorithm>
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
+#include "memory/cache/tags.h"
 
 namespace footfall {
 
 namespace {
 
-using Kind = CacheRequest::Kind;
+constexpr size_t kTagsThatStayCached = 32 << 10;
 
-constexpr size_t kRequestsAhead = 12;
-constexpr size_t kLinesThatStayCached = 32 << 10;
-
-// Each instruction set has a find() and a push(). find() returns a mask with bit i set if set[i] is
-// `key`. push() inserts `key` at the front, shifting entries into the positions set in `moved`.
-
-template <size_t Stride>
-uint32_t find(Isa<16> /*isa*/, const uint64_t* set, uint64_t key) {
-  for (size_t i = 0; i < Stride; ++i) {
-    if (set[i] == key) return 1U << i;
-  }
-  return 0;
-}
+// Each push() inserts `key` at the front, shifting entries into the positions set in `moved`.
 
 template <size_t Stride>
 void push(Isa<16> /*isa*/, uint64_t* set, uint64_t key, uint32_t moved) {
@@ -32,20 +18,9 @@ void push(Isa<16> /*isa*/, uint64_t* set, uint64_t key, uint32_t moved) {
 }
 
 #if defined(__x86_64__)
-using Four = Vector<int64_t, 32>;
-
-template <size_t Stride>
-[[FOOTFALL_AVX2]] uint32_t find(Isa<32> /*isa*/, const uint64_t* set, uint64_t key) {
-  uint32_t bits = 0;
-  for (size_t at = 0; at < Stride; at += 4) {
-    const Four equal = *reinterpret_cast<const Four*>(set + at) == static_cast<int64_t>(key);
-    bits |= static_cast<uint32_t>(_mm256_movemask_pd(reinterpret_cast<__m256d>(equal))) << at;
-  }
-  return bits;
-}
-
 template <size_t Stride>
 [[FOOTFALL_AVX2]] void push(Isa<32> /*isa*/, uint64_t* set, uint64_t key, uint32_t moved) {
+  using Four = Vector<int64_t, 32>;
   Four before = Four{} + static_cast<int64_t>(key);
   for (size_t at = 0; at < Stride; at += 4) {
     Four& part = *reinterpret_cast<Four*>(set + at);
@@ -53,16 +28,6 @@ template <size_t Stride>
     before = part;
     part = (Four{1, 2, 4, 8} << at & int64_t{moved}) == 0 ? before : shifted;
   }
-}
-
-template <size_t Stride>
-[[FOOTFALL_AVX512]] uint32_t find(Isa<64> /*isa*/, const uint64_t* set, uint64_t key) {
-  const __m512i wanted = _mm512_set1_epi64(static_cast<int64_t>(key));
-  uint32_t bits = 0;
-  for (size_t at = 0; at < Stride; at += 8) {
-    bits |= uint32_t{_mm512_cmpeq_epi64_mask(_mm512_load_si512(set + at), wanted)} << at;
-  }
-  return bits;
 }
 
 template <size_t Stride>
@@ -76,67 +41,84 @@ template <size_t Stride>
 }
 #endif
 
-// Serves one request, and returns the end of the requests that it wrote to `out`.
-template <size_t Stride, class AnyIsa>
-CacheRequest* serve_one(AnyIsa isa, const CacheRequest request, uint64_t* set, uint32_t& dirty,
-                        uint32_t ways, CacheRequest* out) {
-  const uint32_t found = find<Stride>(isa, set, ~request.line) & ((1U << ways) - 1);
-  const uint32_t was_dirty = dirty;
-  const auto stores = static_cast<uint32_t>(request.kind);
-  if (request.kind == Kind::kWriteback) {
-    dirty = was_dirty | found;
-    if (found == 0) *out++ = request;
-  } else if (found != 0) {
-    const uint32_t moved = found ^ (found - 1);
-    push<Stride>(isa, set, ~request.line, moved);
-    dirty = (was_dirty & ~moved) | (was_dirty << 1 & moved) | ((was_dirty & found) != 0 ? 1 : 0) |
-            stores;
-  } else {
-    const uint64_t victim = ~set[ways - 1];
-    push<Stride>(isa, set, ~request.line, UINT32_MAX);
-    dirty = was_dirty << 1 | stores;
-    *out++ = {request.line, request.origin, Kind::kLookup};
-    if ((was_dirty >> (ways - 1) & 1) != 0) *out++ = {victim, request.origin, Kind::kWriteback};
+}  // namespace
+
+OrderedCache::OrderedCache(const CacheGeometry& geometry)
+    : index_(geometry.sets),
+      ways_(geometry.ways),
+      level_(geometry.level),
+      tells_clean_evictions_(geometry.tells_clean_evictions),
+      tags_(geometry.sets * stride_for(geometry.ways)),
+      dirty_(geometry.sets) {}
+
+template <size_t Stride, class AnyIsa, class SetOf>
+inline CacheEvent* OrderedCache::serve_all(AnyIsa isa, SetOf set_of,
+                                           std::span<const CacheEvent> above, CacheEvent* out) {
+  using enum CacheEvent::Kind;
+  const size_t last_way = ways_ - 1;
+  const uint32_t all_ways = (1U << ways_) - 1;
+  uint64_t* const tags = tags_.data();
+  uint32_t* const dirty = dirty_.data();
+  for (const CacheEvent& event : tags_.size() > kTagsThatStayCached ? above : above.first(0)) {
+    const size_t number = set_of(event.line);
+    for (size_t at = 0; at < Stride; at += 8) __builtin_prefetch(&tags[number * Stride + at], 0, 2);
+    __builtin_prefetch(&dirty[number], 0, 2);
+  }
+  for (const CacheEvent& event : above) {
+    const size_t number = set_of(event.line);
+    uint64_t* const set = &tags[number * Stride];
+    const uint64_t tag = tag_of(event.line);
+    uint32_t found = find_tag<Stride>(isa, set, tag) & all_ways;
+    const uint32_t was_dirty = dirty[number];
+    if (!event.is_miss()) {
+      if (event.kind != kWriteback) continue;
+      dirty[number] = was_dirty | found;
+      *out = {event.line, event.origin, kWriteback, level_};
+      out += found == 0 ? 1 : 0;
+      continue;
+    }
+    if (found == 0 && has_invalidated_) {
+      found = find_tag<Stride>(isa, set, tag | kInvalidTag) & all_ways;
+      if (found != 0) *out++ = {event.line, event.origin, kCoherenceMiss, level_};
+    }
+    if (found != 0) {
+      const uint32_t moved = found ^ (found - 1);
+      push<Stride>(isa, set, tag, moved);
+      dirty[number] =
+          (was_dirty & ~moved) | (was_dirty << 1 & moved) | ((was_dirty & found) != 0 ? 1 : 0);
+      continue;
+    }
+    const uint64_t victim = set[last_way];
+    const uint32_t is_dirty = was_dirty >> last_way & 1;
+    push<Stride>(isa, set, tag, UINT32_MAX);
+    dirty[number] = was_dirty << 1;
+    *out++ = {event.line, event.origin, kMiss, level_};
+    *out = {line_with_tag(victim), event.origin, kWriteback, level_};
+    if (tells_clean_evictions_ && is_dirty == 0 && is_valid_tag(victim)) (out++)->kind = kEviction;
+    out += is_dirty;
   }
   return out;
 }
 
-}  // namespace
-
-OrderedCache::OrderedCache(uint64_t sets, uint32_t ways)
-    : index_(sets),
-      ways_(ways),
-      stride_((ways + 7) / 8 * 8),
-      lines_(sets * stride_),
-      dirty_(sets) {}
-
-template <size_t Stride>
-size_t OrderedCache::serve_with(std::span<const CacheRequest> requests, CacheRequest* const out) {
-  size_t written = 0;
-  with_best_isa([&written, requests, out, index = index_, ways = ways_, lines = lines_.data(),
-                 dirty = dirty_.data(),
-                 prefetched =
-                     lines_.size() > kLinesThatStayCached ? requests.size() : 0](auto isa) {
-    index.dispatch([&](auto set_of) {
-      CacheRequest* next = out;
-      for (size_t i = 0; i < requests.size(); ++i) {
-        if (i + kRequestsAhead < prefetched) {
-          const size_t ahead = set_of(requests[i + kRequestsAhead].line);
-          for (size_t at = 0; at < Stride; at += 8) __builtin_prefetch(&lines[ahead * Stride + at]);
-          __builtin_prefetch(&dirty[ahead]);
-        }
-        const size_t set = set_of(requests[i].line);
-        next = serve_one<Stride>(isa, requests[i], &lines[set * Stride], dirty[set], ways, next);
-      }
-      written = next - out;
+CacheEvent* OrderedCache::serve(std::span<const CacheEvent> above, CacheEvent* out) {
+  with_stride(ways_, [&](auto stride) {
+    index_.dispatch([&](auto set_of) {
+      with_best_isa(
+          [&](auto isa) { out = serve_all<decltype(stride)::value>(isa, set_of, above, out); });
     });
   });
-  return written;
+  return out;
 }
 
-size_t OrderedCache::serve(std::span<const CacheRequest> requests, CacheRequest* out) {
-  if (stride_ == 8) return serve_with<8>(requests, out);
-  return stride_ == 16 ? serve_with<16>(requests, out) : serve_with<kMaxWays>(requests, out);
+bool OrderedCache::invalidate(uint64_t line) {
+  const size_t number = index_.of(line);
+  uint64_t* const set = &tags_[number * stride_for(ways_)];
+  const size_t way = std::find(set, set + ways_, tag_of(line)) - set;
+  if (way == ways_) return false;
+  set[way] |= kInvalidTag;
+  dirty_[number] &= ~(1U << way);
+  has_invalidated_ = true;
+  return true;
 }
 
 }  // namespace footfall

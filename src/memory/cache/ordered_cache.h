@@ -2,6 +2,7 @@
 
 #include "base/zeroed_array.h"
 #include "memory/cache/cache.h"
+#include "memory/core/set_index.h"
 
 namespace footfall {
 
@@ -10,21 +11,22 @@ namespace footfall {
 // chain per request and measures slower, even when hits and misses are random.
 class OrderedCache final : public Cache {
  public:
-  static constexpr uint32_t kMaxWays = 24;
+  explicit OrderedCache(const CacheGeometry& geometry);
 
-  // No requested cache line number may be UINT64_MAX, which stands for an empty way.
-  OrderedCache(uint64_t sets, uint32_t ways);
-
-  size_t serve(std::span<const CacheRequest> requests, CacheRequest* out) override;
+  CacheEvent* serve(std::span<const CacheEvent> above, CacheEvent* out) override;
+  bool invalidate(uint64_t line) override;
 
  private:
-  template <size_t Stride>
-  size_t serve_with(std::span<const CacheRequest> requests, CacheRequest* out);
+  template <size_t Stride, class AnyIsa, class SetOf>
+  CacheEvent* serve_all(AnyIsa isa, SetOf set_of, std::span<const CacheEvent> above,
+                        CacheEvent* out);
 
   SetIndex index_;
   uint32_t ways_;
-  uint32_t stride_;              // ways rounded up to whole vectors; the padding is ignored
-  ZeroedArray<uint64_t> lines_;  // cache line numbers, inverted so that 0 means empty
+  uint16_t level_;
+  bool tells_clean_evictions_;
+  bool has_invalidated_ = false;
+  ZeroedArray<uint64_t> tags_;
   ZeroedArray<uint32_t> dirty_;  // for each set, a bit for each way
 };
 

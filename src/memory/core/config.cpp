@@ -12,7 +12,6 @@ namespace footfall {
 
 namespace {
 
-constexpr size_t kMaxLevels = 8;
 constexpr uint64_t kMaxEntries = uint64_t{1} << 28;
 
 CacheShape parse_cache(std::string_view text, bool is_last) {
@@ -41,7 +40,8 @@ CacheShape parse_cache(std::string_view text, bool is_last) {
 
 std::vector<CacheShape> parse_caches(std::string_view text) {
   const std::vector<std::string_view> levels = split(text, ',');
-  if (levels.size() > kMaxLevels) throw UsageError("--cache: there may be at most 8 levels");
+  if (levels.size() > MemoryConfig::kMaxLevels)
+    throw UsageError("--cache: there may be at most 8 levels");
   std::vector<CacheShape> caches;
   for (size_t i = 0; i < levels.size(); ++i) {
     CacheShape cache = parse_cache(levels[i], i + 1 == levels.size());
@@ -51,6 +51,15 @@ std::vector<CacheShape> parse_caches(std::string_view text) {
     caches.push_back(std::move(cache));
   }
   return caches;
+}
+
+CacheShape parse_instruction_cache(std::string_view text) {
+  const std::vector<std::string_view> fields = split(text, ':');
+  const uint64_t size = parse_bytes(fields[0]).value_or(0);
+  const uint64_t ways = fields.size() == 2 ? parse_count(fields[1]).value_or(0) : 0;
+  if (size == 0 || ways == 0 || ways > kMaxEntries)
+    throw UsageError(fmt::format("--icache: {} is not SIZE:WAYS, as in 32K:8", excerpt(text)));
+  return {"L1I", size, static_cast<uint32_t>(ways)};
 }
 
 TlbShape parse_tlb(std::string_view text) {
@@ -66,7 +75,7 @@ TlbShape parse_tlb(std::string_view text) {
         "must divide the entries, and the page must be a power of two up to 4G",
         text));
   }
-  return {static_cast<uint32_t>(entries), static_cast<uint32_t>(ways), page};
+  return {static_cast<uint32_t>(entries), static_cast<uint32_t>(ways), page, fields.size() > 2};
 }
 
 void MemoryConfig::check() const {
@@ -78,17 +87,21 @@ void MemoryConfig::check() const {
         fmt::format("--line-size: {} is larger than the TLB's page of {}; set --tlb too",
                     cache_line_bytes, tlb.page_bytes));
   }
-  for (const CacheShape& cache : caches) {
+  const auto check_cache = [this](std::string_view option, const CacheShape& cache) {
     const uint64_t set_bytes = uint64_t{cache.ways} * cache_line_bytes;
     if (cache.size_bytes == 0 || set_bytes == 0 || cache.size_bytes % set_bytes != 0) {
-      throw UsageError(fmt::format(
-          "--cache: {}'s {} bytes are not a whole number of sets ({} ways of {}-byte lines)",
-          cache.name, cache.size_bytes, cache.ways, cache_line_bytes));
+      throw UsageError(
+          fmt::format("{}: {}'s {} bytes are not a whole number of sets ({} ways of {}-byte lines)",
+                      option, cache.name, cache.size_bytes, cache.ways, cache_line_bytes));
     }
-    if (cache.size_bytes / cache_line_bytes > kMaxEntries) {
-      throw UsageError(fmt::format("--cache: {} has more than 2^28 lines", cache.name));
-    }
-  }
+    if (cache.size_bytes / cache_line_bytes > kMaxEntries)
+      throw UsageError(fmt::format("{}: {} has more than 2^28 lines", option, cache.name));
+  };
+  for (const CacheShape& cache : caches) check_cache("--cache", cache);
+  if (!instruction_cache) return;
+  check_cache("--icache", *instruction_cache);
+  if (std::ranges::count(caches, instruction_cache->name, &CacheShape::name) > 0)
+    throw UsageError("--cache: with --icache, the name L1I is taken");
 }
 
 }  // namespace footfall

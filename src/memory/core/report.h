@@ -22,6 +22,12 @@ struct Totals {
   uint64_t footprint_lines = 0;
 
   uint64_t accesses() const { return reads + writes; }
+  void add(const Totals& more) {
+    instructions += more.instructions;
+    reads += more.reads;
+    writes += more.writes;
+    footprint_lines += more.footprint_lines;
+  }
 };
 
 // The minimum, maximum and sum of a per-window value over consecutive windows.
@@ -61,8 +67,9 @@ struct ThreadReport {
   ThreadId tid = 0;
   Totals totals;
   std::string program;
-  std::vector<WorkingSetSeries> working_set;  // windows of 1, 2, 4 ... up to one that holds all
+  std::vector<WorkingSetSeries> working_set;  // by size, up to one that holds all
   uint32_t input = 0;                         // as in ImageInfo
+  uint64_t summed_threads = 0;  // If it is not 0, the row is their sum, with no tid and no windows.
 };
 
 struct ProcessReport {
@@ -144,11 +151,13 @@ struct MemoryReport {
   SizeCounts write_sizes{};
   std::vector<ProcessReport> processes;
   std::vector<ThreadReport> threads;
+  uint64_t thread_count = 0;
   std::vector<WorkingSetSummary> working_set;
   uint64_t cold_touches = 0;
   std::vector<ReuseBin> reuse;
   std::vector<CurvePoint> miss_curve;
   std::vector<CacheReport> caches;
+  std::optional<CacheReport> instruction_cache;
   TlbShape tlb_shape;
   CacheReport tlb;
   std::vector<FunctionReport> functions;        // most misses first, summed over the levels

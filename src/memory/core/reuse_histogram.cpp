@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/isa.h"
-#include "memory/core/reuse_stack.h"
+#include "memory/core/epochs.h"
 
 namespace footfall {
 
@@ -20,7 +20,8 @@ constexpr size_t quarter_octave(uint64_t distance) {
 }  // namespace
 
 ReuseHistogram::ReuseHistogram(std::vector<uint64_t> extra_sizes)
-    : near_((kNear + 1) * kCopies), extra_sizes_(std::move(extra_sizes)) {
+    : extra_sizes_(std::move(extra_sizes)) {
+  static_assert(kNear == kMaxEpochVisits);
   for (const uint64_t size : extra_sizes_) {
     if (size > kNear && quarter_octave(size - 1) == quarter_octave(size))
       odd_sizes_.push_back(size);
@@ -28,49 +29,51 @@ ReuseHistogram::ReuseHistogram(std::vector<uint64_t> extra_sizes)
   odd_misses_.resize(odd_sizes_.size());
 }
 
-void ReuseHistogram::add(std::span<const uint32_t> distances, std::span<const uint16_t> firsts) {
-  with_best_isa([distances, firsts, near = near_.data(), far = far_.data()](auto) {
-    std::array<uint16_t, kMaxRunTouches> places;
-    uint16_t copy = 0;
-    for (size_t i = 0; i < distances.size(); ++i, ++copy) {
-      const uint32_t clamped = distances[i] < kNear ? distances[i] : kNear;
-      places[i] = static_cast<uint16_t>(clamped) * kCopies + copy % kCopies;
-    }
-    for_each_loaded(places.data(), distances.size(), [near](size_t, size_t at) { ++near[at]; });
-    // Near distances land in entries of `far` that are never read.
-    for (const uint16_t first : firsts) ++far[quarter_octave(distances[first] | 4)];
+void ReuseHistogram::add(std::span<const uint32_t> distances) {
+  with_best_isa([distances, bins = bins_.data()](auto) {
+    std::array<uint32_t, kMaxEpochVisits> places;
+    for (size_t k = 0; k < distances.size(); ++k)
+      places[k] = distances[k] < kNear ? distances[k] : kNear + far_quarter_octave(distances[k]);
+    for_each_loaded(places.data(), distances.size(), [bins](size_t, size_t at) { ++bins[at]; });
   });
   for (size_t odd = 0; odd < odd_sizes_.size(); ++odd) {
     odd_misses_[odd] += std::ranges::count_if(
-        firsts, [&](uint16_t first) { return distances[first] >= odd_sizes_[odd]; });
+        distances, [size = odd_sizes_[odd]](uint32_t distance) { return distance >= size; });
   }
 }
 
+void ReuseHistogram::add_short(std::span<const uint32_t> counts) {
+  for (size_t distance = 0; distance < counts.size(); ++distance)
+    bins_[distance] += counts[distance];
+}
+
+void ReuseHistogram::add_unmeasured(uint64_t touches) {
+  bins_[0] += touches;
+  least_size_ = kNear;
+}
+
 void ReuseHistogram::merge(const ReuseHistogram& more) {
-  if (more.near_.empty()) return;
-  if (near_.empty()) *this = ReuseHistogram(more.extra_sizes_);
-  for (size_t i = 0; i < more.near_.size(); ++i) near_.at(i) += more.near_[i];
-  for (size_t i = 0; i < more.far_.size(); ++i) far_[i] += more.far_[i];
+  if (extra_sizes_.empty()) *this = ReuseHistogram(more.extra_sizes_);
+  least_size_ = std::max(least_size_, more.least_size_);
+  for (size_t i = 0; i < bins_.size(); ++i) bins_[i] += more.bins_[i];
   for (size_t i = 0; i < more.odd_misses_.size(); ++i) odd_misses_.at(i) += more.odd_misses_[i];
 }
 
-uint64_t ReuseHistogram::cold() const { return far_[quarter_octave(kColdDistance)]; }
+uint64_t ReuseHistogram::cold() const { return bins_[kNear + quarter_octave(kColdDistance)]; }
 
 uint64_t ReuseHistogram::misses(uint64_t lines) const {
   if (const auto odd = std::ranges::find(odd_sizes_, lines); odd != odd_sizes_.end()) {
     return odd_misses_[odd - odd_sizes_.begin()];
   }
-  if (lines > kNear) {
-    const size_t from = std::min(quarter_octave(lines), quarter_octave(kColdDistance));
-    return std::accumulate(&far_[from], far_.data() + far_.size(), uint64_t{0});
-  }
-  return std::accumulate(&near_[lines * kCopies], near_.data() + near_.size(), uint64_t{0});
+  const size_t from =
+      lines < kNear ? lines : kNear + quarter_octave(std::min<uint64_t>(lines, kColdDistance));
+  return std::accumulate(&bins_[from], bins_.data() + bins_.size(), uint64_t{0});
 }
 
 std::vector<ReuseBin> ReuseHistogram::bins() const {
   std::vector<ReuseBin> bins;
   for (uint64_t min = 0; misses(min) > cold();) {
-    const uint64_t end = std::max<uint64_t>(2 * min, 1);
+    const uint64_t end = std::max(2 * min, least_size_);
     bins.push_back({min, end - 1, misses(min) - misses(end)});
     min = end;
   }
@@ -79,9 +82,11 @@ std::vector<ReuseBin> ReuseHistogram::bins() const {
 
 std::vector<CurvePoint> ReuseHistogram::curve(uint64_t footprint_lines) const {
   std::vector<uint64_t> sizes = extra_sizes_;
-  for (uint64_t octave = 1;; octave *= 2) {
+  // A curve that does not start at one line has an octave at least, so that it can be drawn.
+  const uint64_t least_end = std::max(footprint_lines, 2 * least_size_ - 1);
+  for (uint64_t octave = least_size_;; octave *= 2) {
     sizes.push_back(octave);
-    if (octave >= footprint_lines && misses(octave) == cold()) break;
+    if (octave >= least_end && misses(octave) == cold()) break;
     for (uint64_t quarters = 5; quarters < 8; ++quarters) sizes.push_back(octave * quarters / 4);
   }
   std::ranges::sort(sizes);

@@ -4,271 +4,252 @@
 #include <utility>
 
 #include "base/isa.h"
-#include "memory/core/reuse_stack.h"
-#include "memory/objects/object_map.h"
+#include "memory/core/reuse_histogram.h"
+#include "memory/findings/object_footprints.h"
+#include "memory/findings/sharing.h"
 
 namespace footfall {
 
 namespace {
 
-using LaneVector = Vector<int64_t, 32>;
-
-LaneVector& as_vector(std::array<uint64_t, 4>& lanes) {
-  return *reinterpret_cast<LaneVector*>(lanes.data());
-}
+// The state of an entry of a first-level cache.
+struct CacheLineCopy {
+  uint64_t used_parts;
+  uint32_t fetcher;  // the row of the site that missed, or 0 if that was not counted
+  uint32_t owner;    // 1 + an object whose footprint is known to include the cache line
+};
 
 }  // namespace
 
-void CauseAnalysis::Causes::add(const Causes& more) {
-  for (size_t i = 0; i < all.size(); ++i) {
-    all[i] += more.all[i];
-    cold[i] += more.cold[i];
-    conflict[i] += more.conflict[i];
-    sharp_conflict[i] += more.sharp_conflict[i];
-  }
-}
-
 struct CauseAnalysis::Image {
-  Image(uint32_t cache_line_bytes, size_t level_groups)
-      : groups(level_groups), causes(groups), steps(cache_line_bytes) {}
+  Image(uint32_t cache_line_bytes, size_t levels)
+      : causes(levels, std::vector<Causes>(1)), steps(cache_line_bytes) {}
 
-  [[gnu::noinline]] uint32_t add_row(SiteId site) {
+  [[gnu::noinline]] void add_row(SiteId site) {
+    rows[site] = sites.size();
     sites.push_back(site);
     used_parts.push_back(0);
-    causes.resize(sites.size() * groups);
-    return rows[site] = sites.size() - 1;
+    for (std::vector<Causes>& level : causes) level.emplace_back();
   }
 
   // A site gets a row in these lists at its first miss. Row 0 absorbs uncounted fetches.
-  size_t groups;
   ZeroedArray<uint32_t> rows;  // by site
   std::vector<SiteId> sites{0};
   std::vector<uint64_t> used_parts{0};
-  std::vector<Causes> causes;  // one for each group of levels
+  std::vector<std::vector<Causes>> causes;  // by level and row
 
   ZeroedArray<ObjectCounts> objects;
-  std::map<uint32_t, std::unique_ptr<CacheLineCopies>> first_caches;  // by thread; 0 if shared
+  ObjectFootprints footprints;
+  std::map<uint32_t, ZeroedArray<CacheLineCopy>> first_caches;  // by thread; 0 if shared
   StrideSampler steps;
-  WriterLog writers;
+  ThreadSharing sharing;
+  SharedMemoryLog shared_memory;
   HeatGrid heat;
-  FlatMap<uint64_t, 60> object_lines;  // bitmaps of 32 cache lines, keyed by range and object
-  uint64_t touches = 0;                // counted touches only
+  uint64_t touches = 0;  // counted touches only
 };
 
-struct CauseAnalysis::Run {
+// An epoch's visits, and what the earlier stages have found out about them.
+struct CauseAnalysis::Visits {
   Image& image;
-  const TouchParcel::Piece& piece;
-  TouchRun touches;
-  RunLinks links;
-  RunDetails details;
-  RunReuses reuses;
-};
-
-// Constants for four levels, one in each vector lane. A true lane has all its bits set.
-struct CauseAnalysis::Group {
-  Lanes lines{};
-  Lanes is_private{};
-  std::array<Lanes, 2 * RunDetails::kTlbMiss> is_missed{};  // by outcome
+  const Epoch& epoch;
+  std::span<const Visit> all;
+  const uint32_t* numbers;
+  const uint32_t* distances;
+  const uint32_t* own_distances;
+  const uint8_t* outcomes;
+  const uint8_t* coherence;
+  const uint32_t* places;
+  CacheLineCopy* copies;
 };
 
 CauseAnalysis::CauseAnalysis(const MemoryConfig& config, const Catalog& catalog)
-    : config_(config), catalog_(catalog), groups_(config.caches.size() / 4 + 1) {
-  const size_t levels = config.caches.size();
-  for (size_t level = 0; level <= levels; ++level) {
-    Group& group = groups_[level / 4];
-    for (size_t outcome = 0; outcome < group.is_missed.size(); ++outcome) {
-      const bool is_missed =
-          level < levels ? level < outcome % RunDetails::kTlbMiss : outcome >= RunDetails::kTlbMiss;
-      group.is_missed[outcome][level % 4] = is_missed ? UINT64_MAX : 0;
-    }
-    if (level == levels) break;
-    group.lines[level % 4] = config.caches[level].size_bytes / config.cache_line_bytes;
-    group.is_private[level % 4] = config.caches[level].shared ? 0 : UINT64_MAX;
-  }
-  owners_[0] = kMaxObjects;
-}
+    : config_(config),
+      catalog_(catalog),
+      site_causes_(config.caches.size()),
+      path_misses_(config.caches.size() + 1) {}
 
 CauseAnalysis::~CauseAnalysis() = default;
 
-void CauseAnalysis::fold(TouchParcel& parcel) {
-  while (objects_.size() < parcel.site_count) {
+CauseAnalysis::Image& CauseAnalysis::image_of(uint32_t number) {
+  std::unique_ptr<Image>& image = images_[number];
+  if (!image) image = std::make_unique<Image>(config_.cache_line_bytes, config_.caches.size());
+  return *image;
+}
+
+void CauseAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
+                        const VisitOutcomes& outcomes) {
+  while (objects_.size() < batch.site_count) {
     objects_.push_back(catalog_.site(objects_.size()).object);
     counts_.objects.resize(std::max<size_t>(counts_.objects.size(), objects_.back() + size_t{1}));
   }
-  site_causes_.resize(objects_.size() * groups_.size());
-  used_parts_.resize(objects_.size());
-
-  for (const TouchParcel::Piece& piece : parcel.pieces) {
-    if (piece.kind == TouchParcel::Kind::kMark) continue;
-    std::unique_ptr<Image>& image = images_[piece.image];
-    if (!image) image = std::make_unique<Image>(config_.cache_line_bytes, groups_.size());
-    if (piece.kind == TouchParcel::Kind::kRun) {
-      image->rows.grow(objects_.size());
-      image->objects.grow(counts_.objects.size());
-      add_run({*image, piece, parcel.run(piece), parcel.links(piece), parcel.details(piece),
-               parcel.reuses(piece)});
-    } else if (piece.kind == TouchParcel::Kind::kEndImage) {
-      end_image(piece.image, *image);
-      images_.erase(piece.image);
-    } else if (!config_.caches[0].shared) {
-      image->first_caches.erase(piece.thread);
-    }
+  for (std::vector<uint64_t>& misses : path_misses_)
+    misses.resize(std::max(misses.size(), batch.path_count));
+  for (auto next = batch.samples.begin(); next != batch.samples.end();) {
+    const uint32_t image = next->image;
+    StrideSampler& steps = image_of(image).steps;
+    for (; next != batch.samples.end() && next->image == image; ++next) steps.add(*next);
   }
+
+  const bool is_first_shared = config_.caches[0].shared;
+  batch.for_each_step(
+      [&](const Epoch& epoch) {
+        Image& image = image_of(epoch.image);
+        image.rows.grow(objects_.size());
+        image.objects.grow(counts_.objects.size());
+        const size_t at = epoch.first_visit;
+        ZeroedArray<CacheLineCopy>& copies = image.first_caches[is_first_shared ? 0 : epoch.thread];
+        copies.grow(highest_of({&outcomes.places[at], epoch.visits}) + size_t{1});
+        add_epoch(batch, {image, epoch, batch.visits_of(epoch), &reuses.numbers[at],
+                          &reuses.distances[at], &reuses.own_distances[at], &outcomes.misses[at],
+                          &outcomes.coherence[at], &outcomes.places[at], copies.data()});
+      },
+      [&](const ImageOrdering& step) {
+        image_of(step.image).sharing.segments().follow(step.ordering);
+        image_of(step.image).shared_memory.follow(step.ordering);
+      },
+      [&](const ThreadEnd& end) {
+        image_of(end.image).sharing.segments().end_thread(end.tid);
+        if (!is_first_shared) image_of(end.image).first_caches.erase(end.thread);
+      },
+      [&](const ImageEnd& end) {
+        end_image(end.image, image_of(end.image));
+        images_.erase(end.image);
+      });
 }
 
-void CauseAnalysis::add_run(const Run& run) {
-  Image& image = run.image;
-  const CacheShape& first = config_.caches[0];
-  std::unique_ptr<CacheLineCopies>& copies =
-      image.first_caches[first.shared ? 0 : run.piece.thread];
-  if (!copies) {
-    copies = run.reuses.own_distances == nullptr || first.shared
-                 ? CacheLineCopies::dense()
-                 : CacheLineCopies::sparse(config_.sets_of(first), first.ways);
-  }
-  with_best_isa([&](auto) {
-    list_misses(run);
-    copies->find(run.touches, run.links, run.reuses.numbers, misses_, copies_.data());
-    follow_cache_lines(run);
-    credit_line_use(run);
-    if (!run.piece.counted) return;
-    for (size_t group = 0; group < groups_.size(); ++group) add_causes(run, group);
-    add_to_objects(run);
+void CauseAnalysis::add_epoch(const EpochBatch& batch, const Visits& visits) {
+  Image& image = visits.image;
+  const Epoch& epoch = visits.epoch;
+  const size_t count = visits.all.size();
+  std::array<uint8_t, kMaxEpochVisits> depths{};  // how many levels each visit missed
+  uint8_t deepest = 0;
+  with_best_isa([&, outcomes = visits.outcomes](auto) {
+    uint8_t most = 0;
+    for (size_t k = 0; k < count; ++k)
+      most = std::max(most, depths[k] = outcomes[k] % VisitOutcomes::kTlbMiss);
+    deepest = most;
   });
-  if (!run.piece.counted) return;
-  if (run.piece.segment != 0)
-    image.writers.add(run.touches, run.links, run.details, run.reuses.numbers, run.piece.segment);
-  image.heat.add(run.touches.lines.data(), &owners_[1], misses_, image.touches);
-  image.steps.add(run.touches, run.details, image.touches);
-  image.touches += run.touches.lines.size();
+  if (!epoch.counted) {
+    for_each_above(depths.data(), count, 0,
+                   [&](size_t k) { visits.copies[visits.places[k]] = {}; });
+    credit_line_use(visits);
+    return;
+  }
+  if (deepest > 0) add_fetches(visits, depths.data());
+  for (size_t level = 0; level < deepest; ++level) add_causes(visits, level, depths.data());
+  for_each_above(
+      visits.outcomes, count, VisitOutcomes::kTlbMiss - 1,
+      [&, misses = path_misses_.back().data()](size_t k) { ++misses[visits.all[k].path]; });
+  credit_line_use(visits);
+  add_to_objects(visits);
+  for (const auto& [k, object] : batch.further_owners_of(epoch))
+    image.objects[object].footprint_lines +=
+        image.footprints.add(visits.numbers[k], object) ? 1 : 0;
+  if (epoch.has_traffic) {
+    image.sharing.add(epoch, &batch.traffic[epoch.first_visit], visits.numbers);
+    image.shared_memory.add(epoch, &batch.traffic[epoch.first_visit]);
+  }
+  image.touches += epoch.touches;
 }
 
-inline void CauseAnalysis::list_misses(const Run& run) {
-  const uint8_t* const outcomes = run.details.outcomes;
-  size_t events = 0;
-  for_each_above(outcomes, run.touches.lines.size(), 0,
-                 [&](size_t i) { event_buffer_[events++] = i; });
-  events_ = {event_buffer_.data(), events};
-  size_t misses = 0;
-  const SiteId* const sites = run.touches.sites.data();
-  const uint32_t* const rows = run.image.rows.data();
-  for_each_loaded(events_.data(), events, [&](size_t, size_t i) {
-    uint32_t row = rows[sites[i]];
-    if (row == 0) [[unlikely]] {
-      row = run.image.add_row(sites[i]);
-    }
-    rows_[i] = row;
-    miss_buffer_[misses] = i;
-    misses += outcomes[i] != RunDetails::kTlbMiss ? 1 : 0;
+// For the misses of the first level.
+void CauseAnalysis::add_fetches(const Visits& visits, const uint8_t* depths) {
+  Image& image = visits.image;
+  std::array<HeatGrid::Touch, kMaxEpochVisits> touches;
+  HeatGrid::Touch* end = touches.data();
+  with_best_isa([&, all = visits.all, copies = visits.copies, places = visits.places,
+                 rows = image.rows.data()](auto) {
+    HeatGrid::Touch* next = end;
+    for_each_above(depths, all.size(), 0, [&](size_t k) {
+      const Visit& visit = all[k];
+      if (rows[visit.site] == 0) [[unlikely]] {
+        image.add_row(visit.site);
+      }
+      copies[places[k]] = {0, rows[visit.site], 0};
+      *next++ = {visit.line, visit.site, visit.first};
+    });
+    end = next;
   });
-  misses_ = {miss_buffer_.data(), misses};
+  image.heat.add({touches.data(), end}, image.touches, objects_.data());
 }
 
-inline void CauseAnalysis::add_causes(const Run& run, size_t group) {
-  const size_t groups = groups_.size();
-  const PathId* const paths = run.details.paths;
-  PathId highest = 0;
-  for (size_t i = 0; i < run.touches.lines.size(); ++i) highest = std::max(highest, paths[i]);
-  if (const size_t needed = (highest + size_t{1}) * groups; needed > path_misses_.size()) {
-    path_misses_.resize(2 * needed);
-  }
-
-  Group& levels = groups_[group];
-  const LaneVector lines = as_vector(levels.lines);
-  const LaneVector is_private = as_vector(levels.is_private);
-  const uint32_t* const shared = run.reuses.distances;
-  const uint32_t* const own = run.reuses.own_distances;
-  const uint8_t* const outcomes = run.details.outcomes;
-  Causes* const all_causes = &run.image.causes[group];
-  Lanes* const path_misses = &path_misses_[group];
-  for (const uint16_t i : events_) {
-    const LaneVector is_missed = as_vector(levels.is_missed[outcomes[i]]);
-    LaneVector distance = LaneVector{} + int64_t{shared[i]};
-    if (own != nullptr) distance = is_private != 0 ? LaneVector{} + int64_t{own[i]} : distance;
-    Causes& causes = all_causes[rows_[i] * groups];
-    as_vector(causes.all) -= is_missed;
-    as_vector(causes.cold) -= is_missed & (distance == int64_t{kColdDistance});
-    as_vector(causes.conflict) -= is_missed & (distance < lines);
-    as_vector(causes.sharp_conflict) -= is_missed & (distance + distance < lines);
-    as_vector(path_misses[paths[i] * groups]) -= is_missed;
-  }
-}
-
-// A cache line stays cached from a miss until some time before its next miss, and every touch in
-// between hits that copy. So the misses alone delimit the copies, and evictions are not needed.
-inline void CauseAnalysis::follow_cache_lines(const Run& run) {
-  std::ranges::copy(run.links.previous, earlier_.begin());
-  for (const uint16_t miss : misses_) earlier_[miss] = 0;
-  const size_t count = run.touches.lines.size();
-  const RunDetails details = run.details;
-  const SiteId* const sites = run.touches.sites.data();
-  const ObjectId* const objects = objects_.data();
-#pragma GCC unroll 4
-  for (size_t i = 0; i < count; ++i) {
-    const size_t before = earlier_[i];
-    const ObjectId owner = objects[sites[i]];
-    used_[i + 1] = used_[before] | details.parts(i);
-    is_new_owner_[i] = owners_[before] != owner ? 1 : 0;
-    owners_[i + 1] = owner;
-  }
+void CauseAnalysis::add_causes(const Visits& visits, size_t level, const uint8_t* depths) {
+  const CacheShape& shape = config_.caches[level];
+  with_best_isa([all = visits.all, depths, level = static_cast<int8_t>(level),
+                 coherence = visits.coherence,
+                 distances = shape.shared ? visits.distances : visits.own_distances,
+                 lines = static_cast<uint32_t>(shape.size_bytes / config_.cache_line_bytes),
+                 rows = visits.image.rows.data(), by_row = visits.image.causes[level].data(),
+                 by_path = path_misses_[level].data()](auto) {
+    std::array<uint32_t, kMaxEpochVisits> causes;
+    for (size_t k = 0; k < all.size(); ++k) {
+      const uint32_t distance = distances[k];
+      const uint32_t own = static_cast<uint32_t>(distance >= (lines + 1) / 2) +
+                           static_cast<uint32_t>(distance >= lines) +
+                           static_cast<uint32_t>(distance == kColdDistance);
+      causes[k] = (uint32_t{coherence[k]} >> level & 1) != 0 ? uint32_t{kCoherence} : own;
+    }
+    for_each_above(depths, all.size(), level, [&](size_t k) {
+      ++by_row[rows[all[k].site]][causes[k]];
+      ++by_path[all[k].path];
+    });
+  });
 }
 
 // Each part of a cache line is credited, at its first use, to the site that fetched the copy.
-inline void CauseAnalysis::credit_line_use(const Run& run) {
-  const RunLinks& links = run.links;
-  const auto credit = [credits = run.image.used_parts.data()](CacheLineCopy& copy, uint64_t used) {
-    credits[copy.fetcher] += std::popcount(used & ~copy.used_parts);
-    copy.used_parts |= used;
-  };
-  // A repeated miss takes its copy from the cache line's previous miss or first touch in the run.
-  size_t repeats = 0;
-  Column<uint16_t> repeat_buffer;
-  for_each_loaded(misses_.data(), misses_.size(), [&](size_t, size_t i) {
-    repeat_buffer[repeats] = i;
-    repeats += links.previous[i] != 0 ? 1 : 0;
+void CauseAnalysis::credit_line_use(const Visits& visits) {
+  with_best_isa([all = visits.all, copies = visits.copies, places = visits.places,
+                 credits = visits.image.used_parts.data()](auto) {
+    for_each_loaded(places, all.size(), [&](size_t k, size_t place) {
+      CacheLineCopy& copy = copies[place];
+      const uint64_t parts = all[k].parts;
+      const uint64_t known = std::exchange(copy.used_parts, copy.used_parts | parts);
+      credits[copy.fetcher] += std::popcount(parts & ~known);
+    });
   });
-  for (const uint16_t i : std::span(repeat_buffer.data(), repeats)) {
-    size_t start = links.previous[i] - 1;
-    while (earlier_[start] != 0) start = earlier_[start] - 1;
-    copies_[i] = copies_[start];
-  }
-  const uint32_t counted = run.piece.counted ? UINT32_MAX : 0;
-  for (const uint16_t i : misses_) {
-    CacheLineCopy& copy = *copies_[i];
-    credit(copy, used_[links.previous[i]]);
-    copy.used_parts = 0;
-    copy.fetcher = rows_[i] & counted;
-  }
-  for (size_t k = 0; k < links.firsts.size(); ++k)
-    credit(*copies_[links.firsts[k]], used_[links.lasts[k] + 1]);
 }
 
 // Updates the objects' footprints and miss curves.
-inline void CauseAnalysis::add_to_objects(const Run& run) {
-  const size_t count = run.touches.lines.size();
-  const uint32_t* const distances = run.reuses.distances;
-  Column<uint8_t> is_far;
-  std::fill_n(&is_far[count / 64 * 64], 64, 0);
-  for (size_t i = 0; i < count; ++i)
-    is_far[i] = distances[i] >> ObjectCounts::kLeastCurveBits != 0 ? 1 : 0;
-  for_each_above(is_far.data(), count, 0, [&, all = run.image.objects.data()](size_t i) {
-    const size_t octave =
-        std::bit_width(distances[i] + uint64_t{distances[i] == kColdDistance}) - 1;
-    ++all[owners_[i + 1]].reuses[octave - ObjectCounts::kLeastCurveBits];
+void CauseAnalysis::add_to_objects(const Visits& visits) {
+  Image& image = visits.image;
+  ObjectCounts* const objects = image.objects.data();
+  const size_t count = visits.all.size();
+  std::array<ObjectId, kMaxEpochVisits> owners;
+  std::array<uint8_t, kMaxEpochVisits> may_be_new{};
+  with_best_isa(
+      [&, all = visits.all.data(), numbers = visits.numbers, distances = visits.distances,
+       by_site = objects_.data(),
+       first_owners = image.footprints.first_owners(highest_of({visits.numbers, count}))](auto) {
+        std::array<uint32_t, kMaxEpochVisits> bins;
+        for (size_t k = 0; k < count; ++k) {
+          const uint32_t distance = distances[k];
+          const uint32_t octave =
+              far_quarter_octave(distance) / 4 + static_cast<uint32_t>(distance == kColdDistance);
+          bins[k] = distance >> ObjectCounts::kLeastCurveBits != 0
+                        ? octave + 1 - ObjectCounts::kLeastCurveBits
+                        : 0;
+        }
+        std::array<uint32_t, kMaxEpochVisits> firsts;
+        for (size_t k = 0; k < count; ++k) {
+          const ObjectId owner = owners[k] = by_site[all[k].site];
+          firsts[k] = first_owners[numbers[k]];
+          ++objects[owner].reuses[bins[k]];
+        }
+        for (size_t k = 0; k < count; ++k) may_be_new[k] = firsts[k] != owners[k] + 1 ? 1 : 0;
+      });
+  for_each_above(may_be_new.data(), count, 0, [&](size_t k) {
+    const ObjectId owner = owners[k];
+    if (std::exchange(visits.copies[visits.places[k]].owner, owner + 1) != owner + 1 &&
+        image.footprints.add(visits.numbers[k], owner))
+      ++objects[owner].footprint_lines;
   });
+}
 
-  for (const uint16_t i : misses_)
-    is_new_owner_[i] = owners_[run.links.previous[i]] != owners_[i + 1] ? 1 : 0;
-  for (const uint16_t i : run.links.firsts) {
-    is_new_owner_[i] =
-        std::exchange(copies_[i]->owner, owners_[i + 1] + 1) != owners_[i + 1] + 1 ? 1 : 0;
-  }
-  FlatMap<uint64_t, 60>& lines = run.image.object_lines;
-  lines.reserve_more(count);
-  for_each_above(is_new_owner_.data(), count, 0, [&](size_t i) {
-    const uint64_t line = run.touches.lines[i];
-    lines.slot(line / 32 * kMaxObjects + owners_[i + 1]).value |= 1U << line % 32;
-  });
+std::array<std::pair<Metric, uint64_t>, 4> CauseAnalysis::metrics_of(const Causes& causes) {
+  return {{{Metric("cold_misses"), causes[kCold]},
+           {Metric("conflict_misses"), causes[kSharpConflict] + causes[kMildConflict]},
+           {Metric("sharp_conflict_misses"), causes[kSharpConflict]},
+           {Metric("coherence_misses"), causes[kCoherence]}}};
 }
 
 // Adds an image's per-site counts to the totals, and returns the sites that have missed.
@@ -278,42 +259,41 @@ std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image) {
   for (const auto& [site, sample] : steps)
     counts_.steps[site] = std::max(counts_.steps[site], sample);
 
+  for (std::vector<Causes>& level : site_causes_) level.resize(objects_.size());
+  used_parts_.resize(objects_.size());
   std::vector<SiteCounts> sites;
   for (size_t row = 1; row < image.sites.size(); ++row) {
     const SiteId site = image.sites[row];
-    const Causes* const causes = &image.causes[row * image.groups];
-    for (size_t group = 0; group < image.groups; ++group)
-      site_causes_[site * image.groups + group].add(causes[group]);
     used_parts_[site] += image.used_parts[row];
-    if (causes->all[0] == 0) continue;
     CountRow& counts =
         sites.emplace_back(SiteCounts{site, CountRow(config_.caches.size()), steps[site]}).counts;
     counts.merge("used_parts", 0, image.used_parts[row]);
-    for (size_t i = 0; i < config_.caches.size(); ++i) {
-      counts.merge("misses", i, causes[i / 4].all[i % 4]);
-      for (const auto& [metric, lanes] : Causes::kColumns)
-        counts.merge(metric, i, (causes[i / 4].*lanes)[i % 4]);
+    for (size_t level = 0; level < config_.caches.size(); ++level) {
+      const Causes& causes = image.causes[level][row];
+      for (size_t cause = 0; cause < kCauseCount; ++cause) {
+        site_causes_[level][site][cause] += causes[cause];
+        counts.merge("misses", level, causes[cause]);
+      }
+      for (const auto& [metric, misses] : metrics_of(causes)) counts.merge(metric, level, misses);
     }
   }
   return sites;
 }
 
 void CauseAnalysis::end_image(uint32_t number, Image& image) {
-  std::vector<ObjectId> touched;
-  for (const auto& slot : image.object_lines.slots()) {
-    if (slot.value == 0) continue;
-    uint64_t& lines = image.objects[slot.key % kMaxObjects].footprint_lines;
-    if (lines == 0) touched.push_back(slot.key % kMaxObjects);
-    lines += std::popcount(slot.value);
+  for (ObjectId object = 0; object < image.objects.size(); ++object) {
+    if (image.objects[object].footprint_lines > 0)
+      counts_.objects[object].add(image.objects[object]);
   }
-  for (const ObjectId object : touched) counts_.objects[object].add(image.objects[object]);
 
   ProcessCounts process{number};
   keep_busy_sites(add_up_sites(image), catalog_, process);
   for (const SiteCounts& site : process.sites)
     process.objects[objects_[site.site]] = image.objects[objects_[site.site]];
-  image.writers.collect(process.shared_cache_lines, process.shared_addresses);
-  if (!process.sites.empty() || !process.shared_cache_lines.empty())
+  process.contentions = image.sharing.finish();
+  process.shared_memory = image.shared_memory.finish();
+  if (!process.sites.empty() || !process.contentions.empty() ||
+      !process.shared_memory.lines.empty())
     counts_.processes.push_back(std::move(process));
 
   if (image.touches == 0 ||
@@ -327,18 +307,17 @@ void CauseAnalysis::end_image(uint32_t number, Image& image) {
 
 CauseCounts CauseAnalysis::put_counts(CountTable& sites, CountTable& paths) {
   const size_t levels = config_.caches.size();
-  const auto column_of = [&](const auto& rows, size_t level, auto lanes_of) {
-    std::vector<uint64_t> column(rows.size() / groups_.size());
-    for (size_t row = 0; row < column.size(); ++row)
-      column[row] = std::invoke(lanes_of, rows[row * groups_.size() + level / 4])[level % 4];
-    return column;
-  };
   for (size_t level = 0; level < levels; ++level) {
-    for (const auto& [metric, lanes] : Causes::kColumns)
-      sites.set(metric, level, column_of(site_causes_, level, lanes));
-    paths.set("misses", level, column_of(path_misses_, level, std::identity()));
+    const auto metrics = metrics_of({});
+    for (size_t i = 0; i < metrics.size(); ++i) {
+      std::vector<uint64_t> column(site_causes_[level].size());
+      std::ranges::transform(site_causes_[level], column.begin(),
+                             [i](const Causes& causes) { return metrics_of(causes)[i].second; });
+      sites.set(metrics[i].first, level, std::move(column));
+    }
+    paths.set("misses", level, std::move(path_misses_[level]));
   }
-  paths.set("tlb_misses", 0, column_of(path_misses_, levels, std::identity()));
+  paths.set("tlb_misses", 0, std::move(path_misses_[levels]));
   sites.set("used_parts", 0, std::move(used_parts_));
   return std::move(counts_);
 }

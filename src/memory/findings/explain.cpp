@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 #include <string_view>
 
 #include "base/text.h"
@@ -34,10 +35,10 @@ std::string display_name(const ObjectName& object) {
 
 std::vector<CurvePoint> curve_of(const ObjectCounts& object) {
   std::vector<CurvePoint> curve;
-  uint64_t misses = std::accumulate(object.reuses.begin(), object.reuses.end(), uint64_t{0});
+  uint64_t misses = std::accumulate(object.reuses.begin() + 1, object.reuses.end(), uint64_t{0});
   for (size_t octave = 0; curve.empty() || curve.back().misses > object.reuses.back(); ++octave) {
     curve.push_back({uint64_t{1} << (octave + ObjectCounts::kLeastCurveBits), misses});
-    misses -= object.reuses[octave];
+    misses -= object.reuses[octave + 1];
   }
   return curve;
 }
@@ -193,18 +194,39 @@ class Explainer {
     }
   }
 
-  // Returns, for each call path, whether it is inside an OpenMP parallel region.
-  std::vector<bool> paths_in_teams() const {
-    std::vector<bool> in_team;
-    if (std::ranges::all_of(counts_.processes, [](const ProcessCounts& one) {
-          return one.shared_cache_lines.empty();
-        }))
-      return in_team;
-    for (const CallTree::Node& node : context_.calls.nodes) {
-      in_team.push_back(!in_team.empty() &&
-                        (in_team[node.parent] || is_of_openmp(catalog_.function(node.function))));
+  // Returns the contention of each of the processes, with other processes too.
+  std::vector<std::vector<Contention>> all_contentions() const {
+    // The result must not depend on the order in which the processes were analysed.
+    std::vector<size_t> order(counts_.processes.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](size_t i) {
+      const uint32_t image = counts_.processes[i].image;
+      return std::pair(images_[image].place(), image);
+    });
+    std::vector<const SharedMemoryUses*> uses;
+    uses.reserve(order.size());
+    for (const size_t i : order) uses.push_back(&counts_.processes[i].shared_memory);
+    const std::vector<std::vector<Contention>> between = judge_shared_memory(uses);
+    std::vector<std::vector<Contention>> all(order.size());
+    for (size_t k = 0; k < order.size(); ++k) {
+      all[order[k]] = counts_.processes[order[k]].contentions;
+      std::ranges::copy(between[k], std::back_inserter(all[order[k]]));
     }
-    return in_team;
+    return all;
+  }
+
+  void add_sharing(std::span<const Contention> contentions, ProcessEvidence& process,
+                   std::map<SiteId, SharingReport>& rows) const {
+    std::map<SiteId, std::set<uint64_t>> lines;
+    for (const Contention& contention : contentions) {
+      SharingReport& row = rows[contention.site];
+      row = {place_of(contention.site), object_rows_.at(catalog_.site(contention.site).object),
+             row.contended_writes + contention.writes, row.lines,
+             std::max(row.threads, contention.parties)};
+      lines[contention.site].insert(contention.lines.begin(), contention.lines.end());
+      process.sharing.push_back({row.place, row.object, place_of(contention.rival), contention});
+    }
+    for (const auto& [site, own] : lines) rows[site].lines += own.size();
   }
 
   // Also builds the false-sharing table, since sharing too is judged per process.
@@ -212,7 +234,7 @@ class Explainer {
     std::vector<size_t> process_rows(images_.size());
     for (size_t i = 0; i < memory_.processes.size(); ++i)
       process_rows[memory_.processes[i].image_index] = i;
-    const std::vector<bool> in_team = paths_in_teams();
+    const std::vector<std::vector<Contention>> contentions = all_contentions();
     std::map<SiteId, SharingReport> sharing;
     FaultList faults(memory_, out_.objects);
     for (const ProcessCounts& counts : counts_.processes) {
@@ -222,14 +244,7 @@ class Explainer {
       classify_and_sort(process.sites);
       for (const auto& [id, object] : counts.objects)
         process.objects[object_rows_.at(id)] = {object.footprint_lines, curve_of(object)};
-      for (auto& [site, contention] :
-           judge_sharing(counts.shared_cache_lines, context_.segments, in_team)) {
-        SharingReport& row = sharing[site];
-        row = {place_of(site), object_rows_.at(catalog_.site(site).object),
-               row.contended_writes + contention.writes, row.lines + contention.lines.size(),
-               std::max(row.threads, contention.threads)};
-        process.sharing.push_back({row.place, row.object, std::move(contention)});
-      }
+      add_sharing(contentions[&counts - counts_.processes.data()], process, sharing);
       faults.add(process);
     }
 

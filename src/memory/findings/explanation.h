@@ -99,7 +99,9 @@ struct Finding {
 
   // For false sharing.
   uint64_t shared_cache_lines = 0;
-  uint64_t threads = 0;  // the most on one cache line
+  uint64_t threads = 0;               // the most on one cache line
+  bool is_between_processes = false;  // If so, `threads` counts those.
+  std::optional<CodePlace> reader{};  // The others only read the cache lines, above all here.
 };
 
 struct SharingReport {

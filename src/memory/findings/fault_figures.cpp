@@ -138,16 +138,28 @@ Fault measure_sharing(std::span<const ProcessEvidence::SharedSite* const> sites)
   Fault fault;
   fault.kind = FindingKind::kFalseSharing;
   FaultParts parts;
-  std::set<size_t> lines;
+  std::set<uint64_t> lines;
+  std::map<CodePlace, uint64_t> readers;
+  uint64_t beside_readers = 0;
+  uint64_t between_processes = 0;
   for (const ProcessEvidence::SharedSite* site : sites) {
     const Contention& contention = site->contention;
     parts.add(site->place, site->object, contention.writes);
     fault.weight += contention.writes;
-    fault.threads = std::max(fault.threads, contention.threads);
+    fault.threads = std::max(fault.threads, contention.parties);
+    between_processes += contention.is_between_processes ? contention.writes : 0;
+    if (!is_write(contention.rival)) {
+      readers[site->rival] += contention.writes;
+      beside_readers += contention.writes;
+    }
     lines.insert(contention.lines.begin(), contention.lines.end());
   }
   parts.store_in(fault);
   fault.shared_cache_lines = lines.size();
+  fault.is_between_processes = 2 * between_processes > fault.weight;
+  if (2 * beside_readers > fault.weight)
+    fault.reader =
+        std::ranges::max_element(readers, {}, [](const auto& one) { return one.second; })->first;
   return fault;
 }
 

@@ -18,6 +18,7 @@ struct ProcessEvidence {
   struct SharedSite {
     CodePlace place;
     size_t object = 0;
+    CodePlace rival;
     Contention contention;
   };
 

@@ -7,8 +7,6 @@ namespace footfall {
 
 namespace {
 
-constexpr uint64_t kCountsForEachVote = 17;
-
 void vote(HeatGrid::Row& row, const HeatGrid::Row& part) {
   const bool wins = part.leader != row.leader && part.lead > row.lead;
   row.lead = part.leader == row.leader ? row.lead + part.lead
@@ -20,34 +18,45 @@ void vote(HeatGrid::Row& row, const HeatGrid::Row& part) {
 
 }  // namespace
 
-void HeatGrid::add(const uint64_t* lines, const ObjectId* owners,
-                   std::span<const uint16_t> positions, uint64_t time) {
-  for (auto next = positions.begin(); next != positions.end();) {
-    reach(time + *next);
-    const uint64_t column = (time + *next) >> column_shift;
-    const auto end = std::lower_bound(next, positions.end(), ((column + 1) << column_shift) - time);
-    uint64_t* const counts = columns[column].data();
-    for (unsigned shift = row_shift; next != end; ++next) {
-      if (const Recent& recent = recent_for(lines[*next] >> shift);
-          recent.number == lines[*next] >> shift) [[likely]] {
-        ++counts[recent.index];
-        continue;
+void HeatGrid::add(std::span<const Touch> touches, uint64_t time, const ObjectId* objects) {
+  const Touch* next = touches.data();
+  const Touch* const end = next + touches.size();
+  while (next != end) {
+    // The plain cases are those of a known row and the present column, up to the next vote.
+    if (const uint64_t column = (time + next->position) >> column_shift; column < columns.size()) {
+      const Touch* const start = next;
+      const Touch* const stop = next + std::min<size_t>(end - next, counts_to_vote_ - 1);
+      const uint64_t end_position = ((column + 1) << column_shift) - time;
+      uint64_t* const counts = columns[column].data();
+      const Recent* const recent = recent_.data();
+      for (const unsigned shift = row_shift; next != stop && next->position < end_position;
+           ++next) {
+        const Recent& row = recent[recent_place(next->line >> shift)];
+        if (row.number != next->line >> shift) break;
+        ++counts[row.index];
       }
-      ++counts[row_index_of(lines[*next])];
-      while (rows.size() > kMaxRows) merge_rows();
-      shift = row_shift;
+      counts_to_vote_ -= next - start;
+      if (next == end) return;
     }
+    add_slowly(next->line, objects[next->site], time + next->position);
+    ++next;
   }
-  for (size_t k = kCountsForEachVote - 1 - counted_ % kCountsForEachVote; k < positions.size();
-       k += kCountsForEachVote) {
-    vote(rows[row_index_of(lines[positions[k]])], {0, owners[positions[k]], 1, 1});
+}
+
+void HeatGrid::add_slowly(uint64_t line, ObjectId owner, uint64_t time) {
+  reach(time);
+  const size_t row = row_index_of(line);
+  ++columns[time >> column_shift][row];
+  if (--counts_to_vote_ == 0) {
+    vote(rows[row], {0, owner, 1, 1});
+    counts_to_vote_ = kCountsForEachVote;
   }
-  counted_ += positions.size();
+  while (rows.size() > kMaxRows) merge_rows();
 }
 
 size_t HeatGrid::row_index_of(uint64_t line) {
   const uint64_t number = line >> row_shift;
-  Recent& recent = recent_for(number);
+  Recent& recent = recent_[recent_place(number)];
   if (recent.number == number && recent.index < rows.size()) return recent.index;
   auto found = std::ranges::lower_bound(row_indices_, std::pair(number, size_t{0}));
   if (found == row_indices_.end() || found->first != number) {

@@ -24,9 +24,14 @@ class HeatGrid {
     uint64_t votes = 0;
   };
 
-  // Counts the touches at `positions` of a run that starts at `time`.
-  void add(const uint64_t* lines, const ObjectId* owners, std::span<const uint16_t> positions,
-           uint64_t time);
+  struct Touch {
+    uint64_t line;
+    SiteId site;
+    uint32_t position;
+  };
+
+  // Counts touches of an epoch that starts at `time`. `objects` has the object of each site.
+  void add(std::span<const Touch> touches, uint64_t time, const ObjectId* objects);
 
   // Extends the columns to cover `time`.
   void reach(uint64_t time);
@@ -43,17 +48,19 @@ class HeatGrid {
     uint64_t number = UINT64_MAX;
     size_t index = 0;  // in `rows`
   };
+  static constexpr uint32_t kCountsForEachVote = 17;
   static constexpr unsigned kRecentBits = 11;
 
-  Recent& recent_for(uint64_t number) {
-    return recent_[number * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
+  static size_t recent_place(uint64_t number) {
+    return number * 0x9e3779b97f4a7c15 >> (64 - kRecentBits);
   }
+  void add_slowly(uint64_t line, ObjectId owner, uint64_t time);
   size_t row_index_of(uint64_t line);
   void merge_rows();
 
   std::vector<Recent> recent_{size_t{1} << kRecentBits};
   std::vector<std::pair<uint64_t, size_t>> row_indices_;  // by number
-  uint64_t counted_ = 0;
+  uint32_t counts_to_vote_ = kCountsForEachVote;
 };
 
 }  // namespace footfall

@@ -129,15 +129,29 @@ class MessageBuilder {
     for (size_t i = 1; i < std::min(fault_.parts.size(), kInstructionsListed); ++i)
       places += " and " + short_place(fault_.parts[i].place);
     const bool is_one = fault_.shared_cache_lines == 1;
-    return fmt::format(
-        "{}{} threads write different bytes of {} {}, for example at {}. Up to {} of their writes "
-        "can each take the "
-        "line from another core. Give each thread's data a line of its own with alignas({}), or "
-        "add up in a local variable.",
-        is_one || fault_.threads == 2 ? "" : sentence_start("Up to "), fault_.threads,
+    const std::string lines = fmt::format(
+        "{} {}",
         is_one ? "one line that holds"
                : fmt::format("each of {} lines that hold", with_commas(fault_.shared_cache_lines)),
-        data(), places, short_count(fault_.weight), memory_.cache_line_bytes);
+        data());
+    const std::string_view party = fault_.is_between_processes ? "process" : "thread";
+    const std::string_view parties = fault_.is_between_processes ? "processes" : "threads";
+    if (fault_.reader) {
+      return fmt::format(
+          "{} {} writes some bytes of {}, for example at {}, while other {} read other bytes, for "
+          "example at {}. Up to {} of its writes can each take the line from the readers. Give the "
+          "data that is written a line of its own with alignas({}), or read the rest once into a "
+          "local variable.",
+          sentence_start("A"), party, lines, places, parties, short_place(*fault_.reader),
+          short_count(fault_.weight), memory_.cache_line_bytes);
+    }
+    return fmt::format(
+        "{}{} {} write different bytes of {}, for example at {}. Up to {} of {} writes can each "
+        "take the line from another core. Give each {}'s data a line of its own with alignas({}), "
+        "or add up in a local variable.",
+        is_one || fault_.threads == 2 ? "" : sentence_start("Up to "), fault_.threads, parties,
+        lines, places, short_count(fault_.weight),
+        fault_.is_between_processes ? "this one's" : "their", party, memory_.cache_line_bytes);
   }
 
   std::string process() const {

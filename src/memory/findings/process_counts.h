@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "memory/findings/sharing.h"
+#include "memory/findings/process_sharing.h"
 #include "memory/findings/steps.h"
 #include "memory/objects/spin_tracker.h"
 #include "model/count_table.h"
@@ -18,8 +18,9 @@ struct ObjectCounts {
   static constexpr unsigned kLeastCurveBits = 8;
 
   uint64_t footprint_lines = 0;
-  // A histogram by log2 of the reuse distance. The last bin holds the cold touches.
-  std::array<uint64_t, 33 - kLeastCurveBits> reuses{};
+  // A histogram by log2 of the reuse distance. The last bin holds the cold touches. The first is
+  // only a place for shorter distances to go, and means nothing.
+  std::array<uint64_t, 34 - kLeastCurveBits> reuses{};
 
   void add(const ObjectCounts& more);
 };
@@ -42,9 +43,8 @@ struct ProcessCounts {
   // Only the sites that miss often enough to be part of a finding, and their objects.
   std::vector<SiteCounts> sites{};
   std::map<ObjectId, ObjectCounts> objects{};
-  std::vector<CacheLineWriter> shared_cache_lines{};
-  // The address of each of those, in cache lines. It is kept only until spinning is set apart.
-  std::vector<uint64_t> shared_addresses{};
+  std::vector<Contention> contentions{};  // between its own threads
+  SharedMemoryUses shared_memory{};
   SpinCounts spinning{};
 };
 

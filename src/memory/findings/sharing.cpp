@@ -1,7 +1,7 @@
 #include "memory/findings/sharing.h"
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 #include "base/isa.h"
 
@@ -9,143 +9,131 @@ namespace footfall {
 
 namespace {
 
-constexpr size_t kMostWritersToJudge = 256;
-
-std::span<const uint8_t> sample_of(const CacheLineWriter& writer) {
-  return {writer.starts.data(), std::min<size_t>(writer.writes, kSampledWrites)};
-}
-
-// Estimates how many writes start outside `parts`. Returns 0 if over a quarter start inside.
-uint64_t writes_outside(const CacheLineWriter& writer, uint64_t parts) {
-  const std::span<const uint8_t> sample = sample_of(writer);
-  const size_t inside =
-      std::ranges::count_if(sample, [&](uint8_t start) { return (parts >> start & 1) != 0; });
-  return 4 * inside > sample.size() ? 0 : writer.writes - writer.writes * inside / sample.size();
-}
-
-// Returns how many writes of `a`, and of `b`, go to parts that the other (almost) never writes.
-std::pair<uint64_t, uint64_t> disjoint_writes(const CacheLineWriter& a, const CacheLineWriter& b) {
-  if ((a.parts & b.parts) == 0) return {a.writes, b.writes};
-  if (const uint64_t own = writes_outside(a, b.parts); own > 0) return {own, b.writes};
-  if (const uint64_t own = writes_outside(b, a.parts); own > 0) return {a.writes, own};
-  // Two full samples of the same parts fall in disjoint ranges by chance once in 300 million times.
-  const auto [a_low, a_high] = std::ranges::minmax(sample_of(a));
-  const auto [b_low, b_high] = std::ranges::minmax(sample_of(b));
-  if (std::min(a.writes, b.writes) >= 8 * kSampledWrites && (a_high < b_low || b_high < a_low))
-    return {a.writes, b.writes};
-  return {0, 0};
-}
-
-// Reservoir sampling: returns the slot for the `count`th write. An out-of-range slot drops it.
-uint64_t reservoir_slot(uint64_t count) {
-  if (count <= kSampledWrites) return count - 1;
-  uint64_t hash = count * 0x9e3779b97f4a7c15;
-  hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
-  __extension__ using Wide = unsigned __int128;
-  return Wide{hash} * count >> 64;
-}
+// A line that gets more is judged and starts afresh, so memory does not grow with the threads.
+constexpr size_t kMostUsers = 256;
+// Reads are logged from the first visit that has this many, or that is beside another's writes.
+constexpr uint32_t kLeastHotReads = 32;
+constexpr uint32_t kFullCount = 1U << 31;
 
 }  // namespace
 
-// Finds or adds the segment's writer, and moves it to the front of the cache line's list.
-CacheLineWriter& WriterLog::writer_of(uint32_t line_number, const uint64_t& address,
-                                      SegmentId segment) {
-  CacheLineWriter& latest = latest_[line_number];
-  if (latest.segment == segment || latest.segment == 0) return latest;
-  uint32_t slot = latest.next;
-  while (slot != 0 && other_writers_[slot - 1].segment != segment)
-    slot = other_writers_[slot - 1].next;
-  if (slot == 0) {
-    if (latest.next == 0) shared_lines_.emplace_back(line_number, address);
-    other_writers_.emplace_back().next = latest.next;
-    slot = latest.next = other_writers_.size();
+void ThreadSharing::judge(uint32_t number) {
+  judged_.clear();
+  judged_segments_.clear();
+  for (User* user = &latest_[number]; user != nullptr; user = next_of(*user)) {
+    const uint32_t count = std::exchange(user->pending, 0);
+    if (count == 0 || (!is_write(user->site) && user->total < LineUser::kLeastTypical)) continue;
+    judged_.push_back({user->recent != 0 ? recent_[user->recent - 1].all() : user->parts, count,
+                       user->site, user->locks, segments_.thread_of(user->segment)});
+    judged_segments_.push_back(user->segment);
   }
-  std::swap(latest, other_writers_[slot - 1]);
-  std::swap(latest.next, other_writers_[slot - 1].next);
-  return latest;
+  if (judged_.size() < 2) return;
+  judge_cache_line(
+      number, judged_,
+      [this](size_t a, size_t b) {
+        return segments_.may_overlap(judged_segments_[a], judged_segments_[b]);
+      },
+      [this](size_t) -> ContentionSums& { return sums_; });
 }
 
-void WriterLog::add(const TouchRun& run, const RunLinks& links, const RunDetails& details,
-                    const uint32_t* line_numbers, SegmentId segment) {
-  latest_.grow(std::ranges::max(std::span(line_numbers, links.firsts.size())) + size_t{1});
-  std::array<uint32_t, kMaxRunTouches + 1> numbers;  // cache line numbers, at position + 1
-  for (size_t k = 0; k < links.firsts.size(); ++k) {
-    numbers[links.firsts[k] + 1] = line_numbers[k];
-    if (links.written[k] != 0) __builtin_prefetch(&latest_[line_numbers[k]]);
+void ThreadSharing::drop_users(uint32_t number) {
+  for (const User* user = &latest_[number]; user != nullptr; user = next_of(*user)) {
+    if (user->next != 0) free_others_.push_back(user->next);
+    if (user->recent != 0) free_recent_.push_back(user->recent);
   }
-  std::array<uint8_t, kMaxRunTouches + 1> writes{};
-  for (size_t i = 0; i < run.lines.size(); ++i) {
-    numbers[i + 1] = numbers[links.previous[i] != 0 ? links.previous[i] : i + 1];
-    writes[i] = run.sites[i] & 1;
-  }
-  for_each_above(writes.data(), run.lines.size(), 0, [&](size_t i) {
-    CacheLineWriter& writer = writer_of(numbers[i + 1], run.lines[i], segment);
-    writer.segment = segment;
-    writer.parts |= details.parts(i);
-    const uint64_t slot = reservoir_slot(++writer.writes);
-    if (slot >= kSampledWrites) return;
-    writer.starts[slot] = details.offsets[i] % 64;
-    if (slot > 0) return;
-    writer.site = run.sites[i];
-    writer.path = details.paths[i];
-  });
+  latest_[number] = {};
 }
 
-void WriterLog::collect(std::vector<CacheLineWriter>& shared, std::vector<uint64_t>& addresses) {
-  for (const auto& [number, address] : shared_lines_) {
-    addresses.push_back(address);
-    shared.push_back(latest_[number]);
-    while (shared.back().next != 0) shared.push_back(other_writers_[shared.back().next - 1]);
+// Finds or adds the user, and moves it to the front of the cache line's list. Returns null for
+// reads that are not worth logging.
+ThreadSharing::User* ThreadSharing::user_for(uint32_t number, const Traffic& traffic,
+                                             SegmentTracker::Position position, bool is_locked) {
+  User& latest = latest_[number];
+  User* own = nullptr;
+  bool is_wanted = is_write(traffic.site) || traffic.count >= kLeastHotReads;
+  bool is_due = false;
+  size_t users = 0;
+  for (User* user = &latest; user != nullptr && user->segment != 0; user = next_of(*user)) {
+    ++users;
+    if (user->segment == position.segment && is_write(user->site) == is_write(traffic.site) &&
+        (user->is_locked != 0) == is_locked)
+      own = user;
+    is_due |= user->pending >= kFullCount ||
+              (user->pending > 0 &&
+               segments_.is_behind_barrier({user->segment, user->barrier}, position));
+    is_wanted = is_wanted || (is_write(user->site) && (user->parts & traffic.parts) == 0 &&
+                              segments_.may_overlap(user->segment, position.segment));
   }
-}
+  if (own == nullptr && !is_wanted) return nullptr;
+  if (is_due || (own == nullptr && users == kMostUsers)) judge(number);
+  if (own == nullptr && users == kMostUsers) drop_users(number);
 
-std::map<SiteId, Contention> judge_sharing(std::span<const CacheLineWriter> shared,
-                                           const std::vector<ThreadSegment>& segments,
-                                           const std::vector<bool>& in_team) {
-  // OpenMP's workers are never joined, but they are idle while the main thread runs serial code.
-  const auto is_serial = [&](const CacheLineWriter& writer) {
-    return segments[writer.segment].thread == 0 && !in_team[writer.path];
-  };
-  const auto may_overlap = [&](const CacheLineWriter& a, const CacheLineWriter& b) {
-    return segments[a.segment].may_overlap(segments[b.segment]) &&
-           !(is_serial(a) && in_team[b.path]) && !(is_serial(b) && in_team[a.path]);
-  };
-  std::map<SiteId, Contention> result;
-  std::vector<CacheLineWriter> writers;
-  size_t line = 0;
-  for (const CacheLineWriter& next : shared) {
-    writers.push_back(next);
-    if (next.next != 0) continue;
-    std::ranges::sort(writers, {}, [](const CacheLineWriter& writer) {
-      return std::pair(~writer.writes, writer.segment);
-    });
-    writers.resize(std::min(writers.size(), kMostWritersToJudge));
-
-    std::set<uint64_t> threads;
-    std::set<Contention*> places;
-    for (const CacheLineWriter& writer : writers) {
-      uint64_t own = 0;
-      uint64_t other_writes = 0;
-      for (const CacheLineWriter& other : writers) {
-        if (!may_overlap(writer, other)) continue;
-        const auto [its, theirs] = disjoint_writes(writer, other);
-        own = std::max(own, its);
-        other_writes += theirs;
-      }
-      if (std::min(own, other_writes) == 0) continue;
-      Contention& contention = result[writer.site];
-      contention.writes += std::min(own, other_writes);
-      threads.insert(segments[writer.segment].thread);
-      places.insert(&contention);
+  const bool is_new = own == nullptr;
+  if (is_new && latest.segment != 0) {
+    is_shared_.resize(latest_.size());
+    if (!is_shared_[number]) shared_lines_.push_back(number);
+    is_shared_[number] = true;
+    if (free_others_.empty()) {
+      others_.emplace_back();
+      free_others_.push_back(others_.size());
     }
-    for (Contention* contention : places) {
-      contention->lines.push_back(line);
-      contention->threads = std::max<uint64_t>(contention->threads, threads.size());
-    }
-    writers.clear();
-    ++line;
+    own = &others_[free_others_.back() - 1];
+    *own = {};
+    own->next = std::exchange(latest.next, free_others_.back());
+    free_others_.pop_back();
   }
-  return result;
+  if (own != nullptr && own != &latest) {
+    std::swap(latest, *own);
+    std::swap(latest.next, own->next);
+  }
+  if (is_new) latest.site = traffic.site;
+  latest.segment = position.segment;
+  latest.is_locked = is_locked ? 1 : 0;
+  latest.barrier = position.barrier;
+  return &latest;
+}
+
+inline void ThreadSharing::add_to(User& user, const Traffic& traffic, HeldLocks locks) {
+  user.locks = user.pending == 0 ? locks : common_locks(user.locks, locks);
+  user.pending += traffic.count;
+  user.parts |= traffic.parts;
+  const uint32_t before =
+      std::exchange(user.total, std::min(user.total + traffic.count, kFullCount));
+  if (user.recent != 0) {
+    if (recent_[user.recent - 1].add(traffic.parts, before, user.total)) user.site = traffic.site;
+  } else if (user.total >= LineUser::kLeastTypical) {
+    if (free_recent_.empty()) {
+      recent_.emplace_back();
+      free_recent_.push_back(recent_.size());
+    }
+    user.recent = free_recent_.back();
+    free_recent_.pop_back();
+    recent_[user.recent - 1] = {user.parts, 0};
+    user.site = traffic.site;
+  }
+}
+
+void ThreadSharing::add(const Epoch& epoch, const Traffic* traffic, const uint32_t* numbers) {
+  const SegmentTracker::Position position = segments_.position_of(epoch.tid);
+  if (position.segment == 0) return;
+  latest_.grow(highest_of({numbers, epoch.visits}) + size_t{1});
+  for (size_t k = 0; k < epoch.visits; ++k) __builtin_prefetch(&latest_[numbers[k]]);
+  const bool is_locked = epoch.locks != HeldLocks{};
+  for (size_t k = 0; k < epoch.visits; ++k) {
+    User* user = &latest_[numbers[k]];
+    if (user->segment == 0 && !is_write(traffic[k].site) && traffic[k].count < kLeastHotReads)
+      continue;
+    if (SegmentTracker::Position{user->segment, user->barrier} != position ||
+        is_write(user->site) != is_write(traffic[k].site) || (user->is_locked != 0) != is_locked ||
+        user->pending >= kFullCount)
+      user = user_for(numbers[k], traffic[k], position, is_locked);
+    if (user != nullptr) add_to(*user, traffic[k], epoch.locks);
+  }
+}
+
+std::vector<Contention> ThreadSharing::finish() {
+  for (const uint32_t number : shared_lines_) judge(number);
+  return sums_.take(false);
 }
 
 }  // namespace footfall

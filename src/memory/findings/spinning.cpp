@@ -26,18 +26,19 @@ void drop_spinning_sites(const ImageSpinning& spinning, const Catalog& catalog,
   });
 }
 
-void drop_spinning_writes(const ImageSpinning& spinning, uint32_t cache_line_bytes,
-                          ProcessCounts& process) {
-  std::map<std::pair<SegmentId, uint64_t>, uint64_t> by_cache_line;
-  for (const auto& [key, writes] : spinning.writes)
-    by_cache_line[{key.first, key.second / cache_line_bytes}] += writes;
-  size_t line = 0;
-  for (CacheLineWriter& writer : process.shared_cache_lines) {
-    const auto spun = by_cache_line.find({writer.segment, process.shared_addresses[line]});
-    // One write stays, since a writer's sample must not be empty.
-    if (spun != by_cache_line.end()) writer.writes -= std::min(spun->second, writer.writes - 1);
-    if (writer.next == 0) ++line;
-  }
+void drop_spinning_contention(const ImageSpinning& spinning, const Catalog& catalog,
+                              ProcessCounts& process) {
+  const auto spun_at = [&](SiteId site) {
+    const auto found = spinning.accesses.find(catalog.site(site).instruction_address);
+    return found != spinning.accesses.end() ? found->second : 0;
+  };
+  for (Contention& contention : process.contentions)
+    contention.writes -=
+        std::min(std::max(spun_at(contention.site), spun_at(contention.rival)), contention.writes);
+  std::erase_if(process.contentions, [](const Contention& one) { return one.writes == 0; });
+  std::erase_if(process.shared_memory.lines, [&](const SharedLineUse& use) {
+    return 2 * spun_at(use.user.site) >= use.user.count;
+  });
 }
 
 std::string spinner_name(const CodePlace& place) {
@@ -51,7 +52,7 @@ std::string spinner_name(const CodePlace& place) {
 }  // namespace
 
 void set_spinning_apart(const std::map<uint32_t, ImageSpinning>& images, const Catalog& catalog,
-                        uint32_t cache_line_bytes, CauseCounts& counts) {
+                        CauseCounts& counts) {
   for (const auto& [image, spinning] : images) {
     for (const auto& [place, more] : spinning.loops) counts.spinning[place].add(more);
   }
@@ -59,9 +60,8 @@ void set_spinning_apart(const std::map<uint32_t, ImageSpinning>& images, const C
     if (const auto found = images.find(process.image); found != images.end()) {
       for (const auto& [place, more] : found->second.loops) process.spinning.add(more);
       drop_spinning_sites(found->second, catalog, process);
-      drop_spinning_writes(found->second, cache_line_bytes, process);
+      drop_spinning_contention(found->second, catalog, process);
     }
-    process.shared_addresses = {};
   }
 }
 

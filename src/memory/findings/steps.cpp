@@ -12,12 +12,6 @@ namespace footfall {
 
 namespace {
 
-// Long executions are sampled less often. The periods are prime to avoid aliasing with loops.
-constexpr uint64_t kEarlyStepPeriod = 8191;
-constexpr uint64_t kEarlyTouches = 500 * kEarlyStepPeriod;
-constexpr uint64_t kLateStepPeriod = 98'317;
-constexpr uint64_t kWindowTouches = 1024;
-
 constexpr uint64_t kMostCopies = 64;
 
 // A site's last address in one sampling window.
@@ -83,31 +77,21 @@ StrideSampler::StrideSampler(uint32_t cache_line_bytes)
 
 StrideSampler::~StrideSampler() = default;
 
-void StrideSampler::add(const TouchRun& run, const RunDetails& details, uint64_t time) {
-  const uint64_t end = time + run.lines.size();
-  // A run is shorter than the gap between two sampling windows.
-  const uint64_t last = end - 1;
-  const uint64_t window = last - (last < kEarlyTouches ? last % kEarlyStepPeriod
-                                                       : (last - kEarlyTouches) % kLateStepPeriod);
-  for (uint64_t now = std::max(time, window); now < std::min(end, window + kWindowTouches); ++now) {
-    const size_t i = now - time;
-    // An access that straddles cache lines counts only at its first touch.
-    if (details.offsets[i] == RunDetails::kContinued) continue;
-    const uint64_t address = run.lines[i] * cache_line_bytes_ +
-                             (uint64_t{details.offsets[i]} << part_shift(cache_line_bytes_));
-    auto& [steps, positions] = (*sites_)[run.sites[i]];
-    steps.parts |= uint64_t{1} << details.offsets[i];
-    if (positions[0].window != window) {
-      std::shift_right(positions.begin(), positions.end(), 1);
-      positions[0] = {window, address};
-      continue;
-    }
-    const auto step = static_cast<int64_t>(address - std::exchange(positions[0].address, address));
-    ++steps.total;
-    steps.short_ones += -int64_t{cache_line_bytes_} < step && step < cache_line_bytes_ ? 1 : 0;
-    steps.leader = steps.lead == 0 ? step : steps.leader;
-    steps.lead += step == steps.leader ? 1 : UINT64_MAX;
+void StrideSampler::add(const SampledAccess& access) {
+  const unsigned shift = part_shift(cache_line_bytes_);
+  const uint64_t address = access.address >> shift << shift;
+  auto& [steps, positions] = (*sites_)[access.site];
+  steps.parts |= uint64_t{1} << ((address & (cache_line_bytes_ - 1)) >> shift);
+  if (positions[0].window != access.window) {
+    std::shift_right(positions.begin(), positions.end(), 1);
+    positions[0] = {access.window, address};
+    return;
   }
+  const auto step = static_cast<int64_t>(address - std::exchange(positions[0].address, address));
+  ++steps.total;
+  steps.short_ones += -int64_t{cache_line_bytes_} < step && step < cache_line_bytes_ ? 1 : 0;
+  steps.leader = steps.lead == 0 ? step : steps.leader;
+  steps.lead += step == steps.leader ? 1 : UINT64_MAX;
 }
 
 std::map<SiteId, Steps> StrideSampler::finish(const Catalog& catalog) const {

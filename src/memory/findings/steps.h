@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "memory/core/touches.h"
+#include "memory/core/epochs.h"
 
 namespace footfall {
 
@@ -24,14 +24,13 @@ struct Steps {
   auto operator<=>(const Steps&) const = default;
 };
 
-// Samples the address steps of one process image, in short periodic windows of touches.
+// Finds the address steps of one process image in its sampled accesses.
 class StrideSampler {
  public:
   explicit StrideSampler(uint32_t cache_line_bytes);
   ~StrideSampler();
 
-  // `time` is the number of touches before the run.
-  void add(const TouchRun& run, const RunDetails& details, uint64_t time);
+  void add(const SampledAccess& access);
 
   // Returns the sample of each site. Call this after the image has ended.
   std::map<SiteId, Steps> finish(const Catalog& catalog) const;

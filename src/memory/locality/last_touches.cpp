@@ -1,8 +1,12 @@
 #include "memory/locality/last_touches.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
+#include <utility>
 
 #include "base/isa.h"
+#include "memory/core/epochs.h"
 
 namespace footfall {
 
@@ -25,37 +29,54 @@ void LastTouches::sweep(uint64_t now) {
   swept_at_ = now;
 }
 
-void LastTouches::update(const Run& run, uint8_t* levels) {
-  if (run.start - swept_at_ > recent_mask() / 8) sweep(run.start);
+void LastTouches::update(const Visits& visits, uint8_t* __restrict levels) {
+  if (visits.start - swept_at_ > recent_mask() / 8) sweep(visits.start);
   if (dense_) {
-    all_.grow(run.cache_line_count);
+    all_.grow(visits.cache_line_count);
   } else {
-    some_.reserve_more(run.numbers.size());
+    some_.reserve_more(visits.numbers.size());
   }
 
-  with_best_isa([this, run, levels](auto) {
-    const auto renew = [&](size_t k, uint32_t stamp) -> uint32_t {
-      const uint64_t now = run.start + run.times[run.firsts[k]];
-      levels[run.firsts[k]] =
-          stamp == 0 ? kFirstEverLevel : std::bit_width(now ^ time_of(stamp, now));
-      return kRecent | ((run.start + run.times[run.lasts[k]]) & recent_mask());
-    };
-    const size_t count = run.numbers.size();
+  with_best_isa([this, visits, levels](auto) {
+    const size_t count = visits.numbers.size();
+    const uint32_t* const numbers = visits.numbers.data();
+    const uint16_t* const firsts = visits.firsts;
+    const auto mask = static_cast<uint32_t>(recent_mask());
+    const auto start = static_cast<uint32_t>(visits.start);
+    std::array<uint32_t, kMaxEpochVisits> stamps;
+    for (size_t k = 0; k < count; ++k) stamps[k] = kRecent | ((start + visits.lasts[k]) & mask);
     if (dense_) {
-      uint32_t* stamps = all_.data();
-      for (size_t k = 0; k < count; ++k) {
-        if (k + kPrefetchDistance < count) {
-          __builtin_prefetch(&stamps[run.numbers[k + kPrefetchDistance]]);
-        }
-        stamps[run.numbers[k]] = renew(k, stamps[run.numbers[k]]);
-      }
+      for_each_loaded(numbers, count, [&, all = all_.data()](size_t k, size_t number) {
+        std::swap(stamps[k], all[number]);
+      });
     } else {
+      for (size_t k = 0; k < count; ++k) some_.prefetch(numbers[k]);
       for (size_t k = 0; k < count; ++k) {
-        if (k + kPrefetchDistance < count) some_.prefetch(run.numbers[k + kPrefetchDistance]);
-        auto& slot = some_.slot(run.numbers[k]);
-        slot.value = renew(k, slot.value);
+        auto& slot = some_.slot(numbers[k]);
+        slot.value = std::exchange(stamps[k], uint32_t{slot.value});
       }
     }
+
+    // This is right for a recent stamp unless the low bits of the time have wrapped since.
+    std::array<uint32_t, kMaxEpochVisits> widths;
+    std::array<uint32_t, kMaxEpochVisits> troubles;
+    for (size_t k = 0; k < count; ++k) {
+      const uint32_t stamp = stamps[k];
+      const uint32_t now = (start + firsts[k]) & mask;
+      const uint32_t differing = now ^ (stamp & mask);
+      // A float's exponent gives the bit width, once rounding cannot reach the highest bit.
+      const auto value = static_cast<float>(static_cast<int32_t>(differing & ~(differing >> 1)));
+      const uint32_t width = std::max(std::bit_cast<uint32_t>(value) >> 23, 126U) - 126;
+      widths[k] = width + (static_cast<uint32_t>(stamp == 0) * (kFirstEverLevel - width));
+      troubles[k] = static_cast<uint32_t>(stamp - 1 < kRecent - 1) | (now - (stamp & mask)) >> 31;
+    }
+    std::array<uint8_t, kMaxEpochVisits> is_hard{};
+    std::copy_n(widths.begin(), count, levels);
+    std::copy_n(troubles.begin(), count, is_hard.begin());
+    for_each_above(is_hard.data(), count, 0, [&](size_t k) {
+      const uint64_t now = visits.start + visits.firsts[k];
+      levels[k] = std::bit_width(now ^ time_of(stamps[k], now));
+    });
   });
 }
 

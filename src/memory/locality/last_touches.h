@@ -22,17 +22,16 @@ class LastTouches {
   explicit LastTouches(bool dense, unsigned recent_bits = 31)
       : dense_(dense), recent_bits_(recent_bits) {}
 
-  struct Run {
-    uint64_t start = 0;                 // the thread's accesses before the run
-    const uint16_t* times = nullptr;    // for each touch: its access, counted from `start`
-    std::span<const uint32_t> numbers;  // each distinct cache line's CacheLineIndex number
-    const uint16_t* firsts = nullptr;   // the positions of each one's first and last touch
+  struct Visits {
+    uint64_t start = 0;                 // the thread's accesses before the epoch
+    std::span<const uint32_t> numbers;  // each cache line's CacheLineIndex number
+    const uint16_t* firsts = nullptr;   // the accesses of its first and last touch, from `start`
     const uint16_t* lasts = nullptr;
     size_t cache_line_count = 0;  // the CacheLineIndex's size
   };
 
-  // Writes the level of each first touch at its position, and notes the last touches.
-  void update(const Run& run, uint8_t* levels);
+  // Writes the level of each first touch, and notes the last touches.
+  void update(const Visits& visits, uint8_t* levels);
 
  private:
   static constexpr uint32_t kRecent = 1U << 31;

@@ -61,7 +61,8 @@ struct LocalityAnalysis::Image {
 };
 
 LocalityAnalysis::LocalityAnalysis(const MemoryConfig& config)
-    : counts_{ReuseHistogram(cache_sizes_in_lines(config)), {}, {}} {
+    : estimates_(config.has_small_scales),
+      counts_{ReuseHistogram(cache_sizes_in_lines(config)), {}, {}, {}} {
   for (const CacheShape& cache : config.caches) {
     if (cache.shared || !config.explains) continue;
     private_lines_ = std::max<uint32_t>(private_lines_, cache.size_bytes / config.cache_line_bytes);
@@ -70,66 +71,78 @@ LocalityAnalysis::LocalityAnalysis(const MemoryConfig& config)
 
 LocalityAnalysis::~LocalityAnalysis() = default;
 
-void LocalityAnalysis::fold(TouchParcel& parcel) {
-  for (TouchParcel::Piece& piece : parcel.pieces) {
-    if (piece.kind == TouchParcel::Kind::kRun) add_run(parcel, piece);
-    if (piece.kind == TouchParcel::Kind::kEndThread) end_thread(piece);
-    if (piece.kind != TouchParcel::Kind::kEndImage) continue;
-    if (const auto image = images_.extract(piece.image))
-      counts_.footprints[piece.image] =
-          image.mapped()->index.size() - image.mapped()->uncounted_lines;
-  }
+void LocalityAnalysis::measure(const EpochBatch& batch, const ShortReuses& short_reuses,
+                               VisitReuses& out) {
+  for (ZeroedArray<uint32_t>* column : {&out.numbers, &out.distances, &out.own_distances})
+    column->grow(batch.visit_count);
+  counts_.reuse.add_short(short_reuses.counts);
+  batch.for_each_step([&](const Epoch& epoch) { add_epoch(batch, epoch, short_reuses, out); },
+                      [&](const ThreadEnd& end) { end_thread(end); },
+                      [&](const ImageEnd& end) {
+                        if (const auto image = images_.extract(end.image))
+                          counts_.footprints[end.image] =
+                              image.mapped()->index.size() - image.mapped()->uncounted_lines;
+                      });
 }
 
-void LocalityAnalysis::add_run(TouchParcel& parcel, TouchParcel::Piece& piece) {
-  std::unique_ptr<Image>& image = images_[piece.image];
+void LocalityAnalysis::add_epoch(const EpochBatch& batch, const Epoch& epoch,
+                                 const ShortReuses& short_reuses, VisitReuses& out) {
+  std::unique_ptr<Image>& image = images_[epoch.image];
   if (!image) image = std::make_unique<Image>();
-  const TouchRun run = parcel.run(piece);
-  const RunLinks links = parcel.links(piece);
   ThreadReuseHistory* const own =
-      private_lines_ > 0 ? image->own_history(piece.thread, private_lines_) : nullptr;
+      private_lines_ > 0 ? image->own_history(epoch.thread, private_lines_) : nullptr;
 
-  const size_t known_lines = image->index.size();
-  const std::span<uint32_t> numbers(&parcel.numbers[piece.start], links.lines.size());
-  const std::span<uint32_t> distances(&parcel.distances[piece.start], piece.touches);
-  image->index.number(links.lines, numbers.data());
-  image->stack.measure(links, numbers, image->index.size(), distances.data());
-  piece.has_own_distances = own != nullptr;
-  if (own != nullptr) {
-    parcel.own_distances.resize(TouchParcel::kCapacity);
-    std::ranges::copy(distances, &parcel.own_distances[piece.start]);
-    own->measure(links, numbers, image->index.size(), &parcel.own_distances[piece.start]);
+  const std::span<const Visit> visits = batch.visits_of(epoch);
+  std::array<uint64_t, kMaxEpochVisits> addresses;
+  std::array<uint16_t, kMaxEpochVisits> lasts;
+  for (size_t k = 0; k < visits.size(); ++k) {
+    addresses[k] = visits[k].line;
+    lasts[k] = visits[k].last;
   }
-  image->track_uncounted(numbers, known_lines, piece.counted);
-  if (!piece.counted) return;
+  const size_t known_lines = image->index.size();
+  const std::span<uint32_t> numbers(&out.numbers[epoch.first_visit], visits.size());
+  const std::span<uint32_t> distances(&out.distances[epoch.first_visit], visits.size());
+  image->index.number({addresses.data(), visits.size()}, numbers.data());
+  const DistinctLines lines{numbers, lasts.data(), epoch.touches, image->index.size()};
+  image->stack.measure(lines, distances.data());
+  if (own != nullptr) {
+    own->measure(lines, &out.own_distances[epoch.first_visit]);
+  } else if (private_lines_ > 0) {
+    std::ranges::copy(distances, &out.own_distances[epoch.first_visit]);
+  }
+  image->track_uncounted(numbers, known_lines, epoch.counted);
+  if (!epoch.counted) return;
 
-  counts_.reuse.add(distances, links.firsts);
-  auto thread = image->threads.find(piece.thread);
+  counts_.reuse.add(distances);
+  if (!epoch.has_links) counts_.reuse.add_unmeasured(epoch.touches - epoch.visits);
+  auto thread = image->threads.find(epoch.thread);
   if (thread == image->threads.end()) {
     const bool is_first = image->threads.empty() && image->ended_threads == 0;
-    thread = image->threads.try_emplace(piece.thread, LastTouches(is_first)).first;
+    thread = image->threads.try_emplace(epoch.thread, LastTouches(is_first), estimates_).first;
   }
-  thread->second.add(run, links, numbers, image->index.size());
+  thread->second.add(batch, epoch, short_reuses, numbers, image->index.size());
 }
 
-void LocalityAnalysis::end_thread(const TouchParcel::Piece& piece) {
-  const auto image = images_.find(piece.image);
+void LocalityAnalysis::end_thread(const ThreadEnd& end) {
+  const auto image = images_.find(end.image);
   if (image == images_.end()) return;
-  image->second->own_histories.erase(piece.thread);
-  const auto thread = image->second->threads.extract(piece.thread);
-  if (!thread) return;
-
-  // Later threads keep fewer buckets, so that a program that starts thousands stays within memory.
-  // The rank does not depend on how processes happen to interleave.
-  const size_t rank = piece.image_place + image->second->ended_threads++;
-  const size_t buckets = std::max<size_t>(kMaxSeriesBuckets / (1 + rank / 16), 2);
-  ThreadWindows& result = counts_.threads[piece.thread] = thread.mapped().finish();
-  for (WorkingSetSeries& series : result.series) {
-    for (WindowSeries* values : {&series.exact, &series.estimated}) {
-      coarsen(*values, buckets);
-      values->buckets.shrink_to_fit();
+  image->second->own_histories.erase(end.thread);
+  if (const auto thread = image->second->threads.extract(end.thread)) {
+    // Later threads keep fewer buckets, so that a program that starts thousands stays within
+    // memory. The rank does not depend on how processes happen to interleave.
+    const size_t rank = end.image_place + image->second->ended_threads++;
+    const size_t buckets = std::max<size_t>(kMaxSeriesBuckets / (1 + rank / 16), 2);
+    ThreadWindows& result = counts_.threads[end.thread] = thread.mapped().finish();
+    for (WorkingSetSeries& series : result.series) {
+      for (WindowSeries* values : {&series.exact, &series.estimated}) {
+        coarsen(*values, buckets);
+        values->buckets.shrink_to_fit();
+      }
     }
   }
+  if (!end.summed) return;
+  if (const auto summed = counts_.threads.extract(*end.summed))
+    counts_.summed_threads[end.image].add(summed.mapped());
 }
 
 }  // namespace footfall

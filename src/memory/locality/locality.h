@@ -5,7 +5,7 @@
 
 #include "memory/core/config.h"
 #include "memory/core/counts.h"
-#include "memory/core/touches.h"
+#include "memory/locality/short_reuses.h"
 
 namespace footfall {
 
@@ -16,17 +16,18 @@ class LocalityAnalysis {
   explicit LocalityAnalysis(const MemoryConfig& config);
   ~LocalityAnalysis();
 
-  // Fills in the distances of first touches. `parcel` must have been through link_runs().
-  void fold(TouchParcel& parcel);
+  void measure(const EpochBatch& batch, const ShortReuses& short_reuses, VisitReuses& out);
 
   LocalityCounts take_counts() { return std::move(counts_); }
 
  private:
   struct Image;
 
-  void add_run(TouchParcel& parcel, TouchParcel::Piece& piece);
-  void end_thread(const TouchParcel::Piece& piece);
+  void add_epoch(const EpochBatch& batch, const Epoch& epoch, const ShortReuses& short_reuses,
+                 VisitReuses& out);
+  void end_thread(const ThreadEnd& end);
 
+  bool estimates_;
   uint32_t private_lines_ = 0;  // size of the largest private cache; 0 without causes
   std::map<uint32_t, std::unique_ptr<Image>> images_;
   LocalityCounts counts_;

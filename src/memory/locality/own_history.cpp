@@ -30,35 +30,31 @@ void ThreadReuseHistory::start_afresh(std::span<const uint32_t> numbers) {
   stack_ = {};
   own_numbers_.clear();
   numbers_.clear();
-  const std::vector<uint16_t> none(kMaxRunTouches);
-  std::vector<uint16_t> each(kMaxRunTouches);
+  std::vector<uint16_t> each(kMaxEpochTouches);
   std::iota(each.begin(), each.end(), 0);
-  std::vector<uint32_t> ignored(kMaxRunTouches);
-  for (size_t count = 0; (count = std::min(numbers.size(), kMaxRunTouches)) > 0;
+  std::vector<uint32_t> ignored(kMaxEpochTouches);
+  for (size_t count = 0; (count = std::min(numbers.size(), kMaxEpochTouches)) > 0;
        numbers = numbers.subspan(count)) {
-    const std::span<const uint16_t> positions(each.data(), count);
     const std::span<const uint32_t> own = own_numbers(numbers.first(count));
-    stack_.measure({{none.data(), count}, {}, {}, positions, positions, {}, {}}, own,
-                   numbers_.size(), ignored.data());
+    stack_.measure({own, each.data(), count, numbers_.size()}, ignored.data());
   }
 }
 
-void ThreadReuseHistory::measure(const RunLinks& links, std::span<const uint32_t> numbers,
-                                 size_t cache_line_count, uint32_t* distances) {
-  if (numbers_.size() > 4 * uint64_t{reach_} + 4 * kMaxRunTouches) {
+void ThreadReuseHistory::measure(const DistinctLines& lines, uint32_t* distances) {
+  const std::span<const uint32_t> numbers = lines.numbers;
+  if (numbers_.size() > 4 * uint64_t{reach_} + 4 * kMaxEpochTouches) {
     std::vector<uint32_t> kept = stack_.newest(reach_);
     for (uint32_t& number : kept) number = numbers_[number];
     start_afresh(kept);
   }
   const std::span<const uint32_t> own = own_numbers(numbers);
-  stack_.measure(links, own, numbers_.size(), distances);
+  stack_.measure({own, lines.lasts, lines.touches, numbers_.size()}, distances);
 
-  seen_.grow(cache_line_count / 64 + 1);
+  seen_.grow(lines.cache_line_count / 64 + 1);
   for (size_t k = 0; k < numbers.size(); ++k) {
     uint64_t& word = seen_[numbers[k] / 64];
     const uint64_t bit = uint64_t{1} << numbers[k] % 64;
-    uint32_t& distance = distances[links.firsts[k]];
-    if ((word & bit) != 0) distance = std::min(distance, reach_);
+    if ((word & bit) != 0) distances[k] = std::min(distances[k], reach_);
     word |= bit;
   }
 }

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "memory/core/flat_map.h"
-#include "memory/core/reuse_stack.h"
+#include "memory/locality/reuse_stack.h"
 
 namespace footfall {
 
@@ -15,9 +15,7 @@ class ThreadReuseHistory {
   // Starts from the image's `shared` history, for a thread that has so far been the only one.
   ThreadReuseHistory(uint32_t reach, const ReuseStack& shared, size_t cache_line_count);
 
-  // The arguments are those of ReuseStack::measure().
-  void measure(const RunLinks& links, std::span<const uint32_t> numbers, size_t cache_line_count,
-               uint32_t* distances);
+  void measure(const DistinctLines& lines, uint32_t* distances);
 
  private:
   // Rebuilds the history from only these cache lines, which are given oldest first.

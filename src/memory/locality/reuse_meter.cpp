@@ -1,21 +1,21 @@
 #include "memory/locality/reuse_meter.h"
 
-#include <algorithm>
+#include <array>
 
-#include "memory/core/run_distances.h"
+#include "memory/locality/run_distances.h"
 
 namespace footfall {
 
 ReuseMeter::Run ReuseMeter::measure(ReuseHistory& history, std::span<const uint64_t> lines,
                                     uint32_t* distances) {
-  TouchParcel::Piece piece{.touches = static_cast<uint32_t>(lines.size())};
-  std::ranges::copy(lines, parcel_.lines.begin());
-  linker_->link(parcel_, piece);
-  const RunLinks links = parcel_.links(piece);
-  const std::span<uint32_t> numbers(parcel_.numbers.data(), links.lines.size());
+  const RunLinks links = linker_->link(lines);
+  const std::span<uint32_t> numbers(numbers_.data(), links.lines.size());
   history.index.number(links.lines, numbers.data());
   measure_inside_run(links.previous, distances);
-  history.stack.measure(links, numbers, history.index.size(), distances);
+  std::array<uint32_t, kMaxRunTouches> far;
+  history.stack.measure({numbers, links.lasts.data(), lines.size(), history.index.size()},
+                        far.data());
+  for (size_t k = 0; k < numbers.size(); ++k) distances[links.firsts[k]] = far[k];
   return {links, numbers};
 }
 

@@ -2,10 +2,11 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
-#include "memory/core/reuse_stack.h"
-#include "memory/core/run_linker.h"
 #include "memory/locality/cache_line_index.h"
+#include "memory/locality/reuse_stack.h"
+#include "memory/locality/run_linker.h"
 
 namespace footfall {
 
@@ -29,7 +30,7 @@ class ReuseMeter {
   Run measure(ReuseHistory& history, std::span<const uint64_t> lines, uint32_t* distances);
 
  private:
-  TouchParcel parcel_;
+  std::vector<uint32_t> numbers_ = std::vector<uint32_t>(kMaxRunTouches);
   std::unique_ptr<RunLinker> linker_ = std::make_unique<RunLinker>();
 };
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/zeroed_array.h"
 #include "model/accesses.h"
 #include "model/count_table.h"
 
@@ -18,10 +19,10 @@ class CallTree {
     uint32_t depth = 0;
     bool is_cut = false;  // stands for all of the parent's callees beyond the tree's limits
     // These counts exclude the callees.
-    uint64_t entries = 0;
-    uint64_t instructions = 0;
     uint64_t accesses = 0;
     uint64_t writes = 0;
+    uint64_t instructions = 0;
+    uint64_t entries = 0;
   };
 
   static constexpr size_t kMaxDepth = 1000;
@@ -31,7 +32,7 @@ class CallTree {
   ~CallTree();
 
   PathId child(PathId parent, FunctionId function) {
-    const uint64_t key = (uint64_t{parent} << 32 | static_cast<uint32_t>(function)) + 1;
+    const uint64_t key = (uint64_t{parent} << 32) + static_cast<uint32_t>(function) + 1;
     Recent& recent = recent_[key * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
     if (recent.key != key) [[unlikely]] {
       recent = {key, find_or_add(parent, function)};
@@ -46,17 +47,17 @@ class CallTree {
   std::vector<Node> nodes;
 
  private:
-  static constexpr unsigned kRecentBits = 12;
+  static constexpr unsigned kRecentBits = 15;
 
   struct Recent {
-    uint64_t key = 0;
-    PathId path = 0;
+    uint64_t key;
+    PathId path;
   };
   struct Index;
 
   PathId find_or_add(PathId parent, FunctionId function);
 
-  std::vector<Recent> recent_;
+  ZeroedArray<Recent> recent_;
   std::unique_ptr<Index> index_;
 };
 

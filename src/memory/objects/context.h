@@ -4,22 +4,20 @@
 #include "memory/objects/dependence_tracer.h"
 #include "memory/objects/objects.h"
 #include "memory/objects/spin_tracker.h"
-#include "memory/objects/thread_segments.h"
 
 namespace footfall {
 
-// The objects, call paths and thread segments that the ids in batches refer to, and the load
+// The objects and call paths that the ids in batches refer to, and the load
 // dependences. Only the thread that reads the source may use a Context.
 struct Context {
   Objects objects;
   CallTree calls;
-  std::vector<ThreadSegment> segments{1};
   Dependences dependences;
   std::map<uint32_t, ImageSpinning> spinning;  // by image; only of those that spun, and not merged
 };
 
 // Turns executions into batches, as BlockExpander does, and adds each access's object, call path
-// and thread segment. Process images can be expanded in parallel once they have forked.
+// and locks. Process images can be expanded in parallel once they have forked.
 class ContextExpander : public ExecutionConsumer {
  public:
   // `next_image` gives the number that `next` will give to its next image. Spinning is kept under

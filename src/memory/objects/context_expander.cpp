@@ -2,10 +2,12 @@
 #include <optional>
 #include <utility>
 
+#include "base/error.h"
 #include "memory/objects/context.h"
 #include "memory/objects/object_tracker.h"
 #include "memory/objects/site_refiner.h"
-#include "model/call_stack.h"
+#include "memory/objects/sync_tracker.h"
+#include "memory/objects/thread_stacks.h"
 #include "model/image_expander.h"
 
 namespace footfall {
@@ -20,34 +22,80 @@ constexpr uint64_t kLateTracePeriod = 160'001;
 constexpr uint64_t kTracedAccesses = 400;
 constexpr uint64_t kSampledAccesses = 300;
 
-constexpr uint32_t kNoFunction = UINT32_MAX;
+constexpr size_t kStepWords = 2048;
+
+// A block's tag is its function's id, and these flags.
+constexpr unsigned kFunctionBits = 23;
+constexpr uint32_t kFunctionMask = (1U << kFunctionBits) - 1;
+constexpr unsigned kSyncShift = kFunctionBits;
+constexpr uint32_t kPauses = 1U << (kSyncShift + SyncTracker::kFlagBits);
+constexpr uint32_t kMovesStack = kPauses << 1;
+constexpr uint32_t kIsLong = kMovesStack << 1;
+
+// The counts of some blocks in one word, so that one addition takes in a block. They are in the
+// order of an AccessGroup's, and of a CallTree::Node's.
+class BlockSums {
+ public:
+  BlockSums() = default;
+  // Each count starts where its top bit is reached just as it reaches its limit.
+  explicit BlockSums(uint16_t most_accesses)
+      : packed_((kTop - most_accesses) | (kTop - kStepWords) << 48) {}
+
+  void add(const AccessGroup& block) {
+    packed_ += block.accesses | uint64_t{block.writes} << 16 | uint64_t{block.retired} << 32 |
+               uint64_t{block.record_words} << 48;
+  }
+  bool is_at_limit() const { return (packed_ & (kTop | kTop << 32 | kTop << 48)) != 0; }
+  uint64_t accesses() const { return packed_ & 0xffff; }
+  uint64_t instructions() const { return packed_ >> 32 & 0xffff; }
+
+  // Adds what has come since `earlier` to the node, with `entries`. A `mask` of 0 adds nothing.
+  void charge(const BlockSums& earlier, uint64_t entries, uint64_t mask,
+              CallTree::Node& node) const {
+    using Counts = Vector<uint64_t, 32>;
+    const uint64_t gained =
+        (((packed_ - earlier.packed_) & (UINT64_MAX >> 16)) | entries << 48) & mask;
+    Counts counts;
+    std::memcpy(&counts, &node.accesses, sizeof counts);
+    counts += __builtin_convertvector(std::bit_cast<Vector<uint16_t, 8>>(gained), Counts);
+    std::memcpy(&node.accesses, &counts, sizeof counts);
+  }
+
+ private:
+  static constexpr uint64_t kTop = 1 << 15;
+
+  uint64_t packed_;
+};
 
 }  // namespace
 
+// Records are taken in steps of two passes. The first expands them, and lists the places where the
+// function changes, with no branch that depends on the program. The second follows that list.
 class ContextExpander::Sink final : public ImageExpander {
  public:
   Sink(ContextExpander& owner, const ImageInfo& image, const Sink* parent,
        std::optional<uint32_t> number)
-      : ImageExpander(owner.next_.begin_image(image)),
+      : ImageExpander(owner.next_, image, parent),
         spinning_(owner.context_.spinning),
         number_(number),
         tree_(owner.context_.calls),
+        stacks_(tree_, parent != nullptr ? &parent->stacks_ : nullptr),
         objects_(parent != nullptr ? parent->objects_
                                    : ObjectTracker(owner.catalog_, owner.context_.objects)),
         refiner_(owner.catalog_, objects_),
-        segments_(owner.context_.segments),
         tracer_(owner.context_.dependences),
-        spins_(owner.catalog_, [this](BlockId id) -> const Block& { return tracer_.block(id); }) {
-    if (parent != nullptr) inherited_ = *parent->thread_;
-  }
+        spins_(owner.catalog_, [this](BlockId id) -> const Block& { return tracer_.block(id); }),
+        syncs_(owner.catalog_) {}
 
   void define(BlockId id, const Block& block) override {
+    const auto function = static_cast<uint32_t>(block.function);
+    if (function > kFunctionMask) throw Error("the input has more than 2^23 functions");
     ImageExpander::define(id, block);
     if (id >= effects_.size()) effects_.resize(id + size_t{1});
-    effects_[id] = {StackEffect(block), spins_.define(id, block)};
-    // A `pause` takes the branch of calls and returns in fill(), so other blocks need no test for
-    // it.
-    if (effects_[id].pauses) firsts_[id].moves_stack = 1;
+    effects_[id] = StackEffect(id, block);
+    firsts_[id].tag =
+        function | syncs_.define(block) << kSyncShift | (spins_.define(id, block) ? kPauses : 0) |
+        (block.stack_pointer ? kMovesStack : 0) | (firsts_[id].is_short() ? 0 : kIsLong);
     tracer_.define(id, block);
     for (const BlockAccess& access : block.accesses) refiner_.expect(access.site);
   }
@@ -56,45 +104,51 @@ class ContextExpander::Sink final : public ImageExpander {
     const uint64_t* record = records.data();
     const uint64_t* const end = record + records.size();
     while (record != end) {
+      const uint32_t tag = entry_for(std::span(firsts_), record, end).tag;
+      if ((tag & sync_mask()) != 0) follow_sync(record);
       const uint64_t left = trace_end_ - (accesses_ + size_);
       const uint64_t step = left > kTracedAccesses    ? left - kTracedAccesses
                             : left > kSampledAccesses ? left - kSampledAccesses
                                                       : left;
       const uint64_t* const start = record;
-      const size_t limit = std::min<uint64_t>(kBatchAccesses, size_ + step);
-      with_best_isa([&](auto isa) { record = fill(isa, record, end, limit); });
-      if (std::exchange(has_paused_, false) || spins_.is_in_round())
-        spins_.follow({start, record}, batch_.segment, batch_.counted);
+      const size_t most_accesses = std::min<uint64_t>(kBatchAccesses - size_, step);
+      record = take_step(record, end, most_accesses);
+      if ((tag & kPauses) != 0 || spins_.is_in_round())
+        spins_.follow({start, record}, batch_.counted);
       if (left <= kTracedAccesses)
         tracer_.follow({start, record}, left <= kSampledAccesses && batch_.counted);
       if (accesses_ + size_ >= trace_end_) {
         trace_end_ += trace_end_ < kEarlyAccesses ? kEarlyTracePeriod : kLateTracePeriod;
         tracer_.restart();
       }
-      if (size_ >= kBatchAccesses) flush();
+      if (size_ >= kBatchAccesses || path_change_count_ >= kStepWords) flush();
     }
   }
 
   void event(const Event& event) override {
     if (event.kind != EventKind::kAllocatorCall || event.values[0] != 0) resolve_objects();
-    objects_.follow(event, batch_.thread, thread_->stack.frames());
+    objects_.follow(event, batch_.thread, stacks_.running().frames());
     if (event.kind >= EventKind::kAllocatorCall && event.kind <= EventKind::kFree) return;
 
     ImageExpander::event(event);
-    segments_.follow(event, batch_.thread);
-    if (const SegmentId segment = segments_.segment_of(batch_.thread); segment != batch_.segment) {
-      flush();
-      batch_.segment = segment;
+    if (stacks_.follow(event, batch_.thread)) forget_function();
+    if (event.kind == EventKind::kCounting) {
+      spins_.break_round();
+    } else if (event.kind == EventKind::kThreadSwitch) {
+      tracer_.restart();
+      spins_.switch_to(batch_.thread);
+      syncs_.switch_to(batch_.thread);
+      batch_.locks = syncs_.locks();
+    } else if (event.kind == EventKind::kThreadExit) {
+      spins_.end_thread(batch_.thread);
+      syncs_.end_thread(batch_.thread);
     }
-    if (event.kind == EventKind::kCounting) spins_.break_round();
-    follow_thread(event);
   }
 
   void set_stack(std::span<const Frame> frames) override {
-    thread_->stack.assign(frames);
-    thread_->paths.clear();
+    stacks_.set_stack(frames);
     spins_.break_round();
-    resume();
+    forget_function();
   }
 
   void finish() override {
@@ -104,174 +158,169 @@ class ContextExpander::Sink final : public ImageExpander {
   }
 
  private:
-  struct Thread {
-    CallStack stack;
-    std::vector<PathId> paths;  // of each frame's caller
+  // A block that is followed by another function's, or that has moved the stack.
+  struct Transition {
+    const uint64_t* record;
+    BlockSums sums;  // up to its end
   };
 
-  struct Effect {
-    StackEffect stack;
-    bool pauses = false;
-  };
+  uint32_t sync_mask() const { return syncs_.wanted(batch_.may_share) << kSyncShift; }
 
-  struct Counts {
-    uint64_t instructions = 0;
-    uint64_t accesses = 0;
-    uint64_t writes = 0;
-  };
+  void forget_function() {
+    function_ = kMovesStack;
+    is_entry_ = false;
+  }
 
-  void follow_thread(const Event& event) {
-    if (event.kind == EventKind::kThreadSwitch) {
-      thread_ = &threads_.try_emplace(batch_.thread, std::exchange(inherited_, {})).first->second;
-      tracer_.restart();
-      spins_.switch_to(batch_.thread);
-    } else if (event.kind == EventKind::kThreadExit) {
-      threads_.erase(batch_.thread);
-      thread_ = &inherited_;
-      spins_.end_thread(batch_.thread);
-    } else if (event.kind == EventKind::kSignalEnter || event.kind == EventKind::kSignalReturn) {
-      thread_->stack.follow(event);
+  // Takes at least one record. It stops once it has `most_accesses`, or before a block that the
+  // SyncTracker or the SpinTracker must see. Returns the first record that it has not taken.
+  const uint64_t* take_step(const uint64_t* record, const uint64_t* end, size_t most_accesses) {
+    const BlockSums start(most_accesses);
+    if (const uint32_t function = firsts_[record_block(*record)].tag & kFunctionMask;
+        function != function_) {
+      CallStack& stack = stacks_.running();
+      path_ = tree_.child(stack.note_at(stack.depth()), FunctionId{function});
+      path_changes_[path_change_count_++] = {static_cast<uint32_t>(size_), path_};
     } else {
-      return;
+      is_entry_ = false;
     }
-    resume();
+    std::array<Transition, kStepWords> transitions;
+    const Transition* last = nullptr;
+    with_best_isa(
+        [&](auto isa) { last = expand_records(isa, record, end, start, transitions.data()); });
+    with_best_isa([&](auto) { follow_transitions(transitions.data(), last, start); });
+    function_ = firsts_[record_block(*last->record)].tag & (kFunctionMask | kMovesStack);
+    size_ += last->sums.accesses() - start.accesses();
+    batch_.instructions += last->sums.instructions();
+    return last->record + record_words(*last->record);
   }
 
-  // Updates the call paths after an event or set_stack() has changed the running thread's stack.
-  void resume() {
-    const std::span<const Frame> frames = thread_->stack.frames();
-    std::vector<PathId>& paths = thread_->paths;
-    if (paths.size() > frames.size()) paths.resize(frames.size());
-    for (const Frame& frame : frames.subspan(paths.size())) {
-      const PathId above = paths.empty() ? 0 : paths.back();
-      paths.push_back(frame.is_signal ? above : tree_.child(above, frame.caller));
-    }
-    function_ = kNoFunction;
-    is_entry_ = returned_to_ = 0;
-  }
-
-  // Returns the first record that comes at or after `limit` accesses of the batch.
+  // The first pass. The last transition that it lists, and returns, is for the end of the step.
   template <class AnyIsa>
-  const uint64_t* fill(AnyIsa isa, const uint64_t* record, const uint64_t* end, size_t limit) {
-    const std::span<const AccessGroup> firsts = firsts_;
-    size_t size = size_;
-    uint64_t instructions = batch_.instructions;
-    uint64_t writes = writes_;
-    uint32_t function = function_;
-    auto paths = Vector<PathId, 16>{} + path_;
-    while (record != end && size < limit) {
-      __builtin_prefetch(record + kPrefetchWords);
-      const AccessGroup& first = entry_for(firsts, record, end);
-      const size_t words = record_words(*record);
-      const size_t accesses = first.accesses;
-      if (first.function != function) {
-        function = first.function;
-        charge_path({instructions, size, writes});
-        enter(FunctionId{function});
-        paths = Vector<PathId, 16>{} + path_;
-      }
-      instructions += first.retired;
-      writes += first.writes;
-      expand(isa, first, record, size,
-             [&](size_t at) { std::memcpy(&paths_[at], &paths, sizeof paths); });
-      if (first.moves_stack != 0) {
-        const Effect& effect = effects_[record_block(*record)];
-        if (effect.pauses) [[unlikely]] {
-          has_paused_ = true;
+  Transition* expand_records(AnyIsa isa, const uint64_t* record, const uint64_t* const end,
+                             BlockSums sums, Transition* transition) {
+    const AccessGroup* const firsts = firsts_.data();
+    const size_t block_count = firsts_.size();
+    // No record that starts before this can be short and reach beyond the end.
+    const uint64_t* const stop = end - std::min<size_t>(end - record, AccessGroup::kShortWords - 1);
+    const uint32_t rare = sync_mask() | kPauses | kIsLong;
+    const size_t offset = size_ - sums.accesses();
+    const AccessGroup* block = &firsts[record_block(*record)];
+    while (true) {
+      // This takes any block, and the inner loop only the usual ones.
+      expand(*block, record, offset + sums.accesses());
+      uint32_t tag = block->tag;
+      for (uint64_t header = *record;;) {
+        sums.add(*block);
+        *transition = {record, sums};
+        record += record_words(header);
+        if (record >= stop || sums.is_at_limit()) [[unlikely]] {
+          if (record == end || sums.is_at_limit()) return transition;
+          break;
         }
-        if (!effect.pauses || effect.stack.moves) {
-          move_stack(effect.stack, record);
-          function = kNoFunction;
+        __builtin_prefetch(record + kPrefetchWords);
+        header = *record;
+        if (record_block(header) >= block_count) [[unlikely]] {
+          break;
         }
+        block = &firsts[record_block(header)];
+        if (block->record_words != record_words(header) || (block->tag & rare) != 0) [[unlikely]] {
+          break;
+        }
+        transition += is_transition(std::exchange(tag, block->tag), block->tag);
+        block->expand_short(isa, record, &addresses_[offset + sums.accesses()],
+                            &sites_[offset + sums.accesses()]);
       }
-      size += accesses;
-      record += words;
+      block = &entry_for(std::span(firsts, block_count), record, end);
+      if ((block->tag & rare & ~kIsLong) != 0) return transition;
+      transition += is_transition(tag, block->tag);
     }
-    size_ = size;
-    batch_.instructions = instructions;
-    writes_ = writes;
-    function_ = function;
-    return record;
   }
 
-  // Adds to the current call path what the batch has gained since the previous call.
-  void charge_path(const Counts& now) {
-    if (batch_.counted) {
-      CallTree::Node& node = tree_.nodes[path_];
-      node.entries += charged_entry_;
-      node.instructions += now.instructions - charged_.instructions;
-      node.accesses += now.accesses - charged_.accesses;
-      node.writes += now.writes - charged_.writes;
+  static size_t is_transition(uint32_t from, uint32_t to) {
+    return (from & (kFunctionMask | kMovesStack)) != (to & kFunctionMask) ? 1 : 0;
+  }
+
+  // The second pass.
+  void follow_transitions(const Transition* transition, const Transition* const last,
+                          BlockSums charged) {
+    const StackEffect* const effects = effects_.data();
+    const AccessGroup* const firsts = firsts_.data();
+    const uint64_t counted = batch_.counted ? UINT64_MAX : 0;
+    const auto offset = static_cast<uint32_t>(size_ - charged.accesses());
+    CallStack::Follower stack(stacks_.running());
+    PathChange* change = &path_changes_[path_change_count_];
+    PathId path = path_;
+    uint64_t entries = is_entry_ ? 1 : 0;
+    for (;; ++transition) {
+      const auto [record, sums] = *transition;
+      sums.charge(std::exchange(charged, sums), entries, counted, tree_.nodes[path]);
+      const uint64_t header = *record;
+      const StackEffect& effect = effects[record_block(header)];
+      const PathId caller = stack.follow(effect, record, path).note;
+      entries = static_cast<uint64_t>(effect.returns) ^ 1;
+      if (transition == last) break;
+      path = tree_.child(caller, FunctionId{firsts[record_block(record[record_words(header)])].tag &
+                                            kFunctionMask});
+      *change++ = {static_cast<uint32_t>(offset + sums.accesses()), path};
     }
-    charged_entry_ = 0;
-    charged_ = now;
+    path_change_count_ = change - path_changes_.data();
+    path_ = path;
+    is_entry_ = entries != 0;
   }
 
-  void enter(FunctionId function) {
-    const std::vector<PathId>& paths = thread_->paths;
-    const PathId caller = std::exchange(returned_to_, 0);
-    const bool is_back = caller != 0 && tree_.nodes[caller].function == function;
-    path_ = is_back ? caller : tree_.child(paths.empty() ? 0 : paths.back(), function);
-    charged_entry_ = std::exchange(is_entry_, 1);
-  }
-
-  void move_stack(const StackEffect& effect, const uint64_t* record) {
-    Thread& thread = *thread_;
-    thread.stack.follow(effect, record);
-    const size_t kept = thread.stack.depth() - (effect.calls ? 1 : 0);
-    for (; thread.paths.size() > kept; thread.paths.pop_back()) returned_to_ = thread.paths.back();
-    is_entry_ = effect.returns ? 0 : 1;
-    if (!effect.calls) return;
-    thread.paths.push_back(path_);
-    returned_to_ = 0;
+  void follow_sync(const uint64_t* record) {
+    const auto id = static_cast<BlockId>(record_block(*record));
+    const uint32_t flags = firsts_[id].tag >> kSyncShift & ((1U << SyncTracker::kFlagBits) - 1);
+    const SyncTracker::Change change =
+        syncs_.follow(tracer_.block(id), flags, record, stacks_.running().frames());
+    for (const ThreadId thread : change.passed)
+      order({Ordering::Kind::kBarrier, thread, syncs_.barriers()});
+    for (BlockId other = 0; change.new_return != 0 && other < firsts_.size(); ++other) {
+      if (tracer_.block(other).address == change.new_return)
+        firsts_[other].tag |= SyncTracker::kTeamCall << kSyncShift;
+    }
+    if (const HeldLocks locks = syncs_.locks(); locks != batch_.locks) {
+      flush();
+      batch_.locks = locks;
+    }
   }
 
   // Resolves pending accesses before the object map changes. Allocations are too frequent to flush.
   void resolve_objects() {
-    static_assert(kBatchCapacity + 64 <= SiteRefiner::kMostAccesses);
     if (size_ > resolved_)
-      refiner_.refine({&addresses_[resolved_], size_ - resolved_}, &sites_[resolved_],
-                      &refined_[resolved_]);
+      refiner_.refine({&addresses_[resolved_], size_ - resolved_}, &sites_[resolved_]);
     resolved_ = size_;
   }
 
   void flush() override {
     resolve_objects();
-    charge_path({batch_.instructions, size_, writes_});
-    batch_.paths = {paths_.data(), size_};
+    batch_.paths = {path_changes_.data(), path_change_count_};
     accesses_ += size_;
-    charged_ = {};
-    resolved_ = writes_ = 0;
-    send(refined_.data());
+    resolved_ = 0;
+    ImageExpander::flush();
+    path_changes_[0] = {0, path_};
+    path_change_count_ = 1;
   }
 
   std::map<uint32_t, ImageSpinning>& spinning_;
   std::optional<uint32_t> number_;
   CallTree& tree_;
+  ThreadStacks stacks_;
   ObjectTracker objects_;
   SiteRefiner refiner_;
-  SegmentTracker segments_;
   DependenceTracer tracer_;
   SpinTracker spins_;
-  std::vector<Effect> effects_;  // by block id
-  bool has_paused_ = false;      // in the latest call of fill()
+  SyncTracker syncs_;
+  std::vector<StackEffect> effects_;  // by block id
 
-  std::map<ThreadId, Thread> threads_;
-  Thread inherited_;  // what the first thread starts from, after a fork
-  Thread* thread_ = &inherited_;
+  uint32_t function_ = kMovesStack;  // that of path_, unless it has the flag kMovesStack
+  bool is_entry_ = false;            // whether the next function is reached by a call or a jump
   PathId path_ = 0;
-  uint32_t function_ = kNoFunction;  // path_'s function, or kNoFunction if it is stale
-  uint64_t is_entry_ = 0;            // whether the next function is reached by a call or a jump
-  uint64_t charged_entry_ = 0;       // 1 if an entry into path_ has yet to be counted
-  PathId returned_to_ = 0;           // the caller of the frame that has just ended
-
   uint64_t accesses_ = 0;  // before the batch
   uint64_t trace_end_ = kEarlyTracePeriod;
-  uint64_t writes_ = 0;  // in the batch
-  Counts charged_;
   size_t resolved_ = 0;  // how many accesses of the batch have been resolved to objects
-  std::array<PathId, kBatchCapacity> paths_{};
-  std::array<SiteId, kBatchCapacity> refined_{};
+  size_t path_change_count_ = 1;
+  std::array<PathChange, 2 * kStepWords + 1> path_changes_{};
 };
 
 std::unique_ptr<ExecutionSink> ContextExpander::begin_image(const ImageInfo& image,

@@ -12,14 +12,12 @@ namespace footfall {
 
 namespace {
 
-constexpr uint64_t kPage = 4096;
-constexpr uint64_t kGranule = 8;
-constexpr size_t kTableEntries = 1 << 15;
+constexpr uint64_t kPage = ObjectMap::kPage;
 constexpr size_t kLeastShadowsToSweep = 4096;
 
 // A page's shadow has an entry for each 8-byte granule: the owner of its block, or 0. The first
 // entry of a small block also holds the block's size plus 1, in the bits above the owner.
-using Shadow = std::array<uint32_t, kPage / kGranule>;
+using Shadow = std::array<uint32_t, kPage / ObjectMap::kGranule>;
 constexpr uint64_t kSmallBytes = kPage;  // a small block is smaller than this
 constexpr uint64_t kLeastSteadyBytes = 16 * kPage;
 constexpr Shadow kNoBlocks{};
@@ -41,19 +39,7 @@ class ObjectMap::Layers {
         shadows_(other.shadows_),
         holds_blocks_(other.holds_blocks_) {}
 
-  void find(std::span<const uint64_t> addresses, ObjectId* __restrict owners) {
-    Entry* const table = table_.data();
-    for (size_t i = 0; i < addresses.size(); ++i) {
-      const uint64_t address = addresses[i];
-      Entry& entry = table[address / kPage % kTableEntries];
-      if (entry.last_address != (address | (kPage - 1))) [[unlikely]] {
-        load(entry, address / kPage);
-      }
-      const ObjectId block = entry.blocks[address % kPage / kGranule] % kMaxObjects;
-      const ObjectId below = entry.below[address & entry.below_mask];
-      owners[i] = block | (below & (0 - static_cast<ObjectId>(block == 0)));
-    }
-  }
+  Finder finder() { return {*this, table_.data()}; }
 
   RangeMap::Range steady_range_at(uint64_t address) const {
     const RangeMap::Range interior = interiors_.find(address);
@@ -122,13 +108,8 @@ class ObjectMap::Layers {
   RangeMap::Range changes = kNoChanges;
 
  private:
-  struct Entry {
-    uint64_t last_address;  // of the page; 0 if the entry is empty
-    const uint32_t* blocks;
-    const ObjectId* below;  // the region's owner for each byte, or a pointer to `uniform`
-    uint32_t below_mask;
-    ObjectId uniform;
-  };
+  friend Finder;
+  using Entry = PageEntry;
 
   template <class Map>
   static void erase_pages(Map& map, uint64_t first, uint64_t pages) {
@@ -220,8 +201,10 @@ ObjectMap::ObjectMap() : layers_(std::make_unique<Layers>()) {}
 ObjectMap::ObjectMap(const ObjectMap& other) : layers_(std::make_unique<Layers>(*other.layers_)) {}
 ObjectMap::~ObjectMap() = default;
 
-void ObjectMap::find(std::span<const uint64_t> addresses, ObjectId* owners) {
-  layers_->find(addresses, owners);
+ObjectMap::Finder ObjectMap::finder() { return layers_->finder(); }
+
+void ObjectMap::Finder::load(Layers& layers, PageEntry& entry, uint64_t page) {
+  layers.load(entry, page);
 }
 
 RangeMap::Range ObjectMap::steady_range_at(uint64_t address) const {

@@ -7,7 +7,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
 #include "memory/objects/range_map.h"
 
@@ -17,7 +16,43 @@ namespace footfall {
 constexpr ObjectId kMaxObjects = 1 << 19;
 
 class ObjectMap {
+  class Layers;
+
  public:
+  static constexpr uint64_t kPage = 4096;
+  static constexpr uint64_t kGranule = 8;
+  static constexpr size_t kTableEntries = 1 << 15;
+
+  struct PageEntry {
+    uint64_t last_address;   // of the page; 0 if the entry is empty
+    const uint32_t* blocks;  // its shadow
+    const ObjectId* below;   // the region's owner for each byte, or a pointer to `uniform`
+    uint32_t below_mask;
+    ObjectId uniform;
+  };
+
+  // Looks up owners in a hot loop.
+  class Finder {
+   public:
+    Finder(Layers& layers, PageEntry* table) : layers_(&layers), table_(table) {}
+
+    ObjectId find(uint64_t address) const {
+      PageEntry& entry = table_[address / kPage % kTableEntries];
+      if (entry.last_address != (address | (kPage - 1))) [[unlikely]] {
+        load(*layers_, entry, address / kPage);
+      }
+      const ObjectId block = entry.blocks[address % kPage / kGranule] % kMaxObjects;
+      const ObjectId below = entry.below[address & entry.below_mask];
+      return block != 0 ? block : below;
+    }
+
+   private:
+    static void load(Layers& layers, PageEntry& entry, uint64_t page);
+
+    Layers* layers_;
+    PageEntry* table_;
+  };
+
   struct Block {
     uint64_t bytes = 0;
     ObjectId owner = 0;  // 0 if there is no block
@@ -28,7 +63,7 @@ class ObjectMap {
   ObjectMap& operator=(const ObjectMap&) = delete;
   ~ObjectMap();
 
-  void find(std::span<const uint64_t> addresses, ObjectId* owners);
+  Finder finder();
 
   // Returns a range around the address that keeps one owner until take_changes() reports it. The
   // range is empty where small blocks may be allocated and freed.
@@ -46,7 +81,6 @@ class ObjectMap {
   Block free(uint64_t address);
 
  private:
-  class Layers;
   std::unique_ptr<Layers> layers_;
 };
 

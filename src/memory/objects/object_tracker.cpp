@@ -10,6 +10,8 @@ namespace footfall {
 namespace {
 
 constexpr std::string_view kUnstartedStack = "[threads that have not started]";
+// Every object has its own counts for each instruction, so the stacks after these are one object.
+constexpr uint64_t kMostNamedStacks = 256;
 
 }  // namespace
 
@@ -114,7 +116,9 @@ void ObjectTracker::start_thread(const Event& event) {
     low = std::max(low, region.start);
     if (given.kind == ObjectKind::kStack) high = region.end;  // with its thread-local variables
   }
-  const std::string name = number == 0 ? "main thread" : "thread " + std::to_string(number + 1);
+  const std::string name = number == 0                 ? "main thread"
+                           : number < kMostNamedStacks ? "thread " + std::to_string(number + 1)
+                                                       : "later threads";
   if (low < high) set_region(low, high - low, objects_.intern({ObjectKind::kStack, name}));
 }
 

@@ -8,76 +8,74 @@ namespace footfall {
 
 namespace {
 
-// Finding a site's range costs as much as many lookups, and is wasted on a site that has none. So
-// the interval between attempts grows while they fail.
-constexpr size_t kLookupsPerAttempt = 128;
-constexpr size_t kMaxBackoff = 4099;
+constexpr size_t kRecentForEachPair = 8;
+// Finding a site's range costs as much as many lookups, and is wasted on a site that has none or
+// moves between several. So the interval doubles with each attempt.
+constexpr unsigned kLookupsBeforeAttempt = 32;
+constexpr uint16_t kMostDoublings = 7;
 
-[[gnu::noinline]] SiteId intern_on(Catalog& catalog, const ObjectTracker& objects, SiteId site,
-                                   ObjectId object) {
-  Site refined = catalog.site(site);
-  refined.object = object;
-  refined.module_start = objects.module_start(catalog.function(refined.place.function).module,
-                                              refined.instruction_address);
-  return catalog.intern(refined, is_write(site));
-}
+// It is never 0, which stands for an empty entry.
+uint64_t key_of(SiteId site, ObjectId object) { return (uint64_t{object} << 32) + site + 1; }
 
 }  // namespace
 
-inline SiteId SiteRefiner::refined(SiteId site, ObjectId object) {
-  const uint64_t key = uint64_t{object} << 32 | site;
-  Recent& recent = recent_[(site + object * 1361) % kRecentPairs];
-  if (recent.key != key) [[unlikely]] {
-    recent = {key, intern_on(catalog_, objects_, site, object)};
+[[gnu::noinline]] void SiteRefiner::fill(Recent& recent, SiteId site, ObjectId object) {
+  auto found = refined_.find(key_of(site, object));
+  if (found == refined_.end()) {
+    Site refined = catalog_.site(site);
+    refined.object = object;
+    refined.module_start = objects_.module_start(catalog_.function(refined.place.function).module,
+                                                 refined.instruction_address);
+    found = refined_.emplace(key_of(site, object), catalog_.intern(refined, is_write(site))).first;
   }
-  return recent.refined;
+  recent = {found->first, found->second, kLookupsBeforeAttempt, 0};
 }
 
-void SiteRefiner::refine(std::span<const uint64_t> addresses, const SiteId* plain,
-                         SiteId* __restrict sites) {
-  if (const RangeMap::Range changed = map_.take_changes(); changed.start < changed.end) {
+void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
+  if (const RangeMap::Range changed = map_.take_changes(); changed.start < changed.end)
     forget_ranges(changed.start, changed.end);
-  }
-  std::array<uint16_t, kMostAccesses> positions;
-  std::array<uint64_t, kMostAccesses> outliers;
-  std::array<ObjectId, kMostAccesses> owners;
-  size_t count = 0;
-  with_best_isa([&, addresses, plain, sites, known = ranges_.data()](auto) {
-    std::array<uint8_t, kMostAccesses> is_outlier;
-    const size_t size = addresses.size();
-    std::fill_n(&is_outlier[size / 64 * 64], 64, 0);
-    for_each_loaded(plain, size, [&](size_t i, size_t site) {
-      const CachedRange& range = known[site];
-      sites[i] = range.refined;
-      is_outlier[i] = addresses[i] - range.start >= range.bytes ? 1 : 0;
-    });
-    size_t found = 0;
-    for_each_above(is_outlier.data(), size, 0, [&](size_t i) {
-      positions[found] = i;
-      outliers[found++] = addresses[i];
-    });
-    map_.find({outliers.data(), found}, owners.data());
-    for (size_t k = 0; k < found; ++k)
-      sites[positions[k]] = refined(plain[positions[k]], owners[k]);
-    count = found;
+  if (refined_.size() * kRecentForEachPair > recent_.size()) recent_.grow(2 * recent_.size());
+  with_best_isa([this, addresses, sites, ranges = ranges_.data(), owners = map_.finder(),
+                 all = recent_.data(), mask = static_cast<uint32_t>(recent_.size() - 1)](auto) {
+    const auto refine_one = [&](const uint64_t& address, SiteId& site) {
+      const size_t plain = site;
+      if (const CachedRange& range = ranges[plain]; address - range.start < range.bytes)
+          [[likely]] {
+        site = range.refined;
+        return;
+      }
+      const ObjectId object = owners.find(address);
+      // Neighbouring sites on one object get neighbouring entries.
+      Recent& recent = all[(plain + object * 0x9e3779b1) & mask];
+      if (recent.key != key_of(plain, object)) [[unlikely]] {
+        fill(recent, plain, object);
+      }
+      site = recent.refined;
+      if (--recent.lookups_left == 0) [[unlikely]] {
+        learn_range(recent, plain, address);
+      }
+    };
+    const uint64_t* address = addresses.data();
+    const uint64_t* const end = address + addresses.size();
+    SiteId* site = sites;
+    for (; end - address >= 2; address += 2, site += 2) {
+      refine_one(address[0], site[0]);
+      refine_one(address[1], site[1]);
+    }
+    if (address != end) refine_one(*address, *site);
   });
-  for (lookups_ += count; lookups_ >= kLookupsPerAttempt + backoff_;) {
-    lookups_ -= kLookupsPerAttempt + backoff_;
-    const size_t k = lookups_ % count;
-    const bool has_learnt = learn_range(plain[positions[k]], outliers[k]);
-    backoff_ = has_learnt ? 0 : std::min(backoff_ + 1, kMaxBackoff);
-  }
 }
 
-bool SiteRefiner::learn_range(SiteId site, uint64_t address) {
+[[gnu::noinline]] void SiteRefiner::learn_range(Recent& recent, SiteId site, uint64_t address) {
   constexpr uint64_t kReach = INT32_MAX;
+  recent.attempts = std::min<uint16_t>(recent.attempts + 1, kMostDoublings);
+  recent.lookups_left = kLookupsBeforeAttempt << recent.attempts;
   const RangeMap::Range range = map_.steady_range_at(address);
-  if (range.start >= range.end) return false;
+  if (range.start >= range.end) return;
   if (ranges_[site].bytes == 0) sites_with_ranges_.push_back(site);
   const uint64_t start = address - std::min(address - range.start, kReach);
   ranges_[site] = {start, static_cast<uint32_t>(std::min(range.end - start, 2 * kReach)),
-                   refined(site, range.owner)};
-  return true;
+                   recent.refined};
 }
 
 void SiteRefiner::forget_ranges(uint64_t start, uint64_t end) {

@@ -5,6 +5,7 @@
 // comparison settles most accesses. Only the rest, mostly to small heap blocks, need a lookup.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <vector>
 
 #include "base/zeroed_array.h"
@@ -15,15 +16,14 @@ namespace footfall {
 // Each process image has its own refiner.
 class SiteRefiner {
  public:
-  static constexpr size_t kMostAccesses = 2048;
-
   SiteRefiner(Catalog& catalog, ObjectTracker& objects)
       : catalog_(catalog), objects_(objects), map_(objects.map()) {}
 
   // Call this before refining any access of the site.
   void expect(SiteId site) { ranges_.grow(site + size_t{1}); }
 
-  void refine(std::span<const uint64_t> addresses, const SiteId* plain, SiteId* sites);
+  // Replaces the site of each access.
+  void refine(std::span<const uint64_t> addresses, SiteId* sites);
 
  private:
   struct CachedRange {
@@ -31,14 +31,16 @@ class SiteRefiner {
     uint32_t bytes;  // 0 if no range is known
     SiteId refined;
   };
+  // An entry of a direct-mapped cache in front of refined_.
   struct Recent {
-    uint64_t key = UINT64_MAX;
-    SiteId refined = 0;
+    uint64_t key;
+    SiteId refined;
+    uint16_t lookups_left;  // until the next attempt to find a range
+    uint16_t attempts;
   };
-  static constexpr size_t kRecentPairs = 1 << 14;
 
-  SiteId refined(SiteId site, ObjectId object);
-  bool learn_range(SiteId site, uint64_t address);
+  void fill(Recent& recent, SiteId site, ObjectId object);
+  void learn_range(Recent& recent, SiteId site, uint64_t address);
   void forget_ranges(uint64_t start, uint64_t end);
 
   Catalog& catalog_;
@@ -46,9 +48,8 @@ class SiteRefiner {
   ObjectMap& map_;
   ZeroedArray<CachedRange> ranges_;  // by site
   std::vector<SiteId> sites_with_ranges_;
-  std::vector<Recent> recent_{kRecentPairs};
-  size_t lookups_ = 0;  // since the last attempt to find a range
-  size_t backoff_ = 0;
+  boost::unordered_flat_map<uint64_t, SiteId> refined_;
+  ZeroedArray<Recent> recent_{1 << 14};
 };
 
 }  // namespace footfall

@@ -124,13 +124,13 @@ inline void SpinTracker::extend_round(const Code& code, const uint64_t* record) 
     break_round();
 }
 
-void SpinTracker::follow(std::span<const uint64_t> records, SegmentId segment, bool counted) {
+void SpinTracker::follow(std::span<const uint64_t> records, bool counted) {
   Thread& thread = *thread_;
   for (size_t at = 0; at < records.size(); at += record_words(records[at])) {
     const BlockId id = record_block(records[at]);
     if (thread.is_in_round) extend_round(code_of(id), &records[at]);
     if (slots_[id].pauses == 0) continue;
-    if (thread.is_in_round) end_round(segment, counted);
+    if (thread.is_in_round) end_round(counted);
     Round& round = thread.round;
     round.hash = round.repeats = round.instructions = 0;
     round.computes = round.may_read_clock = false;
@@ -139,17 +139,16 @@ void SpinTracker::follow(std::span<const uint64_t> records, SegmentId segment, b
   }
 }
 
-void SpinTracker::end_round(SegmentId segment, bool counted) {
+void SpinTracker::end_round(bool counted) {
   Thread& thread = *thread_;
   for (Round& earlier : thread.recent) {
-    if (earlier.hash != thread.round.hash || earlier.segment != segment) continue;
+    if (earlier.hash != thread.round.hash) continue;
     earlier.repeats += counted ? 1 : 0;
     return;
   }
   Round& oldest = thread.recent[thread.oldest];
   thread.oldest = (thread.oldest + 1) % thread.recent.size();
   count_repeats(oldest);
-  thread.round.segment = segment;
   std::swap(oldest, thread.round);
 }
 
@@ -191,8 +190,6 @@ void SpinTracker::count_repeats(const Round& round) {
   for (const Access& access : round.accesses) {
     (is_write(access.site) ? counts.writes : counts.reads) += round.repeats;
     found_.accesses[catalog_.site(access.site).instruction_address] += round.repeats;
-    if (is_write(access.site) && round.segment != 0)
-      found_.writes[{round.segment, access.address}] += round.repeats;
   }
 }
 

@@ -28,8 +28,7 @@ struct SpinCounts {
 // The counted spinning of one process image.
 struct ImageSpinning {
   std::map<Place, SpinCounts> loops;
-  std::map<uint64_t, uint64_t> accesses;                      // by instruction address
-  std::map<std::pair<SegmentId, uint64_t>, uint64_t> writes;  // by segment and data address
+  std::map<uint64_t, uint64_t> accesses;  // by instruction address
 };
 
 // Each process image has its own tracker.
@@ -46,7 +45,7 @@ class SpinTracker {
 
   // Takes validated records of the running thread. Records without a `pause` may be left out
   // while is_in_round() is false.
-  void follow(std::span<const uint64_t> records, SegmentId segment, bool counted);
+  void follow(std::span<const uint64_t> records, bool counted);
   bool is_in_round() const { return thread_->is_in_round; }
 
   void switch_to(ThreadId thread) { thread_ = &threads_[thread]; }
@@ -88,7 +87,6 @@ class SpinTracker {
     bool may_read_clock = false;
     std::vector<Access> accesses;
     Place place;  // of the block that ends it
-    SegmentId segment = 0;
     uint64_t repeats = 0;
   };
 
@@ -103,7 +101,7 @@ class SpinTracker {
   static bool is_idle(const Round& round);
   const Code& code_of(BlockId id);
   void extend_round(const Code& code, const uint64_t* record);
-  void end_round(SegmentId segment, bool counted);
+  void end_round(bool counted);
   void count_repeats(const Round& round);
 
   const Catalog& catalog_;

@@ -2,8 +2,6 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "base/isa.h"
-
 namespace footfall {
 
 namespace {
@@ -15,7 +13,8 @@ using CacheLineSet = boost::unordered_flat_map<uint64_t, uint64_t>;
 
 }  // namespace
 
-struct RegionMisses::Touch {
+struct RegionMisses::FirstTouch {
+  uint64_t time;  // in the touches of its thread that count here
   uint64_t line;
   uint8_t outcome;
   bool writes;
@@ -30,7 +29,8 @@ struct RegionMisses::Thread {
 
   Outcomes outcomes{};
   bool is_in_library = false;
-  std::vector<Touch> held;  // the latest touches, held back since a mark may discard them
+  uint64_t touches = 0;
+  std::vector<FirstTouch> held;  // The latest are held back, since a mark may discard them.
   std::vector<Open> open;
 };
 
@@ -42,8 +42,8 @@ struct RegionMisses::Image {
 uint64_t Outcomes::misses(const MemoryConfig& config, size_t level, bool writes) const {
   uint64_t sum = 0;
   for (size_t outcome = 0; outcome < size(); ++outcome) {
-    const bool is_miss = level < config.caches.size() ? outcome % RunDetails::kTlbMiss > level
-                                                      : outcome >= RunDetails::kTlbMiss;
+    const bool is_miss = level < config.caches.size() ? outcome % VisitOutcomes::kTlbMiss > level
+                                                      : outcome >= VisitOutcomes::kTlbMiss;
     if (is_miss) sum += (*this)[outcome][writes ? 1 : 0];
   }
   return sum;
@@ -54,66 +54,63 @@ RegionMisses::RegionMisses(const MemoryConfig& config)
 
 RegionMisses::~RegionMisses() = default;
 
-void RegionMisses::fold(const TouchParcel& parcel) {
-  using enum TouchParcel::Kind;
-  for (const TouchParcel::Piece& piece : parcel.pieces) {
-    if (piece.kind == kMark) {
-      std::unique_ptr<Image>& image = images_[piece.image];
-      if (!image) image = std::make_unique<Image>();
-      apply_mark(piece.mark, *image, image->threads[piece.thread]);
-      continue;
-    }
-    const auto image = images_.find(piece.image);
-    if (image == images_.end()) continue;
-    std::map<uint32_t, Thread>& threads = image->second->threads;
-    if (piece.kind == kEndImage) {
-      images_.erase(image);
-    } else if (piece.kind == kEndThread) {
-      threads.erase(piece.thread);
-    } else if (const auto thread = threads.find(piece.thread); thread != threads.end()) {
-      if (piece.counted && !thread->second.is_in_library) add_run(parcel, piece, thread->second);
-    }
-  }
+void RegionMisses::add(const EpochBatch& batch, const VisitOutcomes& outcomes) {
+  batch.for_each_step(
+      [&](const ThreadMark& mark) {
+        std::unique_ptr<Image>& image = images_[mark.image];
+        if (!image) image = std::make_unique<Image>();
+        apply_mark(mark.mark, *image, image->threads[mark.thread]);
+      },
+      [&](const Epoch& epoch) {
+        const auto image = images_.find(epoch.image);
+        if (image == images_.end() || !epoch.counted) return;
+        const auto thread = image->second->threads.find(epoch.thread);
+        if (thread == image->second->threads.end() || thread->second.is_in_library) return;
+        add_epoch(epoch, batch.visits_of(epoch), &outcomes.misses[epoch.first_visit],
+                  thread->second);
+      },
+      [&](const ThreadEnd& end) {
+        if (const auto image = images_.find(end.image); image != images_.end())
+          image->second->threads.erase(end.thread);
+      },
+      [&](const ImageEnd& end) { images_.erase(end.image); });
 }
 
-void RegionMisses::add_to_footprints(Thread& thread, uint64_t line) {
+void RegionMisses::count(Thread& thread, const FirstTouch& touch) {
+  ++thread.outcomes[touch.outcome][touch.writes ? 1 : 0];
   for (const Thread::Open& open : thread.open) {
-    uint64_t& bits = (*open.lines)[line / 64];
-    regions_[open.region].footprint_lines += ~bits >> line % 64 & 1;
-    bits |= uint64_t{1} << line % 64;
+    uint64_t& bits = (*open.lines)[touch.line / 64];
+    regions_[open.region].footprint_lines += ~bits >> touch.line % 64 & 1;
+    bits |= uint64_t{1} << touch.line % 64;
   }
 }
 
-void RegionMisses::count_held(Thread& thread, size_t touches) {
-  for (const Touch& touch : std::span(thread.held).first(touches)) {
-    ++thread.outcomes[touch.outcome][touch.writes ? 1 : 0];
-    add_to_footprints(thread, touch.line);
-  }
-  thread.held.erase(thread.held.begin(), thread.held.begin() + static_cast<ptrdiff_t>(touches));
+// Counts what is held, except for what lies in that many of the thread's latest touches.
+void RegionMisses::count_held(Thread& thread, uint64_t touches_left) {
+  std::erase_if(thread.held, [&](const FirstTouch& touch) {
+    const bool is_due = touch.time + touches_left < thread.touches;
+    if (is_due) count(thread, touch);
+    return is_due;
+  });
 }
 
-void RegionMisses::add_run(const TouchParcel& parcel, const TouchParcel::Piece& piece,
-                           Thread& thread) {
-  const TouchRun run = parcel.run(piece);
-  const uint8_t* const outcomes = &parcel.outcomes[piece.start];
+void RegionMisses::add_epoch(const Epoch& epoch, std::span<const Visit> visits,
+                             const uint8_t* outcomes, Thread& thread) {
   const size_t max_held = kMaxLibraryCallAccesses * touches_per_pointer_;
-  const size_t body = piece.touches - std::min<size_t>(piece.touches, max_held);
-  for_each_above(outcomes, body, 0,
-                 [&](size_t i) { ++thread.outcomes[outcomes[i]][run.sites[i] & 1]; });
-  if (!thread.open.empty()) {
-    const RunLinks links = parcel.links(piece);
-    for (size_t k = 0; k < links.firsts.size() && links.firsts[k] < body; ++k)
-      add_to_footprints(thread, links.lines[k]);
+  for (size_t k = 0; k < visits.size(); ++k) {
+    const FirstTouch touch{thread.touches + visits[k].first, visits[k].line, outcomes[k],
+                           is_write(visits[k].site)};
+    visits[k].first + max_held < epoch.touches ? count(thread, touch)
+                                               : thread.held.push_back(touch);
   }
-  for (size_t i = body; i < piece.touches; ++i)
-    thread.held.push_back({run.lines[i], outcomes[i], is_write(run.sites[i])});
-  count_held(thread, thread.held.size() - std::min(thread.held.size(), max_held));
+  thread.touches += epoch.touches;
+  count_held(thread, max_held);
 }
 
 void RegionMisses::apply_mark(const Mark& mark, Image& image, Thread& thread) {
   using enum Mark::Kind;
   const size_t discarded = mark.kind == kEnterLibrary ? mark.value * touches_per_pointer_ : 0;
-  count_held(thread, thread.held.size() - std::min(thread.held.size(), discarded));
+  count_held(thread, discarded);
   thread.held.clear();
   if (mark.kind == kEnterLibrary || mark.kind == kLeaveLibrary) {
     thread.is_in_library = mark.kind == kEnterLibrary;

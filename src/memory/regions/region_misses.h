@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "memory/core/config.h"
-#include "memory/core/touches.h"
+#include "memory/core/epochs.h"
 
 namespace footfall {
 
-// Counts of touches, indexed by outcome (see RunDetails) and then by 0 for reads or 1 for writes.
-struct Outcomes : std::array<std::array<uint64_t, 2>, 2 * RunDetails::kTlbMiss> {
+// Counts of visits, indexed by outcome (see VisitOutcomes::misses) and then by 0 for reads or 1 for
+// writes.
+struct Outcomes : std::array<std::array<uint64_t, 2>, 2 * VisitOutcomes::kTlbMiss> {
   // A `level` equal to the number of caches selects the TLB.
   uint64_t misses(const MemoryConfig& config, size_t level, bool writes) const;
 };
@@ -27,8 +28,7 @@ class RegionMisses {
   explicit RegionMisses(const MemoryConfig& config);
   ~RegionMisses();
 
-  // `parcel` must already have been through CacheAnalysis, which fills in its outcomes.
-  void fold(const TouchParcel& parcel);
+  void add(const EpochBatch& batch, const VisitOutcomes& outcomes);
 
   // Indexed by region number.
   const std::vector<Region>& regions() const { return regions_; }
@@ -38,12 +38,13 @@ class RegionMisses {
  private:
   struct Image;
   struct Thread;
-  struct Touch;
+  struct FirstTouch;
 
-  void add_run(const TouchParcel& parcel, const TouchParcel::Piece& piece, Thread& thread);
+  void add_epoch(const Epoch& epoch, std::span<const Visit> visits, const uint8_t* outcomes,
+                 Thread& thread);
   void apply_mark(const Mark& mark, Image& image, Thread& thread);
-  void add_to_footprints(Thread& thread, uint64_t line);
-  void count_held(Thread& thread, size_t touches);
+  void count(Thread& thread, const FirstTouch& touch);
+  void count_held(Thread& thread, uint64_t touches_left);
 
   size_t touches_per_pointer_;  // cache lines that an aligned pointer covers
   std::map<uint32_t, std::unique_ptr<Image>> images_;

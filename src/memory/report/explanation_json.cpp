@@ -22,7 +22,8 @@ Json place_json(const CodePlace& place, Json object = Json::object()) {
 Json causes_json(const CountRow& cost, size_t level) {
   return {{"cold", cost.at("cold_misses", level)},
           {"capacity", cost.capacity_misses(level)},
-          {"conflict", cost.at("conflict_misses", level)}};
+          {"conflict", cost.at("conflict_misses", level)},
+          {"coherence", cost.at("coherence_misses", level)}};
 }
 
 Json spin_json(const SpinReport& loop) {
@@ -104,6 +105,8 @@ class ExplanationTree {
     if (is_sharing) {
       row["cache_lines"] = found.shared_cache_lines;
       row["threads"] = found.threads;
+      row["between_processes"] = found.is_between_processes;
+      if (found.reader) row["reader"] = place_json(*found.reader);
       return row;
     }
     row["level"] = memory_.caches[found.level].shape.name;

@@ -74,6 +74,8 @@ Json with_counts(Json object, const CountRow& row, const MemoryReport& memory) {
           row.at(metric, level);
     }
   }
+  if (memory.instruction_cache && row.width("instruction_misses") > 0)
+    object["misses"][memory.instruction_cache->shape.name] = row.at("instruction_misses");
   return object;
 }
 
@@ -111,7 +113,7 @@ Json memory_json(const Report& report, const JsonStyle& style) {
   Json out;
   add_totals(out, memory.totals, memory);
   out["touches"] = memory.touches;
-  out["threads"] = memory.threads.size();
+  out["threads"] = memory.thread_count;
   out["line_size"] = memory.cache_line_bytes;
   out["read_sizes"] = sizes_json(memory.read_sizes);
   out["write_sizes"] = sizes_json(memory.write_sizes);
@@ -123,6 +125,7 @@ Json memory_json(const Report& report, const JsonStyle& style) {
       owner[std::string(metric->name)] = memory.counts.at(metric, level);
     }
   }
+  if (memory.instruction_cache) out["caches"].push_back(cache_json(*memory.instruction_cache));
   out["tlb"] = cache_json(memory.tlb);
   out["tlb"]["entries"] = memory.tlb_shape.entries;
   out["tlb"]["page_bytes"] = memory.tlb_shape.page_bytes;
@@ -162,6 +165,10 @@ Json memory_json(const Report& report, const JsonStyle& style) {
   });
   out["per_thread"] = list(memory.threads, [&](const ThreadReport& thread) {
     Json row = {{"pid", thread.pid}, {"tid", thread.tid}};
+    if (thread.summed_threads > 0) {
+      row["tid"] = nullptr;
+      row["threads"] = thread.summed_threads;
+    }
     add_rank(row, thread.input);
     add_totals(row, thread.totals, memory);
     if (style.has_series) row["working_set"] = list(thread.working_set, thread_windows_json);

@@ -106,6 +106,10 @@ void adapt_memory_for_page(const Report& report, const PageLimits& limits, Json&
   const auto& memory = report.get<MemoryReport>();
   Json& out = root["memory"];
   out.erase("per_thread");
+  if (memory.instruction_cache) {
+    out["instruction_cache"] = out["caches"].back();
+    out["caches"].erase(memory.caches.size());
+  }
   out["processes"] = memory.processes.size();
   out["working_set"] = threads_json(memory, limits.nested_rows());
   add_further_metrics(memory.counts, out);

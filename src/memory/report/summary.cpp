@@ -7,18 +7,9 @@
 #include <tuple>
 #include <utility>
 
-#include "memory/core/window_series.h"
-#include "memory/locality/working_set.h"
-
 namespace footfall {
 
 namespace {
-
-void add_to(Totals& sum, const Totals& part) {
-  sum.instructions += part.instructions;
-  sum.reads += part.reads;
-  sum.writes += part.writes;
-}
 
 template <class Value>
 Value value_or_empty(const std::map<uint32_t, Value>& values, uint32_t key) {
@@ -26,59 +17,48 @@ Value value_or_empty(const std::map<uint32_t, Value>& values, uint32_t key) {
   return found != values.end() ? found->second : Value{};
 }
 
-// A thread with fewer accesses than a window has one short window: its whole footprint.
-void add_windows(const ThreadWindows& thread, std::vector<WorkingSetSummary>& summaries) {
-  const auto one_window = [](uint32_t lines) { return WindowBucket{lines, lines, lines}; };
-  for (size_t bits = 0; bits < summaries.size() && !thread.series.empty(); ++bits) {
-    WorkingSetSummary& summary = summaries[bits];
-    const WorkingSetSeries* series = bits < thread.series.size() ? &thread.series[bits] : nullptr;
-    summary.window_accesses = uint64_t{1} << bits;
-    summary.windows += series != nullptr ? series->exact.windows : 1;
-    merge_into(summary.exact,
-               series != nullptr ? series->exact.whole() : one_window(thread.footprint_lines));
-    if (bits < kBlockBits) continue;
-    if (!summary.estimated) summary.estimated.emplace();
-    merge_into(*summary.estimated, series != nullptr
-                                       ? series->estimated.whole()
-                                       : one_window(thread.estimated_footprint_lines));
-  }
-}
-
-// Threads and processes that did nothing in the counted part get no row.
+// Processes that did nothing in the counted part get no row.
 void add_threads(const AccessCounts& counts, const LocalityCounts& locality, MemoryReport& report) {
-  std::vector<size_t> order(counts.threads.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t number) {
-    const uint32_t image = counts.threads[number].image;
-    return std::pair(counts.images[image].place(), image);
+  std::vector<AccessCounts::Thread> threads = counts.threads;
+  std::ranges::sort(threads, {}, [&](const AccessCounts::Thread& thread) {
+    return std::tuple(counts.images[thread.image].place(), thread.image, thread.number);
   });
-  for (const AccessCounts::Thread& thread : counts.threads) {
-    const uint64_t accesses = thread.totals.accesses();
-    const size_t sizes = accesses == 0 ? 0 : std::bit_width(accesses - 1) + 1;
-    report.working_set.resize(std::max(report.working_set.size(), sizes));
-  }
-
+  SummedWindows all;
   std::optional<uint32_t> last_image;
-  for (const size_t number : order) {
-    const AccessCounts::Thread& thread = counts.threads[number];
-    if (thread.totals.accesses() == 0 && thread.totals.instructions == 0) continue;
+  for (const AccessCounts::Thread& thread : threads) {
     const ImageInfo& image = counts.images[thread.image];
     if (std::exchange(last_image, thread.image) != thread.image) {
       const uint64_t lines = value_or_empty(locality.footprints, thread.image);
       report.processes.push_back({image, {.footprint_lines = lines}, 0, thread.image});
       report.totals.footprint_lines += lines;
     }
-    add_to(report.totals, thread.totals);
-    add_to(report.processes.back().totals, thread.totals);
-    ++report.processes.back().threads;
+    report.totals.add(thread.totals);
+    report.thread_count += thread.threads;
+    report.processes.back().totals.add(thread.totals);
+    report.processes.back().threads += thread.threads;
 
-    ThreadWindows windows = value_or_empty(locality.threads, number);
-    add_windows(windows, report.working_set);
-    report.threads.push_back({image.pid, thread.tid, thread.totals,
-                              image.command.empty() ? "" : image.command[0],
-                              std::move(windows.series), image.input});
-    report.threads.back().totals.footprint_lines = windows.footprint_lines;
+    ThreadReport& row =
+        report.threads.emplace_back(ThreadReport{image.pid,
+                                                 thread.tid,
+                                                 thread.totals,
+                                                 image.command.empty() ? "" : image.command[0],
+                                                 {},
+                                                 image.input});
+    if (thread.number == AccessCounts::kSummedThreads) {
+      const SummedWindows windows = value_or_empty(locality.summed_threads, thread.image);
+      all.add(windows);
+      row.totals.footprint_lines = windows.footprint_lines;
+      row.summed_threads = thread.threads;
+    } else {
+      ThreadWindows windows = value_or_empty(locality.threads, thread.number);
+      all.add(windows);
+      row.totals.footprint_lines = windows.footprint_lines;
+      row.working_set = std::move(windows.series);
+      std::erase_if(row.working_set,
+                    [](const WorkingSetSeries& one) { return one.exact.windows == 0; });
+    }
   }
+  report.working_set.assign(all.sizes.begin() + all.first_size, all.sizes.begin() + all.end_size);
 }
 
 CacheReport report_cache(CacheShape shape, const CountTable& sites, Metric metric, size_t level,
@@ -89,7 +69,8 @@ CacheReport report_cache(CacheShape shape, const CountTable& sites, Metric metri
   return report;
 }
 
-void add_places(const Catalog& catalog, const CountTable& sites, MemoryReport& report) {
+void add_places(const Catalog& catalog, const CountTable& sites, const InstructionFetches& fetches,
+                MemoryReport& report) {
   for (const SiteId id : sites.busy_rows()) {
     const size_t size = size_class(catalog.site(id).size);
     report.read_sizes[size] += sites.at(id, "reads");
@@ -99,7 +80,14 @@ void add_places(const Catalog& catalog, const CountTable& sites, MemoryReport& r
   std::map<FunctionId, std::map<SourceLineId, CountRow>> function_lines;
   std::map<SourceLineId, CountRow> lines;
   std::map<SourceLineId, std::map<std::string_view, uint64_t>> line_functions;
-  for (auto& [place, cost] : sites.group_by([&](SiteId id) { return catalog.site(id).place; })) {
+  auto places = sites.group_by([&](SiteId id) { return catalog.site(id).place; });
+  for (const auto& [place, misses] : fetches.misses) {
+    // Code that makes no accesses has every count all the same.
+    places.try_emplace(place, sites.row(UINT32_MAX))
+        .first->second.merge("instruction_misses", 0, misses);
+  }
+  for (auto& [place, cost] : places) {
+    if (report.instruction_cache) cost.merge("instruction_misses", 0, 0);
     functions[place.function].merge(cost);
     lines[place.line].merge(cost);
     line_functions[place.line][catalog.function(place.function).name] += cost.accesses();
@@ -144,7 +132,7 @@ void add_instructions(const Catalog& catalog, const CountTable& sites, MemoryRep
 
 MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog,
                        const MemoryCounts& all) {
-  const auto& [sites, counts, writebacks, locality] = all;
+  const auto& [sites, counts, writebacks, locality, fetches] = all;
   MemoryReport report;
   report.cache_line_bytes = config.cache_line_bytes;
   report.counts = sites.total();
@@ -164,7 +152,12 @@ MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog,
   report.tlb_shape = config.tlb;
   report.tlb = report_cache({"TLB", config.tlb.entries * config.tlb.page_bytes, config.tlb.ways},
                             sites, "tlb_misses", 0, report.touches);
-  add_places(catalog, sites, report);
+  if (config.instruction_cache) {
+    report.instruction_cache = {*config.instruction_cache, fetches.lookups};
+    for (const auto& [place, misses] : fetches.misses)
+      report.instruction_cache->read_misses += misses;
+  }
+  add_places(catalog, sites, fetches, report);
   add_instructions(catalog, sites, report);
   return report;
 }

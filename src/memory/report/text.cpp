@@ -23,13 +23,17 @@ using Rows = std::vector<std::vector<std::string>>;
 
 std::string totals(const MemoryReport& memory, const TextStyle& style) {
   const Totals& all = memory.totals;
-  std::string who = counted(memory.threads.size(), "thread");
+  std::string who = counted(memory.thread_count, "thread");
   if (memory.processes.size() > 1) {
     // A thread that execs has a row for each program.
     std::set<std::pair<uint32_t, ThreadId>> tids;
-    for (const ThreadReport& thread : memory.threads) tids.emplace(thread.input, thread.tid);
+    uint64_t summed = 0;
+    for (const ThreadReport& thread : memory.threads) {
+      summed += thread.summed_threads;
+      if (thread.summed_threads == 0) tids.emplace(thread.input, thread.tid);
+    }
     who = processes_in_words(memory) + (memory.threads.size() > memory.processes.size()
-                                            ? ", " + counted(tids.size(), "thread")
+                                            ? ", " + counted(tids.size() + summed, "thread")
                                             : "");
   }
   const std::string instructions =
@@ -96,22 +100,32 @@ std::string caches(const MemoryReport& memory, const Explanation* explanation,
                     is_shared ? ", shared" : ""),
         short_count(cache.writebacks));
   }
+  if (const std::optional<CacheReport>& cache = memory.instruction_cache)
+    add(*cache, fmt::format("{}, {}-way", short_bytes(cache->shape.size_bytes), cache->shape.ways),
+        "-");
   add(memory.tlb,
       fmt::format("{} pages of {}", with_commas(memory.tlb_shape.entries),
                   short_bytes(memory.tlb_shape.page_bytes)),
       "-");
   if (explanation == nullptr) return table(rows, style);
-  rows[0].insert(rows[0].end() - 1, {"Cold", "Conflict"});
-  for (size_t i = 0; i < memory.caches.size(); ++i) {
-    const CountRow& cost = explanation->whole.cost;
-    const uint64_t misses = memory.caches[i].misses();
-    rows[i + 1].insert(rows[i + 1].end() - 1, {percent(cost.at("cold_misses", i), misses),
-                                               percent(cost.at("conflict_misses", i), misses)});
-  }
-  rows.back().insert(rows.back().end(), {"-", "-"});
+  const CountRow& cost = explanation->whole.cost;
+  const auto add_cause = [&](const char* title, Metric metric) {
+    rows[0].insert(rows[0].end() - 1, title);
+    for (size_t i = 0; i + 1 < rows.size(); ++i) {
+      rows[i + 1].insert(rows[i + 1].end() - 1, i < memory.caches.size()
+                                                    ? percent(cost.at(metric, i), cost.misses(i))
+                                                    : "-");
+    }
+  };
+  add_cause("Cold", "cold_misses");
+  add_cause("Conflict", "conflict_misses");
+  bool has_coherence = false;
+  for (size_t i = 0; i < memory.caches.size(); ++i)
+    has_coherence |= cost.at("coherence_misses", i) > 0;
+  if (has_coherence) add_cause("Coherence", "coherence_misses");
   // On a narrow terminal, the write-backs column is dropped to make room.
   for (std::vector<std::string>& row : rows)
-    row.resize(style.width < 96 ? row.size() - 1 : row.size());
+    row.resize(style.width < (has_coherence ? 107U : 96U) ? row.size() - 1 : row.size());
   return table(rows, style);
 }
 
@@ -160,10 +174,13 @@ std::string places(std::string heading, const std::vector<Row>& all, const Memor
                    const TextStyle& style) {
   Rows rows = {{std::move(heading), "Accesses"}};
   for (const CacheReport& cache : memory.caches) rows[0].push_back(cache.shape.name + " misses");
+  const bool has_fetches = !all.empty() && cost_of(all[0]).width("instruction_misses") > 0;
+  if (has_fetches) rows[0].emplace_back("L1I misses");
   const auto add = [&](std::string name, const CountRow& cost) {
     rows.push_back({std::move(name), short_count(cost.accesses())});
     for (size_t i = 0; i < memory.caches.size(); ++i)
       rows.back().push_back(short_count(cost.misses(i)));
+    if (has_fetches) rows.back().push_back(short_count(cost.at("instruction_misses")));
   };
 
   size_t shown = std::min(all.size(), style.top.value_or(kDefaultRows));

@@ -66,7 +66,8 @@ std::string curve_chart(Curve curve, unsigned low, const TextStyle& style) {
 
 std::string working_set_chart(const MemoryReport& memory, const TextStyle& style) {
   const ThreadReport& thread = *std::ranges::max_element(
-      memory.threads, {}, [](const ThreadReport& row) { return row.totals.accesses(); });
+      memory.threads, {},
+      [](const ThreadReport& row) { return row.summed_threads == 0 ? row.totals.accesses() : 0; });
   const WorkingSetSeries& series = *std::ranges::find_if(
       thread.working_set,
       [](const WorkingSetSeries& row) { return row.exact.windows <= kColumns; });
@@ -95,8 +96,10 @@ std::string working_set_chart(const MemoryReport& memory, const TextStyle& style
 std::string miss_curve_chart(const MemoryReport& memory, const TextStyle& style) {
   Curve curve{"Miss curve", memory.miss_curve, memory.touches, memory.cache_line_bytes, {}};
   for (const CacheReport& cache : memory.caches) curve.caches.push_back(cache.shape);
-  // The chart starts at 16 cache lines, or at 1 for a tiny trace.
-  return curve_chart(std::move(curve), memory.totals.footprint_lines < 64 ? 0 : 4, style);
+  // The chart starts at 16 cache lines, at 1 for a tiny trace, or else where the curve does.
+  const unsigned low = std::max(memory.totals.footprint_lines < 64 ? 0 : 4,
+                                std::countr_zero(curve.points.at(0).lines));
+  return curve_chart(std::move(curve), low, style);
 }
 
 std::string miss_curve_chart(const EstimateReport& estimate, const TextStyle& style) {

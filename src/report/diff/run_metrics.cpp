@@ -69,7 +69,8 @@ void read_totals(const ParsedJson& memory, RunMetrics& run) {
     }
     add_metrics(cache, name + ".", run);
     if (!cache.contains("causes")) return;
-    for (const char* cause : {"cold", "capacity", "conflict"}) {
+    for (const char* cause : {"cold", "capacity", "conflict", "coherence"}) {
+      if (!cache["causes"].contains(cause)) continue;
       run.add(name + "." + cause + "_misses", {count_in(cache["causes"], cause)});
     }
   };

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cerrno>
 #include <climits>
 #include <filesystem>
@@ -18,13 +20,14 @@ namespace footfall::native {
 
 namespace {
 
+constexpr uint64_t kHugePageBytes = 2 << 20;
 constexpr std::array kArgumentRegisters = {kRdi, kRsi, kRdx, kR10, kR8, kR9};
 
 constexpr auto kWatched = std::to_array<long>(
     {SYS_mmap,       SYS_munmap, SYS_mremap,       SYS_mprotect,       SYS_pkey_mprotect, SYS_brk,
      SYS_shmat,      SYS_shmdt,  SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn,  SYS_clone,
      SYS_clone3,     SYS_fork,   SYS_vfork,        SYS_execve,         SYS_execveat,      SYS_exit,
-     SYS_arch_prctl, SYS_ptrace, SYS_rseq,         SYS_mlockall});
+     SYS_arch_prctl, SYS_ptrace, SYS_rseq,         SYS_mlockall,       SYS_madvise});
 
 WatchedCall call_in_registers(Thread& thread, uint64_t number) {
   WatchedCall call{.number = static_cast<int>(number)};
@@ -56,7 +59,6 @@ std::optional<Mapping> mapping_at(const Thread& thread, uint64_t address) {
 
 // As the kernel does, it aligns a mapping that could be whole huge pages.
 uint64_t reserve(Thread& thread, WatchedCall& call, uint64_t bytes) {
-  constexpr uint64_t kHugePageBytes = 2 << 20;
   call.has_other_arguments = true;
   call.reserved_bytes = round_up(bytes);
   return call.reserved = thread.space().placement.reserve(
@@ -102,6 +104,12 @@ CallVerdict judge(Thread& thread, WatchedCall& call) {
     case SYS_mremap:
       steer_remap(thread, call);
       return {};
+    case SYS_madvise: {
+      const auto advice = static_cast<int>(third);
+      const bool changes_pages = advice == MADV_DONTNEED || advice == MADV_REMOVE ||
+                                 advice == MADV_HUGEPAGE || advice == MADV_NOHUGEPAGE;
+      return {changes_pages ? CallVerdict::kWatch : CallVerdict::kRunUnwatched};
+    }
     case SYS_shmdt:
       call.moved = mapping_at(thread, first);
       return {};
@@ -163,27 +171,40 @@ void note_unmapped(Thread& thread, uint64_t start, uint64_t bytes) {
 }
 
 void note_mapped(Thread& thread, uint64_t start, uint64_t bytes, const Mapping& like,
-                 uint64_t purpose = 0) {
+                 uint64_t flags = 0) {
   const ThreadControl& control = thread.ring->control();
   if (control.minus_watched_sp != 0 && control.call_kind != static_cast<uint64_t>(HookKind::kJoins))
-    purpose = kMapByAllocator;
+    flags = (flags & ~kMapForStack) | kMapByAllocator;
+  if (like.is_shared) flags |= kMapShared | like.inode << kMapInodeShift;
   thread.space().code->forget(start, start + bytes, true);
   thread.space().placement.take(start, start + bytes);
   const bool is_file = like.name.starts_with('/');
   thread.ring->note(EventKind::kMap,
-                    {start, bytes, is_file ? like.offset : 0, like.protection | purpose},
+                    {start, bytes, is_file ? like.offset : 0, like.protection | flags},
                     is_file ? like.name : "");
 }
 
 void after_map(Thread& thread, const WatchedCall& call, uint64_t start) {
   const auto& [hint, bytes, protection, flags, fd, offset] = call.arguments;
   Mapping like{.protection = static_cast<int>(protection & (PROT_READ | PROT_WRITE | PROT_EXEC)),
+               .is_shared = (flags & MAP_SHARED) != 0,
                .offset = offset,
                .name = ""};
-  if (std::error_code ignored; (flags & MAP_ANONYMOUS) == 0)
-    like.name = std::filesystem::read_symlink(
-        in_proc(thread, "fd/" + std::to_string(static_cast<int>(fd))), ignored);
-  note_mapped(thread, start, round_up(bytes), like, (flags & MAP_STACK) != 0 ? kMapForStack : 0);
+  if ((flags & MAP_ANONYMOUS) == 0) {
+    const std::string file = in_proc(thread, "fd/" + std::to_string(static_cast<int>(fd)));
+    std::error_code ignored;
+    like.name = std::filesystem::read_symlink(file, ignored);
+    if (struct stat status{}; like.is_shared && ::stat(file.c_str(), &status) == 0)
+      like.inode = status.st_ino;
+  }
+  uint64_t noted = (flags & MAP_STACK) != 0 ? kMapForStack : 0;
+  uint64_t page_bytes = kPageBytes;
+  if ((flags & MAP_HUGETLB) != 0) {
+    const uint64_t shift = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
+    page_bytes = shift != 0 ? uint64_t{1} << shift : kHugePageBytes;
+    noted |= uint64_t{static_cast<unsigned>(std::countr_zero(page_bytes))} << kMapPageSizeShift;
+  }
+  note_mapped(thread, start, (bytes + page_bytes - 1) / page_bytes * page_bytes, like, noted);
 }
 
 void after_remap(Thread& thread, const WatchedCall& call, uint64_t start) {
@@ -191,11 +212,16 @@ void after_remap(Thread& thread, const WatchedCall& call, uint64_t start) {
   const uint64_t old_bytes = round_up(call.arguments[1]);
   const uint64_t bytes = round_up(call.arguments[2]);
   const uint64_t kept = start == old_start ? std::min(bytes, old_bytes) : 0;
-  if (old_bytes > kept && (call.arguments[3] & MREMAP_DONTUNMAP) == 0) {
+  const bool has_unmapped = old_bytes > kept && (call.arguments[3] & MREMAP_DONTUNMAP) == 0;
+  if (has_unmapped) {
     note_unmapped(thread, old_start + kept, old_bytes - kept);
     thread.space().placement.release(old_start + kept, old_start + old_bytes);
   }
-  if (bytes > kept) note_mapped(thread, start + kept, bytes - kept, call.moved.value_or(Mapping{}));
+  if (bytes > kept)
+    note_mapped(thread, start + kept, bytes - kept, call.moved.value_or(Mapping{}),
+                kept > 0       ? kMapExtended
+                : has_unmapped ? kMapMoved
+                               : 0);
 }
 
 void after_break(Thread& thread, uint64_t end) {
@@ -266,6 +292,9 @@ void after_system_call(Thread& thread, const WatchedCall& call) {
       return space.placement.release(first, first + round_up(call.arguments[1]));
     case SYS_mremap:
       return after_remap(thread, call, result);
+    case SYS_madvise:
+      return thread.ring->note(
+          EventKind::kAdvise, {first, call.arguments[1], static_cast<uint32_t>(call.arguments[2])});
     case SYS_brk:
       return after_break(thread, result);
     case SYS_shmat:

@@ -11,10 +11,12 @@
 #include "requests.h"
 #include "ring.h"
 
+enum { kMapStack = 0x20000, kMapHugeTlb = 0x40000, kMapHugeShift = 26, kUsualHugePageBits = 21 };
+
 static ThreadId running;
 static Bool recording;
 static Bool fault_recorded;
-static Bool is_mapping_stack;
+static UWord mmap_flags;  // of the system call in progress
 
 // By thread: its number in the image, until it has started. The first has number 0.
 static ULong* unstarted;
@@ -32,10 +34,7 @@ void events_reset(void) {
 
 Bool events_recording(void) { return recording; }
 
-void events_note_mmap_flags(UWord flags) {
-  enum { kMapStack = 0x20000 };
-  is_mapping_stack = (flags & kMapStack) != 0;
-}
+void events_note_mmap_flags(UWord flags) { mmap_flags = flags; }
 
 static void before_thread_create(ThreadId parent, ThreadId child) {
   if (parent == VG_INVALID_THREADID) return;
@@ -112,7 +111,25 @@ static ULong purpose_of_mapping(void) {
   const ThreadId tid = VG_(get_running_tid)();
   if (tid == VG_INVALID_THREADID || !first_has_started) return 0;
   switch_to(tid);
-  return hooks_is_allocating(tid) ? kFfMapByAllocator : is_mapping_stack ? kFfMapForStack : 0;
+  return hooks_is_allocating(tid)        ? kFfMapByAllocator
+         : (mmap_flags & kMapStack) != 0 ? kFfMapForStack
+                                         : 0;
+}
+
+static ULong kind_of_mapping(const NSegment* segment) {
+  ULong kind = 0;
+  if ((mmap_flags & kMapHugeTlb) != 0) {
+    const ULong bits = mmap_flags >> kMapHugeShift & 63;
+    kind |= (bits != 0 ? bits : kUsualHugePageBits) << kFfMapPageSizeShift;
+  }
+  if ((mmap_flags & VKI_MAP_SHARED) != 0 && segment != NULL)
+    kind |= kFfMapShared | (ULong)segment->ino << kFfMapInodeShift;
+  return kind;
+}
+
+void events_note_advice(ThreadId tid, Addr start, SizeT bytes, UInt advice) {
+  switch_to(tid);
+  ring_put_event(kFfAdvise, start, bytes, advice, 0, NULL);
 }
 
 static void on_map(Addr start, SizeT bytes, Bool read, Bool write, Bool execute, ULong unused) {
@@ -123,7 +140,8 @@ static void on_map(Addr start, SizeT bytes, Bool read, Bool write, Bool execute,
   const ULong offset = path == NULL ? 0 : segment->offset + (start - segment->start);
   const ULong protection =
       (read ? VKI_PROT_READ : 0) | (write ? VKI_PROT_WRITE : 0) | (execute ? VKI_PROT_EXEC : 0);
-  ring_put_event(kFfMap, start, bytes, offset, protection | purpose_of_mapping(), path);
+  ring_put_event(kFfMap, start, bytes, offset,
+                 protection | purpose_of_mapping() | kind_of_mapping(segment), path);
 }
 
 static void on_brk(Addr start, SizeT bytes, ThreadId tid) {

@@ -12,6 +12,8 @@ void events_reset(void);
 
 // Before each system call: the flags of an mmap, and otherwise 0.
 void events_note_mmap_flags(UWord flags);
+// After a madvise() that has succeeded.
+void events_note_advice(ThreadId tid, Addr start, SizeT bytes, UInt advice);
 
 // Whether new translations are to write records.
 Bool events_recording(void);

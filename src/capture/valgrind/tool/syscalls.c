@@ -32,6 +32,8 @@ static void before_syscall(ThreadId tid, UInt number, UWord* arguments, UInt cou
 }
 
 static void after_syscall(ThreadId tid, UInt number, UWord* arguments, UInt count, SysRes result) {
+  if (number == __NR_madvise && !sr_isError(result))
+    events_note_advice(tid, arguments[0], arguments[1], arguments[2]);
   if (number == __NR_mmap && sr_isError(result) && arguments[1] >> 30 != 0) {
     VG_(umsg)(FF_MAPPING_REFUSED "%lu\n", arguments[1] >> 30);
   }

@@ -14,19 +14,23 @@
 #include <span>
 
 #include "base/zeroed_array.h"
-#include "memory/core/touches.h"
+#include "memory/core/epochs.h"
 
 namespace footfall {
 
-constexpr uint32_t kColdDistance = UINT32_MAX;
+// The distinct cache lines of a run or an epoch, in order of first touch.
+struct DistinctLines {
+  std::span<const uint32_t> numbers;  // from a CacheLineIndex
+  const uint16_t* lasts = nullptr;    // the position of each one's last touch
+  size_t touches = 0;
+  size_t cache_line_count = 0;  // the index's size
+};
 
 // The history of one address space.
 class ReuseStack {
  public:
-  // Writes the distance of each first touch of the run that `links` describes. `numbers` has the
-  // CacheLineIndex number of each first touch, and `cache_line_count` is that index's size.
-  void measure(const RunLinks& links, std::span<const uint32_t> numbers, size_t cache_line_count,
-               uint32_t* distances);
+  // Writes the distance of each line's first touch.
+  void measure(const DistinctLines& lines, uint32_t* distances);
 
   // Returns the numbers of the `count` most recently touched cache lines at most, oldest first.
   std::vector<uint32_t> newest(size_t count) const;
@@ -40,7 +44,11 @@ class ReuseStack {
     std::array<uint32_t, kFanOut> dead_after;
   };
 
+  template <size_t Levels>
   struct Tree;
+
+  template <size_t Levels>
+  void count_later(size_t count, uint32_t* distances);
 
   // Compacts the positions by dropping the dead ones, and makes room for more.
   void renumber();

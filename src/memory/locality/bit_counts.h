@@ -8,12 +8,12 @@
 #include <cstring>
 #include <span>
 
-#include "memory/core/touches.h"
+#include "memory/core/epochs.h"
 
 namespace footfall {
 
 // The number of words in a bitmap that has a bit for each position in a run.
-constexpr size_t kRunWords = (kMaxRunTouches + 1) / 64;
+constexpr size_t kRunWords = (kMaxEpochTouches + 1) / 64;
 
 // Counts the set bits above `position` in `word`, the bitmap word that holds that position.
 inline uint32_t bits_above(uint64_t word, size_t position) {

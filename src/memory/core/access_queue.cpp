@@ -1,0 +1,102 @@
+#include "memory/core/access_queue.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace footfall {
+
+namespace {
+
+// A log is small enough for the processor's caches, and for its visits to fit in memory even if
+// every access is of the largest size so far.
+constexpr size_t kFullAccesses = 16 << 10;
+constexpr size_t kFullSteps = 1 << 10;
+constexpr size_t kMostTouches = 512 << 10;
+
+}  // namespace
+
+class AccessQueue::ImageSink final : public AccessSink {
+ public:
+  ImageSink(AccessQueue& queue, uint32_t image) : queue_(queue), image_(image) {}
+
+  void accept(const AccessBatch& batch) override { queue_.add_accesses(image_, batch); }
+  void end_thread(ThreadId thread) override { add(AccessLog::EndThread{thread}); }
+  void mark(const Mark& mark) override { add(mark); }
+  void order(const Ordering& ordering) override { add(ordering); }
+  void remap(const Event& event) override {
+    add(AccessLog::Remap{event.kind, event.values, std::string(event.text)});
+  }
+  void inherit(const AccessSink& parent, uint64_t time) override {
+    add(AccessLog::Inherit{static_cast<const ImageSink&>(parent).image_, time});
+  }
+  void finish() override { add(AccessLog::Finish{}); }
+
+ private:
+  void add(decltype(AccessLog::Step::what) what) { queue_.add_step({image_, std::move(what)}); }
+
+  AccessQueue& queue_;
+  uint32_t image_;
+};
+
+AccessQueue::AccessQueue(const Catalog& catalog, const MemoryConfig& config, AccessLogSink& logs)
+    : catalog_(catalog),
+      cache_line_bytes_(config.cache_line_bytes),
+      logs_(logs),
+      full_size_(kFullAccesses) {
+  start_log();
+}
+
+std::unique_ptr<AccessSink> AccessQueue::begin_image(const ImageInfo& image) {
+  add_step({images_, AccessLog::Begin{image}});
+  return std::make_unique<ImageSink>(*this, images_++);
+}
+
+void AccessQueue::start_log() {
+  log_ = &logs_.current();
+  log_->steps.clear();
+  log_->paths.clear();
+  size_ = 0;
+}
+
+void AccessQueue::flush() {
+  log_->site_count = site_count_;
+  logs_.submit();
+  start_log();
+}
+
+void AccessQueue::add_step(AccessLog::Step step) {
+  log_->steps.push_back(std::move(step));
+  if (size_ >= full_size_ || log_->steps.size() >= kFullSteps) flush();
+}
+
+void AccessQueue::add_accesses(uint32_t image, const AccessBatch& batch) {
+  for (const size_t sites = catalog_.site_count(); site_count_ < sites; ++site_count_) {
+    const size_t touches = catalog_.site(site_count_).size / cache_line_bytes_ + 2;
+    full_size_ = std::min(full_size_, kMostTouches / touches);
+  }
+  accesses_seen_ += batch.size();
+  if (!batch.paths.empty()) return add_stretch(image, batch);
+  for_each_thread_stretch(batch, [&](const AccessBatch& stretch) {
+    size_t first = 0;
+    do {
+      const size_t count = std::min(stretch.size() - first, full_size_);
+      add_stretch(image, stretch.slice(std::exchange(first, first + count), count));
+    } while (first < stretch.size());
+  });
+}
+
+void AccessQueue::add_stretch(uint32_t image, const AccessBatch& batch) {
+  AccessLog& log = *log_;
+  log.addresses.grow(size_ + batch.size());
+  log.sites.grow(size_ + batch.size());
+  std::copy(batch.addresses.begin(), batch.addresses.end(), log.addresses.data() + size_);
+  std::copy(batch.sites.begin(), batch.sites.end(), log.sites.data() + size_);
+  log.paths.insert(log.paths.end(), batch.paths.begin(), batch.paths.end());
+  size_ += batch.size();
+  add_step({image, AccessLog::Stretch{batch.thread, batch.counted, batch.may_share, batch.locks,
+                                      static_cast<uint32_t>(batch.size()),
+                                      static_cast<uint32_t>(batch.paths.size()), batch.instructions,
+                                      batch.time}});
+}
+
+}  // namespace footfall

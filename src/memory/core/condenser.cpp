@@ -1,0 +1,237 @@
+#include "memory/core/condenser.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/isa.h"
+
+namespace footfall {
+
+namespace {
+
+// Patterns are judged in the first touches of each period. Long executions are sampled less often,
+// and the periods are prime to avoid aliasing with loops.
+constexpr uint64_t kEarlySamplePeriod = 8191;
+constexpr uint64_t kEarlyTouches = 500 * kEarlySamplePeriod;
+constexpr uint64_t kLateSamplePeriod = 98'317;
+constexpr uint64_t kSampledTouches = 1024;
+
+uint32_t count_writes(std::span<const SiteId> sites) {
+  uint32_t writes = 0;
+  with_best_isa([&writes, sites](auto) {
+    uint32_t sum = 0;
+    for (const SiteId site : sites) sum += site & 1;
+    writes = sum;
+  });
+  return writes;
+}
+
+}  // namespace
+
+class Condenser::Image {
+ public:
+  Image(Condenser& owner, uint32_t image)
+      : owner_(owner), image_(image), builder_(owner.config_, owner.sites_) {}
+
+  void take(const AccessBatch& batch) {
+    Thread& thread = thread_of(batch.thread);
+    owner_.counts_.has_instructions |= batch.instructions > 0;
+    if (batch.size() > 0) condense(batch, thread);
+    if (!batch.counted) return;
+    const uint32_t writes = count_writes(batch.sites);
+    thread.totals.add({batch.instructions, batch.size() - writes, writes});
+  }
+
+  void take(const AccessLog::Begin& begin) {
+    owner_.counts_.images.push_back(begin.info);
+    owner_.counts_.images.back().input = owner_.input_;
+  }
+
+  void take(const AccessLog::Inherit& inherit) {
+    if (const auto parent = owner_.images_.find(inherit.parent); parent != owner_.images_.end())
+      mappings_ = parent->second->mappings_;
+    builder_.page_sizes().follow(mappings_);
+    take(Ordering{.kind = Ordering::Kind::kFork, .value = inherit.time});
+  }
+
+  void take(const AccessLog::EndThread& end) {
+    const auto ended = threads_.extract(end.thread);
+    if (!ended) return;
+    const ImageInfo& info = owner_.counts_.images[image_];
+    add_step(ThreadEnd{image_, ended.mapped().number, end.thread,
+                       info.input + std::max(image_, static_cast<uint32_t>(info.number)),
+                       keep_row(ended.mapped())});
+  }
+
+  void take(const Mark& mark) { add_step(ThreadMark{image_, thread_of(mark.thread).number, mark}); }
+
+  void take(const Ordering& ordering) {
+    if (owner_.config_.explains) add_step(ImageOrdering{image_, ordering});
+  }
+
+  void take(const AccessLog::Remap& remap) {
+    close_epoch();
+    const uint32_t pid = owner_.counts_.images[image_].pid;
+    for (const AddressRange& range : mappings_.follow({remap.kind, remap.values, remap.text}, pid))
+      add_step(DiscardedPages{image_, range});
+    builder_.page_sizes().follow(mappings_);
+  }
+
+  void take(const AccessLog::Finish& /*finish*/) {
+    while (!threads_.empty()) take(AccessLog::EndThread{threads_.begin()->first});
+    add_step(ImageEnd{image_});
+    if (summed_.threads > 0) rows_.push_back(summed_);
+    std::ranges::copy(rows_, std::back_inserter(owner_.counts_.threads));
+  }
+
+ private:
+  using Thread = AccessCounts::Thread;
+
+  Thread& thread_of(ThreadId tid) {
+    const auto [thread, is_new] = threads_.try_emplace(tid);
+    if (is_new) thread->second = {image_, owner_.counts_.thread_numbers++, tid, 1, {}};
+    return thread->second;
+  }
+
+  // Returns the number of the thread that has lost its row, if any has.
+  std::optional<uint32_t> keep_row(const Thread& ended) {
+    if (ended.totals.accesses() == 0 && ended.totals.instructions == 0) return std::nullopt;
+    const auto is_busier = [](const Thread& a, const Thread& b) {
+      return std::pair(a.totals.accesses(), b.number) > std::pair(b.totals.accesses(), a.number);
+    };
+    rows_.push_back(ended);
+    std::ranges::push_heap(rows_, is_busier);
+    if (rows_.size() <= kMostThreadRows) return std::nullopt;
+    std::ranges::pop_heap(rows_, is_busier);
+    const Thread idlest = rows_.back();
+    rows_.pop_back();
+    ++summed_.threads;
+    summed_.totals.add(idlest.totals);
+    return idlest.number;
+  }
+
+  void close_epoch() {
+    if (!builder_.is_empty()) builder_.close(*owner_.batch_, mappings_);
+  }
+
+  void add_step(const EpochBatch::Step& step) {
+    close_epoch();
+    owner_.batch_->steps.push_back(step);
+  }
+
+  void condense(const AccessBatch& batch, const Thread& thread) {
+    const MemoryConfig& config = owner_.config_;
+    Epoch& epoch = builder_.epoch();
+    const bool has_traffic = config.explains && batch.counted && batch.may_share;
+    if (epoch.thread != thread.number || epoch.counted != batch.counted ||
+        epoch.has_traffic != has_traffic || epoch.locks != batch.locks)
+      close_epoch();
+
+    uint64_t touches = 0;
+    for (size_t next = 0, prepared = 0; next < batch.size();) {
+      if (next == prepared) {
+        prepared = std::min(batch.size(), next + EpochBuilder::kMostPrepared);
+        builder_.prepare(batch, next, prepared);
+      }
+      const uint64_t before = thread.totals.accesses() + next;
+      if (builder_.is_empty()) {
+        const bool wants_links = config.has_small_scales || accesses_ + next < kAccessesOfShortRun;
+        epoch = {image_,        thread.number, batch.thread,
+                 batch.counted, has_traffic,   wants_links && batch.counted,
+                 batch.locks,   batch.time,    before};
+      }
+      const size_t room = batch.counted ? kBlockAccesses - before % kBlockAccesses : SIZE_MAX;
+      const size_t first = next;
+      touches -= epoch.touches;
+      next = builder_.add(first, first + std::min(room, prepared - first));
+      touches += epoch.touches;
+      if (next < prepared || next - first == room) close_epoch();
+    }
+    if (!batch.counted) return;
+    if (config.explains && touches_ + touches > sample_window_) sample(batch, touches_ + touches);
+    touches_ += touches;
+    accesses_ += batch.size();
+  }
+
+  // An access that straddles cache lines is sampled if its first touch is in a window. `end` is
+  // the number of counted touches after the batch.
+  void sample(const AccessBatch& batch, uint64_t end) {
+    const unsigned shift = std::countr_zero(owner_.config_.cache_line_bytes);
+    const uint64_t line_end = (uint64_t{1} << shift) - 1;
+    const uint32_t* const sizes = owner_.sites_.sizes.data();
+    std::vector<SampledAccess>& samples = owner_.batch_->samples;
+    uint64_t window = sample_window_;
+    uint64_t now = touches_;
+    for (size_t i = 0; i < batch.size() && window < end; ++i) {
+      while (now >= window + kSampledTouches)
+        window += window < kEarlyTouches ? kEarlySamplePeriod : kLateSamplePeriod;
+      const uint64_t address = batch.addresses[i];
+      if (now >= window) samples.push_back({image_, batch.sites[i], address, window});
+      now +=
+          1 + (((address & line_end) + std::min<uint64_t>(sizes[batch.sites[i]] - 1, ~address)) >>
+               shift);
+    }
+    sample_window_ = window;
+  }
+
+  Condenser& owner_;
+  uint32_t image_;
+  Mappings mappings_;
+  std::map<ThreadId, Thread> threads_;  // the live ones
+  std::vector<Thread> rows_;            // a heap of the ended ones, with the idlest on top
+  Thread summed_{image_, AccessCounts::kSummedThreads, 0, 0, {}};
+  uint64_t accesses_ = 0;  // These two are of counted accesses.
+  uint64_t touches_ = 0;
+  uint64_t sample_window_ = 0;  // the start of the present or the next one, in touches
+  EpochBuilder builder_;
+};
+
+Condenser::Condenser(const Catalog& catalog, const MemoryConfig& config, uint32_t input)
+    : catalog_(catalog), config_(config), input_(input) {}
+
+Condenser::~Condenser() = default;
+
+void Condenser::condense(const AccessLog& log, EpochBatch& out) {
+  sites_.update(catalog_, log.site_count);
+  out.clear();
+  out.site_count = log.site_count;
+  batch_ = &out;
+  size_t first = 0;
+  const PathChange* paths = log.paths.data();
+  for (const AccessLog::Step& step : log.steps) {
+    std::unique_ptr<Image>& image = images_[step.image];
+    if (!image) image = std::make_unique<Image>(*this, step.image);
+    const auto take = [&]<class What>(const What& what) {
+      if constexpr (std::is_same_v<What, AccessLog::Stretch>) {
+        image->take(AccessBatch{.thread = what.thread,
+                                .counted = what.counted,
+                                .instructions = what.instructions,
+                                .time = what.time,
+                                .addresses = {log.addresses.data() + first, what.size},
+                                .sites = {log.sites.data() + first, what.size},
+                                .paths = {paths, what.path_changes},
+                                .locks = what.locks,
+                                .may_share = what.may_share});
+        first += what.size;
+        paths += what.path_changes;
+      } else {
+        image->take(what);
+      }
+    };
+    std::visit(take, step.what);
+    if (std::holds_alternative<AccessLog::Finish>(step.what)) images_.erase(step.image);
+  }
+}
+
+void Condenser::put_counts(MemoryCounts& out) {
+  std::vector<uint64_t> reads(sites_.sizes.size());
+  std::vector<uint64_t> writes(sites_.sizes.size());
+  for (SiteId site = 0; site < sites_.sizes.size(); ++site)
+    (is_write(site) ? writes : reads)[site] = sites_.accesses[site];
+  out.sites.set("reads", 0, std::move(reads));
+  out.sites.set("writes", 0, std::move(writes));
+  out.accesses = std::move(counts_);
+}
+
+}  // namespace footfall

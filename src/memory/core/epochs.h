@@ -1,0 +1,200 @@
+// What the memory analyses take in place of accesses. docs/architecture.md explains the design.
+//
+// A touch is the part of an access in one cache line. An epoch is a short stretch of one thread's
+// touches, and a visit stands for all of its touches of one cache line. Only the first touch of a
+// visit can miss, be far from the last touch of its line, or be new to a large window. So most
+// analyses need only the visits, which are about one touch in twenty.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "base/zeroed_array.h"
+#include "memory/core/mappings.h"
+#include "model/accesses.h"
+
+namespace footfall {
+
+// An epoch ends before it would exceed these, or bring more lines or pages to one set of the first
+// cache or the TLB than the set has ways. It also ends at each multiple of kBlockAccesses of its
+// thread's counted accesses.
+constexpr size_t kMaxEpochTouches = 4095;
+constexpr size_t kMaxEpochVisits = 256;
+constexpr unsigned kBlockBits = 12;
+constexpr size_t kBlockAccesses = size_t{1} << kBlockBits;
+
+// The reuse distance of a first touch.
+constexpr uint32_t kColdDistance = UINT32_MAX;
+
+// A cache line is divided into at most 64 parts. Returns log2 of the size of a part in bytes.
+constexpr unsigned part_shift(uint32_t cache_line_bytes) {
+  return std::max(std::countr_zero(cache_line_bytes), 6) - 6;
+}
+
+struct Visit {
+  uint64_t line = 0;
+  uint64_t parts = 0;  // a bit for each part that it used, if causes are wanted
+  SiteId site = 0;     // of its first touch
+  PathId path = 0;     // likewise, if causes are wanted
+  uint16_t first = 0;  // the positions of its first and last touch in the epoch
+  uint16_t last = 0;
+  uint16_t page_shift = 0;  // log2 of the cache lines in its page
+  uint16_t writes = 0;      // 1 if any of its touches does
+};
+
+// A visit's writes, or its reads if it has no writes. False sharing is judged from these.
+struct Traffic {
+  uint64_t parts = 0;
+  uint64_t shared_line = 0;  // It names the line in all processes, or is 0 in private memory.
+  uint32_t count = 0;
+  SiteId site = 0;  // of the last of them
+};
+
+// Threads and images are numbered from 0 over the whole analysis, in order of appearance.
+struct Epoch {
+  uint32_t image = 0;
+  uint32_t thread = 0;
+  ThreadId tid = 0;
+  bool counted = true;
+  bool has_traffic = false;
+  bool has_links = false;  // Short reuse distances and small windows need them.
+  HeldLocks locks{};
+  uint64_t time = 0;             // as in AccessBatch
+  uint64_t accesses_before = 0;  // the thread's counted ones
+  uint32_t touches = 0;
+  uint32_t visits = 0;
+  uint32_t spills = 0;
+  uint32_t further_owners = 0;
+  // Where its parts start in the batch's columns.
+  uint32_t first_visit = 0;
+  uint32_t first_link = 0;
+  uint32_t first_spill = 0;
+  uint32_t first_further_owner = 0;
+
+  // An access that continues in the next epoch belongs to that one.
+  uint32_t accesses() const { return touches - spills; }
+};
+
+struct ThreadEnd {
+  uint32_t image = 0;
+  uint32_t thread = 0;
+  ThreadId tid = 0;
+  uint32_t image_place = 0;  // roughly how many images precede this one
+  // The ended thread, which may be this one, that now loses its row to the sum of such threads.
+  std::optional<uint32_t> summed{};
+};
+
+struct ImageEnd {
+  uint32_t image = 0;
+};
+
+struct ThreadMark {
+  uint32_t image = 0;
+  uint32_t thread = 0;
+  Mark mark;
+};
+
+struct ImageOrdering {
+  uint32_t image = 0;
+  Ordering ordering;
+};
+
+struct DiscardedPages {
+  uint32_t image = 0;
+  AddressRange range;
+};
+
+// An object that has used a cache line after another one had, within one visit.
+struct FurtherOwner {
+  uint32_t visit = 0;  // its index in the epoch
+  ObjectId object = 0;
+};
+
+// An access in one of the short windows in which patterns are judged.
+struct SampledAccess {
+  uint32_t image = 0;
+  SiteId site = 0;
+  uint64_t address = 0;
+  uint64_t window = 0;  // the number of counted touches before the window
+};
+
+// Epochs, and what happens between them, in recorded order.
+struct EpochBatch {
+  using Step = std::variant<Epoch, ThreadEnd, ImageEnd, ThreadMark, ImageOrdering, DiscardedPages>;
+
+  void clear() {
+    steps.clear();
+    visit_count = link_count = 0;
+    spills.clear();
+    further_owners.clear();
+    samples.clear();
+  }
+
+  std::span<const Visit> visits_of(const Epoch& epoch) const {
+    return {&visits[epoch.first_visit], epoch.visits};
+  }
+  std::span<const uint16_t> links_of(const Epoch& epoch) const {
+    return {&links[epoch.first_link], epoch.touches};
+  }
+  std::span<const uint16_t> spills_of(const Epoch& epoch) const {
+    return std::span(spills).subspan(epoch.first_spill, epoch.spills);
+  }
+
+  std::span<const FurtherOwner> further_owners_of(const Epoch& epoch) const {
+    return std::span(further_owners).subspan(epoch.first_further_owner, epoch.further_owners);
+  }
+
+  // Gives each step to those of `handlers` that take its type.
+  template <class... Handlers>
+  void for_each_step(Handlers... handlers) const {
+    const auto offer = [](const auto& step, auto& handler) {
+      if constexpr (std::is_invocable_v<decltype(handler), decltype(step)>) handler(step);
+    };
+    for (const Step& any : steps)
+      std::visit([&](const auto& step) { (offer(step, handlers), ...); }, any);
+  }
+
+  std::vector<Step> steps;
+  size_t site_count = 0;  // Every site id in the batch is less than this.
+  size_t path_count = 1;  // likewise
+  size_t visit_count = 0;
+  size_t link_count = 0;
+  ZeroedArray<Visit> visits;
+  ZeroedArray<Traffic> traffic;  // by visit, where the epoch has any
+  // For each touch, 1 plus the position of the previous touch of its visit, or 0 if there is none.
+  ZeroedArray<uint16_t> links;
+  // The positions of the touches whose access continues in the next touch, where there are links.
+  std::vector<uint16_t> spills;
+  std::vector<FurtherOwner> further_owners;
+  // These need no order among the steps, but must be taken before their image ends.
+  std::vector<SampledAccess> samples;
+};
+
+// What the locality analyses find out about each visit of a batch.
+struct VisitReuses {
+  ZeroedArray<uint32_t>
+      numbers;  // An image's cache lines are numbered from 0, in order of first touch.
+  ZeroedArray<uint32_t> distances;
+  // These are among the thread's own touches, and are exact up to the largest private cache.
+  ZeroedArray<uint32_t> own_distances;
+};
+
+// What the caches did with each visit of a batch.
+struct VisitOutcomes {
+  static constexpr uint8_t kTlbMiss = 16;
+
+  // The number of levels that it missed, plus kTlbMiss for a miss in the TLB.
+  ZeroedArray<uint8_t> misses;
+  // A bit for each level that it missed because another thread had written the line.
+  ZeroedArray<uint8_t> coherence;
+  // Which of the first cache's entries holds the line.
+  ZeroedArray<uint32_t> places;
+};
+
+}  // namespace footfall

@@ -1,0 +1,80 @@
+// False sharing is one thread's or process's writes to some bytes of a cache line while another
+// uses other bytes of it.
+//
+// The recorded order of threads is coarse, so how often a line changed hands in it says nothing.
+// The logs keep only who used which bytes and how often, and the judgement says how often the line
+// could have changed cores.
+#pragma once
+
+#include <bit>
+#include <functional>
+#include <map>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "model/accesses.h"
+
+namespace footfall {
+
+// The parts that the later half or more of some accesses have used. That tells a thread's own
+// counters from those of others, which it only cleared at the start.
+struct RecentParts {
+  uint64_t previous = 0;
+  uint64_t current = 0;
+
+  // Adds accesses that take the total from `before` to `after`. Returns whether that has doubled.
+  bool add(uint64_t parts, uint64_t before, uint64_t after) {
+    const bool has_doubled = std::bit_width(after) > std::bit_width(before);
+    if (has_doubled) *this = {current, 0};
+    current |= parts;
+    return has_doubled;
+  }
+  uint64_t all() const { return previous | current; }
+};
+
+// The writes or the reads of one cache line by one thread or process.
+struct LineUser {
+  // Fewer accesses than this say too little about which parts are usual, and fewer reads about
+  // which parts are never read.
+  static constexpr uint32_t kLeastTypical = 64;
+
+  uint64_t parts = 0;  // those that it usually uses
+  uint64_t count = 0;
+  SiteId site = 0;     // of one of them
+  HeldLocks locks;     // those that it held for all of them
+  uint32_t party = 0;  // the thread or process
+};
+
+// Returns the locks that two sets of accesses have in common.
+constexpr HeldLocks common_locks(HeldLocks a, HeldLocks b) {
+  return {a.outer == b.outer ? a.outer : uint16_t{0}, a.inner == b.inner ? a.inner : uint16_t{0}};
+}
+
+struct Contention {
+  SiteId site = 0;
+  SiteId rival = 0;  // of the accesses that contend most with its writes
+  uint64_t writes = 0;
+  uint64_t parties = 0;  // the most on one of its cache lines
+  bool is_between_processes = false;
+  std::vector<uint64_t> lines{};  // numbers that tell its cache lines apart
+};
+
+// Adds up the contended writes of one process image.
+class ContentionSums {
+ public:
+  void add(const LineUser& writer, const LineUser& rival, uint64_t writes, uint64_t parties,
+           uint64_t line);
+  std::vector<Contention> take(bool is_between_processes);
+
+ private:
+  std::map<std::pair<SiteId, SiteId>, std::pair<Contention, std::set<uint64_t>>> sums_;
+};
+
+// A write is contended if another party's access to other parts of the line could precede it. This
+// adds each writer's to the sums that `sums_of` gives. Both functions take indexes into `users`.
+void judge_cache_line(uint64_t line, std::span<const LineUser> users,
+                      const std::function<bool(size_t, size_t)>& may_overlap,
+                      const std::function<ContentionSums&(size_t)>& sums_of);
+
+}  // namespace footfall

@@ -1,0 +1,108 @@
+#include "memory/findings/process_sharing.h"
+
+#include <algorithm>
+#include <map>
+
+namespace footfall {
+
+namespace {
+
+constexpr size_t kMostLoggedLines = 1 << 16;
+constexpr size_t kMostKeptLines = 1 << 12;
+constexpr size_t kMostJudgedImages = 256;  // on one line
+constexpr uint64_t kBarrierPeriod = 60;    // Turns of two to six phases all divide it.
+
+bool overlap_in_time(const Period& a, const Period& b) {
+  return a.start < b.end && b.start < a.end;
+}
+
+}  // namespace
+
+void SharedMemoryLog::follow(const Ordering& ordering) {
+  if (ordering.kind == Ordering::Kind::kFork) life_.start = ordering.value;
+  if (ordering.kind == Ordering::Kind::kBarrier) barriers_ = ordering.value;
+}
+
+void SharedMemoryLog::add(const Epoch& epoch, const Traffic* traffic) {
+  if (life_.start == 0) life_.start = epoch.time;
+  life_.end = epoch.time;
+  for (const Traffic& visit : std::span(traffic, epoch.visits)) {
+    if (visit.shared_line == 0) continue;
+    auto& [use, recent, doubled_at] = entries_[{visit.shared_line, is_write(visit.site)}];
+    LineUser& user = use.user;
+    if (user.count == 0) {
+      use = {visit.shared_line, {0, 0, visit.site, epoch.locks}, {}, 0};
+      doubled_at = epoch.time;
+    }
+    const bool is_typical = user.count >= LineUser::kLeastTypical;
+    if (recent.add(visit.parts, user.count, user.count + visit.count)) {
+      use.time.start = std::exchange(doubled_at, epoch.time);
+      user.site = visit.site;
+    }
+    user.parts = is_typical ? recent.all() : user.parts | visit.parts;
+    user.count += visit.count;
+    user.locks = common_locks(user.locks, epoch.locks);
+    use.time.end = epoch.time;
+    use.barriers |= uint64_t{1} << barriers_ % kBarrierPeriod;
+  }
+  if (entries_.size() > kMostLoggedLines) keep_busiest(kMostLoggedLines / 2);
+}
+
+void SharedMemoryLog::keep_busiest(size_t most) {
+  if (entries_.size() <= most) return;
+  std::vector<uint64_t> counts;
+  for (const auto& [key, entry] : entries_) counts.push_back(entry.use.user.count);
+  const auto limit = counts.end() - static_cast<ptrdiff_t>(most) - 1;
+  std::nth_element(counts.begin(), limit, counts.end());
+  erase_if(entries_, [&](const auto& entry) { return entry.second.use.user.count <= *limit; });
+}
+
+SharedMemoryUses SharedMemoryLog::finish() {
+  keep_busiest(kMostKeptLines);
+  SharedMemoryUses uses{life_, {}};
+  for (const auto& [key, entry] : entries_) {
+    if (entry.use.user.count >= LineUser::kLeastTypical) uses.lines.push_back(entry.use);
+  }
+  std::ranges::sort(uses.lines, {}, [](const SharedLineUse& use) {
+    return std::pair(use.line, is_write(use.user.site));
+  });
+  return uses;
+}
+
+std::vector<std::vector<Contention>> judge_shared_memory(
+    std::span<const SharedMemoryUses* const> images) {
+  struct Line {
+    std::vector<LineUser> users;
+    std::vector<const SharedLineUse*> uses;
+  };
+  std::map<uint64_t, Line> lines;
+  for (uint32_t image = 0; image < images.size(); ++image) {
+    for (const SharedLineUse& use : images[image]->lines) {
+      Line& line = lines[use.line];
+      if (line.users.size() == 2 * kMostJudgedImages) continue;
+      line.users.emplace_back(use.user).party = image;
+      line.uses.push_back(&use);
+    }
+  }
+  std::vector<ContentionSums> sums(images.size());
+  for (const auto& entry : lines) {
+    const Line& line = entry.second;
+    // A process could have run at any time of its life, whenever it happened to.
+    const auto could_meet = [&](size_t a, size_t b) {
+      return overlap_in_time(line.uses[a]->time, images[line.users[b].party]->life);
+    };
+    judge_cache_line(
+        entry.first, line.users,
+        [&](size_t a, size_t b) {
+          return line.users[a].party != line.users[b].party && could_meet(a, b) &&
+                 could_meet(b, a) && (line.uses[a]->barriers & line.uses[b]->barriers) != 0;
+        },
+        [&](size_t user) -> ContentionSums& { return sums[line.users[user].party]; });
+  }
+  std::vector<std::vector<Contention>> all;
+  all.reserve(sums.size());
+  for (ContentionSums& one : sums) all.push_back(one.take(true));
+  return all;
+}
+
+}  // namespace footfall

@@ -1,0 +1,139 @@
+#include "memory/locality/reuse_stack.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "base/isa.h"
+#include "memory/core/flat_map.h"
+#include "memory/locality/bit_counts.h"
+
+namespace footfall {
+
+namespace {
+
+constexpr LanesBelow<uint32_t, 16> kBelowChild;
+
+}  // namespace
+
+// A view of dead_ and nodes_ as plain pointers, which a hot loop can keep in registers.
+template <size_t Levels>
+struct ReuseStack::Tree {
+  uint64_t* dead;
+  std::array<uint32_t*, Levels> counts;  // Each level's are in one row, by child.
+
+  explicit Tree(ReuseStack& stack) : dead(stack.dead_.data()) {
+    for (size_t level = 0; level < Levels; ++level)
+      counts[level] = stack.nodes_[stack.level_starts_[level]].dead_after.data();
+  }
+
+  void prefetch(size_t position) const {
+    __builtin_prefetch(&dead[position / 64]);
+    __builtin_prefetch(&counts[0][position / 64]);
+  }
+
+  // Marks `position` dead, and returns the number of dead positions after it.
+  template <size_t VectorBytes>
+  uint32_t kill(size_t position) const {
+    using Lanes = Vector<uint32_t, VectorBytes>;
+    size_t child = position / 64;
+    const uint64_t bits = dead[child];
+    uint32_t count = std::popcount(bits >> position % 64);
+    dead[child] = bits | uint64_t{1} << position % 64;
+#pragma GCC unroll 7
+    for (size_t level = 0; level < Levels; ++level, child /= kFanOut) {
+      count += counts[level][child];
+      auto* const node = reinterpret_cast<Lanes*>(&counts[level][child & ~(kFanOut - 1)]);
+      const auto* const row = reinterpret_cast<const Lanes*>(&kBelowChild.rows[child % kFanOut]);
+      for (size_t part = 0; part < sizeof(Node) / VectorBytes; ++part) node[part] += row[part];
+    }
+    return count;
+  }
+};
+
+void ReuseStack::renumber() {
+  const uint64_t lines = positions_.size();
+  if (dead_.size() > 0) {
+    std::vector<uint32_t> before(dead_.size());
+    with_best_isa([&](auto) {
+      // Position 0 is never killed, so it keeps its number and the others start from 1.
+      const BitRanks dead(dead_.span(), before.data());
+      for (uint32_t& position : positions_.span()) position -= dead.below(position);
+      next_ -= dead.below(next_ - 1);
+    });
+  }
+  const size_t words = std::clamp<uint64_t>(8 * lines / 64, 1024, uint64_t{1} << 26);
+  size_t nodes = 0;
+  levels_ = 0;
+  // There is code for three, four, five and seven levels.
+  for (size_t children = words; children > 1 || levels_ == kMaxLevels - 1;) {
+    level_starts_[levels_++] = nodes;
+    children = (children + kFanOut - 1) / kFanOut;
+    nodes += children;
+  }
+  dead_.grow(words);
+  nodes_.grow(nodes);
+  std::ranges::fill(dead_.span(), 0);
+  std::ranges::fill(nodes_.span(), Node{});
+}
+
+std::vector<uint32_t> ReuseStack::newest(size_t count) const {
+  std::vector<uint32_t> numbers(positions_.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const auto position = [this](uint32_t number) { return positions_[number]; };
+  const auto first = numbers.end() - static_cast<ptrdiff_t>(std::min(count, numbers.size()));
+  std::ranges::nth_element(numbers, first, {}, position);
+  std::ranges::sort(first, numbers.end(), {}, position);
+  return {first, numbers.end()};
+}
+
+// Replaces each line's old position with its distance.
+template <size_t Levels>
+void ReuseStack::count_later(size_t count, uint32_t* distances) {
+  with_best_isa([this, count, distances](auto isa) {
+    const Tree<Levels> tree(*this);
+    // The k cache lines seen earlier in the run count too.
+    auto latest = static_cast<uint32_t>(next_ - 1);
+    for (size_t k = 0; k < count; ++k, ++latest) {
+      if (Levels > 3 && k + kPrefetchDistance < count)
+        tree.prefetch(distances[k + kPrefetchDistance]);
+      const uint32_t old = distances[k];
+      distances[k] =
+          old == 0 ? kColdDistance : latest - old - tree.template kill<decltype(isa)::kBytes>(old);
+    }
+  });
+}
+
+void ReuseStack::measure(const DistinctLines& lines, uint32_t* distances) {
+  const std::span<const uint32_t> numbers = lines.numbers;
+  const size_t count = numbers.size();
+  positions_.grow(lines.cache_line_count);
+  if (next_ + numbers.size() > dead_.size() * 64) renumber();
+
+  with_best_isa([this, numbers, lasts = lines.lasts, words = lines.touches / 64 + 1,
+                 distances](auto) {
+    // The cache lines get their new positions in the order of their last touches.
+    std::array<uint8_t, kMaxEpochTouches + 1> is_last;
+    std::fill_n(is_last.begin(), words * 64, 0);
+    for (size_t k = 0; k < numbers.size(); ++k) is_last[lasts[k]] = 1;
+    std::array<uint64_t, kRunWords> last_bits;
+    for (size_t word = 0; word < words; ++word)
+      last_bits[word] = bytes_above(&is_last[word * 64], 0);
+    std::array<uint32_t, kRunWords> before;
+    const BitRanks ranks({last_bits.data(), words}, before.data());
+
+    const auto next = static_cast<uint32_t>(next_);
+    uint32_t* const positions = positions_.data();
+    for (size_t k = 0; k < numbers.size(); ++k) distances[k] = next + ranks.below(lasts[k]);
+    for_each_loaded(numbers.data(), numbers.size(),
+                    [=](size_t k, size_t number) { std::swap(distances[k], positions[number]); });
+  });
+  if (levels_ == 3) count_later<3>(count, distances);
+  if (levels_ == 4) count_later<4>(count, distances);
+  if (levels_ == 5) count_later<5>(count, distances);
+  if (levels_ == kMaxLevels) count_later<kMaxLevels>(count, distances);
+  next_ += numbers.size();
+}
+
+}  // namespace footfall

@@ -1,0 +1,81 @@
+#include "memory/cache/hierarchy.h"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include "support/each_isa.h"
+
+namespace footfall::test {
+namespace {
+
+class EventLog final : public HierarchyListener {
+ public:
+  explicit EventLog(const std::string& caches) : config_{64, parse_caches(caches), {}} {}
+
+  // Returns the events of the caches, as "level kind line".
+  std::string touch(uint32_t thread, uint32_t line, bool writes) {
+    const Visit visit{.line = line, .page_shift = 6, .writes = writes ? uint16_t{1} : uint16_t{0}};
+    uint32_t place = 0;
+    hierarchy_.serve({.thread = thread, .touches = 1, .visits = 1}, {&visit, 1}, &line, &place);
+    return std::exchange(text_, "");
+  }
+
+ private:
+  void hear(const Epoch& /*epoch*/, std::span<const Visit> /*visits*/,
+            std::span<const CacheEvent> events) override {
+    constexpr std::array kNames = {"miss",       "coherence",  "evict",
+                                   "write-back", "invalidate", "fault"};
+    for (const CacheEvent& event : events) {
+      if (event.level < config_.caches.size())
+        text_ += fmt::format("L{} {} {}; ", event.level + 1,
+                             kNames[static_cast<size_t>(event.kind)], event.line);
+    }
+  }
+  bool wants_clean_evictions() const override { return true; }
+
+  MemoryConfig config_;
+  std::array<HierarchyListener*, 1> listeners_{this};
+  Hierarchy hierarchy_{config_, listeners_};
+  std::string text_;
+};
+
+TEST(Hierarchy, TellsOfWhatLeavesEachLevel) {
+  with_each_isa([] {
+    EventLog log("L1=64:1,L2=128:2");
+    EXPECT_EQ(log.touch(0, 1, true), "L1 miss 1; L2 miss 1; ");
+    EXPECT_EQ(log.touch(0, 1, false), "");
+    EXPECT_EQ(log.touch(0, 2, false), "L1 miss 2; L1 write-back 1; L2 miss 2; ");
+    EXPECT_EQ(log.touch(0, 3, false), "L1 miss 3; L1 evict 2; L2 miss 3; L2 write-back 1; ");
+    EXPECT_EQ(log.touch(0, 4, false), "L1 miss 4; L1 evict 3; L2 miss 4; L2 evict 2; ");
+  });
+}
+
+TEST(Hierarchy, TellsOfInvalidationsAndTheMissesThatFollow) {
+  for (const char* caches : {"L1=1K:2,L2=4K:4,L3=8K:4", "L1=2K:32,L2=4K:64,L3=8K:128"}) {
+    EventLog log(caches);
+    log.touch(0, 5, false);
+    EXPECT_EQ(log.touch(1, 5, false), "L1 miss 5; L2 miss 5; ");
+    EXPECT_EQ(log.touch(1, 5, true), "L1 invalidate 5; L2 invalidate 5; ");
+    EXPECT_EQ(log.touch(1, 5, true), "");
+    EXPECT_EQ(log.touch(0, 5, false), "L1 coherence 5; L2 coherence 5; ");
+    EXPECT_EQ(log.touch(1, 5, false), "");
+  }
+}
+
+TEST(Mappings, KeepTheirKindWhenTheyMoveOrGrow) {
+  Mappings mappings;
+  mappings.follow({EventKind::kMap, {0x10000, 0x4000, 0x2000, kMapShared}, "/table"}, 1);
+  const uint64_t first_byte = mappings.at(0x10000).kind.shared_origin + 0x10000;
+  mappings.follow({EventKind::kUnmap, {0x10000, 0x4000}}, 1);
+  mappings.follow({EventKind::kMap, {0x50000, 0x8000, 0, kMapMoved}}, 1);
+  mappings.follow({EventKind::kMap, {0x58000, 0x1000, 0, kMapExtended}}, 1);
+  EXPECT_EQ(mappings.at(0x50000).end, 0x59000U);
+  EXPECT_EQ(mappings.at(0x50000).kind.shared_origin + 0x50000, first_byte);
+
+  Mappings other;
+  other.follow({EventKind::kMap, {0x90000, 0x8000, 0, kMapShared}, "/table"}, 2);
+  EXPECT_EQ(other.at(0x92000).kind.shared_origin + 0x92000, first_byte);
+}
+
+}  // namespace
+}  // namespace footfall::test
