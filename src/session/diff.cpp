@@ -34,6 +34,7 @@ void adopt_shape(const Side& side, MemoryOptions& options) {
   if (!options.caches) options.caches = shape.caches;
   if (!options.line_size) options.line_size = shape.cache_line_bytes;
   if (!options.tlb) options.tlb = shape.tlb;
+  if (!options.instruction_cache) options.instruction_cache = shape.instruction_cache;
 }
 
 const RunMetrics& measure(Side& side, AnalysisOptions& options, Uses& uses) {
@@ -57,13 +58,14 @@ Comparison compare_files(const std::string& old_path, const std::string& new_pat
   Side after = open_side(new_path);
   if (before.metrics && after.metrics &&
       (options.memory.caches || options.memory.line_size || options.memory.tlb ||
-       !options.input.selection.is_everything())) {
+       options.memory.instruction_cache || !options.input.selection.is_everything())) {
     throw UsageError(
         "both inputs are reports, which cannot be simulated again or cut to a part; give "
         "recordings");
   }
   if (before.metrics && after.metrics && !options.input.format.empty())
     throw UsageError("--input-format would have no effect: both inputs are reports");
+  options.memory.wants_small_scales = false;
   adopt_shape(before, options.memory);
   adopt_shape(after, options.memory);
   Uses uses;

@@ -192,5 +192,18 @@ TEST_P(Causes, EqualThoseOfThePlainTwin) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Causes, testing::Range<uint64_t>(0, 10));
 
+TEST(CausesOf, ThreadsStayRightAsTheirProcessGrowsLarge) {
+  Dice dice(1);
+  const MemoryConfig config{64, parse_caches("L1=2K:2,L2=16K:4,L3=64K:8"), {}};
+  std::vector<PlainAccess> trace;
+  for (uint64_t i = 0; i < 200'000; ++i) {
+    const uint64_t line = dice.one_in(4) ? i - std::min<uint64_t>(i, dice.below(600)) : i;
+    trace.push_back({static_cast<ThreadId>(i / 150 % 2), line * 64, 1, false, true, 1});
+  }
+  PlainCauses plain(config);
+  for (const PlainAccess& access : trace) plain.add(access);
+  expect_same_object(Explained(trace, config).explanation.objects.at(0), plain.objects[1], 64);
+}
+
 }  // namespace
 }  // namespace footfall::test

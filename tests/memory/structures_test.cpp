@@ -48,18 +48,35 @@ TEST(ReuseDistance, IsRightWhenEveryLineHasOneHash) {
 }
 
 TEST(LastTouches, GiveExactLevelsAcrossSweeps) {
-  for (const bool dense : {true, false}) {
+  // A table for a process with few lines is an array, and for one with many a map.
+  for (const size_t lines : {2048, 1 << 20}) {
     Dice dice(3);
-    LastTouches touches(dense, 15);
+    LastTouches touches(15);
     std::map<uint32_t, uint64_t> plain;
     for (uint64_t now = 0; now < 30'000'000; now += 1 + dice.below(kMaxRunTouches)) {
       const uint32_t line = dice.below(1U << dice.below(12));
       const uint16_t zero = 0;
       uint8_t level = 0;
-      touches.update({now, {&line, 1}, &zero, &zero, 2048}, &level);
+      touches.update({now, {&line, 1}, &zero, &zero, lines}, &level);
       const auto [last, is_new] = plain.try_emplace(line, now);
       ASSERT_EQ(level,
                 is_new ? kFirstEverLevel : std::bit_width(now ^ std::exchange(last->second, now)));
+    }
+  }
+}
+
+TEST(LineTable, KeepsItsValuesAsItChangesForm) {
+  Dice dice(4);
+  LineTable table;
+  std::map<uint32_t, uint32_t> plain;
+  for (const auto& [lines, updates] :
+       {std::pair(1000U, 2000), {100'000U, 50'000}, {4'000'000U, 2000}}) {
+    for (int i = 1; i <= updates; ++i) {
+      const uint32_t number = dice.below(dice.one_in(4) ? 1000 : lines);
+      table.update({&number, 1}, lines, [&](size_t, uint32_t old) {
+        EXPECT_EQ(old, std::exchange(plain[number], i));
+        return i;
+      });
     }
   }
 }

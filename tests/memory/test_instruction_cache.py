@@ -20,7 +20,7 @@ def test_it_changes_no_other_count_and_is_in_every_output(footfall, program):
     assert "instruction_cache" in (footfall.folder / "r.html").read_text()
     twice = footfall.report("--icache", "32K:8", "--basic", "live.ffr", "live.ffr").memory
     assert twice["caches"][-1]["misses"] == 2 * with_it["caches"][-1]["misses"]
-    assert "L1I.misses" in footfall("diff", "--fail-if", "L1I.misses>0", "live.json", "live.json").stdout
+    assert "L1I.misses" in footfall("diff", "--fail-above", "L1I.misses=0", "live.json", "live.ffr").stdout
 
 
 @pytest.mark.parametrize("shape, words", [("32K", "is not SIZE:WAYS"), ("1000:8", "whole number of sets"),

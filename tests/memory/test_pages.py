@@ -7,7 +7,8 @@ import pytest
 
 
 def counts_of_touch(report):
-    (row,) = [row for row in report.memory["functions"] if row["name"].startswith("touch")]
+    row = max((row for row in report.memory["lines"] if row["function"].startswith("touch")),
+              key=lambda row: row["writes"])
     return row["page_faults"], row["tlb_misses"]
 
 
@@ -33,5 +34,15 @@ def test_ended_threads_beyond_the_busiest_are_one_row(footfall, program):
     assert (memory["threads"], len(own), summed["tid"], summed["threads"]) == (601, 256, None, 345)
     assert own[0]["tid"] == memory["processes"][0]["pid"]
     assert sum(row["kind"] == "stack" for row in memory["objects"]) <= 258
-    assert "601 threads" in footfall("report", "live.ffr", "-o", "-", "-o", "r.html").stdout
+    assert "601 threads" in " ".join(footfall("report", "live.ffr", "-o", "-", "-o", "r.html").stdout.split())
     assert json.loads(footfall("diff", "--format", "json", "live.json", "live.ffr").stdout)
+
+
+def test_a_gate_on_the_tlb_needs_the_same_use_of_huge_pages(footfall, program):
+    report = footfall.run("--", program("pages.c"), "keep")
+    for setting in ("always", "never"):
+        report.memory["tlb"]["transparent_huge_pages"] = setting
+        (footfall.folder / f"{setting}.json").write_text(json.dumps(report))
+    footfall("diff", "always.json", "never.json", "--fail-above", "reads=0")
+    refused = footfall("diff", "always.json", "never.json", "--fail-above", "TLB.misses=0", status=2)
+    assert "huge pages" in refused.stderr

@@ -35,10 +35,11 @@ class BlockTable {
              ExecutionSink& sink);
 
   // Gives each entry from `entry` on the header of a record, for as long as that is all that it
-  // needs. Returns the first that needs more, or `end`.
-  uint64_t* renumber(uint64_t* entry, const uint64_t* end) const {
+  // needs. Returns the first that needs more, or that is at or beyond `stop`. `end` is that of all
+  // entries.
+  uint64_t* renumber(uint64_t* entry, const uint64_t* stop, const uint64_t* end) const {
     const std::span<const Headers> known = headers_;
-    while (entry < end) {
+    while (entry < stop) {
       prefetch_ahead(entry);
       const uint64_t header = *entry;
       const uint64_t id = record_block(header);

@@ -8,6 +8,9 @@ namespace footfall::native {
 
 namespace {
 
+// The sink gets so many while they are still in the first-level cache.
+constexpr size_t kWordsAtOnce = 1536;
+
 bool is_event(uint64_t header) { return record_block(header) < kFirstBlockId; }
 
 size_t checked_words(const uint64_t* entry, const uint64_t* end) {
@@ -107,8 +110,13 @@ void ImageReader::merge(uint64_t horizon) {
 
 // Every chunk ends with an event, so the search never leaves the present one.
 std::optional<uint64_t> ImageReader::next_stamp(Thread& thread) {
-  const std::span<const uint64_t> unread = thread.ring.unread();
+  const std::span<uint64_t> unread = thread.ring.unread();
   const uint64_t* const end = unread.data() + unread.size();
+  // Renumbering is a search too, so most entries need no second pass.
+  if (thread.ready_words == thread.unstamped_words) {
+    thread.ready_words = thread.unstamped_words =
+        blocks_->renumber(unread.data() + thread.ready_words, end, end) - unread.data();
+  }
   for (const uint64_t* entry = unread.data() + thread.unstamped_words; entry < end;) {
     prefetch_ahead(entry);
     const size_t words = record_words(*entry);
@@ -137,9 +145,12 @@ bool ImageReader::read_to_event(Thread& thread) {
     first = entry;
   };
   while (true) {
-    uint64_t* const entry = blocks_->renumber(first, end);
+    uint64_t* const from = first + std::exchange(thread.ready_words, 0);
+    const uint64_t* const stop = from + std::min<size_t>(end - from, kWordsAtOnce);
+    uint64_t* const entry = blocks_->renumber(from, stop, end);
     execute_up_to(entry);
     if (entry == end) return !thread.ring.unread().empty();
+    if (entry >= stop) continue;
     const size_t words = checked_words(entry, end);
     if (is_event(*entry)) {
       thread.ring.advance(words);

@@ -55,12 +55,13 @@ class ImageReader {
     CallTracker calls;
     std::deque<Note> notes{};
     size_t unstamped_words = 0;  // of its unread words, as far as they have been searched
+    size_t ready_words = 0;      // of those, as far as they are records already
     bool has_ended = false;
   };
 
   Thread* only_active_thread();
   void merge(uint64_t horizon);
-  static std::optional<uint64_t> next_stamp(Thread& thread);
+  std::optional<uint64_t> next_stamp(Thread& thread);
   bool read_to_event(Thread& thread);
   void take_event(Thread& thread, const uint64_t* entry);
   void take_note(Thread& thread, const Note& note);

@@ -111,7 +111,12 @@ inline void EpochBuilder::describe(const uint64_t* addresses, size_t count) {
         (narrow_traits & SiteTable::kWrites) / (SiteTable::kWrites / uint32_t{sizeof(uint64_t)});
   };
   size_t at = 0;
-  for (; at + kLanes <= count; at += kLanes) describe_lanes(at, addresses + at);
+  for (; at + kLanes <= count; at += kLanes) {
+    // The next accesses are likely to follow these, in another core's cache.
+    __builtin_prefetch(addresses + at + kMostPrepared);
+    __builtin_prefetch(site_ids_ + at + kMostPrepared);
+    describe_lanes(at, addresses + at);
+  }
   if (at == count) return;
   std::array<uint64_t, kLanes> rest{};
   std::copy(addresses + at, addresses + count, rest.begin());
@@ -234,27 +239,44 @@ template <class Features>
 inline size_t EpochBuilder::add_plain(Features features, size_t i, size_t end) {
   char* const table = reinterpret_cast<char*>(slots_.data());
   const size_t position_of_first = epoch_.touches - i;
-  // Returns false if it could not take the access.
-  const auto touch = [&] {
-    const size_t place = places_[i];
-    if (const uint64_t key = *reinterpret_cast<const uint64_t*>(table + place); key != keys_[i])
-        [[unlikely]] {
-      if (keys_[i] == kNoAccessKey) return false;
-      const size_t number = place / sizeof(Slot);
-      const uint64_t line = addresses_[i] >> line_shift_;
-      const ObjectId object = traits_[i] >> SiteTable::kObjectShift;
-      if (key != 0) {
-        if (!claim(number, line, object, i, position_of_first + i)) return false;
-      } else {
-        if (!begin_visit(number, line, i, position_of_first + i)) return false;
-        fill(*reinterpret_cast<Slot*>(table + number * sizeof(Slot)), keys_[i], object);
-      }
+  const auto note = [&](size_t at, size_t place) {
+    note_touch(features, table, place, parts_[at], features.has_traffic ? site_ids_[at] : 0,
+               position_of_first + at);
+  };
+  // Takes the access that far ahead if its key is in its slot, and otherwise moves on to it.
+  const auto hit = [&](size_t ahead, size_t place) {
+    if (*reinterpret_cast<const uint64_t*>(table + place) != keys_[i + ahead]) [[unlikely]] {
+      i += ahead;
+      return false;
     }
-    note_touch(features, table, place, parts_[i], features.has_traffic ? site_ids_[i] : 0,
-               position_of_first + i);
+    note(i + ahead, place);
     return true;
   };
-  while (i < end && touch()) ++i;
+  // A load after a store may have to wait for that store's address, so the places are loaded first.
+  const auto hit_four = [&] {
+    std::array<size_t, 4> places{places_[i], places_[i + 1], places_[i + 2], places_[i + 3]};
+    __asm__ volatile("" : "+r"(places[0]), "+r"(places[1]), "+r"(places[2]), "+r"(places[3]));
+    return hit(0, places[0]) && hit(1, places[1]) && hit(2, places[2]) && hit(3, places[3]);
+  };
+  // A key that never matches follows the last access, so the loop needs no other end.
+  const uint64_t next_key = std::exchange(keys_[end], kNoAccessKey);
+  while (true) {
+    while (hit_four()) i += 4;
+    if (keys_[i] == kNoAccessKey) break;
+    const size_t place = places_[i];
+    const size_t number = place / sizeof(Slot);
+    Slot& slot = *reinterpret_cast<Slot*>(table + number * sizeof(Slot));
+    const uint64_t line = addresses_[i] >> line_shift_;
+    const ObjectId object = traits_[i] >> SiteTable::kObjectShift;
+    if (slot.keys[0] == 0) [[likely]] {
+      if (!begin_visit(number, line, i, position_of_first + i)) break;
+      fill(slot, keys_[i], object);
+    } else if (!claim(number, line, object, i, position_of_first + i)) {
+      break;
+    }
+    note(i++, place);
+  }
+  keys_[end] = next_key;
   epoch_.touches = position_of_first + i;
   return i;
 }

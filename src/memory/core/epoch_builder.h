@@ -120,9 +120,10 @@ class EpochBuilder {
   size_t first_prepared_ = 0;
   uint64_t unkeyed_lines_ = 0;  // A line that has any of these bits has no key.
   alignas(64) std::array<uint32_t, kMostPrepared> traits_{};
-  alignas(64) std::array<uint64_t, kMostPrepared> keys_{};
+  alignas(64) std::array<uint64_t, kMostPrepared + 1> keys_{};
   alignas(64) std::array<uint64_t, kMostPrepared> parts_{};
-  alignas(64) std::array<uint32_t, kMostPrepared> places_{};  // in bytes, of its key in the table
+  alignas(
+      64) std::array<uint32_t, kMostPrepared + 4> places_{};  // in bytes, of its key in the table
 
   Epoch epoch_;
   uint64_t lines_done_ = 0;  // of an access that the last epoch had no room to finish

@@ -159,6 +159,7 @@ struct MemoryReport {
   std::vector<CacheReport> caches;
   std::optional<CacheReport> instruction_cache;
   TlbShape tlb_shape;
+  HugePagePolicy huge_pages{};
   CacheReport tlb;
   std::vector<FunctionReport> functions;        // most misses first, summed over the levels
   std::vector<SourceLineReport> lines;          // likewise

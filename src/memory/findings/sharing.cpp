@@ -56,10 +56,13 @@ ThreadSharing::User* ThreadSharing::user_for(uint32_t number, const Traffic& tra
   for (User* user = &latest; user != nullptr && user->segment != 0; user = next_of(*user)) {
     ++users;
     if (user->segment == position.segment && is_write(user->site) == is_write(traffic.site) &&
-        (user->is_locked != 0) == is_locked)
+        (user->is_locked != 0) == is_locked) {
       own = user;
+      // The others were looked at when this user's pending accesses began.
+      if (own->barrier == position.barrier && own->pending > 0 && own->pending < kFullCount) break;
+    }
     is_due |= user->pending >= kFullCount ||
-              (user->pending > 0 &&
+              (user->pending > 0 && position.barrier != 0 &&
                segments_.is_behind_barrier({user->segment, user->barrier}, position));
     is_wanted = is_wanted || (is_write(user->site) && (user->parts & traffic.parts) == 0 &&
                               segments_.may_overlap(user->segment, position.segment));

@@ -24,38 +24,21 @@ void LastTouches::sweep(uint64_t now) {
     const uint64_t time = time_of(stamp, now);
     return now - time > recent_mask() / 2 ? (time >> (recent_bits_ - 1)) + 1 : stamp;
   };
-  for (uint32_t& stamp : all_.span()) stamp = aged(stamp);
-  for (auto& slot : some_.slots()) slot.value = aged(slot.value);
+  stamps_.change_all(aged);
   swept_at_ = now;
 }
 
 void LastTouches::update(const Visits& visits, uint8_t* __restrict levels) {
   if (visits.start - swept_at_ > recent_mask() / 8) sweep(visits.start);
-  if (dense_) {
-    all_.grow(visits.cache_line_count);
-  } else {
-    some_.reserve_more(visits.numbers.size());
-  }
-
   with_best_isa([this, visits, levels](auto) {
     const size_t count = visits.numbers.size();
-    const uint32_t* const numbers = visits.numbers.data();
     const uint16_t* const firsts = visits.firsts;
     const auto mask = static_cast<uint32_t>(recent_mask());
     const auto start = static_cast<uint32_t>(visits.start);
     std::array<uint32_t, kMaxEpochVisits> stamps;
     for (size_t k = 0; k < count; ++k) stamps[k] = kRecent | ((start + visits.lasts[k]) & mask);
-    if (dense_) {
-      for_each_loaded(numbers, count, [&, all = all_.data()](size_t k, size_t number) {
-        std::swap(stamps[k], all[number]);
-      });
-    } else {
-      for (size_t k = 0; k < count; ++k) some_.prefetch(numbers[k]);
-      for (size_t k = 0; k < count; ++k) {
-        auto& slot = some_.slot(numbers[k]);
-        slot.value = std::exchange(stamps[k], uint32_t{slot.value});
-      }
-    }
+    stamps_.update(visits.numbers, visits.cache_line_count,
+                   [&](size_t k, uint32_t old) { return std::exchange(stamps[k], old); });
 
     // This is right for a recent stamp unless the low bits of the time have wrapped since.
     std::array<uint32_t, kMaxEpochVisits> widths;

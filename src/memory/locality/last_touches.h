@@ -3,8 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "base/zeroed_array.h"
-#include "memory/core/flat_map.h"
+#include "memory/locality/line_table.h"
 
 namespace footfall {
 
@@ -17,10 +16,8 @@ constexpr uint8_t kFirstEverLevel = 64;
 // keeps the time's low bits and an old stamp its high bits; a periodic sweep ages the stamps.
 class LastTouches {
  public:
-  // A `dense` table has an entry for every cache line of the process, which suits one thread but is
-  // wasteful for many. Tests lower `recent_bits`, to 15 at least, to trigger sweeps.
-  explicit LastTouches(bool dense, unsigned recent_bits = 31)
-      : dense_(dense), recent_bits_(recent_bits) {}
+  // Tests lower `recent_bits`, to 15 at least, to trigger sweeps.
+  explicit LastTouches(unsigned recent_bits = 31) : recent_bits_(recent_bits) {}
 
   struct Visits {
     uint64_t start = 0;                 // the thread's accesses before the epoch
@@ -40,12 +37,10 @@ class LastTouches {
   uint64_t time_of(uint32_t stamp, uint64_t now) const;
   void sweep(uint64_t now);
 
-  bool dense_;
   unsigned recent_bits_;
   uint64_t swept_at_ = 0;
   // A stamp is 0 if never touched, kRecent plus the time's low bits, or its high bits plus 1.
-  ZeroedArray<uint32_t> all_;
-  FlatMap<uint32_t, 75> some_;
+  LineTable stamps_;
 };
 
 }  // namespace footfall

@@ -115,12 +115,8 @@ void LocalityAnalysis::add_epoch(const EpochBatch& batch, const Epoch& epoch,
 
   counts_.reuse.add(distances);
   if (!epoch.has_links) counts_.reuse.add_unmeasured(epoch.touches - epoch.visits);
-  auto thread = image->threads.find(epoch.thread);
-  if (thread == image->threads.end()) {
-    const bool is_first = image->threads.empty() && image->ended_threads == 0;
-    thread = image->threads.try_emplace(epoch.thread, LastTouches(is_first), estimates_).first;
-  }
-  thread->second.add(batch, epoch, short_reuses, numbers, image->index.size());
+  image->threads.try_emplace(epoch.thread, estimates_)
+      .first->second.add(batch, epoch, short_reuses, numbers, image->index.size());
 }
 
 void LocalityAnalysis::end_thread(const ThreadEnd& end) {

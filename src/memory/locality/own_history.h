@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "memory/core/flat_map.h"
+#include "memory/locality/line_table.h"
 #include "memory/locality/reuse_stack.h"
 
 namespace footfall {
@@ -21,12 +21,16 @@ class ThreadReuseHistory {
   // Rebuilds the history from only these cache lines, which are given oldest first.
   void start_afresh(std::span<const uint32_t> numbers);
   std::span<const uint32_t> own_numbers(std::span<const uint32_t> numbers);
+  size_t number_count() const { return has_own_numbers_ ? numbers_.size() : cache_line_count_; }
 
   uint32_t reach_;
-  ZeroedArray<uint64_t> seen_;  // a bit for each of the image's cache line numbers
+  // While the image has few cache lines, the history goes by their numbers and forgets none.
+  bool has_own_numbers_ = false;
+  ZeroedArray<uint64_t> seen_;   // a bit for each of the image's cache line numbers
+  size_t cache_line_count_ = 0;  // of the image
   ReuseStack stack_;
-  FlatMap<uint32_t, 50> own_numbers_;  // the image's number to the local number plus 1
-  std::vector<uint32_t> numbers_;      // the local number to the image's number
+  LineTable own_numbers_;          // the image's number to the local number plus 1
+  std::vector<uint32_t> numbers_;  // the local number to the image's number
   std::vector<uint32_t> run_numbers_;
 };
 

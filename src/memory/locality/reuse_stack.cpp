@@ -1,7 +1,6 @@
 #include "memory/locality/reuse_stack.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -79,8 +78,10 @@ void ReuseStack::renumber() {
 }
 
 std::vector<uint32_t> ReuseStack::newest(size_t count) const {
-  std::vector<uint32_t> numbers(positions_.size());
-  std::iota(numbers.begin(), numbers.end(), 0);
+  std::vector<uint32_t> numbers;
+  for (uint32_t number = 0; number < positions_.size(); ++number) {
+    if (positions_[number] != 0) numbers.push_back(number);
+  }
   const auto position = [this](uint32_t number) { return positions_[number]; };
   const auto first = numbers.end() - static_cast<ptrdiff_t>(std::min(count, numbers.size()));
   std::ranges::nth_element(numbers, first, {}, position);

@@ -9,9 +9,6 @@
 
 namespace footfall {
 
-WorkingSet::WorkingSet(LastTouches last_touches, bool estimates)
-    : last_touches_(std::move(last_touches)), sketches_(estimates ? 1 : 0) {}
-
 void WorkingSet::add(const EpochBatch& batch, const Epoch& epoch, const ShortReuses& reuses,
                      std::span<const uint32_t> numbers, size_t cache_line_count) {
   // An epoch lies within a block, so its start gives the right levels for large windows.

@@ -24,7 +24,7 @@ namespace footfall {
 // all of the thread's epochs have links.
 class WorkingSet {
  public:
-  WorkingSet(LastTouches last_touches, bool estimates);
+  explicit WorkingSet(bool estimates) : sketches_(estimates ? 1 : 0) {}
 
   // Takes a counted epoch. `numbers` are those of its cache lines in an index of that size.
   void add(const EpochBatch& batch, const Epoch& epoch, const ShortReuses& reuses,

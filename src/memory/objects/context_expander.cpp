@@ -33,7 +33,7 @@ constexpr uint32_t kMovesStack = kPauses << 1;
 constexpr uint32_t kIsLong = kMovesStack << 1;
 
 // The counts of some blocks in one word, so that one addition takes in a block. They are in the
-// order of an AccessGroup's, and of a CallTree::Node's.
+// order of an AccessGroup's.
 class BlockSums {
  public:
   BlockSums() = default;
@@ -52,13 +52,11 @@ class BlockSums {
   // Adds what has come since `earlier` to the node, with `entries`. A `mask` of 0 adds nothing.
   void charge(const BlockSums& earlier, uint64_t entries, uint64_t mask,
               CallTree::Node& node) const {
-    using Counts = Vector<uint64_t, 32>;
-    const uint64_t gained =
-        (((packed_ - earlier.packed_) & (UINT64_MAX >> 16)) | entries << 48) & mask;
-    Counts counts;
-    std::memcpy(&counts, &node.accesses, sizeof counts);
-    counts += __builtin_convertvector(std::bit_cast<Vector<uint16_t, 8>>(gained), Counts);
-    std::memcpy(&node.accesses, &counts, sizeof counts);
+    const uint64_t gained = (packed_ - earlier.packed_) & mask;
+    node.accesses += gained & 0xffff;
+    node.instructions += gained >> 32 & 0xffff;
+    node.writes += static_cast<uint32_t>(gained) >> 16;
+    node.entries += entries & mask;
   }
 
  private:

@@ -125,10 +125,16 @@ Json memory_json(const Report& report, const JsonStyle& style) {
       owner[std::string(metric->name)] = memory.counts.at(metric, level);
     }
   }
-  if (memory.instruction_cache) out["caches"].push_back(cache_json(*memory.instruction_cache));
+  if (memory.instruction_cache) {
+    out["caches"].push_back(cache_json(*memory.instruction_cache));
+    out["caches"].back()["holds"] = "instructions";
+  }
   out["tlb"] = cache_json(memory.tlb);
   out["tlb"]["entries"] = memory.tlb_shape.entries;
   out["tlb"]["page_bytes"] = memory.tlb_shape.page_bytes;
+  out["tlb"]["page_size_fixed"] = memory.tlb_shape.is_page_size_fixed;
+  constexpr std::array kPolicies = {"never", "madvise", "always"};
+  out["tlb"]["transparent_huge_pages"] = kPolicies.at(static_cast<size_t>(memory.huge_pages));
   out["working_set"] = list(memory.working_set, windows_json);
   out["reuse"] = {{"cold", memory.cold_touches},
                   {"histogram", list(memory.reuse, [](const ReuseBin& bin) {

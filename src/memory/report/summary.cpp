@@ -150,6 +150,7 @@ MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog,
     report.caches.back().writebacks = writebacks[i];
   }
   report.tlb_shape = config.tlb;
+  report.huge_pages = config.tlb.is_page_size_fixed ? HugePagePolicy::kNever : config.huge_pages;
   report.tlb = report_cache({"TLB", config.tlb.entries * config.tlb.page_bytes, config.tlb.ways},
                             sites, "tlb_misses", 0, report.touches);
   if (config.instruction_cache) {

@@ -105,7 +105,9 @@ std::string caches(const MemoryReport& memory, const Explanation* explanation,
         "-");
   add(memory.tlb,
       fmt::format("{} pages of {}", with_commas(memory.tlb_shape.entries),
-                  short_bytes(memory.tlb_shape.page_bytes)),
+                  memory.huge_pages == HugePagePolicy::kAlways
+                      ? "any size"
+                      : short_bytes(memory.tlb_shape.page_bytes)),
       "-");
   if (explanation == nullptr) return table(rows, style);
   const CountRow& cost = explanation->whole.cost;

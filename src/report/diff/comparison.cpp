@@ -26,11 +26,12 @@ std::pair<uint64_t, uint64_t> size_of(const RowChange& row) {
   return {moved[MetricInfo::kPerLevel], moved[MetricInfo::kSingle]};
 }
 
-// Drops the per-level metrics, which are comparable only between equal cache configurations.
+// Drops the metrics that are comparable only between equal caches and pages.
 CountRow without_levels(const CountRow& row) {
   CountRow kept;
   for (const Metric metric : Metric::all()) {
-    if (metric->shape == MetricInfo::kSingle && row.width(metric) > 0)
+    if (metric->shape == MetricInfo::kSingle && metric->name != "page_faults" &&
+        row.width(metric) > 0)
       kept.merge(metric, 0, row.at(metric));
   }
   return kept;
@@ -72,9 +73,10 @@ void add_totals(const RunMetrics& before, const RunMetrics& after, bool has_one_
       const bool is_of_region = name.starts_with(kRegionPrefix);
       const std::string last = name.substr(is_of_region ? name.rfind(':') + 1 : 0);
       const bool is_of_lines = last == "touches" || last == "footprint_lines";
-      const bool is_comparable = has_one_shape || (is_of_lines ? before.shape.cache_line_bytes ==
-                                                                     after.shape.cache_line_bytes
-                                                               : last.find('.') == last.npos);
+      const bool is_comparable =
+          has_one_shape ||
+          (is_of_lines ? before.shape.cache_line_bytes == after.shape.cache_line_bytes
+                       : last.find('.') == last.npos && last != "page_faults");
       const Change change{name, before.metric(name), after.metric(name)};
       if (!is_comparable || (run == &after && before.metrics.contains(name)) ||
           (!change.before && !change.after))

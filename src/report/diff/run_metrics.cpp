@@ -61,11 +61,19 @@ void read_totals(const ParsedJson& memory, RunMetrics& run) {
   for (const char* key : {"instructions", "reads", "writes", "touches", "footprint_lines"}) {
     if (memory.contains(key)) run.add(key, {count_in(memory, key)});
   }
+  const ParsedJson& tlb = member(memory, "tlb");
+  // A report without this key gave every page one size.
+  const bool is_page_size_fixed = tlb.value("page_size_fixed", true);
+  const std::string paging = tlb.value("transparent_huge_pages", "") == "always"
+                                 ? "simulated with huge pages wherever they fit"
+                                 : "";
+  if (memory.contains("page_faults"))
+    run.add("page_faults", {count_in(memory, "page_faults"), paging});
   add_metrics(memory, "", run);
-  const auto add_cache = [&](const ParsedJson& cache) {
+  const auto add_cache = [&](const ParsedJson& cache, const std::string& method) {
     const std::string name = member(cache, "name");
     for (const char* key : {"misses", "read_misses", "write_misses", "accesses", "writebacks"}) {
-      if (cache.contains(key)) run.add(name + "." + key, {count_in(cache, key)});
+      if (cache.contains(key)) run.add(name + "." + key, {count_in(cache, key), method});
     }
     add_metrics(cache, name + ".", run);
     if (!cache.contains("causes")) return;
@@ -76,16 +84,22 @@ void read_totals(const ParsedJson& memory, RunMetrics& run) {
   };
   run.shape.cache_line_bytes = count_in(memory, "line_size", UINT32_MAX);
   for (const ParsedJson& cache : member(memory, "caches")) {
-    run.shape.caches.push_back({member(cache, "name"), count_in(cache, "size_bytes"),
-                                static_cast<uint32_t>(count_in(cache, "ways", UINT32_MAX)),
-                                member(cache, "shared")});
-    add_cache(cache);
+    const CacheShape shape{member(cache, "name"), count_in(cache, "size_bytes"),
+                           static_cast<uint32_t>(count_in(cache, "ways", UINT32_MAX)),
+                           member(cache, "shared")};
+    if (cache.value("holds", "") == "instructions") {
+      run.shape.instruction_cache = shape;
+      add_cache(cache, "simulated with --icache " + std::to_string(shape.size_bytes) + ":" +
+                           std::to_string(shape.ways));
+    } else {
+      run.shape.caches.push_back(shape);
+      add_cache(cache, "");
+    }
   }
-  const ParsedJson& tlb = member(memory, "tlb");
   run.shape.tlb = {static_cast<uint32_t>(count_in(tlb, "entries", UINT32_MAX)),
                    static_cast<uint32_t>(count_in(tlb, "ways", UINT32_MAX)),
-                   count_in(tlb, "page_bytes")};
-  add_cache(tlb);
+                   count_in(tlb, "page_bytes"), is_page_size_fixed};
+  add_cache(tlb, paging);
   run.images = member(memory, "processes").size();
   run.has_threads = count_in(memory, "threads") > member(memory, "processes").size();
 }
