@@ -32,13 +32,22 @@ constexpr BlockId kScratchBlock = 0;
 // What a sink's table says of a block that is not defined. It matches no record.
 constexpr uint16_t kUndefinedBlockWords = UINT16_MAX;
 
+// Whether a header has that length. A compiler that could see this comparison might go on to find
+// the next record by the table's number, and every record would wait for the lookup before it.
+inline bool has_words(uint64_t header, size_t words) {
+  size_t difference = record_words(header) ^ words;
+  __asm__("" : "+r"(difference));
+  return difference == 0;
+}
+
 // The entry for the record at `record`, in a table by block id whose entries have `record_words`.
 // Sources do not look inside records, so sinks get at them through this, which throws BadData.
 template <class Entry>
 Entry& entry_for(std::span<Entry> table, const uint64_t* record, const uint64_t* end) {
   const uint64_t id = record_block(*record);
   const size_t words = record_words(*record);
-  if (id >= table.size() || table[id].record_words != words || record + words > end) [[unlikely]] {
+  if (id >= table.size() || !has_words(*record, table[id].record_words) || record + words > end)
+      [[unlikely]] {
     throw_bad_record();
   }
   return table[id];

@@ -5,12 +5,59 @@
 
 #include "base/isa.h"
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 namespace footfall::ffr {
 
 namespace {
 constexpr size_t kStepWords = 1024;  // records are coded about this many words at a time
 constexpr size_t kGroupValues = 4;
 constexpr size_t kMostWordsAhead = 3 << 20;
+
+// Codes each value less its earlier one, and returns the end. It may change `values`.
+template <class AnyIsa>
+char* put_differences(AnyIsa /*isa*/, uint64_t* values, const uint64_t* earlier, size_t count,
+                      char* out) {
+  for (size_t i = 0; i < count; ++i) values[i] = zigzag(values[i] - earlier[i]);
+  for (size_t i = 0; i < count; ++i) out = put_value(out, values[i]);
+  return out;
+}
+
+#if defined(__x86_64__)
+// This is put_value() for eight at a time, since AVX-512 can count leading zeros.
+[[FOOTFALL_AVX512]] inline char* put_differences(Isa<64> /*isa*/, uint64_t* values,
+                                                 const uint64_t* earlier, size_t count, char* out) {
+  using Eight = Vector<uint64_t, 64>;
+  size_t at = 0;
+  for (; at + 8 <= count; at += 8) {
+    const auto change = reinterpret_cast<Vector<int64_t, 64>>(
+        reinterpret_cast<Eight>(_mm512_loadu_si512(values + at)) -
+        reinterpret_cast<Eight>(_mm512_loadu_si512(earlier + at)));
+    const Eight value =
+        reinterpret_cast<Eight>(change) << 1 ^ reinterpret_cast<Eight>(change >> 63);
+    const auto all = reinterpret_cast<__m512i>(value);
+    if (_mm512_test_epi64_mask(all, _mm512_set1_epi64(INT64_MIN >> 7)) != 0) [[unlikely]] {
+      out = put_differences(Isa<16>{}, values + at, earlier + at, 8, out);
+      continue;
+    }
+    const Eight top_bit =
+        63 - reinterpret_cast<Eight>(_mm512_lzcnt_epi64(reinterpret_cast<__m512i>(value | 1)));
+    const Eight extra_bytes = ((top_bit << 5) + (top_bit << 2) + top_bit) >> 8;
+    alignas(64) std::array<uint64_t, 8> coded;
+    alignas(64) std::array<uint64_t, 8> lengths;
+    _mm512_store_si512(coded.data(), reinterpret_cast<__m512i>((value * 2 + 1) << extra_bytes));
+    _mm512_store_si512(lengths.data(), reinterpret_cast<__m512i>(extra_bytes + 1));
+    __asm__("" : "+m"(coded), "+m"(lengths));  // Loading the lanes is cheaper than extracting them.
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; ++i)
+      std::memcpy(std::exchange(out, out + lengths[i]), &coded[i], sizeof coded[i]);
+  }
+  return put_differences(Isa<16>{}, values + at, earlier + at, count - at, out);
+}
+#endif
+
 }  // namespace
 
 // The values of some records in one list, so that the loop that codes them need not care how many
@@ -110,14 +157,14 @@ const uint64_t* RecordEncoder::encode(const uint64_t* record, const uint64_t* en
     has_accesses_ ? scatter<false>(record, end, step) : scatter<true>(record, end, step);
   });
   char* const start = sections_[1].room((step.value_count + 1) * kMaxValueBytes);
-  with_best_isa([this, &step, start, last_values = last_values_.data()](auto) {
+  with_best_isa([this, &step, start, last_values = last_values_.data()](auto isa) {
     const size_t count = step.value_count;
     uint64_t* const values = step.values.data();
-    for (size_t i = 0; i < count; ++i)
-      values[i] -= std::exchange(last_values[step.places[i]], values[i]);
-    for (size_t i = 0; i < count; ++i) values[i] = zigzag(values[i]);
-    char* out = start;
-    for (size_t i = 0; i < count; ++i) out = put_value(out, values[i]);
+    std::array<uint64_t, Step::kCapacity> earlier;
+    for_each_loaded(step.places.data(), count, [&](size_t i, size_t place) {
+      earlier[i] = std::exchange(last_values[place], values[i]);
+    });
+    char* const out = put_differences(isa, values, earlier.data(), count, start);
     sections_[1].used += out - start;
   });
   CallStack::Follower follower(stack);

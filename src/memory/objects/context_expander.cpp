@@ -49,14 +49,13 @@ class BlockSums {
   uint64_t accesses() const { return packed_ & 0xffff; }
   uint64_t instructions() const { return packed_ >> 32 & 0xffff; }
 
-  // Adds what has come since `earlier` to the node, with `entries`. A `mask` of 0 adds nothing.
-  void charge(const BlockSums& earlier, uint64_t entries, uint64_t mask,
-              CallTree::Node& node) const {
-    const uint64_t gained = (packed_ - earlier.packed_) & mask;
+  // Adds what has come since `earlier` to the node, with `entries`.
+  void charge(const BlockSums& earlier, uint64_t entries, CallTree::Node& node) const {
+    const uint64_t gained = packed_ - earlier.packed_;
     node.accesses += gained & 0xffff;
     node.instructions += gained >> 32 & 0xffff;
     node.writes += static_cast<uint32_t>(gained) >> 16;
-    node.entries += entries & mask;
+    node.entries += entries;
   }
 
  private:
@@ -221,7 +220,7 @@ class ContextExpander::Sink final : public ImageExpander {
           break;
         }
         block = &firsts[record_block(header)];
-        if (block->record_words != record_words(header) || (block->tag & rare) != 0) [[unlikely]] {
+        if (!has_words(header, block->record_words) || (block->tag & rare) != 0) [[unlikely]] {
           break;
         }
         transition += is_transition(std::exchange(tag, block->tag), block->tag);
@@ -239,31 +238,38 @@ class ContextExpander::Sink final : public ImageExpander {
   }
 
   // The second pass.
-  void follow_transitions(const Transition* transition, const Transition* const last,
+  void follow_transitions(const Transition* const first, const Transition* const last,
                           BlockSums charged) {
     const StackEffect* const effects = effects_.data();
     const AccessGroup* const firsts = firsts_.data();
-    const uint64_t counted = batch_.counted ? UINT64_MAX : 0;
     const auto offset = static_cast<uint32_t>(size_ - charged.accesses());
     CallStack::Follower stack(stacks_.running());
-    PathChange* change = &path_changes_[path_change_count_];
-    PathId path = path_;
-    uint64_t entries = is_entry_ ? 1 : 0;
-    for (;; ++transition) {
-      const auto [record, sums] = *transition;
-      sums.charge(std::exchange(charged, sums), entries, counted, tree_.nodes[path]);
+    PathChange* const changes = &path_changes_[path_change_count_];
+    const PathId first_path = path_;
+    const size_t count = last - first;
+    std::array<uint32_t, kStepWords> returns;
+    PathId path = first_path;
+    for (size_t i = 0;; ++i) {
+      const uint64_t* const record = first[i].record;
       const uint64_t header = *record;
       const StackEffect& effect = effects[record_block(header)];
       const PathId caller = stack.follow(effect, record, path).note;
-      entries = static_cast<uint64_t>(effect.returns) ^ 1;
-      if (transition == last) break;
+      returns[i] = effect.returns ? 1 : 0;
+      if (i == count) break;
       path = tree_.child(caller, FunctionId{firsts[record_block(record[record_words(header)])].tag &
                                             kFunctionMask});
-      *change++ = {static_cast<uint32_t>(offset + sums.accesses()), path};
+      changes[i] = {static_cast<uint32_t>(offset + first[i].sums.accesses()), path};
     }
-    path_change_count_ = change - path_changes_.data();
+    path_change_count_ += count;
     path_ = path;
-    is_entry_ = entries != 0;
+    const bool is_first_an_entry = std::exchange(is_entry_, returns[count] == 0);
+    if (!batch_.counted) return;
+
+    // In a loop of their own, the nodes' cache misses overlap.
+    CallTree::Node* const nodes = tree_.nodes.data();
+    first->sums.charge(charged, is_first_an_entry ? 1 : 0, nodes[first_path]);
+    for (size_t i = 0; i < count; ++i)
+      first[i + 1].sums.charge(first[i].sums, returns[i] ^ 1, nodes[changes[i].path]);
   }
 
   void follow_sync(const uint64_t* record) {

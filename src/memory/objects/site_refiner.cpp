@@ -1,6 +1,7 @@
 #include "memory/objects/site_refiner.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/isa.h"
 
@@ -10,9 +11,9 @@ namespace {
 
 constexpr size_t kRecentForEachPair = 8;
 // Finding a site's range costs as much as many lookups, and is wasted on a site that has none or
-// moves between several. So the interval doubles with each attempt.
-constexpr unsigned kLookupsBeforeAttempt = 32;
-constexpr uint16_t kMostDoublings = 7;
+// moves between several. So it is tried on a sample of the lookups, and less often each time.
+constexpr size_t kLookupsForEachSample = 37;
+constexpr uint32_t kMostSamplesBetweenAttempts = 128;
 
 // It is never 0, which stands for an empty entry.
 uint64_t key_of(SiteId site, ObjectId object) { return (uint64_t{object} << 32) + site + 1; }
@@ -28,7 +29,7 @@ uint64_t key_of(SiteId site, ObjectId object) { return (uint64_t{object} << 32) 
                                                  refined.instruction_address);
     found = refined_.emplace(key_of(site, object), catalog_.intern(refined, is_write(site))).first;
   }
-  recent = {found->first, found->second, kLookupsBeforeAttempt, 0};
+  recent = {found->first, found->second, 0};
 }
 
 void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
@@ -37,6 +38,7 @@ void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
   if (refined_.size() * kRecentForEachPair > recent_.size()) recent_.grow(2 * recent_.size());
   with_best_isa([this, addresses, sites, ranges = ranges_.data(), owners = map_.finder(),
                  all = recent_.data(), mask = static_cast<uint32_t>(recent_.size() - 1)](auto) {
+    size_t lookups_to_sample = lookups_to_sample_;
     const auto refine_one = [&](const uint64_t& address, SiteId& site) {
       const size_t plain = site;
       if (const CachedRange& range = ranges[plain]; address - range.start < range.bytes)
@@ -51,7 +53,9 @@ void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
         fill(recent, plain, object);
       }
       site = recent.refined;
-      if (--recent.lookups_left == 0) [[unlikely]] {
+      if (--lookups_to_sample == 0) [[unlikely]] {
+        // The interval varies, so that it does not keep step with a loop.
+        lookups_to_sample = kLookupsForEachSample + recent.samples % 8;
         learn_range(recent, plain, address);
       }
     };
@@ -63,13 +67,14 @@ void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
       refine_one(address[1], site[1]);
     }
     if (address != end) refine_one(*address, *site);
+    lookups_to_sample_ = lookups_to_sample;
   });
 }
 
 [[gnu::noinline]] void SiteRefiner::learn_range(Recent& recent, SiteId site, uint64_t address) {
   constexpr uint64_t kReach = INT32_MAX;
-  recent.attempts = std::min<uint16_t>(recent.attempts + 1, kMostDoublings);
-  recent.lookups_left = kLookupsBeforeAttempt << recent.attempts;
+  if (!std::has_single_bit(++recent.samples) && recent.samples % kMostSamplesBetweenAttempts != 0)
+    return;
   const RangeMap::Range range = map_.steady_range_at(address);
   if (range.start >= range.end) return;
   if (ranges_[site].bytes == 0) sites_with_ranges_.push_back(site);

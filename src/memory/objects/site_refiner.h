@@ -35,8 +35,7 @@ class SiteRefiner {
   struct Recent {
     uint64_t key;
     SiteId refined;
-    uint16_t lookups_left;  // until the next attempt to find a range
-    uint16_t attempts;
+    uint32_t samples;  // of its lookups
   };
 
   void fill(Recent& recent, SiteId site, ObjectId object);
@@ -49,6 +48,7 @@ class SiteRefiner {
   ZeroedArray<CachedRange> ranges_;  // by site
   std::vector<SiteId> sites_with_ranges_;
   boost::unordered_flat_map<uint64_t, SiteId> refined_;
+  size_t lookups_to_sample_ = 1;
   ZeroedArray<Recent> recent_{1 << 14};
 };
 
