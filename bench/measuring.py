@@ -17,6 +17,7 @@ MEGABYTE = 1e6
 class Usage:
     seconds: float
     peak_bytes: int  # of the largest single process
+    processor_seconds: float  # of all the processes that were waited for
 
 
 def cachegrind(folder: Path) -> list[str]:
@@ -33,7 +34,7 @@ def measure(command: list[str]) -> Usage:
         if child.returncode != 0:
             errors.seek(0)
             sys.exit(f"{command[0]} failed:\n{errors.read().decode(errors='replace')}")
-    return Usage(time.perf_counter() - start, usage.ru_maxrss * 1024)
+    return Usage(time.perf_counter() - start, usage.ru_maxrss * 1024, usage.ru_utime + usage.ru_stime)
 
 
 def medians(commands: dict[str, list[str]], repeat: int) -> dict[str, Usage]:
@@ -42,5 +43,6 @@ def medians(commands: dict[str, list[str]], repeat: int) -> dict[str, Usage]:
     for _ in range(repeat):
         for name, command in commands.items():
             runs[name].append(measure(command))
-    return {name: Usage(statistics.median(run.seconds for run in usages), max(run.peak_bytes for run in usages))
+    return {name: Usage(statistics.median(run.seconds for run in usages), max(run.peak_bytes for run in usages),
+                        statistics.median(run.processor_seconds for run in usages))
             for name, usages in runs.items()}

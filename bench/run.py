@@ -14,14 +14,14 @@ from branches import branch_cost, pt_speed
 from causes import allocation_speed, mends
 from measuring import MEGABYTE, cachegrind, measure, medians
 from profiles import recording_cost, report_speed, xml_speed
-from scale import estimate_error, jobs_speed, long_recording, rank_costs, start_up
+from scale import estimate_error, jobs_speed, long_recording, rank_costs, start_up, thread_growth
 from timelines import call_cost, ctf_speed
 from traces import trace_speed
 from workloads import Workload, prepare
 
 
 # By way of running: the greatest geometric mean of its ratios to cachegrind.
-TARGETS = {"run": 1.0, "--basic": 0.75, "record": 0.4, "capture": 0.2}
+TARGETS = {"run": 0.6, "JSON": 0.75, "--basic": 0.45, "report": 0.6, "record": 0.4, "capture": 0.2}
 
 
 def compare(footfall: str, programs: Path, workload: Workload, folder: Path, repeat: int) -> dict[str, float]:
@@ -32,12 +32,16 @@ def compare(footfall: str, programs: Path, workload: Workload, folder: Path, rep
     prefixes: dict[str, list[str]] = {
         "native": [],
         "cachegrind": cachegrind(folder),
-        "run": [footfall, "run", *native, "-o", str(report), "--"],
-        "--basic": [footfall, "run", *native, "--basic", "-o", str(report), "--"],
+        "run": [footfall, "run", *native, "-o", str(folder / "report.html"), "--"],
+        "JSON": [footfall, "run", *native, "-o", str(report), "--"],
+        "--basic": [footfall, "run", *native, "--basic", "--"],
         "record": [footfall, "record", *native, "-o", str(recording), "--"],
         "capture": [str(programs / "capture_alone")],
     }
-    usages = medians({name: prefix + workload.command for name, prefix in prefixes.items()}, repeat)
+    commands = {name: prefix + workload.command for name, prefix in prefixes.items()}
+    commands["report"] = [footfall, "report", str(recording), "-o", "-", "-o", str(folder / "report.html")]
+    usages = medians(commands, repeat)
+    busy = usages["run"].processor_seconds / usages["cachegrind"].processor_seconds
     ratios = {name: usages[name].seconds / usages["cachegrind"].seconds for name in TARGETS}
     measure([footfall, "record", "--engine", "valgrind", "-o", str(valgrinds), "--", *workload.command])
     size, peer_size = recording.stat().st_size, valgrinds.stat().st_size
@@ -46,18 +50,18 @@ def compare(footfall: str, programs: Path, workload: Workload, folder: Path, rep
     accesses = memory["reads"] + memory["writes"]
     ways = "".join(f" {usages[name].seconds:>7.2f} {ratio:>4.2f}x" for name, ratio in ratios.items())
     print(f"{workload.name:<8} {accesses / 1e6:>6.0f} M {usages['native'].seconds:>7.2f}"
-          f" {usages['cachegrind'].seconds:>10.2f}{ways} {size / accesses:>13.3f} {size / MEGABYTE:>8.2f}"
-          f" {peer_size / MEGABYTE:>10.2f} {size / peer_size:>4.2f}x", flush=True)
-    return {**ratios, "size": size / peer_size}
+          f" {usages['cachegrind'].seconds:>10.2f}{ways} {busy:>8.2f}x {size / accesses:>13.3f}"
+          f" {size / MEGABYTE:>8.2f} {peer_size / MEGABYTE:>10.2f} {size / peer_size:>4.2f}x", flush=True)
+    return {**ratios, "run's CPU": busy, "size": size / peer_size}
 
 
 def compare_all(footfall: str, programs: Path, workloads: list[Workload], folder: Path, repeat: int) -> None:
     print(f"Wall time in seconds, median of {repeat}, and its ratio to cachegrind's;"
           " the recording's size, and its ratio to that of --engine valgrind")
     print("workload accesses  native cachegrind" + "".join(f" {name:>7}      " for name in TARGETS)
-          + " .ffr B/access       MB Valgrind's")
+          + " run's CPU .ffr B/access       MB Valgrind's")
     rows = [compare(footfall, programs, workload, folder, repeat) for workload in workloads]
-    for name, target in {**TARGETS, "size": 1.0}.items():
+    for name, target in {**TARGETS, "run's CPU": 1.0, "size": 1.0}.items():
         ratios = [row[name] for row in rows]
         print(f"{name:<8} geometric mean {statistics.geometric_mean(ratios):.2f}x (target {target}),"
               f" worst {max(ratios):.2f}x")
@@ -94,8 +98,8 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME",
                         help="a workload (gzip...), allocations, mends, memory, reuse, traces, counters, sampling,"
-                             " perf-data, xctrace, ctf, calls, branches, pt, start, jobs, estimate or ranks;"
-                             " or long, which runs only if it is named")
+                             " perf-data, xctrace, ctf, calls, branches, pt, start, jobs, many-threads, estimate or"
+                             " ranks; or long, which runs only if it is named")
     options = parser.parse_args()
     footfall, programs = str(options.build / "bin" / "footfall"), options.build / "bench"
 
@@ -140,6 +144,8 @@ def main() -> None:
             start_up(footfall, folder)
         if wanted("jobs"):
             jobs_speed(footfall, analysed, folder, options.repeat)
+        if wanted("many-threads"):
+            thread_growth(footfall, programs, folder)
         if wanted("estimate"):
             estimate_error(footfall, analysed, folder)
         if wanted("ranks"):

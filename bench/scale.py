@@ -46,6 +46,17 @@ def jobs_speed(footfall: str, workloads: list[Workload], folder: Path, repeat: i
     print(f"geometric mean {statistics.geometric_mean(gains):.2f}x (target 1.6), worst {min(gains):.2f}x\n")
 
 
+def thread_growth(footfall: str, programs: Path, folder: Path) -> None:
+    print("`report` on many threads: one at a time, or all at once with each reading 1 MiB")
+    recording, report = str(folder / "threads.ffr"), folder / "report.json"
+    for how, threads in (("in-turn", 600), ("in-turn", 6000), ("together", 50), ("together", 500)):
+        measure([footfall, "record", "-o", recording, "--", str(programs / "many_threads"), how, str(threads)])
+        usage = measure([footfall, "report", recording, "-o", str(report)])
+        print(f"{threads:>5} {how:<9} {usage.seconds:>5.2f} s {usage.peak_bytes / MEGABYTE:>4.0f} MB;"
+              f" JSON {report.stat().st_size / MEGABYTE:.0f} MB", flush=True)
+    print()
+
+
 def estimate_error(footfall: str, workloads: list[Workload], folder: Path) -> None:
     print("--estimate: the error of the miss rate in percentage points, and of the misses as a share of them")
     print("workload  rate   lines  mean points  worst points  median share  worst share  within 2 s.e.  speed")

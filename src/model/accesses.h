@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -23,10 +24,11 @@ struct PathChange {
   PathId path = 0;
 };
 
-// Hashes of the outermost and the innermost lock that a thread holds. 0 stands for none.
+// Hashes of the locks that a thread holds: the outermost and the innermost ones, if there are more.
 struct HeldLocks {
-  uint16_t outer = 0;
-  uint16_t inner = 0;
+  static constexpr uint16_t kShared = 1;  // This bit is set if others can hold the lock too.
+
+  std::array<uint16_t, 4> hashes{};  // 0 stands for none.
   bool operator==(const HeldLocks&) const = default;
 };
 

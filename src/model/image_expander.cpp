@@ -65,8 +65,9 @@ void ImageExpander::event(const Event& event) {
              event.kind == EventKind::kAdvise) {
     flush();
     next_->remap(event);
+    // Many programs share a table of the C library's, which no process writes.
     has_shared_memory_ |= event.kind == EventKind::kMap && (event.values[3] & kMapShared) != 0 &&
-                          (event.values[3] & kMapWritable) != 0;
+                          !event.text.ends_with("/gconv-modules.cache");
     batch_.may_share |= has_shared_memory_;
   }
 }

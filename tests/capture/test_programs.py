@@ -100,7 +100,7 @@ def test_threads_have_private_caches_and_share_the_last(footfall, program):
     assert (report.swept, report.memory["threads"]) == (30000, 5)
     part = footfall.report("live.ffr", "--only-function", "sweep", "--cache", "L1=32K:8,L2=1M:16").memory
     assert [thread["writes"] for thread in part["per_thread"]] == [10000] * 3
-    assert [cache["write_misses"] for cache in part["caches"]] == [300, 100]
+    assert [cache["write_misses"] - cache["causes"]["coherence"] for cache in part["caches"]] == [300, 100]
     assert footfall.report("live.ffr", "--thread", part["per_thread"][0]["tid"]).swept == 10000
 
 

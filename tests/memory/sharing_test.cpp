@@ -108,10 +108,18 @@ TEST_F(ThreadsOnALine, OnlyWhatLiesBetweenTheSameTwoBarriersContends) {
 }
 
 TEST_F(ThreadsOnALine, OnlyALockThatBothHoldKeepsThemApart) {
-  use(0, kWrite, 4, 10, {9, 9});
-  use(1, kWrite, 1, 500, {7, 7});
-  use(2, kWrite, 2, 500, {8, 7});
+  use(0, kWrite, 4, 10, {{10}});
+  use(1, kWrite, 1, 500, {{6}});
+  use(2, kWrite, 2, 250, {{8, 6, 12}});
+  use(2, kWrite, 2, 250, {{6, 8}});
   EXPECT_EQ(contended(), 30U);
+}
+
+TEST_F(ThreadsOnALine, ASharedLockKeepsApartOnlyFromOneThatHoldsItAlone) {
+  use(0, kWrite, 4, 10, {{6}});
+  use(1, kWrite, 1, 500, {{6 | HeldLocks::kShared}});
+  use(2, kWrite, 2, 500, {{6 | HeldLocks::kShared}});
+  EXPECT_EQ(contended(), 1000U);
 }
 
 TEST(ProcessesOnALine, ContendOnlyIfTheirLivesAndPhasesOverlap) {

@@ -17,6 +17,10 @@ def test_a_page_that_was_given_back_faults_again(footfall, program, engine, how,
     assert counts_of_touch(footfall.run("--", program("pages.c"), how)) == (64 * times, 64 * times)
 
 
+def test_a_page_that_has_moved_misses_but_does_not_fault(footfall, program, engine):
+    assert counts_of_touch(footfall.run("--", program("pages.c"), "move")) == (64, 64 * 50)
+
+
 def test_huge_pages_follow_the_advice_and_the_machines_setting(footfall, program, engine):
     if not Path("/sys/kernel/mm/transparent_hugepage/enabled").exists():
         pytest.skip("the kernel has no transparent huge pages")
@@ -26,6 +30,8 @@ def test_huge_pages_follow_the_advice_and_the_machines_setting(footfall, program
     assert f"[{setting}]" in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text()
     assert counts_of_touch(report) == ((4096, 4096) if setting == "never" else (8, 8))
     assert counts_of_touch(footfall.report("live.ffr", "--tlb", "2048:8:4K")) == (4096, 4096)
+    split = footfall.run("--", program("pages.c"), "huge", "split")
+    assert counts_of_touch(split) == ((4096, 4096 + 511) if setting == "never" else (8, 8 + 511))
 
 
 def test_ended_threads_beyond_the_busiest_are_one_row(footfall, program):
@@ -44,5 +50,5 @@ def test_a_gate_on_the_tlb_needs_the_same_use_of_huge_pages(footfall, program):
         report.memory["tlb"]["transparent_huge_pages"] = setting
         (footfall.folder / f"{setting}.json").write_text(json.dumps(report))
     footfall("diff", "always.json", "never.json", "--fail-above", "reads=0")
-    refused = footfall("diff", "always.json", "never.json", "--fail-above", "TLB.misses=0", status=2)
-    assert "huge pages" in refused.stderr
+    refused = footfall("diff", "always.json", "never.json", "--fail-above", "TLB.misses=0", status=3)
+    assert "huge pages" in refused.stdout + refused.stderr

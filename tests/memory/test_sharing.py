@@ -28,6 +28,20 @@ def test_threads_that_share_truly_or_are_kept_apart(footfall, program, engine, f
     assert sharing_in(footfall.run("--", program("sharing.c", *flags), how)) == []
 
 
+@pytest.mark.parametrize("how, contends", [
+    ("handed-to-common", False), ("handed-to-own", True), ("writer-and-reader", False), ("both-shared", True),
+    ("tried", False), ("recursive", False), ("failed", True), ("timed-out", True)])
+def test_only_a_lock_that_is_really_held_keeps_threads_apart(footfall, program, engine, how, contends):
+    assert [row["object"] for row in sharing_in(footfall.run("--", program("locks.c"), how))] == ["words"] * contends
+
+
+def test_a_part_of_a_run_that_begins_at_a_barrier(footfall, program):
+    memory = footfall.run("--", program("sharing.c"), "turns").memory
+    for fifth in range(1, 5):
+        skipped = (memory["reads"] + memory["writes"]) * fifth // 5
+        assert sharing_in(footfall.report("live.ffr", "--skip", skipped)) == []
+
+
 @pytest.mark.parametrize("how, writes", [("openmp", [200_000]), ("openmp-turns", []), ("openmp-regions", []),
                                          ("openmp-critical", [])])
 def test_openmp(footfall, program, how, writes):
@@ -44,7 +58,14 @@ def test_processes_that_share_a_mapping(footfall, program, engine):
     assert footfall.report("live.ffr", "--jobs", 1) == footfall.report("live.ffr", "--jobs", 3) == report
 
 
-@pytest.mark.parametrize("how", ["private-processes", "serial-processes", "processes-in-turns"])
+def test_a_process_that_maps_a_file_only_for_reading(footfall, program, engine):
+    (footfall.folder / "shared").write_bytes(bytes(64))
+    (finding,) = sharing_in(footfall.run("--", program("sharing.c"), footfall.folder / "shared"))
+    assert finding["between_processes"] and finding["reader"]
+
+
+@pytest.mark.parametrize("how", ["private-processes", "serial-processes", "waiting-processes", "processes-in-turns",
+                                 "/dev/zero"])
 def test_processes_that_do_not_contend(footfall, program, how):
     assert sharing_in(footfall.run("--", program("sharing.c"), how)) == []
 

@@ -42,7 +42,8 @@ def test_env_gives_the_host_and_follows_the_policy(meta, tmp_path):
                             "timestamp_ns", "environment_variables", "machine"]
     system, host, release, _, machine = os.uname()
     assert list(result.values())[:5] == [host, system, release, machine, str(tmp_path.resolve())]
-    assert set(result["machine"]) == {"cpu", "architecture", "kernel", "cores", "memory_bytes", "caches"}
+    assert set(result["machine"]) - {"transparent_huge_pages"} == {
+        "cpu", "architecture", "kernel", "cores", "memory_bytes", "caches"}
     assert [result["environment_variables"][name] for name in made_up] == ["[hidden]", "[hidden]", "3"]
     assert meta("env", "--env", "all", env=made_up)["environment_variables"]["MADE_UP_TOKEN"] == "made-up"
     assert meta("env", "--env", "minimal", env=made_up)["environment_variables"] == {"OMP_NUM_THREADS": "3"}

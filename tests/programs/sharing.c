@@ -1,5 +1,6 @@
 // Two threads or processes use neighbouring words of one cache line, in the way that the argument
 // names.
+#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -61,12 +62,27 @@ static void use_processes(void) {
   pthread_barrierattr_init(&attributes);
   pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
   pthread_barrier_init(&shared->barrier, &attributes, 2);
+  if (is("waiting-processes")) add_up(&shared->words[0], 20L * kSteps);
   const long me = fork() == 0;
-  if (me == 0 && is("serial-processes")) wait(NULL);
+  if (me == 0 && (is("serial-processes") || is("waiting-processes"))) wait(NULL);
   if (is("processes-in-turns")) {
     add_in_phases(&shared->barrier, shared->words, me, 1);
   } else {
     add_up(&shared->words[me], 20L * kSteps);
+  }
+  if (me == 0) wait(NULL);
+}
+
+// Each of two processes maps the file by itself. The second only reads, unless it is /dev/zero.
+static void use_file(const char* path, int both_write) {
+  const long me = fork() == 0;
+  const int writes = me == 0 || both_write;
+  volatile long* all = mmap(NULL, sizeof words, writes ? PROT_READ | PROT_WRITE : PROT_READ,
+                            MAP_SHARED, open(path, O_RDWR), 0);
+  for (int half = 0; half < 2; ++half) {
+    usleep(200000);
+    if (writes) add_up(&all[me], kSteps);
+    for (long i = 0; !writes && i < kSteps; ++i) (void)all[me];
   }
   if (me == 0) wait(NULL);
 }
@@ -96,6 +112,10 @@ static void use_openmp(void) {
 
 int main(int count, char** arguments) {
   how = arguments[count - 1];
+  if (how[0] == '/') {
+    use_file(how, is("/dev/zero"));
+    return 0;
+  }
   if (strstr(how, "processes") != NULL) {
     use_processes();
     return 0;

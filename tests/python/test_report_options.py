@@ -18,6 +18,7 @@ CASES = {
     "cache": ("t.csv", "L1=1K:2,L2=4K:4"),
     "line_size": ("t.csv", 32),
     "tlb": ("t.csv", "4:2:1K"),
+    "icache": ("accesses.ffr", "1K:2"),
     "basic": ("accesses.ffr", True),
     "estimate": ("t.csv", 0.5),
     "skip": ("t.csv", 5),

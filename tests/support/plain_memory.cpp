@@ -118,7 +118,12 @@ class PlainPages {
     const bool misses = std::erase(set, page) == 0;
     set.push_back(page);
     if (set.size() > config_.tlb.ways) set.erase(set.begin());
-    const bool faults = touched_.insert(page).second;
+    bool faults = touched_.insert(page).second;
+    if (faults && !config_.tlb.is_page_size_fixed && bytes >= kSmall) {
+      faults = false;
+      for (uint64_t offset = 0; offset < bytes; offset += kSmall)
+        faults |= resident_.insert(page.first * bytes + offset).second;
+    }
     if (!access.counted) return;
     ++tlb.accesses;
     page_faults += faults ? 1 : 0;
@@ -157,6 +162,7 @@ class PlainPages {
   }
 
   void discard(uint64_t address) {
+    resident_.erase(address);
     for (const Page& page : {Page{address / kSmall, kSmall}, Page{address / kHuge, kHuge}}) {
       if (touched_.erase(page) == 0) continue;
       for (auto& [key, set] : sets_) std::erase(set, page);
@@ -168,6 +174,7 @@ class PlainPages {
   std::map<uint64_t, bool> huge_frames_;
   std::map<std::pair<ThreadId, uint64_t>, std::vector<Page>> sets_;  // oldest first
   std::set<Page> touched_;
+  std::set<uint64_t> resident_;  // by the address of a small page
 };
 
 }  // namespace

@@ -21,7 +21,8 @@ static_assert(kFfRecordingStop == static_cast<int>(EventKind::kRecordingStop));
 static_assert(kFfThreadJoin == static_cast<int>(EventKind::kThreadJoin));
 static_assert(kFfRegionEnd == static_cast<int>(EventKind::kRegionEnd));
 static_assert(kFfMapByAllocator == kMapByAllocator && kFfMapForStack == kMapForStack);
-static_assert(kFfAdvise == static_cast<int>(EventKind::kAdvise) && kFfMapShared == kMapShared);
+static_assert(kFfAdvise == static_cast<int>(EventKind::kAdvise) && kFfMapShared == kMapShared &&
+              kFfMapMoved == kMapMoved);
 static_assert(kFfMapPageSizeShift == kMapPageSizeShift && kFfMapInodeShift == kMapInodeShift);
 static_assert(record_header(1, 0) == 1 << kFfRecordIdShift);
 

@@ -136,6 +136,7 @@ enum {
   kFfMapByAllocator = 0x100,
   kFfMapForStack = 0x200,
   kFfMapShared = 0x400,
+  kFfMapMoved = 0x1000,
   kFfMapPageSizeShift = 16,
   kFfMapInodeShift = 32
 };

@@ -24,7 +24,7 @@ void CacheAnalysis::simulate(const EpochBatch& batch, const VisitReuses& reuses,
         hierarchy_of(epoch.image)
             .serve(epoch, batch.visits_of(epoch), &reuses.numbers[first], &outcomes.places[first]);
       },
-      [&](const DiscardedPages& pages) { hierarchy_of(pages.image).discard(pages.range); },
+      [&](const ImagePageChange& step) { hierarchy_of(step.image).follow(step.change); },
       [&](const ThreadEnd& end) { hierarchy_of(end.image).end_thread(end.thread); },
       [&](const ImageEnd& end) { images_.erase(end.image); });
 }

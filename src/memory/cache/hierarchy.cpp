@@ -160,8 +160,8 @@ void Hierarchy::keep_coherent(const Epoch& epoch, std::span<const Visit> visits,
   invalidations_.clear();
 }
 
-void Hierarchy::discard(const AddressRange& range) {
-  for (const PageTable::Keys& keys : pages_.discard(range)) {
+void Hierarchy::follow(const PageChange& change) {
+  for (const PageTable::Keys& keys : pages_.follow(change)) {
     for (Core& core : cores_) {
       if (core.tlb) core.tlb->forget(keys.first, keys.last);
     }

@@ -30,7 +30,7 @@ class Hierarchy {
   // level.
   void serve(const Epoch& epoch, std::span<const Visit> visits, const uint32_t* numbers,
              uint32_t* places);
-  void discard(const AddressRange& range);
+  void follow(const PageChange& change);
   void end_thread(uint32_t thread);
 
  private:

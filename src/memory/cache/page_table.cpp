@@ -5,6 +5,17 @@
 
 namespace footfall {
 
+namespace {
+
+uint64_t bits_of(const PageTable::Keys& keys, uint64_t word) {
+  const uint64_t start = word * 64;
+  if (start > keys.last || start + 63 < keys.first) return 0;
+  return UINT64_MAX << (std::max(keys.first, start) - start) &
+         UINT64_MAX >> (start + 63 - std::min(keys.last, start + 63));
+}
+
+}  // namespace
+
 PageTable::PageTable(const MemoryConfig& config)
     : line_shift_(std::countr_zero(config.cache_line_bytes)),
       small_shift_(std::countr_zero(config.tlb.page_bytes) - line_shift_) {
@@ -13,20 +24,33 @@ PageTable::PageTable(const MemoryConfig& config)
     key_bases_[shift] = (shift << 55) / sets * sets;
 }
 
-bool PageTable::touch(uint64_t key, unsigned shift) {
-  used_shifts_ |= uint64_t{1} << shift;
-  uint64_t& bits = touched_[key / 64];
-  const uint64_t bit = uint64_t{1} << key % 64;
-  return (std::exchange(bits, bits | bit) & bit) == 0;
+// Returns whether any of the keys is new.
+bool PageTable::insert(const Word& word) {
+  if (word.bits == 0) return false;
+  uint64_t& bits = touched_[word.number];
+  return (std::exchange(bits, bits | word.bits) & word.bits) != word.bits;
 }
 
-void PageTable::erase(const Keys& keys) {
+bool PageTable::touch(uint64_t key, unsigned shift) {
+  constexpr unsigned kMostSplitBits = 18;
+  used_shifts_ |= uint64_t{1} << shift | uint64_t{1} << small_shift_;
+  if (!insert({key / 64, uint64_t{1} << key % 64})) return false;
+  const unsigned bits = shift - small_shift_;
+  if (bits == 0 || bits > kMostSplitBits) return true;
+  const uint64_t first = (key - key_bases_[shift]) << bits;
+  const Keys small{first, first + (uint64_t{1} << bits) - 1};
+  bool is_new = false;
+  for (uint64_t word = small.first / 64; word <= small.last / 64; ++word)
+    is_new |= insert({word, bits_of(small, word)});
+  return is_new;
+}
+
+void PageTable::erase(const Keys& keys, std::vector<Word>* erased) {
   // Returns whether the word is left empty.
   const auto clear = [&](auto& entry) {
-    const uint64_t start = entry.first * 64;
-    if (start > keys.last || start + 63 < keys.first) return false;
-    entry.second &= ~(UINT64_MAX << (std::max(keys.first, start) - start) &
-                      UINT64_MAX >> (start + 63 - std::min(keys.last, start + 63)));
+    const uint64_t bits = entry.second & bits_of(keys, entry.first);
+    if (erased != nullptr && bits != 0) erased->push_back({entry.first, bits});
+    entry.second ^= bits;
     return entry.second == 0;
   };
   if (keys.last / 64 - keys.first / 64 >= touched_.size()) {
@@ -39,7 +63,27 @@ void PageTable::erase(const Keys& keys) {
   }
 }
 
-std::vector<PageTable::Keys> PageTable::discard(const AddressRange& range) {
+// Takes numbers of small pages.
+void PageTable::move_to(uint64_t first, uint64_t end) {
+  for (const auto& [number, bits] : std::exchange(unmapped_, {})) {
+    const uint64_t start = number * 64 + first - first_unmapped_;
+    for (const Word& part : {Word{start / 64, bits << start % 64},
+                             Word{(start + 64) / 64, bits >> 1 >> (63 - start % 64)}})
+      insert({part.number, part.bits & bits_of({first, end - 1}, part.number)});
+  }
+}
+
+std::vector<PageTable::Keys> PageTable::follow(const PageChange& change) {
+  const unsigned small_bits = small_shift_ + line_shift_;
+  if (change.kind == PageChange::Kind::kMovedHere) {
+    move_to(change.start >> small_bits, ((change.end - 1) >> small_bits) + 1);
+    return {};
+  }
+  const bool may_move = change.kind == PageChange::Kind::kUnmapped;
+  if (may_move) {
+    unmapped_.clear();
+    first_unmapped_ = change.start >> small_bits;
+  }
   std::vector<Keys> all;
   for (uint64_t left = used_shifts_; left != 0; left &= left - 1) {
     const unsigned shift = std::countr_zero(left);
@@ -49,11 +93,12 @@ std::vector<PageTable::Keys> PageTable::discard(const AddressRange& range) {
     const uint64_t within = (uint64_t{1} << page_shift) - 1;
     const bool is_split = shift != small_shift_;
     const uint64_t first =
-        (range.start >> page_shift) + (!is_split && (range.start & within) != 0 ? 1 : 0);
+        (change.start >> page_shift) + (!is_split && (change.start & within) != 0 ? 1 : 0);
     const uint64_t end =
-        (range.end >> page_shift) + (is_split && (range.end & within) != 0 ? 1 : 0);
+        (change.end >> page_shift) + (is_split && (change.end & within) != 0 ? 1 : 0);
     if (first < end)
-      erase(all.emplace_back(Keys{first + key_bases_[shift], end - 1 + key_bases_[shift]}));
+      erase(all.emplace_back(Keys{first + key_bases_[shift], end - 1 + key_bases_[shift]}),
+            may_move && !is_split ? &unmapped_ : nullptr);
   }
   return all;
 }

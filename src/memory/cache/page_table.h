@@ -9,7 +9,8 @@
 namespace footfall {
 
 // The pages that one process image has touched. A page's key is its number, plus a multiple of the
-// TLB's sets that keeps pages of different sizes apart.
+// TLB's sets that keeps pages of different sizes apart. A huge page's small pages count
+// as touched too, since they stay in memory if it is split.
 class PageTable {
  public:
   struct Keys {
@@ -24,20 +25,30 @@ class PageTable {
     return (line >> shift) + key_bases_[shift];
   }
 
-  // Returns whether this is the page's first touch.
+  // Returns whether any part of the page was not yet in memory.
   bool touch(uint64_t key, unsigned shift);
 
-  // Forgets the pages in the range, and returns their keys for each size of page.
-  std::vector<Keys> discard(const AddressRange& range);
+  // Returns the keys of the pages that are gone, for each size of page.
+  std::vector<Keys> follow(const PageChange& change);
 
  private:
-  void erase(const Keys& keys);
+  // A bit for each of 64 keys, of which the first is 64 times the number.
+  struct Word {
+    uint64_t number;
+    uint64_t bits;
+  };
+
+  bool insert(const Word& word);
+  void erase(const Keys& keys, std::vector<Word>* erased);
+  void move_to(uint64_t first, uint64_t end);
 
   unsigned line_shift_;
   unsigned small_shift_;
   std::array<uint64_t, 64> key_bases_{};
   uint64_t used_shifts_ = 0;                               // a bit for each
-  boost::unordered_flat_map<uint64_t, uint64_t> touched_;  // a bit for each of 64 keys
+  boost::unordered_flat_map<uint64_t, uint64_t> touched_;  // as in Word
+  std::vector<Word> unmapped_;  // the small pages that the last unmapping took
+  uint64_t first_unmapped_ = 0;
 };
 
 }  // namespace footfall

@@ -73,8 +73,8 @@ class Condenser::Image {
   void take(const AccessLog::Remap& remap) {
     close_epoch();
     const uint32_t pid = owner_.counts_.images[image_].pid;
-    for (const AddressRange& range : mappings_.follow({remap.kind, remap.values, remap.text}, pid))
-      add_step(DiscardedPages{image_, range});
+    for (const PageChange& change : mappings_.follow({remap.kind, remap.values, remap.text}, pid))
+      add_step(ImagePageChange{image_, change});
     builder_.page_sizes().follow(mappings_);
   }
 

@@ -105,9 +105,9 @@ struct ImageOrdering {
   Ordering ordering;
 };
 
-struct DiscardedPages {
+struct ImagePageChange {
   uint32_t image = 0;
-  AddressRange range;
+  PageChange change;
 };
 
 // An object that has used a cache line after another one had, within one visit.
@@ -126,7 +126,7 @@ struct SampledAccess {
 
 // Epochs, and what happens between them, in recorded order.
 struct EpochBatch {
-  using Step = std::variant<Epoch, ThreadEnd, ImageEnd, ThreadMark, ImageOrdering, DiscardedPages>;
+  using Step = std::variant<Epoch, ThreadEnd, ImageEnd, ThreadMark, ImageOrdering, ImagePageChange>;
 
   void clear() {
     steps.clear();

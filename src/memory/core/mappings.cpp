@@ -33,20 +33,20 @@ Mappings::Kind Mappings::kind_of(const Event& event, uint32_t pid) {
     if (moved.shared_origin != 0) moved.shared_origin += last_unmapped_.start - address;
     return moved;
   }
-  Kind kind{(flags & (kMapShared | kMapForStack)) == 0 && event.text.empty(), Advice::kNone,
+  const bool is_anonymous = event.text.empty() || event.text == "/dev/zero";
+  Kind kind{(flags & (kMapShared | kMapForStack)) == 0 && is_anonymous, Advice::kNone,
             static_cast<uint8_t>(flags >> kMapPageSizeShift & 63)};
   has_asked_for_huge_pages_ |= kind.page_shift != 0;
   if ((flags & kMapShared) == 0) return kind;
   has_shared_memory_ = true;
   uint64_t identity = with_identity(1, flags >> kMapInodeShift);
   for (const char letter : event.text) identity = with_identity(identity, letter & 0xff);
-  if (event.text.empty())
-    identity = with_identity(with_identity(identity, pid), ++anonymous_shared_);
+  if (is_anonymous) identity = with_identity(with_identity(identity, pid), ++anonymous_shared_);
   kind.shared_origin = (identity | 1) * kSmallPageBytes + offset - address;
   return kind;
 }
 
-std::vector<AddressRange> Mappings::follow(const Event& event, uint32_t pid) {
+std::vector<PageChange> Mappings::follow(const Event& event, uint32_t pid) {
   const uint64_t address = event.values[0];
   const AddressRange range{next_page_boundary(address),
                            next_page_boundary(address + std::min(event.values[1], ~address))};
@@ -54,16 +54,19 @@ std::vector<AddressRange> Mappings::follow(const Event& event, uint32_t pid) {
   if (event.kind == EventKind::kUnmap) {
     last_unmapped_ = {range, at(range.start).kind};
     remove(range);
-    return {range};
+    return {{range, PageChange::Kind::kUnmapped}};
   }
   if (event.kind == EventKind::kMap) {
     const Kind kind = kind_of(event, pid);
-    const std::vector<Area> replaced = remove(range);
+    std::vector<PageChange> changes;
+    for (const Area& replaced : remove(range)) changes.push_back({replaced});
     insert({range, kind});
-    return {replaced.begin(), replaced.end()};
+    if ((event.values[3] & kMapMoved) != 0)
+      changes.push_back({range, PageChange::Kind::kMovedHere});
+    return changes;
   }
   const uint64_t advice = event.values[2];
-  if (advice == kAdviceDontNeed || advice == kAdviceRemove) return {range};
+  if (advice == kAdviceDontNeed || advice == kAdviceRemove) return {PageChange{range}};
   if (advice != kAdviceHugePage && advice != kAdviceNoHugePage) return {};
   has_asked_for_huge_pages_ |= advice == kAdviceHugePage;
   for (Area area : remove(range)) {

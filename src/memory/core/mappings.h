@@ -12,6 +12,16 @@ struct AddressRange {
   uint64_t end = 0;
 };
 
+// What has become of the pages in a range.
+struct PageChange : AddressRange {
+  enum class Kind : uint8_t {
+    kDiscarded,
+    kUnmapped,
+    kMovedHere,  // from the range that was last unmapped
+  };
+  Kind kind = Kind::kDiscarded;
+};
+
 // What one process image has mapped, as far as that decides the size of its pages and whether
 // another process can use the same memory. A forked child starts from a copy.
 class Mappings {
@@ -32,8 +42,8 @@ class Mappings {
     Kind kind;
   };
 
-  // Returns the ranges whose pages the event has discarded. `pid` is that of the process.
-  std::vector<AddressRange> follow(const Event& event, uint32_t pid);
+  // `pid` is that of the process.
+  std::vector<PageChange> follow(const Event& event, uint32_t pid);
 
   // Returns the area that holds the address, or else the gap around it.
   Area at(uint64_t address) const;

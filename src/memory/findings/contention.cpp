@@ -7,11 +7,14 @@ namespace footfall {
 
 namespace {
 
-bool share_a_lock(HeldLocks a, HeldLocks b) {
-  const auto is_held = [b](uint16_t lock) {
-    return lock != 0 && (lock == b.outer || lock == b.inner);
-  };
-  return is_held(a.outer) || is_held(a.inner);
+// Two that hold a lock can run at once only if both hold it as shared.
+bool exclude_each_other(HeldLocks a, HeldLocks b) {
+  return std::ranges::any_of(a.hashes, [&](uint16_t lock) {
+    return lock != 0 && std::ranges::any_of(b.hashes, [lock](uint16_t other) {
+             return (lock ^ other) <= HeldLocks::kShared &&
+                    (lock & other & HeldLocks::kShared) == 0;
+           });
+  });
 }
 
 }  // namespace
@@ -54,7 +57,7 @@ void judge_cache_line(uint64_t line, std::span<const LineUser> users,
     Verdict verdict{i, i, 0};
     for (size_t j = 0; j < users.size(); ++j) {
       const LineUser& other = users[j];
-      if ((writer.parts & other.parts) != 0 || share_a_lock(writer.locks, other.locks) ||
+      if ((writer.parts & other.parts) != 0 || exclude_each_other(writer.locks, other.locks) ||
           !may_overlap(i, j))
         continue;
       // A writer is named before any reader.

@@ -6,6 +6,7 @@
 // could have changed cores.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <functional>
 #include <map>
@@ -47,8 +48,14 @@ struct LineUser {
 };
 
 // Returns the locks that two sets of accesses have in common.
-constexpr HeldLocks common_locks(HeldLocks a, HeldLocks b) {
-  return {a.outer == b.outer ? a.outer : uint16_t{0}, a.inner == b.inner ? a.inner : uint16_t{0}};
+inline HeldLocks common_locks(HeldLocks a, HeldLocks b) {
+  if (a == b) return a;
+  for (uint16_t& lock : a.hashes) {
+    const auto* const same = std::ranges::find_if(
+        b.hashes, [lock](uint16_t other) { return (lock ^ other) <= HeldLocks::kShared; });
+    lock = same != b.hashes.end() ? lock | *same : 0;
+  }
+  return a;
 }
 
 struct Contention {

@@ -9,11 +9,17 @@ namespace {
 
 constexpr size_t kMostLoggedLines = 1 << 16;
 constexpr size_t kMostKeptLines = 1 << 12;
+constexpr size_t kMostKeptPauses = 1 << 10;
 constexpr size_t kMostJudgedImages = 256;  // on one line
 constexpr uint64_t kBarrierPeriod = 60;    // Turns of two to six phases all divide it.
 
 bool overlap_in_time(const Period& a, const Period& b) {
   return a.start < b.end && b.start < a.end;
+}
+
+bool pauses_throughout(const SharedMemoryUses& image, const Period& period) {
+  const auto next = std::ranges::upper_bound(image.pauses, period.start, {}, &Period::start);
+  return next != image.pauses.begin() && std::prev(next)->end >= period.end;
 }
 
 }  // namespace
@@ -28,6 +34,8 @@ void SharedMemoryLog::add(const Epoch& epoch, const Traffic* traffic) {
   life_.end = epoch.time;
   for (const Traffic& visit : std::span(traffic, epoch.visits)) {
     if (visit.shared_line == 0) continue;
+    if (last_use_ != 0 && last_use_ < epoch.time) pauses_.push_back({last_use_, epoch.time});
+    last_use_ = epoch.time;
     auto& [use, recent, doubled_at] = entries_[{visit.shared_line, is_write(visit.site)}];
     LineUser& user = use.user;
     if (user.count == 0) {
@@ -46,6 +54,14 @@ void SharedMemoryLog::add(const Epoch& epoch, const Traffic* traffic) {
     use.barriers |= uint64_t{1} << barriers_ % kBarrierPeriod;
   }
   if (entries_.size() > kMostLoggedLines) keep_busiest(kMostLoggedLines / 2);
+  if (pauses_.size() > 2 * kMostKeptPauses) keep_longest_pauses(kMostKeptPauses);
+}
+
+void SharedMemoryLog::keep_longest_pauses(size_t most) {
+  std::ranges::stable_sort(pauses_, std::greater(),
+                           [](const Period& pause) { return pause.end - pause.start; });
+  pauses_.resize(std::min(pauses_.size(), most));
+  std::ranges::sort(pauses_, {}, &Period::start);
 }
 
 void SharedMemoryLog::keep_busiest(size_t most) {
@@ -59,7 +75,8 @@ void SharedMemoryLog::keep_busiest(size_t most) {
 
 SharedMemoryUses SharedMemoryLog::finish() {
   keep_busiest(kMostKeptLines);
-  SharedMemoryUses uses{life_, {}};
+  keep_longest_pauses(kMostKeptPauses);
+  SharedMemoryUses uses{life_, pauses_, {}};
   for (const auto& [key, entry] : entries_) {
     if (entry.use.user.count >= LineUser::kLeastTypical) uses.lines.push_back(entry.use);
   }
@@ -89,7 +106,9 @@ std::vector<std::vector<Contention>> judge_shared_memory(
     const Line& line = entry.second;
     // A process could have run at any time of its life, whenever it happened to.
     const auto could_meet = [&](size_t a, size_t b) {
-      return overlap_in_time(line.uses[a]->time, images[line.users[b].party]->life);
+      const Period& life = images[line.users[b].party]->life;
+      return overlap_in_time(line.uses[a]->time, life) &&
+             !pauses_throughout(*images[line.users[a].party], life);
     };
     judge_cache_line(
         entry.first, line.users,

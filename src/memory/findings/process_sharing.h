@@ -26,6 +26,7 @@ struct SharedLineUse {
 
 struct SharedMemoryUses {
   Period life;
+  std::vector<Period> pauses;  // the longest in its use of shared memory, in order
   std::vector<SharedLineUse> lines;
 };
 
@@ -46,8 +47,11 @@ class SharedMemoryLog {
   };
 
   void keep_busiest(size_t most);
+  void keep_longest_pauses(size_t most);
 
   Period life_;
+  uint64_t last_use_ = 0;
+  std::vector<Period> pauses_;
   uint64_t barriers_ = 0;
   boost::unordered_flat_map<std::pair<uint64_t, bool>, Entry> entries_;  // by line and is_write
 };

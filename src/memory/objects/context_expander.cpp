@@ -145,6 +145,7 @@ class ContextExpander::Sink final : public ImageExpander {
   void set_stack(std::span<const Frame> frames) override {
     stacks_.set_stack(frames);
     spins_.break_round();
+    syncs_.resume();
     forget_function();
   }
 

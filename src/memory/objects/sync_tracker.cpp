@@ -10,6 +10,9 @@ namespace footfall {
 namespace {
 
 constexpr size_t kMostHeldLocks = 64;
+constexpr uint64_t kLockBytes = 56;
+constexpr uint64_t kCallStackBytes = 1024;  // A lock's functions use less stack than this.
+constexpr uint64_t kUnknownBarrier = UINT64_MAX;
 
 // Returns the first access of an instruction that has a lock prefix or is an exchange.
 const BlockAccess* atomic_access_of(const Block& block) {
@@ -35,11 +38,11 @@ SyncTracker::Role SyncTracker::role_of(std::string_view name) {
   using enum Role;
   static const std::unordered_map<std::string_view, Role> kRoles = {
       {"pthread_mutex_lock", kLock},
-      {"pthread_mutex_trylock", kLock},
-      {"pthread_mutex_timedlock", kLock},
-      {"pthread_mutex_clocklock", kLock},
-      {"pthread_mutex_timedlock64", kLock},
-      {"pthread_mutex_clocklock64", kLock},
+      {"pthread_mutex_trylock", kAttempt},
+      {"pthread_mutex_timedlock", kAttempt},
+      {"pthread_mutex_clocklock", kAttempt},
+      {"pthread_mutex_timedlock64", kAttempt},
+      {"pthread_mutex_clocklock64", kAttempt},
       {"pthread_mutex_unlock", kUnlock},
       {"pthread_spin_lock", kLock},
       {"pthread_spin_trylock", kLock},
@@ -47,7 +50,11 @@ SyncTracker::Role SyncTracker::role_of(std::string_view name) {
       {"pthread_spin_unlock", kUnlock},
       {"pthread_spin_init", kUnlock},
       {"pthread_rwlock_wrlock", kLock},
-      {"pthread_rwlock_trywrlock", kLock},
+      {"pthread_rwlock_trywrlock", kAttempt},
+      {"pthread_rwlock_timedwrlock", kAttempt},
+      {"pthread_rwlock_clockwrlock", kAttempt},
+      {"pthread_rwlock_timedrdlock", kSharedLock},
+      {"pthread_rwlock_clockrdlock", kSharedLock},
       {"pthread_rwlock_rdlock", kSharedLock},
       {"pthread_rwlock_tryrdlock", kSharedLock},
       {"pthread_rwlock_unlock", kUnlock},
@@ -89,24 +96,30 @@ uint32_t SyncTracker::define(const Block& block) {
     known = {role_of(function.name), is_of_openmp(function)};
   }
   known.start = std::min(known.start, block.address);
-  uint32_t flags = known.is_of_openmp ? kOfOpenMp : 0U;
+  uint32_t flags = kAnyBlock | (known.is_of_openmp ? kOfOpenMp : 0U);
   if (known.role != Role::kNone && block.address == known.start)
     flags |= known.role <= Role::kUnlock ? kLockCall : kTeamCall;
   if (returns_.contains(block.address)) flags |= kTeamCall;
-  if (atomic_access_of(block) != nullptr) flags |= kAtomic;
   return flags;
 }
 
 uint32_t SyncTracker::wanted(bool may_share) const {
   return kTeamCall | (may_share ? kLockCall : 0U) |
-         (thread_->unidentified != Role::kNone ? kAtomic : 0U) |
+         (thread_->call.role != Role::kNone || thread_->may_be_waiting ? kAnyBlock : 0U) |
          (thread_->is_of_openmp ? 0U : kOfOpenMp);
 }
 
 HeldLocks SyncTracker::locks() const {
   HeldLocks held;
-  for (const uint16_t lock : thread_->locks) {
-    if (lock != 0) held = {held.outer != 0 ? held.outer : lock, lock};
+  size_t count = 0;
+  for (const Lock& lock : thread_->locks) {
+    if (lock.address == 0) continue;
+    if (count == held.hashes.size()) {
+      --count;
+      held.hashes[count - 1] = held.hashes[count];
+    }
+    held.hashes[count++] = 2 * std::max<uint16_t>(lock.address * 0x9e3779b97f4a7c15 >> 49, 1) +
+                           (lock.is_shared ? HeldLocks::kShared : 0);
   }
   return held;
 }
@@ -127,39 +140,86 @@ void SyncTracker::pass_barrier(Change& change, Passes passes) {
   }
 }
 
-void SyncTracker::enter(Role role, uint64_t return_address, Change& change) {
-  Thread& thread = *thread_;
-  thread.unidentified = Role::kNone;
-  if (role == Role::kUnlock) {
-    if (!thread.locks.empty()) thread.locks.pop_back();
-  } else if (role == Role::kLock || role == Role::kSharedLock) {
-    if (thread.locks.size() == kMostHeldLocks) thread.locks.erase(thread.locks.begin());
-    thread.locks.push_back(0);
-    if (role == Role::kLock) thread.unidentified = role;
-  } else if (role != Role::kRegion) {
-    thread.barrier_return = return_address;
-    thread.barrier = 0;
-    if (role == Role::kBarrier) thread.unidentified = role;
-  } else if (region_return_ == 0) {
-    region_return_ = return_address;
-    region_owner_ = tid_;
-    pass_barrier(change, [](const Thread& one) { return one.is_of_openmp; });
-  }
-  if (role >= Role::kBarrier && returns_.insert(return_address).second)
-    change.new_return = return_address;
+void SyncTracker::wait_until(uint64_t return_address, uint64_t barrier, Change& change) {
+  thread_->has_met_barrier = true;
+  thread_->barrier_return = return_address;
+  thread_->barrier = barrier;
+  if (returns_.insert(return_address).second) change.new_return = return_address;
 }
 
-void SyncTracker::identify(uint64_t address) {
+void SyncTracker::enter(Role role, std::span<const Frame> frames, Change& change) {
   Thread& thread = *thread_;
-  if (std::exchange(thread.unidentified, Role::kNone) == Role::kBarrier) {
-    thread.barrier = address;
-    return;
+  const uint64_t return_address = frames.back().return_address;
+  thread.call = {};
+  if (role == Role::kUnlock && thread.locks.size() <= 1) return thread.locks.clear();
+  if (role <= Role::kBarrier) thread.call = {role, frames.size(), frames.back().stack_pointer};
+  if (role == Role::kBarrier || role == Role::kTeamBarrier) wait_until(return_address, 0, change);
+  if (role != Role::kRegion) return;
+  if (returns_.insert(return_address).second) change.new_return = return_address;
+  if (region_return_ != 0) return;
+  region_return_ = return_address;
+  region_owner_ = tid_;
+  pass_barrier(change, [](const Thread& one) { return one.is_of_openmp; });
+}
+
+// If others have left a barrier since the thread's last block, that is the one that it waits at.
+void SyncTracker::find_barrier(FunctionId running, std::span<const Frame> frames, Change& change) {
+  for (size_t depth = 0; depth < frames.size(); ++depth) {
+    const FunctionId callee = depth + 1 < frames.size() ? frames[depth + 1].caller : running;
+    const Role role = role_of(catalog_.function(callee).name);
+    if (role != Role::kBarrier && role != Role::kTeamBarrier) continue;
+    if (barriers_ == 0) return wait_until(frames[depth].return_address, kUnknownBarrier, change);
+    thread_->has_met_barrier = true;
+    return change.passed.push_back(tid_);
   }
-  const uint16_t lock = std::max<uint16_t>(address * 0x9e3779b97f4a7c15 >> 48, 1);
-  // An attempt that failed has left the same lock in the list.
-  thread.locks.pop_back();
-  std::erase(thread.locks, lock);
-  thread.locks.push_back(lock);
+}
+
+void SyncTracker::take(Lock lock) {
+  std::vector<Lock>& locks = thread_->locks;
+  // An attempt that could not be seen to fail has left the same lock in the list.
+  std::erase_if(
+      locks, [&](const Lock& held) { return held.address != 0 && held.address == lock.address; });
+  if (locks.size() == kMostHeldLocks) locks.erase(locks.begin());
+  locks.push_back(lock);
+  thread_->call = {};
+}
+
+void SyncTracker::follow_call(const Block& block, const uint64_t* record) {
+  Thread& thread = *thread_;
+  Call& call = thread.call;
+  const BlockAccess* const atomic = atomic_access_of(block);
+  for (const BlockAccess& access : block.accesses) {
+    const uint64_t address = access.address.in(record);
+    if (!is_write(access.site) || call.stack_pointer - address < kCallStackBytes) continue;
+    call.has_written = true;
+    if (call.role == Role::kUnlock) {
+      if (std::erase_if(thread.locks, [&](const Lock& lock) { return lock.address == address; }) >
+          0)
+        call = {};
+    } else if (&access != atomic) {
+      if (call.lock != 0 && address - call.lock < kLockBytes) take({call.lock});
+    } else if (call.role == Role::kAttempt) {
+      if (call.lock == 0) call.lock = address;
+    } else if (call.role == Role::kBarrier) {
+      thread.barrier = address;
+      call = {};
+    } else {
+      take({address, call.role == Role::kSharedLock});
+    }
+    if (call.role == Role::kNone) return;
+  }
+}
+
+// A call that counts the holds of a recursive lock has no atomic instruction.
+void SyncTracker::end_call() {
+  std::vector<Lock>& locks = thread_->locks;
+  const Call call = std::exchange(thread_->call, {});
+  if (call.role == Role::kUnlock) {
+    const auto unknown = std::ranges::find(locks, uint64_t{0}, &Lock::address);
+    locks.erase(unknown != locks.end() ? unknown : std::prev(locks.end()));
+  } else if (call.role != Role::kBarrier && call.lock == 0 && call.has_written) {
+    take({});
+  }
 }
 
 SyncTracker::Change SyncTracker::follow(const Block& block, uint32_t flags, const uint64_t* record,
@@ -170,20 +230,23 @@ SyncTracker::Change SyncTracker::follow(const Block& block, uint32_t flags, cons
   if (thread.barrier_return != 0 && block.address == thread.barrier_return) {
     // The first thread to leave a barrier shows that all who wait there have arrived.
     pass_barrier(change, [barrier = thread.barrier](const Thread& one) {
-      return one.barrier_return != 0 && one.barrier == barrier;
+      return one.barrier_return != 0 &&
+             (one.barrier == barrier || std::max(one.barrier, barrier) == kUnknownBarrier);
     });
   }
   if (region_return_ != 0 && block.address == region_return_ && tid_ == region_owner_) {
     region_return_ = 0;
     pass_barrier(change, [](const Thread& one) { return one.is_of_openmp; });
   }
+  if (thread.call.role != Role::kNone && frames.size() < thread.call.depth) end_call();
   if ((flags & (kLockCall | kTeamCall)) != 0 && !frames.empty()) {
     const KnownFunction& known = functions_[block.function];
     if (known.role != Role::kNone && block.address == known.start)
-      enter(known.role, frames.back().return_address, change);
+      enter(known.role, frames, change);
   }
-  if ((flags & kAtomic) != 0 && thread.unidentified != Role::kNone)
-    identify(atomic_access_of(block)->address.in(record));
+  if (std::exchange(thread.may_be_waiting, false) && !thread.has_met_barrier)
+    find_barrier(block.function, frames, change);
+  if (thread.call.role != Role::kNone) follow_call(block, record);
   return change;
 }
 

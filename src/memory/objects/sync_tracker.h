@@ -20,7 +20,7 @@ class SyncTracker {
   enum Flag : uint32_t {
     kLockCall = 1,  // It is the start of a function that takes or releases a lock.
     kTeamCall = 2,  // It is the start of a barrier or a parallel region, or where one returns to.
-    kAtomic = 4,    // It has an atomic instruction, whose address tells which lock a call is for.
+    kAnyBlock = 4,  // Every block has this. What a call writes tells which lock it is for.
     kOfOpenMp = 8,
   };
   static constexpr unsigned kFlagBits = 4;
@@ -47,9 +47,20 @@ class SyncTracker {
 
   void switch_to(ThreadId thread) { thread_ = &threads_[tid_ = thread]; }
   void end_thread(ThreadId thread);
+  // Call this if the running thread's latest blocks may have been left out.
+  void resume() { thread_->may_be_waiting = !thread_->has_met_barrier; }
 
  private:
-  enum class Role : uint8_t { kNone, kLock, kSharedLock, kUnlock, kBarrier, kTeamBarrier, kRegion };
+  enum class Role : uint8_t {
+    kNone,
+    kLock,
+    kSharedLock,
+    kAttempt,  // It may fail. If it does not, it writes the lock's owner.
+    kUnlock,
+    kBarrier,
+    kTeamBarrier,
+    kRegion
+  };
 
   struct KnownFunction {
     Role role = Role::kNone;
@@ -57,17 +68,37 @@ class SyncTracker {
     uint64_t start = UINT64_MAX;  // the lowest address that has run
   };
 
+  struct Lock {
+    uint64_t address = 0;  // It is 0 for a further hold of a recursive lock.
+    bool is_shared = false;
+  };
+
+  // A call whose lock or barrier, or whose outcome, is not yet known.
+  struct Call {
+    Role role = Role::kNone;
+    size_t depth = 0;
+    uint64_t stack_pointer = 0;
+    uint64_t lock = 0;         // the address of its first atomic instruction
+    bool has_written = false;  // to any place but the stack
+  };
+
   struct Thread {
-    std::vector<uint16_t> locks;      // Shared ones, and ones not yet known, are 0.
-    Role unidentified = Role::kNone;  // the call that awaits its first atomic instruction
+    std::vector<Lock> locks;
+    Call call;
     bool is_of_openmp = false;
+    bool has_met_barrier = false;
+    bool may_be_waiting = false;  // at a barrier that it was not seen to enter
     uint64_t barrier_return = 0;  // It is not 0 while the thread waits at a barrier.
     uint64_t barrier = 0;         // its address, or 0 for OpenMP's
   };
 
   static Role role_of(std::string_view name);
-  void enter(Role role, uint64_t return_address, Change& change);
-  void identify(uint64_t address);
+  void enter(Role role, std::span<const Frame> frames, Change& change);
+  void wait_until(uint64_t return_address, uint64_t barrier, Change& change);
+  void find_barrier(FunctionId running, std::span<const Frame> frames, Change& change);
+  void follow_call(const Block& block, const uint64_t* record);
+  void end_call();
+  void take(Lock lock);
   template <class Passes>
   void pass_barrier(Change& change, Passes passes);
 

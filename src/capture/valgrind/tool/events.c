@@ -16,7 +16,10 @@ enum { kMapStack = 0x20000, kMapHugeTlb = 0x40000, kMapHugeShift = 26, kUsualHug
 static ThreadId running;
 static Bool recording;
 static Bool fault_recorded;
-static UWord mmap_flags;  // of the system call in progress
+// These three are of the system call in progress.
+static UWord mmap_flags;
+static UWord shared_segment;  // the id of the System V segment that it attaches
+static Bool is_moving;
 
 // By thread: its number in the image, until it has started. The first has number 0.
 static ULong* unstarted;
@@ -34,7 +37,10 @@ void events_reset(void) {
 
 Bool events_recording(void) { return recording; }
 
-void events_note_mmap_flags(UWord flags) { mmap_flags = flags; }
+void events_note_syscall(UInt number, const UWord* arguments) {
+  mmap_flags = number == __NR_mmap ? arguments[3] : 0;
+  shared_segment = number == __NR_shmat ? arguments[0] : 0;
+}
 
 static void before_thread_create(ThreadId parent, ThreadId child) {
   if (parent == VG_INVALID_THREADID) return;
@@ -117,6 +123,9 @@ static ULong purpose_of_mapping(void) {
 }
 
 static ULong kind_of_mapping(const NSegment* segment) {
+  if (is_moving) return kFfMapMoved;
+  if (segment != NULL && segment->kind == SkShmC)
+    return kFfMapShared | (ULong)shared_segment << kFfMapInodeShift;
   ULong kind = 0;
   if ((mmap_flags & kMapHugeTlb) != 0) {
     const ULong bits = mmap_flags >> kMapHugeShift & 63;
@@ -138,6 +147,7 @@ static void on_map(Addr start, SizeT bytes, Bool read, Bool write, Bool execute,
   const NSegment* segment = VG_(am_find_nsegment)(start);
   const HChar* path = segment == NULL ? NULL : VG_(am_get_filename)(segment);
   const ULong offset = path == NULL ? 0 : segment->offset + (start - segment->start);
+  if (segment != NULL && segment->kind == SkShmC) path = "/SYSV";
   const ULong protection =
       (read ? VKI_PROT_READ : 0) | (write ? VKI_PROT_WRITE : 0) | (execute ? VKI_PROT_EXEC : 0);
   ring_put_event(kFfMap, start, bytes, offset,
@@ -149,14 +159,19 @@ static void on_brk(Addr start, SizeT bytes, ThreadId tid) {
                  NULL);
 }
 
-static void on_remap(Addr from, Addr to, SizeT bytes) {
-  const NSegment* segment = VG_(am_find_nsegment)(to);
-  if (segment != NULL) on_map(to, bytes, segment->hasR, segment->hasW, segment->hasX, 0);
-}
-
 static void on_unmap(Addr start, SizeT bytes) {
   modules_forget(start, bytes);
   ring_put_event(kFfUnmap, start, bytes, 0, 0, NULL);
+}
+
+// Valgrind tells of the new place before the old one, but a recording has them the other way round.
+static void on_remap(Addr from, Addr to, SizeT bytes) {
+  const NSegment* segment = VG_(am_find_nsegment)(to);
+  if (segment == NULL) return;
+  on_unmap(from, bytes);
+  is_moving = True;
+  on_map(to, bytes, segment->hasR, segment->hasW, segment->hasX, 0);
+  is_moving = False;
 }
 
 void events_subscribe(void) {

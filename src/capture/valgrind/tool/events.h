@@ -10,8 +10,8 @@ void events_subscribe(void);
 // Starts afresh, for a new process image.
 void events_reset(void);
 
-// Before each system call: the flags of an mmap, and otherwise 0.
-void events_note_mmap_flags(UWord flags);
+// Call this before each system call.
+void events_note_syscall(UInt number, const UWord* arguments);
 // After a madvise() that has succeeded.
 void events_note_advice(ThreadId tid, Addr start, SizeT bytes, UInt advice);
 

@@ -26,7 +26,7 @@ static void before_syscall(ThreadId tid, UInt number, UWord* arguments, UInt cou
     ring_put_packet(kFfExitCode, &code, sizeof code, NULL, 0);
   }
   ring_publish();  // it may block for long
-  events_note_mmap_flags(number == __NR_mmap ? arguments[3] : 0);
+  events_note_syscall(number, arguments);
   changing_code_note_syscall(number, arguments);
   if (number == __NR_write || number == __NR_writev) erase_progress((Int)arguments[0]);
 }
