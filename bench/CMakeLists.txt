@@ -8,6 +8,11 @@ target_compile_options(tiny_calls PRIVATE -finstrument-functions)
 target_link_libraries(many_threads PRIVATE Threads::Threads)
 target_link_libraries(shared_table PRIVATE Threads::Threads)
 
+add_executable(kernels kernels/arrays.c kernels/links.c kernels/main.c kernels/others.c)
+set_target_properties(kernels PROPERTIES UNITY_BUILD OFF)
+target_compile_options(kernels PRIVATE -O3 -g -fno-strict-aliasing)
+target_link_libraries(kernels PRIVATE m)
+
 # Like bin/footfall, it finds the supervisor in ../libexec/footfall.
 add_executable(capture_alone capture_alone.cpp)
 target_link_libraries(capture_alone PRIVATE ff_capture_native fmt::fmt)

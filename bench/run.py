@@ -10,9 +10,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from allocations import allocation_speed
 from branches import branch_cost, pt_speed
-from causes import allocation_speed, mends
 from measuring import MEGABYTE, cachegrind, measure, medians
+from predictions import predictions
 from profiles import recording_cost, report_speed, xml_speed
 from scale import estimate_error, jobs_speed, long_recording, rank_costs, start_up, thread_growth
 from timelines import call_cost, ctf_speed
@@ -97,7 +98,7 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME",
-                        help="a workload (gzip...), allocations, mends, memory, reuse, traces, counters, sampling,"
+                        help="a workload (gzip...), allocations, time, memory, reuse, traces, counters, sampling,"
                              " perf-data, xctrace, ctf, calls, branches, pt, start, jobs, many-threads, estimate or"
                              " ranks; or long, which runs only if it is named")
     options = parser.parse_args()
@@ -115,8 +116,8 @@ def main() -> None:
             compare_all(footfall, programs, timed, folder, options.repeat)
         if wanted("allocations"):
             allocation_speed(footfall, programs, folder, options.repeat)
-        if wanted("mends"):
-            mends(options.build / "examples", options.repeat)
+        if wanted("time"):
+            predictions(footfall, options.build, folder, options.repeat)
         if wanted("memory"):
             analyser_memory(footfall, programs, folder)
         if wanted("reuse"):

@@ -8,7 +8,8 @@ endfunction()
 add_example(blur blur.c)
 
 # For each kind of finding: a program that has the fault, and one that does the same work without it.
-foreach(kind capacity conflict-misses false-sharing large-stride low-line-use pointer-chasing)
+foreach(kind allocation-churn bandwidth capacity conflict-misses false-sharing large-stride
+    low-line-use pointer-chasing tlb-reach)
   foreach(form slow mended)
     add_example(${kind}-${form} ${kind}/${form}.c)
   endforeach()

@@ -35,6 +35,13 @@ def check_sums(memory):
     for kind in ("reads", "writes") if "objects" in memory else ():
         assert sum(row[kind] for row in memory["objects"]) == memory[kind]
         assert all(sum(user[kind] for user in row["lines"]) == row[kind] for row in memory["objects"])
+    if "time" in memory:
+        for table in ("functions", "lines", "objects"):
+            assert sum(row["stall_ns"] for row in memory[table]) == memory["time"]["stall_ns"], table
+            assert [row["stall_ns"] for row in memory[table]] == sorted(
+                (row["stall_ns"] for row in memory[table]), reverse=True), table
+        assert sum(row["stall_ns"] for row in memory["findings"]) <= memory["time"]["stall_ns"]
+        assert all(1 <= row["gain"]["low"] <= row["gain"]["high"] for row in memory["findings"])
     reuse = memory["reuse"]
     assert reuse["cold"] + sum(row["count"] for row in reuse["histogram"]) == memory["touches"]
 
@@ -62,6 +69,7 @@ class Footfall:
 
     root, build = ROOT, BUILD
     engine = None  # for every `run` and `record`
+    costs = ()  # options for every `run` and `report`
 
     def __init__(self, folder):
         self.folder = folder
@@ -69,6 +77,8 @@ class Footfall:
     def start(self, *arguments, env=None, wrapper=(), **options):
         if self.engine and arguments[0] in ("run", "record"):
             arguments = arguments[0], "--engine", self.engine, *arguments[1:]
+        if self.costs and arguments[0] in ("run", "report"):
+            arguments = arguments[0], *self.costs, *arguments[1:]
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [*wrapper, BUILD / "bin" / "footfall", *map(str, arguments)], cwd=self.folder,
@@ -93,7 +103,7 @@ class Footfall:
         """The live report, after checking that the recording gives exactly the same."""
         done = self("run", "-q", "-o", "live.json", "-o", "live.ffr", *arguments, **options)
         live = self.read("live.json")
-        shape = [word for option in ("--cache", "--icache", "--tlb") if option in arguments
+        shape = [word for option in ("--cache", "--icache", "--tlb", "--machine") if option in arguments
                  for word in arguments[arguments.index(option):][:2]]
         assert self.report("live.ffr", *shape) == live
         live.stdout, live.stderr = done.stdout, done.stderr
@@ -108,6 +118,28 @@ def build():
 @pytest.fixture
 def footfall(tmp_path):
     return Footfall(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def default_costs(tmp_path_factory):
+    footfall = Footfall(tmp_path_factory.mktemp("costs"))
+    (footfall.folder / "t.csv").write_text("addr,op,size\n0x40,R,8\n")
+    costs = footfall.report("t.csv").memory["time"]["costs"]
+    return {**costs, "caches": costs["caches"][:3]}
+
+
+@pytest.fixture(scope="session")
+def slow_memory(tmp_path_factory, default_costs):
+    """The options for a machine with dear misses and free page faults, where even a tiny program has findings."""
+    def slowed(level):
+        return {key: value * (20 if key.endswith("_ns") else 1) for key, value in level.items()}
+
+    first, *others = default_costs["caches"]
+    path = tmp_path_factory.mktemp("costs") / "slow.json"
+    path.write_text(json.dumps({"costs": {
+        **default_costs, "caches": [first, *map(slowed, others)], "memory": slowed(default_costs["memory"]),
+        "page_fault_ns": 0, "huge_page_fault_ns": 0, "contended_write_ns": 500, "contended_atomic_ns": 500}}))
+    return "--machine", path
 
 
 @pytest.fixture

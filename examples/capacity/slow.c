@@ -5,7 +5,7 @@
 enum { kValues = 1 << 23 };
 
 int main(int argc, char** argv) {
-  const int passes = argc > 1 ? atoi(argv[1]) : 4;
+  const int passes = argc > 1 ? atoi(argv[1]) : 12;
   long* values = calloc(kValues, sizeof *values);
   for (int pass = 0; pass < passes; pass++) {
     for (int i = 0; i < kValues; i++) values[i] += pass;

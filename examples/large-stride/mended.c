@@ -5,7 +5,7 @@
 enum { kSide = 2500 };
 
 int main(int argc, char** argv) {
-  const int rounds = argc > 1 ? atoi(argv[1]) : 2;
+  const int rounds = argc > 1 ? atoi(argv[1]) : 6;
   long(*matrix)[kSide] = malloc(sizeof(long[kSide][kSide]));
   for (int row = 0; row < kSide; row++) {
     for (int column = 0; column < kSide; column++) matrix[row][column] = row ^ column;

@@ -11,7 +11,7 @@ struct Particle {
 };
 
 int main(int argc, char** argv) {
-  const int rounds = argc > 1 ? atoi(argv[1]) : 6;
+  const int rounds = argc > 1 ? atoi(argv[1]) : 40;
   struct Particle* particles = calloc(kParticles, sizeof *particles);
   int* charges = calloc(kParticles, sizeof *charges);
   for (int i = 0; i < kParticles; i++) charges[i] = i % 7;

@@ -12,7 +12,7 @@ struct Particle {
 };
 
 int main(int argc, char** argv) {
-  const int rounds = argc > 1 ? atoi(argv[1]) : 6;
+  const int rounds = argc > 1 ? atoi(argv[1]) : 40;
   struct Particle* particles = calloc(kParticles, sizeof *particles);
   for (int i = 0; i < kParticles; i++) particles[i].charge = i % 7;
   long sum = 0;

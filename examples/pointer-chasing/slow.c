@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { kNodes = 1 << 19 };
+enum { kNodes = 1 << 22 };
 
 struct Node {
   struct Node* next;
@@ -10,7 +10,7 @@ struct Node {
 };
 
 int main(int argc, char** argv) {
-  const int rounds = argc > 1 ? atoi(argv[1]) : 6;
+  const int rounds = argc > 1 ? atoi(argv[1]) : 2;
   struct Node* nodes = malloc(kNodes * sizeof *nodes);
   struct Node* list = NULL;
   for (unsigned i = 0, place = 0; i < kNodes; i++) {

@@ -180,6 +180,15 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
+std::string short_time(uint64_t nanoseconds) {
+  auto value = static_cast<double>(nanoseconds);
+  for (const char* unit : {"ns", "us", "ms"}) {
+    if (value < 999.5) return fmt::format("{:.3g} {}", value, unit);
+    value /= 1000;
+  }
+  return value < 999.5 ? fmt::format("{:.3g} s", value) : with_commas(std::llround(value)) + " s";
+}
+
 std::string duration(double nanoseconds) {
   for (const auto& [unit, size] :
        {std::pair("s", 1e9), std::pair("ms", 1e6), std::pair("us", 1e3)}) {

@@ -17,6 +17,7 @@ std::optional<uint64_t> parse_bytes(std::string_view text);
 std::string with_commas(uint64_t count);                     // 1,234,567
 std::string short_count(uint64_t count);                     // 1.23 M
 std::string short_bytes(uint64_t bytes);                     // 48 KiB
+std::string short_time(uint64_t nanoseconds);                // 1.25 ms
 std::string percent(uint64_t part, uint64_t whole);          // 12.3%
 std::string counted(uint64_t count, std::string_view noun);  // 1 thread, 2 threads, 2 accesses
 std::string duration(double nanoseconds);                    // 1.250 ms

@@ -22,7 +22,7 @@ class DiffCommand final : public Command {
         "  footfall diff before.ffr after.ffr\n"
         "  footfall diff main.json pr.ffr --fail-above instructions=1 --fail-above L2.misses=5\n"
         "\nEach input is a recording, a trace or a JSON report. Metrics are instructions,\n"
-        "reads, writes, footprint_lines, L1.misses, L1.writebacks, TLB.misses and so on,\n"
+        "stall_ns, reads, footprint_lines, L1.misses, L1.writebacks, TLB.misses and so on,\n"
         "the events of `footfall stat`, and a region's, as in region:solve:L1.misses.\n"
         "Those of a sampled profile are total_weight and its counters.\n"
         "The status is 3 if a gate trips, as it does for a cut or failed run too."};

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/output.h"
 #include "cli/command.h"
+#include "memory/time/calibration.h"
 #include "report/doctor.h"
 #include "session/outputs.h"
 
@@ -18,12 +19,18 @@ class DoctorCommand final : public Command {
             "  footfall doctor\n"
             "  footfall doctor --events\n"
             "  footfall doctor --format json\n"
-            "\nIt changes no setting, and its status is 0 whatever it finds."};
+            "  footfall doctor --calibrate\n"
+            "\nIt changes no setting of the system, and its status is 0 whatever it finds.\n"
+            "--calibrate keeps the costs for your later runs. With -o it also writes them to\n"
+            "a file for --machine."};
   }
 
   void add_options(OptionSet& options) override {
     options.add(flag_option({"Output", "--events", "", "List the events that can be counted"},
                             lists_events_));
+    options.add(flag_option(
+        {"Output", "--calibrate", "", "Measure what misses cost on this machine"}, calibrates_));
+    options.excludes("--calibrate", "--events", "give only one of --calibrate and --events");
     options.add(
         text_option({"Output", "-o,--output", "FILE", "Write a .txt or .json file"}, output_));
     options.add(outputs_.format_option({"text", "json"}));
@@ -32,6 +39,7 @@ class DoctorCommand final : public Command {
   int execute(std::vector<std::string> operands) override {
     if (!operands.empty()) throw UsageError("doctor takes no input");
     check_outputs({output_}, {});
+    if (calibrates_) return calibrate_and_keep();
     outputs_.check_formats({output_});
     const ReportFormat format = outputs_.format_of(output_);
     if (format == ReportFormat::kHtml) throw UsageError(output_ + ": doctor writes .txt or .json");
@@ -45,6 +53,22 @@ class DoctorCommand final : public Command {
   }
 
  private:
+  // A file of costs is JSON whatever its name is, so that --machine can read it.
+  int calibrate_and_keep() const {
+    const bool prints_text = output_ == "-" && outputs_.format_of(output_) != ReportFormat::kJson;
+    const MachineCosts costs = calibrate();
+    prints_text ? replace_file(output_, render_text(costs, outputs_.style_of(output_)))
+                : write_costs(output_, costs);
+    try {
+      say("later runs on this machine take their costs from " + keep_costs(costs));
+    } catch (const Error& error) {
+      if (output_ == "-") throw;
+      say(error.what());
+    }
+    return 0;
+  }
+
+  bool calibrates_ = false;
   Outputs outputs_;
   std::string output_ = "-";
   bool lists_events_ = false;

@@ -95,8 +95,7 @@ class RecordCommand final : public Command {
     if (wants_samples_ && outcome.recorded_samples == 0) say("warning: there are no samples");
     if (request_.wants_timeline && outcome.recorded_events == 0)
       say("warning: there are no events");
-    const std::string events =
-        request_.wants_timeline ? counted(outcome.recorded_events, "event") : "";
+    std::string events = request_.wants_timeline ? counted(outcome.recorded_events, "event") : "";
     if (!wants_samples_) return events;
     return events + (events.empty() ? "" : " and ") + counted(outcome.recorded_samples, "sample");
   }

@@ -39,6 +39,7 @@ void add_regions(const Report& report, const JsonStyle& style, Json& root) {
       [](const RegionReport& region) {
         Json row = {{"name", region.name}, {"calls", region.calls}};
         if (region.footprint_lines) row["footprint_lines"] = *region.footprint_lines;
+        if (region.stall_ns) row["stall_ns"] = *region.stall_ns;
         add_counts(row, region.counts);
         return row;
       },

@@ -109,6 +109,7 @@ std::string simulated_regions_table(const std::vector<RegionReport>& regions,
                                     uint32_t cache_line_bytes, const TextStyle& style) {
   std::vector<std::vector<std::string>> rows = {{"Regions", "Calls", "Instructions", "Touched"}};
   for (const std::string& cache : caches) rows[0].push_back(cache + " misses");
+  if (regions[0].stall_ns) rows[0].emplace_back("Stall");
   const size_t shown = std::min(regions.size(), style.top.value_or(kRegionsShown));
   for (const RegionReport& region : std::span(regions).first(shown)) {
     const auto count = [&](const std::string& name) {
@@ -118,6 +119,7 @@ std::string simulated_regions_table(const std::vector<RegionReport>& regions,
     rows.push_back({region.name, short_count(region.calls), count("instructions"),
                     short_bytes(region.footprint_lines.value_or(0) * cache_line_bytes)});
     for (const std::string& cache : caches) rows.back().push_back(count(cache + ".misses"));
+    if (region.stall_ns) rows.back().push_back(short_time(*region.stall_ns));
   }
   return table(rows, style, 14) + more_regions(regions.size(), shown);
 }

@@ -54,8 +54,8 @@ void pack_counts(ByteWriter& out, const Catalog& catalog, const RunCounts& count
   for (ObjectId id = 0; id < context.objects.count(); ++id)
     names.objects.emplace_back(context.objects.name(id), context.objects.size(id));
   names.are_objects_full = context.objects.is_full();
-  pack(out, names, busy_sites(catalog, counts), context.calls.nodes, counts.paths,
-       context.dependences, counts.regions);
+  pack(out, names, busy_sites(catalog, counts), context.calls.nodes, counts.paths, context.code,
+       counts.speeds, counts.regions);
   std::apply([&](const auto&... more) { pack(out, more...); },
              other_counts(counts.memory, counts.causes));
 }
@@ -64,7 +64,7 @@ void pack_counts(ByteWriter& out, const Catalog& catalog, const RunCounts& count
 class CountMerger::Part {
  public:
   Part(ByteReader& in, CountMerger& owner) : owner_(owner), sum_(owner.counts_) {
-    unpack(in, names_, busy_, nodes_, path_counts_, dependences_, regions_);
+    unpack(in, names_, busy_, nodes_, path_counts_, code_, speeds_, regions_);
     std::apply([&](auto&... counts) { unpack(in, counts...); }, other_counts(memory_, causes_));
   }
 
@@ -75,12 +75,12 @@ class CountMerger::Part {
     sum_.paths.merge(path_counts_, paths_);
     add_causes();
     add_images();
-    for (const auto& [instruction, more] : dependences_) {
-      Dependence& sums =
-          sum_.context.dependences[{merged_id(instruction.first), instruction.second}];
-      sums.samples += more.samples;
-      sums.chained += more.chained;
-    }
+    CodeFacts& code = sum_.context.code;
+    for (const auto& [instruction, more] : code_.instructions)
+      code.instructions[{merged_id(instruction.first), instruction.second}].add(more);
+    code.sampled_places += code_.sampled_places;
+    code.prefetches_without_address += code_.prefetches_without_address;
+    for (const auto& [function, more] : speeds_) sum_.speeds[merged_id(function)].add(more);
     sum_.regions.merge(regions_);
   }
 
@@ -202,7 +202,8 @@ class CountMerger::Part {
   BusySites busy_;
   std::vector<CallTree::Node> nodes_;
   CountTable path_counts_;
-  Dependences dependences_;
+  CodeFacts code_;
+  FunctionSpeeds speeds_;
   MemoryCounts memory_;
   CauseCounts causes_;
   RegionCounts regions_;

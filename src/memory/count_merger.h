@@ -18,7 +18,7 @@ class CountMerger {
   void add(ByteReader& in);
 
   const Catalog& catalog() const { return catalog_; }
-  const RunCounts& counts() const { return counts_; }
+  RunCounts& counts() { return counts_; }
 
  private:
   class Part;

@@ -92,10 +92,16 @@ void add_simulation_options(OptionSet& options, MemoryOptions& memory, InputOpti
       input.only_for({Use::kAccesses},
                      {kSimulationOptions, "--tlb", "SHAPE", "ENTRIES:WAYS[:PAGE] (default: 2048:8)",
                       [&](const std::string& value) { memory.tlb = parse_tlb(value); }}));
-  options.add(input.only_for({Use::kAccesses},
-                             flag_option({kSimulationOptions, "--basic", "",
-                                          "Leave out objects, causes and findings, for speed"},
-                                         memory.is_basic)));
+  options.add(input.only_for(
+      {Use::kAccesses},
+      {kSimulationOptions, "--machine", "FILE", "Costs from `doctor --calibrate -o FILE`",
+       [&](const std::string& value) { memory.costs = read_costs(value); }}));
+  options.excludes("--basic", "--machine",
+                   "--basic predicts no time, so --machine does not go with it");
+  options.add(
+      input.only_for({Use::kAccesses}, flag_option({kSimulationOptions, "--basic", "",
+                                                    "Leave out objects, causes, time and findings"},
+                                                   memory.is_basic)));
 }
 
 void add_estimate_option(OptionSet& options, MemoryOptions& memory) {
@@ -104,6 +110,8 @@ void add_estimate_option(OptionSet& options, MemoryOptions& memory) {
                [&](const std::string& value) { memory.estimate = parse_rate(value); }});
   options.excludes("--estimate", "--icache",
                    "--estimate gives only a miss curve, so --icache does not go with it");
+  options.excludes("--estimate", "--machine",
+                   "--estimate gives only a miss curve, so --machine does not go with it");
   options.excludes("--estimate", "--tlb,--top,--event,--annotate",
                    "--estimate gives only a miss curve, so --tlb, --top, --event and --annotate do "
                    "not go with it");
@@ -116,6 +124,7 @@ MemoryConfig memory_config(const MemoryOptions& options, const Machine& machine,
   config.check();
   config.caches = options.caches ? *options.caches : shapes_of(machine, options, input);
   config.instruction_cache = options.instruction_cache;
+  config.costs = options.costs.value_or(default_costs(machine));
   config.check();
   config.huge_pages = machine.transparent_huge_pages == "always"    ? HugePagePolicy::kAlways
                       : machine.transparent_huge_pages == "madvise" ? HugePagePolicy::kWhereAdvised
@@ -132,7 +141,10 @@ MemoryConfig memory_config(const MemoryOptions& options, const RunMetadata& firs
                            const InputOptions& input) {
   Machine machine = first.machine.value_or(Machine{});
   if (machine.caches.empty()) machine.caches = this_machine().caches;
-  return memory_config(options, machine, input);
+  MemoryOptions chosen = options;
+  if (!chosen.costs && !chosen.is_basic)
+    chosen.costs = first.machine ? first.costs : kept_costs(input.warn);
+  return memory_config(chosen, machine, input);
 }
 
 MemoryConfig memory_config(const MemoryOptions& options, InputState& inputs) {

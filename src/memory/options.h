@@ -10,9 +10,10 @@ struct MemoryOptions {
   std::optional<std::vector<CacheShape>> caches;  // otherwise the machine's
   std::optional<TlbShape> tlb;
   std::optional<CacheShape> instruction_cache;
-  bool wants_small_scales = true;  // as in MemoryConfig; only the JSON shows them
-  bool is_basic = false;           // no objects, causes or findings
-  std::optional<double> estimate;  // only a miss curve, from this share of the cache lines
+  std::optional<MachineCosts> costs;  // otherwise the machine's
+  bool wants_small_scales = true;     // as in MemoryConfig; only the JSON shows them
+  bool is_basic = false;              // no objects, causes, time or findings
+  std::optional<double> estimate;     // only a miss curve, from this share of the cache lines
 
   uint32_t cache_line_bytes() const { return line_size.value_or(MemoryConfig{}.cache_line_bytes); }
 };
@@ -22,7 +23,7 @@ constexpr const char* kSimulationOptions = "Simulation";
 Option line_size_option(std::string group, MemoryOptions& memory, InputOptions& input);
 // Adds --cache and --line-size.
 void add_cache_options(OptionSet& options, MemoryOptions& memory, InputOptions& input);
-// Adds the cache options, --icache, --tlb and --basic.
+// Adds the cache options, --icache, --tlb, --machine and --basic.
 void add_simulation_options(OptionSet& options, MemoryOptions& memory, InputOptions& input);
 void add_estimate_option(OptionSet& options, MemoryOptions& memory);
 

@@ -6,11 +6,14 @@
 #include "memory/cache/cache_analysis.h"
 #include "memory/cache/instruction_cache.h"
 #include "memory/core/condenser.h"
+#include "memory/findings/contention_stalls.h"
 #include "memory/findings/explain.h"
 #include "memory/findings/spinning.h"
 #include "memory/locality/locality.h"
 #include "memory/report/summary.h"
+#include "memory/report/time_summary.h"
 #include "memory/run_counts.h"
+#include "memory/time/time_analysis.h"
 #include "model/block_expander.h"
 
 namespace footfall {
@@ -23,12 +26,13 @@ class MemoryPipeline::Stages final : public AccessLogSink {
         condenser_(catalog, config_, input),
         locality_(config_),
         caches_(config_),
+        time_(config_, catalog),
         causes_(config_, catalog),
         region_misses_(config_),
         pipeline_(pool, stages()),
         queue_(catalog, config_, *this),
         plain_expander_(queue_),
-        context_expander_(catalog, counts_.context, queue_,
+        context_expander_(catalog, counts_.context, queue_, config_.cache_line_bytes,
                           [this] { return queue_.image_count(); }),
         regions_(catalog, config_.explains ? static_cast<ExecutionConsumer&>(context_expander_)
                                            : plain_expander_) {
@@ -74,7 +78,7 @@ class MemoryPipeline::Stages final : public AccessLogSink {
     return counts;
   }
 
-  const RunCounts& finish() {
+  RunCounts& finish() {
     queue_.flush();
     pipeline_.drain();
     condenser_.put_counts(counts_.memory);
@@ -82,6 +86,7 @@ class MemoryPipeline::Stages final : public AccessLogSink {
     counts_.memory.locality = locality_.take_counts();
     if (config_.explains) {
       counts_.context.calls.put_counts(counts_.paths);
+      counts_.speeds = time_.put_counts(counts_.memory.sites, counts_.paths);
       counts_.causes = causes_.put_counts(counts_.memory.sites, counts_.paths);
       set_spinning_apart(counts_.context.spinning, catalog_, counts_.causes);
     }
@@ -97,6 +102,7 @@ class MemoryPipeline::Stages final : public AccessLogSink {
     ShortReuses short_reuses;
     VisitReuses reuses;
     VisitOutcomes outcomes;
+    BatchStalls stalls;
   };
 
   std::vector<ThreadPool::Pipeline::Stage> stages() {
@@ -110,10 +116,12 @@ class MemoryPipeline::Stages final : public AccessLogSink {
         [this](Item& item) { locality_.measure(item.batch, item.short_reuses, item.reuses); });
     add(true, [this](Item& item) {
       caches_.simulate(item.batch, item.reuses, item.outcomes);
-      region_misses_.add(item.batch, item.outcomes);
+      if (config_.explains) time_.add(item.batch, item.reuses, item.outcomes, item.stalls);
+      region_misses_.add(item.batch, item.outcomes, item.stalls);
     });
     if (config_.explains)
-      add(true, [this](Item& item) { causes_.add(item.batch, item.reuses, item.outcomes); });
+      add(true,
+          [this](Item& item) { causes_.add(item.batch, item.reuses, item.outcomes, item.stalls); });
     return all;
   }
 
@@ -122,6 +130,7 @@ class MemoryPipeline::Stages final : public AccessLogSink {
   Condenser condenser_;
   LocalityAnalysis locality_;
   CacheAnalysis caches_;
+  TimeAnalysis time_;
   CauseAnalysis causes_;
   RegionMisses region_misses_;
   std::array<std::unique_ptr<Item>, ThreadPool::Pipeline::kMaxDepth> items_;
@@ -149,14 +158,23 @@ std::vector<std::optional<uint64_t>> MemoryPipeline::read_counts(
   return stages_->read_counts(image, events);
 }
 
-const RunCounts& MemoryPipeline::finish() { return stages_->finish(); }
+RunCounts& MemoryPipeline::finish() { return stages_->finish(); }
 
-void add_memory_results(const MemoryConfig& config, const Catalog& catalog, const RunCounts& counts,
-                        Report& report, Losses& losses) {
-  const MemoryReport& memory = report.add(summarise(config, catalog, counts.memory));
-  if (config.explains)
+void add_memory_results(const MemoryConfig& config, const Catalog& catalog, RunCounts& counts,
+                        const RunMetadata& metadata, Report& report, Losses& losses) {
+  const CodeTimes code =
+      code_times(config.costs, counts.context.calls, counts.paths, counts.speeds);
+  if (config.explains) {
+    judge_between_processes(counts.memory.accesses.images, counts.causes.processes);
+    add_contention_stalls(config.costs, catalog, counts.context, code, counts.causes.processes,
+                          counts.memory.sites, counts.paths);
+  }
+  MemoryReport& memory = report.add(summarise(config, catalog, counts.memory));
+  if (config.explains) {
+    add_time(config, catalog, code, metadata, memory);
     report.add(
         explain(memory, catalog, counts.context, counts.memory, counts.paths, counts.causes));
+  }
   std::vector<RegionReport> regions = simulated_regions(counts.regions, config, losses);
   if (!regions.empty()) report.add(std::move(regions));
 }

@@ -15,8 +15,8 @@ class ThreadPool;
 struct RunCounts;
 
 // Runs every memory analysis. The caller's thread finds each access's object and call path. The
-// pool condenses the accesses into epochs, and runs the locality, cache and cause stages on those.
-// The results do not depend on the pool's size.
+// pool condenses the accesses into epochs, and runs the locality, cache, time and cause stages on
+// those. The results do not depend on the pool's size.
 class MemoryPipeline {
  public:
   // `input` is the index of the input that feeds this pipeline, if each input has its own.
@@ -28,7 +28,7 @@ class MemoryPipeline {
   uint64_t accesses_seen() const;
 
   // Must be called exactly once, after every image has finished.
-  const RunCounts& finish();
+  RunCounts& finish();
 
   // Returns the simulated counts so far of the current thread of `image`, which must be a sink that
   // feeds executions().
@@ -40,9 +40,10 @@ class MemoryPipeline {
   std::unique_ptr<Stages> stages_;
 };
 
-// Adds the memory, explanation and region results to `report`.
-void add_memory_results(const MemoryConfig& config, const Catalog& catalog, const RunCounts& counts,
-                        Report& report, Losses& losses);
+// Adds the memory, explanation and region results to `report`. It completes `counts` with what only
+// all the images together can tell, so call it once.
+void add_memory_results(const MemoryConfig& config, const Catalog& catalog, RunCounts& counts,
+                        const RunMetadata& metadata, Report& report, Losses& losses);
 
 // Adds an estimated miss curve to `report`, and notes in `losses` that it is an estimate.
 void add_estimate(const MemoryConfig& config, double rate, const EstimateCounts& counts,

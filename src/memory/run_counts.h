@@ -4,6 +4,7 @@
 #include "memory/findings/cause_analysis.h"
 #include "memory/objects/context.h"
 #include "memory/regions/simulated.h"
+#include "memory/time/code_speeds.h"
 
 namespace footfall {
 
@@ -12,8 +13,9 @@ namespace footfall {
 struct RunCounts {
   MemoryCounts memory;
   Context context;
-  CountTable paths;    // by call path, excluding callees
-  CauseCounts causes;  // empty unless MemoryConfig::explains is set
+  CountTable paths;       // by call path, excluding callees
+  CauseCounts causes;     // empty unless MemoryConfig::explains is set
+  FunctionSpeeds speeds;  // likewise
   RegionCounts regions;
 };
 

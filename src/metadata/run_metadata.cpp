@@ -59,6 +59,12 @@ std::string build_of(const Json& object) {
   return dump(*found);
 }
 
+std::optional<SystemTime> system_time_of(const Json& object) {
+  const auto found = object.find("system_time");
+  if (found == object.end()) return std::nullopt;
+  return SystemTime{found->at("ns"), std::clamp<double>(found->at("busy_threads"), 1, 1e6)};
+}
+
 }  // namespace
 
 std::string_view footfall_version() { return FOOTFALL_VERSION; }
@@ -70,6 +76,15 @@ void RunMetadata::add_later_input(const RunMetadata& later) {
     all_exits().insert(all_exits().end(), later.exits->begin(), later.exits->end());
   } else if (later.exit_status.value_or(0) != 0 && !later.command.empty()) {
     all_exits().push_back({std::string(base_name(later.command[0])), later.exit_status, {}});
+  }
+
+  if (later.system_time) {
+    const SystemTime own = system_time.value_or(SystemTime{});
+    const double summed =
+        static_cast<double>(own.ns) * own.busy_threads +
+        static_cast<double>(later.system_time->ns) * later.system_time->busy_threads;
+    const uint64_t ns = own.ns + later.system_time->ns;
+    system_time = {ns, ns > 0 ? summed / static_cast<double>(ns) : 1};
   }
 
   constexpr std::string_view kOfSome = " in some inputs";
@@ -154,6 +169,9 @@ std::string to_stored_json(const RunMetadata& metadata) {
   Json json = reported_keys(metadata);
   json["shows_credentials"] = metadata.shows_credentials;
   if (!metadata.source_digests.empty()) json["source_digests"] = metadata.source_digests;
+  if (const std::optional<SystemTime>& time = metadata.system_time)
+    json["system_time"] = {{"ns", time->ns}, {"busy_threads", time->busy_threads}};
+  if (metadata.costs) json["costs"] = costs_json(*metadata.costs);
   return dump(json);
 }
 
@@ -178,7 +196,9 @@ RunMetadata parse_metadata(std::string_view json) {
                          field<bool>(object, "shows_credentials").value_or(false),
                          field<std::string>(object, "engine").value_or(""),
                          field<std::string>(object, "isa").value_or(""),
-                         field<Words>(object, "cpu_features").value_or(Words{})};
+                         field<Words>(object, "cpu_features").value_or(Words{}),
+                         system_time_of(object)};
+    if (object.contains("costs")) metadata.costs = parse_costs(object["costs"]);
     if (!object.contains("shows_credentials")) hide_what_was_stored_openly(metadata);
     return metadata;
   } catch (const Json::exception&) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "metadata/environment.h"
-#include "metadata/machine.h"
+#include "metadata/machine_costs.h"
 
 namespace footfall {
 
@@ -17,6 +17,12 @@ struct ProcessExits {
   std::string program;             // without its folder
   std::optional<int> exit_status;  // as a shell gives it; nothing if the end was not seen
   std::vector<uint32_t> pids;
+};
+
+// The time for which every thread of a recorded program was in a system call.
+struct SystemTime {
+  uint64_t ns = 0;
+  double busy_threads = 1;  // the mean number that were in none, at other times
 };
 
 // The MD5 of each source file, by its path. It is empty where two inputs disagree.
@@ -40,6 +46,8 @@ struct RunMetadata {
   std::string engine{};
   std::string isa{};
   std::vector<std::string> cpu_features{};  // where that was the host's own answer
+  std::optional<SystemTime> system_time{};
+  std::optional<MachineCosts> costs{};  // if the machine had been calibrated
 
   // Takes in what holds for a whole report, from an input other than the first.
   void add_later_input(const RunMetadata& later);

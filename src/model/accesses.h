@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "model/catalog.h"
+#include "model/code_sample.h"
 #include "model/image.h"
 #include "model/mark.h"
 
@@ -119,6 +119,7 @@ class AccessSink {
   virtual void end_thread(ThreadId thread) = 0;
   virtual void mark(const Mark& /*mark*/) {}
   virtual void order(const Ordering& /*ordering*/) {}
+  virtual void sample(const std::shared_ptr<const CodeSample>& /*sample*/) {}
   // Takes an event of the kind kMap, kUnmap or kAdvise.
   virtual void remap(const Event& /*event*/) {}
   // Comes first in an image that began at that time as a copy of another from the same consumer.

@@ -78,6 +78,24 @@ void CountTable::set(Metric metric, size_t level, std::vector<uint64_t> column) 
   levels[level] = std::move(column);
 }
 
+void CountTable::take_columns(CountTable other) {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (!other.columns_[i].empty()) columns_[i] = std::move(other.columns_[i]);
+  }
+}
+
+void CountTable::merge(size_t row, const CountRow& counts) {
+  for (const Metric metric : Metric::all()) {
+    std::vector<Column>& levels = columns_[metric.index()];
+    levels.resize(std::max(levels.size(), counts.width(metric)));
+    for (size_t level = 0; level < counts.width(metric); ++level) {
+      if (counts.at(metric, level) == 0) continue;
+      if (row >= levels[level].size()) levels[level].resize(row + 1);
+      merge_value(metric, levels[level][row], counts.at(metric, level));
+    }
+  }
+}
+
 uint64_t CountTable::at(size_t row, Metric metric, size_t level) const {
   const std::vector<Column>& levels = columns_[metric.index()];
   return level < levels.size() ? cell_of(levels[level], row) : 0;

@@ -46,6 +46,10 @@ class CountTable {
   // The column may stop short of the last rows.
   void set(Metric metric, size_t level, std::vector<uint64_t> column);
 
+  // Takes the columns that `other` has, in place of its own.
+  void take_columns(CountTable other);
+  void merge(size_t row, const CountRow& counts);
+
   uint64_t at(size_t row, Metric metric, size_t level = 0) const;
   void merge_into(CountRow& sum, size_t row) const;
   CountRow row(size_t row) const;

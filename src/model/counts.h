@@ -47,7 +47,8 @@ struct RegionReport {
   std::string name;
   uint64_t calls = 0;
   Counts counts{};
-  std::optional<uint64_t> footprint_lines{};  // only a simulation has it
+  std::optional<uint64_t> footprint_lines{};  // Only a simulation has these two.
+  std::optional<uint64_t> stall_ns{};
 };
 
 std::string describe_stray_end(std::string_view region);

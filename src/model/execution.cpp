@@ -12,6 +12,14 @@ uint64_t Block::instruction_address(size_t index) const {
   return std::accumulate(lengths.data(), lengths.data() + std::min(index, lengths.size()), address);
 }
 
+std::vector<uint8_t> Block::spare_words() const {
+  std::vector<uint8_t> words(record_words - 1);
+  std::iota(words.begin(), words.end(), 1);
+  for (const BlockAccess& access : accesses) std::erase(words, access.address.word);
+  if (stack_pointer) std::erase(words, stack_pointer->word);
+  return words;
+}
+
 void Block::check() const {
   bool sound = record_words >= 1 && retired <= lengths.size() && exit <= BlockExit::kSyscall &&
                accesses.size() <= kMaxBlockAccesses && lengths.size() <= UINT8_MAX &&

@@ -99,6 +99,10 @@ struct Block {
   std::optional<uint32_t> function_offset;  // of the first instruction
   bool is_32_bit = false;
 
+  // The words of its records that no access or stack pointer is made from. If there is one for each
+  // prefetch instruction, they are the addresses of those.
+  std::vector<uint8_t> spare_words() const;
+
   // That of instruction number `index`, or the block's end if it has no such instruction.
   uint64_t instruction_address(size_t index) const;
 

@@ -77,6 +77,11 @@ void ImageExpander::order(const Ordering& ordering) {
   next_->order(ordering);
 }
 
+void ImageExpander::give(CodeSample sample) {
+  flush();
+  next_->sample(std::make_shared<CodeSample>(std::move(sample)));
+}
+
 void ImageExpander::mark(const Mark& mark) {
   flush();
   next_->mark(mark);

@@ -86,6 +86,7 @@ class ImageExpander : public ExecutionSink {
   virtual void flush();
   // Tells the next sink of it, after the accesses so far.
   void order(const Ordering& ordering);
+  void give(CodeSample sample);
 
   std::vector<AccessGroup> firsts_;  // by block id
   AccessBatch batch_;

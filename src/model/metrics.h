@@ -32,6 +32,19 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
     {"misses", MetricInfo::kEverywhere, MetricInfo::kPerLevel},
     {"tlb_misses", MetricInfo::kInRows},
     {"page_faults", MetricInfo::kEverywhere},
+    {"stall_ns", MetricInfo::kEverywhere, MetricInfo::kSingle, MetricInfo::kNanoseconds},
+    // The parts of the stall. Streams, page walks and page faults exclude each other. The cold part
+    // is without page faults, and refaults are among those.
+    {"stream_stall_ns", MetricInfo::kInternal},
+    {"walk_stall_ns", MetricInfo::kInternal},
+    {"fault_stall_ns", MetricInfo::kInternal},
+    {"cold_stall_ns", MetricInfo::kInternal},
+    {"refault_stall_ns", MetricInfo::kInternal},
+    // The page faults that the process would not have had if it had given no memory back.
+    {"refaults", MetricInfo::kInternal},
+    {"walks",
+     MetricInfo::kInternal},  // the misses in the TLB that are neither faults nor in streams
+    {"prefetched_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
     // Functions and source lines have it with --icache, where the JSON lists it among the misses.
     {"instruction_misses", MetricInfo::kInternal},
     {"cold_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},

@@ -28,10 +28,10 @@ RunOutcome record_instrumented(Run& run) {
   const BranchRequest branches = request.branches.value_or(BranchRequest{});
   std::optional<MsrTrace> msrs;
   if (branches.traces_msrs) msrs.emplace();
+  if (!request.branches) metadata.costs = kept_costs(options.warn);
   const bool simulates = request.analyse || request.profiler;
   const MemoryConfig config =
-      simulates ? memory_config(request.memory, metadata.machine.value_or(Machine{}), options)
-                : MemoryConfig{};
+      simulates ? memory_config(request.memory, metadata, options) : MemoryConfig{};
   Catalog catalog;
   ExecutionTee tee;
   std::optional<pt::Encoder> encoder;
@@ -116,6 +116,8 @@ RunOutcome record_instrumented(Run& run) {
   outcome.failed = result.failed;
   metadata.exit_status = result.exit_status;
   metadata.crashes = result.crashes;
+  if (!request.branches)
+    metadata.system_time = {result.system_time.ns, result.system_time.busy_threads};
   metadata.exits = group_exits(result.processes);
   if (files) {
     outcome.notes = files->notes();
@@ -131,7 +133,8 @@ RunOutcome record_instrumented(Run& run) {
   if (file) file->finish(metadata, losses, outcome);
   if (encoder) outcome.recorded_bytes += encoder->finish();
   if (msrs) outcome.notes.push_back(msrs->save(msr_trace_path(request)));
-  if (analysis) add_memory_results(config, catalog, analysis->finish(), outcome.report, losses);
+  if (analysis)
+    add_memory_results(config, catalog, analysis->finish(), metadata, outcome.report, losses);
   return outcome;
 }
 

@@ -40,6 +40,34 @@ std::string render_json(const std::vector<Capability>& abilities) {
         })}});
 }
 
+std::string render_text(const MachineCosts& costs, const TextStyle& style) {
+  const auto ns = [](double value) { return fmt::format("{:g}", value); };
+  std::vector<std::vector<std::string>> lines = {
+      {"Nanoseconds for a line from", "Latency", "Scattered", "Stream", "Write-back"}};
+  const auto add = [&](std::string name, const LevelCosts& level) {
+    lines.push_back({std::move(name), ns(level.latency_ns), ns(level.scattered_ns),
+                     ns(level.stream_ns), ns(level.writeback_ns)});
+  };
+  for (const LevelCosts& cache : costs.caches) {
+    add(fmt::format("L{} {}{}", lines.size(), short_bytes(cache.size_bytes),
+                    cache.usable_bytes < cache.size_bytes
+                        ? fmt::format(", {} usable", short_bytes(cache.usable_bytes))
+                        : ""),
+        cache);
+  }
+  add("Memory", costs.memory);
+  return table(lines, style) + "\n" +
+         table({{"Other costs", "Nanoseconds"},
+                {fmt::format("A cycle, with up to {:.1f} instructions", costs.issue_width),
+                 ns(costs.cycle_ns)},
+                {"A mispredicted branch", ns(costs.misprediction_ns)},
+                {"A page walk for a cached line", ns(costs.near_walk.latency_ns)},
+                {"A page walk for a line in memory", ns(costs.far_walk.latency_ns)},
+                {"A page fault", ns(costs.page_fault_ns)},
+                {"A line's way from one core to another", ns(costs.transfer_ns)}},
+               style);
+}
+
 std::string render_text(const EventCatalog& listing, const TextStyle& style) {
   constexpr std::pair<const char*, const char*> kKinds[] = {
       {"hardware", "Hardware"},

@@ -35,6 +35,7 @@ void adopt_shape(const Side& side, MemoryOptions& options) {
   if (!options.line_size) options.line_size = shape.cache_line_bytes;
   if (!options.tlb) options.tlb = shape.tlb;
   if (!options.instruction_cache) options.instruction_cache = shape.instruction_cache;
+  if (!options.costs && side.metrics->has_time) options.costs = shape.costs;
 }
 
 const RunMetrics& measure(Side& side, AnalysisOptions& options, Uses& uses) {
@@ -58,13 +59,19 @@ Comparison compare_files(const std::string& old_path, const std::string& new_pat
   Side after = open_side(new_path);
   if (before.metrics && after.metrics &&
       (options.memory.caches || options.memory.line_size || options.memory.tlb ||
-       options.memory.instruction_cache || !options.input.selection.is_everything())) {
+       options.memory.instruction_cache || options.memory.costs ||
+       !options.input.selection.is_everything())) {
     throw UsageError(
         "both inputs are reports, which cannot be simulated again or cut to a part; give "
         "recordings");
   }
   if (before.metrics && after.metrics && !options.input.format.empty())
     throw UsageError("--input-format would have no effect: both inputs are reports");
+  for (const Side* side : {&before, &after}) {
+    if (options.memory.costs && side->metrics && side->metrics->has_time &&
+        side->metrics->shape.costs != *options.memory.costs)
+      throw UsageError(side->path + " is a report with other costs than those of --machine");
+  }
   options.memory.wants_small_scales = false;
   adopt_shape(before, options.memory);
   adopt_shape(after, options.memory);

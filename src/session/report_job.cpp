@@ -111,7 +111,7 @@ class ReportJob::State {
     });
   }
 
-  std::string packed() const {
+  std::string packed() {
     ByteWriter out;
     pack(out, notes_, estimate_);
     pack_counts(out, sum_.catalog(), sum_.counts());
@@ -296,9 +296,10 @@ class ReportJob::State {
       add_estimate(config, *estimate_rate_,
                    serial_.estimator ? serial_.estimator->counts() : estimate_, report, losses);
     } else if (serial_.exact) {
-      add_memory_results(config, sources_->catalog(), serial_.exact->finish(), report, losses);
+      add_memory_results(config, sources_->catalog(), serial_.exact->finish(), report.metadata,
+                         report, losses);
     } else if (!plan_.is_serial()) {
-      add_memory_results(config, sum_.catalog(), sum_.counts(), report, losses);
+      add_memory_results(config, sum_.catalog(), sum_.counts(), report.metadata, report, losses);
     }
   }
 

@@ -30,8 +30,12 @@ def test_counts_are_exact_and_leave_out_the_markers(footfall, linked, compiler, 
     assert regions["recursive"]["calls"] == 5 and 40 < regions["recursive"]["writes"] < 80
     assert regions["waits"]["calls"] == 1 and regions["waits"]["L1.misses"] < 1000
     assert {count["status"] for region in regions.values() for count in region["counters"].values()} == {"simulated"}
-    for options in (["--basic"], ["--jobs", 1]):
-        assert footfall.report("live.ffr", *CACHE, *options)["regions"] == report["regions"]
+    assert footfall.report("live.ffr", *CACHE, "--jobs", 1)["regions"] == report["regions"]
+    assert [{**row, "stall_ns": regions[row["name"]]["stall_ns"]}
+            for row in footfall.report("live.ffr", *CACHE, "--basic")["regions"]] == report["regions"]
+    fault_ns = report.memory["time"]["costs"]["page_fault_ns"]
+    assert regions["empty"]["stall_ns"] == 0
+    assert regions["pages"]["stall_ns"] == pytest.approx(300 * fault_ns, rel=0.05)
 
 
 def test_unmatched_markers_are_losses(footfall, linked):

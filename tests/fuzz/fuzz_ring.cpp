@@ -12,10 +12,12 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   Catalog catalog;
   Symbolizer symbolizer(catalog, {});
   Losses losses;
+  SystemTimeMeter system_time;
+  system_time.finish();  // It then starts no thread.
   test::AccessLog log(catalog);
   auto [ours, engines] = make_socket_pair();
-  ImageReader reader({catalog, symbolizer, losses, kFfMinRingBytes}, 1, {}, std::move(ours),
-                     BlockExpander(log).begin_image({}, nullptr));
+  ImageReader reader({catalog, symbolizer, losses, system_time, kFfMinRingBytes}, 1, {},
+                     std::move(ours), BlockExpander(log).begin_image({}, nullptr));
 
   const Message welcome = receive_message(engines.get()).value_or(Message{});
   constexpr size_t kBytes = size_t{kFfControlBytes} + kFfMinRingBytes;

@@ -5,7 +5,8 @@ import pytest
 CACHE = ("--cache", "L1=32K:8,L2=256K:8,L3=8M:16")
 EXAMPLES = {"large-stride": "sum += matrix", "pointer-chasing": "sum += node->value",
             "low-line-use": "sum += particles", "conflict-misses": "+= channel",
-            "false-sharing": "atomic_fetch_add", "capacity": "+= pass"}
+            "false-sharing": "atomic_fetch_add", "capacity": "+= pass", "bandwidth": "heights[i] +=",
+            "tlb-reach": "block = blocks", "allocation-churn": "pixels[i] ="}
 
 
 def kinds(report):
@@ -27,7 +28,13 @@ def test_each_example_has_its_fault_and_its_mend_has_none(footfall, program, kin
         kind, "count" if kind == "false-sharing" else "main", line)
     assert f"slow.c:{line}" in worst["message"]
     assert worst["object"] in [row["name"] for row in slow.memory["objects"]]
-    assert kinds(run_example(footfall, footfall.build / f"examples/{kind}-mended")) <= {"capacity"} - {kind}
+    assert worst["gain"]["high"] > 1.1
+    mended = run_example(footfall, footfall.build / f"examples/{kind}-mended")
+    if kind == "tlb-reach" and mended.memory["tlb"]["transparent_huge_pages"] == "never":
+        pytest.skip("the mend needs transparent huge pages")
+    # A loop that has no other fault left waits for bandwidth, and half the bytes only halve that.
+    assert kinds(mended) <= {"bandwidth"}
+    assert mended.memory["stall_ns"] <= slow.memory["stall_ns"] - worst["stall_ns"] * 0.4
 
 
 def test_code_that_clang_leaves_without_a_line_is_not_said_to_be_on_line_0(footfall, program):
@@ -39,11 +46,11 @@ def test_code_that_clang_leaves_without_a_line_is_not_said_to_be_on_line_0(footf
 
 @pytest.mark.parametrize("flags", [("-O2",), ("-O0",)])
 @pytest.mark.parametrize("walk, pattern, found", [("gather", "irregular", {"capacity"}),
-                                                  ("unrolled", "sequential", {"capacity"}),
+                                                  ("unrolled", "sequential", {"bandwidth"}),
                                                   ("tree", "pointer-chasing", {"pointer-chasing"}),
-                                                  ("aligned", "strided", {"conflict-misses", "large-stride"})])
-def test_patterns(footfall, program, flags, walk, pattern, found):
-    report = footfall.run(*CACHE, "--", program("walks.c", *flags), walk)
+                                                  ("aligned", "strided", {"conflict-misses"})])
+def test_patterns(footfall, program, slow_memory, flags, walk, pattern, found):
+    report = footfall.run(*CACHE, *slow_memory, "--", program("walks.c", *flags), walk)
     assert report.memory["hot_instructions"][0]["pattern"] == pattern
     assert kinds(report) == found
 
@@ -79,10 +86,22 @@ def test_another_tools_trace_gets_findings_by_instruction(footfall):
 
 
 def test_capacity_is_blamed_on_the_code_that_comes_back(footfall):
-    rows = (f"{ip},{0x100000 + 8 * i:#x},R,8\n" for ip in ("0x400", "0x900") for i in range(100_000))
+    lines = [i * i * 7919 % 20_011 for i in range(20_000)]
+    rows = (f"{ip},{0x100000 + 64 * line:#x},R,8\n" for ip in ("0x400", "0x900") for line in dict.fromkeys(lines))
     (footfall.folder / "t.csv").write_text("ip,addr,op,size\n" + "".join(rows))
     (finding,) = footfall.report("t.csv", *CACHE).memory["findings"]
     assert (finding["kind"], finding["offset"]) == ("capacity", "0x900")
+
+
+def test_a_sweep_of_several_arrays_is_one_finding(footfall):
+    (finding,) = run_example(footfall, footfall.build / "examples/bandwidth-slow").memory["findings"]
+    assert sorted(finding["objects"]) == ["drained", "heights", "rain"] and "sequential" in finding["message"]
+
+
+def test_small_faults_of_one_kind_are_told_together(footfall, program):
+    (finding,) = footfall.run(*CACHE, "--", program("figures.c"), "small-strides").memory["findings"]
+    assert (finding["kind"], len(finding["places"]), len(finding["objects"])) == ("large-stride", 3, 3)
+    assert "with 2 other places" in finding["message"]
 
 
 def test_one_fault_in_a_stripped_program_is_one_finding(footfall, program):
@@ -94,13 +113,14 @@ def test_one_fault_in_a_stripped_program_is_one_finding(footfall, program):
     ("zeroed-histograms", "false-sharing", "2 threads"), ("parallel-then-serial", None, ""),
     ("deep-table", "capacity", "no regular order"), ("unrolled-records", "low-line-use", "steps of 128 B"),
     ("columns", "large-stride", "steps of 4.69 KiB"), ("narrow-columns", "large-stride", "Swap the loops")])
-def test_disguises(footfall, program, how, kind, words):
-    report = footfall.run(*CACHE, "--", program("disguises.c", "-fopenmp"), how, env={"OMP_WAIT_POLICY": "passive"})
+def test_disguises(footfall, program, slow_memory, how, kind, words):
+    report = footfall.run(*CACHE, *slow_memory, "--", program("disguises.c", "-fopenmp"), how,
+                          env={"OMP_WAIT_POLICY": "passive"})
     assert kinds(report) == {kind} - {None}
     assert all(words in finding["message"] for finding in report.memory["findings"])
 
 
-def test_a_finding_leaves_out_the_cold_misses_that_its_cure_cannot_save(footfall, program):
-    memory = footfall.run("--cache", "L1=32K:8,L2=1M:16", "--", program("disguises.c"), "columns").memory
+def test_a_finding_leaves_out_the_cold_misses_that_its_cure_cannot_save(footfall, program, slow_memory):
+    memory = footfall.run("--cache", "L1=32K:8,L2=1M:16", *slow_memory, "--", program("disguises.c"), "columns").memory
     assert memory["caches"][1]["causes"]["cold"] > 45_000
     assert "of L1 misses" in memory["findings"][0]["message"]

@@ -82,5 +82,7 @@ def test_call_paths_hold_their_callees(footfall, objects_program):
 def test_basic_gives_the_same_counts_and_no_more(footfall, program):
     whole = footfall.run("--", program("kernels.c")).memory
     basic = footfall.report("live.ffr", "--basic").memory
-    assert not {"objects", "findings", "call_paths"} & set(basic)
-    assert basic["lines"] == whole["lines"] and basic["miss_curve"] == whole["miss_curve"]
+    assert not {"objects", "findings", "call_paths", "time"} & set(basic)
+    counts = [{(row["file"], row["line"]): {**row, "stall_ns": None} for row in memory["lines"]}
+              for memory in (basic, whole)]
+    assert counts[0] == counts[1] and basic["miss_curve"] == whole["miss_curve"]

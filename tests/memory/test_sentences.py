@@ -19,30 +19,35 @@ def text_of(footfall, *arguments, **options):
     return " ".join(footfall("report", *arguments, **options).stdout.split())
 
 
-def only_finding(footfall, *command, kind):
-    memory = footfall.run(*CACHE, "--", *command).memory
-    (finding,) = (row for row in memory["findings"] if row["kind"] == kind)
-    return memory, finding
+@pytest.fixture
+def only_finding(footfall, slow_memory):
+    def find(*command, kind):
+        memory = footfall.run(*CACHE, *slow_memory, "--", *command).memory
+        (finding,) = (row for row in memory["findings"] if row["kind"] == kind)
+        return memory, finding
+
+    return find
 
 
-def test_a_fault_of_an_object_lists_its_lines_with_their_own_shares(footfall, program, line_of):
-    memory, finding = only_finding(footfall, program("figures.c"), "passes", kind="capacity")
+def test_a_fault_of_several_loops_lists_their_lines_with_their_own_shares(only_finding, program, line_of):
+    memory, finding = only_finding(program("figures.c"), "passes", kind="bandwidth")
     lines = [line_of("figures.c", f"the {number} pass") for number in ("first", "second", "third")]
-    each = (1 << 20) // 64 + 1  # the block does not start on a line
-    # The first sweep's misses are cold.
-    expected = {lines[0]: 3 * each, lines[1]: 4 * each, lines[2]: 4 * each}
-    assert {row["line"]: row["level_misses"] for row in finding["places"]} == pytest.approx(expected, abs=4)
+    rows = {row["line"]: row for row in memory["lines"] if row["file"] == finding["file"]}
+    assert {row["line"]: row["level_misses"] for row in finding["places"]} == pytest.approx(
+        {line: 4 * (1 << 20) // 64 for line in lines}, abs=20)
     whole = level_misses(memory, "L2")
-    assert f"{percent(11 * each, whole)} of L2 misses, over 3 source lines" in finding["message"]
-    for line, misses in expected.items():
-        assert f"{percent(misses, whole)} at figures.c:{line}" in finding["message"]
+    assert f"{percent(finding['level_misses'], whole)} of L2 misses, over 3 source lines" in finding["message"]
+    for place in finding["places"]:
+        assert place["stall_ns"] == pytest.approx(rows[place["line"]]["stall_ns"], rel=0.02)
+        assert re.search(f"{percent(place['stall_ns'], finding['stall_ns'])} (is )?at figures.c:{place['line']}",
+                         finding["message"])
 
 
-def test_a_lines_share_is_the_one_in_the_table_of_lines(footfall, program):
-    memory, finding = only_finding(footfall, program("figures.c"), "stride-beside-sweep", kind="large-stride")
+def test_a_lines_share_is_the_one_in_the_table_of_lines(only_finding, program):
+    memory, finding = only_finding(program("figures.c"), "stride-beside-sweep", kind="large-stride")
     level = finding["level"]
     (row,) = (row for row in memory["lines"] if (row["file"], row["line"]) == (finding["file"], finding["line"]))
-    (matrix,) = (row for row in memory["objects"] if row["name"] == finding["object"])
+    (matrix,) = (row for row in memory["objects"] if row["name"].startswith("matrix"))
     own = matrix["misses"][level] - matrix["causes"][level]["cold"]
     assert own < 0.7 * row["misses"][level]
     assert (finding["place_misses"], finding["level_misses"]) == (row["misses"][level], own)
@@ -50,29 +55,29 @@ def test_a_lines_share_is_the_one_in_the_table_of_lines(footfall, program):
             f"{percent(own, row['misses'][level])} of those") in finding["message"]
 
 
-def test_two_walks_of_one_object_are_not_taken_for_an_unrolled_loop(footfall, program):
-    memory, finding = only_finding(footfall, program("figures.c"), "half-rows-apart", kind="large-stride")
+def test_two_walks_of_one_object_are_not_taken_for_an_unrolled_loop(only_finding, program):
+    memory, finding = only_finding(program("figures.c"), "half-rows-apart", kind="large-stride")
     assert [row["stride_bytes"] for row in memory["hot_instructions"][:2]] == [8192, 8192]
     assert "in steps of 8 KiB," in finding["message"]
 
 
-def test_each_object_gets_its_own_stride(footfall, program):
-    _, finding = only_finding(footfall, program("figures.c"), "two-strides", kind="large-stride")
+def test_each_object_gets_its_own_stride(only_finding, program):
+    _, finding = only_finding(program("figures.c"), "two-strides", kind="large-stride")
     assert finding["strides_bytes"] == [1600, 4800]
     assert dict(re.findall(r"global (\w+)\S* in steps of ([\d.]+ KiB)", finding["message"])) == {
         "wide": "4.69 KiB", "narrow": "1.56 KiB"}
 
 
-def test_without_source_lines_a_share_is_that_of_the_instructions_that_are_named(footfall, program):
-    memory, finding = only_finding(footfall, program("walks.c", "-s"), "two-chases", kind="pointer-chasing")
+def test_without_source_lines_a_share_is_that_of_the_instructions_that_are_named(only_finding, program):
+    memory, finding = only_finding(program("walks.c", "-s"), "two-chases", kind="pointer-chasing")
     offsets = {place["offset"] for place in finding["places"]}
     misses = sum(row["misses"]["L2"] for row in memory["hot_instructions"] if row["offset"] in offsets)
     assert "with 1 other instruction," in finding["message"]
     assert f"Those instructions have {percent(misses, level_misses(memory, 'L2'))} of L2" in finding["message"]
 
 
-def test_false_sharing_counts_each_of_an_objects_lines_once(footfall, program):
-    _, finding = only_finding(footfall, program("figures.c"), "shared-from-two-places", kind="false-sharing")
+def test_false_sharing_counts_each_of_an_objects_lines_once(only_finding, program):
+    _, finding = only_finding(program("figures.c"), "shared-from-two-places", kind="false-sharing")
     assert (finding["cache_lines"], finding["threads"], finding["contended_writes"]) == (2, 2, 100_000)
     assert len(finding["places"]) == 3
     assert "2 threads write different bytes of each of 2 lines" in finding["message"]
@@ -89,13 +94,13 @@ def test_a_sum_over_processes_is_called_one_and_makes_no_finding(footfall, progr
 
 
 @pytest.mark.parametrize("how, kind, figures", [
-    ("passes", "capacity", ("misses", "footprint_lines", "level", "level_misses")),
+    ("passes", "bandwidth", ("misses", "level", "level_misses")),
     ("two-strides", "large-stride", ("misses", "strides_bytes", "level", "level_misses", "place_misses")),
     ("shared-from-two-places", "false-sharing", ("contended_writes", "cache_lines", "threads"))])
-def test_a_fault_that_each_process_has_keeps_the_figures_of_one(footfall, program, how, kind, figures):
+def test_a_fault_that_each_process_has_keeps_the_figures_of_one(only_finding, program, how, kind, figures):
     path = program("figures.c")
-    _, alone = only_finding(footfall, path, how, kind=kind)
-    memory, finding = only_finding(footfall, "sh", "-c", f"{path} {how}; " * 3 + "true", kind=kind)
+    _, alone = only_finding(path, how, kind=kind)
+    memory, finding = only_finding("sh", "-c", f"{path} {how}; " * 3 + "true", kind=kind)
     for key in figures:
         assert finding[key] == pytest.approx(alone[key], rel=0.001), key
     assert finding["processes"] == 3

@@ -3,6 +3,12 @@
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def dear_sharing(footfall, slow_memory):
+    """No test here may pass or fail only because a finding would gain too little."""
+    footfall.costs = slow_memory
+
+
 def sharing_in(report):
     return [row for row in report.memory["findings"] if row["kind"] == "false-sharing"]
 

@@ -51,6 +51,21 @@ static void stride_beside_sweep(void) {
   }
 }
 
+// Each of three loops takes a small part of the time. The rest goes on a chain of products.
+static void small_strides(void) {
+  static volatile long first[kRows][72];
+  static volatile long second[kRows][88];
+  static volatile long third[kRows][104];
+  for (int column = 0; column < 40 * 64; column++) {
+    for (int row = 0; row < kRows; row++) (void)first[row][column % 64];
+    for (int row = 0; row < kRows; row++) (void)second[row][column % 64];
+    for (int row = 0; row < kRows; row++) (void)third[row][column % 64];
+  }
+  unsigned long product = sink;
+  for (int i = 0; i < 20000000; i++) product *= product + 2;
+  sink = (long)product;
+}
+
 // Each child reads its parent's 512 KiB once.
 static void brief_children(void) {
   static volatile unsigned char table[1 << 19];
@@ -86,6 +101,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "half-rows-apart") == 0) half_rows_apart();
   if (strcmp(argv[1], "two-strides") == 0) two_strides();
   if (strcmp(argv[1], "stride-beside-sweep") == 0) stride_beside_sweep();
+  if (strcmp(argv[1], "small-strides") == 0) small_strides();
   if (strcmp(argv[1], "brief-children") == 0) brief_children();
   if (strcmp(argv[1], "shared-from-two-places") == 0) shared_from_two_places();
   return 0;

@@ -19,6 +19,7 @@ CASES = {
     "line_size": ("t.csv", 32),
     "tlb": ("t.csv", "4:2:1K"),
     "icache": ("accesses.ffr", "1K:2"),
+    "machine": ("accesses.ffr", "slow.json"),
     "basic": ("accesses.ffr", True),
     "estimate": ("t.csv", 0.5),
     "skip": ("t.csv", 5),
@@ -54,12 +55,13 @@ print(json.dumps(result))
 
 
 @pytest.fixture
-def report(footfall, python):
+def report(footfall, python, slow_memory):
     """What footfall.report() returns, or its exception's type and message, in a folder with an input of each kind."""
     (footfall.folder / "t.csv").write_text("pid,tid,addr,op,size\n" + "".join(
         f"{7 + i // 600},{1 + i % 2},{i % 100 * 32:#x},{'RW'[i % 4 == 0]},4\n" for i in range(1000)))
     for name, stored in STORED.items():
         shutil.copy(footfall.root / "tests" / "data" / stored, footfall.folder / name)
+    shutil.copy(slow_memory[1], footfall.folder)
     footfall("convert", "trace.dat", "--to", "ctf", "-o", "ctf")
     return lambda *paths, **options: python(
         "-c", SCRIPT, json.dumps(paths), json.dumps(options), path="python", LC_ALL="C")

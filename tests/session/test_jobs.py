@@ -29,13 +29,13 @@ def shared(footfall, *arguments):
     return done.stdout, done.stderr
 
 
-def test_a_recording_of_several_processes(footfall, processes):
-    whole = in_one_pass(footfall, processes, *CACHES)
+def test_a_recording_of_several_processes(footfall, processes, slow_memory):
+    whole = in_one_pass(footfall, processes, *CACHES, *slow_memory)
     report = json.loads(whole[0])
     assert report["regions"] and report["losses"] and len(report["memory"]["processes"]) > 10
     assert {"false-sharing", "pointer-chasing"} <= {finding["kind"] for finding in report["memory"]["findings"]}
     for jobs in (1, 2, 7):
-        assert shared(footfall, processes.name, "--jobs", jobs, *CACHES) == whole
+        assert shared(footfall, processes.name, "--jobs", jobs, *CACHES, *slow_memory) == whole
 
     for options in (["--basic", "--skip", "100k", "--warmup", "10k", "--limit", "200k"], ["--estimate", "0.1"],
                     ["--limit", "300k", "--only-function", "sweep", "--only-function", "nowhere"]):

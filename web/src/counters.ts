@@ -68,6 +68,8 @@ function regionColumns(all: Region[], report: Report): Column<Region>[] {
       value: (region: Region) => region.footprint_lines ?? 0,
       show: (region: Region) => bytes((region.footprint_lines ?? 0) * lineBytes),
     }] : []),
+    ...(all[0]?.stall_ns === undefined
+      ? [] : [{ title: "Stall", value: (region: Region) => region.stall_ns ?? 0, isTime: true }]),
     ...[...events].map((event) => ({
       title: event,
       value: (region: Region) => countOf(region, event)?.value ?? -1,

@@ -5,6 +5,7 @@ export interface Cost {
   writes: number;
   misses: Record<string, number>;
   tlb_misses: number;
+  stall_ns?: number;
 }
 
 // A count that rows have beside those of Cost.
@@ -36,6 +37,7 @@ export interface Cache {
   accesses: number;
   misses: number;
   writebacks: number;
+  prefetched?: number;
   causes?: Causes;
 }
 
@@ -49,6 +51,7 @@ export interface FunctionRow extends Cost {
   name: string;
   module: string;
   inclusive?: Cost;
+  predicted_ns?: number | null;
 }
 
 export interface LineRow extends Cost {
@@ -80,6 +83,8 @@ export interface InstructionRow extends Place, Cost {
 export interface Finding extends Place {
   kind: string;
   message: string;
+  stall_ns: number;
+  gain: { low: number; high: number };
 }
 
 export interface Series {
@@ -100,7 +105,7 @@ export interface Thread {
 
 export interface Flame {
   functions: { name: string; module: string }[];
-  paths: { depth: number; function: number; values: number[] }[]; // each cache's misses, then accesses
+  paths: { depth: number; function: number; values: number[] }[]; // the stall, each cache's misses, and accesses
 }
 
 export interface HeatMap {
@@ -131,6 +136,7 @@ export interface Memory {
   lines: LineRow[];
   instruction_addresses?: (Cost & { address: string })[];
   // --basic leaves these out.
+  time?: { summary: string; stall_ns: number; predicted_ns: number | null };
   line_use?: number | null;
   findings?: Finding[];
   objects?: ObjectRow[];
@@ -164,6 +170,7 @@ export interface Region extends Counts {
   name: string;
   calls: number;
   footprint_lines?: number;
+  stall_ns?: number;
 }
 
 export interface Weighed {

@@ -117,6 +117,8 @@ export function flameGraph(root: Path, metrics: string[]): Node[] {
 
 export const callPaths = memorySection("call-paths", "Call paths", (memory) => {
   if (!memory.flame?.paths.length) return null;
-  const totals = [...memory.caches.map(({ misses }) => misses), memory.reads + memory.writes];
-  return flameGraph(treeOf(memory.flame, totals), [...memory.caches.map(({ name }) => `${name} misses`), "accesses"]);
+  const totals = [memory.time?.stall_ns ?? 0, ...memory.caches.map(({ misses }) => misses),
+    memory.reads + memory.writes];
+  return flameGraph(treeOf(memory.flame, totals),
+    ["ns of stall", ...memory.caches.map(({ name }) => `${name} misses`), "accesses"]);
 });

@@ -3,7 +3,7 @@ import { type Cache, memorySection, type Report, type Section } from "./data";
 import { hint, html } from "./dom";
 import { sourceLink } from "./source";
 import { type Column, table } from "./table";
-import { bytes, count, counted, exact, percent } from "./words";
+import { bytes, count, counted, duration, exact, percent } from "./words";
 
 // The run may have been cut short, or have lost some of its accesses.
 const mayBeIncomplete = ({ losses, metadata, failed_child: failedChild }: Report): boolean =>
@@ -12,15 +12,25 @@ const mayBeIncomplete = ({ losses, metadata, failed_child: failedChild }: Report
 function noFindings(report: Report): string {
   if (mayBeIncomplete(report)) return "Nothing stands out so far, but this may not be the whole run: see the warnings.";
   if (report.metadata.selection.length > 0) return "Nothing stands out in this part of the run. The rest was not judged.";
-  return "No one line or object stands out as a fault.";
+  return "No fault stands out whose cure would gain 3%.";
+}
+
+// The digits are cut, not rounded, so that no more is promised than was predicted.
+function timesAsFast(gain: number): string {
+  const digits = gain < 2 ? 2 : gain < 10 ? 1 : 0;
+  return (Math.floor(gain * 10 ** digits + 1e-6) / 10 ** digits).toFixed(digits);
 }
 
 export const findings = memorySection("findings", "Findings", (memory, report) => {
   if (!memory.findings) return null;
-  if (memory.findings.length === 0) return [html("p", {}, noFindings(report))];
+  const opening = memory.time ? [html("p", {}, html("b", {}, memory.time.summary.replace(/`/g, "")))] : [];
+  if (memory.findings.length === 0) return [...opening, html("p", {}, noFindings(report))];
+  const subject = report.metadata.selection.length > 0 ? "this part" : "the program";
   const caution = mayBeIncomplete(report) ? [hint("This may not be the whole run: see the warnings.")] : [];
-  return [...caution, html("ol", { class: "findings" }, ...memory.findings.map((finding) => html("li", {},
-    html("span", { class: "kind" }, finding.kind), " ", finding.message, " ",
+  return [...opening, ...caution, html("ol", { class: "findings" }, ...memory.findings.map((finding) => html("li", {},
+    html("span", { class: "kind" }, finding.kind), " ", finding.message,
+    ` It stalls for ${duration(finding.stall_ns)}; the cure would make ${subject} `,
+    html("b", {}, `${timesAsFast(finding.gain.low)} to ${timesAsFast(finding.gain.high)} times as fast`), ". ",
     sourceLink(report, finding.file, finding.line, "Show the source"))))];
 });
 
@@ -50,6 +60,7 @@ export const caches = memorySection("caches", "Caches", (memory, report) => {
     share("Conflict", (cache) => cache.causes?.conflict, (cache) => cache.misses),
     ...(memory.caches.some((cache) => cache.causes?.coherence)
       ? [share("Coherence", (cache) => cache.causes?.coherence, (cache) => cache.misses)] : []),
+    ...(memory.time ? [share("Prefetched", (cache) => cache.prefetched, (cache) => cache.misses)] : []),
     { title: "Write-backs", value: (cache) => cache.writebacks },
   ];
   return [
@@ -96,8 +107,8 @@ export const about: Section = {
     ];
     return [
       html("dl", {}, ...facts.flatMap(([name, value]) => (value ? [html("dt", {}, name), html("dd", {}, value)] : []))),
-      ...(memory
-        ? [hint("The caches are a model: LRU, with no prefetcher and no coherence. They count misses, not time.")] : []),
+      ...(memory ? [hint("The misses are those of simulated LRU caches. " +
+        "Times are predicted from them, and may be off by a factor of two.")] : []),
     ];
   },
 };

@@ -4,7 +4,7 @@ import { type Cost, type FunctionRow, type InstructionRow, type LineRow, type Me
 import { hint, html } from "./dom";
 import { sourceLink } from "./source";
 import { type Column, costColumns, table } from "./table";
-import { baseName, bytes, counted, exact, functionName, percent, placeName } from "./words";
+import { baseName, bytes, counted, duration, exact, functionName, percent, placeName } from "./words";
 
 const lineUse: Column<{ line_use: number | null }> = {
   title: "Line use",
@@ -26,7 +26,8 @@ function objectDetails(row: ObjectRow, memory: Memory, report: Report): HTMLElem
   return html("details", {}, html("summary", {}, row.name), html("ul", {},
     ...[...sizes, ...causes].map((text) => html("li", {}, text)),
     ...row.lines.map((user) => html("li", {}, linked(report, user),
-      `: ${exact(user.reads + user.writes)} accesses, ${exact(user.misses[level] ?? 0)} ${level} misses`))));
+      `: ${duration(user.stall_ns ?? 0)} of stall, ${exact(user.reads + user.writes)} accesses, ` +
+      `${exact(user.misses[level] ?? 0)} ${level} misses`))));
 }
 
 export const objects = memorySection("objects", "Data", (memory, report) => {
@@ -45,12 +46,17 @@ export const objects = memorySection("objects", "Data", (memory, report) => {
 export const functions = memorySection("functions", "Functions", (memory) => {
   if (!memory.functions.some(({ module }) => module)) return null;
   const level = memory.caches[0]?.name ?? "";
-  const inclusive: Column<FunctionRow> =
-    { title: `${level} with callees`, value: (row) => row.inclusive?.misses[level] ?? 0 };
+  const whole = memory.time?.predicted_ns;
+  const predicted: Column<FunctionRow>[] =
+    whole ? [{ title: "Predicted time", value: (row) => row.predicted_ns ?? 0, total: whole, isTime: true }] : [];
+  const inclusive: Column<FunctionRow>[] = [
+    { title: "Stall with callees", value: (row) => row.inclusive?.stall_ns ?? 0, isTime: true },
+    { title: `${level} with callees`, value: (row) => row.inclusive?.misses[level] ?? 0 },
+  ];
   return [table<FunctionRow>("functions", [
     { title: "Function", value: (row) => (row.name === "[unknown]" ? "[no symbol]" : row.name) },
     { title: "Module", value: (row) => baseName(row.module) },
-    ...costColumns(memory), ...(memory.flame ? [inclusive] : []),
+    ...costColumns(memory), ...predicted, ...(memory.flame ? inclusive : []),
   ], memory.functions)];
 });
 

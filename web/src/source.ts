@@ -24,7 +24,8 @@ export const source = memorySection("source", "Source", (memory, report) => {
       const cost = costs.get(number);
       const follows = i === 0 || lines[i - 1]?.[0] === number - 1;
       return html("tr", { id: idOf(index, number), class: follows ? "" : "gap", tabindex: -1 },
-        ...columns.map((column) => (cost ? numberCell(Number(column.value(cost)), column.total) : html("td"))),
+        ...columns.map((column) =>
+          (cost ? numberCell(Number(column.value(cost)), column.total, column.isTime) : html("td"))),
         html("th", { scope: "row", class: "number" }, String(number)), html("td", { class: "code" }, text));
     });
     const headings = [...columns.map(({ title }) => title), "Line"].map((title) =>

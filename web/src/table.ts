@@ -1,6 +1,6 @@
 import type { Cost, Memory, Metric } from "./data";
 import { button, html } from "./dom";
-import { exact } from "./words";
+import { duration, exact } from "./words";
 
 const FIRST_ROWS = 12;
 
@@ -9,16 +9,20 @@ export interface Column<Row> {
   value(row: Row): string | number; // what it sorts and filters by
   show?(row: Row): Node | string;
   total?: number; // a bar shows each row's share of it, and the last row what the others leave
+  isTime?: boolean; // in nanoseconds
 }
 
 export function costColumns(memory: Memory): Column<Cost>[] {
   return [
+    ...(memory.time
+      ? [{ title: "Stall", value: (row: Cost) => row.stall_ns ?? 0, total: memory.time.stall_ns, isTime: true }] : []),
     { title: "Reads", value: (row) => row.reads, total: memory.reads },
     { title: "Writes", value: (row) => row.writes, total: memory.writes },
     ...[...memory.caches, ...(memory.instruction_cache ? [memory.instruction_cache] : [])].map(({ name, misses }) =>
       ({ title: `${name} misses`, value: (row: Cost) => row.misses[name] ?? 0, total: misses })),
     { title: "TLB misses", value: (row) => row.tlb_misses, total: memory.tlb.misses },
-    ...(memory.metrics ?? []).flatMap((metric) => metricColumns(metric, memory)),
+    ...(memory.metrics ?? []).filter(({ name }) => name !== "stall_ns")
+      .flatMap((metric) => metricColumns(metric, memory)),
   ];
 }
 
@@ -30,8 +34,9 @@ function metricColumns({ name, is_per_level: isPerLevel, is_time: isTime }: Metr
     ({ title: `${cache} ${title}`, value: (row) => (cell(row) as Record<string, number> | undefined)?.[cache] ?? 0 }));
 }
 
-export function numberCell(value: number, total = 0): HTMLElement {
-  const cell = html("td", { class: "number" }, exact(value));
+export function numberCell(value: number, total = 0, isTime = false): HTMLElement {
+  const cell = html("td", { class: "number" }, isTime ? duration(value) : exact(value));
+  if (isTime) cell.title = `${exact(value)} ns`;
   if (total > 0) cell.style.setProperty("--share", `${(100 * value) / total}%`);
   return cell;
 }
@@ -39,15 +44,16 @@ export function numberCell(value: number, total = 0): HTMLElement {
 function cellOf<Row>(column: Column<Row>, row: Row): HTMLElement {
   const value = column.value(row);
   if (typeof value === "string") return html("td", { class: "name", title: value }, column.show?.(row) ?? value);
-  return column.show ? html("td", { class: "number" }, column.show(row)) : numberCell(value, column.total);
+  if (column.show) return html("td", { class: "number" }, column.show(row));
+  return numberCell(value, column.total, column.isTime);
 }
 
 function restRow<Row>(columns: Column<Row>[], shown: Row[]): HTMLElement | null {
   const rests = columns.map((column) =>
     (column.total ?? 0) - (column.total ? shown.reduce((sum, row) => sum + Number(column.value(row)), 0) : 0));
   if (rests.every((rest) => rest === 0)) return null;
-  return html("tr", { class: "rest" }, ...columns.map(({ total }, i) =>
-    total === undefined ? html("td", {}, i === 0 && "All others") : numberCell(rests[i] ?? 0, total)));
+  return html("tr", { class: "rest" }, ...columns.map(({ total, isTime }, i) =>
+    total === undefined ? html("td", {}, i === 0 && "All others") : numberCell(rests[i] ?? 0, total, isTime)));
 }
 
 // Sortable by any column. A long one can be filtered, and starts short.

@@ -34,7 +34,7 @@ after(async () => {
 });
 
 test("only a whole run is said to have no fault", async () => {
-  assert.match(await sectionOf("findings", 0, "--", "true"), /No one line or object stands out/);
+  assert.match(await sectionOf("findings", 0, "--", "true"), /No fault stands out/);
   assert.match(await sectionOf("findings", 0, "--limit", "1000", "--", "true"), /in this part of the run/);
   assert.match(await sectionOf("findings", 143, "--", "sh", "-c", "kill -TERM $$"), /may not be the whole run/);
   assert.match(await sectionOf("findings", 0, "--", "sh", "-c", "sh -c 'kill -SEGV $$'; true"),

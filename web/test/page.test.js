@@ -70,6 +70,8 @@ test("a finding leads to its line of source, with the report's counts", async (c
   const page = await open(context, "blur.html");
   const { findings: [finding], lines: [line] } = JSON.parse(fs.readFileSync(path.join(folder, "blur.json"))).memory;
   assert.ok((await page.locator("#findings li").first().innerText()).includes(finding.message));
+  assert.match(await page.locator("#findings").innerText(),
+    /Waiting for memory: about \d+%[^]* to [\d.]+ times as fast/);
   await page.getByRole("link", { name: "Show the source" }).first().press("Enter");
   const cells = await page.locator(":target > *").allTextContents();
   const source = fs.readFileSync(path.join(root, "examples/blur.c"), "utf8").split("\n");

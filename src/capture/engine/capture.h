@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "capture/engine/program_isa.h"
+#include "capture/engine/system_time_meter.h"
 #include "capture/launch/program.h"
 #include "model/execution.h"
 #include "model/losses.h"
@@ -42,6 +43,7 @@ struct CaptureResult {
   bool failed = false;
   std::vector<std::string> crashes{};  // of the program's descendants, as sentences
   std::vector<EndedProcess> processes{};
+  MeasuredSystemTime system_time{};
 };
 
 // It returns when the program and its descendants have ended, or have been left to run on untraced.

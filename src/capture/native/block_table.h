@@ -17,6 +17,7 @@ struct RunContext {
   Catalog& catalog;
   Losses& losses;
   std::deque<LoadedModule> modules{};  // by id
+  SystemTimeMeter system_time{};
 };
 
 // The packed definitions of a space's blocks, from kFirstBlockId on.

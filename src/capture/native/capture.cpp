@@ -70,6 +70,7 @@ class NativeRun {
           "a process wrote over the recorder's memory ({}), and the program ran on unrecorded",
           error.what()));
     }
+    result_.system_time = context_.system_time.finish();
     leave_running_images();
     return std::move(result_);
   }

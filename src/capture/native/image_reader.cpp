@@ -43,8 +43,12 @@ void ImageReader::begin(ExecutionConsumer& consumer, ImageReader* parent) {
 }
 
 void ImageReader::add_thread(const NewThread& thread) {
-  threads_.emplace(thread.slot, Thread{thread.slot, thread.tid, RingReader(*arena_, thread.slot),
-                                       CallTracker(last_freed_)});
+  RingReader ring(*arena_, thread.slot);
+  const auto is_in_call = [&control = ring.control()] {
+    return control.cursor == __atomic_load_n(&control.cursor_at_call, __ATOMIC_RELAXED);
+  };
+  threads_.emplace(thread.slot, Thread{thread.slot, thread.tid, ring, CallTracker(last_freed_),
+                                       context_.system_time.watch(thread.tid, is_in_call)});
 }
 
 void ImageReader::add_note(Note note) { threads_.at(note.slot).notes.push_back(std::move(note)); }

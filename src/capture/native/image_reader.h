@@ -53,6 +53,7 @@ class ImageReader {
     ThreadId tid;
     RingReader ring;
     CallTracker calls;
+    SystemTimeMeter::Watch watch;
     std::deque<Note> notes{};
     size_t unstamped_words = 0;  // of its unread words, as far as they have been searched
     size_t ready_words = 0;      // of those, as far as they are records already

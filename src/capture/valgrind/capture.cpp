@@ -46,6 +46,7 @@ class Session {
         context_{catalog,
                  symbolizer_,
                  losses,
+                 system_time_,
                  RingReader::choose_bytes(),
                  options.read_counts,
                  options.wants_places} {}
@@ -57,6 +58,7 @@ class Session {
       hellos_ = std::move(ours);
     }
     while (!is_over()) step();
+    result_.system_time = system_time_.finish();
     leave_running_images();
     note_failed_starts();
     conclude(program_, stopped_at_limit_, result_, context_.losses);
@@ -242,6 +244,7 @@ class Session {
   const CaptureOptions& options_;
   ExecutionConsumer& consumer_;
   Symbolizer symbolizer_;
+  SystemTimeMeter system_time_;
   CaptureContext context_;
   Descriptor hellos_;
   std::vector<std::unique_ptr<ImageReader>> images_;

@@ -10,6 +10,7 @@
 #include "base/descriptor.h"
 #include "capture/engine/capture.h"
 #include "capture/engine/loaded_module.h"
+#include "capture/engine/system_time_meter.h"
 #include "capture/valgrind/engine_messages.h"
 #include "capture/valgrind/ring_reader.h"
 #include "model/execution.h"
@@ -23,6 +24,7 @@ struct CaptureContext {
   Catalog& catalog;
   Symbolizer& symbolizer;
   Losses& losses;
+  SystemTimeMeter& system_time;
   uint32_t ring_bytes;
   CountReader read_counts{};
   bool wants_places = false;
@@ -82,6 +84,8 @@ class ImageReader {
   ImageInfo info_;
   Descriptor socket_;
   RingReader ring_;
+  SystemTimeMeter::Watch watch_ =
+      context_.system_time.watch(info_.pid, [this] { return ring_.is_in_system_calls(); });
   std::unique_ptr<ExecutionSink> sink_;
   std::deque<Descriptor> module_files_;
   std::vector<LoadedModule> modules_;

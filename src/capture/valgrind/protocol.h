@@ -62,9 +62,10 @@ struct FfControl {
   uint64_t cursor;  // the engine's own pointer, just past the last whole record
   uint64_t base;    // the engine's own pointer to the ring
   uint64_t unused0[6];
-  uint64_t published;  // packets before this position are whole; an open kFfRecords starts here
-  uint64_t waiting;    // the engine sleeps until a doorbell says that there is room
-  uint64_t unused1[6];
+  uint64_t published;    // packets before this position are whole; an open kFfRecords starts here
+  uint64_t waiting;      // the engine sleeps until a doorbell says that there is room
+  uint64_t is_in_calls;  // every thread is in a system call
+  uint64_t unused1[5];
   uint64_t consumed;
   uint64_t muted;              // footfall wants no more records from this image
   uint64_t progress_is_shown;  // the engine erases it before the program writes to the terminal

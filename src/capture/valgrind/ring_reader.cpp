@@ -105,6 +105,10 @@ void RingReader::mute() { store(control_->muted, 1); }
 
 void RingReader::note_progress_shown() { store(control_->progress_is_shown, 1); }
 
+bool RingReader::is_in_system_calls() const {
+  return __atomic_load_n(&control_->is_in_calls, __ATOMIC_RELAXED) != 0;
+}
+
 uint64_t RingReader::activity() const { return load(control_->cursor); }
 
 }  // namespace footfall

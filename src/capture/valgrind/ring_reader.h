@@ -51,6 +51,8 @@ class RingReader {
 
   // Changes whenever the program runs.
   uint64_t activity() const;
+  // Any thread may ask this.
+  bool is_in_system_calls() const;
 
  private:
   uint64_t published() const;

@@ -11,9 +11,11 @@ void CacheAnalysis::simulate(const EpochBatch& batch, const VisitReuses& reuses,
   page_faults_.resize(batch.site_count);
   outcomes.misses.grow(batch.visit_count + 64);  // Vector code reads beyond the last.
   outcomes.coherence.grow(batch.visit_count);
+  outcomes.effects.grow(batch.visit_count);
   outcomes.places.grow(batch.visit_count);
   std::fill_n(outcomes.misses.data(), batch.visit_count, 0);
   std::fill_n(outcomes.coherence.data(), batch.visit_count, 0);
+  std::fill_n(outcomes.effects.data(), batch.visit_count, 0);
   outcomes_ = &outcomes;
   const auto hierarchy_of = [this](uint32_t image) -> Hierarchy& {
     return images_.try_emplace(image, config_, listeners_).first->second;
@@ -37,6 +39,7 @@ void CacheAnalysis::hear(const Epoch& epoch, std::span<const Visit> visits,
   const uint8_t outcome = level == config_.caches.size() ? VisitOutcomes::kTlbMiss : 1;
   const uint64_t weight = epoch.counted ? 1 : 0;
   uint8_t* const outcomes = &outcomes_->misses[epoch.first_visit];
+  uint8_t* const effects = &outcomes_->effects[epoch.first_visit];
   uint64_t* const misses = misses_[level].data();
   uint64_t writebacks = 0;
   for (const CacheEvent& event : events) {
@@ -46,11 +49,15 @@ void CacheAnalysis::hear(const Epoch& epoch, std::span<const Visit> visits,
       outcomes[origin] += outcome;
     } else if (event.kind == kWriteback) {
       ++writebacks;
+      effects[origin] =
+          effects[origin] / VisitOutcomes::kPageFault * VisitOutcomes::kPageFault + level + 1;
     } else if (event.kind == kCoherenceMiss) {
       misses[visits[origin].site] += weight;
       outcomes[origin] += outcome;
       outcomes_->coherence[epoch.first_visit + origin] |= 1U << level;
-    } else if (event.kind == kPageFault) {
+    } else if (event.kind == kPageFault || event.kind == kRefault) {
+      effects[origin] |=
+          VisitOutcomes::kPageFault | (event.kind == kRefault ? VisitOutcomes::kRefault : 0);
       page_faults_[visits[origin].site] += weight;
     }
   }

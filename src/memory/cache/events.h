@@ -23,6 +23,7 @@ struct CacheEvent {
     kWriteback,      // A dirty line has left, or has come from above and was not there.
     kInvalidation,   // The request has taken the line from that level of another thread's caches.
     kPageFault,      // The miss in the TLB was the first touch of its page.
+    kRefault,        // It is a page fault that takes the place of a page that was given back.
   };
 
   uint64_t line = 0;

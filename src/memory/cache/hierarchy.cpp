@@ -119,8 +119,9 @@ void Hierarchy::translate(const Epoch& epoch, std::span<const Visit> visits, Cor
   CacheEvent* end = core.tlb->serve({requests.items.data(), visits.size()}, places.data(), start);
   // A page that is in a TLB has been touched.
   for (const CacheEvent& event : std::span(start, end)) {
-    if (event.is_miss() && pages_.touch(event.line, visits[event.origin].page_shift))
-      *end++ = {event.line, event.origin, CacheEvent::Kind::kPageFault, event.level};
+    if (!event.is_miss()) continue;
+    if (const auto fault = pages_.touch(event.line, visits[event.origin].page_shift))
+      *end++ = {event.line, event.origin, *fault, event.level};
   }
   tell(epoch, visits, {start, end});
 }

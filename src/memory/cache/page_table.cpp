@@ -24,43 +24,50 @@ PageTable::PageTable(const MemoryConfig& config)
     key_bases_[shift] = (shift << 55) / sets * sets;
 }
 
-// Returns whether any of the keys is new.
-bool PageTable::insert(const Word& word) {
-  if (word.bits == 0) return false;
+// Returns how many of the keys are new.
+uint64_t PageTable::insert(const Word& word) {
+  if (word.bits == 0) return 0;
   uint64_t& bits = touched_[word.number];
-  return (std::exchange(bits, bits | word.bits) & word.bits) != word.bits;
+  return std::popcount(~std::exchange(bits, bits | word.bits) & word.bits);
 }
 
-bool PageTable::touch(uint64_t key, unsigned shift) {
+std::optional<CacheEvent::Kind> PageTable::touch(uint64_t key, unsigned shift) {
   constexpr unsigned kMostSplitBits = 18;
   used_shifts_ |= uint64_t{1} << shift | uint64_t{1} << small_shift_;
-  if (!insert({key / 64, uint64_t{1} << key % 64})) return false;
-  const unsigned bits = shift - small_shift_;
-  if (bits == 0 || bits > kMostSplitBits) return true;
-  const uint64_t first = (key - key_bases_[shift]) << bits;
-  const Keys small{first, first + (uint64_t{1} << bits) - 1};
-  bool is_new = false;
-  for (uint64_t word = small.first / 64; word <= small.last / 64; ++word)
-    is_new |= insert({word, bits_of(small, word)});
-  return is_new;
+  uint64_t added = insert({key / 64, uint64_t{1} << key % 64});
+  if (const unsigned bits = shift - small_shift_; added > 0 && bits > 0 && bits <= kMostSplitBits) {
+    const uint64_t first = (key - key_bases_[shift]) << bits;
+    const Keys small{first, first + (uint64_t{1} << bits) - 1};
+    added = 0;
+    for (uint64_t word = small.first / 64; word <= small.last / 64; ++word)
+      added += insert({word, bits_of(small, word)});
+  }
+  if (added == 0) return std::nullopt;
+  const bool is_again = given_back_ >= added;
+  given_back_ -= std::min(given_back_, added);
+  return is_again ? CacheEvent::Kind::kRefault : CacheEvent::Kind::kPageFault;
 }
 
-void PageTable::erase(const Keys& keys, std::vector<Word>* erased) {
+// Returns how many of the keys it had.
+uint64_t PageTable::erase(const Keys& keys, std::vector<Word>* erased) {
+  uint64_t count = 0;
   // Returns whether the word is left empty.
   const auto clear = [&](auto& entry) {
     const uint64_t bits = entry.second & bits_of(keys, entry.first);
     if (erased != nullptr && bits != 0) erased->push_back({entry.first, bits});
     entry.second ^= bits;
+    count += std::popcount(bits);
     return entry.second == 0;
   };
   if (keys.last / 64 - keys.first / 64 >= touched_.size()) {
     erase_if(touched_, clear);
-    return;
+    return count;
   }
   for (uint64_t word = keys.first / 64; word <= keys.last / 64; ++word) {
     if (const auto found = touched_.find(word); found != touched_.end() && clear(*found))
       touched_.erase(found);
   }
+  return count;
 }
 
 // Takes numbers of small pages.
@@ -69,7 +76,8 @@ void PageTable::move_to(uint64_t first, uint64_t end) {
     const uint64_t start = number * 64 + first - first_unmapped_;
     for (const Word& part : {Word{start / 64, bits << start % 64},
                              Word{(start + 64) / 64, bits >> 1 >> (63 - start % 64)}})
-      insert({part.number, part.bits & bits_of({first, end - 1}, part.number)});
+      given_back_ -= std::min(
+          given_back_, insert({part.number, part.bits & bits_of({first, end - 1}, part.number)}));
   }
 }
 
@@ -96,9 +104,10 @@ std::vector<PageTable::Keys> PageTable::follow(const PageChange& change) {
         (change.start >> page_shift) + (!is_split && (change.start & within) != 0 ? 1 : 0);
     const uint64_t end =
         (change.end >> page_shift) + (is_split && (change.end & within) != 0 ? 1 : 0);
-    if (first < end)
-      erase(all.emplace_back(Keys{first + key_bases_[shift], end - 1 + key_bases_[shift]}),
-            may_move && !is_split ? &unmapped_ : nullptr);
+    if (first >= end) continue;
+    all.push_back({first + key_bases_[shift], end - 1 + key_bases_[shift]});
+    const uint64_t erased = erase(all.back(), may_move && !is_split ? &unmapped_ : nullptr);
+    given_back_ += is_split ? 0 : erased;
   }
   return all;
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "memory/cache/events.h"
 #include "memory/core/config.h"
 #include "memory/core/mappings.h"
 
@@ -25,8 +26,8 @@ class PageTable {
     return (line >> shift) + key_bases_[shift];
   }
 
-  // Returns whether any part of the page was not yet in memory.
-  bool touch(uint64_t key, unsigned shift);
+  // Returns the fault, if any part of the page was not yet in memory.
+  std::optional<CacheEvent::Kind> touch(uint64_t key, unsigned shift);
 
   // Returns the keys of the pages that are gone, for each size of page.
   std::vector<Keys> follow(const PageChange& change);
@@ -38,8 +39,8 @@ class PageTable {
     uint64_t bits;
   };
 
-  bool insert(const Word& word);
-  void erase(const Keys& keys, std::vector<Word>* erased);
+  uint64_t insert(const Word& word);
+  uint64_t erase(const Keys& keys, std::vector<Word>* erased);
   void move_to(uint64_t first, uint64_t end);
 
   unsigned line_shift_;
@@ -49,6 +50,7 @@ class PageTable {
   boost::unordered_flat_map<uint64_t, uint64_t> touched_;  // as in Word
   std::vector<Word> unmapped_;  // the small pages that the last unmapping took
   uint64_t first_unmapped_ = 0;
+  uint64_t given_back_ = 0;  // how many fewer small pages are in memory than at the peak
 };
 
 }  // namespace footfall

@@ -23,6 +23,7 @@ class AccessQueue::ImageSink final : public AccessSink {
   void end_thread(ThreadId thread) override { add(AccessLog::EndThread{thread}); }
   void mark(const Mark& mark) override { add(mark); }
   void order(const Ordering& ordering) override { add(ordering); }
+  void sample(const std::shared_ptr<const CodeSample>& sample) override { add(sample); }
   void remap(const Event& event) override {
     add(AccessLog::Remap{event.kind, event.values, std::string(event.text)});
   }

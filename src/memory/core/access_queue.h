@@ -43,7 +43,9 @@ struct AccessLog {
 
   struct Step {
     uint32_t image = 0;  // Images are numbered from 0, in the order that they begin.
-    std::variant<Stretch, Begin, Inherit, Remap, Mark, Ordering, EndThread, Finish> what;
+    std::variant<Stretch, Begin, Inherit, Remap, Mark, Ordering, std::shared_ptr<const CodeSample>,
+                 EndThread, Finish>
+        what;
   };
 
   std::vector<Step> steps;

@@ -70,6 +70,10 @@ class Condenser::Image {
     if (owner_.config_.explains) add_step(ImageOrdering{image_, ordering});
   }
 
+  void take(const std::shared_ptr<const CodeSample>& sample) {
+    add_step(ImageSample{image_, sample});
+  }
+
   void take(const AccessLog::Remap& remap) {
     close_epoch();
     const uint32_t pid = owner_.counts_.images[image_].pid;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -76,6 +77,20 @@ TlbShape parse_tlb(std::string_view text) {
         text));
   }
   return {static_cast<uint32_t>(entries), static_cast<uint32_t>(ways), page, fields.size() > 2};
+}
+
+MachineCosts MemoryConfig::costs_by_level() const {
+  MachineCosts fitted = costs;
+  fitted.caches.clear();
+  for (const CacheShape& cache : caches) {
+    LevelCosts nearest = *std::ranges::min_element(costs.caches, {}, [&](const LevelCosts& level) {
+      return std::abs(std::log2(level.size_bytes) - std::log2(cache.size_bytes));
+    });
+    if (nearest.size_bytes != cache.size_bytes)
+      nearest.size_bytes = nearest.usable_bytes = cache.size_bytes;
+    fitted.caches.push_back(nearest);
+  }
+  return fitted;
 }
 
 void MemoryConfig::check() const {

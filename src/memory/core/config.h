@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "metadata/machine_costs.h"
+
 namespace footfall {
 
 struct CacheShape {
@@ -33,16 +35,20 @@ struct MemoryConfig {
   uint32_t cache_line_bytes = 64;
   std::vector<CacheShape> caches;  // nearest first; at least one
   TlbShape tlb;
-  bool explains = true;  // also compute objects, causes and findings
+  bool explains = true;  // also compute objects, causes, time and findings
   // Also measure reuse distances below 256 lines and windows below 4,096 accesses in a long run,
   // and estimate the working sets beside the exact figures.
   bool has_small_scales = true;
   HugePagePolicy huge_pages = HugePagePolicy::kNever;
   std::optional<CacheShape> instruction_cache{};
+  MachineCosts costs{};
 
   uint64_t sets_of(const CacheShape& cache) const {
     return cache.size_bytes / cache_line_bytes / cache.ways;
   }
+
+  // Returns the costs with one entry for each of the caches: that of the nearest in size.
+  MachineCosts costs_by_level() const;
 
   // Throws UsageError unless the caches and the TLB are consistent with the cache line size.
   void check() const;

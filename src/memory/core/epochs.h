@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -18,6 +19,7 @@
 #include "base/zeroed_array.h"
 #include "memory/core/mappings.h"
 #include "model/accesses.h"
+#include "model/count_table.h"
 
 namespace footfall {
 
@@ -110,6 +112,11 @@ struct ImagePageChange {
   PageChange change;
 };
 
+struct ImageSample {
+  uint32_t image = 0;
+  std::shared_ptr<const CodeSample> sample;
+};
+
 // An object that has used a cache line after another one had, within one visit.
 struct FurtherOwner {
   uint32_t visit = 0;  // its index in the epoch
@@ -126,7 +133,8 @@ struct SampledAccess {
 
 // Epochs, and what happens between them, in recorded order.
 struct EpochBatch {
-  using Step = std::variant<Epoch, ThreadEnd, ImageEnd, ThreadMark, ImageOrdering, ImagePageChange>;
+  using Step = std::variant<Epoch, ThreadEnd, ImageEnd, ThreadMark, ImageOrdering, ImagePageChange,
+                            ImageSample>;
 
   void clear() {
     steps.clear();
@@ -193,8 +201,45 @@ struct VisitOutcomes {
   ZeroedArray<uint8_t> misses;
   // A bit for each level that it missed because another thread had written the line.
   ZeroedArray<uint8_t> coherence;
+  // These bits, plus the number of levels through which it has pushed a write-back.
+  static constexpr uint8_t kPageFault = 16;
+  static constexpr uint8_t kRefault = 32;
+  ZeroedArray<uint8_t> effects;
   // Which of the first cache's entries holds the line.
   ZeroedArray<uint32_t> places;
+};
+
+// One site's stall in one process image.
+struct SiteStall {
+  SiteId site = 0;
+  CountRow counts;
+  std::array<double, 2> factors{};  // as in VisitStall
+};
+
+// A visit's stall is `fault_ns`, plus `estimate_ns` times the factor of its site and kind.
+struct VisitStall {
+  struct Sums {
+    std::array<double, 2> estimates{};  // outside streams, and in them
+    double fault_ns = 0;
+
+    void add(const VisitStall& stall) {
+      estimates[stall.is_stream ? 1 : 0] += stall.estimate_ns;
+      fault_ns += stall.fault_ns;
+    }
+    uint64_t ns(const std::array<double, 2>& factors) const {
+      return std::llround(estimates[0] * factors[0] + estimates[1] * factors[1] + fault_ns);
+    }
+  };
+
+  float estimate_ns = 0;
+  float fault_ns = 0;
+  bool is_stream = false;
+};
+
+// What the time model has found out about a batch.
+struct BatchStalls {
+  ZeroedArray<VisitStall> visits;  // only of those that missed, in the caches or the TLB
+  std::map<uint32_t, std::vector<SiteStall>> ended_images;  // Each list is sorted by site.
 };
 
 }  // namespace footfall

@@ -100,13 +100,13 @@ struct CacheReport {
   uint64_t misses() const { return read_misses + write_misses; }
 };
 
-// Sorts by misses summed over the levels and then by accesses, highest first. Ties are broken by
-// name, so that the order does not depend on the catalog's ids.
+// Sorts by stall, then by misses summed over the levels, and then by accesses, highest first. Ties
+// are broken by name, so that the order does not depend on the catalog's ids.
 template <class Row, class CostOf, class NameOf>
 void sort_by_cost(std::vector<Row>& rows, CostOf cost_of, NameOf name_of) {
   const auto weight = [&](const Row& row) {
     const CountRow& cost = std::invoke(cost_of, row);
-    return std::pair(cost.misses_of_all_levels(), cost.accesses());
+    return std::tuple(cost.at("stall_ns"), cost.misses_of_all_levels(), cost.accesses());
   };
   std::ranges::sort(rows, [&](const Row& a, const Row& b) {
     const auto left = weight(a);
@@ -127,6 +127,7 @@ struct FunctionReport {
   std::string file;
   CountRow cost;
   std::vector<Line> lines;  // sorted by file and line number
+  uint64_t code_ns = 0;     // its time if nothing missed
 };
 
 struct SourceLineReport {
@@ -139,6 +140,22 @@ struct SourceLineReport {
 struct InstructionReport {
   uint64_t address = 0;  // 0 in the row for accesses that have none
   CountRow cost;
+};
+
+// docs/time.md defines these. All are summed over the threads.
+struct TimeReport {
+  MachineCosts costs;
+  uint64_t stall_ns = 0;
+  uint64_t code_ns = 0;   // the time if nothing missed
+  bool has_code = false;  // Without it, `code_ns` is only a guess.
+  // The measured time in system calls or blocked, and the same once for each thread that is
+  // usually busy. Both are 0 if it is unknown, as for a part of a run.
+  uint64_t system_ns = 0;
+  uint64_t summed_system_ns = 0;
+  bool has_system_time = false;
+
+  uint64_t predicted_ns() const { return code_ns + stall_ns; }
+  uint64_t whole_ns() const { return predicted_ns() + summed_system_ns; }
 };
 
 struct MemoryReport {
@@ -161,7 +178,8 @@ struct MemoryReport {
   TlbShape tlb_shape;
   HugePagePolicy huge_pages{};
   CacheReport tlb;
-  std::vector<FunctionReport> functions;        // most misses first, summed over the levels
+  std::optional<TimeReport> time;
+  std::vector<FunctionReport> functions;        // as sort_by_cost() leaves them
   std::vector<SourceLineReport> lines;          // likewise
   std::vector<InstructionReport> instructions;  // likewise; only where no code has a name
 };

@@ -37,7 +37,8 @@ class TreeWalk {
     }
     list_functions(catalog);
     std::ranges::sort(paths_, {}, [&](PathId path) {
-      return std::tuple(tree.nodes[path].parent, call_index_of(path), tree.nodes[path].is_cut);
+      return std::tuple(tree.nodes[path].parent, ~inclusive_.at(path, "stall_ns"),
+                        call_index_of(path), tree.nodes[path].is_cut);
     });
     on_path_.resize(out.calls.size());
     callees_.resize(out.calls.size());

@@ -77,7 +77,7 @@ CauseAnalysis::Image& CauseAnalysis::image_of(uint32_t number) {
 }
 
 void CauseAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
-                        const VisitOutcomes& outcomes) {
+                        const VisitOutcomes& outcomes, const BatchStalls& stalls) {
   while (objects_.size() < batch.site_count) {
     objects_.push_back(catalog_.site(objects_.size()).object);
     counts_.objects.resize(std::max<size_t>(counts_.objects.size(), objects_.back() + size_t{1}));
@@ -112,7 +112,7 @@ void CauseAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
         if (!is_first_shared) image_of(end.image).first_caches.erase(end.thread);
       },
       [&](const ImageEnd& end) {
-        end_image(end.image, image_of(end.image));
+        end_image(end.image, image_of(end.image), stalls.ended_images.at(end.image));
         images_.erase(end.image);
       });
 }
@@ -253,7 +253,8 @@ std::array<std::pair<Metric, uint64_t>, 4> CauseAnalysis::metrics_of(const Cause
 }
 
 // Adds an image's per-site counts to the totals, and returns the sites that have missed.
-std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image) {
+std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image,
+                                                    std::span<const SiteStall> stalls) {
   std::map<SiteId, Steps> steps = image.steps.finish(catalog_);
   counts_.steps.resize(objects_.size());
   for (const auto& [site, sample] : steps)
@@ -277,17 +278,23 @@ std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image) {
       for (const auto& [metric, misses] : metrics_of(causes)) counts.merge(metric, level, misses);
     }
   }
+  for (const SiteStall& stall : stalls) {
+    // A site that has missed only in the TLB has no row.
+    const size_t row = stall.site < image.rows.size() ? image.rows[stall.site] : 0;
+    if (row == 0) sites.push_back({stall.site, CountRow(config_.caches.size()), steps[stall.site]});
+    (row == 0 ? sites.back() : sites[row - 1]).counts.merge(stall.counts);
+  }
   return sites;
 }
 
-void CauseAnalysis::end_image(uint32_t number, Image& image) {
+void CauseAnalysis::end_image(uint32_t number, Image& image, std::span<const SiteStall> stalls) {
   for (ObjectId object = 0; object < image.objects.size(); ++object) {
     if (image.objects[object].footprint_lines > 0)
       counts_.objects[object].add(image.objects[object]);
   }
 
   ProcessCounts process{number};
-  keep_busy_sites(add_up_sites(image), catalog_, process);
+  keep_busy_sites(add_up_sites(image, stalls), catalog_, process);
   for (const SiteCounts& site : process.sites)
     process.objects[objects_[site.site]] = image.objects[objects_[site.site]];
   process.contentions = image.sharing.finish();

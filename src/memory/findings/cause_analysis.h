@@ -27,7 +27,8 @@ class CauseAnalysis {
   CauseAnalysis(const MemoryConfig& config, const Catalog& catalog);
   ~CauseAnalysis();
 
-  void add(const EpochBatch& batch, const VisitReuses& reuses, const VisitOutcomes& outcomes);
+  void add(const EpochBatch& batch, const VisitReuses& reuses, const VisitOutcomes& outcomes,
+           const BatchStalls& stalls);
 
   // Call this after every image has ended.
   CauseCounts put_counts(CountTable& sites, CountTable& paths);
@@ -54,8 +55,8 @@ class CauseAnalysis {
   void add_causes(const Visits& visits, size_t level, const uint8_t* depths);
   static void credit_line_use(const Visits& visits);
   void add_to_objects(const Visits& visits);
-  std::vector<SiteCounts> add_up_sites(const Image& image);
-  void end_image(uint32_t number, Image& image);
+  std::vector<SiteCounts> add_up_sites(const Image& image, std::span<const SiteStall> stalls);
+  void end_image(uint32_t number, Image& image, std::span<const SiteStall> stalls);
 
   const MemoryConfig& config_;
   const Catalog& catalog_;

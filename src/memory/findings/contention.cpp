@@ -27,6 +27,10 @@ void ContentionSums::add(const LineUser& writer, const LineUser& rival, uint64_t
   lines.insert(line);
 }
 
+void ContentionSums::add_truly_shared(const LineUser& writer, uint64_t writes) {
+  sums_[{writer.site, writer.site}].first.truly_shared_writes += writes;
+}
+
 std::vector<Contention> ContentionSums::take(bool is_between_processes) {
   std::vector<Contention> all;
   for (const auto& [sites, sum] : sums_) {
@@ -35,7 +39,8 @@ std::vector<Contention> ContentionSums::take(bool is_between_processes) {
                    sum.first.writes,
                    sum.first.parties,
                    is_between_processes,
-                   {sum.second.begin(), sum.second.end()}});
+                   {sum.second.begin(), sum.second.end()},
+                   sum.first.truly_shared_writes});
   }
   sums_.clear();
   return all;
@@ -55,11 +60,14 @@ void judge_cache_line(uint64_t line, std::span<const LineUser> users,
     const LineUser& writer = users[i];
     if (!is_write(writer.site)) continue;
     Verdict verdict{i, i, 0};
+    uint64_t truly_shared = 0;
     for (size_t j = 0; j < users.size(); ++j) {
       const LineUser& other = users[j];
-      if ((writer.parts & other.parts) != 0 || exclude_each_other(writer.locks, other.locks) ||
-          !may_overlap(i, j))
+      if (exclude_each_other(writer.locks, other.locks) || !may_overlap(i, j)) continue;
+      if ((writer.parts & other.parts) != 0) {
+        truly_shared += is_write(other.site) ? other.count : 0;
         continue;
+      }
       // A writer is named before any reader.
       const auto weight = [&](size_t k) {
         return std::pair(is_write(users[k].site), users[k].count);
@@ -68,6 +76,8 @@ void judge_cache_line(uint64_t line, std::span<const LineUser> users,
       verdict.writes += other.count;
       if (!is_write(other.site)) parties.push_back(other.party);
     }
+    truly_shared = std::min(truly_shared, writer.count - std::min(writer.count, verdict.writes));
+    if (truly_shared > 0) sums_of(i).add_truly_shared(writer, truly_shared);
     if (verdict.writes == 0) continue;
     verdicts.push_back(verdict);
     parties.push_back(writer.party);

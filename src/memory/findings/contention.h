@@ -65,6 +65,9 @@ struct Contention {
   uint64_t parties = 0;  // the most on one of its cache lines
   bool is_between_processes = false;
   std::vector<uint64_t> lines{};  // numbers that tell its cache lines apart
+  // The writes beside another party's to the same bytes. Those are no fault, but they take time.
+  uint64_t truly_shared_writes = 0;
+  uint64_t stall_ns = 0;  // of `writes`; it is known only at the end
 };
 
 // Adds up the contended writes of one process image.
@@ -72,6 +75,7 @@ class ContentionSums {
  public:
   void add(const LineUser& writer, const LineUser& rival, uint64_t writes, uint64_t parties,
            uint64_t line);
+  void add_truly_shared(const LineUser& writer, uint64_t writes);
   std::vector<Contention> take(bool is_between_processes);
 
  private:

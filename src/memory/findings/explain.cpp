@@ -20,7 +20,7 @@ namespace footfall {
 
 namespace {
 
-constexpr uint64_t kLeastHotShare = 1000;  // 1/N of the accesses or of a level's misses
+constexpr uint64_t kLeastHotShare = 1000;  // 1/N of the accesses, the stall or a level's misses
 constexpr uint64_t kLeastHotCount = 100;
 
 std::string display_name(const ObjectName& object) {
@@ -64,6 +64,7 @@ class Explainer {
     add_findings();
     explain_spinning(counts_.spinning, catalog_, memory_.totals, out_);
     add_heat_map();
+    add_notes_on_time();
     explain_calls(catalog_, context_.calls, paths_, out_);
     return std::move(out_);
   }
@@ -137,16 +138,14 @@ class Explainer {
     for (size_t i = 0; i < cost.levels(); ++i) {
       if (is_significant(cost.misses(i), memory_.caches[i].misses())) return true;
     }
-    return is_significant(cost.accesses(), memory_.totals.accesses());
+    return is_significant(cost.accesses(), memory_.totals.accesses()) ||
+           (cost.accesses() >= kLeastHotCount &&
+            is_significant(cost.at("stall_ns"), memory_.counts.at("stall_ns")));
   }
 
   void pool_dependences() {
-    for (const auto& [instruction, more] : context_.dependences) {
-      Dependence& sums =
-          dependences_[{instruction.second, catalog_.function(instruction.first).module}];
-      sums.samples += more.samples;
-      sums.chained += more.chained;
-    }
+    for (const auto& [instruction, more] : context_.code.instructions)
+      dependences_[{instruction.second, catalog_.function(instruction.first).module}].add(more);
   }
 
   SiteEvidence evidence_of(const SiteCounts& counts) const {
@@ -185,6 +184,7 @@ class Explainer {
         std::max(kLeastHotCount, memory_.totals.accesses() / kLeastHotShare);
     for (const SiteId site : sites_.busy_rows()) {
       if (sites_.at(site, "misses") >= kLeastHotCount ||
+          sites_.at(site, "stall_ns") > memory_.counts.at("stall_ns") / kLeastHotShare ||
           sites_.at(site, "reads") + sites_.at(site, "writes") >= many_accesses)
         all.push_back(evidence_of({site, sites_.row(site), counts_.steps[site]}));
     }
@@ -192,27 +192,6 @@ class Explainer {
     for (const SiteEvidence& site : all) {
       if (is_hot(site.caused.cost)) out_.hot_instructions.push_back(site);
     }
-  }
-
-  // Returns the contention of each of the processes, with other processes too.
-  std::vector<std::vector<Contention>> all_contentions() const {
-    // The result must not depend on the order in which the processes were analysed.
-    std::vector<size_t> order(counts_.processes.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](size_t i) {
-      const uint32_t image = counts_.processes[i].image;
-      return std::pair(images_[image].place(), image);
-    });
-    std::vector<const SharedMemoryUses*> uses;
-    uses.reserve(order.size());
-    for (const size_t i : order) uses.push_back(&counts_.processes[i].shared_memory);
-    const std::vector<std::vector<Contention>> between = judge_shared_memory(uses);
-    std::vector<std::vector<Contention>> all(order.size());
-    for (size_t k = 0; k < order.size(); ++k) {
-      all[order[k]] = counts_.processes[order[k]].contentions;
-      std::ranges::copy(between[k], std::back_inserter(all[order[k]]));
-    }
-    return all;
   }
 
   void add_sharing(std::span<const Contention> contentions, ProcessEvidence& process,
@@ -234,17 +213,16 @@ class Explainer {
     std::vector<size_t> process_rows(images_.size());
     for (size_t i = 0; i < memory_.processes.size(); ++i)
       process_rows[memory_.processes[i].image_index] = i;
-    const std::vector<std::vector<Contention>> contentions = all_contentions();
     std::map<SiteId, SharingReport> sharing;
     FaultList faults(memory_, out_.objects);
     for (const ProcessCounts& counts : counts_.processes) {
       ProcessEvidence process{
-          process_rows[counts.image], counts.misses, {}, {}, {}, counts.spinning};
+          process_rows[counts.image], counts.misses, {}, {}, {}, counts.spinning, counts.stall_ns};
       for (const SiteCounts& site : counts.sites) process.sites.push_back(evidence_of(site));
       classify_and_sort(process.sites);
       for (const auto& [id, object] : counts.objects)
         process.objects[object_rows_.at(id)] = {object.footprint_lines, curve_of(object)};
-      add_sharing(contentions[&counts - counts_.processes.data()], process, sharing);
+      add_sharing(counts.contentions, process, sharing);
       faults.add(process);
     }
 
@@ -257,6 +235,20 @@ class Explainer {
     for (Fault& fault : faults.take()) {
       fault.message = describe(fault, memory_, out_.objects, callers);
       out_.findings.push_back(fault);
+    }
+  }
+
+  void add_notes_on_time() {
+    if (memory_.time && !memory_.time->has_code && memory_.totals.accesses() > 0) {
+      out_.notes.emplace_back(
+          "the trace has no code, so its stalls assume that no miss depends on another, and its "
+          "gains assume a usual time between accesses; a chain of links costs far more than they "
+          "say");
+    }
+    if (context_.code.prefetches_without_address * kLeastHotShare > context_.code.sampled_places) {
+      out_.notes.emplace_back(
+          "the recording lacks the addresses of the program's own prefetches, so the stalls ignore "
+          "them; the native engine records them");
     }
   }
 
@@ -291,7 +283,8 @@ class Explainer {
   uint32_t line_parts_;
   bool has_sizes_;
   std::map<ObjectId, size_t> object_rows_;
-  std::map<std::pair<uint64_t, std::string_view>, Dependence> dependences_;  // by address, module
+  std::map<std::pair<uint64_t, std::string_view>, InstructionFacts>
+      dependences_;  // by address, module
   Explanation out_;
 };
 

@@ -38,7 +38,7 @@ struct ObjectReport {
   CountsWithLineUse caused;
   uint64_t footprint_lines = 0;
   std::vector<CurvePoint> miss_curve;
-  std::vector<User> users;  // most misses first
+  std::vector<User> users;  // longest stall first
 };
 
 enum class Pattern { kUnknown, kConstant, kSequential, kStrided, kPointerChasing, kIrregular };
@@ -58,21 +58,32 @@ enum class FindingKind {
   kPointerChasing,
   kLowLineUse,
   kFalseSharing,
-  kCapacity
+  kCapacity,
+  kBandwidth,
+  kTlbReach,
+  kAllocationChurn
 };
 
 constexpr std::string_view name_of(FindingKind kind) {
   constexpr std::array kNames = {"conflict-misses", "large-stride",  "pointer-chasing",
-                                 "low-line-use",    "false-sharing", "capacity"};
+                                 "low-line-use",    "false-sharing", "capacity",
+                                 "bandwidth",       "tlb-reach",     "allocation-churn"};
   return kNames[static_cast<size_t>(kind)];
 }
 
-// If several processes have the fault, the figures come from the one with the highest weight.
+// How many times as fast a program would be.
+struct Gain {
+  double low = 1;
+  double high = 1;
+};
+
+// If several processes have the fault, the figures come from the one where it stalls most.
 struct Finding {
   // A source line, or an instruction that has none.
   struct Part {
     CodePlace place;
     uint64_t count = 0;  // its part of `level_misses`, or of the contended writes
+    uint64_t stall_ns = 0;
   };
 
   FindingKind kind{};
@@ -80,12 +91,14 @@ struct Finding {
   size_t object = 0;    // the first of `objects`
   uint64_t weight = 0;  // misses, summed over the levels; or contended writes
   std::string message{};
-  std::vector<Part> parts{};      // the largest first
+  std::vector<Part> parts{};      // the one that stalls most first
   std::vector<size_t> objects{};  // likewise
 
   size_t process = 0;          // its index in the memory report
   uint64_t processes = 1;      // how many have the fault
   uint64_t summed_weight = 0;  // over those processes
+  uint64_t stall_ns = 0;       // likewise
+  Gain gain{};
 
   // For all kinds but false sharing: the cache level that the message names, and that level's
   // misses due to the fault, at the fault's places for any reason, and in the whole process.
@@ -95,7 +108,8 @@ struct Finding {
   uint64_t process_misses = 0;
   std::vector<uint64_t> strides{};   // ascending; empty unless every part is strided
   std::optional<double> line_use{};  // of the cache lines that its instructions fetch
-  uint64_t footprint_lines = 0;      // of the object, for kCapacity
+  uint64_t footprint_lines = 0;      // of the objects, for kCapacity and kTlbReach
+  uint64_t events = 0;  // the page walks of kTlbReach, or the refaults of kAllocationChurn
 
   // For false sharing.
   uint64_t shared_cache_lines = 0;
@@ -117,7 +131,7 @@ struct SpinReport {
   SpinCounts counts;
 };
 
-// A node of the call tree. The nodes are listed in depth-first preorder.
+// A node of the call tree. The nodes are listed in depth-first preorder, longest stall first.
 struct CallPath {
   size_t depth = 0;  // from 0
   Function function;
@@ -153,7 +167,7 @@ struct HeatMap {
 
 struct Explanation {
   CountsWithLineUse whole;
-  std::vector<ObjectReport> objects;  // most misses first, like every list here but the paths
+  std::vector<ObjectReport> objects;  // longest stall first, like every list here but the paths
   std::vector<HotInstruction> hot_instructions;
   std::vector<SharingReport> sharing;
   std::vector<SpinReport> spinning;  // most instructions first

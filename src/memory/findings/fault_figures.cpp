@@ -1,6 +1,7 @@
 #include "memory/findings/fault_figures.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <functional>
 
@@ -8,26 +9,34 @@ namespace footfall {
 
 namespace {
 
-// Sums counts by object and by source line (or by instruction, without line information).
+// Sums stalls and counts by object and by source line (or by instruction, without line
+// information).
 class FaultParts {
  public:
   // Returns whether the place is a new one.
-  bool add(const CodePlace& place, size_t object, uint64_t count) {
+  bool add(const CodePlace& place, size_t object, uint64_t count, uint64_t stall_ns) {
     const auto [found, is_new] =
         places_.try_emplace(place.file.empty() ? place : CodePlace{"", "", place.file, place.line});
-    found->second[place] += count;
-    objects_[object] += count;
+    for (Weight* weight : {&found->second[place], &objects_[object]})
+      *weight = {weight->first + stall_ns, weight->second + count};
     return is_new;
   }
 
   void store_in(Fault& fault) const {
     for (const auto& [line, instructions] : places_) {
-      uint64_t count = 0;
-      for (const auto& [place, own] : instructions) count += own;
-      const auto count_of = [](const auto& instruction) { return instruction.second; };
-      fault.parts.push_back({std::ranges::max_element(instructions, {}, count_of)->first, count});
+      const auto weight_of = [](const auto& instruction) { return instruction.second; };
+      Finding::Part part{std::ranges::max_element(instructions, {}, weight_of)->first};
+      for (const auto& [place, own] : instructions) {
+        part.stall_ns += own.first;
+        part.count += own.second;
+      }
+      fault.stall_ns += part.stall_ns;
+      fault.parts.push_back(std::move(part));
     }
-    std::ranges::stable_sort(fault.parts, std::greater<>(), &Finding::Part::count);
+    fault.process_stall_ns = fault.stall_ns;
+    std::ranges::stable_sort(fault.parts, std::greater<>(), [](const Finding::Part& part) {
+      return Weight(part.stall_ns, part.count);
+    });
     fault.place = fault.parts[0].place;
     for (const auto& [line, instructions] : places_) {
       if (!instructions.contains(fault.place)) continue;
@@ -42,8 +51,10 @@ class FaultParts {
   }
 
  private:
-  std::map<CodePlace, std::map<CodePlace, uint64_t>> places_;  // by source line, then instruction
-  std::map<size_t, uint64_t> objects_;
+  using Weight = std::pair<uint64_t, uint64_t>;  // a stall and a count
+
+  std::map<CodePlace, std::map<CodePlace, Weight>> places_;  // by source line, then instruction
+  std::map<size_t, Weight> objects_;
 };
 
 // Fills in the fault's strides, access pattern and cache line use.
@@ -54,6 +65,7 @@ void measure_walks(std::span<const FindingCandidate::BlamedSite> sites, Fault& f
   uint64_t lead = 0;
   uint64_t irregular = 0;
   uint64_t fetched_again = 0;
+  uint64_t conflicts = 0;
   uint64_t fetched_lines = 0;
   double used_lines = 0;
   for (const FindingCandidate::BlamedSite& one : sites) {
@@ -63,8 +75,11 @@ void measure_walks(std::span<const FindingCandidate::BlamedSite> sites, Fault& f
     fault.walks.emplace(site.object, std::abs(site.stride_bytes));
     samples += site.steps.total;
     lead += site.steps.lead;
-    irregular += site.pattern == Pattern::kIrregular ? one.misses(fault.level) : 0;
+    irregular += site.pattern == Pattern::kIrregular || site.pattern == Pattern::kPointerChasing
+                     ? one.misses(fault.level)
+                     : 0;
     fetched_again += site.fetched_share >= 0.5 ? one.misses(fault.level) : 0;
+    conflicts += site.caused.cost.at("conflict_misses", fault.level);
     fetched_lines += site.caused.cost.misses(0);
     used_lines +=
         site.caused.line_use.value_or(0) * static_cast<double>(site.caused.cost.misses(0));
@@ -73,12 +88,12 @@ void measure_walks(std::span<const FindingCandidate::BlamedSite> sites, Fault& f
   fault.has_other_steps = lead * 5 < samples * 4;
   fault.is_irregular = irregular * 2 > fault.level_misses;
   fault.fetches_lines_again = fetched_again * 2 > fault.level_misses;
-  if (sites[0].evidence->caused.line_use)
+  fault.has_conflicts = conflicts * 2 > fault.level_misses;
+  if (sites[0].evidence->caused.line_use && fetched_lines > 0)
     fault.line_use = used_lines / static_cast<double>(fetched_lines);
 }
 
 void measure_capacity(const ProcessEvidence::Object& object, uint64_t cache_lines, Fault& fault) {
-  fault.footprint_lines = object.footprint_lines;
   const uint64_t cold = object.miss_curve.back().misses;
   const auto enough = std::ranges::find_if(object.miss_curve, [&](const CurvePoint& point) {
     return point.lines > cache_lines && (point.misses - cold) * 10 <= fault.level_misses;
@@ -92,7 +107,11 @@ uint64_t FindingCandidate::BlamedSite::misses(size_t level) const {
   const CountRow& own = evidence->caused.cost;
   switch (blame) {
     case Blame::kAll:
+    case Blame::kWalks:
+    case Blame::kRefaults:
       return own.misses(level);
+    case Blame::kStreams:
+      return own.at("prefetched_misses", level);
     case Blame::kAllButCold:
       return own.misses(level) - own.at("cold_misses", level);
     case Blame::kConflicts:
@@ -108,6 +127,56 @@ uint64_t FindingCandidate::misses(size_t level) const {
   return sum;
 }
 
+uint64_t FindingCandidate::stall_ns() const {
+  uint64_t sum = 0;
+  for (const BlamedSite& site : sites) sum += site.stall_ns;
+  return sum;
+}
+
+uint64_t FindingCandidate::sum_of(Metric metric) const {
+  uint64_t sum = 0;
+  for (const BlamedSite& site : sites) sum += site.evidence->caused.cost.at(metric);
+  return sum;
+}
+
+std::vector<double> miss_penalties(const MemoryReport& memory) {
+  constexpr double kLeastPenaltyNs = 0.1;
+  MemoryConfig config;
+  for (const CacheReport& cache : memory.caches) config.caches.push_back(cache.shape);
+  config.costs = memory.time.value_or(TimeReport{}).costs;
+  std::vector<LevelCosts> levels = config.costs_by_level().caches;
+  levels.push_back(config.costs.memory);
+  std::vector<double> penalties;
+  for (size_t level = 1; level < levels.size(); ++level)
+    penalties.push_back(
+        std::max(levels[level].latency_ns - levels[level - 1].latency_ns, kLeastPenaltyNs));
+  return penalties;
+}
+
+// The parts of a site's stall are known one by one. Where two of them cross, each is taken to have
+// the same share of the other as of the whole.
+uint64_t blamed_stall(const SiteEvidence& site, Blame blame, std::span<const double> penalties) {
+  const CountRow& own = site.caused.cost;
+  const uint64_t of_misses = own.at("stall_ns") - own.at("fault_stall_ns");
+  const uint64_t warm = of_misses - own.at("cold_stall_ns");
+  if (blame == Blame::kAll) return of_misses;
+  if (blame == Blame::kAllButCold) return warm;
+  if (blame == Blame::kStreams) return own.at("stream_stall_ns");
+  if (blame == Blame::kWalks) return own.at("walk_stall_ns");
+  if (blame == Blame::kRefaults) return own.at("refault_stall_ns");
+  double blamed = 0;
+  double all = 0;
+  for (size_t level = 0; level < penalties.size(); ++level) {
+    blamed += penalties[level] *
+              static_cast<double>(FindingCandidate::BlamedSite{&site, blame}.misses(level));
+    all += penalties[level] * static_cast<double>(own.misses(level) - own.at("cold_misses", level));
+  }
+  if (all == 0 || of_misses == 0) return 0;
+  const double in_walks =
+      static_cast<double>(own.at("walk_stall_ns")) / static_cast<double>(of_misses);
+  return std::llround(static_cast<double>(warm) * (1 - in_walks) * blamed / all);
+}
+
 Fault measure_fault(const FindingCandidate& suspect, size_t level, const ProcessEvidence& process,
                     const MemoryReport& memory) {
   Fault fault;
@@ -116,18 +185,20 @@ Fault measure_fault(const FindingCandidate& suspect, size_t level, const Process
   fault.level = level;
   fault.level_misses = suspect.misses(level);
   fault.process_misses = process.misses[level];
+  if (fault.kind == FindingKind::kTlbReach) fault.events = suspect.sum_of("walks");
+  if (fault.kind == FindingKind::kAllocationChurn) fault.events = suspect.sum_of("refaults");
 
-  std::vector<FindingCandidate::BlamedSite> sites = suspect.sites;
-  std::erase_if(sites,
-                [&](const FindingCandidate::BlamedSite& site) { return site.misses(level) == 0; });
   FaultParts parts;
-  for (const FindingCandidate::BlamedSite& site : sites) {
-    if (parts.add(site.evidence->place, site.evidence->object, site.misses(level)))
-      fault.place_misses += site.evidence->place_misses[level];
+  for (const FindingCandidate::BlamedSite& site : suspect.sites) {
+    const SiteEvidence& own = *site.evidence;
+    if (parts.add(own.place, own.object, site.misses(level), site.stall_ns))
+      fault.place_misses += own.place_misses[level];
   }
   parts.store_in(fault);
-  measure_walks(sites, fault);
-  if (fault.kind == FindingKind::kCapacity) {
+  measure_walks(suspect.sites, fault);
+  for (const size_t object : fault.objects)
+    fault.footprint_lines += process.objects.at(object).footprint_lines;
+  if (fault.kind == FindingKind::kCapacity && fault.objects.size() == 1) {
     measure_capacity(process.objects.at(fault.object),
                      memory.caches[level].shape.size_bytes / memory.cache_line_bytes, fault);
   }
@@ -144,7 +215,7 @@ Fault measure_sharing(std::span<const ProcessEvidence::SharedSite* const> sites)
   uint64_t between_processes = 0;
   for (const ProcessEvidence::SharedSite* site : sites) {
     const Contention& contention = site->contention;
-    parts.add(site->place, site->object, contention.writes);
+    parts.add(site->place, site->object, contention.writes, contention.stall_ns);
     fault.weight += contention.writes;
     fault.threads = std::max(fault.threads, contention.parties);
     between_processes += contention.is_between_processes ? contention.writes : 0;

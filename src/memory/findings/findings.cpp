@@ -3,9 +3,11 @@
 #include "memory/findings/findings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "memory/findings/fault_figures.h"
+#include "memory/findings/gains.h"
 #include "model/runtime_code.h"
 
 namespace footfall {
@@ -16,22 +18,31 @@ using enum FindingKind;
 
 // Cold misses are discounted: every process has thousands, and a forked child repeats its parent's.
 constexpr uint64_t kColdMissesForOne = 10;
-constexpr double kLeastShareOfMisses = 0.03;
-constexpr double kLeastFirstLevelRate = 0.002;  // misses for each access of the process
-constexpr double kLeastDeeperRate = 0.0003;
 constexpr double kLeastShareOfWrites = 0.005;
 constexpr double kMostLowLineUse = 0.35;
+constexpr double kLeastShareOfLargestPart = 0.02;
+// Faults of one kind that each have less than this share of a process's time are told together.
+constexpr double kSmallShareOfTime = 0.1;
 
 bool is_at_least(uint64_t part, double share, uint64_t whole) {
   return static_cast<double>(part) >= share * static_cast<double>(whole);
+}
+
+// A static program has the C library within it, with no source lines and under reserved names.
+bool is_in_runtime(const CodePlace& place) {
+  return is_runtime_library(place.module) ||
+         (place.file.empty() &&
+          (place.function.starts_with('_') || place.function.starts_with("pthread_")));
 }
 
 using Key = std::tuple<FindingKind, CodePlace, size_t>;
 
 // Sites with the same kind of fault in one loop form one fault. A loop is identified by its source
 // line, or else its function; in a stripped module by the object, and in a trace without symbols by
-// an address range. Capacity faults are grouped by object, wherever the misses occur.
+// an address range. Capacity faults are grouped by object, wherever the misses occur. The kinds
+// after that have one cure for a whole process.
 Key key_of(FindingKind kind, const SiteEvidence& site) {
+  if (kind > kCapacity) return {kind, {}, 0};
   if (kind == kCapacity) return {kind, {}, site.object};
   const bool is_nameless = site.place.file.empty() && site.place.function.empty();
   return {kind, loop_of(site.place), is_nameless ? site.object : 0};
@@ -44,7 +55,8 @@ class Finder {
       : memory_(memory),
         objects_(objects),
         process_(process),
-        totals_(memory.processes[process.process].totals) {
+        totals_(memory.processes[process.process].totals),
+        penalties_(miss_penalties(memory)) {
     // Faults are measured against the process's work, however long its threads waited.
     totals_.reads -= std::min(process.spinning.reads, totals_.reads);
     totals_.writes -= std::min(process.spinning.writes, totals_.writes);
@@ -52,39 +64,57 @@ class Finder {
 
   void add(const SiteEvidence& site) {
     // No change to the program's code would avoid misses in the loader or the allocator's data.
-    if (is_dynamic_loader(site.place.module) ||
-        objects_[site.object].identity.name == kAllocatorObjectName)
-      return;
+    if (is_dynamic_loader(site.place.module)) return;
+    add_suspect(kAllocationChurn, site, Blame::kRefaults);
+    if (objects_[site.object].identity.name == kAllocatorObjectName) return;
     const std::optional<FindingKind> walk = fault_of_walk(site);
     const std::optional<size_t> colliding = colliding_level(site);
-    if (colliding == 0U || (colliding && !walk)) {
-      add_suspect(kConflictMisses, site, Blame::kConflicts);
-      // Walking down a matrix's columns causes conflicts too, but has a different remedy.
-      if (walk == kLargeStride && site.fetched_share >= 0.5) {
-        add_suspect(kLargeStride, site, Blame::kConflicts);
-      }
-    } else if (walk) {
+    // Walking down a matrix's columns causes conflicts and page walks too, and one remedy cures
+    // all.
+    if (walk == kLargeStride && site.fetched_share >= 0.5 && colliding != 0U)
+      return add_suspect(kLargeStride, site, Blame::kAllButCold);
+    if (walk && colliding != 0U && !has_mostly(site, "walk_stall_ns")) {
       // Reordering still fetches each cache line once. Only packing the data saves cold misses.
       const bool packs = walk != kPointerChasing && !comes_back(site);
-      add_suspect(*walk, site, packs ? Blame::kAll : Blame::kAllButCold);
-    } else {
-      add_suspect(kCapacity, site, Blame::kCapacity);
+      return add_suspect(*walk, site, packs ? Blame::kAll : Blame::kAllButCold);
     }
+    add_suspect(kTlbReach, site, Blame::kWalks);
+    if (colliding) return add_suspect(kConflictMisses, site, Blame::kConflicts);
+    if (has_mostly(site, "stream_stall_ns")) return add_suspect(kBandwidth, site, Blame::kStreams);
+    add_suspect(kCapacity, site, Blame::kCapacity);
   }
 
   std::vector<Fault> finish() {
     std::vector<Fault> faults = false_sharing();
     // Threads that share out adjacent items also stride, but fixing the false sharing cures both.
     for (const Fault& sharing : faults) suspects_.erase({kLowLineUse, loop_of(sharing.place), 0});
+    find_passes_over_one_object();
+    join_parts_of_one_fault();
+    std::map<FindingKind, std::vector<const FindingCandidate*>> small;
     for (const auto& [key, suspect] : suspects_) {
-      const std::optional<size_t> level = deepest_level_that_matters(suspect);
-      if (level && !is_part_of_large_stride(key, suspect))
-        faults.push_back(measure_fault(suspect, *level, process_, memory_));
+      if (!has_enough_evidence(suspect)) continue;
+      is_small(suspect) ? small[suspect.kind].push_back(&suspect)
+                        : faults.push_back(measure(suspect));
+    }
+    for (const auto& [kind, suspects] : small) {
+      FindingCandidate all{kind, {}};
+      for (const FindingCandidate* one : suspects) absorb(all, *one);
+      faults.push_back(measure(all));
     }
     return faults;
   }
 
  private:
+  static bool has_mostly(const SiteEvidence& site, Metric part) {
+    const CountRow& cost = site.caused.cost;
+    return !is_at_least(cost.at("stall_ns") - cost.at("fault_stall_ns") - cost.at(part), 0.4,
+                        cost.at("stall_ns") - cost.at("fault_stall_ns"));
+  }
+
+  static void absorb(FindingCandidate& whole, const FindingCandidate& part) {
+    std::ranges::copy(part.sites, std::back_inserter(whole.sites));
+  }
+
   std::optional<FindingKind> fault_of_walk(const SiteEvidence& site) const {
     if (site.pattern == Pattern::kPointerChasing) return kPointerChasing;
     if (site.pattern != Pattern::kStrided || site.caused.line_use.value_or(1) > kMostLowLineUse)
@@ -101,11 +131,58 @@ class Finder {
     return site.fetched_share >= 0.5 && (stride > 4 * line || stride % line == 0);
   }
 
-  // Walking down a column also walks the table of row pointers, and one remedy cures both.
-  bool is_part_of_large_stride(const Key& key, const FindingCandidate& suspect) const {
-    const auto column = suspects_.find({kLargeStride, std::get<1>(key), std::get<2>(key)});
-    return suspect.kind == kLowLineUse && column != suspects_.end() &&
-           column->second.misses(0) >= suspect.misses(0);
+  // Streams that keep coming back to update one object can be done in blocks, with the same bytes.
+  void find_passes_over_one_object() {
+    const auto streams = suspects_.find({kBandwidth, {}, 0});
+    if (streams == suspects_.end()) return;
+    std::map<size_t, uint64_t> repeated;
+    uint64_t all_repeated = 0;
+    for (const FindingCandidate::BlamedSite& site : streams->second.sites) {
+      const uint64_t stall = blamed_stall(*site.evidence, Blame::kCapacity, penalties_);
+      repeated[site.evidence->object] += site.evidence->is_write ? 0 : stall;
+      all_repeated += stall;
+    }
+    const auto [object, stall] =
+        *std::ranges::max_element(repeated, {}, [](const auto& entry) { return entry.second; });
+    const CountRow& cost = objects_[object].caused.cost;
+    if (stall == 0 || !is_at_least(stall, 0.7, all_repeated) ||
+        !is_at_least(cost.at("writes"), 0.3, cost.accesses()))
+      return;
+    const auto taken = suspects_.extract(streams);
+    for (const FindingCandidate::BlamedSite& site : taken.mapped().sites) {
+      const bool is_repeated = site.evidence->object == object;
+      add_suspect(is_repeated ? kCapacity : kBandwidth, *site.evidence,
+                  is_repeated ? Blame::kCapacity : Blame::kStreams);
+    }
+  }
+
+  void join_parts_of_one_fault() {
+    std::map<CodePlace, FindingCandidate*> capacities;  // by the loop that stalls most
+    std::map<std::tuple<FindingKind, std::string_view, size_t, int64_t>, FindingCandidate*> walks;
+    for (auto next = suspects_.begin(); next != suspects_.end();) {
+      auto& [key, suspect] = *next;
+      FindingCandidate* whole = &suspect;
+      // Walking down a column also walks the table of row pointers.
+      const auto column = suspects_.find({kLargeStride, std::get<1>(key), std::get<2>(key)});
+      if (suspect.kind == kLowLineUse && column != suspects_.end() &&
+          column->second.misses(0) >= suspect.misses(0))
+        whole = &column->second;
+      // Objects that one loop uses together push each other out.
+      if (suspect.kind == kCapacity)
+        whole =
+            capacities.try_emplace(loop_of(suspect.sites[0].evidence->place), whole).first->second;
+      // The loops of one function that walk one object in one way have one cure.
+      if (const SiteEvidence& first = *suspect.sites[0].evidence;
+          whole == &suspect && suspect.kind < kFalseSharing && !first.place.function.empty()) {
+        whole =
+            walks
+                .try_emplace({suspect.kind, first.place.function, first.object, first.stride_bytes},
+                             whole)
+                .first->second;
+      }
+      if (whole != &suspect) absorb(*whole, suspect);
+      next = whole != &suspect ? suspects_.erase(next) : std::next(next);
+    }
   }
 
   // Data of about a cache's size has some conflicts in any layout, so those do not count.
@@ -122,40 +199,76 @@ class Finder {
   }
 
   void add_suspect(FindingKind kind, const SiteEvidence& site, Blame blame) {
+    const uint64_t stall = blamed_stall(site, blame, penalties_);
+    if (stall == 0) return;
     FindingCandidate& suspect = suspects_[key_of(kind, site)];
     suspect.kind = kind;
-    suspect.sites.push_back({&site, blame});
+    suspect.sites.push_back({&site, blame, stall});
   }
 
-  std::optional<size_t> deepest_level_that_matters(const FindingCandidate& suspect) const {
-    const size_t levels = process_.misses.size();
-    for (size_t level = levels; level-- > 0;) {
-      const uint64_t misses = suspect.misses(level);
-      uint64_t all = 0;
-      uint64_t cold = 0;
-      for (const auto& [site, blame] : suspect.sites) {
-        all += site->caused.cost.misses(level);
-        cold += blame == Blame::kAll ? site->caused.cost.at("cold_misses", level) : 0;
-      }
-      // Nearly every program has more data than its first cache holds.
-      if (suspect.kind == kCapacity &&
-          ((level == 0 && levels > 1) || !is_at_least(misses, 0.4, all)))
-        continue;
-      if (misses - cold + cold / kColdMissesForOne >= kLeastForFinding &&
-          is_at_least(misses, kLeastShareOfMisses, process_.misses[level]) &&
-          is_at_least(misses, level == 0 ? kLeastFirstLevelRate : kLeastDeeperRate,
-                      totals_.accesses())) {
-        return level;
-      }
+  // Returns the deepest level that has a good part of the suspect's latency.
+  size_t level_that_matters(const FindingCandidate& suspect) const {
+    std::vector<double> weights;
+    for (size_t level = 0; level < penalties_.size(); ++level)
+      weights.push_back(penalties_[level] * static_cast<double>(suspect.misses(level)));
+    const double most = *std::ranges::max_element(weights);
+    size_t level = weights.size() - 1;
+    while (level > 0 && (most == 0 || 2 * weights[level] < most)) --level;
+    return level;
+  }
+
+  bool has_enough_evidence(const FindingCandidate& suspect) const {
+    if (suspect.kind == kAllocationChurn)
+      return suspect.sum_of("refaults") >= kLeastRefaultsForFinding;
+    if (suspect.kind == kTlbReach) return suspect.sum_of("walks") >= kLeastForFinding;
+    // Nearly every program has more data than its first cache holds.
+    const bool needs_depth = suspect.kind == kCapacity || suspect.kind == kBandwidth;
+    const size_t level = needs_depth && penalties_.size() > 1 ? 1 : 0;
+    uint64_t cold = 0;
+    for (const auto& [site, blame, stall] : suspect.sites) {
+      if (blame == Blame::kAll || blame == Blame::kStreams)
+        cold += site->caused.cost.at("cold_misses", level);
     }
-    return std::nullopt;
+    const uint64_t misses = suspect.misses(level);
+    cold = std::min(cold, misses);
+    return level_that_matters(suspect) >= level &&
+           misses - cold + cold / kColdMissesForOne >= kLeastForFinding;
+  }
+
+  bool is_small(const FindingCandidate& suspect) const {
+    const double share_of_code =
+        static_cast<double>(totals_.accesses()) /
+        static_cast<double>(std::max<uint64_t>(memory_.totals.accesses(), 1));
+    const double code_ns =
+        share_of_code * static_cast<double>(memory_.time.value_or(TimeReport{}).code_ns);
+    return !is_at_least(suspect.stall_ns(), kSmallShareOfTime,
+                        process_.stall_ns + std::llround(code_ns));
+  }
+
+  // Loops and objects that add next to nothing are left out of what is told.
+  Fault measure(FindingCandidate suspect) const {
+    std::map<std::pair<CodePlace, size_t>, uint64_t> stalls;
+    const auto stall_beside = [&](const FindingCandidate::BlamedSite& site) -> uint64_t& {
+      return stalls[{loop_of(site.evidence->place), site.evidence->object}];
+    };
+    uint64_t most = 0;
+    for (const auto& site : suspect.sites)
+      most = std::max(most, stall_beside(site) += site.stall_ns);
+    std::erase_if(suspect.sites, [&](const auto& site) {
+      return !is_at_least(stall_beside(site), kLeastShareOfLargestPart, most);
+    });
+    Fault fault = measure_fault(suspect, level_that_matters(suspect), process_, memory_);
+    fault.is_several = std::ranges::any_of(fault.parts, [&](const Finding::Part& part) {
+      return loop_of(part.place) != loop_of(fault.place);
+    });
+    return fault;
   }
 
   // Returns at most one fault for each object.
   std::vector<Fault> false_sharing() const {
     std::map<size_t, std::vector<const ProcessEvidence::SharedSite*>> by_object;
     for (const ProcessEvidence::SharedSite& site : process_.sharing) {
-      if (!is_runtime_library(site.place.module)) by_object[site.object].push_back(&site);
+      if (!is_in_runtime(site.place)) by_object[site.object].push_back(&site);
     }
     std::vector<Fault> faults;
     for (const auto& [object, sites] : by_object) {
@@ -171,14 +284,31 @@ class Finder {
   const std::vector<ObjectReport>& objects_;
   const ProcessEvidence& process_;
   Totals totals_;
+  std::vector<double> penalties_;
   std::map<Key, FindingCandidate> suspects_;
 };
 
 // Faults of different processes can be merged only if this location is equal.
 CodePlace code_of(const Fault& fault) {
-  if (fault.kind == kCapacity || fault.kind == kFalseSharing)
-    return {"", fault.place.module, "", 0, 0};
+  if (fault.kind >= kFalseSharing) return {"", fault.place.module, "", 0, 0};
   return loop_of(fault.place);
+}
+
+// Each function's time without misses is taken to be where its stall is.
+uint64_t code_ns_of(const Fault& fault, const MemoryReport& memory) {
+  double ns = 0;
+  for (const Finding::Part& part : fault.parts) {
+    const auto function = std::ranges::find_if(memory.functions, [&](const FunctionReport& row) {
+      return row.name == part.place.function && row.module == part.place.module;
+    });
+    if (function == memory.functions.end()) continue;
+    ns += static_cast<double>(function->code_ns) * static_cast<double>(part.stall_ns) /
+          static_cast<double>(std::max<uint64_t>(
+              function->cost.at("stall_ns") - function->cost.at("fault_stall_ns"),
+              part.stall_ns + 1));
+  }
+  return std::llround(ns * static_cast<double>(fault.stall_ns) /
+                      static_cast<double>(std::max<uint64_t>(fault.process_stall_ns, 1)));
 }
 
 }  // namespace
@@ -195,16 +325,28 @@ void FaultList::add(const ProcessEvidence& process) {
     Fault& kept = found->second;
     fault.processes = ++kept.processes;
     fault.summed_weight = kept.summed_weight += fault.weight;
-    if (std::pair(fault.weight, kept.process) > std::pair(kept.weight, fault.process))
+    fault.stall_ns = kept.stall_ns += fault.stall_ns;
+    if (std::pair(fault.process_stall_ns, kept.process) >
+        std::pair(kept.process_stall_ns, fault.process))
       kept = std::move(fault);
   }
 }
 
 std::vector<Fault> FaultList::take() {
   std::vector<Fault> faults;
-  faults.reserve(faults_.size());
-  for (auto& [key, fault] : faults_) faults.push_back(std::move(fault));
-  std::ranges::stable_sort(faults, std::greater<>(), &Fault::summed_weight);
+  const TimeReport time = memory_.time.value_or(TimeReport{});
+  for (auto& [key, fault] : faults_) {
+    fault.is_from_memory = fault.level + 1 == memory_.caches.size();
+    if (!is_worth_curing(fault, time)) continue;
+    fault.code_ns = code_ns_of(fault, memory_);
+    for (const size_t object : fault.objects)
+      fault.elsewhere_ns += objects_[object].caused.cost.at(
+          fault.kind == kTlbReach ? Metric("fault_stall_ns") : Metric("stall_ns"));
+    if (fault.kind != kTlbReach) fault.elsewhere_ns -= std::min(fault.elsewhere_ns, fault.stall_ns);
+    fault.gain = gain_of(fault, time);
+    faults.push_back(std::move(fault));
+  }
+  std::ranges::stable_sort(faults, std::greater<>(), &Fault::stall_ns);
   return faults;
 }
 

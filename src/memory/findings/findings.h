@@ -24,10 +24,11 @@ struct ProcessEvidence {
 
   size_t process = 0;               // its index in the memory report
   std::vector<uint64_t> misses;     // by level
-  std::vector<SiteEvidence> sites;  // most misses first
+  std::vector<SiteEvidence> sites;  // longest stall first
   std::map<size_t, Object> objects;
   std::vector<SharedSite> sharing;
   SpinCounts spinning{};
+  uint64_t stall_ns = 0;
 };
 
 // Judges each process by itself. A fault that several of them have is kept once.
@@ -39,7 +40,7 @@ class FaultList {
   // The order of the processes does not matter.
   void add(const ProcessEvidence& process);
 
-  // Returns the faults, worst first.
+  // Returns the faults that are worth curing, longest stall first.
   std::vector<Fault> take();
 
  private:

@@ -12,7 +12,7 @@ namespace footfall {
 
 namespace {
 
-constexpr size_t kLinesListed = 8;
+constexpr size_t kLinesListed = 5;
 constexpr size_t kInstructionsListed = 3;
 
 std::string object_in_words(const ObjectReport& object) {
@@ -58,12 +58,15 @@ class MessageBuilder {
     switch (fault_.kind) {
       case FindingKind::kLargeStride:
         return fmt::format(
-            "{} walks {}, and uses {} of each line that it fetches. {} {}", code(), walks(),
+            "{} walks {}, and uses {} of each line that it fetches. {} {}{}", code(), walks(),
             line_use(), share(),
             fault_.fetches_lines_again
                 ? "Swap the loops, so that the inner one goes along memory, or work in tiles."
                 : "Swap the loops if it is a matrix, or keep the values that it needs side by "
-                  "side.");
+                  "side.",
+            fault_.has_conflicts ? fmt::format(" Padding each row by {} bytes would cure a part.",
+                                               memory_.cache_line_bytes)
+                                 : "");
       case FindingKind::kLowLineUse:
         return fmt::format(
             "{} walks {}, and uses only {} of each line that it fetches. {} Move the fields that "
@@ -78,9 +81,47 @@ class MessageBuilder {
         return conflict();
       case FindingKind::kFalseSharing:
         return sharing();
+      case FindingKind::kBandwidth:
+        return bandwidth();
+      case FindingKind::kTlbReach:
+        return tlb_reach();
+      case FindingKind::kAllocationChurn:
+        return churn();
       default:
         return capacity();
     }
+  }
+
+  std::string bandwidth() const {
+    const size_t supplier = fault_.level + 1;
+    return fmt::format(
+        "{} walks {} in sequential order, which the prefetcher follows, but waits for {} to "
+        "deliver "
+        "{}. {} The walk is fine, so move fewer bytes: use smaller types, join passes, or work in "
+        "blocks that fit the {}.",
+        code(), data(),
+        supplier < memory_.caches.size() ? "the " + memory_.caches[supplier].shape.name : "memory",
+        short_bytes(fault_.level_misses * memory_.cache_line_bytes), share(), cache_.name);
+  }
+
+  std::string tlb_reach() const {
+    return fmt::format(
+        "{} jumps about in {} ({} touched), which is on more pages than the TLB's {}. That takes "
+        "{} "
+        "page walks. Use huge pages: align the memory to 2 MiB, and call madvise(MADV_HUGEPAGE) "
+        "before touching it. For malloc, GLIBC_TUNABLES=glibc.malloc.hugetlb=1 does so.",
+        code(), data(), short_bytes(fault_.footprint_lines * memory_.cache_line_bytes),
+        with_commas(memory_.tlb_shape.entries), short_count(fault_.events));
+  }
+
+  std::string churn() const {
+    return fmt::format(
+        "{} gives memory back to the kernel and takes it again, so {} pages fault in anew, above "
+        "all "
+        "in {}, at {}. Allocate once and reuse the memory, or let malloc keep it: "
+        "mallopt(M_TRIM_THRESHOLD, -1) and mallopt(M_MMAP_MAX, 0).",
+        sentence_start("The program"), short_count(fault_.events),
+        object_in_words(objects_[fault_.object]), place_in_words(fault_.parts[0]));
   }
 
   std::string conflict() const {
@@ -94,17 +135,19 @@ class MessageBuilder {
         "Pad each row or array by {} bytes, so that they are not a multiple of {} apart{}.",
         code(), fault_.strides.empty() ? data() : walks() + ",", share(), memory_.cache_line_bytes,
         short_bytes(period),
-        fault_.is_irregular ? "; for a search, avoid a length that is a power of two" : "");
+        fault_.is_irregular ? "; for a search, avoid a length that is a power of two"
+        : fault_.fetches_lines_again && !fault_.strides.empty() ? ", or swap the loops"
+                                                                : "");
   }
 
   // A capacity fault belongs to an object, so it may be spread over many places.
   std::string capacity() const {
     const bool is_spread = fault_.parts.size() > 1;
     const uint64_t touched = fault_.footprint_lines * memory_.cache_line_bytes;
-    std::string text = fmt::format(
-        "{} comes back to {} ({} touched) only after it has left the {} {}. {}",
-        is_spread ? sentence_start("The code") : code(), data(), short_bytes(touched),
-        short_bytes(cache_.size_bytes), cache_.name, is_spread ? shares_of_parts() : share());
+    std::string text =
+        fmt::format("{} comes back to {} ({} touched) only after it has left the {} {}. {}",
+                    is_spread ? sentence_start("The code") : code(), data(), short_bytes(touched),
+                    short_bytes(cache_.size_bytes), cache_.name, share());
     if (fault_.enough_lines > 0) {
       // The miss curve is that of all the threads together.
       text += fmt::format(" A {}cache of {} would avoid most.",
@@ -184,11 +227,18 @@ class MessageBuilder {
     return text;
   }
 
-  // A fault of a loop has one source line, or else some instructions.
+  // A fault of a loop has one source line, or else some instructions. Others have several places.
   std::string code() const {
     const size_t others = fault_.parts.size() - 1;
     return place_in_words(fault_.parts[0]) +
-           (others == 0 ? "" : fmt::format(", with {},", counted(others, "other instruction")));
+           (others == 0 ? ""
+                        : fmt::format(", with {},",
+                                      counted(others, has_several_loops() ? "other place"
+                                                                          : "other instruction")));
+  }
+
+  bool has_several_loops() const {
+    return fault_.parts.size() > 1 && (fault_.is_several || fault_.kind >= FindingKind::kCapacity);
   }
 
   std::string data() const {
@@ -203,6 +253,7 @@ class MessageBuilder {
   std::string walks() const {
     const std::string_view steps = fault_.has_other_steps ? "mostly in steps of" : "in steps of";
     const std::vector<uint64_t>& strides = fault_.strides;
+    if (strides.empty()) return data() + " in long steps";
     if (strides.size() == 2 && fault_.objects.size() == 2 && fault_.walks.size() == 2) {
       const auto walk = [&](size_t object) {
         return fmt::format("{} {} {}", object_in_words(objects_[object]), steps,
@@ -224,6 +275,7 @@ class MessageBuilder {
 
   // Gives the place's share of the misses, as in the report's tables, then the fault's part of it.
   std::string share() const {
+    if (has_several_loops()) return shares_of_parts();
     const CodePlace& place = fault_.place;
     if (place.file.empty() && place.module.empty() && place.offset == 0)
       return fmt::format("That causes {}.", of_level(fault_.level_misses));
@@ -245,17 +297,20 @@ class MessageBuilder {
     const bool are_lines = std::ranges::all_of(parts, has_source_line);
     const size_t listed =
         std::min(parts.size(), has_source_line(parts[0]) ? kLinesListed : kInstructionsListed);
-    std::string text = fmt::format("That causes {}, over {}:", of_level(fault_.level_misses),
-                                   counted(parts.size(), are_lines ? "source line" : "place"));
-    uint64_t rest = fault_.level_misses;
+    std::string text =
+        fmt::format("That causes {}, over {}. Of its stall,", of_level(fault_.level_misses),
+                    counted(parts.size(), are_lines ? "source line" : "place"));
+    uint64_t rest = fault_.process_stall_ns;
     for (size_t i = 0; i < listed; ++i) {
-      text += fmt::format("{} {} at {}", i == 0 ? "" : ",",
-                          percent(parts[i].count, fault_.process_misses),
-                          i == 0 ? place_in_words(parts[i]) : short_place(parts[i].place));
-      rest -= parts[i].count;
+      text += fmt::format("{} {} {}at {}", i == 0 ? "" : ",",
+                          percent(parts[i].stall_ns, fault_.process_stall_ns), i == 0 ? "is " : "",
+                          i == 0 && fault_.kind == FindingKind::kCapacity
+                              ? place_in_words(parts[i])
+                              : short_place(parts[i].place));
+      rest -= parts[i].stall_ns;
     }
     if (listed == parts.size()) return text + ".";
-    return fmt::format("{} and {} at {}.", text, percent(rest, fault_.process_misses),
+    return fmt::format("{} and {} at {}.", text, percent(rest, fault_.process_stall_ns),
                        counted(parts.size() - listed, "other"));
   }
 

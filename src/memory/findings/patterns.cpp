@@ -14,7 +14,7 @@ constexpr int64_t kMostUnrolledLines = 8;
 
 using Copies = std::vector<SiteEvidence*>;
 
-void classify_one(SiteEvidence& site, const Dependence& pooled, uint32_t cache_line_bytes) {
+void classify_one(SiteEvidence& site, const InstructionFacts& pooled, uint32_t cache_line_bytes) {
   const Steps& steps = site.steps;
   if (steps.has_one_step()) {
     const auto stride = static_cast<int64_t>(steps.stride);
@@ -28,18 +28,16 @@ void classify_one(SiteEvidence& site, const Dependence& pooled, uint32_t cache_l
   } else if (steps.short_ones * 10 >= steps.total * 7) {
     site.pattern = Pattern::kSequential;
   } else {
-    const Dependence& known = site.dependence.samples >= kEnoughSamples ? site.dependence : pooled;
+    const InstructionFacts& known =
+        site.dependence.samples >= kEnoughSamples ? site.dependence : pooled;
     const bool is_chained = known.samples >= kEnoughSamples && known.chained * 2 >= known.samples;
     site.pattern = is_chained ? Pattern::kPointerChasing : Pattern::kIrregular;
   }
 }
 
 void classify_copies(const Copies& copies, uint32_t cache_line_bytes) {
-  Dependence pooled;
-  for (const SiteEvidence* site : copies) {
-    pooled.samples += site->dependence.samples;
-    pooled.chained += site->dependence.chained;
-  }
+  InstructionFacts pooled;
+  for (const SiteEvidence* site : copies) pooled.add(site->dependence);
   std::set<std::pair<Pattern, int64_t>> found;
   for (SiteEvidence* site : copies) {
     if (site->steps.total < kEnoughSamples) continue;

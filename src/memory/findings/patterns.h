@@ -2,7 +2,7 @@
 
 #include "memory/findings/explanation.h"
 #include "memory/findings/process_counts.h"
-#include "memory/objects/dependence_tracer.h"
+#include "memory/objects/code_facts.h"
 
 namespace footfall {
 
@@ -14,7 +14,7 @@ struct SiteEvidence : HotInstruction {
   bool is_write = false;
   std::pair<uint64_t, uint32_t> operand;  // instruction address and access size; breaks ties
   Steps steps;
-  Dependence dependence;
+  InstructionFacts dependence;
 };
 
 // Identifies a place's loop by its source line, else its function, else a 256-byte range of code.

@@ -9,11 +9,16 @@ namespace footfall {
 namespace {
 
 // At some level, a busy site has both kLeastBusyMisses misses and 1/kLeastBusyShare of the level's
-// misses. The share bounds how many sites are kept for a process, however long it runs.
+// misses, or that share of the stall. The share bounds how many sites are kept for a process,
+// however long it runs.
 constexpr uint64_t kLeastBusyMisses = 100;
 constexpr uint64_t kLeastBusyShare = 10'000;
 
-bool is_busy(const SiteCounts& site, const std::vector<uint64_t>& totals) {
+bool is_busy(const SiteCounts& site, const ProcessCounts& process) {
+  constexpr uint64_t kLeastBusyStallNs = 20'000;
+  const std::vector<uint64_t>& totals = process.misses;
+  if (site.counts.at("stall_ns") >= std::max(kLeastBusyStallNs, process.stall_ns / kLeastBusyShare))
+    return true;
   for (size_t i = 0; i < totals.size(); ++i) {
     if (site.counts.misses(i) >= std::max(kLeastBusyMisses, totals[i] / kLeastBusyShare))
       return true;
@@ -39,14 +44,23 @@ void ObjectCounts::add(const ObjectCounts& more) {
 }
 
 void keep_busy_sites(std::vector<SiteCounts> all, const Catalog& catalog, ProcessCounts& process) {
-  for (const SiteCounts& site : all) add_misses(process.misses, site);
-  if (all.empty() || process.misses[0] < kLeastForFinding) return;
+  uint64_t refaults = 0;
+  uint64_t walks = 0;
+  for (const SiteCounts& site : all) {
+    add_misses(process.misses, site);
+    process.stall_ns += site.counts.at("stall_ns");
+    refaults += site.counts.at("refaults");
+    walks += site.counts.at("walks");
+  }
+  if (all.empty() || (std::max(process.misses[0], walks) < kLeastForFinding &&
+                      refaults < kLeastRefaultsForFinding))
+    return;
 
   std::map<std::tuple<SourceLineId, FunctionId, uint64_t>, std::vector<uint64_t>> places;
   for (const SiteCounts& site : all)
     add_misses(places[line_or_instruction(catalog.site(site.site))], site);
   for (SiteCounts& site : all) {
-    if (!is_busy(site, process.misses)) continue;
+    if (!is_busy(site, process)) continue;
     site.place_misses = places[line_or_instruction(catalog.site(site.site))];
     process.sites.push_back(std::move(site));
   }

@@ -34,16 +34,18 @@ struct SiteCounts {
   std::vector<uint64_t> place_misses{};
 };
 
-// A finding needs at least this many misses or contended writes.
+// A finding needs at least this many misses or contended writes, or this many refaults.
 constexpr uint64_t kLeastForFinding = 5000;
+constexpr uint64_t kLeastRefaultsForFinding = 1000;
 
 struct ProcessCounts {
   uint32_t image = 0;
   std::vector<uint64_t> misses{};  // by level
+  uint64_t stall_ns = 0;
   // Only the sites that miss often enough to be part of a finding, and their objects.
   std::vector<SiteCounts> sites{};
   std::map<ObjectId, ObjectCounts> objects{};
-  std::vector<Contention> contentions{};  // between its own threads
+  std::vector<Contention> contentions{};  // between its own threads, until the end
   SharedMemoryUses shared_memory{};
   SpinCounts spinning{};
 };

@@ -32,10 +32,11 @@ void drop_spinning_contention(const ImageSpinning& spinning, const Catalog& cata
     const auto found = spinning.accesses.find(catalog.site(site).instruction_address);
     return found != spinning.accesses.end() ? found->second : 0;
   };
-  for (Contention& contention : process.contentions)
-    contention.writes -=
-        std::min(std::max(spun_at(contention.site), spun_at(contention.rival)), contention.writes);
-  std::erase_if(process.contentions, [](const Contention& one) { return one.writes == 0; });
+  for (Contention& contention : process.contentions) {
+    const uint64_t spun = std::max(spun_at(contention.site), spun_at(contention.rival));
+    for (uint64_t* writes : {&contention.writes, &contention.truly_shared_writes})
+      *writes -= std::min(spun, *writes);
+  }
   std::erase_if(process.shared_memory.lines, [&](const SharedLineUse& use) {
     return 2 * spun_at(use.user.site) >= use.user.count;
   });

@@ -1,30 +1,35 @@
 #pragma once
 
 #include "memory/objects/call_tree.h"
-#include "memory/objects/dependence_tracer.h"
+#include "memory/objects/code_facts.h"
 #include "memory/objects/objects.h"
 #include "memory/objects/spin_tracker.h"
 
 namespace footfall {
 
-// The objects and call paths that the ids in batches refer to, and the load
-// dependences. Only the thread that reads the source may use a Context.
+// The objects and call paths that the ids in batches refer to, and what samples of the code
+// have shown. Only the thread that reads the source may use a Context.
 struct Context {
   Objects objects;
   CallTree calls;
-  Dependences dependences;
+  CodeFacts code;
   std::map<uint32_t, ImageSpinning> spinning;  // by image; only of those that spun, and not merged
 };
 
 // Turns executions into batches, as BlockExpander does, and adds each access's object, call path
-// and locks. Process images can be expanded in parallel once they have forked.
+// and locks, and samples of the code. Process images can be expanded in parallel once they have
+// forked.
 class ContextExpander : public ExecutionConsumer {
  public:
   // `next_image` gives the number that `next` will give to its next image. Spinning is kept under
   // that number, and is dropped if there is no such function.
   ContextExpander(Catalog& catalog, Context& context, AccessConsumer& next,
-                  std::function<uint32_t()> next_image = {})
-      : catalog_(catalog), context_(context), next_(next), next_image_(std::move(next_image)) {}
+                  uint32_t cache_line_bytes = 64, std::function<uint32_t()> next_image = {})
+      : catalog_(catalog),
+        context_(context),
+        next_(next),
+        cache_line_bytes_(cache_line_bytes),
+        next_image_(std::move(next_image)) {}
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
                                              ExecutionSink* parent) override;
@@ -35,6 +40,7 @@ class ContextExpander : public ExecutionConsumer {
   Catalog& catalog_;
   Context& context_;
   AccessConsumer& next_;
+  uint32_t cache_line_bytes_;
   std::function<uint32_t()> next_image_;
 };
 

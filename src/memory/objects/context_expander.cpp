@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "memory/objects/context.h"
 #include "memory/objects/object_tracker.h"
+#include "memory/objects/sample_builder.h"
+#include "memory/objects/sample_schedule.h"
 #include "memory/objects/site_refiner.h"
 #include "memory/objects/sync_tracker.h"
 #include "memory/objects/thread_stacks.h"
@@ -13,14 +15,6 @@
 namespace footfall {
 
 namespace {
-
-// Dependences are traced in the last accesses of each period. Long executions are sampled less
-// often, and the periods are prime to avoid aliasing with loops.
-constexpr uint64_t kEarlyTracePeriod = 10'007;
-constexpr uint64_t kEarlyAccesses = 4'000'000;
-constexpr uint64_t kLateTracePeriod = 160'001;
-constexpr uint64_t kTracedAccesses = 400;
-constexpr uint64_t kSampledAccesses = 300;
 
 constexpr size_t kStepWords = 2048;
 
@@ -38,8 +32,9 @@ class BlockSums {
  public:
   BlockSums() = default;
   // Each count starts where its top bit is reached just as it reaches its limit.
-  explicit BlockSums(uint16_t most_accesses)
-      : packed_((kTop - most_accesses) | (kTop - kStepWords) << 48) {}
+  BlockSums(uint64_t most_accesses, uint64_t most_instructions)
+      : packed_((kTop - most_accesses) | (kTop - most_instructions) << 32 |
+                (kTop - kStepWords) << 48) {}
 
   void add(const AccessGroup& block) {
     packed_ += block.accesses | uint64_t{block.writes} << 16 | uint64_t{block.retired} << 32 |
@@ -80,8 +75,8 @@ class ContextExpander::Sink final : public ImageExpander {
         objects_(parent != nullptr ? parent->objects_
                                    : ObjectTracker(owner.catalog_, owner.context_.objects)),
         refiner_(owner.catalog_, objects_),
-        tracer_(owner.context_.dependences),
-        spins_(owner.catalog_, [this](BlockId id) -> const Block& { return tracer_.block(id); }),
+        samples_(owner.catalog_, owner.cache_line_bytes_, owner.context_.code),
+        spins_(owner.catalog_, [this](BlockId id) -> const Block& { return samples_.block(id); }),
         syncs_(owner.catalog_) {}
 
   void define(BlockId id, const Block& block) override {
@@ -93,7 +88,7 @@ class ContextExpander::Sink final : public ImageExpander {
     firsts_[id].tag =
         function | syncs_.define(block) << kSyncShift | (spins_.define(id, block) ? kPauses : 0) |
         (block.stack_pointer ? kMovesStack : 0) | (firsts_[id].is_short() ? 0 : kIsLong);
-    tracer_.define(id, block);
+    samples_.define(id, block);
     for (const BlockAccess& access : block.accesses) refiner_.expect(access.site);
   }
 
@@ -103,20 +98,27 @@ class ContextExpander::Sink final : public ImageExpander {
     while (record != end) {
       const uint32_t tag = entry_for(std::span(firsts_), record, end).tag;
       if ((tag & sync_mask()) != 0) follow_sync(record);
-      const uint64_t left = trace_end_ - (accesses_ + size_);
-      const uint64_t step = left > kTracedAccesses    ? left - kTracedAccesses
-                            : left > kSampledAccesses ? left - kSampledAccesses
-                                                      : left;
+      // The block that fills a sample must be the last of its step.
+      const uint64_t half_left = (samples_.places_left() + 1) / 2;
+      const BlockSums limits(
+          std::min<uint64_t>(kBatchAccesses - size_,
+                             is_sampling_ ? half_left : schedule_.accesses_left()),
+          is_sampling_ ? half_left : schedule_.instructions_left());
       const uint64_t* const start = record;
-      const size_t most_accesses = std::min<uint64_t>(kBatchAccesses - size_, step);
-      record = take_step(record, end, most_accesses);
+      const Transition last = take_step(record, end, limits);
+      record = last.record + record_words(*last.record);
       if ((tag & kPauses) != 0 || spins_.is_in_round())
         spins_.follow({start, record}, batch_.counted);
-      if (left <= kTracedAccesses)
-        tracer_.follow({start, record}, left <= kSampledAccesses && batch_.counted);
-      if (accesses_ + size_ >= trace_end_) {
-        trace_end_ += trace_end_ < kEarlyAccesses ? kEarlyTracePeriod : kLateTracePeriod;
-        tracer_.restart();
+      if (is_sampling_) {
+        for (const uint64_t* next = start; next != record; next += record_words(*next))
+          samples_.add(next, batch_.counted);
+        if (samples_.places_left() == 0) end_sample();
+      } else if (batch_.counted &&
+                 schedule_.advance(last.sums.instructions() - limits.instructions(),
+                                   last.sums.accesses() - limits.accesses(),
+                                   samples_.block(record_block(*last.record)).address)) {
+        is_sampling_ = true;
+        give({CodeSample::Kind::kBegin});
       }
       if (size_ >= kBatchAccesses || path_change_count_ >= kStepWords) flush();
     }
@@ -127,12 +129,14 @@ class ContextExpander::Sink final : public ImageExpander {
     objects_.follow(event, batch_.thread, stacks_.running().frames());
     if (event.kind >= EventKind::kAllocatorCall && event.kind <= EventKind::kFree) return;
 
+    if (event.kind == EventKind::kThreadExit ||
+        (event.kind == EventKind::kThreadSwitch && event.values[0] != batch_.thread))
+      end_sample();
     ImageExpander::event(event);
     if (stacks_.follow(event, batch_.thread)) forget_function();
     if (event.kind == EventKind::kCounting) {
       spins_.break_round();
     } else if (event.kind == EventKind::kThreadSwitch) {
-      tracer_.restart();
       spins_.switch_to(batch_.thread);
       syncs_.switch_to(batch_.thread);
       batch_.locks = syncs_.locks();
@@ -150,6 +154,8 @@ class ContextExpander::Sink final : public ImageExpander {
   }
 
   void finish() override {
+    end_sample();
+    give({.kind = CodeSample::Kind::kWeights, .weights = schedule_.weights()});
     ImageSpinning found = spins_.finish();
     if (number_ && !found.loops.empty()) spinning_[*number_] = std::move(found);
     ImageExpander::finish();
@@ -164,15 +170,21 @@ class ContextExpander::Sink final : public ImageExpander {
 
   uint32_t sync_mask() const { return syncs_.wanted(batch_.may_share) << kSyncShift; }
 
+  void end_sample() {
+    if (!std::exchange(is_sampling_, false)) return;
+    CodeSample sample = samples_.take();
+    schedule_.note(sample);
+    give(std::move(sample));
+  }
+
   void forget_function() {
     function_ = kMovesStack;
     is_entry_ = false;
   }
 
-  // Takes at least one record. It stops once it has `most_accesses`, or before a block that the
-  // SyncTracker or the SpinTracker must see. Returns the first record that it has not taken.
-  const uint64_t* take_step(const uint64_t* record, const uint64_t* end, size_t most_accesses) {
-    const BlockSums start(most_accesses);
+  // Takes at least one record. It stops at a limit of `start`, or before a block that the
+  // SyncTracker or the SpinTracker must see. Returns the last record that it has taken.
+  Transition take_step(const uint64_t* record, const uint64_t* end, BlockSums start) {
     if (const uint32_t function = firsts_[record_block(*record)].tag & kFunctionMask;
         function != function_) {
       CallStack& stack = stacks_.running();
@@ -188,8 +200,8 @@ class ContextExpander::Sink final : public ImageExpander {
     with_best_isa([&](auto) { follow_transitions(transitions.data(), last, start); });
     function_ = firsts_[record_block(*last->record)].tag & (kFunctionMask | kMovesStack);
     size_ += last->sums.accesses() - start.accesses();
-    batch_.instructions += last->sums.instructions();
-    return last->record + record_words(*last->record);
+    batch_.instructions += last->sums.instructions() - start.instructions();
+    return *last;
   }
 
   // The first pass. The last transition that it lists, and returns, is for the end of the step.
@@ -277,11 +289,11 @@ class ContextExpander::Sink final : public ImageExpander {
     const auto id = static_cast<BlockId>(record_block(*record));
     const uint32_t flags = firsts_[id].tag >> kSyncShift & ((1U << SyncTracker::kFlagBits) - 1);
     const SyncTracker::Change change =
-        syncs_.follow(tracer_.block(id), flags, record, stacks_.running().frames());
+        syncs_.follow(samples_.block(id), flags, record, stacks_.running().frames());
     for (const ThreadId thread : change.passed)
       order({Ordering::Kind::kBarrier, thread, syncs_.barriers()});
     for (BlockId other = 0; change.new_return != 0 && other < firsts_.size(); ++other) {
-      if (tracer_.block(other).address == change.new_return)
+      if (samples_.block(other).address == change.new_return)
         firsts_[other].tag |= SyncTracker::kTeamCall << kSyncShift;
     }
     if (const HeldLocks locks = syncs_.locks(); locks != batch_.locks) {
@@ -300,7 +312,6 @@ class ContextExpander::Sink final : public ImageExpander {
   void flush() override {
     resolve_objects();
     batch_.paths = {path_changes_.data(), path_change_count_};
-    accesses_ += size_;
     resolved_ = 0;
     ImageExpander::flush();
     path_changes_[0] = {0, path_};
@@ -313,7 +324,8 @@ class ContextExpander::Sink final : public ImageExpander {
   ThreadStacks stacks_;
   ObjectTracker objects_;
   SiteRefiner refiner_;
-  DependenceTracer tracer_;
+  SampleBuilder samples_;
+  SampleSchedule schedule_;
   SpinTracker spins_;
   SyncTracker syncs_;
   std::vector<StackEffect> effects_;  // by block id
@@ -321,8 +333,7 @@ class ContextExpander::Sink final : public ImageExpander {
   uint32_t function_ = kMovesStack;  // that of path_, unless it has the flag kMovesStack
   bool is_entry_ = false;            // whether the next function is reached by a call or a jump
   PathId path_ = 0;
-  uint64_t accesses_ = 0;  // before the batch
-  uint64_t trace_end_ = kEarlyTracePeriod;
+  bool is_sampling_ = false;
   size_t resolved_ = 0;  // how many accesses of the batch have been resolved to objects
   size_t path_change_count_ = 1;
   std::array<PathChange, 2 * kStepWords + 1> path_changes_{};

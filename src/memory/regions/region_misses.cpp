@@ -11,19 +11,26 @@ constexpr size_t kMaxLibraryCallAccesses = 3;
 // Maps a cache line number divided by 64 to a bitmap of those 64 cache lines.
 using CacheLineSet = boost::unordered_flat_map<uint64_t, uint64_t>;
 
+// What one image has done in one region.
+struct RegionUse {
+  CacheLineSet lines;
+  boost::unordered_flat_map<SiteId, VisitStall::Sums> stalls;
+};
+
 }  // namespace
 
 struct RegionMisses::FirstTouch {
   uint64_t time;  // in the touches of its thread that count here
   uint64_t line;
   uint8_t outcome;
-  bool writes;
+  SiteId site;
+  VisitStall stall;
 };
 
 struct RegionMisses::Thread {
   struct Open {
     uint32_t region;
-    CacheLineSet* lines;
+    RegionUse* use;
     Outcomes start;
   };
 
@@ -35,8 +42,8 @@ struct RegionMisses::Thread {
 };
 
 struct RegionMisses::Image {
-  std::map<uint32_t, Thread> threads;      // only threads that have had a mark
-  std::map<uint32_t, CacheLineSet> lines;  // by region
+  std::map<uint32_t, Thread> threads;  // only threads that have had a mark
+  std::map<uint32_t, RegionUse> uses;  // by region
 };
 
 uint64_t Outcomes::misses(const MemoryConfig& config, size_t level, bool writes) const {
@@ -50,11 +57,13 @@ uint64_t Outcomes::misses(const MemoryConfig& config, size_t level, bool writes)
 }
 
 RegionMisses::RegionMisses(const MemoryConfig& config)
-    : touches_per_pointer_(std::max<size_t>(sizeof(uint64_t) / config.cache_line_bytes, 1)) {}
+    : has_stalls_(config.explains),
+      touches_per_pointer_(std::max<size_t>(sizeof(uint64_t) / config.cache_line_bytes, 1)) {}
 
 RegionMisses::~RegionMisses() = default;
 
-void RegionMisses::add(const EpochBatch& batch, const VisitOutcomes& outcomes) {
+void RegionMisses::add(const EpochBatch& batch, const VisitOutcomes& outcomes,
+                       const BatchStalls& stalls) {
   batch.for_each_step(
       [&](const ThreadMark& mark) {
         std::unique_ptr<Image>& image = images_[mark.image];
@@ -67,19 +76,31 @@ void RegionMisses::add(const EpochBatch& batch, const VisitOutcomes& outcomes) {
         const auto thread = image->second->threads.find(epoch.thread);
         if (thread == image->second->threads.end() || thread->second.is_in_library) return;
         add_epoch(epoch, batch.visits_of(epoch), &outcomes.misses[epoch.first_visit],
-                  thread->second);
+                  has_stalls_ ? &stalls.visits[epoch.first_visit] : nullptr, thread->second);
       },
       [&](const ThreadEnd& end) {
         if (const auto image = images_.find(end.image); image != images_.end())
           image->second->threads.erase(end.thread);
       },
-      [&](const ImageEnd& end) { images_.erase(end.image); });
+      [&](const ImageEnd& end) {
+        const auto image = images_.extract(end.image);
+        if (image && has_stalls_) end_image(*image.mapped(), stalls.ended_images.at(end.image));
+      });
+}
+
+void RegionMisses::end_image(const Image& image, std::span<const SiteStall> stalls) {
+  for (const auto& [region, use] : image.uses) {
+    for (const auto& [site, sums] : use.stalls)
+      regions_[region].stall_ns +=
+          sums.ns(std::ranges::lower_bound(stalls, site, {}, &SiteStall::site)->factors);
+  }
 }
 
 void RegionMisses::count(Thread& thread, const FirstTouch& touch) {
-  ++thread.outcomes[touch.outcome][touch.writes ? 1 : 0];
+  ++thread.outcomes[touch.outcome][is_write(touch.site) ? 1 : 0];
   for (const Thread::Open& open : thread.open) {
-    uint64_t& bits = (*open.lines)[touch.line / 64];
+    if (has_stalls_ && touch.outcome != 0) open.use->stalls[touch.site].add(touch.stall);
+    uint64_t& bits = open.use->lines[touch.line / 64];
     regions_[open.region].footprint_lines += ~bits >> touch.line % 64 & 1;
     bits |= uint64_t{1} << touch.line % 64;
   }
@@ -95,11 +116,11 @@ void RegionMisses::count_held(Thread& thread, uint64_t touches_left) {
 }
 
 void RegionMisses::add_epoch(const Epoch& epoch, std::span<const Visit> visits,
-                             const uint8_t* outcomes, Thread& thread) {
+                             const uint8_t* outcomes, const VisitStall* stalls, Thread& thread) {
   const size_t max_held = kMaxLibraryCallAccesses * touches_per_pointer_;
   for (size_t k = 0; k < visits.size(); ++k) {
     const FirstTouch touch{thread.touches + visits[k].first, visits[k].line, outcomes[k],
-                           is_write(visits[k].site)};
+                           visits[k].site, has_stalls_ ? stalls[k] : VisitStall{}};
     visits[k].first + max_held < epoch.touches ? count(thread, touch)
                                                : thread.held.push_back(touch);
   }
@@ -118,7 +139,7 @@ void RegionMisses::apply_mark(const Mark& mark, Image& image, Thread& thread) {
     last_read_ = thread.outcomes;
   } else if (mark.kind == kBegin) {
     if (mark.value >= regions_.size()) regions_.resize(mark.value + size_t{1});
-    thread.open.push_back({mark.value, &image.lines[mark.value], thread.outcomes});
+    thread.open.push_back({mark.value, &image.uses[mark.value], thread.outcomes});
   } else if (const auto open = std::ranges::find(thread.open, mark.value, &Thread::Open::region);
              open != thread.open.end()) {
     Outcomes& sums = regions_[mark.value].outcomes;

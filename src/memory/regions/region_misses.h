@@ -17,18 +17,20 @@ struct Outcomes : std::array<std::array<uint64_t, 2>, 2 * VisitOutcomes::kTlbMis
   uint64_t misses(const MemoryConfig& config, size_t level, bool writes) const;
 };
 
-// Counts each region's misses and footprint from a RegionTracker's marks. Images are independent.
+// Counts each region's misses, stall and footprint from a RegionTracker's marks. Images are
+// independent.
 class RegionMisses {
  public:
   struct Region {
     Outcomes outcomes{};
     uint64_t footprint_lines = 0;  // summed over the images
+    uint64_t stall_ns = 0;
   };
 
   explicit RegionMisses(const MemoryConfig& config);
   ~RegionMisses();
 
-  void add(const EpochBatch& batch, const VisitOutcomes& outcomes);
+  void add(const EpochBatch& batch, const VisitOutcomes& outcomes, const BatchStalls& stalls);
 
   // Indexed by region number.
   const std::vector<Region>& regions() const { return regions_; }
@@ -41,11 +43,13 @@ class RegionMisses {
   struct FirstTouch;
 
   void add_epoch(const Epoch& epoch, std::span<const Visit> visits, const uint8_t* outcomes,
-                 Thread& thread);
+                 const VisitStall* stalls, Thread& thread);
   void apply_mark(const Mark& mark, Image& image, Thread& thread);
+  void end_image(const Image& image, std::span<const SiteStall> stalls);
   void count(Thread& thread, const FirstTouch& touch);
   void count_held(Thread& thread, uint64_t touches_left);
 
+  bool has_stalls_;
   size_t touches_per_pointer_;  // cache lines that an aligned pointer covers
   std::map<uint32_t, std::unique_ptr<Image>> images_;
   std::vector<Region> regions_;

@@ -76,6 +76,7 @@ void RegionCounts::merge(const RegionCounts& more) {
     region.stray_ends += parts.first.stray_ends;
     region.flow += parts.first.flow;
     misses.footprint_lines += parts.second.footprint_lines;
+    misses.stall_ns += parts.second.stall_ns;
     for (size_t outcome = 0; outcome < misses.outcomes.size(); ++outcome) {
       for (const size_t writes : {0, 1})
         misses.outcomes[outcome][writes] += parts.second.outcomes[outcome][writes];
@@ -99,9 +100,10 @@ std::vector<RegionReport> simulated_regions(const RegionCounts& counts, const Me
               " had not ended when its thread or the counting did, and is counted up to there",
           region.unended);
     }
-    const auto& [outcomes, footprint_lines] = misses;
+    const auto& [outcomes, footprint_lines, stall_ns] = misses;
     RegionReport& report =
         reports.emplace_back(RegionReport{region.name, region.calls, {}, footprint_lines});
+    if (config.explains) report.stall_ns = stall_ns;
     for (const std::string& event : events) {
       report.counts.events.push_back(
           {event, simulated_count(event, region.flow, outcomes, config).value_or(0),

@@ -88,6 +88,8 @@ class ExplanationTree {
     const bool is_sharing = found.kind == FindingKind::kFalseSharing;
     const std::string unit = is_sharing ? "contended_writes" : "misses";
     row[unit] = found.weight;
+    row["stall_ns"] = found.stall_ns;
+    row["gain"] = {{"low", found.gain.low}, {"high", found.gain.high}};
     row["message"] = found.message;
     row["process"] = found.process;
     row["processes"] = found.processes;
@@ -99,6 +101,7 @@ class ExplanationTree {
         [&](const Finding::Part& part) {
           Json place = place_json(part.place);
           place[is_sharing ? unit : "level_misses"] = part.count;
+          place["stall_ns"] = part.stall_ns;
           return place;
         },
         top_);
@@ -115,7 +118,10 @@ class ExplanationTree {
     row["process_misses"] = found.process_misses;
     row["line_use"] = found.line_use ? Json(*found.line_use) : Json();
     if (!found.strides.empty()) row["strides_bytes"] = found.strides;
-    if (found.kind == FindingKind::kCapacity) row["footprint_lines"] = found.footprint_lines;
+    if (found.kind == FindingKind::kCapacity || found.kind == FindingKind::kTlbReach)
+      row["footprint_lines"] = found.footprint_lines;
+    if (found.kind == FindingKind::kTlbReach) row["page_walks"] = found.events;
+    if (found.kind == FindingKind::kAllocationChurn) row["page_faults"] = found.events;
     return row;
   }
 

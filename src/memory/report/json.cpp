@@ -63,6 +63,17 @@ Json cache_json(const CacheReport& cache) {
           {"writebacks", cache.writebacks}};
 }
 
+Json time_json(const TimeReport& time) {
+  return {
+      {"predicted_ns", time.has_code ? Json(time.predicted_ns()) : Json()},
+      {"stall_ns", time.stall_ns},
+      {"calibrated", time.costs.is_calibrated},
+      {"system_ns", time.has_system_time ? Json(time.system_ns) : Json()},
+      {"stall_share",
+       time.has_code ? Json(mean(time.stall_ns, std::max<uint64_t>(time.whole_ns(), 1))) : Json()},
+      {"costs", costs_json(time.costs)}};
+}
+
 }  // namespace
 
 Json with_counts(Json object, const CountRow& row, const MemoryReport& memory) {
@@ -125,6 +136,11 @@ Json memory_json(const Report& report, const JsonStyle& style) {
       owner[std::string(metric->name)] = memory.counts.at(metric, level);
     }
   }
+  if (memory.time) {
+    out["time"] = time_json(*memory.time);
+    for (size_t level = 0; level < memory.caches.size(); ++level)
+      out["caches"][level]["prefetched"] = memory.counts.at("prefetched_misses", level);
+  }
   if (memory.instruction_cache) {
     out["caches"].push_back(cache_json(*memory.instruction_cache));
     out["caches"].back()["holds"] = "instructions";
@@ -142,8 +158,13 @@ Json memory_json(const Report& report, const JsonStyle& style) {
                    })}};
   out["miss_curve"] = curve_json(memory.miss_curve);
   const auto function_json = [&](const FunctionReport& row) {
-    return with_counts({{"name", or_unknown(row.name)}, {"module", row.module}, {"file", row.file}},
-                       row.cost, memory);
+    Json json =
+        with_counts({{"name", or_unknown(row.name)}, {"module", row.module}, {"file", row.file}},
+                    row.cost, memory);
+    if (memory.time)
+      json["predicted_ns"] =
+          memory.time->has_code ? Json(row.code_ns + row.cost.at("stall_ns")) : Json();
+    return json;
   };
   const auto line_json = [&](const SourceLineReport& row) {
     return with_counts({{"file", or_unknown(row.file)},

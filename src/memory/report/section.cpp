@@ -9,6 +9,7 @@
 #include "memory/report/process_sums.h"
 #include "memory/report/source_excerpts.h"
 #include "memory/report/text.h"
+#include "memory/report/time_summary.h"
 
 namespace footfall {
 
@@ -61,8 +62,10 @@ Json threads_json(const MemoryReport& memory, size_t most) {
 
 Json memory_flame_json(const Explanation& explanation, size_t most) {
   const auto values_of = [&](const CountRow& cost) {
-    std::vector<uint64_t> values(explanation.whole.cost.levels() + 1, cost.accesses());
-    for (size_t level = 0; level + 1 < values.size(); ++level) values[level] = cost.misses(level);
+    std::vector<uint64_t> values(explanation.whole.cost.levels() + 2, cost.accesses());
+    values[0] = cost.at("stall_ns");
+    for (size_t level = 0; level + 2 < values.size(); ++level)
+      values[level + 1] = cost.misses(level);
     return values;
   };
   std::vector<FlamePath> paths;
@@ -113,6 +116,10 @@ void adapt_memory_for_page(const Report& report, const PageLimits& limits, Json&
   out["processes"] = memory.processes.size();
   out["working_set"] = threads_json(memory, limits.nested_rows());
   add_further_metrics(memory.counts, out);
+  if (memory.time) {
+    out["time"].erase("costs");
+    out["time"]["summary"] = time_in_words(*memory.time, report.metadata.selection.empty());
+  }
   const auto* explanation = report.find<Explanation>();
   if (explanation == nullptr) return;
   for (Json& object : out["objects"]) shorten(object["lines"], limits.nested_rows());

@@ -13,13 +13,14 @@ namespace {
 
 constexpr size_t kMostHotLines = 200;
 constexpr uint32_t kLinesAround = 4;
-constexpr uint64_t kLeastHotLineShare = 1000;  // 1/N of the accesses or of a level's misses
+constexpr uint64_t kLeastHotLineShare = 1000;  // 1/N of the accesses, the stall or a level's misses
 
 bool is_hot_line(const CountRow& cost, const MemoryReport& memory) {
   for (size_t i = 0; i < cost.levels(); ++i) {
     if (cost.misses(i) > memory.caches[i].misses() / kLeastHotLineShare) return true;
   }
-  return cost.accesses() > memory.totals.accesses() / kLeastHotLineShare;
+  return cost.at("stall_ns") > memory.counts.at("stall_ns") / kLeastHotLineShare ||
+         cost.accesses() > memory.totals.accesses() / kLeastHotLineShare;
 }
 
 struct WantedSource {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <set>
 
 #include "base/text.h"
@@ -10,6 +12,7 @@
 #include "memory/findings/explanation.h"
 #include "memory/report/process_sums.h"
 #include "memory/report/text_charts.h"
+#include "memory/report/time_summary.h"
 #include "model/function_name.h"
 
 namespace footfall {
@@ -18,6 +21,8 @@ namespace {
 
 constexpr size_t kDefaultRows = 4;
 constexpr size_t kFindingsShown = 3;
+constexpr size_t kPathsShown = 3;
+constexpr size_t kRoomBesideAPath = 16;
 
 using Rows = std::vector<std::vector<std::string>>;
 
@@ -64,7 +69,14 @@ std::string no_findings(const Report& report) {
   }
   if (!report.metadata.selection.empty())
     return "Nothing stands out in this part of the run. The rest was not judged.";
-  return "No findings: no one line or object stands out as a fault.";
+  return "No findings: no fault stands out whose cure would gain 3%.";
+}
+
+// The digits are cut, not rounded, so that no more is promised than was predicted.
+std::string times_as_fast(double gain) {
+  const int digits = gain < 2 ? 2 : gain < 10 ? 1 : 0;
+  const double scale = std::pow(10, digits);
+  return fmt::format("{:.{}f}", std::floor(gain * scale + 1e-6) / scale, digits);
 }
 
 std::string findings(const Report& report, const std::vector<Finding>& all,
@@ -79,8 +91,14 @@ std::string findings(const Report& report, const std::vector<Finding>& all,
   if (const std::optional<std::string> reason = why_cut_short(report))
     out += wrap(fmt::format("This may not be the whole run: {}.", *reason), style.width);
   for (size_t i = 0; i < shown; ++i) {
-    out += wrap(fmt::format("{}. [{}] {}", i + 1, name_of(all[i].kind), printable(all[i].message)),
-                style.width);
+    const Finding& one = all[i];
+    out +=
+        wrap(fmt::format("{}. [{}] {} It stalls for {}; the cure would make {} {} to {} "
+                         "times as fast.",
+                         i + 1, name_of(one.kind), printable(one.message), short_time(one.stall_ns),
+                         report.metadata.selection.empty() ? "the program" : "this part",
+                         times_as_fast(one.gain.low), times_as_fast(one.gain.high)),
+             style.width);
   }
   return out;
 }
@@ -175,11 +193,15 @@ template <class Row>
 std::string places(std::string heading, const std::vector<Row>& all, const MemoryReport& memory,
                    const TextStyle& style) {
   Rows rows = {{std::move(heading), "Accesses"}};
-  for (const CacheReport& cache : memory.caches) rows[0].push_back(cache.shape.name + " misses");
+  if (memory.time) rows[0].insert(rows[0].begin() + 1, "Stall");
+  // One heading says what they all count, which leaves more room for names.
+  for (const CacheReport& cache : memory.caches)
+    rows[0].push_back(cache.shape.name + (memory.time && rows[0].size() > 3 ? "" : " misses"));
   const bool has_fetches = !all.empty() && cost_of(all[0]).width("instruction_misses") > 0;
   if (has_fetches) rows[0].emplace_back("L1I misses");
   const auto add = [&](std::string name, const CountRow& cost) {
     rows.push_back({std::move(name), short_count(cost.accesses())});
+    if (memory.time) rows.back().insert(rows.back().begin() + 1, short_time(cost.at("stall_ns")));
     for (size_t i = 0; i < memory.caches.size(); ++i)
       rows.back().push_back(short_count(cost.misses(i)));
     if (has_fetches) rows.back().push_back(short_count(cost.at("instruction_misses")));
@@ -192,6 +214,43 @@ std::string places(std::string heading, const std::vector<Row>& all, const Memor
     i < shown ? add(label(all[i]), cost_of(all[i])) : rest.merge(cost_of(all[i]));
   if (shown < all.size()) add(counted(all.size() - shown, "other"), rest);
   return table(rows, style);
+}
+
+// Lists the paths by their own stalls, with as many of the nearest callers as there is room for.
+std::string call_paths(const std::vector<CallPath>& paths, const TextStyle& style) {
+  struct Row {
+    uint64_t stall_ns;
+    size_t parent;
+  };
+  std::vector<Row> own;
+  std::vector<size_t> open;
+  for (const CallPath& path : paths) {
+    open.resize(path.depth);
+    own.push_back({path.inclusive.at("stall_ns"), open.empty() ? SIZE_MAX : open.back()});
+    if (!open.empty()) own[open.back()].stall_ns -= own.back().stall_ns;
+    open.push_back(own.size() - 1);
+  }
+  std::vector<size_t> order(own.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater<>(), [&](size_t i) { return own[i].stall_ns; });
+  order.resize(std::min(order.size(), style.top.value_or(kPathsShown)));
+  const auto name_at = [&](size_t i) {
+    const Function& function = paths[i].function;
+    return function.name.empty()
+               ? fmt::format("[{}]",
+                             function.module.empty() ? "unknown" : base_name(function.module))
+               : brief_name(function.name);
+  };
+  Rows rows = {{"Call paths that stall most", "Stall"}};
+  for (const size_t last : order) {
+    std::string names = name_at(last);
+    for (size_t i = last; paths[i].function.name != "main" && (i = own[i].parent) != SIZE_MAX;) {
+      if (names.size() + name_at(i).size() + kRoomBesideAPath > style.width) break;
+      names += " < " + name_at(i);
+    }
+    rows.push_back({std::move(names), short_time(own[last].stall_ns)});
+  }
+  return order.empty() ? "" : "\n" + table(rows, style);
 }
 
 std::string regions_text(const Report& report, const MemoryReport& memory, const TextStyle& style) {
@@ -220,21 +279,26 @@ std::string memory_text(const Report& report, const TextStyle& style) {
   if (memory.totals.accesses() == 0) return "No accesses were counted.\n";
   const std::optional<std::string> sums = note_on_sums(memory);
   std::string out =
+      (memory.time
+           ? wrap(time_in_words(*memory.time, report.metadata.selection.empty()), style.width)
+           : "") +
       totals(memory, style) + (sums ? wrap(*sums, style.width) : "") + "\n" +
       (explanation != nullptr ? findings(report, explanation->findings, style) + "\n" : "") +
       caches(memory, explanation, style) + "\n" + regions_text(report, memory, style) +
       working_set_chart(memory, style) + miss_curve_chart(memory, style);
+  const std::string verb = memory.time ? "stall" : "miss";
   if (!memory.instructions.empty()) {
-    out += "\n" + places("Instructions that miss most", memory.instructions, memory, style);
+    out += "\n" + places("Instructions that " + verb + " most", memory.instructions, memory, style);
   }
   if (std::ranges::all_of(memory.functions, &std::string::empty, &FunctionReport::module))
     return out;
   if (explanation != nullptr)
-    out += "\n" + places("Data that misses most", explanation->objects, memory, style);
-  out += "\n" + places("Functions that miss most", memory.functions, memory, style);
+    out += "\n" + places("Data that stalls most", explanation->objects, memory, style);
+  out += "\n" + places("Functions that " + verb + " most", memory.functions, memory, style);
   if (!std::ranges::all_of(memory.lines, &std::string::empty, &SourceLineReport::file)) {
-    out += "\n" + places("Lines that miss most", memory.lines, memory, style);
+    out += "\n" + places("Lines that " + verb + " most", memory.lines, memory, style);
   }
+  if (explanation != nullptr) out += call_paths(explanation->call_paths, style);
   return out + advice(memory, style);
 }
 

@@ -14,37 +14,45 @@ namespace {
 
 uint64_t distance(uint64_t a, uint64_t b) { return a > b ? a - b : b - a; }
 
-// Returns the size of a row's change: first in misses, then in accesses.
-std::pair<uint64_t, uint64_t> size_of(const RowChange& row) {
+// Returns the size of a row's change: first in stall, then in misses, then in all the rest.
+std::array<uint64_t, 3> size_of(const RowChange& row) {
   const CountRow before = row.before.value_or(CountRow());
   const CountRow after = row.after.value_or(CountRow());
-  std::array<uint64_t, 2> moved{};  // by the metrics' shape
+  std::array<uint64_t, 3> moved{};
   for (const Metric metric : Metric::all()) {
+    const size_t rank = metric->name == "stall_ns" ? 0 : metric->name == "misses" ? 1 : 2;
     for (size_t i = 0; i < std::max(before.width(metric), after.width(metric)); ++i)
-      moved[metric->shape] += distance(before.at(metric, i), after.at(metric, i));
+      moved[rank] += distance(before.at(metric, i), after.at(metric, i));
   }
-  return {moved[MetricInfo::kPerLevel], moved[MetricInfo::kSingle]};
+  return moved;
 }
 
-// Drops the metrics that are comparable only between equal caches and pages.
-CountRow without_levels(const CountRow& row) {
+// Drops the metrics that are comparable only between equal caches and pages, or equal costs.
+CountRow comparable_part(const CountRow& row, const Comparison& comparison) {
   CountRow kept;
   for (const Metric metric : Metric::all()) {
-    if (metric->shape == MetricInfo::kSingle && metric->name != "page_faults" &&
-        row.width(metric) > 0)
-      kept.merge(metric, 0, row.at(metric));
+    const bool needs_caches =
+        metric->shape == MetricInfo::kPerLevel || metric->name == "page_faults";
+    if (metric->unit == MetricInfo::kNanoseconds ? !comparison.has_time
+                                                 : needs_caches && comparison.levels.empty())
+      continue;
+    for (size_t i = row.width(metric); i-- > 0;) kept.merge(metric, i, row.at(metric, i));
   }
   return kept;
 }
 
+bool is_predicted(std::string_view metric) {
+  return metric.ends_with("stall_ns") || metric == "predicted_ns";
+}
+
 std::vector<RowChange> match(const RunMetrics::Rows& before, const RunMetrics::Rows& after,
-                             size_t levels) {
+                             const Comparison& comparison) {
   std::map<std::pair<std::string, std::string>, RowChange> by_name;
   const auto add = [&](const RunMetrics::Rows& rows, std::optional<CountRow> RowChange::*side) {
     for (const auto& [key, cost] : rows) {
       RowChange& row =
           by_name.try_emplace(key, RowChange{key.first, key.second, {}, {}}).first->second;
-      row.*side = levels > 0 ? cost : without_levels(cost);
+      row.*side = comparable_part(cost, comparison);
     }
   };
   add(before, &RowChange::before);
@@ -78,8 +86,8 @@ void add_totals(const RunMetrics& before, const RunMetrics& after, bool has_one_
           (is_of_lines ? before.shape.cache_line_bytes == after.shape.cache_line_bytes
                        : last.find('.') == last.npos && last != "page_faults");
       const Change change{name, before.metric(name), after.metric(name)};
-      if (!is_comparable || (run == &after && before.metrics.contains(name)) ||
-          (!change.before && !change.after))
+      if (!is_comparable || (is_predicted(name) && !out.has_time) ||
+          (run == &after && before.metrics.contains(name)) || (!change.before && !change.after))
         continue;
       if (const std::optional<std::string> difference = method_mismatch(name, before, after)) {
         if (!is_of_region) out.notes.push_back(name + " is left out: " + *difference);
@@ -88,6 +96,18 @@ void add_totals(const RunMetrics& before, const RunMetrics& after, bool has_one_
       (is_of_region ? out.regions : out.totals).push_back(change);
     }
   }
+}
+
+void compare_costs(const RunMetrics& before, const RunMetrics& after,
+                   const std::vector<Gate>& gates, Comparison& out) {
+  out.has_time = before.shape.costs_by_level() == after.shape.costs_by_level();
+  if (out.has_time) return;
+  const std::string difference =
+      fmt::format("{} and {} have different costs", before.name, after.name);
+  const std::string remedy = "compare recordings, or make both with one --machine FILE";
+  if (std::ranges::any_of(gates, is_predicted, &Gate::metric))
+    throw UsageError(difference + ", so their time cannot be gated; " + remedy);
+  out.notes.push_back(difference + ", so time is left out; " + remedy);
 }
 
 void add_sampled_functions(const RunMetrics::Profile& before, const RunMetrics::Profile& after,
@@ -167,9 +187,7 @@ bool WeightChange::may_be_chance() const {
   return std::pow(distance(before.self, after.self), 2) <= 4 * (variance(before) + variance(after));
 }
 
-bool RowChange::is_unchanged() const {
-  return size_of(*this) == std::pair<uint64_t, uint64_t>(0, 0);
-}
+bool RowChange::is_unchanged() const { return size_of(*this) == std::array<uint64_t, 3>{}; }
 
 Comparison compare(const RunMetrics& before, const RunMetrics& after,
                    const std::vector<Gate>& gates) {
@@ -188,10 +206,10 @@ Comparison compare(const RunMetrics& before, const RunMetrics& after,
     if (!gates.empty()) throw UsageError(difference + ", so they cannot be gated; " + remedy);
     out.notes.push_back(difference + ", so misses are left out; " + remedy);
   }
+  if (before.has_time && after.has_time && has_one_shape) compare_costs(before, after, gates, out);
   add_totals(before, after, has_one_shape, out);
-  if (have_memory) out.functions = match(before.functions, after.functions, out.levels.size());
-  if (before.objects && after.objects)
-    out.objects = match(*before.objects, *after.objects, out.levels.size());
+  if (have_memory) out.functions = match(before.functions, after.functions, out);
+  if (before.objects && after.objects) out.objects = match(*before.objects, *after.objects, out);
   // Profiles in nanoseconds are comparable even if their timer events have different names.
   if (before.profile && after.profile && before.profile->unit == after.profile->unit &&
       (before.profile->event == after.profile->event || before.profile->unit == "ns")) {

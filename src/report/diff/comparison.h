@@ -69,6 +69,7 @@ std::optional<std::string> why_incomplete(const RunMetrics& run);
 struct Comparison {
   std::string old_name;
   std::string new_name;
+  bool has_time = false;            // Both runs have stalls, by the same costs.
   std::vector<std::string> levels;  // cache names; empty if the runs' caches differ
   std::vector<Change> totals;
   std::vector<Change> regions;       // named "region:NAME:METRIC"

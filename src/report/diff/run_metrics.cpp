@@ -69,10 +69,17 @@ void read_totals(const ParsedJson& memory, RunMetrics& run) {
                                  : "";
   if (memory.contains("page_faults"))
     run.add("page_faults", {count_in(memory, "page_faults"), paging});
+  if (memory.contains("time")) {
+    for (const char* key : {"stall_ns", "predicted_ns"}) {
+      if (!member(memory["time"], key).is_null())
+        run.add(key, {count_in(memory["time"], key), paging});
+    }
+  }
   add_metrics(memory, "", run);
   const auto add_cache = [&](const ParsedJson& cache, const std::string& method) {
     const std::string name = member(cache, "name");
-    for (const char* key : {"misses", "read_misses", "write_misses", "accesses", "writebacks"}) {
+    for (const char* key :
+         {"misses", "read_misses", "write_misses", "accesses", "writebacks", "prefetched"}) {
       if (cache.contains(key)) run.add(name + "." + key, {count_in(cache, key), method});
     }
     add_metrics(cache, name + ".", run);
@@ -100,6 +107,8 @@ void read_totals(const ParsedJson& memory, RunMetrics& run) {
                    static_cast<uint32_t>(count_in(tlb, "ways", UINT32_MAX)),
                    count_in(tlb, "page_bytes"), is_page_size_fixed};
   add_cache(tlb, paging);
+  run.has_time = memory.contains("time");
+  if (run.has_time) run.shape.costs = parse_costs(member(memory["time"], "costs"));
   run.images = member(memory, "processes").size();
   run.has_threads = count_in(memory, "threads") > member(memory, "processes").size();
 }
@@ -126,7 +135,7 @@ void read_rows(const ParsedJson& memory, RunMetrics& run) {
 }
 
 void read_counts(const ParsedJson& owner, const std::string& prefix, RunMetrics& run) {
-  for (const char* key : {"calls", "footprint_lines", "elapsed_ns"}) {
+  for (const char* key : {"calls", "footprint_lines", "elapsed_ns", "stall_ns"}) {
     if (owner.contains(key)) run.add(prefix + key, {count_in(owner, key)});
   }
   for (const auto& [event, count] : member(owner, "counters").items()) {

@@ -44,6 +44,7 @@ struct RunMetrics {
   size_t ranks = 1;
   size_t images = 0;  // process images in a memory report
   MemoryConfig shape;
+  bool has_time = false;     // If so, `shape` has its costs.
   bool has_threads = false;  // some process has more than one thread
   bool has_memory = false;
   std::vector<std::string> metric_names;  // in the report's order

@@ -72,6 +72,10 @@ std::string rows_table(const std::string& noun, const std::vector<RowChange>& al
   std::vector<std::vector<std::string>> rows = {{"By " + noun, "Accesses", "Change"}};
   if (!comparison.levels.empty())
     rows[0].insert(rows[0].end(), {"Old " + comparison.levels[level] + " misses", "New", "Change"});
+  if (comparison.has_time) {
+    rows[0] = {rows[0][0], "Accesses", "Change", comparison.levels[level] + " misses",
+               "Change",   "Stall",    "Change"};
+  }
   size_t hidden = 0;
   for (const RowChange& row : all) {
     if (row.is_unchanged()) continue;
@@ -88,9 +92,13 @@ std::string rows_table(const std::string& noun, const std::vector<RowChange>& al
                     count_or_dash(accesses.after, short_count), describe_change(accesses)});
     if (comparison.levels.empty()) continue;
     const Change misses = change_of([&](const CountRow& cost) { return cost.misses(level); });
+    if (!comparison.has_time) rows.back().push_back(count_or_dash(misses.before, short_count));
     rows.back().insert(rows.back().end(),
-                       {count_or_dash(misses.before, short_count),
-                        count_or_dash(misses.after, short_count), describe_change(misses)});
+                       {count_or_dash(misses.after, short_count), describe_change(misses)});
+    if (!comparison.has_time) continue;
+    const Change stall = change_of([](const CountRow& cost) { return cost.at("stall_ns"); });
+    rows.back().insert(rows.back().end(),
+                       {count_or_dash(stall.after, short_time), describe_change(stall)});
   }
   if (rows.size() == 1 && hidden == 0) return all.empty() ? "" : "\nNo " + noun + " changed.\n";
   return "\n" + table(rows, style) + more_that_changed(hidden);

@@ -46,10 +46,7 @@ BEHAVIOUR(a_write_ends_when_its_reader_does) {
 
 BEHAVIOUR(a_timed_wait_ends_among_ignored_signals) {
   const pid_t sender = fork();
-  while (sender == 0) {
-    kill(getppid(), SIGWINCH);
-    usleep(10000);
-  }
+  while (sender == 0 && kill(getppid(), SIGWINCH) == 0) usleep(10000);
   struct epoll_event event;
   CHECK(epoll_wait(epoll_create1(0), &event, 1, 300) == 0);
   CHECK(kill(sender, SIGTERM) == 0 && waitpid(sender, NULL, 0) == sender);
@@ -80,6 +77,7 @@ static void* free_each(void* unused) {
   for (int i = 0; i < 100; i++) {
     sem_wait(&filled);
     free(handed_over);
+    handed_over = NULL;
     sem_post(&emptied);
   }
   return unused;

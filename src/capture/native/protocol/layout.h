@@ -45,6 +45,8 @@ struct ThreadControl {
   uint64_t ring_start;  // the first chunk's first entry
   uint64_t ring_end;    // the last chunk's boundary
   uint64_t inner_link;  // where switch_chunk returns to
+  // The cursor stays here while the thread is in a system call that the supervisor does not watch.
+  uint64_t cursor_at_call;
 
   alignas(64) std::array<uint64_t, 8> arguments;  // of a system call that the supervisor injects
 
@@ -62,6 +64,7 @@ static_assert(offsetof(ThreadControl, cursor) == FF_CURSOR);
 static_assert(offsetof(ThreadControl, minus_watched_sp) == FF_MINUS_WATCHED_SP);
 static_assert(offsetof(ThreadControl, flags) == FF_FLAGS);
 static_assert(offsetof(ThreadControl, ring_end) == FF_RING_END);
+static_assert(offsetof(ThreadControl, cursor_at_call) == FF_CURSOR_AT_CALL);
 static_assert(offsetof(ThreadControl, chunks_freed) == FF_CHUNKS_FREED);
 static_assert(offsetof(ThreadControl, is_progress_shown) == FF_IS_PROGRESS_SHOWN);
 static_assert(sizeof(ThreadControl) <= kChunkSlack);

@@ -293,7 +293,10 @@ bool Instruction::decode(uint64_t at, std::string_view code, bool wants_accesses
   shape = BlockShape::kPlain;
   lanes = {};
   note_registers(*this);
+  prefetched.reset();
   if (wants_accesses) list_accesses(*this);
+  if (wants_accesses && info.meta.category == ZYDIS_CATEGORY_PREFETCH && is_memory(all_operands[0]))
+    prefetched = location_of(all_operands[0]);
   return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <boost/container/small_vector.hpp>
+#include <optional>
 #include <span>
 
 #include "capture/native/protocol/messages.h"
@@ -75,6 +76,7 @@ struct Instruction {
   // In the order that they happen. For another shape than kPlain, they are those of one step or
   // lane.
   boost::container::small_vector<Access, 2> accesses;
+  std::optional<Location> prefetched;  // if accesses are wanted
   BlockShape shape = BlockShape::kPlain;
   LaneShape lanes;
   ZydisRegister mask = ZYDIS_REGISTER_NONE;

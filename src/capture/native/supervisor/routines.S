@@ -132,7 +132,18 @@ switch_chunk:
   jne 2f
 1:
   mov cl, 1
+  jmp 5f
 2:
+  test ecx, ecx
+  jnz 5f
+  // sched_yield, getrusage, times and clock_gettime are short, but other threads take the core there.
+  .irp number, 24, 98, 100, 228
+  cmp eax, \number
+  je 5f
+  .endr
+  mov rax, gs:[FF_CURSOR]
+  mov gs:[FF_CURSOR_AT_CALL], rax
+5:
   end
 
 // At the entry of a hooked function. Calls that such a function makes itself are left out, but for

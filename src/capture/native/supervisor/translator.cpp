@@ -28,11 +28,11 @@ struct Scratch {
 struct Needs {
   void add(const Instruction& one) {
     used |= one.used;
-    words += std::min<size_t>(one.accesses.size(), 2);
+    words += one.prefetched ? 1 : std::min<size_t>(one.accesses.size(), 2);
     accesses += one.accesses.size();
     // Only the first eight registers can take rip's place without a change of length.
     has_low_temporary |= one.is_relative && one.role == Role::kPlain;
-    has_temporary |= one.is_relative || one.shape != BlockShape::kPlain ||
+    has_temporary |= one.is_relative || one.prefetched || one.shape != BlockShape::kPlain ||
                      one.role == Role::kReturn || one.role == Role::kIndirectJump ||
                      one.role == Role::kIndirectCall;
     for (const Access& access : one.accesses)
@@ -298,6 +298,7 @@ class BlockTranslator {
     const Instruction& one = instructions()[index];
     const bool is_varying = one.shape != BlockShape::kPlain && !one.accesses.empty();
     if (is_varying) record_varying(one, addresses);
+    if (one.prefetched) addresses.store_address(*one.prefetched);
     for (const Access& access : one.accesses) {
       // A step of a string instruction is by rsi in word 1, and by rdi in word 2.
       const uint8_t word = one.shape == BlockShape::kRepeat && access.location.base == kRdi ? 2 : 1;

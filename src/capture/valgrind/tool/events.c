@@ -10,6 +10,7 @@
 #include "modules.h"
 #include "requests.h"
 #include "ring.h"
+#include "syscalls.h"
 
 enum { kMapStack = 0x20000, kMapHugeTlb = 0x40000, kMapHugeShift = 26, kUsualHugePageBits = 21 };
 
@@ -31,6 +32,7 @@ void events_reset(void) {
   recording = ring_wants_records();
   if (unstarted == NULL) unstarted = VG_(malloc)("footfall.threads", VG_N_THREADS * sizeof(ULong));
   VG_(memset)(unstarted, 0, VG_N_THREADS * sizeof(ULong));
+  syscalls_reset();
   created = 0;
   first_has_started = False;
 }
@@ -72,6 +74,7 @@ static void switch_to(ThreadId tid) {
 
 static void before_program_runs(ThreadId tid, ULong blocks_done) {
   switch_to(tid);
+  syscalls_note_running(tid);
   fault_recorded = False;
 }
 

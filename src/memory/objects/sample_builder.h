@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+
+#include "memory/objects/branch_predictor.h"
+#include "memory/objects/code_facts.h"
+#include "memory/objects/dependence_tracer.h"
+#include "model/execution.h"
+
+namespace footfall {
+
+// Turns the records of one process image's samples into operations.
+class SampleBuilder {
+ public:
+  // All the images add to the same `facts`.
+  SampleBuilder(const Catalog& catalog, uint32_t cache_line_bytes, CodeFacts& facts);
+  ~SampleBuilder();
+
+  void define(BlockId id, const Block& block);
+  const Block& block(BlockId id) const;
+
+  // The record must be validated.
+  void add(const uint64_t* record, bool is_counted);
+  // Each instruction or access fills at most one place of a sample.
+  uint64_t places_left() const;
+  // Starts another sample.
+  CodeSample take();
+
+ private:
+  struct Step;
+  struct Code;
+
+  void decode(Code& code);
+  void end_last_block(uint64_t next_address);
+  bool joins_last_access(const Step& step, uint64_t address);
+
+  const Catalog& catalog_;
+  unsigned line_shift_;
+  CodeFacts& facts_;
+  std::vector<Code> blocks_;
+  DependenceTracer tracer_;
+  BranchPredictor predictor_;
+
+  CodeSample sample_;
+  uint32_t touches_ = 0;
+  uint64_t joined_accesses_ = 0;
+  bool has_prefetches_ = false;
+  BlockExit last_exit_ = BlockExit::kFallThrough;
+  uint64_t last_end_ = 0;
+  // The instruction and the 64 bytes of the last read and the last write, until it has retired.
+  std::array<std::pair<uint64_t, uint64_t>, 2> last_accesses_{};
+};
+
+}  // namespace footfall

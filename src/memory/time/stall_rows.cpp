@@ -1,0 +1,106 @@
+#include "memory/time/stall_rows.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace footfall {
+
+namespace {
+
+// What is assumed of a site weighs as much as this many sampled misses.
+constexpr double kMissesOfAssumption = 3;
+
+struct SampleSums {
+  double misses = 0;  // of the whole execution, like the next
+  double estimates = 0;
+  double sampled_estimates = 0;
+  double sampled_stalls = 0;
+
+  void add(const StallRow& row, size_t kind) {
+    misses += std::accumulate(row.misses[kind].begin(), row.misses[kind].end(), 0.0);
+    estimates += row.estimates[kind];
+    sampled_estimates += row.sampled_estimates[kind];
+    sampled_stalls += row.sampled_stalls[kind];
+  }
+
+  double factor(double assumed) const {
+    if (estimates <= 0) return assumed;
+    const double weight = kMissesOfAssumption * estimates / misses;
+    return std::max(sampled_stalls + assumed * weight, 0.0) / (sampled_estimates + weight);
+  }
+};
+
+uint64_t whole_ns(double ns) { return std::llround(ns); }
+
+CountRow counts_of(const StallRow& row, const std::array<double, 2>& factors, size_t levels) {
+  const uint64_t streams = whole_ns(row.estimates[1] * factors[1]);
+  const uint64_t others = whole_ns(row.estimates[0] * factors[0]);
+  const uint64_t cold =
+      whole_ns(row.cold_estimates[0] * factors[0] + row.cold_estimates[1] * factors[1]);
+  CountRow counts(levels);
+  counts.merge("stall_ns", 0, streams + others + whole_ns(row.fault_ns));
+  counts.merge("stream_stall_ns", 0, streams);
+  counts.merge("walk_stall_ns", 0, std::min(whole_ns(row.walk_estimate * factors[0]), others));
+  counts.merge("fault_stall_ns", 0, whole_ns(row.fault_ns));
+  counts.merge("cold_stall_ns", 0, std::min(cold, streams + others));
+  counts.merge("refault_stall_ns", 0, whole_ns(row.refault_ns));
+  counts.merge("refaults", 0, row.refaults);
+  counts.merge("walks", 0, row.walks);
+  const double prefetched_share = static_cast<double>(row.sampled_prefetches) /
+                                  static_cast<double>(std::max<uint64_t>(row.sampled_misses, 1));
+  std::array<uint64_t, 2> misses{};
+  for (size_t level = levels; level-- > 0;) {
+    for (const size_t kind : {0, 1}) misses[kind] += row.misses[kind][level + 1];
+    counts.merge("prefetched_misses", level,
+                 misses[1] + std::llround(prefetched_share * static_cast<double>(misses[0])));
+  }
+  return counts;
+}
+
+}  // namespace
+
+// Streams hold each other up, so the stall of all is shared among them.
+void StallRows::learn(std::span<const SampledMiss> misses) {
+  double stream_stalls = 0;
+  double stream_estimates = 0;
+  for (const SampledMiss& miss : misses) {
+    if (!miss.is_stream) continue;
+    stream_stalls += miss.stall_ns;
+    stream_estimates += miss.is_measured ? miss.estimate_ns : 0;
+  }
+  for (const SampledMiss& miss : misses) {
+    StallRow& row = rows_[miss.row];
+    if (!miss.is_stream) row.sampled_stalls[0] += miss.stall_ns;
+    if (!miss.is_measured || miss.estimate_ns <= 0) continue;
+    row.sampled_estimates[miss.is_stream ? 1 : 0] += miss.estimate_ns;
+    if (miss.is_stream)
+      row.sampled_stalls[1] += stream_stalls * miss.estimate_ns / stream_estimates;
+    row.sampled_misses += miss.is_stream ? 0 : 1;
+    row.sampled_prefetches += miss.is_prefetched ? 1 : 0;
+  }
+}
+
+// A site with few samples is taken to be like its function.
+std::vector<SiteStall> StallRows::finish(const Catalog& catalog, size_t levels) const {
+  std::map<FunctionId, std::array<SampleSums, 2>> functions;
+  for (const StallRow& row : rows_) {
+    auto& sums = functions[catalog.site(row.site).place.function];
+    for (const size_t kind : {0, 1}) sums[kind].add(row, kind);
+  }
+  std::vector<SiteStall> stalls;
+  stalls.reserve(rows_.size());
+  for (const StallRow& row : rows_) {
+    const auto& function = functions[catalog.site(row.site).place.function];
+    std::array<double, 2> factors{};
+    for (const size_t kind : {0, 1}) {
+      SampleSums own;
+      own.add(row, kind);
+      factors[kind] = own.factor(function[kind].factor(1));
+    }
+    stalls.push_back({row.site, counts_of(row, factors, levels), factors});
+  }
+  std::ranges::sort(stalls, {}, &SiteStall::site);
+  return stalls;
+}
+
+}  // namespace footfall

@@ -1,0 +1,57 @@
+// The stalls of one process image. Every miss has a quick estimate, and the samples say by what
+// factor the estimates of each site are off.
+#pragma once
+
+#include "memory/core/epochs.h"
+#include "memory/time/core_model.h"
+#include "memory/time/prefetch_detector.h"
+
+namespace footfall {
+
+// The sums of one site. Each pair is for the misses that are not in a stream, and those that are.
+struct StallRow {
+  SiteId site = 0;
+  PathId last_path = 0;
+  StrideDetector strides{};
+  std::array<double, 2> estimates{};
+  std::array<double, 2> cold_estimates{};
+  double walk_estimate = 0;  // a part of the first of `estimates`
+  std::array<std::array<uint64_t, MemoryConfig::kMaxLevels + 1>, 2> misses{};  // by levels missed
+  double fault_ns = 0;
+  double refault_ns = 0;
+  uint64_t refaults = 0;
+  uint64_t walks = 0;
+
+  std::array<double, 2> sampled_estimates{};
+  std::array<double, 2> sampled_stalls{};
+  uint64_t sampled_misses = 0;  // These two leave out streams.
+  uint64_t sampled_prefetches = 0;
+};
+
+class StallRows {
+ public:
+  // Call this before asking for a row.
+  void expect_sites(size_t count) { numbers_.grow(count); }
+
+  uint32_t number_of(SiteId site) {
+    if (numbers_[site] == 0) [[unlikely]] {
+      rows_.push_back({site});
+      numbers_[site] = rows_.size();
+    }
+    return numbers_[site] - 1;
+  }
+  StallRow& operator[](uint32_t number) { return rows_[number]; }
+  const StallRow& of(SiteId site) const { return rows_[numbers_[site] - 1]; }
+
+  // Takes the misses of a sample that the core model has run.
+  void learn(std::span<const SampledMiss> misses);
+
+  // The result is sorted by site.
+  std::vector<SiteStall> finish(const Catalog& catalog, size_t levels) const;
+
+ private:
+  ZeroedArray<uint32_t> numbers_;  // by site: 1 + the index of its row
+  std::vector<StallRow> rows_;     // in the order of their first misses
+};
+
+}  // namespace footfall
