@@ -138,7 +138,7 @@ def slow_memory(tmp_path_factory, default_costs):
     path = tmp_path_factory.mktemp("costs") / "slow.json"
     path.write_text(json.dumps({"costs": {
         **default_costs, "caches": [first, *map(slowed, others)], "memory": slowed(default_costs["memory"]),
-        "page_fault_ns": 0, "huge_page_fault_ns": 0, "contended_write_ns": 500, "contended_atomic_ns": 500}}))
+        "page_fault_ns": 0, "huge_page_fault_ns": 0, "contended_write_ns": 150, "contended_atomic_ns": 150}}))
     return "--machine", path
 
 

@@ -86,8 +86,12 @@ def test_ctrl_z_stops_the_program_too(footfall, program, engine):
     def is_stopped(pid):
         return Path(f"/proc/{pid}/stat").read_text().split()[2] in "Tt"
 
-    with running(footfall, "run", "-q", "--", program("signals.c"), "forever",
-                 preexec_fn=lambda: signal.signal(signal.SIGTSTP, signal.SIG_DFL)) as process:
+    def become_a_job():
+        """The kernel discards SIGTSTP in a process group that has no parent in its session."""
+        os.setpgid(0, 0)
+        signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+
+    with running(footfall, "run", "-q", "--", program("signals.c"), "forever", preexec_fn=become_a_job) as process:
         process.send_signal(signal.SIGTSTP)
         wait_until(lambda: is_stopped(process.pid) and is_stopped(process.program_pid))
         process.send_signal(signal.SIGCONT)

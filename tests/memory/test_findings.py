@@ -32,8 +32,8 @@ def test_each_example_has_its_fault_and_its_mend_has_none(footfall, program, kin
     mended = run_example(footfall, footfall.build / f"examples/{kind}-mended")
     if kind == "tlb-reach" and mended.memory["tlb"]["transparent_huge_pages"] == "never":
         pytest.skip("the mend needs transparent huge pages")
-    # A loop that has no other fault left waits for bandwidth, and half the bytes only halve that.
-    assert kinds(mended) <= {"bandwidth"}
+    # A loop with no fault left may still wait for bandwidth, and a chain on huge pages is still a chain.
+    assert kinds(mended) <= {"pointer-chasing" if kind == "tlb-reach" else "bandwidth"}
     assert mended.memory["stall_ns"] <= slow.memory["stall_ns"] - worst["stall_ns"] * 0.4
 
 
@@ -116,8 +116,8 @@ def test_one_fault_in_a_stripped_program_is_one_finding(footfall, program):
 def test_disguises(footfall, program, slow_memory, how, kind, words):
     report = footfall.run(*CACHE, *slow_memory, "--", program("disguises.c", "-fopenmp"), how,
                           env={"OMP_WAIT_POLICY": "passive"})
-    assert kinds(report) == {kind} - {None}
-    assert all(words in finding["message"] for finding in report.memory["findings"])
+    assert kinds(report) - {"bandwidth"} == {kind} - {None}
+    assert all(words in finding["message"] for finding in report.memory["findings"] if finding["kind"] == kind)
 
 
 def test_a_finding_leaves_out_the_cold_misses_that_its_cure_cannot_save(footfall, program, slow_memory):

@@ -225,10 +225,12 @@ std::vector<Program::Interruption> Program::take_signals(const std::function<voi
     if (signal == SIGCHLD) continue;
     // The terminal signals the whole foreground group, unless the program has left it.
     const bool from_terminal = info.ssi_code == SI_KERNEL && signal != SIGHUP;
-    if (pid_ > 0 && !status_ && (!from_terminal || ::getpgid(pid_) != ::getpgrp()))
-      ::kill(pid_, signal);
+    const bool is_handed_on =
+        pid_ > 0 && !status_ && (!from_terminal || ::getpgid(pid_) != ::getpgrp());
+    if (is_handed_on) ::kill(pid_, signal);
     if (signal == SIGTSTP) {
       suspend();
+      if (is_handed_on) ::kill(pid_, SIGCONT);
       continue;
     }
     // `timeout` and job managers signal footfall and then its whole group, which counts as once.

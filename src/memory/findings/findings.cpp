@@ -20,6 +20,7 @@ using enum FindingKind;
 constexpr uint64_t kColdMissesForOne = 10;
 constexpr double kLeastShareOfWrites = 0.005;
 constexpr double kMostLowLineUse = 0.35;
+constexpr double kMostOfAStall = 0.6;
 constexpr double kLeastShareOfLargestPart = 0.02;
 // Faults of one kind that each have less than this share of a process's time are told together.
 constexpr double kSmallShareOfTime = 0.1;
@@ -73,14 +74,15 @@ class Finder {
     // all.
     if (walk == kLargeStride && site.fetched_share >= 0.5 && colliding != 0U)
       return add_suspect(kLargeStride, site, Blame::kAllButCold);
-    if (walk && colliding != 0U && !has_mostly(site, "walk_stall_ns")) {
+    if (walk && colliding != 0U && !is_mostly_page_walks(site)) {
       // Reordering still fetches each cache line once. Only packing the data saves cold misses.
       const bool packs = walk != kPointerChasing && !comes_back(site);
       return add_suspect(*walk, site, packs ? Blame::kAll : Blame::kAllButCold);
     }
     add_suspect(kTlbReach, site, Blame::kWalks);
     if (colliding) return add_suspect(kConflictMisses, site, Blame::kConflicts);
-    if (has_mostly(site, "stream_stall_ns")) return add_suspect(kBandwidth, site, Blame::kStreams);
+    if (has_share(site, "stream_stall_ns", kMostOfAStall))
+      return add_suspect(kBandwidth, site, Blame::kStreams);
     add_suspect(kCapacity, site, Blame::kCapacity);
   }
 
@@ -105,10 +107,18 @@ class Finder {
   }
 
  private:
-  static bool has_mostly(const SiteEvidence& site, Metric part) {
+  static bool has_share(const SiteEvidence& site, Metric part, double share) {
     const CountRow& cost = site.caused.cost;
-    return !is_at_least(cost.at("stall_ns") - cost.at("fault_stall_ns") - cost.at(part), 0.4,
-                        cost.at("stall_ns") - cost.at("fault_stall_ns"));
+    return is_at_least(cost.at(part), share, cost.at("stall_ns") - cost.at("fault_stall_ns"));
+  }
+
+  // A chain through a few lines of each page would be cached well enough, if it were not for those.
+  bool is_mostly_page_walks(const SiteEvidence& site) const {
+    const ObjectReport& object = objects_[site.object];
+    const bool is_sparse =
+        site.pattern == Pattern::kPointerChasing &&
+        object.size.peak_bytes / 16 >= object.footprint_lines * memory_.cache_line_bytes;
+    return has_share(site, "walk_stall_ns", is_sparse ? kMostOfAStall * 2 / 3 : kMostOfAStall);
   }
 
   static void absorb(FindingCandidate& whole, const FindingCandidate& part) {
@@ -165,7 +175,7 @@ class Finder {
       // Walking down a column also walks the table of row pointers.
       const auto column = suspects_.find({kLargeStride, std::get<1>(key), std::get<2>(key)});
       if (suspect.kind == kLowLineUse && column != suspects_.end() &&
-          column->second.misses(0) >= suspect.misses(0))
+          std::abs(suspect.sites[0].evidence->stride_bytes) <= 2 * int64_t{sizeof(void*)})
         whole = &column->second;
       // Objects that one loop uses together push each other out.
       if (suspect.kind == kCapacity)
@@ -208,9 +218,17 @@ class Finder {
 
   // Returns the deepest level that has a good part of the suspect's latency.
   size_t level_that_matters(const FindingCandidate& suspect) const {
-    std::vector<double> weights;
-    for (size_t level = 0; level < penalties_.size(); ++level)
-      weights.push_back(penalties_[level] * static_cast<double>(suspect.misses(level)));
+    // Cold misses are cheap in pages that have just been cleared.
+    const bool is_warm = 2 * suspect.sum_of("cold_stall_ns") < suspect.stall_ns();
+    std::vector<double> weights(penalties_.size());
+    for (const FindingCandidate::BlamedSite& site : suspect.sites) {
+      for (size_t level = 0; level < weights.size(); ++level) {
+        const uint64_t warm =
+            FindingCandidate::BlamedSite{site.evidence, Blame::kAllButCold}.misses(level);
+        weights[level] += penalties_[level] * static_cast<double>(std::min(
+                                                  site.misses(level), is_warm ? warm : UINT64_MAX));
+      }
+    }
     const double most = *std::ranges::max_element(weights);
     size_t level = weights.size() - 1;
     while (level > 0 && (most == 0 || 2 * weights[level] < most)) --level;
@@ -245,11 +263,11 @@ class Finder {
                         process_.stall_ns + std::llround(code_ns));
   }
 
-  // Loops and objects that add next to nothing are left out of what is told.
+  // Loops that add next to nothing are left out of what is told.
   Fault measure(FindingCandidate suspect) const {
-    std::map<std::pair<CodePlace, size_t>, uint64_t> stalls;
+    std::map<CodePlace, uint64_t> stalls;
     const auto stall_beside = [&](const FindingCandidate::BlamedSite& site) -> uint64_t& {
-      return stalls[{loop_of(site.evidence->place), site.evidence->object}];
+      return stalls[loop_of(site.evidence->place)];
     };
     uint64_t most = 0;
     for (const auto& site : suspect.sites)

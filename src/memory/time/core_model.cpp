@@ -1,6 +1,7 @@
 #include "memory/time/core_model.h"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <utility>
 
 namespace footfall {
@@ -49,7 +50,6 @@ class Queue {
 };
 
 // When something last happened to each of some addresses.
-template <size_t Size>
 class RecentTimes {
  public:
   void set(uint64_t key, Times time) { entries_[index_of(key)] = {time, key + 1}; }
@@ -64,9 +64,11 @@ class RecentTimes {
     uint64_t key;
   };
 
-  static size_t index_of(uint64_t key) { return (key * 0x9e3779b97f4a7c15 >> 48) % Size; }
+  static constexpr unsigned kBits = 8;
 
-  std::array<Entry, Size> entries_{};
+  static size_t index_of(uint64_t key) { return key * 0x9e3779b97f4a7c15 >> (64 - kBits); }
+
+  std::array<Entry, size_t{1} << kBits> entries_{};
 };
 
 }  // namespace
@@ -114,7 +116,7 @@ class CoreModel::Run {
       use_unit(stores ? kStoreUnit : kLoadUnit, (stores ? kStoreCycles : kLoadCycles) * cycle_ns_);
       const Times address = later(front_, later(ready_[operation.address_sources[0]],
                                                 ready_[operation.address_sources[1]]));
-      if (operation.access == kPrefetch) prefetches_.set(operation.address / 64, address);
+      if (operation.access == kPrefetch) prefetches_[operation.address / 64] = early_start(address);
       arrival = fetch(operation, address, awaited);
       if (operation.access == kLoad) operands = later(operands, load(operation, address, arrival));
       if (stores) operands = later(operands, address);
@@ -199,9 +201,10 @@ class CoreModel::Run {
       if (retired_[kReal] < front_[kReal] + lead / 4) culprit_ = &miss;
       return occupy(supplier, lead, miss.transfer_ns);
     }
-    const Times* const prefetch = prefetches_.find(operation.address / 64);
-    const float early = prefetch != nullptr ? std::max(start - early_start(*prefetch), 0.0F) : 0;
-    miss.is_prefetched = prefetch != nullptr && 2 * early >= miss.latency_ns;
+    const auto prefetch = prefetches_.find(operation.address / 64);
+    const float early =
+        prefetch != prefetches_.end() ? std::max(start - prefetch->second, 0.0F) : 0;
+    miss.is_prefetched = 2 * early > miss.latency_ns;
     const float sent =
         std::max(occupy(supplier, early, miss.transfer_ns) - miss.transfer_ns,
                  miss.walk_ns > 0 ? occupy(walker_, early, miss.walk_ns) - miss.walk_ns : 0);
@@ -250,9 +253,9 @@ class CoreModel::Run {
   Queue reorder_;
   std::array<Queue, 3> waiting_;  // An operation may wait for long in one world only.
   Queue stores_{kStoreBufferEntries};
-  RecentTimes<128> stored_;      // by address
-  RecentTimes<128> lines_;       // when a missing line arrives
-  RecentTimes<512> prefetches_;  // by line
+  RecentTimes stored_;                                     // by address
+  RecentTimes lines_;                                      // when a missing line arrives
+  boost::unordered_flat_map<uint64_t, float> prefetches_;  // when each line was asked for
   SampledMiss* culprit_ = nullptr;
   SampledMiss* slow_store_ = nullptr;
 };
