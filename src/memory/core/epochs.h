@@ -222,6 +222,7 @@ struct VisitStall {
     std::array<double, 2> estimates{};  // outside streams, and in them
     double fault_ns = 0;
 
+    bool operator==(const Sums&) const = default;
     void add(const VisitStall& stall) {
       estimates[stall.is_stream ? 1 : 0] += stall.estimate_ns;
       fault_ns += stall.fault_ns;
@@ -238,7 +239,7 @@ struct VisitStall {
 
 // What the time model has found out about a batch.
 struct BatchStalls {
-  ZeroedArray<VisitStall> visits;  // only of those that missed, in the caches or the TLB
+  ZeroedArray<VisitStall> visits;  // only of those that missed, once their image has had a mark
   std::map<uint32_t, std::vector<SiteStall>> ended_images;  // Each list is sorted by site.
 };
 

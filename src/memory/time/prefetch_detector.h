@@ -12,17 +12,11 @@ namespace footfall {
 // Follows the misses of one instruction.
 class StrideDetector {
  public:
-  // Returns the step in lines if it is regular and at most `most_lines` long, and otherwise 0.
-  uint64_t follow(uint64_t line, uint64_t most_lines) {
+  // Returns the length of the step in lines if it is regular, and otherwise 0.
+  uint64_t follow(uint64_t line) {
     const uint64_t step = line - std::exchange(line_, line);
     // A step that is not a whole number of lines takes two neighbouring values in turn.
-    const bool is_regular = step - std::exchange(step_, step) + 1 <= 2;
-    const uint64_t length = std::min(step, -step);
-    return is_regular && length <= most_lines ? length : 0;
-  }
-  // Whether the line would be at the same regular step, and that is a multiple of 2^bits.
-  bool is_aligned(uint64_t line, unsigned bits) const {
-    return line - line_ == step_ && step_ % (uint64_t{1} << bits) == 0;
+    return step - std::exchange(step_, step) + 1 <= 2 ? std::min(step, -step) : 0;
   }
 
  private:

@@ -18,7 +18,7 @@ struct SampleSums {
 
   void add(const StallRow& row, size_t kind) {
     misses += std::accumulate(row.misses[kind].begin(), row.misses[kind].end(), 0.0);
-    estimates += row.estimates[kind];
+    estimates += row.all.estimates[kind];
     sampled_estimates += row.sampled_estimates[kind];
     sampled_stalls += row.sampled_stalls[kind];
   }
@@ -33,15 +33,15 @@ struct SampleSums {
 uint64_t whole_ns(double ns) { return std::llround(ns); }
 
 CountRow counts_of(const StallRow& row, const std::array<double, 2>& factors, size_t levels) {
-  const uint64_t streams = whole_ns(row.estimates[1] * factors[1]);
-  const uint64_t others = whole_ns(row.estimates[0] * factors[0]);
+  const uint64_t streams = whole_ns(row.all.estimates[1] * factors[1]);
+  const uint64_t others = whole_ns(row.all.estimates[0] * factors[0]);
   const uint64_t cold =
       whole_ns(row.cold_estimates[0] * factors[0] + row.cold_estimates[1] * factors[1]);
   CountRow counts(levels);
-  counts.merge("stall_ns", 0, streams + others + whole_ns(row.fault_ns));
+  counts.merge("stall_ns", 0, streams + others + whole_ns(row.all.fault_ns));
   counts.merge("stream_stall_ns", 0, streams);
   counts.merge("walk_stall_ns", 0, std::min(whole_ns(row.walk_estimate * factors[0]), others));
-  counts.merge("fault_stall_ns", 0, whole_ns(row.fault_ns));
+  counts.merge("fault_stall_ns", 0, whole_ns(row.all.fault_ns));
   counts.merge("cold_stall_ns", 0, std::min(cold, streams + others));
   counts.merge("refault_stall_ns", 0, whole_ns(row.refault_ns));
   counts.merge("refaults", 0, row.refaults);

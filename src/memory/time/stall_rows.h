@@ -13,11 +13,11 @@ struct StallRow {
   SiteId site = 0;
   PathId last_path = 0;
   StrideDetector strides{};
-  std::array<double, 2> estimates{};
+  VisitStall::Sums all{};
+  VisitStall::Sums before_last_path{};
   std::array<double, 2> cold_estimates{};
-  double walk_estimate = 0;  // a part of the first of `estimates`
+  double walk_estimate = 0;  // a part of the estimate outside streams
   std::array<std::array<uint64_t, MemoryConfig::kMaxLevels + 1>, 2> misses{};  // by levels missed
-  double fault_ns = 0;
   double refault_ns = 0;
   uint64_t refaults = 0;
   uint64_t walks = 0;
@@ -41,6 +41,7 @@ class StallRows {
     return numbers_[site] - 1;
   }
   StallRow& operator[](uint32_t number) { return rows_[number]; }
+  std::span<StallRow> all() { return rows_; }
   const StallRow& of(SiteId site) const { return rows_[numbers_[site] - 1]; }
 
   // Takes the misses of a sample that the core model has run.

@@ -13,7 +13,7 @@ namespace {
 
 constexpr uint64_t kLongestPrefetchedStride = 2048;
 // The quick estimate lets the misses among this many touches overlap.
-constexpr float kOverlappingTouches = 64;
+constexpr uint64_t kOverlappingTouches = 64;
 // Most pages that are first read are a file's, which the kernel maps several at a time.
 constexpr float kShareOfReadFault = 0.25;
 
@@ -33,12 +33,19 @@ struct TimeAnalysis::Image {
     VisitStall::Sums sums{};
   };
 
-  Path& path_of(const Visit& visit) {
-    if (path_numbers[visit.path] == 0) [[unlikely]] {
-      paths.push_back({visit.path, visit.site});
-      path_numbers[visit.path] = paths.size();
+  // Gives the row's last path what the row has added since it came there.
+  [[gnu::noinline]] void change_path(StallRow& row, PathId next) {
+    const VisitStall::Sums before = std::exchange(row.before_last_path, row.all);
+    if (before != row.all) {
+      uint32_t& number = path_numbers[row.last_path];
+      if (number == 0) paths.push_back({row.last_path, row.site});
+      if (number == 0) number = paths.size();
+      VisitStall::Sums& sums = paths[number - 1].sums;
+      for (const size_t kind : {0, 1})
+        sums.estimates[kind] += row.all.estimates[kind] - before.estimates[kind];
+      sums.fault_ns += row.all.fault_ns - before.fault_ns;
     }
-    return paths[path_numbers[visit.path] - 1];
+    row.last_path = next;
   }
 
   std::map<uint32_t, Thread> threads;
@@ -46,6 +53,7 @@ struct TimeAnalysis::Image {
   ZeroedArray<uint32_t> path_numbers;  // by id: 1 + an index into `paths`
   std::vector<Path> paths;
   BlockSpeeds speeds;
+  bool has_marks = false;
   bool is_sampling = false;
   uint32_t sampled_touches = 0;
   std::vector<SampledMiss> sampled_misses;
@@ -104,6 +112,7 @@ void TimeAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
                    &outcomes.coherence[at], &outcomes.effects[at], &out.visits[at]});
       },
       [&](const ImageSample& step) { take_sample(image_of(step.image), *step.sample); },
+      [&](const ThreadMark& mark) { image_of(mark.image).has_marks = true; },
       [&](const ThreadEnd& end) { image_of(end.image).threads.erase(end.thread); },
       [&](const ImageEnd& end) {
         out.ended_images[end.image] = end_image(image_of(end.image));
@@ -120,84 +129,99 @@ float TimeAnalysis::fault_ns(const Visit& visit) const {
   return static_cast<float>(ns) * (visit.writes != 0 ? 1 : kShareOfReadFault);
 }
 
-inline void TimeAnalysis::add_miss(Image& image, Thread& thread, const Epoch& epoch,
-                                   const Columns& columns, size_t k) {
+// A plain miss is counted, and is not sampled, cold, one of coherence or one in the TLB too. Most
+// misses are plain, and the compiler makes a far shorter way for those.
+template <bool IsPlain>
+[[gnu::always_inline]] inline void TimeAnalysis::add_miss(Image& image, Thread& thread,
+                                                          const Epoch& epoch,
+                                                          const Columns& columns, size_t k) {
   const Visit& visit = columns.visits[k];
   const uint8_t effects = columns.effects[k];
-  const bool faults = (effects & VisitOutcomes::kPageFault) != 0;
-  const bool is_cold = columns.distances[k] == kColdDistance;
+  const bool faults = !IsPlain && (effects & VisitOutcomes::kPageFault) != 0;
+  const bool is_cold = !IsPlain && columns.distances[k] == kColdDistance;
   // A line that another thread has taken costs by its contended writes instead.
-  const size_t missed = columns.coherence[k] != 0 ? 0 : columns.misses[k] % VisitOutcomes::kTlbMiss;
+  const size_t missed =
+      !IsPlain && columns.coherence[k] != 0 ? 0 : columns.misses[k] % VisitOutcomes::kTlbMiss;
   const uint32_t number = image.rows.number_of(visit.site);
   StallRow& row = image.rows[number];
 
-  // Lines that are a multiple of a page apart crowd into one set, so few can be fetched at once.
-  const bool is_aligned = row.strides.is_aligned(visit.line, page_shift_);
-  uint64_t step = 0;
+  uint64_t stride = 0;
   size_t level = missed;
-  if (missed > 0) {
-    StreamDetector::Stream& stream = thread.streams.stream_of(visit.line, page_shift_);
-    stream.is_fresh |= faults && visit.writes != 0;
-    step = row.strides.follow(visit.line, longest_stride_);
-    step = stream.follow(visit.line) ? 1 : step;
+  if (IsPlain || missed > 0) {
+    stride = row.strides.follow(visit.line);
     if (missed + 1 == levels_ && columns.distances[k] > usable_lines_) level = levels_;
-    if (stream.is_fresh) level = 1;
+    if (stride == 0 || is_cold || faults) {
+      StreamDetector::Stream& stream = thread.streams.stream_of(visit.line, page_shift_);
+      stream.is_fresh |= faults && visit.writes != 0;
+      if (stream.follow(visit.line)) stride = 1;
+      if ((is_cold || faults) && stream.is_fresh) level = 1;
+    }
   }
   const Supplier& supplier = suppliers_[level];
   // A write-back to a cache that is only in part this machine's goes on to memory.
   size_t written = effects % VisitOutcomes::kPageFault;
-  if (written > 0 && written == missed && level == levels_) written = levels_;
+  if (level != missed && written == missed && level == levels_) written = levels_;
   SampledMiss miss{image.sampled_touches + visit.first, number, static_cast<uint8_t>(level),
-                   step > 0};
-  miss.transfer_ns = suppliers_[written].writeback_ns +
-                     (miss.is_stream ? std::min(supplier.stream_ns * static_cast<float>(step),
-                                                supplier.scattered_ns)
-                                     : supplier.scattered_ns);
-  miss.estimate_ns = miss.transfer_ns;
+                   stride - 1 < longest_stride_};
+  miss.transfer_ns = suppliers_[written].writeback_ns;
   float walk_share = 0;
-  if (!miss.is_stream) {
+  if (miss.is_stream) {
+    miss.estimate_ns = miss.transfer_ns += std::min(
+        supplier.stream_ns * static_cast<float>(static_cast<int>(stride)), supplier.scattered_ns);
+  } else {
     miss.latency_ns = supplier.latency_ns;
-    if (is_aligned) {
+    miss.transfer_ns += supplier.scattered_ns;
+    // Lines that are a multiple of a page apart crowd into one set, so few can be fetched at once.
+    if (stride % (uint64_t{1} << page_shift_) == 0 && stride != 0) {
       miss.transfer_ns = std::max(
           miss.transfer_ns,
           static_cast<float>(visit.writes != 0 ? costs_.crowded_write_ns : costs_.crowded_read_ns));
     }
-    if (columns.misses[k] >= VisitOutcomes::kTlbMiss && !faults) {
+    if (!IsPlain && columns.misses[k] >= VisitOutcomes::kTlbMiss && !faults) {
       const WalkCosts& walk = level == levels_ ? costs_.far_walk : costs_.near_walk;
       miss.latency_ns += static_cast<float>(walk.latency_ns);
       miss.walk_ns = static_cast<float>(walk.scattered_ns);
       walk_share = 1 - (supplier.latency_ns + 1) / (miss.latency_ns + 1);
     }
     const uint64_t now = thread.touches + visit.first;
-    const auto gap = static_cast<float>(
-        static_cast<int64_t>(now - std::exchange(thread.last_misses[level], now)));
-    const float exposed = is_write(visit.site) ? 0 : std::min(gap / kOverlappingTouches, 1.0F);
-    miss.estimate_ns = std::max({miss.transfer_ns, miss.walk_ns, exposed * miss.latency_ns});
+    const uint64_t gap = now - std::exchange(thread.last_misses[level], now);
+    const int exposed =
+        is_write(visit.site) ? 0 : static_cast<int>(std::min(gap, kOverlappingTouches));
+    miss.estimate_ns =
+        std::max(IsPlain ? miss.transfer_ns : std::max(miss.transfer_ns, miss.walk_ns),
+                 miss.latency_ns * (static_cast<float>(exposed) / kOverlappingTouches));
   }
-  if (image.is_sampling) image.sampled_misses.push_back(miss);
-  if (!epoch.counted) return;
+  if (!IsPlain && image.is_sampling) image.sampled_misses.push_back(miss);
+  if (!IsPlain && !epoch.counted) return;
 
   const size_t kind = miss.is_stream ? 1 : 0;
-  const VisitStall stall{miss.estimate_ns, faults ? fault_ns(visit) : 0, miss.is_stream};
-  columns.stalls[k] = stall;
-  image.path_of(visit).sums.add(stall);
-  row.last_path = visit.path;
+  const float fault = faults ? fault_ns(visit) : 0;
+  if (image.has_marks) columns.stalls[k] = {miss.estimate_ns, fault, miss.is_stream};
+  if (visit.path != row.last_path) image.change_path(row, visit.path);
   ++row.misses[kind][missed];
-  row.estimates[kind] += miss.estimate_ns;
+  row.all.estimates[kind] += miss.estimate_ns;
+  if (IsPlain) return;
   row.walks += walk_share > 0 ? 1 : 0;
   row.walk_estimate += walk_share * miss.estimate_ns;
   if (is_cold) row.cold_estimates[kind] += miss.estimate_ns;
-  if (!faults) return;
-  row.fault_ns += stall.fault_ns;
+  row.all.fault_ns += fault;
   if ((effects & VisitOutcomes::kRefault) == 0) return;
-  row.refault_ns += stall.fault_ns;
+  row.refault_ns += fault;
   ++row.refaults;
 }
 
-void TimeAnalysis::add_epoch(Image& image, const Epoch& epoch, const Columns& columns) {
+[[gnu::flatten]] void TimeAnalysis::add_epoch(Image& image, const Epoch& epoch,
+                                              const Columns columns) {
   Thread& thread = image.threads[epoch.thread];
-  for_each_above(columns.misses, epoch.visits, 0,
-                 [&](size_t k) { add_miss(image, thread, epoch, columns, k); });
+  const bool may_be_plain = epoch.counted && !image.is_sampling;
+  for_each_above(columns.misses, epoch.visits, 0, [&](size_t k) {
+    if (may_be_plain && columns.misses[k] < VisitOutcomes::kTlbMiss && columns.coherence[k] == 0 &&
+        columns.distances[k] != kColdDistance) [[likely]] {
+      add_miss<true>(image, thread, epoch, columns, k);
+    } else {
+      add_miss<false>(image, thread, epoch, columns, k);
+    }
+  });
   thread.touches += epoch.touches;
   image.sampled_touches += epoch.touches;
 }
@@ -213,7 +237,8 @@ void TimeAnalysis::take_sample(Image& image, const CodeSample& sample) {
   image.sampled_misses.clear();
 }
 
-std::vector<SiteStall> TimeAnalysis::end_image(const Image& image) {
+std::vector<SiteStall> TimeAnalysis::end_image(Image& image) {
+  for (StallRow& row : image.rows.all()) image.change_path(row, row.last_path);
   std::vector<SiteStall> stalls = image.rows.finish(catalog_, levels_);
   for (const SiteStall& stall : stalls) sites_.merge(stall.site, stall.counts);
   add_to_paths(image, stalls);

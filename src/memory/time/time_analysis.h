@@ -34,11 +34,12 @@ class TimeAnalysis {
     float writeback_ns = 0;
   };
 
-  void add_epoch(Image& image, const Epoch& epoch, const Columns& columns);
+  void add_epoch(Image& image, const Epoch& epoch, Columns columns);
+  template <bool IsPlain>
   void add_miss(Image& image, Thread& thread, const Epoch& epoch, const Columns& columns, size_t k);
   float fault_ns(const Visit& visit) const;
   void take_sample(Image& image, const CodeSample& sample);
-  std::vector<SiteStall> end_image(const Image& image);
+  std::vector<SiteStall> end_image(Image& image);
   void add_to_paths(const Image& image, std::span<const SiteStall> stalls);
 
   const Catalog& catalog_;
