@@ -63,10 +63,14 @@ def print_half(title: str, kernels: list[Kernel]) -> None:
         print(f"{one.name:<24}{one.real_ns / 1e6:10.1f}{one.calibrated_ns / one.real_ns:11.2f}x"
               f"{one.default_ns / one.real_ns:9.2f}x")
     errors = [abs(one.calibrated_ns / one.real_ns - 1) for one in kernels]
-    pairs = [(a, b) for a, b in itertools.permutations(kernels, 2) if a.real_ns >= 3 * b.real_ns]
     print(f"Within a factor of two: {sum(one.factor <= 2 for one in kernels)} of {len(kernels)} (target: 90%)")
     print(f"Median error: {statistics.median(errors):.0%} (target: 30%)")
-    print("Pairs that differ threefold, in the right order by default costs: "
+    print_order("Pairs", kernels)
+
+
+def print_order(title: str, kernels: list[Kernel]) -> None:
+    pairs = [(a, b) for a, b in itertools.permutations(kernels, 2) if a.real_ns >= 3 * b.real_ns]
+    print(f"{title} that differ threefold, in the right order by default costs: "
           f"{sum(a.default_ns > b.default_ns for a, b in pairs)} of {len(pairs)} (target: 95%)")
 
 
@@ -92,4 +96,5 @@ def predictions(footfall: str, build: Path, folder: Path, repeat: int) -> None:
     kernels = measure_kernels(footfall, build / "bench" / "kernels", costs, repeat)
     print_half("Kernels for fitting", kernels[::2])
     print_half("The other kernels", kernels[1::2])
+    print_order("\nPairs of any two kernels", kernels)
     compare_gains(footfall, build / "examples", costs, repeat)

@@ -53,9 +53,11 @@ class DoctorCommand final : public Command {
   }
 
  private:
-  // A file of costs is JSON whatever its name is, so that --machine can read it.
+  // A file of costs is JSON even if its name has no suffix, so that --machine can read it.
   int calibrate_and_keep() const {
     const bool prints_text = output_ == "-" && outputs_.format_of(output_) != ReportFormat::kJson;
+    if (output_.ends_with(".txt") || outputs_.format_of(output_) == ReportFormat::kHtml)
+      throw UsageError(output_ + ": a file of costs is JSON");
     const MachineCosts costs = calibrate();
     prints_text ? replace_file(output_, render_text(costs, outputs_.style_of(output_)))
                 : write_costs(output_, costs);

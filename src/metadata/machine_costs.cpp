@@ -131,7 +131,9 @@ MachineCosts parse_costs(const nlohmann::json& object) {
   constexpr double kMostBytes = uint64_t{1} << 40;
   MachineCosts costs;
   take_costs(object, "", costs, kMachineKeys);
-  costs.is_calibrated = !object.contains("calibrated") || object["calibrated"] != false;
+  const nlohmann::json& calibrated = cost_member(object, "", "calibrated");
+  if (!calibrated.is_boolean()) throw BadData("calibrated is neither true nor false");
+  costs.is_calibrated = calibrated;
   const nlohmann::json& caches = cost_member(object, "", "caches");
   if (!caches.is_array() || caches.empty() || caches.size() > kMostCostedCaches)
     throw BadData(fmt::format("caches is not a list of 1 to {} caches", kMostCostedCaches));

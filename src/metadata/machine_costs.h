@@ -33,7 +33,7 @@ struct WalkCosts {
 struct MachineCosts {
   bool is_calibrated = false;
   double cycle_ns = 0.3;
-  double issue_width = 4;
+  double issue_width = 4.5;
   // How many instructions can enter the core behind a miss, and how many of those can depend on it.
   double window_instructions = 250;
   double waiting_instructions = 110;
@@ -42,10 +42,10 @@ struct MachineCosts {
   double misprediction_ns = 5.5;
   double atomic_ns = 4;
   std::vector<LevelCosts> caches{{32 << 10, 32 << 10, 1.3, 0, 0, 0},
-                                 {1 << 20, 1 << 20, 4.2, 1, 0.8, 0.4},
-                                 {32 << 20, 32 << 20, 17, 2.4, 1.6, 0.6}};
-  LevelCosts memory{0, 0, 115, 7, 3.5, 1.5};
-  double streaming_store_ns = 3;
+                                 {1 << 20, 1 << 20, 4.2, 0.8, 0.6, 0.3},
+                                 {32 << 20, 32 << 20, 17, 2, 1.3, 0.4}};
+  LevelCosts memory{0, 0, 130, 6.5, 3, 1};
+  double streaming_store_ns = 2.5;
   // These two are of a line in a walk whose lines all fall into one set of the first cache.
   double crowded_read_ns = 1.5;
   double crowded_write_ns = 6;
@@ -53,7 +53,7 @@ struct MachineCosts {
   WalkCosts far_walk{45, 11};
   // What remains of a near walk with huge pages. A hypervisor may map those in small ones.
   double huge_walk_ns = 6;
-  double page_fault_ns = 1000;
+  double page_fault_ns = 1200;
   double huge_page_fault_ns = 100'000;
   double transfer_ns = 60;  // of a line from one core to another
   // These two are what each write adds, when two threads do nothing else.

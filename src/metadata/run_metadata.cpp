@@ -62,7 +62,8 @@ std::string build_of(const Json& object) {
 std::optional<SystemTime> system_time_of(const Json& object) {
   const auto found = object.find("system_time");
   if (found == object.end()) return std::nullopt;
-  return SystemTime{found->at("ns"), std::clamp<double>(found->at("busy_threads"), 1, 1e6)};
+  return SystemTime{found->at("ns"), std::clamp<double>(found->at("busy_threads"), 1, 1e6),
+                    found->value("has_outside_source", false)};
 }
 
 }  // namespace
@@ -78,13 +79,15 @@ void RunMetadata::add_later_input(const RunMetadata& later) {
     all_exits().push_back({std::string(base_name(later.command[0])), later.exit_status, {}});
   }
 
-  if (later.system_time) {
-    const SystemTime own = system_time.value_or(SystemTime{});
+  if (!later.system_time) system_time.reset();
+  if (system_time && later.system_time) {
+    const SystemTime own = *system_time;
     const double summed =
         static_cast<double>(own.ns) * own.busy_threads +
         static_cast<double>(later.system_time->ns) * later.system_time->busy_threads;
     const uint64_t ns = own.ns + later.system_time->ns;
-    system_time = {ns, ns > 0 ? summed / static_cast<double>(ns) : 1};
+    system_time = {ns, ns > 0 ? summed / static_cast<double>(ns) : 1,
+                   own.has_outside_source || later.system_time->has_outside_source};
   }
 
   constexpr std::string_view kOfSome = " in some inputs";
@@ -170,7 +173,9 @@ std::string to_stored_json(const RunMetadata& metadata) {
   json["shows_credentials"] = metadata.shows_credentials;
   if (!metadata.source_digests.empty()) json["source_digests"] = metadata.source_digests;
   if (const std::optional<SystemTime>& time = metadata.system_time)
-    json["system_time"] = {{"ns", time->ns}, {"busy_threads", time->busy_threads}};
+    json["system_time"] = {{"ns", time->ns},
+                           {"busy_threads", time->busy_threads},
+                           {"has_outside_source", time->has_outside_source}};
   if (metadata.costs) json["costs"] = costs_json(*metadata.costs);
   return dump(json);
 }

@@ -23,6 +23,8 @@ struct ProcessExits {
 struct SystemTime {
   uint64_t ns = 0;
   double busy_threads = 1;  // the mean number that were in none, at other times
+  // The program took data from a source that the recorder did not slow, so it may have waited less.
+  bool has_outside_source = false;
 };
 
 // The MD5 of each source file, by its path. It is empty where two inputs disagree.

@@ -117,7 +117,8 @@ RunOutcome record_instrumented(Run& run) {
   metadata.exit_status = result.exit_status;
   metadata.crashes = result.crashes;
   if (!request.branches)
-    metadata.system_time = {result.system_time.ns, result.system_time.busy_threads};
+    metadata.system_time = {result.system_time.ns, result.system_time.busy_threads,
+                            result.system_time.has_outside_source};
   metadata.exits = group_exits(result.processes);
   if (files) {
     outcome.notes = files->notes();

@@ -1,6 +1,7 @@
 """Stalls, gains and the machine's costs. No test here depends on how fast the machine is."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -63,7 +64,8 @@ def test_the_programs_own_prefetch_helps_only_if_it_is_early(walks):
     early, late = walks("early"), walks("late")
     assert row_of(early, "hash")["misses"] == pytest.approx(row_of(late, "hash")["misses"], rel=0.001)
     assert row_of(early, "hash")["stall_ns"] < row_of(late, "hash")["stall_ns"] / 4
-    assert early["caches"][2]["prefetched"] - late["caches"][2]["prefetched"] > 0.9 * row_of(late, "hash")["misses"]["L3"]
+    covered = early["caches"][2]["prefetched"] - late["caches"][2]["prefetched"]
+    assert covered > 0.9 * row_of(late, "hash")["misses"]["L3"]
 
 
 def test_a_recording_without_the_addresses_of_prefetches_says_so(footfall, program, valgrind):
@@ -99,6 +101,18 @@ def test_a_program_that_mostly_waits_is_not_promised_twice_its_speed(footfall, w
     assert "make this part" in words_of(footfall, "report", "live.ffr", *CACHE, "--only-function", "chase")
 
 
+def test_input_from_a_pipe_may_hide_waits(footfall, program):
+    for stdin, is_pipe in ((subprocess.PIPE, True), (subprocess.DEVNULL, False)):
+        memory = footfall.run(*CACHE, "--", program("stalls.c"), "read", "chase", stdin=stdin).memory
+        assert (memory["findings"][0]["gain"]["low"] == 1) == is_pipe
+        assert ("It read from a pipe" in words_of(footfall, "report", "live.ffr")) == is_pipe
+
+
+def test_mapping_a_file_again_is_no_churn(footfall, walks):
+    (footfall.folder / "zeros").write_bytes(bytes(1 << 20))
+    assert "allocation-churn" not in [row["kind"] for row in walks("windows", "chase")["findings"]]
+
+
 def test_a_fault_too_small_to_gain_3_percent_is_left_out(walks):
     assert "pointer-chasing" not in [row["kind"] for row in walks("short-chase", *["compute"] * 4)["findings"]]
     assert "pointer-chasing" in [row["kind"] for row in walks("short-chase")["findings"]]
@@ -117,7 +131,8 @@ def test_costs_change_the_time_and_no_count(footfall, walks, costs_file, default
     slow = costs_file("slow.json", memory={**default_costs["memory"], "latency_ns": 1000})
     memory = footfall.report("live.ffr", *CACHE, "--machine", slow).memory
     assert memory["time"]["calibrated"]
-    assert row_of(memory, "chase")["stall_ns"] == pytest.approx(1000 * row_of(memory, "chase")["misses"]["L3"], rel=0.05)
+    chase = row_of(memory, "chase")
+    assert chase["stall_ns"] == pytest.approx(1000 * chase["misses"]["L3"], rel=0.05)
     assert memory["caches"] == plain["caches"]
 
 
@@ -125,6 +140,15 @@ def test_a_cache_takes_the_costs_of_the_level_nearest_in_size(footfall, walks):
     last = walks("chase")["time"]["costs"]["caches"][2]
     chase = row_of(footfall.report("live.ffr", "--cache", "L1=32K:8,L2=24M:12", "--tlb", "64:4:2M").memory, "chase")
     assert chase["stall_ns"] / chase["misses"]["L1"] == pytest.approx(last["latency_ns"], rel=0.15)
+    small = footfall.report("live.ffr", "--cache", "L1=32K:8,L2=64K:8", "--tlb", "4:4:2M").memory
+    assert "tlb-reach" not in [row["kind"] for row in small["findings"]]
+
+
+def test_a_small_second_cache_is_not_as_fast_as_the_first(footfall):
+    rows = (f"{64 * (i * i % 1021):#x},R,8\n" for i in range(100_000))
+    (footfall.folder / "t.csv").write_text("addr,op,size\n" + "".join(rows))
+    small, large = (footfall.report("t.csv", "--cache", f"L1=8K:8,L2={size}:8").memory for size in ("64K", "1M"))
+    assert small["stall_ns"] == large["stall_ns"]
 
 
 def test_calibration_is_kept_and_goes_into_recordings(footfall):
@@ -156,8 +180,9 @@ def test_a_file_of_costs_as_people_save_it(footfall, costs_file, encoding, line_
 
 @pytest.mark.parametrize("changes, cause", [
     ({"cycle_ns": 0}, "cycle_ns is not a number from 0.001"), ({"issue_width": "4"}, "issue_width is not a number"),
-    ({"caches": []}, "caches is not a list"), ({"caches": [{"size_bytes": 64}]}, "lacks the key caches[0].usable_bytes"),
-    ({"memory": None}, "lacks the key memory.latency_ns")])
+    ({"caches": []}, "caches is not a list"),
+    ({"caches": [{"size_bytes": 64}]}, "lacks the key caches[0].usable_bytes"),
+    ({"memory": None}, "lacks the key memory.latency_ns"), ({"calibrated": "false"}, "neither true nor false")])
 def test_bad_costs_are_refused_by_their_key(footfall, costs_file, changes, cause):
     error = footfall("report", "true.ffr", "--machine", costs_file("bad.json", **changes), status=1).stderr
     assert "bad.json is not a file of costs" in error and cause in error
@@ -175,7 +200,7 @@ def test_diff_gates_on_the_stall_with_one_set_of_costs(footfall, program, costs_
     footfall("diff", "late.ffr", "other.json", "--fail-above", "stall_ns=0")
     assert "different costs" in footfall("diff", "late.json", "other.json", *gate, status=2).stderr
     assert "other costs" in footfall("diff", "late.json", "late.ffr", "--machine", slow, status=2).stderr
-    compared = json.loads(footfall("diff", "late.json", "other.json", "--format", "json", "--fail-above", "reads=0").stdout)
+    compared = json.loads(footfall("diff", "late.json", "other.json", "--format=json", "--fail-above=reads=0").stdout)
     assert "stall_ns" not in json.dumps([compared["totals"], compared["functions"]])
     assert "time is left out" in compared["notes"][0]
 

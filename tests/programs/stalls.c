@@ -1,6 +1,8 @@
 // Walks whose misses cost very different times. The arguments name those to run.
+#include <fcntl.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { kLines = 1 << 18, kSteps = 200000, kAhead = 24 };
@@ -48,6 +50,17 @@ __attribute__((noinline)) static void compute(void) {
   result = product;
 }
 
+// Reads a file through mappings that it gives back at once.
+static void map_in_windows(void) {
+  enum { kBytes = 1 << 20 };
+  const int file = open("zeros", O_RDONLY);
+  for (int round = 0; round < 100; ++round) {
+    char* window = mmap(NULL, kBytes, PROT_READ, MAP_PRIVATE, file, 0);
+    for (int at = 0; at < kBytes; at += 4096) result = window[at];
+    munmap(window, kBytes);
+  }
+}
+
 int main(int count, char** arguments) {
   for (uint64_t i = 0; i < kLines; ++i) lines[i].next = (i * 1664525 + 1013904223) % kLines;
   for (char** name = arguments + 1; name != arguments + count; ++name) {
@@ -58,6 +71,8 @@ int main(int count, char** arguments) {
     if (strcmp(*name, "early") == 0) hash(kAhead);
     if (strcmp(*name, "late") == 0) hash(0);
     if (strcmp(*name, "compute") == 0) compute();
+    if (strcmp(*name, "read") == 0) result = read(STDIN_FILENO, (char[1]){0}, 1);
+    if (strcmp(*name, "windows") == 0) map_in_windows();
     if (strcmp(*name, "sleep") == 0) usleep(400000);
   }
   return 0;

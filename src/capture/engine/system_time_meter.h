@@ -15,6 +15,8 @@ namespace footfall {
 struct MeasuredSystemTime {
   uint64_t ns = 0;
   double busy_threads = 1;  // the mean number that were in no system call, at other times
+  bool has_outside_source =
+      false;  // The program read a socket, or a pipe or terminal as its input.
 };
 
 // A thread of its own looks at the program's threads at intervals.

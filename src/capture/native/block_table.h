@@ -18,6 +18,8 @@ struct RunContext {
   Losses& losses;
   std::deque<LoadedModule> modules{};  // by id
   SystemTimeMeter system_time{};
+  bool has_read_input = false;  // These two are as in ThreadControl, for any thread that has ended.
+  bool has_received = false;
 };
 
 // The packed definitions of a space's blocks, from kFirstBlockId on.

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <thread>
 
@@ -36,6 +37,12 @@ uint64_t time_stamp() {
 #else
   return 0;  // There is no supervisor here.
 #endif
+}
+
+bool is_input_a_stream() {
+  struct stat status {};
+  return ::fstat(STDIN_FILENO, &status) == 0 &&
+         (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || ::isatty(STDIN_FILENO) == 1);
 }
 
 class NativeRun {
@@ -71,6 +78,8 @@ class NativeRun {
           error.what()));
     }
     result_.system_time = context_.system_time.finish();
+    result_.system_time.has_outside_source =
+        context_.has_received || (context_.has_read_input && is_input_a_stream());
     leave_running_images();
     return std::move(result_);
   }

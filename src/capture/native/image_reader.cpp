@@ -209,6 +209,8 @@ void ImageReader::take_note(Thread& thread, const Note& note) {
     }
     case Note::kThreadEnd:
       thread.has_ended = true;
+      context_.has_read_input |= thread.ring.control().has_read_input != 0;
+      context_.has_received |= thread.ring.control().has_received != 0;
       if (note.values[0] != 0) sink_->event({EventKind::kThreadExit});
       return running_.reset();
   }

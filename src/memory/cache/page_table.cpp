@@ -107,7 +107,7 @@ std::vector<PageTable::Keys> PageTable::follow(const PageChange& change) {
     if (first >= end) continue;
     all.push_back({first + key_bases_[shift], end - 1 + key_bases_[shift]});
     const uint64_t erased = erase(all.back(), may_move && !is_split ? &unmapped_ : nullptr);
-    given_back_ += is_split ? 0 : erased;
+    given_back_ += change.is_private_anonymous && !is_split ? erased : 0;
   }
   return all;
 }

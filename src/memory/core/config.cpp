@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <span>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -83,7 +84,10 @@ MachineCosts MemoryConfig::costs_by_level() const {
   MachineCosts fitted = costs;
   fitted.caches.clear();
   for (const CacheShape& cache : caches) {
-    LevelCosts nearest = *std::ranges::min_element(costs.caches, {}, [&](const LevelCosts& level) {
+    // A miss in the first cache is never as fast as a hit there.
+    const size_t first = !fitted.caches.empty() && costs.caches.size() > 1 ? 1 : 0;
+    const auto candidates = std::span(costs.caches).subspan(first);
+    LevelCosts nearest = *std::ranges::min_element(candidates, {}, [&](const LevelCosts& level) {
       return std::abs(std::log2(level.size_bytes) - std::log2(cache.size_bytes));
     });
     if (nearest.size_bytes != cache.size_bytes)

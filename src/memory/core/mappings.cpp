@@ -54,19 +54,22 @@ std::vector<PageChange> Mappings::follow(const Event& event, uint32_t pid) {
   if (event.kind == EventKind::kUnmap) {
     last_unmapped_ = {range, at(range.start).kind};
     remove(range);
-    return {{range, PageChange::Kind::kUnmapped}};
+    return {{range, PageChange::Kind::kUnmapped, last_unmapped_.kind.is_private_anonymous}};
   }
   if (event.kind == EventKind::kMap) {
     const Kind kind = kind_of(event, pid);
     std::vector<PageChange> changes;
-    for (const Area& replaced : remove(range)) changes.push_back({replaced});
+    for (const Area& replaced : remove(range))
+      changes.push_back(
+          {replaced, PageChange::Kind::kDiscarded, replaced.kind.is_private_anonymous});
     insert({range, kind});
     if ((event.values[3] & kMapMoved) != 0)
       changes.push_back({range, PageChange::Kind::kMovedHere});
     return changes;
   }
   const uint64_t advice = event.values[2];
-  if (advice == kAdviceDontNeed || advice == kAdviceRemove) return {PageChange{range}};
+  if (advice == kAdviceDontNeed || advice == kAdviceRemove)
+    return {{range, PageChange::Kind::kDiscarded, at(range.start).kind.is_private_anonymous}};
   if (advice != kAdviceHugePage && advice != kAdviceNoHugePage) return {};
   has_asked_for_huge_pages_ |= advice == kAdviceHugePage;
   for (Area area : remove(range)) {

@@ -20,6 +20,7 @@ struct PageChange : AddressRange {
     kMovedHere,  // from the range that was last unmapped
   };
   Kind kind = Kind::kDiscarded;
+  bool is_private_anonymous = false;
 };
 
 // What one process image has mapped, as far as that decides the size of its pages and whether

@@ -153,6 +153,7 @@ struct TimeReport {
   uint64_t system_ns = 0;
   uint64_t summed_system_ns = 0;
   bool has_system_time = false;
+  bool may_hide_waits = false;  // for a source that the recorder did not slow
 
   uint64_t predicted_ns() const { return code_ns + stall_ns; }
   uint64_t whole_ns() const { return predicted_ns() + summed_system_ns; }

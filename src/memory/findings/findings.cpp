@@ -66,8 +66,10 @@ class Finder {
   void add(const SiteEvidence& site) {
     // No change to the program's code would avoid misses in the loader or the allocator's data.
     if (is_dynamic_loader(site.place.module)) return;
-    add_suspect(kAllocationChurn, site, Blame::kRefaults);
-    if (objects_[site.object].identity.name == kAllocatorObjectName) return;
+    const ObjectName& identity = objects_[site.object].identity;
+    const bool is_file = identity.kind == ObjectKind::kMapping && !identity.name.starts_with('[');
+    if (!is_file) add_suspect(kAllocationChurn, site, Blame::kRefaults);
+    if (identity.name == kAllocatorObjectName) return;
     const std::optional<FindingKind> walk = fault_of_walk(site);
     const std::optional<size_t> colliding = colliding_level(site);
     // Walking down a matrix's columns causes conflicts and page walks too, and one remedy cures
@@ -79,7 +81,7 @@ class Finder {
       const bool packs = walk != kPointerChasing && !comes_back(site);
       return add_suspect(*walk, site, packs ? Blame::kAll : Blame::kAllButCold);
     }
-    add_suspect(kTlbReach, site, Blame::kWalks);
+    if (has_small_pages()) add_suspect(kTlbReach, site, Blame::kWalks);
     if (colliding) return add_suspect(kConflictMisses, site, Blame::kConflicts);
     if (has_share(site, "stream_stall_ns", kMostOfAStall))
       return add_suspect(kBandwidth, site, Blame::kStreams);
@@ -112,13 +114,16 @@ class Finder {
     return is_at_least(cost.at(part), share, cost.at("stall_ns") - cost.at("fault_stall_ns"));
   }
 
+  bool has_small_pages() const { return memory_.tlb_shape.page_bytes < (2 << 20); }
+
   // A chain through a few lines of each page would be cached well enough, if it were not for those.
   bool is_mostly_page_walks(const SiteEvidence& site) const {
     const ObjectReport& object = objects_[site.object];
     const bool is_sparse =
         site.pattern == Pattern::kPointerChasing &&
         object.size.peak_bytes / 16 >= object.footprint_lines * memory_.cache_line_bytes;
-    return has_share(site, "walk_stall_ns", is_sparse ? kMostOfAStall * 2 / 3 : kMostOfAStall);
+    return has_small_pages() &&
+           has_share(site, "walk_stall_ns", is_sparse ? kMostOfAStall * 2 / 3 : kMostOfAStall);
   }
 
   static void absorb(FindingCandidate& whole, const FindingCandidate& part) {

@@ -54,8 +54,11 @@ bool is_worth_curing(const Fault& fault, const TimeReport& time) {
 
 Gain gain_of(const Fault& fault, const TimeReport& time) {
   // The ratio of a fault's stall to the rest of the time may be off by this factor.
-  const double error = !time.has_code ? 3 : time.costs.is_calibrated ? 1.7 : 2;
+  const double error = !time.has_code || fault.kind == FindingKind::kFalseSharing ? 3
+                       : time.costs.is_calibrated                                 ? 2
+                                                                                  : 2.3;
   constexpr double kHighestGain = 100;
+  constexpr double kMostSideEffect = 4;  // times the stall
   const Cure cure = cure_of(fault, time.costs);
   const auto whole = static_cast<double>(time.whole_ns());
   const auto stall = static_cast<double>(fault.stall_ns);
@@ -65,11 +68,13 @@ Gain gain_of(const Fault& fault, const TimeReport& time) {
     const double before = whole - stall + real_stall;
     return before / std::max(before - share * real_stall - also_saved, before / kHighestGain);
   };
-  double high = gain(stall * error, cure.most, cure.of_code * code + cure.of_elsewhere * elsewhere);
+  double high =
+      gain(stall * error, cure.most,
+           std::min(cure.of_code * code + cure.of_elsewhere * elsewhere, kMostSideEffect * stall));
   // No cure shortens the time in system calls.
   if (time.summed_system_ns > 0)
     high = std::min(high, whole / static_cast<double>(time.summed_system_ns));
-  const double low = std::min(gain(stall / error, cure.least, 0), high);
+  const double low = time.may_hide_waits ? 1 : std::min(gain(stall / error, cure.least, 0), high);
   return {std::floor(100 * low) / 100, std::floor(100 * high) / 100};
 }
 

@@ -8,6 +8,13 @@
 
 namespace footfall {
 
+namespace {
+
+// A shorter time in system calls counts as none, so that two runs give the same report.
+constexpr uint64_t kLeastSystemNs = 20'000'000;
+
+}  // namespace
+
 void add_time(const MemoryConfig& config, const Catalog& catalog, const CodeTimes& code,
               const RunMetadata& metadata, MemoryReport& memory) {
   constexpr uint64_t kUsualInstructionsForAccess = 3;
@@ -28,13 +35,12 @@ void add_time(const MemoryConfig& config, const Catalog& catalog, const CodeTime
                                                ? totals.instructions
                                                : kUsualInstructionsForAccess * totals.accesses()));
   }
+  time.may_hide_waits = metadata.system_time && metadata.system_time->has_outside_source;
   if (!metadata.system_time || !metadata.selection.empty()) return;
   constexpr uint64_t kLongestRunNs = uint64_t{1} << 52;
   const double cores = metadata.machine ? std::max(metadata.machine->cores, 1U) : 1;
   const double busy = std::min({metadata.system_time->busy_threads, cores, 1024.0});
   time.has_system_time = true;
-  // A time that is too short to matter counts as none, so that two runs give the same report.
-  constexpr uint64_t kLeastSystemNs = 20'000'000;
   if (metadata.system_time->ns <
       std::max(kLeastSystemNs, time.predicted_ns() / 20 / static_cast<uint64_t>(busy)))
     return;
@@ -62,7 +68,13 @@ std::string time_in_words(const TimeReport& time, bool is_whole_run) {
   const bool mostly_waits = 2 * time.summed_system_ns > whole;
   if (kSmallShare * time.summed_system_ns > whole)
     text += fmt::format(" System calls and blocking take {}.", share(time.summed_system_ns));
-  if (!time.has_system_time) text += " Its time in system calls is unknown, and left out.";
+  if (!time.has_system_time || whole < kLeastSystemNs) text += " Time in system calls is left out.";
+  if (time.may_hide_waits) {
+    text +=
+        " It read from a pipe, socket or terminal, which the recorder does not slow, so by itself "
+        "it "
+        "may wait for that far longer.";
+  }
   if (kSmallShare * time.stall_ns >= whole) return text;
   return text +
          " Memory is not the problem here: `footfall record --samples` shows where the time goes" +

@@ -53,6 +53,7 @@ struct TimeAnalysis::Image {
   ZeroedArray<uint32_t> path_numbers;  // by id: 1 + an index into `paths`
   std::vector<Path> paths;
   BlockSpeeds speeds;
+  bool is_forked = false;
   bool has_marks = false;
   bool is_sampling = false;
   uint32_t sampled_touches = 0;
@@ -77,6 +78,7 @@ TimeAnalysis::TimeAnalysis(const MemoryConfig& config, const Catalog& catalog)
       line_shift_(std::countr_zero(config.cache_line_bytes)),
       page_shift_(12 - std::min(line_shift_, 12U)),
       longest_stride_(std::max<uint64_t>(kLongestPrefetchedStride >> line_shift_, 1)),
+      largest_fault_bits_(config.tlb.is_page_size_fixed ? 21 : 30),
       usable_lines_(kColdDistance) {
   const LevelCosts& last = costs_.caches.back();
   if (last.usable_bytes < last.size_bytes) usable_lines_ = last.usable_bytes >> line_shift_;
@@ -113,6 +115,9 @@ void TimeAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
       },
       [&](const ImageSample& step) { take_sample(image_of(step.image), *step.sample); },
       [&](const ThreadMark& mark) { image_of(mark.image).has_marks = true; },
+      [&](const ImageOrdering& step) {
+        image_of(step.image).is_forked |= step.ordering.kind == Ordering::Kind::kFork;
+      },
       [&](const ThreadEnd& end) { image_of(end.image).threads.erase(end.thread); },
       [&](const ImageEnd& end) {
         out.ended_images[end.image] = end_image(image_of(end.image));
@@ -120,12 +125,14 @@ void TimeAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
       });
 }
 
-float TimeAnalysis::fault_ns(const Visit& visit) const {
+float TimeAnalysis::fault_ns(const Image& image, const Visit& visit) const {
   constexpr unsigned kHugePageBits = 21;
-  const unsigned bits = visit.page_shift + line_shift_;
-  const double ns = bits >= kHugePageBits
-                        ? std::ldexp(costs_.huge_page_fault_ns, std::min(bits - kHugePageBits, 9U))
-                        : costs_.page_fault_ns;
+  // A child has its parent's pages, until it writes them.
+  if (image.is_forked && visit.writes == 0) return 0;
+  const unsigned bits = std::min(visit.page_shift + line_shift_, largest_fault_bits_);
+  const double ns = bits >= kHugePageBits ? std::ldexp(costs_.huge_page_fault_ns,
+                                                       static_cast<int>(bits - kHugePageBits))
+                                          : costs_.page_fault_ns;
   return static_cast<float>(ns) * (visit.writes != 0 ? 1 : kShareOfReadFault);
 }
 
@@ -195,7 +202,7 @@ template <bool IsPlain>
   if (!IsPlain && !epoch.counted) return;
 
   const size_t kind = miss.is_stream ? 1 : 0;
-  const float fault = faults ? fault_ns(visit) : 0;
+  const float fault = faults ? fault_ns(image, visit) : 0;
   if (image.has_marks) columns.stalls[k] = {miss.estimate_ns, fault, miss.is_stream};
   if (visit.path != row.last_path) image.change_path(row, visit.path);
   ++row.misses[kind][missed];

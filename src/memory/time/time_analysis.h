@@ -37,7 +37,7 @@ class TimeAnalysis {
   void add_epoch(Image& image, const Epoch& epoch, Columns columns);
   template <bool IsPlain>
   void add_miss(Image& image, Thread& thread, const Epoch& epoch, const Columns& columns, size_t k);
-  float fault_ns(const Visit& visit) const;
+  float fault_ns(const Image& image, const Visit& visit) const;
   void take_sample(Image& image, const CodeSample& sample);
   std::vector<SiteStall> end_image(Image& image);
   void add_to_paths(const Image& image, std::span<const SiteStall> stalls);
@@ -49,7 +49,8 @@ class TimeAnalysis {
   unsigned line_shift_;
   unsigned page_shift_;  // log2 of the lines in 4 KiB
   uint64_t longest_stride_;
-  uint32_t usable_lines_;  // A line that is reused from further away comes from memory.
+  unsigned largest_fault_bits_;  // A page of a size that the user has chosen is not really cleared.
+  uint32_t usable_lines_;        // A line that is reused from further away comes from memory.
   std::array<Supplier, MemoryConfig::kMaxLevels + 1> suppliers_{};
   std::map<uint32_t, std::unique_ptr<Image>> images_;
   CountTable sites_;

@@ -70,9 +70,11 @@ void read_totals(const ParsedJson& memory, RunMetrics& run) {
   if (memory.contains("page_faults"))
     run.add("page_faults", {count_in(memory, "page_faults"), paging});
   if (memory.contains("time")) {
+    const std::string method =
+        member(memory["time"], "predicted_ns").is_null() ? "estimated with no code" : paging;
     for (const char* key : {"stall_ns", "predicted_ns"}) {
       if (!member(memory["time"], key).is_null())
-        run.add(key, {count_in(memory["time"], key), paging});
+        run.add(key, {count_in(memory["time"], key), method});
     }
   }
   add_metrics(memory, "", run);

@@ -55,6 +55,10 @@ struct ThreadControl {
   std::atomic<uint64_t> wants_room;
   std::atomic<uint64_t> is_progress_shown;
 
+  // The thread sets these when it reads its standard input, and a socket.
+  alignas(64) uint64_t has_read_input;
+  uint64_t has_received;
+
   bool has_room() const { return chunks_filled + 1 - chunks_freed < chunks; }
   // A waiting thread is woken only once it can go on for a while.
   bool is_half_empty() const { return chunks_filled - chunks_freed <= chunks / 2; }
@@ -67,6 +71,8 @@ static_assert(offsetof(ThreadControl, ring_end) == FF_RING_END);
 static_assert(offsetof(ThreadControl, cursor_at_call) == FF_CURSOR_AT_CALL);
 static_assert(offsetof(ThreadControl, chunks_freed) == FF_CHUNKS_FREED);
 static_assert(offsetof(ThreadControl, is_progress_shown) == FF_IS_PROGRESS_SHOWN);
+static_assert(offsetof(ThreadControl, has_read_input) == FF_HAS_READ_INPUT);
+static_assert(offsetof(ThreadControl, has_received) == FF_HAS_RECEIVED);
 static_assert(sizeof(ThreadControl) <= kChunkSlack);
 
 // An arena is one memory file: translated code, and then a slot for each thread. A program gets a

@@ -141,6 +141,18 @@ switch_chunk:
   cmp eax, \number
   je 5f
   .endr
+  // These are read of descriptor 0; and accept, recvfrom, recvmsg and accept4.
+  mov edx, eax
+  or edx, edi
+  jnz 6f
+  mov byte ptr gs:[FF_HAS_READ_INPUT], 1
+6:
+  .irp number, 43, 45, 47, 288
+  cmp eax, \number
+  jne 6f
+  mov byte ptr gs:[FF_HAS_RECEIVED], 1
+6:
+  .endr
   mov rax, gs:[FF_CURSOR]
   mov gs:[FF_CURSOR_AT_CALL], rax
 5:
