@@ -84,8 +84,8 @@ def compare_gains(footfall: str, examples: Path, costs: Path, repeat: int) -> No
         recording = costs.with_name("example.ffr")
         output_of(footfall, "record", "-q", "-o", recording, "--", slow)
         row = f"{kind:<24}{real:8.2f}"
-        for options in (["--machine", str(costs)], []):
-            gains = [one["gain"] for one in memory_of(footfall, recording, *options)["findings"] if one["kind"] == kind]
+        for memory in (memory_of(footfall, recording, "--machine", costs), memory_of(footfall, recording)):
+            gains = [one["gain"] for one in memory["findings"] if one["kind"] == kind]
             words = f"{gains[0]['low']:.2f} to {gains[0]['high']:.2f}" if gains else "none"
             row += f"{words:>15}{' ' if gains and gains[0]['low'] <= real <= gains[0]['high'] else '!'}"
         print(row)

@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "memory/findings/call_paths.h"
-#include "memory/findings/findings.h"
+#include "memory/findings/fault_list.h"
 #include "memory/findings/messages.h"
 #include "memory/findings/spinning.h"
 #include "model/function_name.h"

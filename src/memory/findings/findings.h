@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <tuple>
 
 #include "memory/findings/fault.h"
 #include "memory/findings/patterns.h"
@@ -31,22 +30,8 @@ struct ProcessEvidence {
   uint64_t stall_ns = 0;
 };
 
-// Judges each process by itself. A fault that several of them have is kept once.
-class FaultList {
- public:
-  FaultList(const MemoryReport& memory, const std::vector<ObjectReport>& objects)
-      : memory_(memory), objects_(objects) {}
-
-  // The order of the processes does not matter.
-  void add(const ProcessEvidence& process);
-
-  // Returns the faults that are worth curing, longest stall first.
-  std::vector<Fault> take();
-
- private:
-  const MemoryReport& memory_;
-  const std::vector<ObjectReport>& objects_;
-  std::map<std::tuple<FindingKind, CodePlace, std::set<size_t>>, Fault> faults_;
-};
+// The faults have no gains yet.
+std::vector<Fault> find_faults(const MemoryReport& memory, const std::vector<ObjectReport>& objects,
+                               const ProcessEvidence& process);
 
 }  // namespace footfall

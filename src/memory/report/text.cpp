@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "base/text.h"
@@ -12,6 +11,7 @@
 #include "memory/findings/explanation.h"
 #include "memory/report/process_sums.h"
 #include "memory/report/text_charts.h"
+#include "memory/report/text_paths.h"
 #include "memory/report/time_summary.h"
 #include "model/function_name.h"
 
@@ -21,8 +21,6 @@ namespace {
 
 constexpr size_t kDefaultRows = 4;
 constexpr size_t kFindingsShown = 3;
-constexpr size_t kPathsShown = 3;
-constexpr size_t kRoomBesideAPath = 16;
 
 using Rows = std::vector<std::vector<std::string>>;
 
@@ -216,43 +214,6 @@ std::string places(std::string heading, const std::vector<Row>& all, const Memor
   return table(rows, style);
 }
 
-// Lists the paths by their own stalls, with as many of the nearest callers as there is room for.
-std::string call_paths(const std::vector<CallPath>& paths, const TextStyle& style) {
-  struct Row {
-    uint64_t stall_ns;
-    size_t parent;
-  };
-  std::vector<Row> own;
-  std::vector<size_t> open;
-  for (const CallPath& path : paths) {
-    open.resize(path.depth);
-    own.push_back({path.inclusive.at("stall_ns"), open.empty() ? SIZE_MAX : open.back()});
-    if (!open.empty()) own[open.back()].stall_ns -= own.back().stall_ns;
-    open.push_back(own.size() - 1);
-  }
-  std::vector<size_t> order(own.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater<>(), [&](size_t i) { return own[i].stall_ns; });
-  order.resize(std::min(order.size(), style.top.value_or(kPathsShown)));
-  const auto name_at = [&](size_t i) {
-    const Function& function = paths[i].function;
-    return function.name.empty()
-               ? fmt::format("[{}]",
-                             function.module.empty() ? "unknown" : base_name(function.module))
-               : brief_name(function.name);
-  };
-  Rows rows = {{"Call paths that stall most", "Stall"}};
-  for (const size_t last : order) {
-    std::string names = name_at(last);
-    for (size_t i = last; paths[i].function.name != "main" && (i = own[i].parent) != SIZE_MAX;) {
-      if (names.size() + name_at(i).size() + kRoomBesideAPath > style.width) break;
-      names += " < " + name_at(i);
-    }
-    rows.push_back({std::move(names), short_time(own[last].stall_ns)});
-  }
-  return order.empty() ? "" : "\n" + table(rows, style);
-}
-
 std::string regions_text(const Report& report, const MemoryReport& memory, const TextStyle& style) {
   const auto* regions = report.find<std::vector<RegionReport>>();
   if (regions == nullptr) return "";
@@ -298,7 +259,7 @@ std::string memory_text(const Report& report, const TextStyle& style) {
   if (!std::ranges::all_of(memory.lines, &std::string::empty, &SourceLineReport::file)) {
     out += "\n" + places("Lines that " + verb + " most", memory.lines, memory, style);
   }
-  if (explanation != nullptr) out += call_paths(explanation->call_paths, style);
+  if (explanation != nullptr) out += call_paths_text(explanation->call_paths, style);
   return out + advice(memory, style);
 }
 
