@@ -55,7 +55,7 @@ static void map_in_windows(void) {
   enum { kBytes = 1 << 20 };
   const int file = open("zeros", O_RDONLY);
   for (int round = 0; round < 100; ++round) {
-    char* window = mmap(NULL, kBytes, PROT_READ, MAP_PRIVATE, file, 0);
+    unsigned char* window = mmap(NULL, kBytes, PROT_READ, MAP_PRIVATE, file, 0);
     for (int at = 0; at < kBytes; at += 4096) result = window[at];
     munmap(window, kBytes);
   }
