@@ -43,8 +43,8 @@ def test_only_a_lock_that_is_really_held_keeps_threads_apart(footfall, program, 
 
 def test_a_part_of_a_run_that_begins_at_a_barrier(footfall, program):
     memory = footfall.run("--", program("sharing.c"), "turns").memory
-    for fifth in range(1, 5):
-        skipped = (memory["reads"] + memory["writes"]) * fifth // 5
+    for eleventh in range(1, 11):
+        skipped = (memory["reads"] + memory["writes"]) * eleventh // 11
         assert sharing_in(footfall.report("live.ffr", "--skip", skipped)) == []
 
 

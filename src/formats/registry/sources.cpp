@@ -97,6 +97,7 @@ class InputDispatcher {
       state_.losses.add(
           "cut-file", name + ": after " + counted(input.offset(), "byte") + ", " + input.damage());
     }
+    if (importer->name != "ffr") state_.metadata.system_time.reset();
     state_.formats.push_back(importer->name);
   }
 

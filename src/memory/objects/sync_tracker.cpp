@@ -144,6 +144,7 @@ void SyncTracker::wait_until(uint64_t return_address, uint64_t barrier, Change& 
   thread_->has_met_barrier = true;
   thread_->barrier_return = return_address;
   thread_->barrier = barrier;
+  thread_->has_seen_all_arrive = false;
   if (returns_.insert(return_address).second) change.new_return = return_address;
 }
 
@@ -162,16 +163,40 @@ void SyncTracker::enter(Role role, std::span<const Frame> frames, Change& change
   pass_barrier(change, [](const Thread& one) { return one.is_of_openmp; });
 }
 
-// If others have left a barrier since the thread's last block, that is the one that it waits at.
+// The thread's call of the barrier may have been before the part of the run that is followed.
 void SyncTracker::find_barrier(FunctionId running, std::span<const Frame> frames, Change& change) {
   for (size_t depth = 0; depth < frames.size(); ++depth) {
     const FunctionId callee = depth + 1 < frames.size() ? frames[depth + 1].caller : running;
     const Role role = role_of(catalog_.function(callee).name);
     if (role != Role::kBarrier && role != Role::kTeamBarrier) continue;
-    if (barriers_ == 0) return wait_until(frames[depth].return_address, kUnknownBarrier, change);
+    if (role == Role::kBarrier || barriers_ == 0)
+      return wait_until(frames[depth].return_address, kUnknownBarrier, change);
     thread_->has_met_barrier = true;
     return change.passed.push_back(tid_);
   }
+}
+
+// The first thread to leave a barrier shows that all who wait there have arrived. But a thread
+// whose arrival was not seen may be leaving an earlier round than the one that the others wait for.
+void SyncTracker::leave_barrier(Change& change) {
+  const uint64_t barrier = thread_->barrier;
+  const auto is_still_filling = [](const Thread& one) {
+    return one.barrier_return != 0 && one.call.role == Role::kBarrier;
+  };
+  const auto any_thread = [this](auto is) {
+    return std::ranges::any_of(threads_, [&](const auto& entry) { return is(entry.second); });
+  };
+  if (barrier == kUnknownBarrier && (barriers_ > 0 || any_thread(is_still_filling)) &&
+      !any_thread(
+          [](const Thread& one) { return one.barrier_return != 0 && one.has_seen_all_arrive; })) {
+    barriers_ += barriers_ == 0 ? 1 : 0;
+    thread_->barrier_return = 0;
+    return change.passed.push_back(tid_);
+  }
+  pass_barrier(change, [barrier](const Thread& one) {
+    return one.barrier_return != 0 &&
+           (one.barrier == barrier || std::max(one.barrier, barrier) == kUnknownBarrier);
+  });
 }
 
 void SyncTracker::take(Lock lock) {
@@ -201,8 +226,10 @@ void SyncTracker::follow_call(const Block& block, const uint64_t* record) {
     } else if (call.role == Role::kAttempt) {
       if (call.lock == 0) call.lock = address;
     } else if (call.role == Role::kBarrier) {
-      thread.barrier = address;
-      call = {};
+      // A thread counts itself in. It changes another word only once the round is full.
+      if (thread.barrier == 0) thread.barrier = address;
+      thread.has_seen_all_arrive = thread.barrier != address;
+      if (thread.has_seen_all_arrive) call = {};
     } else {
       take({address, call.role == Role::kSharedLock});
     }
@@ -227,13 +254,7 @@ SyncTracker::Change SyncTracker::follow(const Block& block, uint32_t flags, cons
   Change change;
   Thread& thread = *thread_;
   thread.is_of_openmp |= (flags & kOfOpenMp) != 0;
-  if (thread.barrier_return != 0 && block.address == thread.barrier_return) {
-    // The first thread to leave a barrier shows that all who wait there have arrived.
-    pass_barrier(change, [barrier = thread.barrier](const Thread& one) {
-      return one.barrier_return != 0 &&
-             (one.barrier == barrier || std::max(one.barrier, barrier) == kUnknownBarrier);
-    });
-  }
+  if (thread.barrier_return != 0 && block.address == thread.barrier_return) leave_barrier(change);
   if (region_return_ != 0 && block.address == region_return_ && tid_ == region_owner_) {
     region_return_ = 0;
     pass_barrier(change, [](const Thread& one) { return one.is_of_openmp; });

@@ -86,6 +86,7 @@ class SyncTracker {
     std::vector<Lock> locks;
     Call call;
     bool is_of_openmp = false;
+    bool has_seen_all_arrive = false;
     bool has_met_barrier = false;
     bool may_be_waiting = false;  // at a barrier that it was not seen to enter
     uint64_t barrier_return = 0;  // It is not 0 while the thread waits at a barrier.
@@ -95,6 +96,7 @@ class SyncTracker {
   static Role role_of(std::string_view name);
   void enter(Role role, std::span<const Frame> frames, Change& change);
   void wait_until(uint64_t return_address, uint64_t barrier, Change& change);
+  void leave_barrier(Change& change);
   void find_barrier(FunctionId running, std::span<const Frame> frames, Change& change);
   void follow_call(const Block& block, const uint64_t* record);
   void end_call();
