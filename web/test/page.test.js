@@ -76,7 +76,7 @@ test("a finding leads to its line of source, with the report's counts", async (c
   const cells = await page.locator(":target > *").allTextContents();
   const source = fs.readFileSync(path.join(root, "examples/blur.c"), "utf8").split("\n");
   assert.deepEqual(cells.slice(-2), [String(finding.line), source[finding.line - 1]]);
-  assert.equal(cells[2], line.misses.L1.toLocaleString("en-US"));
+  assert.equal(cells[3], line.misses.L1.toLocaleString("en-US"));
 });
 
 test("the charts work from the keyboard", async (context) => {
@@ -95,7 +95,7 @@ test("the charts work from the keyboard", async (context) => {
 
   await page.locator("#call-paths .flame button").first().focus();
   for (let i = 0; i < 9; i++) await page.keyboard.press("ArrowDown");
-  assert.match(await afterKeys("call-paths", ".flame"), /^blur_down_columns: 2,09/);
+  assert.match(await afterKeys("call-paths", ".flame"), /^blur_down_columns: [\d,]+ ns of stall/);
   await page.keyboard.press("Enter");
   assert.equal(await page.getByRole("button", { name: "blur_along_rows" }).count(), 0);
   await page.keyboard.press("Escape");
@@ -105,7 +105,7 @@ test("the charts work from the keyboard", async (context) => {
 test("tables sort, filter and add up", async (context) => {
   const page = await open(context, "blur.html");
   const column = (number) => page.locator(`#functions tbody td:nth-child(${number})`).allInnerTexts();
-  const sum = async () => (await column(3)).reduce((all, text) => all + Number(text.replaceAll(",", "")), 0);
+  const sum = async () => (await column(4)).reduce((all, text) => all + Number(text.replaceAll(",", "")), 0);
   const { reads } = JSON.parse(fs.readFileSync(path.join(folder, "blur.json"))).memory;
   assert.equal((await column(1))[0], "blur_down_columns");
   await page.locator("#functions").getByRole("button", { name: "L3 misses" }).press("Enter");
@@ -127,6 +127,7 @@ test("names, paths and source stay text, and only source code is read", async (c
   footfall("run", "-o", "marked.html", "--", "./marked", MARKUP);
   const page = await open(context, "marked.html");
   assert.equal(await page.locator("img").count(), 0);
+  await page.getByLabel("Filter lines").fill("notes");
   for (const [where, text] of [["h1", MARKUP], ["#source", MARKUP], ["#source", file], ["#about", MARKUP],
     ["#objects", "<img src=x onerror=alert(3)>"], ["#lines", "notes.txt:1"]]) {
     assert.ok((await page.locator(where).innerText()).includes(text), `${where} lacks ${text}`);
@@ -157,7 +158,8 @@ test("shows counted and simulated regions", async (context) => {
     /Mean of 2 runs[^]*<img src=x.*unavailable[^]*doctor --events/);
   assert.match(await counted.locator("#regions").innerText(), /by columns\s+3\s/);
   const simulated = await open(context, "regions.html");
-  assert.match(await simulated.locator("#regions").innerText(), /by rows\s+3\s+7.63 MiB\s+[\d,]+\s+[13],[05]00,0\d\d\s/);
+  assert.match(await simulated.locator("#regions").innerText(),
+    /by rows\s+3\s+7.63 MiB\s+[\d.]+ .s\s+[\d,]+\s+[13],[05]00,0\d\d\s/);
 });
 
 test("shows a profile, whose flame graph can be searched", async (context) => {
