@@ -117,3 +117,16 @@ BEHAVIOUR(in_four_threads) {
   for (int i = 0; i < 4; i++) threads[i] = start(endure, NULL);
   for (int i = 0; i < 4; i++) join(threads[i]);
 }
+
+HANDLER(hear) { heard = context != NULL; }
+
+// The kernel cannot tell whose trap flag it is, if a thread is stepped at this instruction.
+BEHAVIOUR(just_before_popf) {
+  handle(SIGUSR1, hear, 0);
+  long result = SYS_kill;
+  __asm__ volatile("lea -128(%%rsp), %%rsp; pushf; syscall; popf; lea 128(%%rsp), %%rsp"
+                   : "+a"(result)
+                   : "D"((long)getpid()), "S"((long)SIGUSR1)
+                   : "rcx", "r11", "memory");
+  CHECK(result == 0 && heard == 1);
+}

@@ -137,7 +137,8 @@ struct Thread : Tracee {
   std::deque<siginfo_t> held;        // signals that wait for the thread to reach a point
   std::optional<uint64_t> own_mask;  // while other signals are blocked for that
   int entering_signal = 0;
-  uint64_t stepped_pc = 0;  // for Step::kNatively
+  bool had_trap_flag = false;  // where that signal interrupted it
+  uint64_t stepped_pc = 0;     // for Step::kNatively
   std::optional<WatchedCall> call;
   // The end of a wait that has been restarted, and the place in the ring that tells that call from
   // later ones.

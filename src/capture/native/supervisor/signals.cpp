@@ -25,6 +25,7 @@ constexpr uint64_t kFaults = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_b
                              signal_bit(SIGFPE) | signal_bit(SIGTRAP) | signal_bit(SIGSYS);
 constexpr uint64_t kIgnoredByDefault =
     signal_bit(SIGCHLD) | signal_bit(SIGURG) | signal_bit(SIGWINCH) | signal_bit(SIGCONT);
+constexpr greg_t kTrapFlag = 0x100;
 constexpr uint64_t kVsyscallPage = 0xffff'ffff'ff60'0000;
 
 bool is_fault(const siginfo_t& info) {
@@ -98,6 +99,7 @@ void deliver_held_signal(Thread& thread) {
       thread.process->trap_action.has_handler() && restore_trap_action(thread))
     return_to_signal_stop(thread);
   thread.entering_signal = take_held_signal(thread);
+  thread.had_trap_flag = (thread.registers().eflags & kTrapFlag) != 0;
   thread.step = Step::kIntoHandler;
   thread.go_on(PTRACE_SINGLESTEP, thread.entering_signal);
 }
@@ -112,6 +114,12 @@ void note_handler_entry(Thread& thread) {
   };
   const user_regs_struct& registers = thread.registers();
   const Frame frame = thread.space().memory.read<Frame>(registers.rdx).value_or(Frame{});
+  // If the next instruction was popf, the kernel has taken the step's trap flag for the program's.
+  if (const greg_t flags = frame.registers[REG_EFL];
+      (flags & kTrapFlag) != 0 && !thread.had_trap_flag) {
+    thread.space().memory.write_value(
+        registers.rdx + offsetof(Frame, registers) + REG_EFL * sizeof flags, flags & ~kTrapFlag);
+  }
   const auto low = reinterpret_cast<uint64_t>(frame.alternate.ss_sp);
   const auto interrupted = static_cast<uint64_t>(frame.registers[REG_RSP]);
   const auto is_on_alternate = [&](uint64_t address) {
