@@ -10,7 +10,8 @@ build_packages=(g++ cmake ninja-build ccache pkg-config esbuild valgrind
 test_packages=(libgtest-dev clang libclang-rt-dev lld libpapi-dev libprotobuf-dev
   "linux-perf|linux-tools-$(uname -r)|linux-tools-generic"
   babeltrace2 golang-github-google-pprof-dev 'liblttng-ust1t64|liblttng-ust1' lttng-tools trace-cmd
-  libopenmpi-dev openmpi-bin make protobuf-compiler python3 python3-numpy python3-pytest zstd)
+  libopenmpi-dev openmpi-bin make protobuf-compiler python3 python3-numpy python3-pytest zstd
+  dwz gfortran libgoogle-perftools-dev libjemalloc-dev libmimalloc-dev llvm rustc)
 browser_packages=('chromium|chromium-browser')
 packaging_packages=(dpkg-dev file)
 lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)

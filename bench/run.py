@@ -12,6 +12,7 @@ from pathlib import Path
 
 from allocations import allocation_speed
 from branches import branch_cost, pt_speed
+from data_names import naming_cost
 from measuring import MEGABYTE, cachegrind, measure, medians
 from predictions import predictions
 from profiles import recording_cost, report_speed, xml_speed
@@ -98,9 +99,9 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME",
-                        help="a workload (gzip...), allocations, time, memory, reuse, traces, counters, sampling,"
-                             " perf-data, xctrace, ctf, calls, branches, pt, start, jobs, many-threads, estimate or"
-                             " ranks; or long, which runs only if it is named")
+                        help="a workload (gzip...), allocations, types, time, memory, reuse, traces, counters,"
+                             " sampling, perf-data, xctrace, ctf, calls, branches, pt, start, jobs, many-threads,"
+                             " estimate or ranks; or long, which runs only if it is named")
     options = parser.parse_args()
     footfall, programs = str(options.build / "bin" / "footfall"), options.build / "bench"
 
@@ -116,6 +117,8 @@ def main() -> None:
             compare_all(footfall, programs, timed, folder, options.repeat)
         if wanted("allocations"):
             allocation_speed(footfall, programs, folder, options.repeat)
+        if wanted("types"):
+            naming_cost(footfall, options.build, folder, options.repeat)
         if wanted("time"):
             predictions(footfall, options.build, folder, options.repeat)
         if wanted("memory"):

@@ -36,7 +36,10 @@ def check_sums(memory):
         assert sum(row[kind] for row in memory["objects"]) == memory[kind]
         assert all(sum(user[kind] for user in row["lines"]) == row[kind] for row in memory["objects"])
     if "time" in memory:
-        for table in ("functions", "lines", "objects"):
+        for kind in ("reads", "writes"):
+            assert sum(row[kind] for row in memory["user_lines"]) == memory[kind]
+        assert all(sum(field["stall_ns"] for field in row["fields"]) <= row["stall_ns"] for row in memory["types"])
+        for table in ("functions", "lines", "user_lines", "objects"):
             assert sum(row["stall_ns"] for row in memory[table]) == memory["time"]["stall_ns"], table
             assert [row["stall_ns"] for row in memory[table]] == sorted(
                 (row["stall_ns"] for row in memory[table]), reverse=True), table
@@ -180,8 +183,8 @@ def program(tmp_path_factory):
     @functools.cache
     def compile_program(source, *flags, compiler="gcc"):
         path = tmp_path_factory.mktemp("program") / Path(source).stem
-        subprocess.run([compiler, "-O2", "-g", PROGRAMS / source, "-o", path, "-pthread",
-                        f"-I{ROOT / 'include'}", *flags], check=True)
+        usual = [] if compiler == "rustc" else ["-O2", "-pthread", f"-I{ROOT / 'include'}"]
+        subprocess.run([compiler, *usual, "-g", PROGRAMS / source, "-o", path, *flags], cwd=path.parent, check=True)
         return path
 
     return compile_program

@@ -66,6 +66,7 @@ class RecordCommand final : public Command {
     add_part_options(options, request_.input.selection);
     add_program_options(options, request_);
     add_engine_options(options, request_, true);
+    options.excludes("--samples,--timeline,--branches", "--alloc-fn", "{1} goes with --memory");
     options.excludes("--samples,--timeline", "--engine,--isa",
                      "{} runs the program as it is, so {} would have no effect");
   }

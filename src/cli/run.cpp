@@ -39,6 +39,7 @@ class RunCommand final : public Command {
     add_part_options(options, request_.input.selection);
     add_program_options(options, request_);
     add_engine_options(options, request_, false);
+    options.excludes("--basic", "--alloc-fn", "{} names no objects, so {} does not go with it");
     options.add(text_option(
         {"Program", "--config", "FILE", "Write MemSysExplorer's .pb files, as FILE says"},
         config_path_));

@@ -13,8 +13,14 @@ namespace {
 struct Names {
   std::vector<Function> functions;
   std::vector<SourceLine> lines;
-  std::vector<std::pair<ObjectName, ObjectSize>> objects;
+  struct Object {
+    ObjectName name;
+    ObjectSize size;
+    ObjectType type;
+  };
+  std::vector<Object> objects;
   bool are_objects_full = false;
+  bool has_uncharged_sites = false;
 };
 
 // The sites that have accesses, which are about one in four.
@@ -52,7 +58,9 @@ void pack_counts(ByteWriter& out, const Catalog& catalog, const RunCounts& count
   for (uint32_t id = 0; id < catalog.source_line_count(); ++id)
     names.lines.push_back(catalog.source_line(SourceLineId{id}));
   for (ObjectId id = 0; id < context.objects.count(); ++id)
-    names.objects.emplace_back(context.objects.name(id), context.objects.size(id));
+    names.objects.push_back(
+        {context.objects.name(id), context.objects.size(id), context.objects.type(id)});
+  names.has_uncharged_sites = context.has_uncharged_sites;
   names.are_objects_full = context.objects.is_full();
   pack(out, names, busy_sites(catalog, counts), context.calls.nodes, counts.paths, context.code,
        counts.speeds, counts.regions);
@@ -95,10 +103,13 @@ class CountMerger::Part {
     for (const Function& function : names_.functions)
       functions_.push_back(catalog.intern(function));
     for (const SourceLine& line : names_.lines) lines_.push_back(catalog.intern(line));
-    for (const auto& [name, size] : names_.objects)
-      objects_.push_back(sum_.context.objects.merge(name, size, names_.are_objects_full));
+    for (const auto& [name, size, type] : names_.objects)
+      objects_.push_back(sum_.context.objects.merge(name, size, type, names_.are_objects_full));
+    sum_.context.has_uncharged_sites |= names_.has_uncharged_sites;
     for (auto [id, site] : busy_.sites) {
       site.place = merged_place(site.place);
+      site.caller = merged_place(site.caller);
+      site.inlined = merged_id(site.inlined);
       site.object = objects_.at(site.object);
       sites_.push_back(catalog.intern(site, is_write(id)));
     }

@@ -104,6 +104,27 @@ void add_simulation_options(OptionSet& options, MemoryOptions& memory, InputOpti
                                                    memory.is_basic)));
 }
 
+Option wrapper_option(std::string group, InputOptions& input) {
+  const auto take = [&input](const std::string& value) {
+    if (value.empty()) throw UsageError("--alloc-fn: the name is empty");
+    input.wrappers.push_back(value);
+  };
+  return input.only_for({Use::kAccesses},
+                        repeatable({std::move(group), "--alloc-fn", "NAME",
+                                    "See through this wrapper of an allocator", take}));
+}
+
+void add_what_if_option(OptionSet& options, MemoryOptions& memory, InputOptions& input) {
+  const auto take = [&memory](const std::string& value) {
+    memory.what_ifs.push_back(parse_what_if(value));
+  };
+  options.add(input.only_for({Use::kAccesses},
+                             repeatable({kSimulationOptions, "--what-if", "CHANGE",
+                                         "'split T a,b', 'reorder T a,b', 'pad T N'", take})));
+  options.excludes("--basic,--estimate", "--what-if,--alloc-fn",
+                   "{} names no objects, so {} does not go with it");
+}
+
 void add_estimate_option(OptionSet& options, MemoryOptions& memory) {
   options.add({kSimulationOptions, "--estimate", "RATE",
                "Only a miss curve, from that share of lines, as 0.01",
@@ -123,6 +144,7 @@ MemoryConfig memory_config(const MemoryOptions& options, const Machine& machine,
       options.cache_line_bytes(), {}, options.tlb.value_or(TlbShape{}), !options.is_basic};
   config.check();
   config.caches = options.caches ? *options.caches : shapes_of(machine, options, input);
+  config.layout_change = options.layout_change;
   config.instruction_cache = options.instruction_cache;
   config.costs = options.costs.value_or(default_costs(machine));
   config.check();

@@ -32,8 +32,10 @@ class MemoryPipeline::Stages final : public AccessLogSink {
         pipeline_(pool, stages()),
         queue_(catalog, config_, *this),
         plain_expander_(queue_),
-        context_expander_(catalog, counts_.context, queue_, config_.cache_line_bytes,
-                          [this] { return queue_.image_count(); }),
+        context_expander_(
+            catalog, counts_.context, queue_, config_.cache_line_bytes,
+            [this] { return queue_.image_count(); },
+            config_.layout_change ? &*config_.layout_change : nullptr),
         regions_(catalog, config_.explains ? static_cast<ExecutionConsumer&>(context_expander_)
                                            : plain_expander_) {
     if (config_.instruction_cache)

@@ -43,6 +43,7 @@ void CallStack::follow_slowly(const StackEffect& effect, uint64_t stack_pointer,
   Frame call = effect.call;
   call.stack_pointer = stack_pointer;
   call.note = note;
+  if (call.user_call == 0) call.user_call = frames_[depth_].user_call;
   if (effect.calls) push(call);
   update_plain_depth();
 }

@@ -56,6 +56,7 @@ class CallStack {
       kept[1] = effect.call;
       kept[1].stack_pointer = stack_pointer;
       kept[1].note = note;
+      kept[1].user_call = effect.call.user_call != 0 ? effect.call.user_call : kept->user_call;
       return *(top_ = kept + static_cast<size_t>(effect.calls));
     }
 
@@ -75,8 +76,8 @@ class CallStack {
     Follower(*this).follow(effect, record);
   }
 
-  // The note of the frame at that depth. Depth 0 has the note 0.
-  uint32_t& note_at(size_t depth) { return frames_[depth].note; }
+  // The frame at that depth. That at depth 0 stands for none, and has no notes.
+  Frame& at(size_t depth) { return frames_[depth]; }
 
   // Follows signals, and passes over other events.
   void follow(const Event& event);

@@ -14,7 +14,7 @@ struct Hash {
   size_t operator()(const SourceLine& l) const { return of(l.file, l.line); }
   size_t operator()(const Site& s) const {
     return of(s.instruction_address, s.place.function, s.place.line, s.size, s.object,
-              s.module_start);
+              s.module_start, s.caller.line, s.fields.first, s.fields.count);
   }
 
   template <class... Fields>
@@ -43,12 +43,16 @@ struct Catalog::Tables {
   Table<Function> functions;
   Table<SourceLine> lines;
   Table<Site> sites;
+  StableList<uint32_t> without_fields;  // by the index of a site
+  StableList<DataLabel> labels;
+  std::map<DataLabel, LabelId> label_ids;
   std::map<std::string, SourceOrigin> origins;
 };
 
 Catalog::Catalog() : tables_(std::make_unique<Tables>()) {
   intern(Function{});
   intern(SourceLine{});
+  intern(DataLabel{});
 }
 
 Catalog::~Catalog() = default;
@@ -61,8 +65,20 @@ SourceLineId Catalog::intern(const SourceLine& line) {
   return SourceLineId{tables_->lines.intern(line)};
 }
 
+LabelId Catalog::intern(const DataLabel& label) {
+  const auto [found, added] =
+      tables_->label_ids.try_emplace(label, static_cast<LabelId>(tables_->labels.size()));
+  if (added) tables_->labels.push_back(label);
+  return found->second;
+}
+
 SiteId Catalog::intern(const Site& site, bool write) {
-  return tables_->sites.intern(site) * 2 + (write ? 1 : 0);
+  Site whole = site;
+  whole.fields = {};
+  const uint32_t of_whole = tables_->sites.intern(whole);
+  const uint32_t index = site.fields == FieldSpan{} ? of_whole : tables_->sites.intern(site);
+  while (tables_->without_fields.size() <= index) tables_->without_fields.push_back(of_whole);
+  return index * 2 + (write ? 1 : 0);
 }
 
 void Catalog::note_origin(const std::string& file, const SourceOrigin& origin) {
@@ -87,7 +103,15 @@ const SourceLine& Catalog::source_line(SourceLineId id) const {
   return tables_->lines.entries[static_cast<uint32_t>(id)];
 }
 
+const DataLabel& Catalog::label(LabelId id) const {
+  return tables_->labels[static_cast<uint32_t>(id)];
+}
+
 const Site& Catalog::site(SiteId id) const { return tables_->sites.entries[id / 2]; }
+
+SiteId Catalog::without_fields(SiteId id) const {
+  return tables_->without_fields[id / 2] * 2 + id % 2;
+}
 
 size_t Catalog::function_count() const { return tables_->functions.entries.size(); }
 size_t Catalog::source_line_count() const { return tables_->lines.entries.size(); }

@@ -11,11 +11,14 @@
 #include <string>
 #include <string_view>
 
+#include "model/data_types.h"
+
 namespace footfall {
 
 // Id 0 of each stands for "unknown".
 enum class FunctionId : uint32_t {};
 enum class SourceLineId : uint32_t {};
+enum class LabelId : uint32_t {};
 
 // Dense from 0, and odd exactly for writes, so that hot loops need no table to tell.
 using SiteId = uint32_t;
@@ -61,6 +64,9 @@ struct Site {
   uint32_t size = 1;  // from 1 to kMaxAccessBytes
   ObjectId object = 0;
   uint64_t module_start = 0;  // where its file is loaded; known along with the object
+  FunctionId inlined{};       // the library's function that was inlined at the place, if any
+  Place caller{};             // If the place is in a library, this is the user's that led there.
+  FieldSpan fields{};         // of the object's type
   bool operator==(const Site&) const = default;
 };
 
@@ -70,6 +76,8 @@ struct SourceOrigin {
   int64_t built_ns = 0;  // when the oldest of those binaries was written, since 1970
 };
 
+class AllocationNamer;
+
 class Catalog {
  public:
   Catalog();
@@ -77,6 +85,7 @@ class Catalog {
 
   FunctionId intern(const Function& function);
   SourceLineId intern(const SourceLine& line);
+  LabelId intern(const DataLabel& label);
   SiteId intern(const Site& site, bool write);
 
   void note_origin(const std::string& file, const SourceOrigin& origin);
@@ -85,11 +94,18 @@ class Catalog {
   const std::map<std::string, SourceOrigin>& source_origins() const;
   const Function& function(FunctionId id) const;
   const SourceLine& source_line(SourceLineId id) const;
+  const DataLabel& label(LabelId id) const;
   const Site& site(SiteId id) const;
+  // The site that differs from this one only in having no fields.
+  SiteId without_fields(SiteId id) const;
 
   size_t function_count() const;
   size_t source_line_count() const;
   size_t site_count() const;  // every SiteId is below this
+
+  // The rest says how allocations are named, and is only for the source's thread.
+  AllocationNamer* namer = nullptr;      // There is one while an engine has the binaries at hand.
+  std::map<std::string, bool> wrappers;  // from --alloc-fn, each with whether it has been met
 
  private:
   struct Tables;

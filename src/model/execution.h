@@ -122,7 +122,7 @@ enum class EventKind : uint32_t {
   kRecordingStart,    // the program's markers
   kRecordingStop,
   kCounting,       // 1 or 0: whether the records from here on are counted, or only simulated
-  kAllocatorCall,  // the running thread enters the allocator; the block that it gives back, or 0
+  kAllocatorCall,  // the running thread enters the allocator: the block to give back, a Delivery
   kAllocate,       // and leaves it: address (0 if it failed) and bytes
   kFree,           // address
   kThreadCreate,   // by the running thread: the new one's number in the image, from 1
@@ -135,7 +135,11 @@ enum class EventKind : uint32_t {
   kFlowBreak,  // a FlowBreak, and where the thread was about to go, or 0. The text says why
   kFlowNote,   // the text is something else that a hardware trace tells
   kAdvise,     // a madvise() that has succeeded: address, bytes and Linux's number for the advice
+  kVariableType,  // The event's label is that of the variable at this address.
 };
+
+// How a function hands a new block to its caller. The numbers are part of the .ffr format.
+enum class Delivery : uint8_t { kReturned, kThroughFirstArgument };
 
 // Why the next block of a branch trace may not follow from the last. The numbers are part of the
 // .ffr format.
@@ -166,7 +170,10 @@ struct Frame {
   bool is_signal = false;
   uint64_t stack_floor = 0;  // a handler is also gone once the stack pointer is below this
   SourceLineId line{};       // of the call
-  uint32_t note = 0;         // for whoever follows the stack; it is not recorded
+  // These two are for whoever follows the stack, and are not recorded. A call whose own
+  // `user_call` is 0 inherits that of the frame around it.
+  uint32_t note = 0;
+  uint32_t user_call = 0;
   bool operator==(const Frame&) const = default;
 };
 
@@ -176,6 +183,7 @@ struct Event {
   std::string_view text{};
   // Who asked for the memory, from a stage that knows the call stack where the next may not.
   const Frame* caller = nullptr;
+  LabelId label{};  // of that memory
 };
 
 // Takes one process image's execution, in recorded order.

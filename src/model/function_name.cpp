@@ -77,4 +77,33 @@ std::string brief_name(std::string_view name) {
          without_template_arguments(without_parameters(home)) + "]";
 }
 
+namespace {
+
+// glibc's version of strlen for one processor is __strlen_avx2.
+bool is_library_version(std::string_view wanted, std::string_view symbol) {
+  const std::string prefix = "__" + std::string(wanted) + "_";
+  if (!symbol.starts_with(prefix)) return false;
+  symbol.remove_prefix(prefix.size());
+  return symbol.starts_with("avx") || symbol.starts_with("sse") || symbol.starts_with("ssse") ||
+         symbol.starts_with("fma") || symbol.starts_with("erms");
+}
+
+}  // namespace
+
+bool names_function(std::string_view wanted, std::string_view symbol) {
+  if (symbol.ends_with(kResolverSuffix)) return wanted == symbol;
+  if (is_library_version(wanted, symbol)) return true;
+  // Fortran puts "__module_MOD_" before a name, or else an underscore after it.
+  if (symbol.ends_with('_') && symbol.substr(0, symbol.size() - 1) == wanted) return true;
+  const auto is_tail_of = [&](std::string_view name) {
+    if (!name.ends_with(wanted)) return false;
+    name.remove_suffix(wanted.size());
+    return name.empty() || name.ends_with("::") || name.ends_with("_MOD_") || name.ends_with(' ');
+  };
+  const std::string_view original = without_clone_suffix(symbol);
+  const std::string_view called = without_parameters(original);
+  return !wanted.empty() && (wanted == symbol || is_tail_of(original) || is_tail_of(called) ||
+                             is_tail_of(without_template_arguments(called)));
+}
+
 }  // namespace footfall

@@ -24,4 +24,10 @@ std::string without_template_arguments(std::string_view name);
 constexpr size_t kBriefNameBytes = 34;
 std::string brief_name(std::string_view name);
 
+// Whether `wanted` names the demangled `symbol`: whole, or without its parameters, template
+// arguments, return type or leading namespaces. The compiler's clones and split-off parts of a
+// function ("f.constprop.0", "f.cold", "f._omp_fn.0") go by its name, and so do its versions
+// for different processors ("f.avx2", "__f_avx2").
+bool names_function(std::string_view wanted, std::string_view symbol);
+
 }  // namespace footfall

@@ -63,13 +63,17 @@ void ImageExpander::event(const Event& event) {
     order({Ordering::Kind::kJoin, batch_.thread, 0, event.values[0]});
   } else if (event.kind == EventKind::kMap || event.kind == EventKind::kUnmap ||
              event.kind == EventKind::kAdvise) {
-    flush();
-    next_->remap(event);
+    remap(event);
     // Many programs share a table of the C library's, which no process writes.
     has_shared_memory_ |= event.kind == EventKind::kMap && (event.values[3] & kMapShared) != 0 &&
                           !event.text.ends_with("/gconv-modules.cache");
     batch_.may_share |= has_shared_memory_;
   }
+}
+
+void ImageExpander::remap(const Event& event) {
+  flush();
+  next_->remap(event);
 }
 
 void ImageExpander::order(const Ordering& ordering) {
@@ -96,7 +100,7 @@ void ImageExpander::flush() {
   if (size_ == 0 && batch_.instructions == 0) return;
   batch_.addresses = {addresses_.data(), size_};
   batch_.sites = {sites_.data(), size_};
-  next_->accept(batch_);
+  pass_on(batch_);
   size_ = 0;
   batch_.instructions = 0;
 }

@@ -84,6 +84,10 @@ class ImageExpander : public ExecutionSink {
 
   // Gives out the batch, and starts another.
   virtual void flush();
+  // A sink may give another batch in its place.
+  virtual void pass_on(const AccessBatch& batch) { next_->accept(batch); }
+  // Tells the next sink of a change to the mappings, after the accesses so far.
+  void remap(const Event& event);
   // Tells the next sink of it, after the accesses so far.
   void order(const Ordering& ordering);
   void give(CodeSample sample);

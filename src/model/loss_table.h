@@ -41,6 +41,8 @@ inline constexpr auto kLossTable = std::to_array<LossRow>({
     {"unsampled", Severity::kMissing, "Lower --period"},
     {"cut-stack", Severity::kDetail, "Raise --stack-bytes, or keep unwinding tables"},
     {"unnamed-code", Severity::kDetail, "Name it with --elf"},
+    {"unread-debug-info", Severity::kDetail,
+     "Put that file back, or name its folder with --search-path"},
     {"guessed-binary", Severity::kDetail, "Name the right one with --elf"},
     {"guessed-leaf", Severity::kDetail, "Choose with --leaf-addresses"},
     {"uncounted-sample", Severity::kMissing, "Export the table of contents too"},

@@ -10,8 +10,6 @@ namespace footfall {
 
 namespace {
 
-constexpr size_t kMostFramesToSearch = 24;
-
 // For code with no line to tell by: a template, or the runtime linked into a static program.
 bool has_runtime_name(const Function& function) {
   const std::string plain =
@@ -22,8 +20,11 @@ bool has_runtime_name(const Function& function) {
     return std::ranges::any_of(split(list, ' '),
                                [&](std::string_view word) { return matches(word); });
   };
-  return is_in("std:: __gnu_cxx:: _IO_ __libc_ _dl_ __cxa_ _gfortran __rust_ __rdl_ alloc::",
-               [&](std::string_view start) { return name.starts_with(start); }) ||
+  return is_in(
+             "std:: __gnu_cxx:: _IO_ __libc_ _dl_ __cxa_ _gfortran __rust_ __rdl_ __rustc:: "
+             "alloc:: "
+             "core:: hashbrown:: __mem __str __wcs __wmem _int_",
+             [&](std::string_view start) { return name.starts_with(start); }) ||
          (function.file.empty() &&
           is_in("strdup strndup wcsdup getdelim getline asprintf vasprintf fopen fdopen opendir "
                 "realpath qsort qsort_r mmap mmap64 mremap sbrk brk pthread_create printf fprintf "
@@ -52,7 +53,8 @@ bool is_runtime_library(std::string_view module) {
   const std::string_view stem = name.substr(0, name.find_first_of(".-"));
   const auto stems = split(
       "libc libm libdl libpthread librt libstdc++ libc++ libc++abi libgcc_s libgomp libomp "
-      "libgfortran",
+      "libgfortran libmvec libquadmath libstd libjemalloc libmimalloc libtcmalloc "
+      "libtcmalloc_minimal",
       ' ');
   return is_dynamic_loader(name) ||
          (name.find(".so") != name.npos && std::ranges::count(stems, stem) > 0);
@@ -67,49 +69,39 @@ bool is_of_openmp(const Function& function) {
          starts(function.name, "GOMP_parallel gomp_thread_start __kmp_");
 }
 
-bool names_caller(const Event& event) {
-  return event.kind == EventKind::kAllocatorCall ||
-         (event.kind == EventKind::kMap &&
-          (event.values[3] & (kMapByAllocator | kMapForStack)) == 0);
+bool is_runtime_function(const Function& function) {
+  return is_runtime_library(function.module) ||
+         (function.file.empty() && has_runtime_name(function));
 }
 
-CallerFinder::Origin CallerFinder::origin_of(const Frame& frame) {
-  const auto judged = [](std::vector<Origin>& table, auto id, auto is_runtime) {
-    const auto index = static_cast<size_t>(id);
-    if (index >= table.size()) table.resize(index + 1);
-    if (table[index] == Origin::kUnjudged)
-      table[index] = is_runtime() ? Origin::kRuntime : Origin::kProgram;
-    return table[index];
-  };
-  const Origin of_function = judged(functions_, frame.caller, [&] {
-    const Function& function = catalog_.function(frame.caller);
-    // The program's lambda may be inlined into a template, and then its line tells.
-    return function.module.empty() || is_runtime_library(function.module) ||
-           (function.file.empty() && has_runtime_name(function));
-  });
-  if (of_function == Origin::kRuntime) return of_function;
-  if (frame.line == SourceLineId{}) return Origin::kProgramWithoutLines;
-  return judged(lines_, frame.line,
-                [&] { return is_system_header(catalog_.source_line(frame.line).file); });
+CodeOrigins::Home CodeOrigins::home_of(FunctionId id) {
+  const auto index = static_cast<size_t>(id);
+  if (index >= homes_.size()) homes_.resize(index + 1);
+  if (homes_[index] != Home::kUnjudged) return homes_[index];
+  const Function& function = catalog_.function(id);
+  return homes_[index] = function.module.empty() || is_runtime_function(function) ? Home::kRuntime
+                         : function.file.empty()                                  ? Home::kNoFile
+                         : is_system_header(function.file)                        ? Home::kHeader
+                                                                                  : Home::kUserFile;
 }
 
-Frame CallerFinder::caller_of(const Event& event, std::span<const Frame> frames) {
-  if (event.caller != nullptr) return *event.caller;
-  frames = frames.last(std::min(frames.size(), kMostFramesToSearch));
-  const Frame* first = nullptr;
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    const Origin origin = origin_of(*frame);
-    if (origin == Origin::kProgramWithoutLines && first == nullptr) first = &*frame;
-    if (origin != Origin::kProgram) continue;
-    // In a file that has lines, code without any has been linked in from a library.
-    const auto module = [&](const Frame& of) -> const std::string& {
-      return catalog_.function(of.caller).module;
-    };
-    if (first == nullptr || module(*first) == module(*frame)) first = &*frame;
-    break;
+bool CodeOrigins::is_of_library(FunctionId function) { return home_of(function) <= Home::kHeader; }
+
+// The user's lambda may be inlined into a template, and then its line tells. A user's function has
+// a library's line only where the debug information on its inlined calls cannot be read.
+CodeOrigins::Origin CodeOrigins::of(const Place& place) {
+  const Home home = home_of(place.function);
+  if (home == Home::kRuntime) return Origin::kLibrary;
+  if (place.line == SourceLineId{})
+    return home == Home::kHeader ? Origin::kLibrary : Origin::kWithoutLines;
+  const auto index = static_cast<size_t>(place.line);
+  if (index >= lines_.size()) lines_.resize(index + 1);
+  if (lines_[index] == Origin::kUnjudged) {
+    lines_[index] =
+        is_system_header(catalog_.source_line(place.line).file) ? Origin::kLibrary : Origin::kUser;
   }
-  if (first == nullptr) return {};
-  return {.return_address = first->return_address, .caller = first->caller, .line = first->line};
+  return lines_[index] == Origin::kLibrary && home == Home::kUserFile ? Origin::kWithoutLines
+                                                                      : lines_[index];
 }
 
 }  // namespace footfall

@@ -1,11 +1,10 @@
 // Telling a program's own code from that of the C and C++ runtime.
 #pragma once
 
-#include <span>
 #include <string_view>
 #include <vector>
 
-#include "model/execution.h"
+#include "model/catalog.h"
 
 namespace footfall {
 
@@ -14,24 +13,27 @@ bool is_dynamic_loader(std::string_view module);
 bool is_runtime_library(std::string_view module);
 bool is_of_openmp(const Function& function);
 
-// Whether an event is about memory that the running code has asked for.
-bool names_caller(const Event& event);
+// By its module or its name, whatever its lines say.
+bool is_runtime_function(const Function& function);
 
-class CallerFinder {
+// Whether code is the standard library's, or else the user's. It remembers its answers.
+class CodeOrigins {
  public:
-  explicit CallerFinder(const Catalog& catalog) : catalog_(catalog) {}
+  enum class Origin : uint8_t { kUnjudged, kLibrary, kUser, kWithoutLines };
 
-  // The event's own caller, or else the innermost call that is outside the runtime and its headers.
-  // An empty frame if there is none.
-  Frame caller_of(const Event& event, std::span<const Frame> frames);
+  explicit CodeOrigins(const Catalog& catalog) : catalog_(catalog) {}
+
+  Origin of(const Place& place);
+  // Whether any of the function's code may be the library's.
+  bool is_of_library(FunctionId function);
 
  private:
-  enum class Origin : uint8_t { kUnjudged, kRuntime, kProgram, kProgramWithoutLines };
+  enum class Home : uint8_t { kUnjudged, kRuntime, kHeader, kUserFile, kNoFile };
 
-  Origin origin_of(const Frame& frame);
+  Home home_of(FunctionId function);
 
   const Catalog& catalog_;
-  std::vector<Origin> functions_;
+  std::vector<Home> homes_;
   std::vector<Origin> lines_;
 };
 

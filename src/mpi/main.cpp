@@ -6,6 +6,7 @@
 #include "cli/report.h"
 #include "mpi/job.h"
 #include "session/report_job.h"
+#include "session/what_ifs.h"
 
 namespace footfall::mpi {
 
@@ -88,6 +89,7 @@ class LeadingReport final : public cli::ReportCommand {
 
   Report analyse(Sources& sources, const AnalysisOptions& asked) override {
     AnalysisOptions options = asked;
+    check_replayable(sources, options);
     const Orders orders{.plan = plan_work(sources, options), .jobs = options.input.jobs};
     const WorkPlan& plan = orders.plan;
     give(orders);
@@ -101,7 +103,9 @@ class LeadingReport final : public cli::ReportCommand {
     ReportJob work(plan, options, &sources);
     do_part(job_, plan, work);
     stage_ = Stage::kAlone;
-    return work.report();
+    Report report = work.report();
+    add_what_ifs(sources, options, report);
+    return report;
   }
 
   const Job& job_;

@@ -21,6 +21,7 @@ struct Report {
   std::vector<Loss> losses;
   std::map<std::pair<uint32_t, uint32_t>, std::optional<int>> exit_statuses{};  // by input and pid
   std::map<uint32_t, uint32_t> ranks{};  // by input, where several ranks are compared
+  std::string recording{};               // the one that a run has written beside its report
   std::map<std::type_index, std::shared_ptr<void>> results{};
 
   template <class Result>

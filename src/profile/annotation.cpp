@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "selection/function_matcher.h"
+#include "model/function_name.h"
 #include "symbols/disassembly.h"
 #include "symbols/source_digests.h"
 #include "symbols/source_files.h"

@@ -33,6 +33,7 @@ RunOutcome record_instrumented(Run& run) {
   const MemoryConfig config =
       simulates ? memory_config(request.memory, metadata, options) : MemoryConfig{};
   Catalog catalog;
+  for (const std::string& name : options.wrappers) catalog.wrappers[name] = false;
   ExecutionTee tee;
   std::optional<pt::Encoder> encoder;
   if (branches.prefix) tee.add(encoder.emplace(*branches.prefix, branches.hardware));
@@ -106,6 +107,7 @@ RunOutcome record_instrumented(Run& run) {
       catalog, *consumer, losses);
   progress.clear();
   for (const SelectionWarning& one : selector.warnings()) options.warn(one.sentence);
+  for (const auto& [name, sentence] : unmet_wrappers(catalog)) options.warn(sentence);
 
   for (const std::string& sentence : flow_selector.warnings()) options.warn(sentence);
   // So that even an empty recording says what it is.
@@ -114,6 +116,7 @@ RunOutcome record_instrumented(Run& run) {
 
   RunOutcome outcome;
   outcome.failed = result.failed;
+  if (request.recording) outcome.report.recording = *request.recording;
   metadata.exit_status = result.exit_status;
   metadata.crashes = result.crashes;
   if (!request.branches)

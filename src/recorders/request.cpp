@@ -22,6 +22,7 @@ void add_program_options(OptionSet& options, RunRequest& request) {
                           request.build_dir));
   options.add(
       search_path_option("Program", "Also look here for debug files", request.search_paths));
+  options.add(wrapper_option("Program", request.input));
   options.needs("--stop-at-limit", "--limit", "--stop-at-limit needs --limit");
 }
 

@@ -69,8 +69,7 @@ std::vector<ProcessExits> group_exits(std::span<const EndedProcess> processes) {
   return exits;
 }
 
-RecordingFile::RecordingFile(const std::string& path, const Catalog& catalog,
-                             const RunMetadata& metadata)
+RecordingFile::RecordingFile(const std::string& path, Catalog& catalog, const RunMetadata& metadata)
     : file_(create_recording(path)),
       writer_(catalog, to_stored_json(metadata),
               [this, path](std::string_view bytes) { write_all(file_.get(), bytes, path); }, {}) {}

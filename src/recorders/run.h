@@ -46,7 +46,7 @@ std::vector<ProcessExits> group_exits(std::span<const EndedProcess> processes);
 // A new .ffr file.
 class RecordingFile {
  public:
-  RecordingFile(const std::string& path, const Catalog& catalog, const RunMetadata& metadata);
+  RecordingFile(const std::string& path, Catalog& catalog, const RunMetadata& metadata);
 
   ffr::Writer& writer() { return writer_; }
   // Ends the file, and says in `losses` and `outcome` how that went.

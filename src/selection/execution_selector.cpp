@@ -100,8 +100,8 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
     if (wants_records() && thread_->is_stale && event.kind == EventKind::kThreadCreate)
       next_->set_stack(thread_->stack.frames());
     if (wants_records() && thread_->is_stale && names_caller(event)) {
-      const Frame caller = owner_.callers_.caller_of(event, thread_->stack.frames());
-      next_->event({event.kind, event.values, event.text, &caller});
+      const AllocationSite site = owner_.sites_.site_of(event, thread_->stack.frames());
+      next_->event({event.kind, event.values, event.text, &site.caller, site.label});
     } else if (wants_records() || event.kind == EventKind::kThreadExit ||
                event.kind == EventKind::kThreadSwitch) {
       next_->event(event);
@@ -126,6 +126,8 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
 
   bool pass_over(uint64_t accesses) override {
     const Selection& selection = owner_.selection_;
+    // A recorded site can be moved outwards only with the calls around it.
+    if (!owner_.catalog_.wrappers.empty()) return false;
     if (!wanted_ && selection.functions.empty()) return true;
     if (selection.start_paused || selection.thread || !selection.functions.empty() ||
         parts_.part() != Part::kSkipped || accesses >= parts_.remaining()) {
@@ -244,12 +246,11 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
   Thread* thread_ = &scope_.running();
 };
 
-ExecutionSelector::ExecutionSelector(Selection selection, const Catalog& catalog,
-                                     ExecutionConsumer& next)
+ExecutionSelector::ExecutionSelector(Selection selection, Catalog& catalog, ExecutionConsumer& next)
     : selection_(std::move(selection)),
       catalog_(catalog),
       functions_(catalog, selection_.functions),
-      callers_(catalog),
+      sites_(catalog),
       next_(next) {}
 
 std::unique_ptr<ExecutionSink> ExecutionSelector::begin_image(const ImageInfo& image,

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "model/execution.h"
-#include "model/runtime_code.h"
+#include "model/allocation_sites.h"
 #include "selection/function_matcher.h"
 #include "selection/selection.h"
 
@@ -12,7 +11,7 @@ namespace footfall {
 // are not counted. A block in which a part ends is split after that part's last access.
 class ExecutionSelector : public ExecutionConsumer {
  public:
-  ExecutionSelector(Selection selection, const Catalog& catalog, ExecutionConsumer& next);
+  ExecutionSelector(Selection selection, Catalog& catalog, ExecutionConsumer& next);
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
                                              ExecutionSink* parent) override;
@@ -26,9 +25,9 @@ class ExecutionSelector : public ExecutionConsumer {
   class ImageSelector;
 
   Selection selection_;
-  const Catalog& catalog_;
+  Catalog& catalog_;
   FunctionMatcher functions_;
-  CallerFinder callers_;
+  SiteFinder sites_;
   ExecutionConsumer& next_;
   bool saw_start_marker_ = false;
   bool left_by_switch_ = false;

@@ -14,9 +14,11 @@
 #include "memory/locality/curve_estimator.h"
 #include "memory/pipeline.h"
 #include "metadata/rank.h"
+#include "model/allocation_sites.h"
 #include "output/section.h"
 #include "profile/report.h"
 #include "report/ranks.h"
+#include "session/what_ifs.h"
 
 namespace footfall {
 
@@ -28,6 +30,7 @@ struct PartNotes {
   std::vector<Loss> losses;
   std::vector<std::string> warnings;
   std::optional<std::vector<SelectionWarning>> selection_warnings;  // if it had a selector
+  std::map<std::string, std::string> unmet_wrappers;
   std::vector<RankRow> ranks;
   uint32_t recordings = 0;
   std::vector<MachineCache> caches;  // where it was recorded
@@ -153,6 +156,7 @@ class ReportJob::State {
     InputOptions options;
     options.format = plan_.input_format;
     options.selection = plan_.selection;
+    options.wrappers = plan_.wrappers;
     options.warn = [&](const std::string& text) { notes.warnings.push_back(text); };
     Sources sources({plan_.paths[part.input]}, options);
     PartAnalyses analyses;
@@ -243,6 +247,7 @@ class ReportJob::State {
       if (metadata.machine && !plan_.is_serial()) notes.caches = metadata.machine->caches;
     };
     sources.read(destination, control);
+    notes.unmet_wrappers = unmet_wrappers(sources.catalog());
   }
 
   Report with_metadata() const {
@@ -331,6 +336,12 @@ class ReportJob::State {
         if (sentence.size() > fullest.size()) fullest = sentence;
       }
     }
+    for (const auto& unmet : notes_.at(0).unmet_wrappers) {
+      if (std::ranges::all_of(notes_, [&](const auto& part) {
+            return part.second.unmet_wrappers.contains(unmet.first);
+          }))
+        say(unmet.second);
+    }
     for (const auto& [absent, found] : absences) {
       if (found.first == selectors) say(found.second);
     }
@@ -360,10 +371,15 @@ void ReportJob::add_packed(std::string_view bytes) { state_->add_packed(bytes); 
 Report ReportJob::report() { return state_->report(); }
 
 Report report_on(Sources& sources, const AnalysisOptions& options) {
+  check_replayable(sources, options);
   const WorkPlan plan = plan_work(sources, options);
-  ReportJob job(plan, options, &sources);
-  job.work_on(plan.parts_of(0, 1));
-  return job.report();
+  Report report = [&] {
+    ReportJob job(plan, options, &sources);
+    job.work_on(plan.parts_of(0, 1));
+    return job.report();
+  }();
+  add_what_ifs(sources, options, report);
+  return report;
 }
 
 }  // namespace footfall

@@ -16,6 +16,8 @@ void ReportRequest::add_options(OptionSet& options) {
   outputs.add_strictness_options(options);
   add_simulation_options(options, analysis.memory, input);
   add_estimate_option(options, analysis.memory);
+  options.add(wrapper_option(kSimulationOptions, input));
+  add_what_if_option(options, analysis.memory, input);
   add_part_options(options, input.selection);
   add_filter_options(options, input.selection);
   add_profile_options(options, analysis.profile, input);

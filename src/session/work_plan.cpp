@@ -70,7 +70,13 @@ WorkPlan plan_work(const Sources& sources, const AnalysisOptions& options) {
       input.has_time_window() || !input.clock_offsets.empty() || !input.sidebands.empty())
     return {};
   const std::vector<std::string>& paths = sources.paths();
-  WorkPlan plan{{}, paths, {}, input.format, input.selection, options.memory.estimate};
+  WorkPlan plan;
+  plan.parts.clear();
+  plan.paths = paths;
+  plan.input_format = input.format;
+  plan.selection = input.selection;
+  plan.estimate = options.memory.estimate;
+  plan.wrappers = input.wrappers;
   RunMetadata first;
   try {
     for (uint32_t number = 0; number < paths.size(); ++number) {

@@ -23,6 +23,7 @@ struct WorkPlan {
   std::string input_format{};
   Selection selection{};
   std::optional<double> estimate{};
+  std::vector<std::string> wrappers{};
 
   bool is_serial() const { return parts.size() == 1; }
   // The numbers of the parts that one of several workers takes, heaviest first.

@@ -6,6 +6,7 @@
 #include <vector>
 
 struct Dwfl_Module;
+struct Elf;
 
 namespace footfall {
 
@@ -17,5 +18,8 @@ struct ModuleSection {
 };
 
 std::vector<ModuleSection> sections_of(Dwfl_Module* module);
+
+// The unpacked content of a section such as "debug_line", or nothing.
+std::string_view debug_section(Elf* elf, std::string_view name);
 
 }  // namespace footfall

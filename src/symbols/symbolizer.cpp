@@ -47,7 +47,8 @@ void detach_from_file(Elf* elf, std::string_view path) {
 class ElfModule final : public Module {
  public:
   // This does not use the catalog, so it may run on another thread. enter_catalog() comes next.
-  ElfModule(Catalog& catalog, std::string path, Descriptor file, int64_t built_ns, char* debug_path)
+  ElfModule(Catalog& catalog, std::string path, Descriptor file, int64_t built_ns, char* debug_path,
+            const std::vector<std::string>& folders)
       : catalog_(catalog), path_(std::move(path)), debug_path_(debug_path) {
     if (!file) return;
     session_.reset(dwfl_begin(&callbacks_));
@@ -59,10 +60,12 @@ class ElfModule final : public Module {
     module_ = module;
     load(module);
     symbols_.emplace(module);
-    sources_.emplace(module,
-                     [&catalog, built_ns](const std::string& source, const std::string& digest) {
-                       catalog.note_origin(source, {digest, built_ns});
-                     });
+    const auto on_file = [&catalog, built_ns](const std::string& source,
+                                              const std::string& digest) {
+      catalog.note_origin(source, {digest, built_ns});
+    };
+    const auto on_problem = [this](const std::string& problem) { problems.insert(problem); };
+    sources_.emplace(module, path_, folders, SourceMap::Listeners{on_file, on_problem});
   }
 
   void enter_catalog() { unnamed_ = catalog_.intern(Function{"", path_, ""}); }
@@ -89,10 +92,56 @@ class ElfModule final : public Module {
     return address ? line_of(*address) : SourceLineId{};
   }
 
-  SourceLineId line_of(uint64_t address) override {
-    const auto [found, added] = lines_.try_emplace(address);
-    if (added && sources_) found->second = catalog_.intern(sources_->line_at(address));
+  SourceLineId line_of(uint64_t address) override { return known_line(address).line; }
+
+  FunctionId inlined_at(uint64_t file_offset) override {
+    const std::optional<uint64_t> address = address_of(file_offset);
+    const char* const name = address ? known_line(*address).inlined_function : nullptr;
+    if (name == nullptr) return {};
+    const auto [found, added] = inlined_.try_emplace(name);
+    if (added) found->second = catalog_.intern(Function{demangle(name), path_, ""});
     return found->second;
+  }
+
+  DebugUnit* unit_at(uint64_t address) override {
+    return sources_ ? sources_->unit_at(address) : nullptr;
+  }
+
+  const ImportedSymbol* import_at(uint64_t slot) override {
+    if (module_ == nullptr) return nullptr;
+    if (!imports_) imports_ = imports_of(module_);
+    const auto found = imports_->find(slot);
+    return found != imports_->end() ? &found->second : nullptr;
+  }
+
+  uint64_t variable_named(const std::string& name) override {
+    if (variable_addresses_.empty()) {
+      for (const Variable& variable : layout_.variables) {
+        const auto [found, added] =
+            variable_addresses_.try_emplace(variable.name, layout_.start + variable.address);
+        if (!added) found->second = 0;
+      }
+    }
+    const auto found = variable_addresses_.find(name);
+    return found != variable_addresses_.end() ? found->second : 0;
+  }
+
+  std::vector<DebugUnit*> units() override {
+    return sources_ ? sources_->units() : std::vector<DebugUnit*>();
+  }
+
+  bool has_lines() const override { return sources_ && !sources_->is_empty(); }
+
+  std::optional<uint64_t> offset_of(uint64_t address) const override {
+    for (const Segment& segment : segments_) {
+      const uint64_t into = address - segment.address;
+      if (into < segment.bytes) return segment.file_offset + into;
+    }
+    return std::nullopt;
+  }
+
+  std::string_view bytes_from(uint64_t address) const override {
+    return content_.substr(std::min(offset_of(address).value_or(SIZE_MAX), content_.size()));
   }
 
   std::set<uint64_t> addresses_named(std::string_view name) override {
@@ -182,7 +231,7 @@ class ElfModule final : public Module {
   const Layout& layout(KindOf kind_of) override {
     if (module_ == nullptr || std::exchange(has_read_symbols_, true)) return layout_;
     layout_.variables = variables_of(module_);
-    for (Variable& variable : layout_.variables) variable.address -= start_;
+    for (Variable& variable : layout_.variables) variable.address -= layout_.start;
     for (int i = 1, count = dwfl_module_getsymtab(module_); i < count; ++i) {
       GElf_Sym symbol;
       GElf_Addr address = 0;
@@ -192,7 +241,7 @@ class ElfModule final : public Module {
           symbol.st_shndx == SHN_UNDEF)
         continue;
       if (const std::optional<uint32_t> kind = kind_of(name))
-        layout_.watched.emplace_back(address - start_, *kind);
+        layout_.watched.emplace_back(address - layout_.start, *kind);
     }
     return layout_;
   }
@@ -204,6 +253,20 @@ class ElfModule final : public Module {
     uint64_t address;
   };
 
+  struct KnownLine {
+    SourceLineId line{};
+    const char* inlined_function = nullptr;
+  };
+
+  KnownLine known_line(uint64_t address) {
+    const auto [found, added] = lines_.try_emplace(address);
+    if (added && sources_) {
+      const SourceMap::Frame frame = sources_->line_at(address);
+      found->second = {catalog_.intern(frame.line), frame.inlined_function};
+    }
+    return found->second;
+  }
+
   // The addresses of its symbol, or else of its entry in the unwinding table; or none.
   std::pair<uint64_t, uint64_t> extent_of(uint64_t address) {
     if (!symbols_) return {};
@@ -211,12 +274,8 @@ class ElfModule final : public Module {
       return {symbol->start, symbol->end};
     if (starts_.empty()) starts_ = function_starts(unwinding_index_, unwinding_index_address_);
     const auto after = std::ranges::upper_bound(starts_, address);
-    const auto segment = std::ranges::find_if(
-        segments_, [&](const Segment& one) { return address - one.address < one.bytes; });
-    if (after == starts_.begin() || segment == segments_.end() ||
-        rule_at(address - segment->address + segment->file_offset) == nullptr) {
-      return {};
-    }
+    const std::optional<uint64_t> offset = offset_of(address);
+    if (after == starts_.begin() || !offset || rule_at(*offset) == nullptr) return {};
     return {after[-1], after != starts_.end() ? *after : address + 1};
   }
 
@@ -241,10 +300,10 @@ class ElfModule final : public Module {
       if (segment.p_type != PT_LOAD) continue;
       segments_.push_back({segment.p_offset, segment.p_filesz, segment.p_vaddr + bias});
       const Segment& added = segments_.back();
-      if (segments_.size() == 1) start_ = added.address - added.file_offset;
+      if (segments_.size() == 1) layout_.start = added.address - added.file_offset;
       if ((segment.p_flags & PF_X) != 0)
-        layout_.code_shift = added.address - start_ - added.file_offset;
-      layout_.bytes = added.address + segment.p_memsz - start_;
+        layout_.code_shift = added.address - layout_.start - added.file_offset;
+      layout_.bytes = added.address + segment.p_memsz - layout_.start;
     }
   }
 
@@ -263,14 +322,16 @@ class ElfModule final : public Module {
   std::vector<uint64_t> starts_;
   uint16_t machine_ = 0;
   uint64_t entry_ = 0;
-  uint64_t start_ = 0;
   Layout layout_;
   bool has_read_symbols_ = false;
   std::optional<SymbolTable> symbols_;  // these two are there if any segment is
   std::optional<SourceMap> sources_;
   boost::unordered_flat_map<const SymbolTable::Symbol*, FunctionId> functions_;
   boost::unordered_flat_map<uint64_t, FunctionId> nameless_;  // by their starts
-  boost::unordered_flat_map<uint64_t, SourceLineId> lines_;
+  boost::unordered_flat_map<uint64_t, KnownLine> lines_;
+  boost::unordered_flat_map<const char*, FunctionId> inlined_;
+  boost::unordered_flat_map<std::string_view, uint64_t> variable_addresses_;
+  std::optional<std::unordered_map<uint64_t, ImportedSymbol>> imports_;
   std::unordered_map<uint64_t, std::optional<FrameRule>> rules_;
 };
 
@@ -317,20 +378,28 @@ void Symbolizer::read_c_library_ahead() {
   ahead.version = version_of(path, status.st_ino, file);
   ahead.file = std::move(file);
   const auto read = [this, &ahead, path] {
-    ahead.module = std::make_unique<ElfModule>(catalog_, path, std::move(ahead.file),
-                                               std::get<2>(ahead.version), debug_path_.data());
+    ahead.module =
+        std::make_unique<ElfModule>(catalog_, path, std::move(ahead.file),
+                                    std::get<2>(ahead.version), debug_path_.data(), folders_);
   };
   ahead.task.emplace(ahead.pool, read).offer();
 }
 
 Symbolizer::Symbolizer(Catalog& catalog, const std::vector<std::string>& search_paths)
-    : catalog_(catalog) {
+    : catalog_(catalog), folders_(search_paths) {
   for (const std::string& folder : search_paths) {
     debug_path_ += std::filesystem::absolute(folder).string() + ":";
   }
   debug_path_ += ":.debug:/usr/lib/debug";
   // libdw would ask these servers about every stripped file, and stall the program meanwhile.
   ::unsetenv("DEBUGINFOD_URLS");
+}
+
+std::vector<std::string> Symbolizer::problems() const {
+  std::vector<std::string> all;
+  for (const auto& [version, module] : modules_)
+    all.insert(all.end(), module->problems.begin(), module->problems.end());
+  return all;
 }
 
 Module& Symbolizer::open(const std::string& path, uint64_t inode, Descriptor file) {
@@ -355,7 +424,7 @@ Module& Symbolizer::open(const std::string& path, uint64_t inode, Descriptor fil
   }
   if (!read)
     read = std::make_unique<ElfModule>(catalog_, path, std::move(file), std::get<2>(version),
-                                       debug_path_.data());
+                                       debug_path_.data(), folders_);
   read->enter_catalog();
   return *(module = std::move(read));
 }

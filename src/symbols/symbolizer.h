@@ -12,10 +12,13 @@
 
 #include "base/descriptor.h"
 #include "model/catalog.h"
+#include "symbols/imports.h"
 #include "symbols/unwinding.h"
 #include "symbols/variables.h"
 
 namespace footfall {
+
+class DebugUnit;
 
 // One file that holds code.
 class Module {
@@ -26,6 +29,8 @@ class Module {
   // By an address as the file itself gives them.
   virtual FunctionId function_of_address(uint64_t address) = 0;
   virtual SourceLineId line_at(uint64_t file_offset) = 0;
+  // The library's function that the user's line there has inlined, if there is one.
+  virtual FunctionId inlined_at(uint64_t file_offset) = 0;
   // The functions that are inlined there, innermost first, and last the one that holds them. If
   // that has no symbol, it is named by where it starts.
   virtual std::vector<Place> frames_at(uint64_t file_offset) = 0;
@@ -40,8 +45,19 @@ class Module {
   virtual std::set<uint64_t> addresses_named(std::string_view name) = 0;
   virtual SourceLineId line_of(uint64_t address) = 0;
   virtual std::optional<uint64_t> address_of(uint64_t file_offset) const = 0;
+  virtual std::optional<uint64_t> offset_of(uint64_t address) const = 0;
   // Null without call frame information. It lives as long as the module.
   virtual const FrameRule* rule_at(uint64_t file_offset) = 0;
+
+  // These two take addresses, and return null where there is none.
+  virtual DebugUnit* unit_at(uint64_t address) = 0;
+  virtual const ImportedSymbol* import_at(uint64_t slot) = 0;
+  virtual bool has_lines() const = 0;
+  virtual std::vector<DebugUnit*> units() = 0;
+  // The address of the one variable of layout() that has this name, or 0.
+  virtual uint64_t variable_named(const std::string& name) = 0;
+  // From an address to the end of the file.
+  virtual std::string_view bytes_from(uint64_t address) const = 0;
 
   struct Code {
     uint16_t machine = 0;  // as ELF numbers them
@@ -54,6 +70,7 @@ class Module {
 
   // Addresses here are from the start of the loaded file.
   struct Layout {
+    uint64_t start = 0;  // that start, as an address of the file's own
     uint64_t bytes = 0;
     uint64_t code_shift = 0;  // the address of its code, less the code's offset in the file
     std::vector<Variable> variables;
@@ -63,6 +80,8 @@ class Module {
   // `kind_of` says which those are, by their symbols. It must be the same in each call.
   using KindOf = std::optional<uint32_t> (*)(std::string_view symbol);
   virtual const Layout& layout(KindOf kind_of) = 0;
+
+  std::set<std::string> problems;  // as Symbolizer::problems() gives them
 };
 
 struct Block;
@@ -87,6 +106,9 @@ class Symbolizer {
   // module names nothing but itself. The result lives as long as the symbolizer.
   Module& open(const std::string& path, uint64_t inode, Descriptor file);
 
+  // Returns a sentence on each file of debug information that could not be read.
+  std::vector<std::string> problems() const;
+
  private:
   // Path, inode, time of the last change in nanoseconds, and size.
   using Version = std::tuple<std::string, uint64_t, int64_t, int64_t>;
@@ -96,6 +118,7 @@ class Symbolizer {
   static Version version_of(const std::string& path, uint64_t inode, const Descriptor& file);
 
   Catalog& catalog_;
+  std::vector<std::string> folders_;
   std::string debug_path_;
   std::map<Version, std::unique_ptr<Module>> modules_;
   std::unique_ptr<ReadAhead> ahead_;

@@ -196,4 +196,10 @@ Unwound unwind_frame(const FrameRule* rule, const CallingConvention& convention,
   return Unwound::kCaller;
 }
 
+bool FrameRule::uses_frame_pointer() const {
+  if (frame_address.empty()) return false;
+  const Operation& first = frame_address[0];
+  return first.code == DW_OP_breg6 || (first.code == DW_OP_bregx && first.operand == 6);
+}
+
 }  // namespace footfall

@@ -46,6 +46,9 @@ struct FrameRule {
   };
   using Expression = std::vector<Operation>;
 
+  // Whether the frame's address is found through x86-64's rbp.
+  bool uses_frame_pointer() const;
+
   Expression frame_address;
   std::vector<std::pair<uint8_t, Expression>> saved;  // other registers keep their values
   uint8_t return_register = 0;

@@ -234,7 +234,7 @@ TEST(Ffr, FindsSoundChunksAfterAFloodOfFalseOnes) {
 
 TEST(Ffr, RefusesMoreLiveThreadsThanCouldBeAnalysed) {
   std::string file;
-  const Catalog catalog;
+  Catalog catalog;
   ffr::Writer writer(catalog, "{}", [&](std::string_view bytes) { file += bytes; }, {});
   const auto sink = writer.begin_image({1, {"app"}}, nullptr);
   for (uint64_t tid = 0; tid < 2 * kMaxLiveThreads; ++tid)

@@ -6,6 +6,7 @@
 #include "memory/core/config.h"
 #include "memory/options.h"
 #include "metadata/run_metadata.h"
+#include "model/function_name.h"
 #include "selection/function_matcher.h"
 
 namespace {

@@ -11,12 +11,13 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace footfall;
   Catalog catalog;
   Symbolizer symbolizer(catalog, {});
+  DataNamer namer(catalog);
   Losses losses;
   SystemTimeMeter system_time;
   system_time.finish();  // It then starts no thread.
   test::AccessLog log(catalog);
   auto [ours, engines] = make_socket_pair();
-  ImageReader reader({catalog, symbolizer, losses, system_time, kFfMinRingBytes}, 1, {},
+  ImageReader reader({catalog, symbolizer, namer, losses, system_time, kFfMinRingBytes}, 1, {},
                      std::move(ours), BlockExpander(log).begin_image({}, nullptr));
 
   const Message welcome = receive_message(engines.get()).value_or(Message{});

@@ -62,6 +62,7 @@ TEST(SiteRefiner, GivesEachAccessWhoeverHoldsItsAddressAtTheTime) {
     Dice dice(seed);
     Catalog catalog;
     Objects objects;
+    for (uint32_t line = 1; line < 1000; ++line) objects.intern({.line = line});
     ObjectTracker tracker(catalog, objects);
     MirroredMemory memory(dice, tracker.map());
     SiteRefiner refiner(catalog, tracker);

@@ -41,7 +41,7 @@ CASES = {
     "jobs": ("t.csv", 1),
 }
 SAME_REPORT = {"format", "quiet", "strict", "elf", "search_path", "input_format", "jobs"}
-TESTED_APART = {"output", "sideband"}
+TESTED_APART = {"output", "sideband", "what_if", "alloc_fn"}
 
 SCRIPT = """
 import json, sys, warnings, footfall
@@ -94,6 +94,16 @@ def test_a_sideband(footfall, report):
     footfall("record", "-q", "--branches", "--engine", "valgrind", "--prefix", "pt", "--", "true")
     (footfall.folder / "pt.sideband").rename(footfall.folder / "moved")
     assert report("pt.0", sideband=["moved"]) == printed(footfall, "pt.0", "--sideband", "moved")
+
+
+def test_changes_and_wrappers(footfall, program, report):
+    footfall("record", "--limit", "300k", "--", program("layouts.c"), "particles")
+    options = {"what_if": ["pad particle 128", "split particle x"], "alloc_fn": "move_particles"}
+    found = report("footfall.ffr", **options)
+    words = [word for pair in options.items() for word in arguments_of(*pair)]
+    assert found == printed(footfall, "footfall.ffr", *words)
+    assert [row["change"] for row in found["memory"]["what_if"]] == options["what_if"]
+    assert found["memory"]["types"][0]["objects"][0].startswith("main (")
 
 
 def test_outputs_are_written_and_the_report_is_returned(footfall, report):

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "model/block_expander.h"
+#include "model/function_name.h"
 #include "selection/access_selector.h"
 #include "selection/execution_selector.h"
 #include "support/dice.h"

@@ -8,7 +8,7 @@ std::string made_up_timeline(int turns) {
   using enum TimelineEvent::Kind;
   constexpr uint32_t kTid = 7;
   std::string file;
-  const Catalog names;
+  Catalog names;
   ffr::Writer writer(names, "{}", [&](std::string_view bytes) { file += bytes; }, {1, 1});
   TimelineSink& sink = writer.timeline();
   int64_t start = 0;

@@ -58,11 +58,38 @@ export interface LineRow extends Cost {
   file: string;
   line: number;
   function: string;
+  library?: (Cost & { function: string; brief_name: string })[]; // what the line is charged for
+}
+
+export interface FieldRow extends Cost {
+  name: string;
+  offset: number;
+  size: number;
+}
+
+export interface TypeRow extends Cost {
+  name: string;
+  brief_name: string;
+  size: number;
+  hole_bytes: number;
+  padding_bytes: number;
+  objects: string[];
+  fields: FieldRow[];
+}
+
+export interface WhatIf {
+  change: string;
+  misses: Record<string, number>;
+  stall_ns: number;
+  doubt: string | null;
 }
 
 export interface ObjectRow extends Cost {
   kind: string;
   name: string;
+  variable?: string;
+  type?: string;
+  brief_type?: string;
   bytes: number;
   peak_bytes?: number;
   allocations?: number;
@@ -85,6 +112,7 @@ export interface Finding extends Place {
   message: string;
   stall_ns: number;
   gain: { low: number; high: number };
+  command?: string; // It tries the change of layout that the finding proposes.
 }
 
 export interface Series {
@@ -140,6 +168,8 @@ export interface Memory {
   line_use?: number | null;
   findings?: Finding[];
   objects?: ObjectRow[];
+  types?: TypeRow[];
+  what_if?: WhatIf[];
   hot_instructions?: InstructionRow[];
   flame?: Flame;
   heat_map?: HeatMap;

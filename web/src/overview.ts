@@ -31,7 +31,8 @@ export const findings = memorySection("findings", "Findings", (memory, report) =
     html("span", { class: "kind" }, finding.kind), " ", finding.message,
     ` It stalls for ${duration(finding.stall_ns)}; the cure would make ${subject} `,
     html("b", {}, `${timesAsFast(finding.gain.low)} to ${timesAsFast(finding.gain.high)} times as fast`), ". ",
-    sourceLink(report, finding.file, finding.line, "Show the source"))))];
+    sourceLink(report, finding.file, finding.line, "Show the source"),
+    finding.command && html("p", { class: "hint" }, "To try it: ", html("code", {}, finding.command)))))];
 });
 
 export const caches = memorySection("caches", "Caches", (memory, report) => {

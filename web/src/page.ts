@@ -4,6 +4,7 @@ import type { Report, Section } from "./data";
 import { button, html } from "./dom";
 import { callPaths } from "./flame";
 import { heatMap } from "./heat-map";
+import { layouts, whatIfs } from "./layouts";
 import { about, caches, findings, losses } from "./overview";
 import { functions, instructions, lines, objects } from "./places";
 import { profileSections } from "./profile";
@@ -15,8 +16,8 @@ import { workingSet } from "./working-set";
 
 // A new kind of report adds its sections here.
 const SECTIONS: Section[] = [
-  losses, findings, caches, ranks, counters, regions, objects, heatMap, workingSet, missCurve, estimatedCurve, reuse,
-  functions, lines, instructions, callPaths, source,
+  losses, whatIfs, findings, caches, ranks, counters, regions, objects, layouts, heatMap, workingSet, missCurve,
+  estimatedCurve, reuse, functions, lines, instructions, callPaths, source,
   ...profileSections, ...timelineSections, ...branchSections, about,
 ];
 

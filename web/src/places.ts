@@ -34,8 +34,13 @@ export const objects = memorySection("objects", "Data", (memory, report) => {
   if (!memory.objects?.some(({ kind }) => kind !== "unknown")) return null;
   const size = (title: string, value: (row: ObjectRow) => number): Column<ObjectRow> =>
     ({ title, value, show: (row) => bytes(value(row)) });
+  const naming: Column<ObjectRow>[] = [
+    { title: "Variable", value: (row) => row.variable ?? "" },
+    { title: "Type", value: (row) => row.type ?? "", show: (row) => row.brief_type ?? "" },
+  ];
   return [table<ObjectRow>("objects", [
     { title: "Object", value: (row) => row.name, show: (row) => objectDetails(row, memory, report) },
+    ...(memory.objects.some(({ variable, type }) => variable ?? type) ? naming : []),
     { title: "Kind", value: (row) => row.kind },
     size(memory.processes > 1 ? "Size in one process" : "Size", (row) => row.peak_bytes ?? row.bytes),
     size(memory.processes > 1 ? "Touched, summed" : "Touched", (row) => row.footprint_lines * memory.line_size),
@@ -60,12 +65,21 @@ export const functions = memorySection("functions", "Functions", (memory) => {
   ], memory.functions)];
 });
 
+function functionOfLine(row: LineRow): Node | string {
+  const name = row.line > 0 ? functionName(row.function, "") : "";
+  if (!row.library?.length) return name;
+  return html("details", {}, html("summary", {}, `${name}, in ${row.library[0]?.brief_name}`), html("ul", {},
+    ...row.library.map((part) => html("li", { title: part.function },
+      `${part.brief_name}: ${duration(part.stall_ns ?? 0)} of stall, ${exact(part.reads + part.writes)} accesses`))));
+}
+
 export const lines = memorySection("lines", "Lines", (memory, report) => {
   if (!memory.lines.some(({ line }) => line > 0)) return null;
   return [table<LineRow>("lines", [
     { title: "Line", value: (row) => `${row.file}:${row.line}`,
       show: (row) => (row.line > 0 ? linked(report, { ...row, module: "" }) : "[no line information]") },
-    { title: "Function", value: (row) => (row.line > 0 ? functionName(row.function, "") : "") },
+    { title: "Function", value: (row) => (row.line > 0 ? functionName(row.function, "") : ""),
+      show: functionOfLine },
     ...costColumns(memory),
   ], memory.lines)];
 });

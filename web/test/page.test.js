@@ -79,6 +79,20 @@ test("a finding leads to its line of source, with the report's counts", async (c
   assert.equal(cells[3], line.misses.L1.toLocaleString("en-US"));
 });
 
+test("a type is drawn against cache lines, and a change is set beside the recording", async (context) => {
+  footfall("record", "-o", "fields.ffr", "--", path.join(build, "examples/low-line-use-slow"));
+  footfall("report", "fields.ffr", "--what-if", "split Particle charge", "-o", "fields.html", "-o", "fields.json");
+  const { types: [type], what_if: [answer] } = JSON.parse(fs.readFileSync(path.join(folder, "fields.json"))).memory;
+  const page = await open(context, "fields.html");
+  const drawn = await page.locator("#types .bytes span").allInnerTexts();
+  assert.deepEqual([...new Set(drawn)], type.fields.map(({ name }) => name));
+  assert.ok((await page.locator("#types tbody").innerText()).includes(type.fields[0].reads.toLocaleString("en-US")));
+  assert.ok((await page.locator("#what-if").innerText()).includes(answer.misses.L1.toLocaleString("en-US")));
+  assert.match(await page.locator("#findings code").first().innerText(), /^footfall report fields.ffr --what-if 'split/);
+  const pictures = process.env.SCREENSHOTS;
+  if (pictures) await page.screenshot({ path: path.join(pictures, "types.png"), fullPage: true });
+});
+
 test("the charts work from the keyboard", async (context) => {
   const page = await open(context, "blur.html");
   const afterKeys = async (section, control, ...keys) => {

@@ -39,12 +39,27 @@ void LoadedModule::announce(ExecutionSink& sink, bool has_data) const {
     sink.event({EventKind::kVariable, {start + variable.address, variable.bytes}, variable.name});
 }
 
+void LoadedModule::announce_types(const Block& block, std::set<const void*>& announced,
+                                  ExecutionSink& sink) const {
+  const std::optional<uint64_t> address = file->address_of(block.address - bias);
+  DebugUnit* const unit = address && namer != nullptr ? file->unit_at(*address) : nullptr;
+  if (unit == nullptr || !announced.insert(unit).second || is_runtime_library(path)) return;
+  const auto& variables = namer->static_variables(*file, *unit);
+  if (!announced.insert(&variables).second) return;
+  for (const auto& [own, label] : variables)
+    sink.event({.kind = EventKind::kVariableType,
+                .values = {own + block.address - *address},
+                .label = label});
+}
+
 void LoadedModule::name_block(Block& block, bool wants_places, bool is_branch_trace) const {
   block.function = file->function_at(block.address - bias);
   block.places.clear();
   block.function_offset.reset();
-  if (const auto address = file->address_of(block.address - bias); address && wants_places)
-    place_block(*file, *address, block);
+  const std::optional<uint64_t> address = file->address_of(block.address - bias);
+  if (address && wants_places) place_block(*file, *address, block);
+  if (address && namer != nullptr && block.exit == BlockExit::kCall)
+    namer->note_call(block, *file, *address);
   if (is_branch_trace && !block.places.empty()) block.function = block.places[0].function;
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
-#include "model/execution.h"
-#include "symbols/symbolizer.h"
+#include "naming/data_namer.h"
 
 namespace footfall {
 
@@ -13,6 +13,7 @@ struct LoadedModule {
   Module* file = nullptr;
   uint64_t bias = 0;  // the run-time address less the offset in the file
   std::string path{};
+  DataNamer* namer = nullptr;  // A branch trace has none.
 
   // The run-time address of each function whose calls an engine watches, with its HookKind.
   std::vector<std::pair<uint64_t, uint32_t>> hooks() const;
@@ -23,6 +24,18 @@ struct LoadedModule {
   Place place_at(uint64_t address) const {
     return {file->function_at(address - bias), file->line_at(address - bias)};
   }
+
+  Site site_at(uint64_t address, uint32_t bytes) const {
+    return {.instruction_address = address,
+            .place = place_at(address),
+            .size = bytes,
+            .inlined = file->inlined_at(address - bias)};
+  }
+
+  // Gives the sink the types of the static variables that the block's compilation unit knows,
+  // unless `announced` has that unit or its list.
+  void announce_types(const Block& block, std::set<const void*>& announced,
+                      ExecutionSink& sink) const;
 
   // Sets the block's function, and with `wants_places` the place of each instruction.
   void name_block(Block& block, bool wants_places, bool is_branch_trace) const;

@@ -92,8 +92,10 @@ BlockDefinition BlockTable::unpacked(uint32_t id) const {
 uint64_t BlockTable::define(const BlockDefinition& definition, size_t retired) {
   const CaptureOptions& options = context_.options;
   const LoadedModule& module = context_.modules.at(definition.module);
-  if (announced_modules_.insert(definition.module).second)
+  if (announced_modules_.insert(definition.module).second) {
     module.announce(sink_, !options.is_branch_trace);
+    announced_units_.clear();
+  }
 
   block_.address = definition.address;
   block_.exit = static_cast<BlockExit>(definition.exit);
@@ -117,14 +119,15 @@ uint64_t BlockTable::define(const BlockDefinition& definition, size_t retired) {
   block_.last_source_line = {};
   for (const AccessDefinition& access : definition.accesses) {
     const uint64_t address = block_.instruction_address(access.instruction);
-    const Place place = generated ? *generated : module.place_at(address);
-    block_.last_source_line = place.line;
-    block_.accesses.push_back(
-        {{access.address.offset, access.address.word},
-         context_.catalog.intern({address, place, access.size}, access.is_write),
-         access.instruction});
+    const Site site =
+        generated ? Site{address, *generated, access.size} : module.site_at(address, access.size);
+    block_.last_source_line = site.place.line;
+    block_.accesses.push_back({{access.address.offset, access.address.word},
+                               context_.catalog.intern(site, access.is_write),
+                               access.instruction});
   }
   block_.check();
+  module.announce_types(block_, announced_units_, sink_);
   sink_.define(++last_id_, block_);
   return record_header(last_id_, definition.words);
 }

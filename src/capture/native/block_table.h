@@ -96,6 +96,7 @@ class BlockTable {
   std::vector<Headers> headers_;  // by the supervisor's id
   boost::unordered_flat_map<uint32_t, Expanded> expanded_;
   std::set<uint32_t> announced_modules_;
+  std::set<const void*> announced_units_;
   std::vector<uint64_t> records_;
   Block block_;  // reused, to keep its vectors
   BlockId last_id_ = 0;

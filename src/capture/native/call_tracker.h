@@ -13,8 +13,10 @@ class CallTracker {
   // All threads share `last_freed`, since any of them may allocate that block again.
   explicit CallTracker(uint64_t& last_freed) : last_freed_(last_freed) {}
 
+  // For kReallocatesSized, `third` is the fourth argument.
   void enter(HookKind kind, uint64_t first, uint64_t second, uint64_t third, ExecutionSink& sink) {
-    if (kind == HookKind::kFrees) {
+    using enum HookKind;
+    if (kind == kFrees) {
       // `delete` goes on to free() with the same block.
       if (std::exchange(last_freed_, first) != first && first != 0)
         sink.event({EventKind::kFree, {first}});
@@ -22,13 +24,18 @@ class CallTracker {
     }
     kind_ = kind;
     subject_ = first;
-    bytes_ = kind == HookKind::kAllocates          ? first
-             : kind == HookKind::kAllocatesArray   ? first * second
-             : kind == HookKind::kReallocatesArray ? second * third
-             : kind == HookKind::kAllocatesInto    ? third
-                                                   : second;
-    const bool frees = kind == HookKind::kReallocates || kind == HookKind::kReallocatesArray;
-    if (kind != HookKind::kJoins) sink.event({EventKind::kAllocatorCall, {frees ? first : 0}});
+    if (kind == kJoins) return;
+    bytes_ = kind == kAllocates                                       ? first
+             : kind == kAllocatesArray                                ? first * second
+             : kind == kReallocatesArray || kind == kAllocatesArrayIn ? second * third
+             : kind == kAllocatesAligned || kind == kReallocates      ? second
+                                                                      : third;
+    const bool frees_first =
+        kind == kReallocates || kind == kReallocatesArray || kind == kReallocatesSized;
+    const uint64_t old_block = frees_first ? first : kind == kReallocatesIn ? second : 0;
+    const Delivery delivery =
+        kind == kAllocatesInto ? Delivery::kThroughFirstArgument : Delivery::kReturned;
+    sink.event({EventKind::kAllocatorCall, {old_block, static_cast<uint64_t>(delivery)}});
   }
 
   // An exception or a longjmp leaves the call without returning. `stored` is what posix_memalign

@@ -81,6 +81,8 @@ class NativeRun {
     result_.system_time.has_outside_source =
         context_.has_received || (context_.has_read_input && is_input_a_stream());
     leave_running_images();
+    for (const std::string& problem : symbolizer_.problems())
+      losses_.add("unread-debug-info", problem);
     return std::move(result_);
   }
 
@@ -225,8 +227,9 @@ class NativeRun {
           status.st_ino == module.inode)
         file = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     }
-    const LoadedModule& loaded = context_.modules.emplace_back(LoadedModule{
-        &symbolizer_.open(module.path, module.inode, std::move(file)), module.bias, module.path});
+    const LoadedModule& loaded = context_.modules.emplace_back(
+        LoadedModule{&symbolizer_.open(module.path, module.inode, std::move(file)), module.bias,
+                     module.path, options_.is_branch_trace ? nullptr : &namer_});
     Hooks hooks{static_cast<uint32_t>(context_.modules.size() - 1), {}};
     if (!options_.is_branch_trace) hooks.functions = loaded.hooks();
     channel_.send(hooks);
@@ -281,6 +284,7 @@ class NativeRun {
   Channel& channel_ = supervisor_.channel();
   Symbolizer symbolizer_;
   RunContext context_;
+  DataNamer namer_{context_.catalog};
   ImageReader::Owner owner_{channel_, [this] { take_sent_message(); },
                             [this](uint32_t child) { begin_forked(child); }};
   LeftoverWatch leftovers_{program_, options_};

@@ -43,8 +43,10 @@ class Session {
         options_(options),
         consumer_(consumer),
         symbolizer_(catalog, options.search_paths),
+        namer_(catalog),
         context_{catalog,
                  symbolizer_,
+                 namer_,
                  losses,
                  system_time_,
                  RingReader::choose_bytes(),
@@ -61,6 +63,8 @@ class Session {
     result_.system_time = system_time_.finish();
     leave_running_images();
     note_failed_starts();
+    for (const std::string& problem : symbolizer_.problems())
+      context_.losses.add("unread-debug-info", problem);
     conclude(program_, stopped_at_limit_, result_, context_.losses);
     return std::move(result_);
   }
@@ -244,6 +248,7 @@ class Session {
   const CaptureOptions& options_;
   ExecutionConsumer& consumer_;
   Symbolizer symbolizer_;
+  DataNamer namer_;
   SystemTimeMeter system_time_;
   CaptureContext context_;
   Descriptor hellos_;

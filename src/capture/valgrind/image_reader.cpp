@@ -15,7 +15,7 @@ namespace footfall {
 
 namespace {
 
-static_assert(kFfJoins == static_cast<int>(HookKind::kJoins));
+static_assert(kFfReallocatesSized == static_cast<int>(HookKind::kReallocatesSized));
 static_assert(kFfSyscall == static_cast<int>(BlockExit::kSyscall));
 static_assert(kFfRecordingStop == static_cast<int>(EventKind::kRecordingStop));
 static_assert(kFfThreadJoin == static_cast<int>(EventKind::kThreadJoin));
@@ -181,7 +181,9 @@ void ImageReader::add_module(ByteReader body) {
     module_files_.pop_front();
   }
   const LoadedModule& loaded = modules_.emplace_back(
-      LoadedModule{&context_.symbolizer.open(path, head.inode, std::move(file)), head.bias, path});
+      LoadedModule{&context_.symbolizer.open(path, head.inode, std::move(file)), head.bias, path,
+                   info_.is_branch_trace ? nullptr : &context_.namer});
+  announced_units_.clear();
   loaded.announce(*sink_, !info_.is_branch_trace);
   if (info_.is_branch_trace) return;
   for (const auto& [address, kind] : loaded.hooks()) ring_.add_hook(address, kind);
@@ -215,15 +217,15 @@ void ImageReader::add_block(ByteReader body) {
     const auto access = accesses.fixed<FfAccess>();
     if (access.size == 0 || access.size > kMaxAccessBytes) throw BadData("an access has no size");
     const uint64_t address = block_.instruction_address(access.instruction);
-    const Place place = loaded.place_at(address);
-    block_.last_source_line = place.line;
-    block_.accesses.push_back(
-        {{access.offset, access.word},
-         context_.catalog.intern({address, place, access.size}, access.write != 0),
-         access.instruction});
+    const Site site = loaded.site_at(address, access.size);
+    block_.last_source_line = site.place.line;
+    block_.accesses.push_back({{access.offset, access.word},
+                               context_.catalog.intern(site, access.write != 0),
+                               access.instruction});
   }
   loaded.name_block(block_, context_.wants_places, info_.is_branch_trace);
   block_.check();
+  loaded.announce_types(block_, announced_units_, *sink_);
   sink_->define(head.id, block_);
 }
 

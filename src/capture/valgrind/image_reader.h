@@ -23,6 +23,7 @@ namespace footfall {
 struct CaptureContext {
   Catalog& catalog;
   Symbolizer& symbolizer;
+  DataNamer& namer;
   Losses& losses;
   SystemTimeMeter& system_time;
   uint32_t ring_bytes;
@@ -89,6 +90,7 @@ class ImageReader {
   std::unique_ptr<ExecutionSink> sink_;
   std::deque<Descriptor> module_files_;
   std::vector<LoadedModule> modules_;
+  std::set<const void*> announced_units_;
   Block block_;  // reused, to keep its vectors
   BlockId last_block_ = 0;
   uint64_t bytes_read_ = 0;

@@ -17,7 +17,7 @@ enum {
   kFfMaxCommandBytes = 32 << 10,
   kFfMaxRecordWords = 255,
   kFfMaxCounts = 16,
-  kFfMaxHooks = 128,     // in one module
+  kFfMaxHooks = 192,     // in one module
   kFfRecordIdShift = 8,  // a record's first word is block id << 8 | words in the record
 };
 
@@ -44,12 +44,15 @@ enum { kFfDoorbell = 0, kFfModuleFile = 1 };
 enum FfHookKind {
   kFfAllocates,         // (bytes)
   kFfAllocatesArray,    // (count, bytes each)
-  kFfAllocatesAligned,  // (alignment, bytes)
+  kFfAllocatesAligned,  // (alignment or heap, bytes)
   kFfAllocatesInto,     // (place for the result, alignment, bytes)
   kFfReallocates,       // (block, bytes)
   kFfReallocatesArray,  // (block, count, bytes each)
   kFfFrees,             // (block)
   kFfJoins,             // (thread)
+  kFfAllocatesArrayIn,  // (heap, count, bytes each)
+  kFfReallocatesIn,     // (heap, block, bytes)
+  kFfReallocatesSized,  // (block, old bytes, alignment, bytes)
 };
 
 struct FfHook {

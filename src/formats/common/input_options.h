@@ -21,6 +21,7 @@ struct InputOptions {
   std::string format;            // an importer's name; if it is empty, the content shows the format
   bool needs_operations = true;  // see Import
   Selection selection;
+  std::vector<std::string> wrappers;  // from --alloc-fn
   BinaryPlaces binaries;
   LeafRule leaves{};
   std::optional<int64_t> since_ns;

@@ -13,7 +13,7 @@ ChunkQueue::ChunkQueue(Writer::Output output)
       pending_(kDepth, [this](const Pending& chunk) { write(chunk); }) {}
 
 void ChunkQueue::submit(ChunkType type, std::vector<std::string> sections,
-                        std::span<RawSection> raw, std::string last) {
+                        std::span<RawSection> raw, std::vector<std::string> last) {
   Pending& chunk = pending_.current();
   chunk.type = type;
   chunk.sections = std::move(sections);
@@ -30,7 +30,7 @@ void ChunkQueue::write(const Pending& chunk) {
   if (failed_) return;
   std::vector<std::string_view> sections(chunk.sections.begin(), chunk.sections.end());
   for (const RawSection& raw : chunk.raw) sections.emplace_back(raw.bytes.data(), raw.used);
-  if (!chunk.last.empty()) sections.emplace_back(chunk.last);
+  sections.insert(sections.end(), chunk.last.begin(), chunk.last.end());
   const auto put = [&](std::string_view bytes) {
     output_(bytes);
     bytes_written_ += bytes.size();

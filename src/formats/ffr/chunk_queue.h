@@ -17,9 +17,9 @@ class ChunkQueue {
   explicit ChunkQueue(Writer::Output output);
 
   // The chunk has `sections`, then any `raw` ones, which are exchanged for empty buffers, and then
-  // `last` unless that is empty.
+  // the `last` ones.
   void submit(ChunkType type, std::vector<std::string> sections, std::span<RawSection> raw = {},
-              std::string last = "");
+              std::vector<std::string> last = {});
   void finish() { pending_.finish(); }
 
   bool has_failed() const { return failed_; }
@@ -31,7 +31,7 @@ class ChunkQueue {
     ChunkType type{};
     std::vector<std::string> sections;
     std::vector<RawSection> raw;
-    std::string last;
+    std::vector<std::string> last;
   };
 
   void write(const Pending& chunk);

@@ -39,8 +39,17 @@ struct ChunkHeader {  // after the sync word
 };
 
 // The sections of a kExecution chunk.
-// The last is there only with the flag kHasPlaces.
-enum Section : size_t { kState, kBlocks, kEvents, kBlockIds, kValues, kPlaces, kExecutionSections };
+// The last two are there only with the flags kHasPlaces and kHasInlined.
+enum Section : size_t {
+  kState,
+  kBlocks,
+  kEvents,
+  kBlockIds,
+  kValues,
+  kPlaces,
+  kInlined,
+  kExecutionSections
+};
 
 // Those of a kAccesses chunk.
 enum AccessSection : size_t {
@@ -70,11 +79,13 @@ enum StateFlag : uint32_t {
   kHasThread = 4,
   kMarkerIsOn = 8,
   kHasPlaces = 16,
-  kIsBranchTrace = 32
+  kIsBranchTrace = 32,
+  kHasInlined = 256
 };
 constexpr unsigned kClockShift = 6;  // two bits from there on are a FlowClock
 
-constexpr uint32_t kSetStackEvent = 0;  // any other kind is an EventKind
+constexpr uint32_t kSetStackEvent = 0;  // any kind but these two is an EventKind
+constexpr uint32_t kLabelEvent = 63;    // It gives the label of the next event.
 constexpr uint32_t kHasCaller = 64;     // added to a kind below it
 
 // Bits of a frame's flags.

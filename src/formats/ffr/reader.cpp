@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "formats/ffr/access_chunks.h"
 #include "formats/ffr/chunk_feed.h"
+#include "formats/ffr/labels.h"
 #include "formats/ffr/sample_chunks.h"
 #include "formats/ffr/sections.h"
 #include "formats/ffr/timeline_chunks.h"
@@ -164,7 +165,7 @@ class Reader {
     if (image.sink->wants_records()) {
       const bool with_records = !image.sink->pass_over(accesses);
       if (with_records && !is_in_step) restore(state, flags, image);
-      decode(chunk, image, with_records, (flags & kHasPlaces) != 0);
+      decode(chunk, image, with_records, flags);
       image.is_in_step = with_records;
       is_skipping_ = !with_records;
       image.has_had_events = true;
@@ -223,26 +224,39 @@ class Reader {
          {(flags & kMarkerIsOn) != 0 ? EventKind::kRecordingStart : EventKind::kRecordingStop});
   }
 
-  void decode(Chunk& chunk, Image& image, bool with_records, bool has_places) {
+  void decode(Chunk& chunk, Image& image, bool with_records, uint32_t flags) {
+    const bool has_places = (flags & kHasPlaces) != 0;
+    const bool has_inlined = (flags & kHasInlined) != 0;
     ExecutionSink& sink = *image.sink;
     RecordDecoder& records = chunk.records();
     if (with_records) {
       if (!chunk.is_decoded())
         records.start_chunk(chunk.section(kBlockIds), chunk.section(kValues));
       SectionReader places(has_places ? chunk.section(kPlaces) : "", catalog_);
+      SectionReader inlined(has_inlined ? chunk.section(kInlined) : "", catalog_);
       BlockId id = 0;
       for (SectionReader blocks(chunk.section(kBlocks), catalog_); !blocks.empty();) {
         blocks.block(block_);
         if (has_places) places.places(block_);
+        if (has_inlined) inlined.inlined(block_);
         if (!chunk.is_decoded()) records.add_block(block_);
         sink.define(++id, block_);
       }
     }
+    LabelReader labels(catalog_);
+    LabelId label{};
     for (SectionReader events(chunk.section(kEvents), catalog_); !events.empty();) {
       const uint64_t before = events.varint(with_records ? records.remaining() : UINT64_MAX);
       if (with_records) records.execute(before, sink);
-      const std::optional<Event> event = events.event(frames_);
-      event ? give(image, *event) : sink.set_stack(frames_);
+      std::optional<Event> event = events.event(frames_);
+      if (!event) {
+        sink.set_stack(frames_);
+      } else if (event->kind == EventKind{kLabelEvent}) {
+        label = labels.read(*event);
+      } else {
+        event->label = std::exchange(label, {});
+        give(image, *event);
+      }
     }
     if (with_records) records.execute(records.remaining(), sink);
   }

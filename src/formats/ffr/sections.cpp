@@ -141,6 +141,25 @@ void SectionReader::places(Block& block) {
   block.check();
 }
 
+bool SectionWriter::inlined(const Block& block) {
+  bool has_any = false;
+  for (const BlockAccess& access : block.accesses) {
+    function(catalog_->site(access.site).inlined);
+    has_any |= catalog_->site(access.site).inlined != FunctionId{};
+  }
+  return has_any;
+}
+
+void SectionReader::inlined(Block& block) {
+  for (BlockAccess& access : block.accesses) {
+    const FunctionId id = function();
+    if (id == FunctionId{}) continue;
+    Site site = catalog_.site(access.site);
+    site.inlined = id;
+    access.site = catalog_.intern(site, is_write(access.site));
+  }
+}
+
 void SectionWriter::stack(std::span<const Frame> frames, size_t most) {
   frames = frames.last(std::min(frames.size(), most));
   varint(frames.size());

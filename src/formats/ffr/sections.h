@@ -20,6 +20,8 @@ class SectionWriter : public ByteWriter {
 
   void block(const Block& block);
   void places(const Block& block);
+  // Returns whether any access is in an inlined function of a library.
+  bool inlined(const Block& block);
   // Keeps the innermost frames, if there are more than `most`.
   void stack(std::span<const Frame> frames, size_t most);
   void event(const Event& event);
@@ -76,6 +78,7 @@ class SectionReader : public ByteReader {
 
   void block(Block& block);
   void places(Block& block);
+  void inlined(Block& block);
   void stack(std::vector<Frame>& frames);
   // An entry of the kEvents section, after its number of records. It is either an event, whose text
   // lives as long as the section and whose caller is in `frames`, or else a whole stack.

@@ -5,9 +5,10 @@
 
 #include "formats/ffr/access_chunks.h"
 #include "formats/ffr/chunk_queue.h"
+#include "formats/ffr/labels.h"
 #include "formats/ffr/sections.h"
+#include "model/allocation_sites.h"
 #include "model/call_stack.h"
-#include "model/runtime_code.h"
 
 namespace footfall::ffr {
 
@@ -20,7 +21,7 @@ constexpr size_t kFullSectionBytes = 4 << 20;
 class ImageWriter final : public ExecutionSink {
  public:
   struct Shared {
-    const Catalog& catalog;
+    Catalog& catalog;
     const Writer::Limits& limits;
     ChunkQueue& queue;
     uint64_t& accesses;
@@ -50,7 +51,8 @@ class ImageWriter final : public ExecutionSink {
       if (const Block* block = records_.adopt(record, end)) {
         blocks_.block(*block);
         places_.places(*block);
-        has_places_ |= !block->places.empty();
+        has_inlined_ |= inlined_.inlined(*block);
+        has_places_ |= !block->places.empty() || has_inlined_;
       }
       uint64_t accesses = 0;
       record = records_.encode(record, end, thread_->stack, accesses);
@@ -64,12 +66,15 @@ class ImageWriter final : public ExecutionSink {
   void event(const Event& event) override {
     // With its caller, an allocation can be understood without decoding any records.
     const bool has_caller = names_caller(event);
+    const AllocationSite site = has_caller ? sites_.site_of(event, thread_->stack.frames())
+                                           : AllocationSite{{}, event.label};
+    if (site.label != LabelId{}) {
+      begin_event(kLabelEvent);
+      labels_.write(site.label, shared_.catalog, events_);
+    }
     begin_event(static_cast<uint32_t>(event.kind) + (has_caller ? kHasCaller : 0));
     events_.event(event);
-    if (has_caller) {
-      const Frame caller = callers_.caller_of(event, thread_->stack.frames());
-      events_.stack({&caller, 1}, 1);
-    }
+    if (has_caller) events_.stack({&site.caller, 1}, 1);
     follow(event);
     close_if_full();
   }
@@ -131,16 +136,17 @@ class ImageWriter final : public ExecutionSink {
     const size_t most =
         std::min(shared_.limits.records, kFirstChunkRecords << std::min<uint64_t>(2 * chunks_, 16));
     if (records_.record_count() >= most || records_.block_count() == kMaxChunkBlocks ||
-        std::max({records_.value_bytes(), blocks_.weight(), places_.weight(), events_.weight()}) >=
-            kFullSectionBytes ||
+        std::max({records_.value_bytes(), blocks_.weight(), places_.weight(), inlined_.weight(),
+                  events_.weight()}) >= kFullSectionBytes ||
         (time_ >= opened_at_ && time_ - opened_at_ >= shared_.limits.nanoseconds)) {
       close_chunk(0);
     }
   }
 
   void open_chunk() {
-    state_ = blocks_ = places_ = events_ = SectionWriter(shared_.catalog);
-    has_places_ = false;
+    state_ = blocks_ = places_ = inlined_ = events_ = SectionWriter(shared_.catalog);
+    has_places_ = has_inlined_ = false;
+    labels_.start_chunk();
     records_.start_chunk();
     records_at_last_event_ = 0;
     accesses_before_ += std::exchange(chunk_accesses_, 0);
@@ -163,7 +169,7 @@ class ImageWriter final : public ExecutionSink {
     head.varint(number_);
     head.varint(chunks_++);
     head.varint(flags | opening_flags_ | (has_places_ ? kHasPlaces : 0U) |
-                (info_.is_branch_trace ? kIsBranchTrace : 0U) |
+                (has_inlined_ ? kHasInlined : 0U) | (info_.is_branch_trace ? kIsBranchTrace : 0U) |
                 static_cast<uint32_t>(info_.clock) << kClockShift);
     head.varint(accesses_before_);
     head.varint(chunk_accesses_);
@@ -172,8 +178,11 @@ class ImageWriter final : public ExecutionSink {
     head.varint(info_.command.size());
     for (const std::string& word : info_.command) head.text(word);
     head.bytes(state_.take());
+    std::vector<std::string> last;
+    if (has_places_) last.push_back(places_.take());
+    if (has_inlined_) last.push_back(inlined_.take());
     shared_.queue.submit(ChunkType::kExecution, {head.take(), blocks_.take(), events_.take()},
-                         records_.sections(), has_places_ ? places_.take() : "");
+                         records_.sections(), std::move(last));
     open_chunk();
   }
 
@@ -182,7 +191,7 @@ class ImageWriter final : public ExecutionSink {
   ImageInfo info_;
   uint32_t parent_;  // its number plus 1
 
-  CallerFinder callers_{shared_.catalog};
+  SiteFinder sites_{shared_.catalog};
   std::map<ThreadId, Thread> threads_;
   Thread no_thread_;
   Thread* thread_ = &no_thread_;
@@ -198,8 +207,11 @@ class ImageWriter final : public ExecutionSink {
   SectionWriter state_{shared_.catalog};
   SectionWriter blocks_{shared_.catalog};
   SectionWriter places_{shared_.catalog};
+  SectionWriter inlined_{shared_.catalog};
   bool has_places_ = false;
+  bool has_inlined_ = false;
   SectionWriter events_{shared_.catalog};
+  LabelWriter labels_;
   RecordEncoder records_;
   uint32_t opening_flags_ = 0;
   uint64_t opened_at_ = 0;
@@ -209,7 +221,7 @@ class ImageWriter final : public ExecutionSink {
 
 }  // namespace
 
-Writer::Writer(const Catalog& catalog, std::string_view metadata, Output output, Limits limits)
+Writer::Writer(Catalog& catalog, std::string_view metadata, Output output, Limits limits)
     : catalog_(catalog), limits_(limits), queue_(std::make_unique<ChunkQueue>(std::move(output))) {
   queue_->submit(ChunkType::kStart, {std::string(metadata)});
 }

@@ -29,7 +29,7 @@ class Writer : public ExecutionConsumer, public AccessConsumer {
   };
 
   // `metadata` is a JSON object, which the file only carries.
-  Writer(const Catalog& catalog, std::string_view metadata, Output output, Limits limits);
+  Writer(Catalog& catalog, std::string_view metadata, Output output, Limits limits);
   ~Writer() override;
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
@@ -49,7 +49,7 @@ class Writer : public ExecutionConsumer, public AccessConsumer {
   uint64_t accesses() const { return accesses_; }
 
  private:
-  const Catalog& catalog_;
+  Catalog& catalog_;
   Limits limits_;
   std::unique_ptr<ChunkQueue> queue_;
   std::unique_ptr<SampleWriter> samples_;

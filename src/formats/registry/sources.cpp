@@ -109,6 +109,7 @@ class InputDispatcher {
 }  // namespace
 
 void Sources::read(const Destination& destination, const ReadControl& control) {
+  for (const std::string& name : state_.options.wrappers) state_.catalog.wrappers[name] = false;
   ImportContext context(state_, destination, control);
   InputDispatcher dispatcher(context);
   if (input_) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "metadata/machine_costs.h"
+#include "model/data_types.h"
 
 namespace footfall {
 
@@ -42,6 +43,7 @@ struct MemoryConfig {
   HugePagePolicy huge_pages = HugePagePolicy::kNever;
   std::optional<CacheShape> instruction_cache{};
   MachineCosts costs{};
+  std::optional<LayoutChange> layout_change{};  // The accesses are replayed with it.
 
   uint64_t sets_of(const CacheShape& cache) const {
     return cache.size_bytes / cache_line_bytes / cache.ways;

@@ -135,6 +135,14 @@ struct SourceLineReport {
   uint32_t line = 0;
   std::string function;  // the function that makes most of this source line's accesses
   CountRow cost;
+
+  // For a user's line, the functions of the standard library that it is charged for.
+  struct LibraryPart {
+    std::string function;
+    bool is_inlined = false;
+    CountRow cost;
+  };
+  std::vector<LibraryPart> library{};  // as sort_by_cost() leaves them
 };
 
 struct InstructionReport {
@@ -182,7 +190,12 @@ struct MemoryReport {
   std::optional<TimeReport> time;
   std::vector<FunctionReport> functions;        // as sort_by_cost() leaves them
   std::vector<SourceLineReport> lines;          // likewise
+  std::vector<SourceLineReport> user_lines;     // likewise; only where call stacks are followed
   std::vector<InstructionReport> instructions;  // likewise; only where no code has a name
+
+  const std::vector<SourceLineReport>& shown_lines() const {
+    return user_lines.empty() ? lines : user_lines;
+  }
 };
 
 }  // namespace footfall

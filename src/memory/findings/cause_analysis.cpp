@@ -79,6 +79,7 @@ CauseAnalysis::Image& CauseAnalysis::image_of(uint32_t number) {
 void CauseAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
                         const VisitOutcomes& outcomes, const BatchStalls& stalls) {
   while (objects_.size() < batch.site_count) {
+    wholes_.push_back(catalog_.without_fields(objects_.size()));
     objects_.push_back(catalog_.site(objects_.size()).object);
     counts_.objects.resize(std::max<size_t>(counts_.objects.size(), objects_.back() + size_t{1}));
   }
@@ -87,7 +88,11 @@ void CauseAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
   for (auto next = batch.samples.begin(); next != batch.samples.end();) {
     const uint32_t image = next->image;
     StrideSampler& steps = image_of(image).steps;
-    for (; next != batch.samples.end() && next->image == image; ++next) steps.add(*next);
+    for (; next != batch.samples.end() && next->image == image; ++next) {
+      SampledAccess access = *next;
+      access.site = wholes_[access.site];
+      steps.add(access);
+    }
   }
 
   const bool is_first_shared = config_.caches[0].shared;
@@ -267,7 +272,8 @@ std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image,
     const SiteId site = image.sites[row];
     used_parts_[site] += image.used_parts[row];
     CountRow& counts =
-        sites.emplace_back(SiteCounts{site, CountRow(config_.caches.size()), steps[site]}).counts;
+        sites.emplace_back(SiteCounts{site, CountRow(config_.caches.size()), steps[wholes_[site]]})
+            .counts;
     counts.merge("used_parts", 0, image.used_parts[row]);
     for (size_t level = 0; level < config_.caches.size(); ++level) {
       const Causes& causes = image.causes[level][row];
@@ -281,7 +287,8 @@ std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image,
   for (const SiteStall& stall : stalls) {
     // A site that has missed only in the TLB has no row.
     const size_t row = stall.site < image.rows.size() ? image.rows[stall.site] : 0;
-    if (row == 0) sites.push_back({stall.site, CountRow(config_.caches.size()), steps[stall.site]});
+    if (row == 0)
+      sites.push_back({stall.site, CountRow(config_.caches.size()), steps[wholes_[stall.site]]});
     (row == 0 ? sites.back() : sites[row - 1]).counts.merge(stall.counts);
   }
   return sites;
@@ -325,6 +332,9 @@ CauseCounts CauseAnalysis::put_counts(CountTable& sites, CountTable& paths) {
     paths.set("misses", level, std::move(path_misses_[level]));
   }
   paths.set("tlb_misses", 0, std::move(path_misses_[levels]));
+  counts_.steps.resize(wholes_.size());
+  for (SiteId site = 0; site < wholes_.size(); ++site)
+    counts_.steps[site] = counts_.steps[wholes_[site]];
   sites.set("used_parts", 0, std::move(used_parts_));
   return std::move(counts_);
 }

@@ -61,6 +61,7 @@ class CauseAnalysis {
   const MemoryConfig& config_;
   const Catalog& catalog_;
   std::vector<ObjectId> objects_;                   // by site
+  std::vector<SiteId> wholes_;                      // likewise: the site without its fields
   std::vector<std::vector<Causes>> site_causes_;    // by level and site
   std::vector<std::vector<uint64_t>> path_misses_;  // by level and path, with the TLB last
   std::vector<uint64_t> used_parts_;                // by site

@@ -11,8 +11,10 @@
 #include "base/text.h"
 #include "memory/findings/call_paths.h"
 #include "memory/findings/fault_list.h"
+#include "memory/findings/layout_advice.h"
 #include "memory/findings/messages.h"
 #include "memory/findings/spinning.h"
+#include "memory/findings/type_counts.h"
 #include "model/function_name.h"
 #include "model/runtime_code.h"
 
@@ -29,8 +31,24 @@ std::string display_name(const ObjectName& object) {
     return fmt::format("{} ({})", object.name, base_name(object.module));
   }
   if (object.kind != ObjectKind::kHeap || object.module.empty()) return object.name;
-  if (object.file.empty()) return short_place({object.name, object.module, "", 0, object.offset});
-  return fmt::format("{} ({}:{})", brief_name(object.name), base_name(object.file), object.line);
+  const std::string site =
+      object.file.empty()
+          ? short_place({object.name, object.module, "", 0, object.offset})
+          : fmt::format("{} ({}:{})", brief_name(object.name), base_name(object.file), object.line);
+  return object.block == 0 ? site : fmt::format("{} in {}", block_in_words(object), site);
+}
+
+// Other tables refer to an object by its name, so those of one site get their variable or type too.
+void tell_apart(std::vector<ObjectReport>& objects) {
+  for (const bool by_type : {false, true}) {
+    std::map<std::string, size_t> counts;
+    for (const ObjectReport& object : objects) ++counts[object.name];
+    for (ObjectReport& object : objects) {
+      const std::string more = by_type ? brief_type_name(object.type) : object.identity.variable;
+      if (counts[object.name] > 1 && !more.empty() && object.identity.kind == ObjectKind::kHeap)
+        object.name += " " + more;
+    }
+  }
 }
 
 std::vector<CurvePoint> curve_of(const ObjectCounts& object) {
@@ -59,6 +77,8 @@ class Explainer {
 
   Explanation explain() {
     add_objects();
+    explain_types(catalog_, context_.objects, sites_, object_rows_, out_);
+    tell_apart(out_.objects);
     pool_dependences();
     add_hot_instructions();
     add_findings();
@@ -86,6 +106,16 @@ class Explainer {
   CodePlace place_of(SiteId id) const {
     CodePlace place = place_of(catalog_.site(id).place);
     place.offset = catalog_.site(id).instruction_address - catalog_.site(id).module_start;
+    return place;
+  }
+
+  CodePlace user_place_of(SiteId id) const {
+    const Site& site = catalog_.site(id);
+    const bool is_called = site.caller != Place{};
+    CodePlace place = is_called ? place_of(site.caller) : place_of(id);
+    const Function& library = catalog_.function(is_called ? site.place.function : site.inlined);
+    place.library_function = library.name;
+    place.library_module = is_called ? library.module : "";
     return place;
   }
 
@@ -129,6 +159,11 @@ class Explainer {
     }
     if (context_.objects.is_full())
       out_.notes.emplace_back("there are too many objects to keep; the rest are [unknown]");
+    if (context_.has_uncharged_sites) {
+      out_.notes.emplace_back(
+          "too many lines call the standard library to keep them all apart; some of its costs "
+          "stay on its own lines");
+    }
   }
 
   bool is_hot(const CountRow& cost) const {
@@ -152,6 +187,7 @@ class Explainer {
     const Site& site = catalog_.site(counts.site);
     SiteEvidence evidence;
     evidence.place = place_of(counts.site);
+    evidence.user_place = user_place_of(counts.site);
     evidence.operand = {site.instruction_address, site.size};
     evidence.is_write = is_write(counts.site);
     evidence.object = object_rows_.at(site.object);
@@ -174,7 +210,7 @@ class Explainer {
     sort_by_cost(
         all, [](const SiteEvidence& site) -> const CountRow& { return site.caused.cost; },
         [](const SiteEvidence& site) {
-          return std::tie(site.place, site.object, site.is_write, site.operand);
+          return std::tie(site.place, site.object, site.is_write, site.operand, site.user_place);
         });
   }
 
@@ -182,11 +218,32 @@ class Explainer {
     std::vector<SiteEvidence> all;
     const uint64_t many_accesses =
         std::max(kLeastHotCount, memory_.totals.accesses() / kLeastHotShare);
-    for (const SiteId site : sites_.busy_rows()) {
-      if (sites_.at(site, "misses") >= kLeastHotCount ||
-          sites_.at(site, "stall_ns") > memory_.counts.at("stall_ns") / kLeastHotShare ||
-          sites_.at(site, "reads") + sites_.at(site, "writes") >= many_accesses)
-        all.push_back(evidence_of({site, sites_.row(site), counts_.steps[site]}));
+    // An operand's sites for several fields, or for several of the user's lines, are one row.
+    const auto operand_of = [this](SiteId id) {
+      const Site& site = catalog_.site(id);
+      return std::tuple(site.instruction_address, site.place, site.size, site.object,
+                        site.module_start, is_write(id));
+    };
+    std::vector<std::pair<decltype(operand_of(0)), SiteId>> operands;
+    for (const SiteId id : sites_.busy_rows()) operands.emplace_back(operand_of(id), id);
+    std::ranges::sort(operands);
+    for (auto first = operands.begin(), end = first; first != operands.end(); first = end) {
+      std::array<uint64_t, 3> sums{};
+      for (; end != operands.end() && end->first == first->first; ++end) {
+        sums[0] += sites_.at(end->second, "misses");
+        sums[1] += sites_.at(end->second, "stall_ns");
+        sums[2] += sites_.at(end->second, "reads") + sites_.at(end->second, "writes");
+      }
+      const auto [misses, stall, accesses] = sums;
+      if (misses < kLeastHotCount && stall <= memory_.counts.at("stall_ns") / kLeastHotShare &&
+          accesses < many_accesses)
+        continue;
+      SiteCounts whole{first->second, CountRow()};
+      for (auto one = first; one != end; ++one) {
+        whole.steps = std::max(whole.steps, counts_.steps[one->second]);
+        sites_.merge_into(whole.counts, one->second);
+      }
+      all.push_back(evidence_of(whole));
     }
     classify_and_sort(all);
     for (const SiteEvidence& site : all) {
@@ -198,12 +255,17 @@ class Explainer {
                    std::map<SiteId, SharingReport>& rows) const {
     std::map<SiteId, std::set<uint64_t>> lines;
     for (const Contention& contention : contentions) {
-      SharingReport& row = rows[contention.site];
+      const Site& own = catalog_.site(contention.site);
+      const Site& rival = catalog_.site(contention.rival);
+      const SiteId whole = catalog_.without_fields(contention.site);
+      SharingReport& row = rows[whole];
       row = {place_of(contention.site), object_rows_.at(catalog_.site(contention.site).object),
              row.contended_writes + contention.writes, row.lines,
              std::max(row.threads, contention.parties)};
-      lines[contention.site].insert(contention.lines.begin(), contention.lines.end());
-      process.sharing.push_back({row.place, row.object, place_of(contention.rival), contention});
+      lines[whole].insert(contention.lines.begin(), contention.lines.end());
+      process.sharing.push_back({row.place, row.object, user_place_of(contention.rival), contention,
+                                 user_place_of(contention.site)});
+      if (own.object == rival.object) process.sharing.back().fields = {own.fields, rival.fields};
     }
     for (const auto& [site, own] : lines) rows[site].lines += own.size();
   }
@@ -232,7 +294,9 @@ class Explainer {
              std::tie(a.contended_writes, b.place, b.object, b.lines, b.threads);
     });
     const UserCallerFinder callers(catalog_, context_.calls, paths_);
+    const LayoutAdviser layouts(catalog_, sites_, object_rows_, out_, memory_.cache_line_bytes);
     for (Fault& fault : faults.take()) {
+      layouts.advise(fault);
       fault.message = describe(fault, memory_, out_.objects, callers);
       out_.findings.push_back(fault);
     }
@@ -289,6 +353,10 @@ class Explainer {
 };
 
 }  // namespace
+
+std::string block_in_words(const ObjectName& object) {
+  return fmt::format("{} block {}", short_bytes(object.block_bytes), object.block);
+}
 
 std::string short_place(const CodePlace& place) {
   // Clang gives line 0 to an instruction that it has made from several lines.

@@ -14,11 +14,18 @@ struct CodePlace {
   std::string file;
   uint32_t line = 0;
   uint64_t offset = 0;  // of the instruction in its module; in another tool's trace, its address
+  // If a user's line stands for a library's code, this is the library's function. Its module is
+  // given only if it was called, and not inlined.
+  std::string library_function{};
+  std::string library_module{};
   auto operator<=>(const CodePlace&) const = default;
 };
 
 // "a.c:12", or "f (app+0x1234)" where there is no source line.
 std::string short_place(const CodePlace& place);
+
+// "8 MiB block 2", for an object that is one of a site's large blocks.
+std::string block_in_words(const ObjectName& object);
 
 struct CountsWithLineUse {
   CountRow cost;
@@ -39,6 +46,23 @@ struct ObjectReport {
   uint64_t footprint_lines = 0;
   std::vector<CurvePoint> miss_curve;
   std::vector<User> users;  // longest stall first
+  std::string variable{};   // These two are empty unless they are certain.
+  std::string type{};
+  std::optional<size_t> type_row{};  // its index in the report, if the type has fields
+  bool is_array = false;             // Its blocks hold more than one element on average.
+};
+
+// A type with fields, over all the objects that hold it.
+struct TypeReport {
+  DataType type;
+  std::string alias;
+  CountRow cost;  // with the accesses to no field
+  // An access counts in each field that it overlaps, and those share its misses and stall by size.
+  std::vector<CountRow> fields;
+  std::vector<size_t> objects;
+  uint64_t accessed_bytes = 0;
+  uint64_t raw_bytes = 0;  // Of those, these were copied by a library, or used through a cast.
+  std::map<FieldSpan, uint64_t> wide_reads;  // the bytes of the reads of several fields at once
 };
 
 enum class Pattern { kUnknown, kConstant, kSequential, kStrided, kPointerChasing, kIrregular };
@@ -111,6 +135,10 @@ struct Finding {
   uint64_t footprint_lines = 0;      // of the objects, for kCapacity and kTlbReach
   uint64_t events = 0;  // the page walks of kTlbReach, or the refaults of kAllocationChurn
 
+  // The fields that it needs or that contend, and a change to their type that --what-if can try.
+  std::vector<std::string> fields{};
+  std::string what_if{};
+
   // For false sharing.
   uint64_t shared_cache_lines = 0;
   uint64_t threads = 0;               // the most on one cache line
@@ -168,6 +196,7 @@ struct HeatMap {
 struct Explanation {
   CountsWithLineUse whole;
   std::vector<ObjectReport> objects;  // longest stall first, like every list here but the paths
+  std::vector<TypeReport> types;
   std::vector<HotInstruction> hot_instructions;
   std::vector<SharingReport> sharing;
   std::vector<SpinReport> spinning;  // most instructions first

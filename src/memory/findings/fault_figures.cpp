@@ -191,7 +191,7 @@ Fault measure_fault(const FindingCandidate& suspect, size_t level, const Process
   FaultParts parts;
   for (const FindingCandidate::BlamedSite& site : suspect.sites) {
     const SiteEvidence& own = *site.evidence;
-    if (parts.add(own.place, own.object, site.misses(level), site.stall_ns))
+    if (parts.add(own.user_place, own.object, site.misses(level), site.stall_ns))
       fault.place_misses += own.place_misses[level];
   }
   parts.store_in(fault);
@@ -213,10 +213,12 @@ Fault measure_sharing(std::span<const ProcessEvidence::SharedSite* const> sites)
   std::map<CodePlace, uint64_t> readers;
   uint64_t beside_readers = 0;
   uint64_t between_processes = 0;
+  std::map<std::array<FieldSpan, 2>, uint64_t> by_fields;
   for (const ProcessEvidence::SharedSite* site : sites) {
     const Contention& contention = site->contention;
-    parts.add(site->place, site->object, contention.writes, contention.stall_ns);
+    parts.add(site->user_place, site->object, contention.writes, contention.stall_ns);
     fault.weight += contention.writes;
+    by_fields[site->fields] += contention.writes;
     fault.threads = std::max(fault.threads, contention.parties);
     between_processes += contention.is_between_processes ? contention.writes : 0;
     if (!is_write(contention.rival)) {
@@ -226,6 +228,8 @@ Fault measure_sharing(std::span<const ProcessEvidence::SharedSite* const> sites)
     lines.insert(contention.lines.begin(), contention.lines.end());
   }
   parts.store_in(fault);
+  fault.contending_fields =
+      std::ranges::max_element(by_fields, {}, [](const auto& one) { return one.second; })->first;
   fault.shared_cache_lines = lines.size();
   fault.is_between_processes = 2 * between_processes > fault.weight;
   if (2 * beside_readers > fault.weight)

@@ -20,7 +20,10 @@ uint64_t code_ns_of(const Fault& fault, const MemoryReport& memory) {
   double ns = 0;
   for (const Finding::Part& part : fault.parts) {
     const auto function = std::ranges::find_if(memory.functions, [&](const FunctionReport& row) {
-      return row.name == part.place.function && row.module == part.place.module;
+      const CodePlace& place = part.place;
+      return place.library_module.empty()
+                 ? row.name == place.function && row.module == place.module
+                 : row.name == place.library_function && row.module == place.library_module;
     });
     if (function == memory.functions.end()) continue;
     ns += static_cast<double>(function->code_ns) * static_cast<double>(part.stall_ns) /

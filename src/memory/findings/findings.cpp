@@ -44,8 +44,8 @@ using Key = std::tuple<FindingKind, CodePlace, size_t>;
 Key key_of(FindingKind kind, const SiteEvidence& site) {
   if (kind > kCapacity) return {kind, {}, 0};
   if (kind == kCapacity) return {kind, {}, site.object};
-  const bool is_nameless = site.place.file.empty() && site.place.function.empty();
-  return {kind, loop_of(site.place), is_nameless ? site.object : 0};
+  const bool is_nameless = site.user_place.file.empty() && site.user_place.function.empty();
+  return {kind, loop_of(site.user_place), is_nameless ? site.object : 0};
 }
 
 class Finder {
@@ -183,16 +183,16 @@ class Finder {
         whole = &column->second;
       // Objects that one loop uses together push each other out.
       if (suspect.kind == kCapacity)
-        whole =
-            capacities.try_emplace(loop_of(suspect.sites[0].evidence->place), whole).first->second;
+        whole = capacities.try_emplace(loop_of(suspect.sites[0].evidence->user_place), whole)
+                    .first->second;
       // The loops of one function that walk one object in one way have one cure.
       if (const SiteEvidence& first = *suspect.sites[0].evidence;
-          whole == &suspect && suspect.kind < kFalseSharing && !first.place.function.empty()) {
-        whole =
-            walks
-                .try_emplace({suspect.kind, first.place.function, first.object, first.stride_bytes},
-                             whole)
-                .first->second;
+          whole == &suspect && suspect.kind < kFalseSharing && !first.user_place.function.empty()) {
+        whole = walks
+                    .try_emplace(
+                        {suspect.kind, first.user_place.function, first.object, first.stride_bytes},
+                        whole)
+                    .first->second;
       }
       if (whole != &suspect) absorb(*whole, suspect);
       next = whole != &suspect ? suspects_.erase(next) : std::next(next);
@@ -271,7 +271,7 @@ class Finder {
   Fault measure(FindingCandidate suspect) const {
     std::map<CodePlace, uint64_t> stalls;
     const auto stall_beside = [&](const FindingCandidate::BlamedSite& site) -> uint64_t& {
-      return stalls[loop_of(site.evidence->place)];
+      return stalls[loop_of(site.evidence->user_place)];
     };
     uint64_t most = 0;
     for (const auto& site : suspect.sites)

@@ -19,6 +19,8 @@ struct ProcessEvidence {
     size_t object = 0;
     CodePlace rival;
     Contention contention;
+    CodePlace user_place{};
+    std::array<FieldSpan, 2> fields{};  // of the site and its rival, if both are on this object
   };
 
   size_t process = 0;               // its index in the memory report

@@ -1,6 +1,7 @@
 #include "memory/findings/messages.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
@@ -15,15 +16,26 @@ namespace {
 constexpr size_t kLinesListed = 5;
 constexpr size_t kInstructionsListed = 3;
 
+constexpr size_t kFieldsListed = 6;
+
+std::string heap_in_words(const ObjectReport& object) {
+  const ObjectName& identity = object.identity;
+  const std::string site =
+      short_place({identity.name, identity.module, identity.file, identity.line, identity.offset});
+  if (!object.variable.empty()) return fmt::format("'{}' (allocated at {})", object.variable, site);
+  if (identity.block != 0)
+    return fmt::format("the {} allocated at {}", block_in_words(identity), site);
+  return fmt::format("the {}{} allocated at {}", object.size.is_one_block ? "block" : "blocks",
+                     object.type.empty() ? "" : " of " + brief_type_name(object.type), site);
+}
+
 std::string object_in_words(const ObjectReport& object) {
   const ObjectName& identity = object.identity;
   switch (identity.kind) {
     case ObjectKind::kHeap:
       if (identity.module.empty())
         return identity.name == kAllocatorObjectName ? "the allocator's own memory" : "the heap";
-      return fmt::format("the {} allocated at {}", object.size.is_one_block ? "block" : "blocks",
-                         short_place({identity.name, identity.module, identity.file, identity.line,
-                                      identity.offset}));
+      return heap_in_words(object);
     case ObjectKind::kGlobal:
       if (!identity.name.starts_with('[')) return "the global " + brief_name(identity.name);
       return fmt::format("static data in {}", base_name(identity.module));
@@ -57,6 +69,7 @@ class MessageBuilder {
   std::string evidence_and_remedy() const {
     switch (fault_.kind) {
       case FindingKind::kLargeStride:
+        if (!fault_.what_if.empty()) return low_line_use();
         return fmt::format(
             "{} walks {}, and uses {} of each line that it fetches. {} {}{}", code(), walks(),
             line_use(), share(),
@@ -68,28 +81,64 @@ class MessageBuilder {
                                                memory_.cache_line_bytes)
                                  : "");
       case FindingKind::kLowLineUse:
-        return fmt::format(
-            "{} walks {}, and uses only {} of each line that it fetches. {} Move the fields that "
-            "it needs into arrays of their own, or split off the rest.",
-            code(), walks(), line_use(), share());
+        return low_line_use();
       case FindingKind::kPointerChasing:
         return fmt::format(
             "{} follows a chain of links through {}, so each miss must wait for the one before. {} "
-            "Keep the items in an array, or allocate them in the order that they are visited.",
-            code(), data(), share());
+            "Keep the items in an array, or allocate them in the order that they are visited.{}",
+            code(), data(), share(), hot_fields());
       case FindingKind::kConflictMisses:
         return conflict();
       case FindingKind::kFalseSharing:
         return sharing();
       case FindingKind::kBandwidth:
-        return bandwidth();
+        return bandwidth() + hot_fields();
       case FindingKind::kTlbReach:
         return tlb_reach();
       case FindingKind::kAllocationChurn:
         return churn();
       default:
-        return capacity();
+        return capacity() + hot_fields();
     }
+  }
+
+  std::string fields() const {
+    const std::span<const std::string> all = fault_.fields;
+    if (all.size() == 1) return all[0];
+    const size_t listed = std::min(all.size() - 1, kFieldsListed);
+    return fmt::format(
+        "{} and {}", fmt::join(all.first(listed), ", "),
+        listed + 1 == all.size() ? all.back() : counted(all.size() - listed, "other field"));
+  }
+
+  std::string hot_fields() const {
+    if (fault_.fields.empty()) return "";
+    const bool is_one = fault_.fields.size() == 1;
+    const std::string remedy = fault_.what_if.empty() ? "."
+                               : fault_.what_if.starts_with("split")
+                                   ? fmt::format(": move {} to an array of {} own.",
+                                                 is_one ? "it" : "them", is_one ? "its" : "their")
+                                   : ": put them side by side.";
+    return fmt::format(" It needs only {}, {} of the {} bytes of each {}{}", fields(),
+                       with_commas(fault_.field_bytes), with_commas(fault_.type_bytes),
+                       fault_.type_name, remedy);
+  }
+
+  std::string low_line_use() const {
+    return fmt::format(
+        "{} walks {}, and uses only {} of each line that it fetches. {}{}{}", code(), walks(),
+        line_use(), share(), hot_fields(),
+        fault_.what_if.empty()
+            ? " Move the fields that it needs into arrays of their own, or split off the rest."
+            : "");
+  }
+
+  std::string contending_fields() const {
+    if (fault_.fields.empty()) return "";
+    if (fault_.fields.size() == 2)
+      return fmt::format(" The fields {} of {} share a line.", fields(), fault_.type_name);
+    return fmt::format(" Each uses the field {} of its own {}, which takes only {}.", fields(),
+                       fault_.type_name, counted(fault_.type_bytes, "byte"));
   }
 
   std::string bandwidth() const {
@@ -182,18 +231,19 @@ class MessageBuilder {
     if (fault_.reader) {
       return fmt::format(
           "{} {} writes some bytes of {}, for example at {}, while other {} read other bytes, for "
-          "example at {}. Up to {} of its writes can each take the line from the readers. Give the "
+          "example at {}.{} Up to {} of its writes can each take the line from the readers. Give "
+          "the "
           "data that is written a line of its own with alignas({}), or read the rest once into a "
           "local variable.",
           sentence_start("A"), party, lines, places, parties, short_place(*fault_.reader),
-          short_count(fault_.weight), memory_.cache_line_bytes);
+          contending_fields(), short_count(fault_.weight), memory_.cache_line_bytes);
     }
     return fmt::format(
-        "{}{} {} write different bytes of {}, for example at {}. Up to {} of {} writes can each "
+        "{}{} {} write different bytes of {}, for example at {}.{} Up to {} of {} writes can each "
         "take the line from another core. Give each {}'s data a line of its own with alignas({}), "
         "or add up in a local variable.",
         is_one || fault_.threads == 2 ? "" : sentence_start("Up to "), fault_.threads, parties,
-        lines, places, short_count(fault_.weight),
+        lines, places, contending_fields(), short_count(fault_.weight),
         fault_.is_between_processes ? "this one's" : "their", party, memory_.cache_line_bytes);
   }
 
@@ -219,8 +269,11 @@ class MessageBuilder {
   std::string place_in_words(const Finding::Part& part) const {
     std::string text = short_place(part.place);
     if (fault_.spans_functions) return text + " (in several functions)";
-    if (has_source_line(part) && !part.place.function.empty())
-      text += fmt::format(" ({})", brief_name(part.place.function));
+    const std::string& library = part.place.library_function;
+    if (has_source_line(part) && !part.place.function.empty()) {
+      text += fmt::format(" ({}{})", brief_name(part.place.function),
+                          library.empty() ? "" : ", in " + brief_name(library));
+    }
     if (fault_.kind == FindingKind::kFalseSharing) return text;
     if (const auto caller = callers_.of(part.place, fault_.level, part.count))
       text += (caller->has_all ? " under " : " mostly under ") + brief_name(caller->name);

@@ -56,6 +56,7 @@ CodePlace loop_of(CodePlace place) {
   const bool is_bare = place.file.empty() && place.function.empty() && place.module.empty();
   place.offset = is_bare ? place.offset / 256 : 0;
   if (!place.file.empty()) place.function.clear();
+  place.library_function = place.library_module = "";
   return place;
 }
 

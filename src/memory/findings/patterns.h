@@ -8,6 +8,7 @@ namespace footfall {
 
 // All that is known about one site, that is, one operand of one instruction on one object.
 struct SiteEvidence : HotInstruction {
+  CodePlace user_place;                // A finding gives this one.
   std::vector<uint64_t> place_misses;  // as in SiteCounts
   double fetched_share = 0;            // the fraction of a cache line that its accesses cover
   uint32_t access_bytes = 0;

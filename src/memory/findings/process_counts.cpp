@@ -32,8 +32,21 @@ void add_misses(std::vector<uint64_t>& sums, const SiteCounts& site) {
 }
 
 std::tuple<SourceLineId, FunctionId, uint64_t> line_or_instruction(const Site& site) {
+  if (site.caller != Place{}) return {site.caller.line, {}, 0};
   if (site.place.line != SourceLineId{}) return {site.place.line, {}, 0};
   return {{}, site.place.function, site.instruction_address - site.module_start};
+}
+
+// A finding is about an instruction's walk through an object, whichever fields it meets.
+std::vector<SiteCounts> with_fields_joined(std::vector<SiteCounts> all, const Catalog& catalog) {
+  std::vector<SiteCounts> joined;
+  std::map<SiteId, size_t> places;
+  for (SiteCounts& site : all) {
+    const auto [found, is_new] =
+        places.try_emplace(catalog.without_fields(site.site), joined.size());
+    is_new ? joined.push_back(std::move(site)) : joined[found->second].counts.merge(site.counts);
+  }
+  return joined;
 }
 
 }  // namespace
@@ -56,6 +69,7 @@ void keep_busy_sites(std::vector<SiteCounts> all, const Catalog& catalog, Proces
                       refaults < kLeastRefaultsForFinding))
     return;
 
+  all = with_fields_joined(std::move(all), catalog);
   std::map<std::tuple<SourceLineId, FunctionId, uint64_t>, std::vector<uint64_t>> places;
   for (const SiteCounts& site : all)
     add_misses(places[line_or_instruction(catalog.site(site.site))], site);

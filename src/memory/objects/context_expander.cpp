@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "memory/objects/context.h"
-#include "memory/objects/object_tracker.h"
+#include "memory/objects/layout_replay.h"
 #include "memory/objects/sample_builder.h"
 #include "memory/objects/sample_schedule.h"
 #include "memory/objects/site_refiner.h"
@@ -68,16 +68,32 @@ class ContextExpander::Sink final : public ImageExpander {
   Sink(ContextExpander& owner, const ImageInfo& image, const Sink* parent,
        std::optional<uint32_t> number)
       : ImageExpander(owner.next_, image, parent),
-        spinning_(owner.context_.spinning),
+        catalog_(owner.catalog_),
+        context_(owner.context_),
+        user_calls_(owner.user_calls_),
         number_(number),
         tree_(owner.context_.calls),
-        stacks_(tree_, parent != nullptr ? &parent->stacks_ : nullptr),
+        stacks_(tree_, user_calls_, parent != nullptr ? &parent->stacks_ : nullptr),
         objects_(parent != nullptr ? parent->objects_
                                    : ObjectTracker(owner.catalog_, owner.context_.objects)),
         refiner_(owner.catalog_, objects_),
         samples_(owner.catalog_, owner.cache_line_bytes_, owner.context_.code),
         spins_(owner.catalog_, [this](BlockId id) -> const Block& { return samples_.block(id); }),
-        syncs_(owner.catalog_) {}
+        syncs_(owner.catalog_) {
+    if (owner.change_ == nullptr) return;
+    parent != nullptr && parent->replay_ ? replay_.emplace(*parent->replay_)
+                                         : replay_.emplace(*owner.change_, catalog_);
+    samples_.relocate = [this, shift = std::countr_zero(owner.cache_line_bytes_)](uint64_t& address,
+                                                                                  uint32_t bytes) {
+      uint32_t touches = 0;
+      const std::vector<LayoutReplay::Piece>& pieces =
+          replay_->pieces_of({address, bytes}, objects_);
+      for (const LayoutReplay::Piece& piece : pieces)
+        CacheLineRange(piece.address, piece.bytes, shift).for_each([&](uint64_t) { ++touches; });
+      address = pieces[0].address;
+      return touches;
+    };
+  }
 
   void define(BlockId id, const Block& block) override {
     const auto function = static_cast<uint32_t>(block.function);
@@ -85,6 +101,9 @@ class ContextExpander::Sink final : public ImageExpander {
     ImageExpander::define(id, block);
     if (id >= effects_.size()) effects_.resize(id + size_t{1});
     effects_[id] = StackEffect(id, block);
+    if (effects_[id].calls) effects_[id].call.user_call = user_calls_.number_of(effects_[id].call);
+    if (function >= library_masks_.size()) library_masks_.resize(function + size_t{1});
+    library_masks_[function] = user_calls_.is_of_library(block.function) ? UINT32_MAX : 0;
     firsts_[id].tag =
         function | syncs_.define(block) << kSyncShift | (spins_.define(id, block) ? kPauses : 0) |
         (block.stack_pointer ? kMovesStack : 0) | (firsts_[id].is_short() ? 0 : kIsLong);
@@ -125,8 +144,13 @@ class ContextExpander::Sink final : public ImageExpander {
   }
 
   void event(const Event& event) override {
+    if (replay_) flush();
     if (event.kind != EventKind::kAllocatorCall || event.values[0] != 0) resolve_objects();
-    objects_.follow(event, batch_.thread, stacks_.running().frames());
+    const TypedBlock made = objects_.follow(event, batch_.thread, stacks_.running().frames());
+    if (replay_) {
+      if (made.object != 0) replay_->add(made, context_.objects);
+      for (const Event& mirror : replay_->mirrors_of(event)) remap(mirror);
+    }
     if (event.kind >= EventKind::kAllocatorCall && event.kind <= EventKind::kFree) return;
 
     if (event.kind == EventKind::kThreadExit ||
@@ -157,7 +181,8 @@ class ContextExpander::Sink final : public ImageExpander {
     end_sample();
     give({.kind = CodeSample::Kind::kWeights, .weights = schedule_.weights()});
     ImageSpinning found = spins_.finish();
-    if (number_ && !found.loops.empty()) spinning_[*number_] = std::move(found);
+    if (number_ && !found.loops.empty()) context_.spinning[*number_] = std::move(found);
+    context_.has_uncharged_sites = user_calls_.is_full();
     ImageExpander::finish();
   }
 
@@ -188,7 +213,9 @@ class ContextExpander::Sink final : public ImageExpander {
     if (const uint32_t function = firsts_[record_block(*record)].tag & kFunctionMask;
         function != function_) {
       CallStack& stack = stacks_.running();
-      path_ = tree_.child(stack.note_at(stack.depth()), FunctionId{function});
+      const Frame& caller = stack.at(stack.depth());
+      path_ = tree_.child(caller.note, FunctionId{function});
+      charged_calls_[path_change_count_] = caller.user_call & library_masks_[function];
       path_changes_[path_change_count_++] = {static_cast<uint32_t>(size_), path_};
     } else {
       is_entry_ = false;
@@ -258,6 +285,8 @@ class ContextExpander::Sink final : public ImageExpander {
     const auto offset = static_cast<uint32_t>(size_ - charged.accesses());
     CallStack::Follower stack(stacks_.running());
     PathChange* const changes = &path_changes_[path_change_count_];
+    uint32_t* const charged_calls = &charged_calls_[path_change_count_];
+    const uint32_t* const library_masks = library_masks_.data();
     const PathId first_path = path_;
     const size_t count = last - first;
     std::array<uint32_t, kStepWords> returns;
@@ -266,11 +295,13 @@ class ContextExpander::Sink final : public ImageExpander {
       const uint64_t* const record = first[i].record;
       const uint64_t header = *record;
       const StackEffect& effect = effects[record_block(header)];
-      const PathId caller = stack.follow(effect, record, path).note;
+      const Frame& caller = stack.follow(effect, record, path);
       returns[i] = effect.returns ? 1 : 0;
       if (i == count) break;
-      path = tree_.child(caller, FunctionId{firsts[record_block(record[record_words(header)])].tag &
-                                            kFunctionMask});
+      const uint32_t function =
+          firsts[record_block(record[record_words(header)])].tag & kFunctionMask;
+      charged_calls[i] = caller.user_call & library_masks[function];
+      path = tree_.child(caller.note, FunctionId{function});
       changes[i] = {static_cast<uint32_t>(offset + first[i].sums.accesses()), path};
     }
     path_change_count_ += count;
@@ -302,23 +333,46 @@ class ContextExpander::Sink final : public ImageExpander {
     }
   }
 
+  // The function changes at each change of path, and the user's call can change only with it.
+  void charge_user_calls() {
+    for (;; ++charged_changes_) {
+      const bool is_last = charged_changes_ + 1 == path_change_count_;
+      if (const uint32_t call = charged_calls_[charged_changes_]; call != 0) {
+        const size_t start = std::max<size_t>(path_changes_[charged_changes_].position, resolved_);
+        const size_t end = is_last ? size_ : path_changes_[charged_changes_ + 1].position;
+        user_calls_.charge(call, {&sites_[start], end - start});
+      }
+      if (is_last) break;
+    }
+    refiner_.expect(catalog_.site_count());
+  }
+
   // Resolves pending accesses before the object map changes. Allocations are too frequent to flush.
   void resolve_objects() {
-    if (size_ > resolved_)
-      refiner_.refine({&addresses_[resolved_], size_ - resolved_}, &sites_[resolved_]);
+    if (size_ == resolved_) return;
+    if (user_calls_.has_any()) charge_user_calls();
+    refiner_.refine({&addresses_[resolved_], size_ - resolved_}, &sites_[resolved_]);
     resolved_ = size_;
+    charged_changes_ = path_change_count_ - 1;
   }
 
   void flush() override {
     resolve_objects();
     batch_.paths = {path_changes_.data(), path_change_count_};
-    resolved_ = 0;
+    resolved_ = charged_changes_ = 0;
     ImageExpander::flush();
     path_changes_[0] = {0, path_};
+    charged_calls_[0] = charged_calls_[path_change_count_ - 1];
     path_change_count_ = 1;
   }
 
-  std::map<uint32_t, ImageSpinning>& spinning_;
+  void pass_on(const AccessBatch& batch) override {
+    ImageExpander::pass_on(replay_ ? replay_->moved(batch, objects_) : batch);
+  }
+
+  Catalog& catalog_;
+  Context& context_;
+  UserCalls& user_calls_;
   std::optional<uint32_t> number_;
   CallTree& tree_;
   ThreadStacks stacks_;
@@ -328,7 +382,9 @@ class ContextExpander::Sink final : public ImageExpander {
   SampleSchedule schedule_;
   SpinTracker spins_;
   SyncTracker syncs_;
-  std::vector<StackEffect> effects_;  // by block id
+  std::optional<LayoutReplay> replay_;
+  std::vector<StackEffect> effects_;     // by block id
+  std::vector<uint32_t> library_masks_;  // by function: all ones for a library's, or else 0
 
   uint32_t function_ = kMovesStack;  // that of path_, unless it has the flag kMovesStack
   bool is_entry_ = false;            // whether the next function is reached by a call or a jump
@@ -337,6 +393,9 @@ class ContextExpander::Sink final : public ImageExpander {
   size_t resolved_ = 0;  // how many accesses of the batch have been resolved to objects
   size_t path_change_count_ = 1;
   std::array<PathChange, 2 * kStepWords + 1> path_changes_{};
+  // For each of those changes, the user's call that a library's function is charged to, or 0.
+  std::array<uint32_t, 2 * kStepWords + 1> charged_calls_{};
+  size_t charged_changes_ = 0;  // the first change whose accesses may not all have been charged
 };
 
 std::unique_ptr<ExecutionSink> ContextExpander::begin_image(const ImageInfo& image,

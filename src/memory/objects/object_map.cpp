@@ -15,10 +15,9 @@ namespace {
 constexpr uint64_t kPage = ObjectMap::kPage;
 constexpr size_t kLeastShadowsToSweep = 4096;
 
-// A page's shadow has an entry for each 8-byte granule: the owner of its block, or 0. The first
-// entry of a small block also holds the block's size plus 1, in the bits above the owner.
 using Shadow = std::array<uint32_t, kPage / ObjectMap::kGranule>;
 constexpr uint64_t kSmallBytes = kPage;  // a small block is smaller than this
+constexpr uint64_t kSmallTypedBytes = ObjectMap::kDistanceCode - ObjectMap::kOriginCode;
 constexpr uint64_t kLeastSteadyBytes = 16 * kPage;
 constexpr Shadow kNoBlocks{};
 constexpr RangeMap::Range kNoChanges{UINT64_MAX, 0};
@@ -34,6 +33,7 @@ class ObjectMap::Layers {
   Layers() = default;
   Layers(const Layers& other)
       : regions(other.regions),
+        elements(other.elements),
         interiors_(other.interiors_),
         large_(other.large_),
         shadows_(other.shadows_),
@@ -62,20 +62,31 @@ class ObjectMap::Layers {
       holds_blocks_[below] = true;
       note_change(0, UINT64_MAX);
     }
-    if (block.bytes >= kSmallBytes) large_[address] = block;
+    const bool has_elements = block.origin - address < block.bytes;
+    const bool is_small = block.bytes < (has_elements ? kSmallTypedBytes : kSmallBytes) &&
+                          block.origin % kGranule == 0;
     paint(address, block.bytes, block.owner);
-    if (block.bytes < kSmallBytes)
-      *shadow_at(address) = (block.bytes + 1) * kMaxObjects + block.owner;
+    if (!is_small) {
+      large_[address] = block;
+      if (has_elements) elements.add(block.origin, end_of(address, block.bytes));
+      return;
+    }
+    if (has_elements) paint_distances(block.origin, address + block.bytes, block.owner);
+    const uint32_t code = has_elements && block.origin == address ? kOriginCode : kSizeCode;
+    *shadow_at(address) = (code + block.bytes) * kMaxObjects + block.owner;
   }
 
   Block free(uint64_t address) {
     Block block;
-    if (const uint32_t first = entry_of(address / kPage).blocks[address % kPage / kGranule];
-        first >= kMaxObjects) {
-      block = {first / kMaxObjects - 1, first % kMaxObjects};
+    const uint32_t first = entry_of(address / kPage).blocks[address % kPage / kGranule];
+    if (const uint32_t code = first / kMaxObjects; code >= kSizeCode && code < kDistanceCode) {
+      const bool is_origin = code >= kOriginCode;
+      block = {code - (is_origin ? kOriginCode : kSizeCode), first % kMaxObjects,
+               is_origin ? address : 0};
     } else if (const auto found = large_.find(address); found != large_.end()) {
       block = found->second;
       large_.erase(found);
+      if (block.origin != 0) elements.remove(address, end_of(address, block.bytes));
     }
     if (block.owner != 0) paint(address, block.bytes, 0);
     return block;
@@ -86,6 +97,7 @@ class ObjectMap::Layers {
     const uint64_t pages = end / kPage - std::min(first, end / kPage);
     interiors_.paint({first * kPage, (first + pages) * kPage, 0});
     erase_pages(shadows_, first, pages);
+    elements.remove(start, end);
     note_change(start, end);
     invalidate(start, end);
   }
@@ -105,6 +117,7 @@ class ObjectMap::Layers {
   }
 
   RangeMap regions;
+  ElementRanges elements;
   RangeMap::Range changes = kNoChanges;
 
  private:
@@ -174,6 +187,15 @@ class ObjectMap::Layers {
     }
   }
 
+  void paint_distances(uint64_t origin, uint64_t end, ObjectId owner) {
+    uint32_t word = kDistanceCode * kMaxObjects + owner;
+    for (uint64_t at = origin; at < end;) {
+      const uint64_t stop = std::min(end, (at / kPage + 1) * kPage);
+      for (uint32_t* next = shadow_at(at); at < stop; at += kGranule, word += kMaxObjects)
+        *next++ = word;
+    }
+  }
+
   void paint(uint64_t address, uint64_t bytes, ObjectId owner) {
     const uint64_t end = end_of(address, std::max<uint64_t>(bytes, 1));
     const uint64_t low = std::min(end, (address + kPage - 1) / kPage * kPage);
@@ -202,6 +224,8 @@ ObjectMap::ObjectMap(const ObjectMap& other) : layers_(std::make_unique<Layers>(
 ObjectMap::~ObjectMap() = default;
 
 ObjectMap::Finder ObjectMap::finder() { return layers_->finder(); }
+
+ElementRanges& ObjectMap::elements() { return layers_->elements; }
 
 void ObjectMap::Finder::load(Layers& layers, PageEntry& entry, uint64_t page) {
   layers.load(entry, page);

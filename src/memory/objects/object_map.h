@@ -8,6 +8,7 @@
 
 #include <memory>
 
+#include "memory/objects/element_ranges.h"
 #include "memory/objects/range_map.h"
 
 namespace footfall {
@@ -22,6 +23,14 @@ class ObjectMap {
   static constexpr uint64_t kPage = 4096;
   static constexpr uint64_t kGranule = 8;
   static constexpr size_t kTableEntries = 1 << 15;
+
+  // A shadow has a word for each granule. Its low bits are the owner of the block there, or 0. The
+  // rest are a code, in one of three ranges that begin at these numbers.
+  static constexpr uint32_t kSizeCode = 1;  // It starts a small block of that size.
+  // The same, and the block starts with an element whose fields are followed.
+  static constexpr uint32_t kOriginCode = kSizeCode + kPage;
+  // It is so many granules after the first such element.
+  static constexpr uint32_t kDistanceCode = kOriginCode + kPage / 2;
 
   struct PageEntry {
     uint64_t last_address;   // of the page; 0 if the entry is empty
@@ -46,6 +55,14 @@ class ObjectMap {
       return block != 0 ? block : below;
     }
 
+    // Returns the address of the first element of a small block, or else 0. Call find() first.
+    uint64_t origin_in_small_block(uint64_t address) const {
+      const PageEntry& entry = table_[address / kPage % kTableEntries];
+      const uint32_t code = entry.blocks[address % kPage / kGranule] / kMaxObjects;
+      const uint64_t granules = code - std::min(code, kDistanceCode);
+      return code >= kOriginCode ? (address / kGranule - granules) * kGranule : 0;
+    }
+
    private:
     static void load(Layers& layers, PageEntry& entry, uint64_t page);
 
@@ -55,7 +72,8 @@ class ObjectMap {
 
   struct Block {
     uint64_t bytes = 0;
-    ObjectId owner = 0;  // 0 if there is no block
+    ObjectId owner = 0;   // 0 if there is no block
+    uint64_t origin = 0;  // the address of its first element, if that has fields
   };
 
   ObjectMap();
@@ -64,6 +82,8 @@ class ObjectMap {
   ~ObjectMap();
 
   Finder finder();
+  // It has the elements of all but small blocks.
+  ElementRanges& elements();
 
   // Returns a range around the address that keeps one owner until take_changes() reports it. The
   // range is empty where small blocks may be allocated and freed.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "model/function_name.h"
 
 namespace footfall {
@@ -12,49 +13,60 @@ namespace {
 constexpr std::string_view kUnstartedStack = "[threads that have not started]";
 // Every object has its own counts for each instruction, so the stacks after these are one object.
 constexpr uint64_t kMostNamedStacks = 256;
+// The same holds for the blocks that an interpreter's arrays are in.
+constexpr size_t kMostOwnObjects = 256;
+constexpr uint64_t kLeastOwnObjectBytes = 64 << 10;
 
 }  // namespace
 
-void ObjectTracker::follow(const Event& event, ThreadId thread, std::span<const Frame> frames) {
+TypedBlock ObjectTracker::follow(const Event& event, ThreadId thread,
+                                 std::span<const Frame> frames) {
   const uint64_t address = event.values[0];
   const uint64_t bytes = event.values[1];
   switch (event.kind) {
     case EventKind::kAllocatorCall:
       // realloc()'s old block is freed at once: another thread may get it before the call returns.
-      calls_[thread] = {heap_site(callers_.caller_of(event, frames)), address,
+      calls_[thread] = {heap_site(site_finder_.site_of(event, frames)), address,
                         address != 0 ? free(address) : ObjectMap::Block{}};
-      return;
+      break;
     case EventKind::kAllocate:
       return finish_allocation(std::exchange(calls_[thread], {}), address, bytes);
     case EventKind::kFree:
       free(address);
-      return;
+      break;
     case EventKind::kThreadStart:
-      return start_thread(event);
+      start_thread(event);
+      break;
     case EventKind::kThreadExit:
       calls_.erase(thread);
-      return;
+      break;
     case EventKind::kMap:
     case EventKind::kUnmap:
       map_.drop_blocks(address, address + bytes);
-      return set_region(address, bytes,
-                        event.kind == EventKind::kMap ? owner_of_mapping(event, frames) : 0);
+      if (event.kind == EventKind::kMap) return add_mapping(event, frames);
+      set_region(address, bytes, 0);
+      break;
     case EventKind::kModule:
       module_ = {std::string(event.text), address, bytes};
       modules_.erase(modules_.lower_bound(address),
                      modules_.lower_bound(std::max(address, address + bytes)));
       modules_[address] = module_;
       has_allocator_ |= event.values[2] != 0;
-      return sites_.clear();
+      sites_.clear();
+      break;
     case EventKind::kVariable:
-      return set_region(address, bytes,
-                        objects_.intern({.kind = ObjectKind::kGlobal,
-                                         .name = std::string(event.text),
-                                         .module = module_.path,
-                                         .offset = address - module_.start}));
+      set_region(address, bytes,
+                 objects_.intern({.kind = ObjectKind::kGlobal,
+                                  .name = std::string(event.text),
+                                  .module = module_.path,
+                                  .offset = address - module_.start}));
+      break;
+    case EventKind::kVariableType:
+      return add_variable_type(event);
     default:
-      return;
+      break;
   }
+  return {};
 }
 
 uint64_t ObjectTracker::module_start(const std::string& path, uint64_t address) const {
@@ -64,44 +76,104 @@ uint64_t ObjectTracker::module_start(const std::string& path, uint64_t address) 
   return nearest.path == path && address - nearest.start < nearest.bytes ? nearest.start : 0;
 }
 
-ObjectName ObjectTracker::name_at(ObjectKind kind, const Frame& caller) const {
+ObjectName ObjectTracker::name_at(const AllocationSite& site) const {
+  const Frame& caller = site.caller;
+  if (caller.return_address == 0) return {ObjectKind::kHeap, "[runtime]"};
   const Function& function = catalog_.function(caller.caller);
-  const SourceLine& line = catalog_.source_line(caller.line);
-  return {kind,
+  // A user's function has a library's line only where its inlined calls are unknown.
+  const SourceLine& known = catalog_.source_line(caller.line);
+  const SourceLine line = is_system_header(known.file) ? SourceLine{} : known;
+  const DataLabel& label = catalog_.label(site.label);
+  return {ObjectKind::kHeap,
           std::string(without_clone_suffix(function.name)),
           function.module,
           line.file,
           line.line,
           line.file.empty()
               ? caller.return_address - module_start(function.module, caller.return_address)
-              : 0};
+              : 0,
+          label.variable,
+          label.type.name};
 }
 
-ObjectId ObjectTracker::heap_site(const Frame& caller) {
-  const auto [found, is_new] = sites_.try_emplace(caller.return_address);
+ObjectTracker::HeapSite ObjectTracker::labelled(ObjectId object, LabelId id) {
+  const DataLabel& label = catalog_.label(id);
+  objects_.add_label(object, label);
+  if (object == 0 || label.extent == Extent::kNone) return {object};
+  return {object, &label, !label.type.fields.empty()};
+}
+
+const ObjectTracker::HeapSite& ObjectTracker::heap_site(const AllocationSite& site) {
+  const auto [found, is_new] =
+      sites_.try_emplace({site.caller.return_address, site.caller.line, site.label});
   if (is_new) {
-    found->second =
-        objects_.intern(caller.return_address != 0 ? name_at(ObjectKind::kHeap, caller)
-                                                   : ObjectName{ObjectKind::kHeap, "[runtime]"});
+    const ObjectName name = name_at(site);
+    found->second = labelled(objects_.intern(name), site.label);
+    found->second.serves_interpreter =
+        base_name(name.module).find(".cpython-") != std::string::npos;
   }
   return found->second;
 }
 
-ObjectId ObjectTracker::owner_of_mapping(const Event& event, std::span<const Frame> frames) {
+// A block takes the object of an earlier one of its size, if that has been freed.
+ObjectId ObjectTracker::object_of_its_own(ObjectId site, uint64_t bytes) {
+  if (own_object_count_ == kMostOwnObjects && !own_objects_.contains({site, bytes})) return site;
+  std::vector<ObjectId>& objects = own_objects_[{site, bytes}];
+  const auto unused =
+      std::ranges::find_if(objects, [this](ObjectId id) { return held_bytes_[id] == 0; });
+  if (unused != objects.end()) return *unused;
+  if (own_object_count_ == kMostOwnObjects) return site;
+  ++own_object_count_;
+  ObjectName name = objects_.name(site);
+  name.block = objects.size() + 1;
+  name.block_bytes = bytes;
+  return objects.emplace_back(objects_.intern(name));
+}
+
+ObjectTracker::HeapSite ObjectTracker::owner_of_mapping(const Event& event,
+                                                        std::span<const Frame> frames) {
   if (!names_caller(event)) {
     const bool is_stack = (event.values[3] & kMapForStack) != 0;
-    return objects_.intern({is_stack ? ObjectKind::kStack : ObjectKind::kHeap,
-                            std::string(is_stack ? kUnstartedStack : kAllocatorObjectName)});
+    return {objects_.intern({is_stack ? ObjectKind::kStack : ObjectKind::kHeap,
+                             std::string(is_stack ? kUnstartedStack : kAllocatorObjectName)})};
   }
-  const Frame caller = callers_.caller_of(event, frames);
+  const AllocationSite site = site_finder_.site_of(event, frames);
   if (!event.text.empty()) {
-    const SourceLine& line = catalog_.source_line(caller.line);
-    return objects_.intern(
-        {ObjectKind::kMapping, std::string(event.text), "", line.file, line.line});
+    const ObjectName name = name_at(site);
+    return labelled(objects_.intern({ObjectKind::kMapping, std::string(event.text), "", name.file,
+                                     name.line, 0, name.variable, name.type}),
+                    site.label);
   }
-  if (caller.return_address == 0) return objects_.intern({ObjectKind::kMapping, "[anonymous]"});
-  return has_allocator_ ? heap_site(caller)
-                        : objects_.intern({ObjectKind::kHeap, std::string(kUnwatchedHeap)});
+  if (site.caller.return_address == 0)
+    return {objects_.intern({ObjectKind::kMapping, "[anonymous]"})};
+  if (!has_allocator_) return {objects_.intern({ObjectKind::kHeap, std::string(kUnwatchedHeap)})};
+  return heap_site(site);
+}
+
+TypedBlock ObjectTracker::add_elements(const HeapSite& site, uint64_t start, uint64_t bytes) {
+  const uint64_t origin = site.has_fields ? site.label->start.applied_to(start) : 0;
+  if (origin - start >= bytes || start + bytes < start) return {};
+  map_.elements().add(origin, start + bytes);
+  return {site.object, start, bytes, origin};
+}
+
+// A mapping has whole pages, so its size need not fit its type.
+TypedBlock ObjectTracker::add_mapping(const Event& event, std::span<const Frame> frames) {
+  const auto& [address, bytes, offset, flags] = event.values;
+  const HeapSite site = owner_of_mapping(event, frames);
+  set_region(address, bytes, site.object);
+  if ((flags & kMapExtended) != 0 && site.label != nullptr) objects_.doubt_type(site.object);
+  return add_elements(site, address, bytes);
+}
+
+TypedBlock ObjectTracker::add_variable_type(const Event& event) {
+  const RangeMap::Range region = map_.region_at(event.values[0]);
+  const ObjectName& name = objects_.name(region.owner);
+  const uint64_t bytes = region.end - region.start;
+  if (region.start != event.values[0] || name.kind != ObjectKind::kGlobal ||
+      name.name.starts_with('[') || !catalog_.label(event.label).fits(bytes))
+    return {};
+  return add_elements(labelled(region.owner, event.label), region.start, bytes);
 }
 
 // The engine knows the main thread's stack. For other threads it guesses all contiguous memory
@@ -122,14 +194,26 @@ void ObjectTracker::start_thread(const Event& event) {
   if (low < high) set_region(low, high - low, objects_.intern({ObjectKind::kStack, name}));
 }
 
-void ObjectTracker::finish_allocation(const Call& call, uint64_t address, uint64_t bytes) {
-  if (address != 0) {
-    map_.allocate(address, {bytes, call.site});
-    count_allocation(call.site, bytes);
-  } else if (bytes != 0) {  // a realloc() that fails leaves the old block
+TypedBlock ObjectTracker::finish_allocation(const Call& call, uint64_t address, uint64_t bytes) {
+  if (address == 0) {
+    if (bytes == 0) return {};
+    // A realloc() that fails leaves the old block.
     map_.allocate(call.old_address, call.old_block);
     hold(call.old_block.owner, call.old_block.bytes);
+    return {};
   }
+  const HeapSite& site = call.site;
+  ObjectMap::Block block{bytes, site.object};
+  if (site.serves_interpreter && bytes >= kLeastOwnObjectBytes) {
+    block.owner = object_of_its_own(site.object, bytes);
+  } else if (site.label != nullptr && !site.label->fits(bytes)) {
+    objects_.doubt_type(site.object);
+  } else if (site.label != nullptr && site.has_fields) {
+    block.origin = site.label->start.applied_to(address);
+  }
+  map_.allocate(address, block);
+  count_allocation(block.owner, bytes);
+  return {block.origin != 0 ? block.owner : 0, address, bytes, block.origin};
 }
 
 ObjectMap::Block ObjectTracker::free(uint64_t address) {

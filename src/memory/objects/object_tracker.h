@@ -1,23 +1,33 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <unordered_map>
 
 #include "memory/objects/object_map.h"
 #include "memory/objects/objects.h"
-#include "model/runtime_code.h"
+#include "model/allocation_sites.h"
 
 namespace footfall {
+
+// A block, a mapping or a variable that holds elements whose fields are followed.
+struct TypedBlock {
+  ObjectId object = 0;  // It is 0 if there is none.
+  uint64_t start = 0;
+  uint64_t bytes = 0;
+  uint64_t origin = 0;  // the address of the first element
+};
 
 // Updates one process image's ObjectMap from its events. A forked child starts from a copy.
 class ObjectTracker {
  public:
-  ObjectTracker(const Catalog& catalog, Objects& objects)
-      : catalog_(catalog), objects_(objects), callers_(catalog) {}
+  ObjectTracker(Catalog& catalog, Objects& objects)
+      : catalog_(catalog), objects_(objects), site_finder_(catalog) {}
 
-  // `frames` is the running thread's call stack.
-  void follow(const Event& event, ThreadId thread, std::span<const Frame> frames);
+  // `frames` is the running thread's call stack. Returns the typed block that the event has made.
+  TypedBlock follow(const Event& event, ThreadId thread, std::span<const Frame> frames);
 
   ObjectMap& map() { return map_; }
+  const Objects& objects() const { return objects_; }
   // Returns the load address of the module `path` if it contains `address`, and otherwise 0.
   uint64_t module_start(const std::string& path, uint64_t address) const;
 
@@ -28,18 +38,30 @@ class ObjectTracker {
     uint64_t bytes = 0;
   };
 
+  struct HeapSite {
+    ObjectId object = 0;
+    const DataLabel* label = nullptr;  // It is null unless the blocks have elements.
+    bool has_fields = false;
+    bool serves_interpreter = false;  // It allocates for every line of a script.
+  };
+
   // A thread's call of the allocator.
   struct Call {
-    ObjectId site = 0;
+    HeapSite site;
     uint64_t old_address = 0;  // what realloc() was given
     ObjectMap::Block old_block;
   };
 
-  ObjectName name_at(ObjectKind kind, const Frame& caller) const;
-  ObjectId heap_site(const Frame& caller);
-  ObjectId owner_of_mapping(const Event& event, std::span<const Frame> frames);
+  ObjectName name_at(const AllocationSite& site) const;
+  HeapSite labelled(ObjectId object, LabelId label);
+  const HeapSite& heap_site(const AllocationSite& site);
+  ObjectId object_of_its_own(ObjectId site, uint64_t bytes);
+  HeapSite owner_of_mapping(const Event& event, std::span<const Frame> frames);
+  TypedBlock add_mapping(const Event& event, std::span<const Frame> frames);
+  TypedBlock add_variable_type(const Event& event);
+  TypedBlock add_elements(const HeapSite& site, uint64_t start, uint64_t bytes);
   void start_thread(const Event& event);
-  void finish_allocation(const Call& call, uint64_t address, uint64_t bytes);
+  TypedBlock finish_allocation(const Call& call, uint64_t address, uint64_t bytes);
   ObjectMap::Block free(uint64_t address);
   void set_region(uint64_t start, uint64_t bytes, ObjectId owner);
   void count_allocation(ObjectId owner, uint64_t bytes);
@@ -47,14 +69,16 @@ class ObjectTracker {
 
   const Catalog& catalog_;
   Objects& objects_;
-  CallerFinder callers_;
+  SiteFinder site_finder_;
   ObjectMap map_;
   std::vector<uint64_t> held_bytes_;    // by object
   std::vector<uint8_t> has_allocated_;  // likewise
   std::unordered_map<ThreadId, Call> calls_;
-  std::unordered_map<uint64_t, ObjectId> sites_;  // by return address
-  LoadedModule module_;                           // the latest
-  std::map<uint64_t, LoadedModule> modules_;      // by start
+  boost::unordered_flat_map<std::tuple<uint64_t, SourceLineId, LabelId>, HeapSite> sites_;
+  std::map<std::pair<ObjectId, uint64_t>, std::vector<ObjectId>> own_objects_;  // by site and size
+  size_t own_object_count_ = 0;
+  LoadedModule module_;                       // the latest
+  std::map<uint64_t, LoadedModule> modules_;  // by start
   bool has_allocator_ = false;
 };
 

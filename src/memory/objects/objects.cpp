@@ -4,6 +4,19 @@
 
 namespace footfall {
 
+void ObjectType::merge(const ObjectType& other) {
+  variable = std::max(variable, other.variable);
+  alias = std::max(alias, other.alias);
+  is_doubtful |= other.is_doubtful;
+  if (has_elements && other.has_elements) {
+    is_doubtful |= type != other.type || is_array != other.is_array;
+  } else if (!has_elements && (other.has_elements || type < other.type)) {
+    type = other.type;
+    has_elements = other.has_elements;
+    is_array = other.is_array;
+  }
+}
+
 ObjectId Objects::find_or_add(const ObjectName& name, size_t most) {
   auto found = ids_.lower_bound(name);
   if (found != ids_.end() && found->first == name) return found->second;
@@ -12,18 +25,29 @@ ObjectId Objects::find_or_add(const ObjectName& name, size_t most) {
   found = ids_.emplace_hint(found, name, names_.size());
   names_.push_back(&found->first);
   sizes_.emplace_back();
+  types_.emplace_back();
   return found->second;
 }
 
 ObjectId Objects::intern(const ObjectName& name) { return find_or_add(name, kMaxObjects); }
 
-ObjectId Objects::merge(const ObjectName& name, const ObjectSize& more, bool was_full) {
+ObjectId Objects::merge(const ObjectName& name, const ObjectSize& more, const ObjectType& type,
+                        bool was_full) {
   is_full_ |= was_full;
   const ObjectId id = find_or_add(name, UINT32_MAX);
   ObjectSize& size = sizes_[id];
   size = {size.allocations + more.allocations, size.allocated_bytes + more.allocated_bytes,
           std::max(size.peak_bytes, more.peak_bytes), size.is_one_block && more.is_one_block};
+  types_[id].merge(type);
   return id;
+}
+
+void Objects::add_label(ObjectId id, const DataLabel& label) {
+  if (id == 0) return;
+  const bool had_fields = types_[id].has_fields();
+  types_[id].merge({label.variable, label.type, label.alias, label.extent != Extent::kNone,
+                    label.extent == Extent::kArray});
+  if (!had_fields && types_[id].has_fields() && sizes_[id].allocations > 0) ++late_types_;
 }
 
 }  // namespace footfall

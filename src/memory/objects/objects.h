@@ -1,6 +1,7 @@
 // The data objects of a whole run. Objects with equal names in different processes are merged.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
@@ -24,6 +25,11 @@ struct ObjectName {
   std::string file{};  // of the call that asked for the memory
   uint32_t line = 0;
   uint64_t offset = 0;  // in the module: of a variable, or of a call without a source line
+  std::string variable{};
+  std::string type{};
+  // Where each large block is an object, this one is the `block`th of its size that is alive.
+  uint32_t block = 0;
+  uint64_t block_bytes = 0;
   auto operator<=>(const ObjectName&) const = default;
 };
 
@@ -34,6 +40,19 @@ struct ObjectSize {
   bool is_one_block = true;  // no process allocated more than one
 };
 
+// What an object's labels have said of it.
+struct ObjectType {
+  std::string variable;
+  DataType type;
+  std::string alias;
+  bool has_elements = false;
+  bool is_array = false;
+  bool is_doubtful = false;  // Its labels disagree, or a block's size did not fit.
+
+  bool has_fields() const { return has_elements && !type.fields.empty(); }
+  void merge(const ObjectType& other);
+};
+
 class Objects {
  public:
   Objects() { intern({}); }
@@ -41,13 +60,19 @@ class Objects {
   // Returns 0 for a new name once the table is full.
   ObjectId intern(const ObjectName& name);
   // Adds an object from another part of the run. No limit applies, so merge order does not matter.
-  ObjectId merge(const ObjectName& name, const ObjectSize& more, bool was_full);
+  ObjectId merge(const ObjectName& name, const ObjectSize& more, const ObjectType& type,
+                 bool was_full);
+  void add_label(ObjectId id, const DataLabel& label);
+  void doubt_type(ObjectId id) { types_[id].is_doubtful = true; }
   size_t count() const { return names_.size(); }
   bool is_full() const { return is_full_; }
 
   const ObjectName& name(ObjectId id) const { return *names_[id]; }
   const ObjectSize& size(ObjectId id) const { return sizes_[id]; }
   ObjectSize& size(ObjectId id) { return sizes_[id]; }
+  const ObjectType& type(ObjectId id) const { return types_[id]; }
+  // How many objects have come to have fields after they may have been accessed.
+  uint64_t late_types() const { return late_types_; }
 
  private:
   ObjectId find_or_add(const ObjectName& name, size_t most);
@@ -55,6 +80,8 @@ class Objects {
   std::map<ObjectName, ObjectId> ids_;
   std::vector<const ObjectName*> names_;
   std::vector<ObjectSize> sizes_;
+  std::deque<ObjectType> types_;
+  uint64_t late_types_ = 0;
   bool is_full_ = false;
 };
 

@@ -125,10 +125,11 @@ void SampleBuilder::add(const uint64_t* record, bool is_counted) {
   const SampleLength length = has_prefetches_ ? kSampleWithPrefetches : kUsualSample;
   const bool is_measured = is_counted && length.whole - places_left() >= length.unmeasured;
   for (const Step& step : code.steps) {
-    const uint64_t address = step.address.in(record);
+    uint64_t address = step.address.in(record);
+    if (relocate && step.operation.access == Operation::Access::kPrefetch) relocate(address, 1);
     if (step.bytes > 0) {
       const CacheLineRange lines(address, step.bytes, line_shift_);
-      touches_ += lines.last - lines.first + 1;
+      touches_ += relocate ? relocate(address, step.bytes) : lines.last - lines.first + 1;
       if (joins_last_access(step, address)) {
         ++joined_accesses_;
         sample_.operations.back().end_touch = touches_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "memory/objects/branch_predictor.h"
@@ -18,6 +19,10 @@ class SampleBuilder {
 
   void define(BlockId id, const Block& block);
   const Block& block(BlockId id) const;
+
+  // If accesses are replayed elsewhere, this gives the cache lines that one touches there, and
+  // moves its address.
+  std::function<uint32_t(uint64_t& address, uint32_t bytes)> relocate;
 
   // The record must be validated.
   void add(const uint64_t* record, bool is_counted);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/isa.h"
 
@@ -29,12 +30,19 @@ uint64_t key_of(SiteId site, ObjectId object) { return (uint64_t{object} << 32) 
                                                  refined.instruction_address);
     found = refined_.emplace(key_of(site, object), catalog_.intern(refined, is_write(site))).first;
   }
-  recent = {found->first, found->second, 0};
+  const bool has_fields = objects_.objects().type(object).has_fields();
+  if (has_fields) fields_.expect(found->second);
+  recent = {found->first, found->second | (has_fields ? kByField : 0), 0};
 }
 
 void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
   if (const RangeMap::Range changed = map_.take_changes(); changed.start < changed.end)
     forget_ranges(changed.start, changed.end);
+  if (const uint64_t late = objects_.objects().late_types();
+      std::exchange(late_types_, late) != late) {
+    forget_ranges(0, UINT64_MAX);
+    std::ranges::fill(recent_.span(), Recent{});
+  }
   if (refined_.size() * kRecentForEachPair > recent_.size()) recent_.grow(2 * recent_.size());
   with_best_isa([this, addresses, sites, ranges = ranges_.data(), owners = map_.finder(),
                  all = recent_.data(), mask = static_cast<uint32_t>(recent_.size() - 1)](auto) {
@@ -43,8 +51,14 @@ void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
       const size_t plain = site;
       if (const CachedRange& range = ranges[plain]; address - range.start < range.bytes)
           [[likely]] {
-        site = range.refined;
-        return;
+        if (range.refined < kByField) [[likely]] {
+          site = range.refined;
+          return;
+        }
+        if (periods_[plain].holds(address - range.start)) {
+          site = range.refined - kByField;
+          return;
+        }
       }
       const ObjectId object = owners.find(address);
       // Neighbouring sites on one object get neighbouring entries.
@@ -53,10 +67,11 @@ void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
         fill(recent, plain, object);
       }
       site = recent.refined;
+      if (site >= kByField) site = fields_.find(site - kByField, object, address, owners);
       if (--lookups_to_sample == 0) [[unlikely]] {
         // The interval varies, so that it does not keep step with a loop.
         lookups_to_sample = kLookupsForEachSample + recent.samples % 8;
-        learn_range(recent, plain, address);
+        learn_range(recent, plain, site, address);
       }
     };
     const uint64_t* address = addresses.data();
@@ -71,16 +86,22 @@ void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
   });
 }
 
-[[gnu::noinline]] void SiteRefiner::learn_range(Recent& recent, SiteId site, uint64_t address) {
+[[gnu::noinline]] void SiteRefiner::learn_range(Recent& recent, SiteId site, SiteId refined,
+                                                uint64_t address) {
   constexpr uint64_t kReach = INT32_MAX;
   if (!std::has_single_bit(++recent.samples) && recent.samples % kMostSamplesBetweenAttempts != 0)
     return;
-  const RangeMap::Range range = map_.steady_range_at(address);
+  RangeMap::Range range = map_.steady_range_at(address);
+  if (range.start >= range.end) return;
+  range.start = address - std::min(address - range.start, kReach);
+  if (recent.refined >= kByField) {
+    periods_[site] = fields_.narrow(recent.refined - kByField, address, range);
+    if (periods_[site].reciprocal != 0) refined += kByField;
+  }
   if (range.start >= range.end) return;
   if (ranges_[site].bytes == 0) sites_with_ranges_.push_back(site);
-  const uint64_t start = address - std::min(address - range.start, kReach);
-  ranges_[site] = {start, static_cast<uint32_t>(std::min(range.end - start, 2 * kReach)),
-                   recent.refined};
+  ranges_[site] = {range.start,
+                   static_cast<uint32_t>(std::min(range.end - range.start, 2 * kReach)), refined};
 }
 
 void SiteRefiner::forget_ranges(uint64_t start, uint64_t end) {

@@ -4,16 +4,18 @@
 
 namespace footfall {
 
-ThreadStacks::ThreadStacks(CallTree& tree, const ThreadStacks* parent) : tree_(tree) {
+ThreadStacks::ThreadStacks(CallTree& tree, UserCalls& user_calls, const ThreadStacks* parent)
+    : tree_(tree), user_calls_(user_calls) {
   if (parent != nullptr) inherited_ = *parent->running_;
 }
 
 void ThreadStacks::find_callers(size_t known_depth) {
-  const std::span<const Frame> frames = running_->frames();
-  for (size_t depth = known_depth; depth < frames.size(); ++depth) {
-    const PathId above = running_->note_at(depth);
-    running_->note_at(depth + 1) =
-        frames[depth].is_signal ? above : tree_.child(above, frames[depth].caller);
+  for (size_t depth = known_depth; depth < running_->depth(); ++depth) {
+    const Frame& outer = running_->at(depth);
+    Frame& frame = running_->at(depth + 1);
+    frame.note = frame.is_signal ? outer.note : tree_.child(outer.note, frame.caller);
+    const uint32_t own = user_calls_.number_of(frame);
+    frame.user_call = own != 0 || frame.is_signal ? own : outer.user_call;
   }
 }
 

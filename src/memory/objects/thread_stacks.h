@@ -3,6 +3,7 @@
 #include <map>
 
 #include "memory/objects/call_tree.h"
+#include "memory/objects/user_calls.h"
 #include "model/call_stack.h"
 
 namespace footfall {
@@ -11,7 +12,7 @@ namespace footfall {
 class ThreadStacks {
  public:
   // After a fork, the first thread starts from the stack of the thread that forked.
-  ThreadStacks(CallTree& tree, const ThreadStacks* parent);
+  ThreadStacks(CallTree& tree, UserCalls& user_calls, const ThreadStacks* parent);
 
   CallStack& running() { return *running_; }
 
@@ -23,6 +24,7 @@ class ThreadStacks {
   void find_callers(size_t known_depth);
 
   CallTree& tree_;
+  UserCalls& user_calls_;
   std::map<ThreadId, CallStack> threads_;
   CallStack inherited_;  // what the first thread starts from
   CallStack* running_ = &inherited_;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "memory/report/json.h"
+#include "memory/report/layouts.h"
 #include "memory/report/process_sums.h"
 
 namespace footfall {
@@ -16,6 +17,7 @@ Json place_json(const CodePlace& place, Json object = Json::object()) {
   object["file"] = or_unknown(place.file);
   object["line"] = place.line;
   if (place.offset != 0) object["offset"] = fmt::format("{:#x}", place.offset);
+  if (!place.library_function.empty()) object["library_function"] = place.library_function;
   return object;
 }
 
@@ -51,6 +53,9 @@ class ExplanationTree {
         explanation_.findings, [this](auto& row) { return finding(row); }, top_);
     out["objects"] = list(
         explanation_.objects, [this](auto& row) { return object(row); }, top_);
+    out["types"] = list(
+        explanation_.types, [this](auto& row) { return type_json(row, explanation_, memory_); },
+        top_);
     out["hot_instructions"] = list(
         explanation_.hot_instructions, [this](auto& row) { return instruction(row); }, top_);
     out["false_sharing"] = list(
@@ -91,6 +96,11 @@ class ExplanationTree {
     row["stall_ns"] = found.stall_ns;
     row["gain"] = {{"low", found.gain.low}, {"high", found.gain.high}};
     row["message"] = found.message;
+    if (!found.fields.empty()) {
+      row["type"] = explanation_.objects[found.object].type;
+      row["fields"] = found.fields;
+    }
+    if (!found.what_if.empty()) row["what_if"] = found.what_if;
     row["process"] = found.process;
     row["processes"] = found.processes;
     row["summed_" + unit] = found.summed_weight;
@@ -133,6 +143,8 @@ class ExplanationTree {
     row["module"] = identity.module;
     row["file"] = identity.file;
     row["line"] = identity.line;
+    if (!object.variable.empty()) row["variable"] = object.variable;
+    if (!object.type.empty()) row["type"] = object.type;
     row["bytes"] = is_heap ? object.size.allocated_bytes : object.size.peak_bytes;
     if (is_heap) row["peak_bytes"] = object.size.peak_bytes;
     if (is_heap) row["allocations"] = object.size.allocations;

@@ -174,6 +174,16 @@ Json memory_json(const Report& report, const JsonStyle& style) {
   };
   out["functions"] = list(memory.functions, function_json, top);
   out["lines"] = list(memory.lines, line_json, top);
+  const auto library_json = [&](const SourceLineReport::LibraryPart& part) {
+    return with_counts({{"function", or_unknown(part.function)}, {"inlined", part.is_inlined}},
+                       part.cost, memory);
+  };
+  const auto user_line_json = [&](const SourceLineReport& row) {
+    Json json = line_json(row);
+    json["library"] = list(row.library, library_json, top);
+    return json;
+  };
+  if (memory.time) out["user_lines"] = list(memory.user_lines, user_line_json, top);
   const auto instruction_json = [&](const InstructionReport& row) {
     return with_counts({{"address", fmt::format("{:#x}", row.address)}}, row.cost, memory);
   };

@@ -6,10 +6,12 @@
 
 #include "base/text.h"
 #include "memory/report/json.h"
+#include "memory/report/layouts.h"
 #include "memory/report/process_sums.h"
 #include "memory/report/source_excerpts.h"
 #include "memory/report/text.h"
 #include "memory/report/time_summary.h"
+#include "model/function_name.h"
 
 namespace footfall {
 
@@ -23,6 +25,9 @@ void add_memory_json(const Report& report, const JsonStyle& style, Json& root) {
   } else if (const std::optional<std::string> sums = note_on_sums(memory)) {
     out["notes"] = Json::array({*sums});
   }
+  if (const auto* answers = report.find<std::vector<WhatIfReport>>())
+    out["what_if"] =
+        list(*answers, [&](const WhatIfReport& answer) { return what_if_json(answer, memory); });
 }
 
 // Only the largest window sizes are kept: zooming needs none below a thousandth of a bucket.
@@ -122,7 +127,26 @@ void adapt_memory_for_page(const Report& report, const PageLimits& limits, Json&
   }
   const auto* explanation = report.find<Explanation>();
   if (explanation == nullptr) return;
-  for (Json& object : out["objects"]) shorten(object["lines"], limits.nested_rows());
+  for (Json& object : out["objects"]) {
+    shorten(object["lines"], limits.nested_rows());
+    if (object.contains("type"))
+      object["brief_type"] = brief_type_name(object["type"].get<std::string>());
+  }
+  for (Json& type : out["types"]) {
+    type["brief_name"] = brief_type_name(type["name"].get<std::string>());
+    shorten(type["objects"], limits.nested_rows());
+  }
+  for (Json& finding : out["findings"]) {
+    if (finding.contains("what_if"))
+      finding["command"] = what_if_command(report, finding["what_if"]);
+  }
+  out["lines"] = std::move(out["user_lines"]);
+  out.erase("user_lines");
+  for (Json& line : out["lines"]) {
+    shorten(line["library"], limits.nested_rows());
+    for (Json& part : line["library"])
+      part["brief_name"] = brief_name(part["function"].get<std::string>());
+  }
   out["flame"] = memory_flame_json(*explanation, limits.paths());
   out["heat_map"] = heat_map_json(explanation->heat_map);
 }

@@ -68,7 +68,7 @@ std::vector<SourceExcerpt> read_excerpts(const Report& report) {
     for (const Finding& finding : explanation->findings)
       want(finding.place.file, finding.place.line);
   }
-  for (const SourceLineReport& row : memory.lines) {
+  for (const SourceLineReport& row : memory.shown_lines()) {
     if (is_hot_line(row.cost, memory)) want(row.file, row.line);
   }
   for (SourceExcerpt& excerpt : excerpts) {

@@ -7,6 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "memory/report/source_lines.h"
+
 namespace footfall {
 
 namespace {
@@ -70,7 +72,7 @@ CacheReport report_cache(CacheShape shape, const CountTable& sites, Metric metri
 }
 
 void add_places(const Catalog& catalog, const CountTable& sites, const InstructionFetches& fetches,
-                MemoryReport& report) {
+                bool has_user_lines, MemoryReport& report) {
   for (const SiteId id : sites.busy_rows()) {
     const size_t size = size_class(catalog.site(id).size);
     report.read_sizes[size] += sites.at(id, "reads");
@@ -78,21 +80,23 @@ void add_places(const Catalog& catalog, const CountTable& sites, const Instructi
   }
   std::map<FunctionId, CountRow> functions;
   std::map<FunctionId, std::map<SourceLineId, CountRow>> function_lines;
-  std::map<SourceLineId, CountRow> lines;
-  std::map<SourceLineId, std::map<std::string_view, uint64_t>> line_functions;
-  auto places = sites.group_by([&](SiteId id) { return catalog.site(id).place; });
+  CodeCounts places = sites.group_by([&](SiteId id) {
+    const Site& site = catalog.site(id);
+    return std::tuple(site.place, site.caller, site.inlined);
+  });
   for (const auto& [place, misses] : fetches.misses) {
     // Code that makes no accesses has every count all the same.
-    places.try_emplace(place, sites.row(UINT32_MAX))
+    places.try_emplace({place, {}, {}}, sites.row(UINT32_MAX))
         .first->second.merge("instruction_misses", 0, misses);
   }
-  for (auto& [place, cost] : places) {
+  for (auto& [key, cost] : places) {
+    const Place place = std::get<0>(key);
     if (report.instruction_cache) cost.merge("instruction_misses", 0, 0);
     functions[place.function].merge(cost);
-    lines[place.line].merge(cost);
-    line_functions[place.line][catalog.function(place.function).name] += cost.accesses();
-    function_lines[place.function][place.line] = std::move(cost);
+    function_lines[place.function][place.line].merge(cost);
   }
+  report.lines = source_line_rows(catalog, places, false);
+  if (has_user_lines) report.user_lines = source_line_rows(catalog, places, true);
 
   for (auto& [id, cost] : functions) {
     const Function& function = catalog.function(id);
@@ -104,17 +108,8 @@ void add_places(const Catalog& catalog, const CountTable& sites, const Instructi
     report.functions.push_back(
         {function.name, function.module, function.file, std::move(cost), std::move(own)});
   }
-  for (auto& [id, cost] : lines) {
-    const SourceLine& line = catalog.source_line(id);
-    const auto busiest = std::ranges::max_element(line_functions[id], {},
-                                                  [](const auto& entry) { return entry.second; });
-    report.lines.push_back({line.file, line.line,
-                            std::string(line.file.empty() ? "" : busiest->first), std::move(cost)});
-  }
   sort_by_cost(report.functions, &FunctionReport::cost,
                [](const auto& row) { return std::tie(row.name, row.module, row.file); });
-  sort_by_cost(report.lines, &SourceLineReport::cost,
-               [](const auto& row) { return std::tie(row.file, row.line); });
 }
 
 // Another tool's trace names no functions, but may say which instruction made each access.
@@ -158,7 +153,7 @@ MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog,
     for (const auto& [place, misses] : fetches.misses)
       report.instruction_cache->read_misses += misses;
   }
-  add_places(catalog, sites, fetches, report);
+  add_places(catalog, sites, fetches, config.explains, report);
   add_instructions(catalog, sites, report);
   return report;
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "counters/text.h"
 #include "memory/findings/explanation.h"
+#include "memory/report/layouts.h"
 #include "memory/report/process_sums.h"
 #include "memory/report/text_charts.h"
 #include "memory/report/text_paths.h"
@@ -20,7 +21,9 @@ namespace footfall {
 namespace {
 
 constexpr size_t kDefaultRows = 4;
+constexpr size_t kCostColumns = 50;  // about what the figures of a row take
 constexpr size_t kFindingsShown = 3;
+constexpr uint64_t kLeastLibraryShare = 4;  // 1/N of a line's stall
 
 using Rows = std::vector<std::vector<std::string>>;
 
@@ -97,6 +100,9 @@ std::string findings(const Report& report, const std::vector<Finding>& all,
                          report.metadata.selection.empty() ? "the program" : "this part",
                          times_as_fast(one.gain.low), times_as_fast(one.gain.high)),
              style.width);
+    // A command is not wrapped, so that it can be copied.
+    if (!one.what_if.empty())
+      out += "  To try it: " + printable(what_if_command(report, one.what_if)) + "\n";
   }
   return out;
 }
@@ -167,15 +173,23 @@ std::string label(const InstructionReport& row) {
   return row.address == 0 ? "[unknown]" : fmt::format("{:#x}", row.address);
 }
 
-std::string label(const ObjectReport& row) {
+std::string label(const ObjectReport& row, size_t room) {
   const ObjectKind kind = row.identity.kind;
   if (kind == ObjectKind::kUnknown) return row.name;
-  const std::string name = kind == ObjectKind::kMapping  ? std::string(base_name(row.name))
-                           : kind == ObjectKind::kGlobal ? brief_name(row.name)
-                                                         : row.name;
-  const std::string size =
-      kind == ObjectKind::kStack ? "" : ", " + short_bytes(row.size.peak_bytes);
-  return with_if_room(fmt::format("{} {}", name_of(kind), name), size);
+  const ObjectName& identity = row.identity;
+  std::string text = fmt::format("{} {}", name_of(kind),
+                                 kind == ObjectKind::kMapping  ? std::string(base_name(row.name))
+                                 : kind == ObjectKind::kGlobal ? brief_name(row.name)
+                                                               : row.name);
+  if (kind == ObjectKind::kHeap && !row.variable.empty() && identity.block == 0)
+    text = fmt::format("{} ({}:{})", row.variable, base_name(identity.file), identity.line);
+  if (kind == ObjectKind::kStack || identity.block != 0) return text;
+  const std::string size = ", " + short_bytes(row.size.peak_bytes);
+  for (const std::string& more :
+       {row.type.empty() ? size : size + " of " + brief_type_name(row.type), size}) {
+    if (text.size() + more.size() <= room) return text + more;
+  }
+  return text;
 }
 
 template <class Row>
@@ -208,8 +222,23 @@ std::string places(std::string heading, const std::vector<Row>& all, const Memor
   size_t shown = std::min(all.size(), style.top.value_or(kDefaultRows));
   if (!style.top && shown + 1 == all.size()) ++shown;
   CountRow rest;
-  for (size_t i = 0; i < all.size(); ++i)
-    i < shown ? add(label(all[i]), cost_of(all[i])) : rest.merge(cost_of(all[i]));
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (i >= shown) {
+      rest.merge(cost_of(all[i]));
+    } else if constexpr (std::is_same_v<Row, ObjectReport>) {
+      add(label(all[i], style.width - std::min(style.width, kCostColumns)), cost_of(all[i]));
+    } else {
+      add(label(all[i]), cost_of(all[i]));
+    }
+    if constexpr (std::is_same_v<Row, SourceLineReport>) {
+      const auto* const part =
+          i < shown && !all[i].library.empty() ? all[i].library.data() : nullptr;
+      if (part != nullptr &&
+          part->cost.at("stall_ns") * kLeastLibraryShare > all[i].cost.at("stall_ns"))
+        add("  in " + (part->function.empty() ? "[no symbol]" : brief_name(part->function)),
+            part->cost);
+    }
+  }
   if (shown < all.size()) add(counted(all.size() - shown, "other"), rest);
   return table(rows, style);
 }
@@ -244,6 +273,7 @@ std::string memory_text(const Report& report, const TextStyle& style) {
            ? wrap(time_in_words(*memory.time, report.metadata.selection.empty()), style.width)
            : "") +
       totals(memory, style) + (sums ? wrap(*sums, style.width) : "") + "\n" +
+      what_ifs_text(report, style) +
       (explanation != nullptr ? findings(report, explanation->findings, style) + "\n" : "") +
       caches(memory, explanation, style) + "\n" + regions_text(report, memory, style) +
       working_set_chart(memory, style) + miss_curve_chart(memory, style);
@@ -254,10 +284,11 @@ std::string memory_text(const Report& report, const TextStyle& style) {
   if (std::ranges::all_of(memory.functions, &std::string::empty, &FunctionReport::module))
     return out;
   if (explanation != nullptr)
-    out += "\n" + places("Data that stalls most", explanation->objects, memory, style);
+    out += "\n" + places("Data that stalls most", explanation->objects, memory, style) +
+           layouts_text(*explanation, memory, style);
   out += "\n" + places("Functions that " + verb + " most", memory.functions, memory, style);
   if (!std::ranges::all_of(memory.lines, &std::string::empty, &SourceLineReport::file)) {
-    out += "\n" + places("Lines that " + verb + " most", memory.lines, memory, style);
+    out += "\n" + places("Lines that " + verb + " most", memory.shown_lines(), memory, style);
   }
   if (explanation != nullptr) out += call_paths_text(explanation->call_paths, style);
   return out + advice(memory, style);

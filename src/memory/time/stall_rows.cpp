@@ -60,6 +60,15 @@ CountRow counts_of(const StallRow& row, const std::array<double, 2>& factors, si
 }  // namespace
 
 // Streams hold each other up, so the stall of all is shared among them.
+// The sites of one instruction on the fields of one object make a single walk.
+void StallRows::add(SiteId site, const Catalog& catalog) {
+  const auto number = static_cast<uint32_t>(rows_.size());
+  const SiteId whole = catalog.without_fields(site);
+  rows_.push_back(
+      {site, 0, whole == site ? number : walkers_.try_emplace(whole, number).first->second});
+  numbers_[site] = number + 1;
+}
+
 void StallRows::learn(std::span<const SampledMiss> misses) {
   double stream_stalls = 0;
   double stream_estimates = 0;

@@ -2,6 +2,8 @@
 // factor the estimates of each site are off.
 #pragma once
 
+#include <unordered_map>
+
 #include "memory/core/epochs.h"
 #include "memory/time/core_model.h"
 #include "memory/time/prefetch_detector.h"
@@ -12,6 +14,7 @@ namespace footfall {
 struct StallRow {
   SiteId site = 0;
   PathId last_path = 0;
+  uint32_t walker = 0;  // the number of the row that follows its strides
   StrideDetector strides{};
   VisitStall::Sums all{};
   VisitStall::Sums before_last_path{};
@@ -33,10 +36,9 @@ class StallRows {
   // Call this before asking for a row.
   void expect_sites(size_t count) { numbers_.grow(count); }
 
-  uint32_t number_of(SiteId site) {
+  uint32_t number_of(SiteId site, const Catalog& catalog) {
     if (numbers_[site] == 0) [[unlikely]] {
-      rows_.push_back({site});
-      numbers_[site] = rows_.size();
+      add(site, catalog);
     }
     return numbers_[site] - 1;
   }
@@ -51,8 +53,11 @@ class StallRows {
   std::vector<SiteStall> finish(const Catalog& catalog, size_t levels) const;
 
  private:
-  ZeroedArray<uint32_t> numbers_;  // by site: 1 + the index of its row
-  std::vector<StallRow> rows_;     // in the order of their first misses
+  void add(SiteId site, const Catalog& catalog);
+
+  std::unordered_map<SiteId, uint32_t> walkers_;  // by a site without its fields
+  ZeroedArray<uint32_t> numbers_;                 // by site: 1 + the index of its row
+  std::vector<StallRow> rows_;                    // in the order of their first misses
 };
 
 }  // namespace footfall

@@ -149,13 +149,13 @@ template <bool IsPlain>
   // A line that another thread has taken costs by its contended writes instead.
   const size_t missed =
       !IsPlain && columns.coherence[k] != 0 ? 0 : columns.misses[k] % VisitOutcomes::kTlbMiss;
-  const uint32_t number = image.rows.number_of(visit.site);
+  const uint32_t number = image.rows.number_of(visit.site, catalog_);
   StallRow& row = image.rows[number];
 
   uint64_t stride = 0;
   size_t level = missed;
   if (IsPlain || missed > 0) {
-    stride = row.strides.follow(visit.line);
+    stride = image.rows[row.walker].strides.follow(visit.line);
     if (missed + 1 == levels_ && columns.distances[k] > usable_lines_) level = levels_;
     if (stride == 0 || is_cold || faults) {
       StreamDetector::Stream& stream = thread.streams.stream_of(visit.line, page_shift_);

@@ -36,6 +36,7 @@
 #define FF_CALL_ENTRY 4
 #define FF_CALL_EXIT 5
 
-// Two values of HookKind.
+// Three values of HookKind.
 #define FF_ALLOCATES_INTO 3
 #define FF_FREES 6
+#define FF_REALLOCATES_SIZED 10

@@ -177,7 +177,9 @@ switch_chunk:
   mov [rcx + 16], rax
   mov [rcx + 24], rdi
   mov [rcx + 32], rsi
+  cmp rax, FF_REALLOCATES_SIZED
   mov rax, gs:[FF_SAVED_RDX]
+  cmove rax, gs:[FF_SAVED_RCX]
   mov [rcx + 40], rax
   commit 6
 2:

@@ -71,6 +71,24 @@ Bool hooks_is_allocating(ThreadId tid) {
   return calls[tid].stack_pointer != 0 && calls[tid].kind != kFfJoins;
 }
 
+// For kFfReallocatesSized, `third` is the fourth argument.
+static ULong bytes_asked(ULong kind, ULong first, ULong second, ULong third) {
+  switch (kind) {
+    case kFfAllocates:
+      return first;
+    case kFfAllocatesArray:
+      return first * second;
+    case kFfReallocatesArray:
+    case kFfAllocatesArrayIn:
+      return second * third;
+    case kFfAllocatesAligned:
+    case kFfReallocates:
+      return second;
+    default:
+      return third;
+  }
+}
+
 static void on_entry(ULong kind, Addr stack_pointer, ULong first, ULong second, ULong third) {
   if (kind == kFfFrees) {
     // `delete` goes on to free() with the same block.
@@ -79,16 +97,13 @@ static void on_entry(ULong kind, Addr stack_pointer, ULong first, ULong second, 
     return;
   }
   if (own_call->stack_pointer != 0) return;
-  const ULong bytes = kind == kFfAllocates          ? first
-                      : kind == kFfAllocatesArray   ? first * second
-                      : kind == kFfReallocatesArray ? second * third
-                      : kind == kFfAllocatesInto    ? third
-                                                    : second;
-  *own_call = (Call){stack_pointer, kind, bytes, first};
+  *own_call = (Call){stack_pointer, kind, bytes_asked(kind, first, second, third), first};
   watch();
   if (kind == kFfJoins) return;
-  const Bool frees = kind == kFfReallocates || kind == kFfReallocatesArray;
-  ring_put_short_event(kFfAllocatorCall, frees ? first : 0, 0);
+  const Bool frees_first =
+      kind == kFfReallocates || kind == kFfReallocatesArray || kind == kFfReallocatesSized;
+  const Addr old_block = frees_first ? first : kind == kFfReallocatesIn ? second : 0;
+  ring_put_short_event(kFfAllocatorCall, old_block, kind == kFfAllocatesInto);
 }
 
 static void on_return(Addr stack_pointer, ULong result, ULong is_return) {
@@ -116,10 +131,12 @@ static void on_return(Addr stack_pointer, ULong result, ULong is_return) {
 void hooks_emit_entry(Emitter* emitter, Addr code) {
   const struct FfHook* hook = hook_at(code);
   if (hook == NULL) return;
-  emit_call(emitter, "on_entry", on_entry,
-            mkIRExprVec_5(emit_constant(hook->kind), GUEST_REGISTER(RSP), GUEST_REGISTER(RDI),
-                          GUEST_REGISTER(RSI), GUEST_REGISTER(RDX)),
-            NULL);
+  emit_call(
+      emitter, "on_entry", on_entry,
+      mkIRExprVec_5(emit_constant(hook->kind), GUEST_REGISTER(RSP), GUEST_REGISTER(RDI),
+                    GUEST_REGISTER(RSI),
+                    hook->kind == kFfReallocatesSized ? GUEST_REGISTER(RCX) : GUEST_REGISTER(RDX)),
+      NULL);
 }
 
 void hooks_emit_return(Emitter* emitter, const IRExpr* stack_pointer, Bool is_return) {

@@ -1,0 +1,58 @@
+// Moves each access to where it would be if a type had another layout. docs/data.md has the method.
+//
+// A block that changes its size is put in an unused part of the address space, at its old address
+// times the ratio of the sizes. So neighbours stay neighbours, and reused memory is reused.
+#pragma once
+
+#include "memory/objects/object_tracker.h"
+
+namespace footfall {
+
+// Each process image has its own. A forked child starts from a copy.
+class LayoutReplay {
+ public:
+  LayoutReplay(const LayoutChange& change, Catalog& catalog) : change_(change), catalog_(catalog) {}
+
+  void add(const TypedBlock& block, const Objects& objects);
+  // What a change to the mappings means for the moved arrays.
+  std::vector<Event> mirrors_of(const Event& event) const;
+
+  // The objects must be as they were for all of the batch. The result lasts until the next call.
+  AccessBatch moved(const AccessBatch& batch, ObjectTracker& objects);
+
+  struct Piece {
+    uint64_t address;
+    uint32_t bytes;
+  };
+  // An access to several fields may come apart.
+  const std::vector<Piece>& pieces_of(Piece access, ObjectTracker& objects);
+
+ private:
+  struct Ratio {
+    uint64_t new_bytes;
+    uint64_t old_bytes;
+    uint64_t scaled(uint64_t address, size_t array) const;
+  };
+  struct Placement {
+    std::array<uint64_t, 2> origins;  // in each array
+    uint64_t elements;
+  };
+  enum class Role : uint8_t { kUnknown, kUnchanged, kChanged, kAllocator };
+
+  Role& role_of(ObjectId object, const Objects& objects);
+  uint64_t new_origin(const TypedBlock& block, uint64_t elements, size_t array, bool is_heap);
+  void cut(Piece access, uint64_t origin, const Placement& placement);
+
+  const LayoutChange& change_;
+  Catalog& catalog_;
+  std::vector<Role> roles_;                                    // by object
+  boost::unordered_flat_map<uint64_t, Placement> placements_;  // by the old origin
+  boost::unordered_flat_map<uint64_t, Ratio> pages_;           // where small blocks have moved from
+  boost::unordered_flat_map<uint64_t, SiteId> resized_;        // by site and size
+  std::vector<Piece> pieces_;
+  std::vector<uint64_t> addresses_;
+  std::vector<SiteId> sites_;
+  std::vector<PathChange> paths_;
+};
+
+}  // namespace footfall
