@@ -61,7 +61,7 @@ nlohmann::ordered_json with_costs(nlohmann::ordered_json object, const Owner& ow
 }
 
 // `prefix` is the place of `object` in the whole.
-const nlohmann::json& cost_member(const nlohmann::json& object, const std::string& prefix,
+const nlohmann::json& cost_member(const nlohmann::json& object, std::string_view prefix,
                                   const char* name) {
   if (!object.is_object() || !object.contains(name))
     throw BadData(fmt::format("it lacks the key {}{}", prefix, name));

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "capture/engine/hook_kind.h"
+#include "capture/valgrind/protocol.h"
 #include "capture/valgrind/socket.h"
 
 namespace footfall {
