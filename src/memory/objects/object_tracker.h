@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <unordered_map>
 
 #include "memory/objects/object_map.h"
 #include "memory/objects/objects.h"
@@ -73,7 +72,7 @@ class ObjectTracker {
   ObjectMap map_;
   std::vector<uint64_t> held_bytes_;    // by object
   std::vector<uint8_t> has_allocated_;  // likewise
-  std::unordered_map<ThreadId, Call> calls_;
+  boost::unordered_flat_map<ThreadId, Call> calls_;
   boost::unordered_flat_map<std::tuple<uint64_t, SourceLineId, LabelId>, HeapSite> sites_;
   std::map<std::pair<ObjectId, uint64_t>, std::vector<ObjectId>> own_objects_;  // by site and size
   size_t own_object_count_ = 0;
