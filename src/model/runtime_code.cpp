@@ -38,9 +38,11 @@ bool is_system_header(std::string_view path) {
   constexpr std::array<std::string_view, 9> kFolders = {
       "/usr/include/", "/usr/local/include/", "/include/c++/", "/lib/gcc/",    "/lib64/gcc/",
       "/lib/clang/",   "/lib64/clang/",       "/rust/deps/",   "/lib/rustlib/"};
-  return path.starts_with("/rustc/") || std::ranges::any_of(kFolders, [&](std::string_view folder) {
-           return path.find(folder) != std::string_view::npos;
-         });
+  const auto has = [path](std::string_view folder) { return path.find(folder) != path.npos; };
+  // Rust's own builds have the first two prefixes, and a distribution's have its version.
+  const bool is_rusts = path.starts_with("/rustc/") || path.starts_with("/cargo/registry/") ||
+                        (has("/rustc-1.") && (has("/library/") || has("/vendor/")));
+  return is_rusts || std::ranges::any_of(kFolders, has);
 }
 
 bool is_dynamic_loader(std::string_view module) {
