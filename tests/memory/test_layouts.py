@@ -85,6 +85,13 @@ def test_raw_copies_make_the_answer_doubtful(footfall, record):
     assert "doubtful: raw copies" in footfall("report", "live.ffr", "--what-if", "pad particle 128").stdout
 
 
+def test_growing_by_realloc_does_too_if_the_size_changes(footfall, record):
+    record("grown")
+    changes = "--what-if", "pad cell 32", "--what-if", "reorder cell value"
+    pad, reorder = footfall.report("live.ffr", *changes).memory["what_if"]
+    assert "realloc" in pad["doubt"] and reorder["doubt"] is None
+
+
 def test_wide_reads_and_nested_instances_do_too(footfall, record):
     record("pairs")
     changes = "--what-if", "split cell next", "--what-if", "pad cell 32"

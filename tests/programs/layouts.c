@@ -103,6 +103,17 @@ APART static void read_pairs(void) {
   result = (double)copy[0];
 }
 
+APART static void grow_cells(void) {
+  struct cell* cells = NULL;
+  for (int count = 1; count < kCount; count *= 2) {
+    struct cell* more = realloc(cells, count * sizeof *cells);
+    if (more == NULL) abort();
+    cells = more;
+    for (int i = 0; i < count; ++i) ((volatile struct cell*)cells)[i].value = i;
+  }
+  free(cells);
+}
+
 APART static void search_nodes(void) {
   static struct node* all[kCount];
   for (int i = 0; i < kCount; ++i) all[i] = malloc(sizeof(struct node));
@@ -146,6 +157,7 @@ int main(int words, char** arguments) {
   if (strcmp(how, "particles") == 0) move_particles();
   if (strcmp(how, "copies") == 0) copy_particles();
   if (strcmp(how, "pairs") == 0) read_pairs();
+  if (strcmp(how, "grown") == 0) grow_cells();
   if (strcmp(how, "nodes") == 0) search_nodes();
   if (strcmp(how, "cells") == 0) walk_cells();
   if (strcmp(how, "slots") == 0) {

@@ -214,6 +214,14 @@ std::string doubt_about(const LayoutChange& change, const Explanation& explanati
                     "an edited program may not need both",
                     name, percent(across, row->accessed_bytes)));
   }
+  const auto is_resized = [&](size_t index) {
+    const ObjectReport& object = explanation.objects[index];
+    return object.size.is_resized &&
+           object.caused.cost.misses(0) * kLeastDoubtfulShare > row->cost.misses(0);
+  };
+  if (change.sizes[0] != change.type.size && std::ranges::any_of(row->objects, is_resized))
+    reasons.emplace_back(
+        "realloc would move blocks of another size at other times, so the cold misses may differ");
   for (const TypeReport& other : explanation.types) {
     if (std::ranges::count(other.type.held_types, change.type.name) > 0 &&
         other.cost.misses(0) * kLeastDoubtfulShare > row->cost.misses(0)) {

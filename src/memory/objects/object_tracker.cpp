@@ -213,6 +213,7 @@ TypedBlock ObjectTracker::finish_allocation(const Call& call, uint64_t address, 
   }
   map_.allocate(address, block);
   count_allocation(block.owner, bytes);
+  if (call.old_address != 0) objects_.size(block.owner).is_resized = true;
   return {block.origin != 0 ? block.owner : 0, address, bytes, block.origin};
 }
 

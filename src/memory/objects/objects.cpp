@@ -37,7 +37,8 @@ ObjectId Objects::merge(const ObjectName& name, const ObjectSize& more, const Ob
   const ObjectId id = find_or_add(name, UINT32_MAX);
   ObjectSize& size = sizes_[id];
   size = {size.allocations + more.allocations, size.allocated_bytes + more.allocated_bytes,
-          std::max(size.peak_bytes, more.peak_bytes), size.is_one_block && more.is_one_block};
+          std::max(size.peak_bytes, more.peak_bytes), size.is_one_block && more.is_one_block,
+          size.is_resized || more.is_resized};
   types_[id].merge(type);
   return id;
 }

@@ -38,6 +38,7 @@ struct ObjectSize {
   uint64_t allocated_bytes = 0;
   uint64_t peak_bytes = 0;   // the most that one process held at once
   bool is_one_block = true;  // no process allocated more than one
+  bool is_resized = false;   // by realloc()
 };
 
 // What an object's labels have said of it.
