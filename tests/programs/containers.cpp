@@ -99,6 +99,7 @@ APART void use_temporaries() {
   delete static_cast<Book*>(base);
   std::vector<int> later(1000);
   last = &later;
+  last = nullptr;
 }
 
 APART void use_algorithms() {
