@@ -83,6 +83,15 @@ def test_an_unlimited_stack(same, zoo):
     same("sh", "-c", 'ulimit -s unlimited && exec "$0" deep_recursion', zoo("kernel"))
 
 
+@pytest.mark.parametrize("kibibytes", [64, 128])
+@pytest.mark.parametrize("command", [("record", "-o", "small.ffr"), ("run", "-o", "small.json")])
+def test_a_small_stack_limit_binds_only_the_program(footfall, command, kibibytes):
+    limited = "sh", "-c", f'ulimit -s {kibibytes} && exec "$0" "$@"'
+    run = footfall(*command, "-q", "--engine", "native", "--", "sh", "-c", "ulimit -s; exit 3", status=3,
+                   wrapper=limited)
+    assert run.stdout == f"{kibibytes}\n"
+
+
 def test_a_chosen_name(same, zoo):
     same("bash", "-c", 'exec -a "another name" "$0" own_name', zoo("tasks"))
 

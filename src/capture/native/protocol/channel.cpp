@@ -35,7 +35,8 @@ std::optional<Channel::Received> Channel::receive(bool waits) {
       }
     }
     received_.erase(0, std::exchange(taken_, 0));
-    std::array<char, 1 << 16> buffer;
+    // The supervisor has the program's `ulimit -s`, so the buffer stays off the stack.
+    thread_local std::array<char, 1 << 16> buffer;
     const ssize_t bytes = ::recv(fd(), buffer.data(), buffer.size(), waits ? 0 : MSG_DONTWAIT);
     if (bytes > 0) received_.append(buffer.data(), bytes);
     if (bytes < 0 && errno == EAGAIN) break;
