@@ -12,6 +12,7 @@ from pathlib import Path
 
 from allocations import allocation_speed
 from branches import branch_cost, pt_speed
+from bursts import sampled_runs
 from data_names import naming_cost
 from measuring import MEGABYTE, cachegrind, measure, medians
 from predictions import predictions
@@ -99,7 +100,7 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME",
-                        help="a workload (gzip...), allocations, types, time, memory, reuse, traces, counters,"
+                        help="a workload (gzip...), allocations, types, quick, time, memory, reuse, traces, counters,"
                              " sampling, perf-data, xctrace, ctf, calls, branches, pt, start, jobs, many-threads,"
                              " estimate or ranks; or long, which runs only if it is named")
     options = parser.parse_args()
@@ -119,6 +120,8 @@ def main() -> None:
             allocation_speed(footfall, programs, folder, options.repeat)
         if wanted("types"):
             naming_cost(footfall, options.build, folder, options.repeat)
+        if wanted("quick"):
+            sampled_runs(footfall, workloads, options.build, folder)
         if wanted("time"):
             predictions(footfall, options.build, folder, options.repeat)
         if wanted("memory"):

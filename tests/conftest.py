@@ -45,8 +45,9 @@ def check_sums(memory):
                 (row["stall_ns"] for row in memory[table]), reverse=True), table
         assert sum(row["stall_ns"] for row in memory["findings"]) <= memory["time"]["stall_ns"]
         assert all(1 <= row["gain"]["low"] <= row["gain"]["high"] for row in memory["findings"])
-    reuse = memory["reuse"]
-    assert reuse["cold"] + sum(row["count"] for row in reuse["histogram"]) == memory["touches"]
+    if "bursts" not in memory:
+        reuse = memory["reuse"]
+        assert reuse["cold"] + sum(row["count"] for row in reuse["histogram"]) == memory["touches"]
 
 
 class Report(dict):

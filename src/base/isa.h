@@ -12,7 +12,7 @@
 #include <span>
 
 #if defined(__SSE2__)
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 // Attributes for a function that only kernels of that instruction set call.
@@ -41,6 +41,23 @@ struct VectorOf {
 };
 template <class T, size_t Bytes>
 using Vector = typename VectorOf<T, Bytes>::Type;
+
+// These load 32-bit numbers into 64-bit lanes. GCC 12 takes several instructions
+// for what the later instruction sets do in one.
+template <class Wide>
+void load_widened(const uint32_t* from, Wide& lanes) {
+  for (size_t i = 0; i < sizeof lanes / sizeof lanes[0]; ++i) lanes[i] = from[i];
+}
+#if defined(__x86_64__)
+[[FOOTFALL_AVX2]] inline void load_widened(const uint32_t* from, Vector<uint64_t, 32>& lanes) {
+  lanes = reinterpret_cast<Vector<uint64_t, 32>>(
+      _mm256_cvtepu32_epi64(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+}
+[[FOOTFALL_AVX512]] inline void load_widened(const uint32_t* from, Vector<uint64_t, 64>& lanes) {
+  lanes = reinterpret_cast<Vector<uint64_t, 64>>(_mm512_maskz_cvtepu32_epi64(
+      0xff, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+}
+#endif
 
 using Bytes16 = Vector<int8_t, 16>;
 

@@ -6,6 +6,7 @@
 #include "branches/call_tracker.h"
 #include "branches/loops.h"
 #include "branches/predictor.h"
+#include "model/basic_blocks.h"
 #include "model/samples.h"
 
 namespace footfall {
@@ -20,7 +21,8 @@ class BranchAnalysis::Image final : public ExecutionSink {
 
   void define(BlockId id, const Block& block) override {
     if (id >= entries_.size()) entries_.resize(id + size_t{1});
-    entries_[id] = {code_.intern(block), block.record_words, StackEffect(id, block)};
+    Entry& entry = entries_[id] = {{}, block.record_words, StackEffect(id, block)};
+    for (const Block& part : basic_blocks_of(block)) entry.blocks.push_back(code_.intern(part));
   }
 
   void execute(std::span<const uint64_t> records) override {
@@ -32,7 +34,8 @@ class BranchAnalysis::Image final : public ExecutionSink {
     const uint64_t* const end = records.data() + records.size();
     for (const uint64_t* record = records.data(); record != end;) {
       const Entry& entry = entry_for(entries, record, end);
-      if (FlowBlock* const next = entry.block; next != nullptr && is_counted_) [[likely]] {
+      for (FlowBlock* const next : entry.blocks) {
+        if (!is_counted_) break;
         FlowBlock* const last = thread.last != nullptr ? thread.last : calls_.resume(*next);
         if (last != nullptr) [[likely]] {
           if (thread.last != nullptr) record_branch(*last, next->address);
@@ -42,7 +45,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
         ++next->count;
         thread.instructions += next->instructions;
         thread.last = next;
-        thread.last_moved_stack = entry.effect.moves;
+        thread.last_moved_stack = entry.effect.moves && next == entry.blocks.back();
       }
       if (entry.effect.moves) thread.machine.follow(entry.effect, record);
       record += record_words(*record);
@@ -92,7 +95,7 @@ class BranchAnalysis::Image final : public ExecutionSink {
   using Thread = CallTracker::Thread;
 
   struct Entry {
-    FlowBlock* block = nullptr;
+    std::vector<FlowBlock*> blocks;
     uint16_t record_words = kUndefinedBlockWords;
     StackEffect effect;
   };

@@ -6,14 +6,10 @@
 
 namespace footfall::cli {
 
-void check_command(const std::vector<std::string>& command, const Outputs& outputs,
-                   const std::optional<std::string>& recording) {
-  if (command.empty()) throw UsageError("no program to run; name it after --");
-  std::vector<std::string> inputs = {find_program(command[0])};
-  for (size_t i = 1; i < command.size(); ++i) {
-    if (std::error_code ignored; std::filesystem::exists(command[i], ignored))
-      inputs.push_back(command[i]);
-  }
+namespace {
+
+void check_files(std::vector<std::string> inputs, const Outputs& outputs,
+                 const std::optional<std::string>& recording) {
   outputs.check_formats(outputs.paths, outputs.format_on_standard_error());
   if (outputs.top && outputs.quiet && outputs.paths.empty())
     throw UsageError("--top would have no effect: with --quiet, no report is shown");
@@ -22,10 +18,25 @@ void check_command(const std::vector<std::string>& command, const Outputs& outpu
   if (recording) check_recording_output(*recording, inputs);
 }
 
+}  // namespace
+
+void check_command(const std::vector<std::string>& command, const Outputs& outputs,
+                   const std::optional<std::string>& recording) {
+  if (command.empty()) throw UsageError("no program to run; name it after --");
+  std::vector<std::string> inputs = {find_program(command[0])};
+  for (size_t i = 1; i < command.size(); ++i) {
+    if (std::error_code ignored; std::filesystem::exists(command[i], ignored))
+      inputs.push_back(command[i]);
+  }
+  check_files(std::move(inputs), outputs, recording);
+}
+
 int run_program(RunRequest request, const Outputs& outputs,
                 const std::function<bool(const RunOutcome&)>& conclude) {
+  if (request.attach() && request.environment == EnvironmentPolicy::kSafe)
+    throw UsageError("--env safe would have no effect: --attach reads no environment");
   if (request.attach() && request.command.empty()) {
-    check_recording_output(request.recording.value_or(""), {});
+    check_files({}, outputs, request.recording);
   } else {
     check_command(request.command, outputs, request.recording);
   }

@@ -23,7 +23,7 @@ class RecordCommand final : public Command {
             "  footfall record -o app.ffr -- ./app input.dat\n"
             "  footfall record --start-paused -- ./server\n"
             "  footfall record --samples --counters cycles,instructions -- ./app\n"
-            "  footfall record --samples --attach 1234 -- sleep 10\n"
+            "  footfall record --samples --attach 1234 --duration 10s\n"
             "  footfall record --timeline -- ./app\n"
             "  footfall record --branches --start-addr main -- ./app\n"
             "  mpirun -n 4 footfall record -o app.%r.ffr -- ./app\n"
@@ -66,6 +66,12 @@ class RecordCommand final : public Command {
     add_part_options(options, request_.input.selection);
     add_program_options(options, request_);
     add_engine_options(options, request_, true);
+    options.excludes("--attach", "--timeline",
+                     "--timeline cannot attach; --all-cpus -- sleep 10 takes in what is running");
+    options.excludes("--samples,--timeline,--branches", "--delay,--quick,--burst,--every",
+                     "{1} goes with --memory");
+    options.excludes("--timeline,--branches", "--attach,--duration",
+                     "{1} goes with --memory or --samples");
     options.excludes("--samples,--timeline,--branches", "--alloc-fn", "{1} goes with --memory");
     options.excludes("--samples,--timeline", "--engine,--isa",
                      "{} runs the program as it is, so {} would have no effect");
@@ -76,8 +82,7 @@ class RecordCommand final : public Command {
     refuse_terminal(path, "a recording");
     if (path.ends_with(".json") || path.ends_with(".txt"))
       throw UsageError("`record` writes a recording, such as app.ffr; `run` writes " + path);
-    if (sampling_.attach && request_.environment == EnvironmentPolicy::kSafe)
-      throw UsageError("--env safe would have no effect: --attach reads no environment");
+    sampling_.attach = request_.attach();
     request_.command = std::move(operands);
     request_.recording = path;
     if (wants_branches_)

@@ -19,6 +19,8 @@ class RunCommand final : public Command {
             "[options] -- PROGRAM [ARGUMENT...]",
             "  footfall run -- ./app input.dat\n"
             "  footfall run -o report.html -o report.json -o run.ffr -- ./app\n"
+            "  footfall run --quick -- ./simulation\n"
+            "  footfall run --attach 1234 --duration 10s\n"
             "  footfall run --cache L1=32K:8,L2=512K:8 --only-function solve -- ./app\n"
             "  footfall run --skip 1G --warmup 50M --limit 500M --stop-at-limit -- ./app\n"
             "  footfall run --config memcount_config.txt -- ./app\n"
@@ -43,6 +45,8 @@ class RunCommand final : public Command {
     options.add(text_option(
         {"Program", "--config", "FILE", "Write MemSysExplorer's .pb files, as FILE says"},
         config_path_));
+    options.excludes("--config", "--quick,--burst,--every",
+                     "the files of {} cannot say that {} gives only a sample");
   }
 
   int execute(std::vector<std::string> operands) override {

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/program_command.h"
 #include "model/counts.h"
+#include "selection/options.h"
 #include "session/outputs.h"
 
 namespace footfall::cli {
@@ -17,6 +18,7 @@ class StatCommand final : public Command {
             "[options] -- PROGRAM [ARGUMENT...]",
             "  footfall stat -- ./app input.dat\n"
             "  footfall stat -e cycles,instructions,page-faults --repeat 10 -- ./app\n"
+            "  footfall stat --attach 1234 --duration 10s\n"
             "  footfall stat -o counts.json -- ./app\n"
             "\nThe counts go to standard error, and the exit status is the program's.\n"
             "`footfall doctor --events` lists the events of this machine.",
@@ -25,6 +27,9 @@ class StatCommand final : public Command {
 
   void add_options(OptionSet& options) override {
     add_counting_options(options, counting_);
+    add_watch_options(options, request_.watch);
+    options.excludes("--repeat", "--attach,--duration",
+                     "{} needs runs that end, so {} does not go with it");
     options.add(repeatable(
         {"Output", "-o,--output", "FILE", "Write a .html, .json or .txt file",
          [this](const std::string& path) { outputs_.paths.push_back(own_output(path)); }}));

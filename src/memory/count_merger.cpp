@@ -27,15 +27,17 @@ struct Names {
 struct BusySites {
   std::vector<std::pair<SiteId, Site>> sites;
   CountTable counts;
-  std::vector<Steps> steps;  // empty unless the causes were wanted
+  std::vector<std::pair<uint32_t, Steps>> steps;  // by the index of a site in the list above
 };
 
 BusySites busy_sites(const Catalog& catalog, const RunCounts& counts) {
   const std::vector<SiteId> ids = counts.memory.sites.busy_rows();
   BusySites busy{{}, counts.memory.sites.select(ids), {}};
   for (const SiteId id : ids) {
+    if (const auto found = counts.causes.steps.find(catalog.without_fields(id));
+        found != counts.causes.steps.end())
+      busy.steps.emplace_back(busy.sites.size(), found->second);
     busy.sites.emplace_back(id, catalog.site(id));
-    if (id < counts.causes.steps.size()) busy.steps.push_back(counts.causes.steps[id]);
   }
   return busy;
 }
@@ -134,9 +136,10 @@ class CountMerger::Part {
   // Must precede add_images(), because it offsets image indices by the number of images so far.
   void add_causes() {
     CauseCounts& all = sum_.causes;
-    all.steps.resize(owner_.catalog_.site_count());
-    for (size_t i = 0; i < busy_.steps.size(); ++i)
-      all.steps[sites_.at(i)] = std::max(all.steps[sites_.at(i)], busy_.steps[i]);
+    for (const auto& [index, sample] : busy_.steps) {
+      Steps& largest = all.steps[owner_.catalog_.without_fields(sites_.at(index))];
+      largest = std::max(largest, sample);
+    }
     all.objects.resize(sum_.context.objects.count());
     for (ObjectId id = 0; id < causes_.objects.size(); ++id)
       all.objects[objects_.at(id)].add(causes_.objects[id]);

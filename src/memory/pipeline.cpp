@@ -10,6 +10,7 @@
 #include "memory/findings/explain.h"
 #include "memory/findings/spinning.h"
 #include "memory/locality/locality.h"
+#include "memory/report/bursts.h"
 #include "memory/report/summary.h"
 #include "memory/report/time_summary.h"
 #include "memory/run_counts.h"
@@ -51,6 +52,11 @@ class MemoryPipeline::Stages final : public AccessLogSink {
   void submit() override { is_drained_ ? pipeline_.process_here() : pipeline_.submit(); }
 
   uint64_t accesses_seen() const { return queue_.accesses_seen(); }
+
+  double ns_per_access() {
+    pipeline_.drain();
+    return time_.ns_per_touch();
+  }
 
   AccessConsumer& accesses() {
     if (instruction_caches_) {
@@ -155,6 +161,7 @@ MemoryPipeline::~MemoryPipeline() = default;
 AccessConsumer& MemoryPipeline::accesses() { return stages_->accesses(); }
 ExecutionConsumer& MemoryPipeline::executions() { return stages_->executions(); }
 uint64_t MemoryPipeline::accesses_seen() const { return stages_->accesses_seen(); }
+double MemoryPipeline::ns_per_access() { return stages_->ns_per_access(); }
 std::vector<std::optional<uint64_t>> MemoryPipeline::read_counts(
     ExecutionSink& image, const std::vector<std::string>& events) {
   return stages_->read_counts(image, events);
@@ -172,6 +179,7 @@ void add_memory_results(const MemoryConfig& config, const Catalog& catalog, RunC
                           counts.memory.sites, counts.paths);
   }
   MemoryReport& memory = report.add(summarise(config, catalog, counts.memory));
+  if (metadata.bursts) keep_what_bursts_know(*metadata.bursts, memory);
   if (config.explains) {
     add_time(config, catalog, code, metadata, memory);
     report.add(

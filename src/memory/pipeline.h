@@ -26,6 +26,8 @@ class MemoryPipeline {
   AccessConsumer& accesses();
   ExecutionConsumer& executions();
   uint64_t accesses_seen() const;
+  // As predicted for the latest accesses that have warmed a burst up.
+  double ns_per_access();
 
   // Must be called exactly once, after every image has finished.
   RunCounts& finish();

@@ -1,6 +1,7 @@
 #include "metadata/run_metadata.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -79,6 +80,13 @@ void RunMetadata::add_later_input(const RunMetadata& later) {
     all_exits().push_back({std::string(base_name(later.command[0])), later.exit_status, {}});
   }
 
+  if (later.bursts) {
+    const Bursts own = bursts.value_or(Bursts{});
+    const uint64_t count = own.count + later.bursts->count;
+    const double weight =
+        static_cast<double>(own.count) / static_cast<double>(std::max<uint64_t>(count, 1));
+    bursts = {count, std::lerp(later.bursts->share, own.share, weight)};
+  }
   if (!later.system_time) system_time.reset();
   if (system_time && later.system_time) {
     const SystemTime own = *system_time;
@@ -176,6 +184,8 @@ std::string to_stored_json(const RunMetadata& metadata) {
     json["system_time"] = {{"ns", time->ns},
                            {"busy_threads", time->busy_threads},
                            {"has_outside_source", time->has_outside_source}};
+  if (metadata.bursts)
+    json["bursts"] = {{"count", metadata.bursts->count}, {"share", metadata.bursts->share}};
   if (metadata.costs) json["costs"] = costs_json(*metadata.costs);
   return dump(json);
 }
@@ -204,6 +214,8 @@ RunMetadata parse_metadata(std::string_view json) {
                          field<Words>(object, "cpu_features").value_or(Words{}),
                          system_time_of(object)};
     if (object.contains("costs")) metadata.costs = parse_costs(object["costs"]);
+    if (const auto bursts = object.find("bursts"); bursts != object.end())
+      metadata.bursts = {bursts->at("count"), std::clamp<double>(bursts->at("share"), 0, 1)};
     if (!object.contains("shows_credentials")) hide_what_was_stored_openly(metadata);
     return metadata;
   } catch (const Json::exception&) {

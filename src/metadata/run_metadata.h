@@ -31,6 +31,12 @@ struct SystemTime {
 using SourceDigests = std::map<std::string, std::string>;
 
 // What a report says about the run behind it. A text trace has almost none of this.
+// Of a run that was watched in bursts. Both are 0 in a recording that lacks its end.
+struct Bursts {
+  uint64_t count = 0;
+  double share = 0;  // of the run's work, by its predicted time
+};
+
 struct RunMetadata {
   std::string version;  // of the footfall that recorded
   std::vector<std::string> command;
@@ -50,6 +56,7 @@ struct RunMetadata {
   std::vector<std::string> cpu_features{};  // where that was the host's own answer
   std::optional<SystemTime> system_time{};
   std::optional<MachineCosts> costs{};  // if the machine had been calibrated
+  std::optional<Bursts> bursts{};
 
   // Takes in what holds for a whole report, from an input other than the first.
   void add_later_input(const RunMetadata& later);

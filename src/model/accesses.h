@@ -40,6 +40,7 @@ struct Ordering {
     kCreate,   // The thread has created the one whose number is `value`.
     kJoin,     // The thread has waited for the end of the one with that `pointer`.
     kBarrier,  // The thread has passed the image's barrier number `value`, counted from 1.
+    kGap,      // The image has run natively, and its threads may have waited for each other.
   };
 
   Kind kind{};
@@ -120,7 +121,7 @@ class AccessSink {
   virtual void mark(const Mark& /*mark*/) {}
   virtual void order(const Ordering& /*ordering*/) {}
   virtual void sample(const std::shared_ptr<const CodeSample>& /*sample*/) {}
-  // Takes an event of the kind kMap, kUnmap or kAdvise.
+  // Takes an event of the kind kMap, kUnmap, kAdvise or kGap.
   virtual void remap(const Event& /*event*/) {}
   // Comes first in an image that began at that time as a copy of another from the same consumer.
   virtual void inherit(const AccessSink& /*parent*/, uint64_t /*time*/) {}

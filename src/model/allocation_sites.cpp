@@ -21,7 +21,7 @@ Frame as_site(const Frame* frame) {
 bool names_caller(const Event& event) {
   return event.kind == EventKind::kAllocatorCall ||
          (event.kind == EventKind::kMap &&
-          (event.values[3] & (kMapByAllocator | kMapForStack)) == 0);
+          (event.values[3] & (kMapByAllocator | kMapForStack | kMapFound)) == 0);
 }
 
 bool is_named_wrapper(Catalog& catalog, std::string_view function) {

@@ -28,18 +28,20 @@ class PlainExpander final : public ImageExpander {
     const std::span<const AccessGroup> firsts = firsts_;
     size_t size = size_;
     uint64_t instructions = 0;
+    // No record that starts before this can be short and reach beyond the end.
+    const uint64_t* const stop = end - std::min<size_t>(end - record, AccessGroup::kShortWords - 1);
     while (record != end && size < kBatchAccesses) {
       __builtin_prefetch(record + kPrefetchWords);
-      const AccessGroup& first = entry_for(firsts, record, end);
-      const size_t words = record_words(*record);
-      const size_t accesses = first.accesses;
-      instructions += first.retired;
-      if (first.is_short() && end - record >= ptrdiff_t{AccessGroup::kShortWords}) [[likely]] {
-        first.expand_short(isa, record, &addresses_[size], &sites_[size]);
+      const uint64_t header = *record;
+      const size_t words = leading_words(record);
+      const uint64_t id = record_block(header);
+      if (record < stop && id < firsts.size() && firsts[id].short_header == header) [[likely]] {
+        firsts[id].expand_short(isa, record, firsts[id].accesses, &addresses_[size], &sites_[size]);
       } else {
-        expand(first, record, size);
+        expand(isa, entry_for(firsts, record, end), record, record < stop, size);
       }
-      size += accesses;
+      instructions += firsts[id].retired;
+      size += firsts[id].accesses;
       record += words;
     }
     size_ = size;

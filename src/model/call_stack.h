@@ -32,6 +32,10 @@ class CallStack {
   size_t depth() const { return depth_; }
   void assign(std::span<const Frame> frames);
 
+  // Whether no signal handler is running, and so many more calls can be followed. A block then has
+  // no lasting effect if a later one leaves the stack pointer as high as it has, or higher.
+  bool is_plain(size_t calls) const { return handlers_ == 0 && depth_ + calls < kMaxDepth; }
+
   // Follows blocks in a hot loop, with what it needs in registers. While it exists, nothing else
   // may use the stack.
   class Follower {
@@ -40,24 +44,36 @@ class CallStack {
     Follower(const Follower&) = delete;
     ~Follower() { save(); }
 
-    // Calls and returns come in no predictable order, so one path without a branch serves both.
-    // Returns the innermost frame, or one that stands for none. A call's frame gets `note`.
-    Frame& follow(const StackEffect& effect, const uint64_t* record, uint32_t note = 0) {
+    // The innermost frame, or one that stands for none.
+    const Frame& top() const { return *top_; }
+
+    // If the block is a return from the innermost frame alone, this pops that frame and returns it.
+    // Otherwise it does nothing, and returns null.
+    const Frame* try_return(const StackEffect& effect, const uint64_t* record) {
+      const uint64_t stack_pointer = effect.offset + record[effect.word];
+      const bool is_usual = effect.returns && top_ < plain_end_ &&
+                            top_->stack_pointer < stack_pointer &&
+                            top_[-1].stack_pointer >= stack_pointer;
+      return is_usual ? top_-- : nullptr;
+    }
+
+    // A call's frame gets `note`.
+    void follow(const StackEffect& effect, const uint64_t* record, uint32_t note = 0) {
       const uint64_t stack_pointer = effect.offset + record[effect.word];
       // A call has pushed its return address, over that of any frame that had the same place.
       const uint64_t before = stack_pointer + static_cast<uint64_t>(effect.calls);
-      Frame* const kept = top_ - static_cast<size_t>(top_->stack_pointer < before);
-      if (kept->stack_pointer < before || kept >= plain_end_) [[unlikely]] {
+      if (top_->stack_pointer < before || top_ >= plain_end_) {
+        if (try_return(effect, record) != nullptr) return;
         save();
         stack_.follow_slowly(effect, stack_pointer, note);
-        load();
-        return *top_;
+        return load();
       }
-      kept[1] = effect.call;
-      kept[1].stack_pointer = stack_pointer;
-      kept[1].note = note;
-      kept[1].user_call = effect.call.user_call != 0 ? effect.call.user_call : kept->user_call;
-      return *(top_ = kept + static_cast<size_t>(effect.calls));
+      if (!effect.calls) return;
+      const uint32_t outer_call = top_->user_call;
+      *++top_ = effect.call;
+      top_->stack_pointer = stack_pointer;
+      top_->note = note;
+      top_->user_call = effect.call.user_call != 0 ? effect.call.user_call : outer_call;
     }
 
    private:

@@ -12,10 +12,20 @@ static_assert(kMetrics.size() <= 64, "CountRow has a bit for each");
 // A row's values are the single metrics, and then each level's others.
 struct RowLayout {
   std::array<size_t, kMetrics.size()> slots{};
-  std::array<size_t, 2> counts{};  // by shape
+  std::array<size_t, 2> counts{};                                // by shape
+  std::array<std::array<Metric, kMetrics.size()>, 2> metrics{};  // by shape and slot
+  uint64_t per_level = 0;  // a bit for each metric of that shape
 
   constexpr RowLayout() {
-    for (size_t i = 0; i < slots.size(); ++i) slots[i] = counts[kMetrics[i].shape]++;
+    for (const Metric metric : Metric::all()) {
+      const size_t slot = slots[metric.index()] = counts[metric->shape]++;
+      metrics[metric->shape][slot] = metric;
+      per_level |= uint64_t{metric->shape} << metric.index();
+    }
+  }
+
+  constexpr Metric metric_at(size_t place) const {
+    return place < counts[0] ? metrics[0][place] : metrics[1][(place - counts[0]) % counts[1]];
   }
 
   constexpr size_t size(size_t levels) const { return counts[0] + levels * counts[1]; }
@@ -26,7 +36,9 @@ struct RowLayout {
 constexpr RowLayout kRowLayout;
 
 void merge_value(Metric metric, uint64_t& sum, uint64_t value) {
-  sum = metric->merge == MetricInfo::kMax ? std::max(sum, value) : sum + value;
+  constexpr bool kHasMaxima =
+      std::ranges::count(kMetrics, MetricInfo::kMax, &MetricInfo::merge) > 0;
+  sum = kHasMaxima && metric->merge == MetricInfo::kMax ? std::max(sum, value) : sum + value;
 }
 
 uint64_t cell_of(const std::vector<uint64_t>& column, size_t row) {
@@ -50,18 +62,23 @@ uint64_t CountRow::misses_of_all_levels() const {
   return sum;
 }
 
+void CountRow::widen(size_t levels) {
+  levels_ = std::max(levels_, levels);
+  if (values_.size() < kRowLayout.size(levels_)) values_.resize(kRowLayout.size(levels_));
+}
+
 void CountRow::merge(Metric metric, size_t level, uint64_t value) {
-  if (metric->shape == MetricInfo::kPerLevel) levels_ = std::max(levels_, level + 1);
-  values_.resize(kRowLayout.size(levels_));
+  widen(metric->shape == MetricInfo::kPerLevel ? level + 1 : 0);
   present_ |= uint64_t{1} << metric.index();
   merge_value(metric, values_[kRowLayout.place(metric, level)], value);
 }
 
 void CountRow::merge(const CountRow& other) {
-  for (const Metric metric : Metric::all()) {
-    for (size_t level = other.width(metric); level-- > 0;)
-      merge(metric, level, other.at(metric, level));
-  }
+  if (other.present_ == 0) return;
+  widen((other.present_ & kRowLayout.per_level) != 0 ? other.levels_ : 0);
+  present_ |= other.present_;
+  for (size_t i = 0; i < std::min(values_.size(), other.values_.size()); ++i)
+    merge_value(kRowLayout.metric_at(i), values_[i], other.values_[i]);
 }
 
 template <class Use>
@@ -102,9 +119,15 @@ uint64_t CountTable::at(size_t row, Metric metric, size_t level) const {
 }
 
 void CountTable::merge_into(CountRow& sum, size_t row) const {
-  for_each_column([&](Metric metric, size_t level, const Column& column) {
-    sum.merge(metric, level, cell_of(column, row));
-  });
+  for (const Metric metric : Metric::all()) {
+    const std::vector<Column>& levels = columns_[metric.index()];
+    if (levels.empty()) continue;
+    sum.widen(metric->shape == MetricInfo::kPerLevel ? levels.size() : 0);
+    sum.present_ |= uint64_t{1} << metric.index();
+    for (size_t level = 0; level < levels.size(); ++level)
+      merge_value(metric, sum.values_[kRowLayout.place(metric, level)],
+                  cell_of(levels[level], row));
+  }
 }
 
 CountRow CountTable::row(size_t row) const {
@@ -124,12 +147,15 @@ CountRow CountTable::total() const {
 }
 
 std::vector<uint32_t> CountTable::busy_rows() const {
-  size_t rows = 0;
-  for_each_column(
-      [&](Metric, size_t, const Column& column) { rows = std::max(rows, column.size()); });
+  static const Column kNone;
+  const auto column_of = [this](Metric metric) -> const Column& {
+    return columns_[metric.index()].empty() ? kNone : columns_[metric.index()][0];
+  };
+  const Column& reads = column_of("reads");
+  const Column& writes = column_of("writes");
   std::vector<uint32_t> busy;
-  for (uint32_t row = 0; row < rows; ++row) {
-    if (at(row, "reads") + at(row, "writes") > 0) busy.push_back(row);
+  for (uint32_t row = 0; row < std::max(reads.size(), writes.size()); ++row) {
+    if (cell_of(reads, row) + cell_of(writes, row) > 0) busy.push_back(row);
   }
   return busy;
 }

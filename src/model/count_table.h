@@ -24,6 +24,7 @@ class CountRow {
   uint64_t accesses() const { return at("reads") + at("writes"); }
   uint64_t misses(size_t level) const { return at("misses", level); }
   uint64_t misses_of_all_levels() const;
+  // The findings take unclassified misses for these, as in a long run most of them are.
   uint64_t capacity_misses(size_t level) const {
     return misses(level) - at("cold_misses", level) - at("conflict_misses", level) -
            at("coherence_misses", level);
@@ -35,6 +36,11 @@ class CountRow {
   auto packed_fields() { return std::tie(levels_, present_, values_); }
 
  private:
+  friend class CountTable;
+
+  // Makes room for the values of so many levels, if it has fewer.
+  void widen(size_t levels);
+
   size_t levels_;
   uint64_t present_ = 0;  // a bit for each metric
   std::vector<uint64_t> values_;

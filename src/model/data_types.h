@@ -30,7 +30,10 @@ struct Field {
 struct FieldSpan {
   uint16_t first = 0;
   uint16_t count = 0;
-  bool is_raw = false;  // It touches padding, or only a part of a scalar.
+  bool is_raw = false;    // It touches padding, or only a part of a scalar.
+  bool is_later = false;  // It is past the first element, in a block of Extent::kArrayOrFirst.
+
+  FieldSpan in_any_element() const { return {first, count, is_raw}; }
   auto operator<=>(const FieldSpan&) const = default;
 };
 
@@ -80,6 +83,7 @@ enum class Extent : uint8_t {
   kArray,  // They fill it.
   kOne,    // One fills it.
   kFirst,  // There is one, and anything may follow it.
+  kArrayOrFirst,  // The block's size allows both, so that only the accesses can tell.
 };
 
 // What is certain of a variable, or of the blocks that one chain of calls allocates.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -23,6 +24,15 @@ constexpr size_t kMaxRecordWords = 255;
 constexpr uint64_t record_header(BlockId id, size_t words) { return uint64_t{id} << 8 | words; }
 constexpr uint64_t record_block(uint64_t header) { return header >> 8; }
 constexpr size_t record_words(uint64_t header) { return header & 0xff; }
+
+// The same as record_words(*record). Each record's place waits for this, and a load of one byte is
+// the fastest way to it.
+inline size_t leading_words(const uint64_t* record) {
+  static_assert(std::endian::native == std::endian::little);
+  size_t words = *reinterpret_cast<const uint8_t*>(record);
+  __asm__("" : "+r"(words));
+  return words;
+}
 
 // Sources number their blocks densely from 1. This one is for a stage that cuts a block in two.
 constexpr BlockId kScratchBlock = 0;
@@ -80,7 +90,8 @@ enum class BlockExit : uint8_t {
 
 constexpr size_t kMaxBlockAccesses = 255;
 
-// Straight-line code. An instruction with a varying number of accesses (a masked operation, a
+// Straight-line code, which may run on past conditional branches that were not taken
+// (basic_blocks.h). An instruction with a varying number of accesses (a masked operation, a
 // repeated string instruction) has a block for each lane or step, which does not retire it.
 struct Block {
   uint64_t address = 0;
@@ -121,7 +132,9 @@ enum class EventKind : uint32_t {
   kUnmap,             // address, bytes
   kRecordingStart,    // the program's markers
   kRecordingStop,
-  kCounting,       // 1 or 0: whether the records from here on are counted, or only simulated
+  // 1 or 0: whether the records from here on are counted, or only simulated. A second 1 says that
+  // the user has not asked for them at all.
+  kCounting,
   kAllocatorCall,  // the running thread enters the allocator: the block to give back, a Delivery
   kAllocate,       // and leaves it: address (0 if it failed) and bytes
   kFree,           // address
@@ -136,6 +149,7 @@ enum class EventKind : uint32_t {
   kFlowNote,   // the text is something else that a hardware trace tells
   kAdvise,     // a madvise() that has succeeded: address, bytes and Linux's number for the advice
   kVariableType,  // The event's label is that of the variable at this address.
+  kGap,  // The image has run natively up to here: 1 if every block that it freed has had its event.
 };
 
 // How a function hands a new block to its caller. The numbers are part of the .ffr format.
@@ -157,6 +171,7 @@ constexpr uint64_t kMapForStack = 0x200;
 constexpr uint64_t kMapShared = 0x400;
 constexpr uint64_t kMapExtended = 0x800;  // It continues the mapping that ends at its start.
 constexpr uint64_t kMapMoved = 0x1000;    // It is the mapping that was last unmapped.
+constexpr uint64_t kMapFound = 0x2000;    // It was made at some time in a gap.
 // These bits hold log2 of the page size of a MAP_HUGETLB mapping, and the low half of the inode
 // number of a shared one.
 constexpr unsigned kMapPageSizeShift = 16;

@@ -26,7 +26,10 @@ void ImageExpander::define(BlockId id, const Block& block) {
   first = AccessGroup{.accesses = static_cast<uint16_t>(block.accesses.size()),
                       .retired = block.retired,
                       .record_words = block.record_words};
-  std::fill_n(more_.begin() + more, further, AccessGroup{.record_words = block.record_words});
+  if (const uint64_t header = record_header(id, block.record_words);
+      further == 0 && block.record_words <= AccessGroup::kShortWords && header < UINT32_MAX)
+    first.short_header = header;
+  std::fill_n(more_.begin() + more, further, AccessGroup{});
 
   for (size_t i = 0; i < block.accesses.size(); ++i) {
     AccessGroup& group = i < kEach ? first : more_[more + i / kEach - 1];
@@ -61,6 +64,9 @@ void ImageExpander::event(const Event& event) {
     batch_.may_share = true;
   } else if (event.kind == EventKind::kThreadJoin) {
     order({Ordering::Kind::kJoin, batch_.thread, 0, event.values[0]});
+  } else if (event.kind == EventKind::kGap) {
+    remap(event);
+    order({Ordering::Kind::kGap, batch_.thread});
   } else if (event.kind == EventKind::kMap || event.kind == EventKind::kUnmap ||
              event.kind == EventKind::kAdvise) {
     remap(event);

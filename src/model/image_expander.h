@@ -13,46 +13,52 @@
 
 namespace footfall {
 
-// Most blocks have at most four accesses. Writing four whether or not they are all there, and
+// Most blocks have at most eight accesses. Writing eight whether or not they are all there, and
 // then moving on by the true number, leaves no branch that depends on the block.
 struct alignas(64) AccessGroup {
-  static constexpr size_t kAccesses = 4;
+  static constexpr size_t kAccesses = 8;
   static constexpr size_t kShortWords = 8;
 
   std::array<uint64_t, kAccesses> offsets{};
   std::array<SiteId, kAccesses> sites{};
   std::array<uint8_t, kAccesses> words{};
-  // The rest matters in a block's first group only, but for record_words.
-  uint32_t tag = 0;  // A sink may keep what it likes here.
+  // The rest matters in a block's first group only.
   uint16_t accesses = 0;
   uint16_t writes = 0;
   uint16_t retired = 0;
   uint16_t record_words = kUndefinedBlockWords;
+  // The header of its records, if the group is all of its block and a record fits in a vector.
+  // Otherwise no record of the block has this header.
+  uint32_t short_header = UINT32_MAX;
+  std::array<uint32_t, 3> tags{};  // A sink may keep what it likes here.
 
-  // Whether the group is all of its block, and the record fits in a vector.
-  bool is_short() const { return accesses <= kAccesses && record_words <= kShortWords; }
-
-  void expand(const uint64_t* record, uint64_t* addresses, SiteId* out_sites) const {
-    for (size_t i = 0; i < kAccesses; ++i) addresses[i] = record[words[i]] + offsets[i];
+  // It writes kAccesses places at most.
+  void expand(const uint64_t* record, size_t count, uint64_t* addresses, SiteId* out_sites) const {
+    constexpr size_t kHalf = kAccesses / 2;
+    for (size_t i = 0; i < kHalf; ++i) addresses[i] = record[words[i]] + offsets[i];
+    if (count > kHalf) {
+      for (size_t i = kHalf; i < kAccesses; ++i) addresses[i] = record[words[i]] + offsets[i];
+    }
     std::memcpy(out_sites, sites.data(), sizeof sites);
   }
 
   // For a short record. It may read kShortWords words from `record` on.
   template <class AnyIsa>
-  void expand_short(AnyIsa /*isa*/, const uint64_t* record, uint64_t* addresses,
+  void expand_short(AnyIsa /*isa*/, const uint64_t* record, size_t count, uint64_t* addresses,
                     SiteId* out_sites) const {
-    expand(record, addresses, out_sites);
+    expand(record, count, addresses, out_sites);
   }
 
 #if defined(__x86_64__)
-  [[FOOTFALL_AVX512]] void expand_short(Isa<64> /*isa*/, const uint64_t* record,
+  [[FOOTFALL_AVX512]] void expand_short(Isa<64> /*isa*/, const uint64_t* record, size_t /*count*/,
                                         uint64_t* addresses, SiteId* out_sites) const {
     const __m512i places =
         _mm512_maskz_cvtepu8_epi64(0xff, _mm_loadl_epi64(reinterpret_cast<const __m128i*>(&words)));
-    const __m512i sums = _mm512_maskz_permutexvar_epi64(0xff, places, _mm512_loadu_si512(record)) +
-                         _mm512_load_si512(&offsets);
-    std::memcpy(addresses, &sums, sizeof offsets);
-    std::memcpy(out_sites, sites.data(), sizeof sites);
+    _mm512_storeu_si512(addresses,
+                        _mm512_maskz_permutexvar_epi64(0xff, places, _mm512_loadu_si512(record)) +
+                            _mm512_load_si512(&offsets));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out_sites),
+                        _mm256_load_si256(reinterpret_cast<const __m256i*>(&sites)));
   }
 #endif
 };
@@ -73,13 +79,22 @@ class ImageExpander : public ExecutionSink {
   static constexpr size_t kBatchCapacity =
       kBatchAccesses + kMaxBlockAccesses + AccessGroup::kAccesses;
 
-  // Writes a record's accesses from position `at` of the batch on.
-  void expand(const AccessGroup& first, const uint64_t* record, size_t at) {
+  // Writes a record's accesses from position `at` of the batch on. `has_slack` says whether
+  // kShortWords words can be read from the record on.
+  template <class AnyIsa>
+  void expand(AnyIsa isa, const AccessGroup& first, const uint64_t* record, bool has_slack,
+              size_t at) {
     const size_t accesses = first.accesses;
-    first.expand(record, &addresses_[at], &sites_[at]);
+    const bool is_short = has_slack && first.record_words <= AccessGroup::kShortWords;
+    const auto take = [&](const AccessGroup& group, size_t i) {
+      is_short ? group.expand_short(isa, record, accesses - i, &addresses_[at + i], &sites_[at + i])
+               : group.expand(record, accesses - i, &addresses_[at + i], &sites_[at + i]);
+    };
+    take(first, 0);
+    if (accesses <= AccessGroup::kAccesses) return;
     const AccessGroup* group = more_.data() + further_[record_block(*record)].start;
-    for (size_t i = AccessGroup::kAccesses; i < accesses; i += AccessGroup::kAccesses, ++group)
-      group->expand(record, &addresses_[at + i], &sites_[at + i]);
+    for (size_t i = AccessGroup::kAccesses; i < accesses; i += AccessGroup::kAccesses)
+      take(*group++, i);
   }
 
   // Gives out the batch, and starts another.

@@ -34,6 +34,7 @@ inline constexpr auto kLossTable = std::to_array<LossRow>({
     {"recorder-failure", Severity::kMissing, "Mend the cause that is named"},
     {"unended-region", Severity::kRegions, "End each region in the thread that began it"},
     {"unmatched-marker", Severity::kRegions, "Check the markers' names"},
+    {"unwatched-regions", Severity::kRegions, "Watch the whole run, or use --start-paused"},
     {"unlike-run", Severity::kMissing, "Make the runs independent"},
     {"lost-samples", Severity::kMissing, "Lower --frequency or --stack-bytes"},
     {"throttled", Severity::kMissing, "Lower --frequency"},

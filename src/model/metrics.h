@@ -48,12 +48,23 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
     // Functions and source lines have it with --icache, where the JSON lists it among the misses.
     {"instruction_misses", MetricInfo::kInternal},
     {"cold_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
+    // After a gap, a first touch need not be the program's first, so its miss is one of these.
+    {"unclassified_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
     {"conflict_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
     {"coherence_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
     // The conflict misses that an ideal cache of half the size would not have had.
     {"sharp_conflict_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
     // The parts that were used, of the cache lines that the site fetched into the first level.
     {"used_parts", MetricInfo::kInternal},
+    // Bursts are dealt out to these groups in turn, whose differences give the margins of error.
+    {"group_0_stall_ns", MetricInfo::kInternal},
+    {"group_1_stall_ns", MetricInfo::kInternal},
+    {"group_2_stall_ns", MetricInfo::kInternal},
+    {"group_3_stall_ns", MetricInfo::kInternal},
+    {"group_4_stall_ns", MetricInfo::kInternal},
+    {"group_5_stall_ns", MetricInfo::kInternal},
+    {"group_6_stall_ns", MetricInfo::kInternal},
+    {"group_7_stall_ns", MetricInfo::kInternal},
 });
 
 // A row of kMetrics. A name that the table lacks does not compile.
@@ -76,5 +87,9 @@ class Metric {
  private:
   size_t index_ = 0;
 };
+
+inline constexpr auto kBurstGroups = std::to_array<Metric>(
+    {"group_0_stall_ns", "group_1_stall_ns", "group_2_stall_ns", "group_3_stall_ns",
+     "group_4_stall_ns", "group_5_stall_ns", "group_6_stall_ns", "group_7_stall_ns"});
 
 }  // namespace footfall

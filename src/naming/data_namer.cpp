@@ -47,7 +47,7 @@ struct DataNamer::State {
     return search.add(frame, trace, code);
   }
 
-  AllocationSite search(std::span<const Frame> frames, Delivery delivery) {
+  Search search(std::span<const Frame> frames, Delivery delivery) {
     if (steps.size() > kMostKnownStacks) {
       steps.clear();
       sites.resize(2);
@@ -55,7 +55,8 @@ struct DataNamer::State {
     naming::SiteSearch search(catalog, types, delivery);
     first_without_lines.reset();
     uint32_t node = static_cast<uint32_t>(delivery) % 2;
-    for (size_t depth = 0;; ++depth) {
+    size_t depth = 0;
+    for (;; ++depth) {
       const Frame frame = depth < frames.size() ? frames[frames.size() - 1 - depth] : Frame{};
       node =
           steps.try_emplace({node, frame.caller, frame.return_address}, sites.size()).first->second;
@@ -68,7 +69,7 @@ struct DataNamer::State {
       site.caller = {.return_address = first_without_lines->return_address,
                      .caller = first_without_lines->caller};
     }
-    return sites[node].emplace(site);
+    return {sites[node].emplace(site), depth + 1};
   }
 
   Catalog& catalog;
@@ -96,7 +97,15 @@ void DataNamer::note_call(const Block& block, Module& module, uint64_t address) 
       &module, address + block.code.size()};
 }
 
+void DataNamer::note_call(const Frame& call, Module& module, uint64_t address) {
+  state_->calls[{call.caller, call.return_address}] = {&module, address};
+}
+
 AllocationSite DataNamer::site_of(std::span<const Frame> frames, Delivery delivery) {
+  return search(frames, delivery).site;
+}
+
+DataNamer::Search DataNamer::search(std::span<const Frame> frames, Delivery delivery) {
   uint32_t node = static_cast<uint32_t>(delivery) % 2;
   for (size_t left = frames.size();; --left) {
     const auto step = state_->steps.find(
@@ -104,7 +113,8 @@ AllocationSite DataNamer::site_of(std::span<const Frame> frames, Delivery delive
                  : State::Step{node, FunctionId{}, 0});
     if (step == state_->steps.end()) break;
     node = step->second;
-    if (const std::optional<AllocationSite>& site = state_->sites[node]) return *site;
+    if (const std::optional<AllocationSite>& site = state_->sites[node])
+      return {*site, frames.size() - left + 1};
     if (left == 0) break;
   }
   return state_->search(frames, delivery);

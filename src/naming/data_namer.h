@@ -17,7 +17,15 @@ class DataNamer final : public AllocationNamer {
 
   // Call this for each block that ends in a call. `address` is the module's own for the block.
   void note_call(const Block& block, Module& module, uint64_t address);
+  // The same for a call that has been found on a stack. `address` is the module's own to return to.
+  void note_call(const Frame& call, Module& module, uint64_t address);
   AllocationSite site_of(std::span<const Frame> frames, Delivery delivery) override;
+
+  struct Search {
+    AllocationSite site;
+    size_t frames = 0;  // the innermost that decide it; one more than there are, if it wants more
+  };
+  Search search(std::span<const Frame> frames, Delivery delivery);
 
   // The static variables that a unit defines or declares, by the module's addresses. Several units
   // may have the same list.

@@ -32,7 +32,11 @@ Extent TypeEvidence::extent_of(const TypeDie& type, const Displacement& start) c
                          (size_->root != kMultiple || size_->id % bytes != 0);
   // A compiler multiplies by 24 in steps, of which only the last may be seen.
   const bool may_be_one_more = size_->root == kMultiple && size_->id == (bytes & -bytes);
-  return is_header && !may_be_one_more ? Extent::kFirst : Extent::kArray;
+  if (is_header && !may_be_one_more) return Extent::kFirst;
+  const bool is_multiple = size_->root == kMultiple && size_->id % bytes == 0 && size_->offset == 0;
+  return is_multiple || *size_ == Value{.offset = bytes} || start != Displacement{}
+             ? Extent::kArray
+             : Extent::kArrayOrFirst;
 }
 
 // Of two types for one address, the one that begins with the other is the whole. Any other pair

@@ -61,13 +61,8 @@ void add_sampling_options(OptionSet& options, SamplingOptions& sampling) {
       .is_repeatable = true;
   options.add({kGroup, "--stack-bytes", "N", "Of the stack to unwind, up to 63K (default: 32K)",
                take_stack_bytes});
-  options.add(
-      count_option({kGroup, "--attach", "PID", "Sample that, until it or PROGRAM ends, or Ctrl-C"},
-                   sampling.attach, 1, INT32_MAX));
   options.needs(kGroup, "--samples", "{} goes with --samples");
   options.excludes("--period", "--frequency", "give --period or --frequency, not both");
-  options.excludes("--attach", "--timeline",
-                   "--timeline cannot attach; --all-cpus -- sleep 10 takes in what is running");
 }
 
 }  // namespace footfall

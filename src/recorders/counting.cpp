@@ -9,7 +9,8 @@
 namespace footfall {
 
 RunOutcome count_events(Run& run) {
-  constexpr int kMillisecondsAfterSignal = 100;
+  constexpr int kPollMilliseconds = 20;  // where no signal will tell of the end
+  const WatchPlan& plan = run.request.watch;
   CountingOptions options = run.request.counting.value_or(CountingOptions{});
   if (options.events.empty()) {
     options.events = split_events(
@@ -22,9 +23,19 @@ RunOutcome count_events(Run& run) {
   Program& program = run.program;
   while (runs.size() < options.repeat && !program.is_interrupted()) {
     const RegionFile table(options.events);
-    RunCounters counters(options.events);
-    run.start(table.launch());
-    while (run.goes_on()) run.wait(program.is_interrupted() ? kMillisecondsAfterSignal : -1);
+    RunCounters counters(options.events, plan.attach);
+    if (!run.request.command.empty()) run.start(plan.attach ? Program::Launch{} : table.launch());
+    const auto wait_for = [&](std::optional<std::chrono::nanoseconds> length) {
+      run.set_deadline(length);
+      while (run.goes_on())
+        run.wait(program.is_interrupted() || plan.attach ? kPollMilliseconds : -1);
+    };
+    if (plan.delay) {
+      wait_for(plan.delay);
+      if (!run.is_past_deadline()) run.request.input.warn("the program ended before --delay did");
+      counters.restart();
+    }
+    wait_for(plan.duration);
 
     // A run that went another way would spoil the mean.
     if (!runs.empty() && program.is_interrupted()) break;
@@ -37,6 +48,9 @@ RunOutcome count_events(Run& run) {
     }
     runs.push_back(counters.read(program));
     regions.push_back(table.read(run.losses));
+    if (!plan.words.empty() && !std::exchange(regions.back(), {}).empty())
+      run.losses.add_once("unwatched-regions",
+                          "the program's regions are left out, since they count for the whole run");
     // Of several runs, the one in which most processes failed stands for all.
     if (const auto processes = run.end("counted")) {
       const auto failures = std::ranges::count_if(

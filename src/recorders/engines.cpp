@@ -10,12 +10,19 @@ namespace footfall {
 namespace {
 
 bool uses_native_engine(const RunRequest& request) {
-  if (request.engine == EngineChoice::kValgrind) return false;
+  const std::vector<std::string>& needs_it = request.watch.words;
+  if (request.engine == EngineChoice::kValgrind) {
+    if (needs_it.empty()) return false;
+    throw UsageError(needs_it[0] +
+                     " needs the native engine, since Valgrind cannot let a program go");
+  }
   native::check_installed();
+  if (request.attach()) return true;
   const std::optional<std::string> obstacle = native::why_unusable();
   if (!obstacle) return true;
   const std::string problem = "the native engine cannot run here, because " + *obstacle;
-  if (request.engine || request.isa.value_or(ProgramIsa::kV3) != ProgramIsa::kV3)
+  if (request.engine || !needs_it.empty() ||
+      request.isa.value_or(ProgramIsa::kV3) != ProgramIsa::kV3)
     throw Error(problem);
   if (!has_valgrind_recorder())
     throw Error(problem + ", and this footfall was built without Valgrind");

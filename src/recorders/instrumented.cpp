@@ -14,12 +14,14 @@
 #include "selection/execution_selector.h"
 #include "selection/flow_selector.h"
 #include "selection/instruction_limiter.h"
+#include "selection/watch_selector.h"
 #include "symbols/source_files.h"
 
 namespace footfall {
 
 RunOutcome record_instrumented(Run& run) {
   constexpr uint64_t kBusyAccesses = 100'000;  // between two looks at the progress
+  constexpr std::chrono::seconds kLongRun(10);
   const RunRequest& request = run.request;
   RunMetadata& metadata = run.metadata;
   Losses& losses = run.losses;
@@ -44,6 +46,12 @@ RunOutcome record_instrumented(Run& run) {
     analysis.emplace(config, catalog, pool);
     tee.add(analysis->executions());
   }
+  // Bursts are measured by their predicted time, so they need the whole analysis in any case.
+  std::optional<MemoryPipeline> pace_maker;
+  if (request.watch.is_sampled && (!analysis || !config.explains)) {
+    pace_maker.emplace(memory_config(MemoryOptions{}, metadata, options), catalog, pool);
+    tee.add(pace_maker->executions());
+  }
   std::optional<RecordingFile> file;
   if (request.recording) file.emplace(*request.recording, catalog, metadata);
   ffr::Writer* const writer = file ? &file->writer() : nullptr;
@@ -65,6 +73,15 @@ RunOutcome record_instrumented(Run& run) {
     consumer = &limiter.emplace(request.profiler->instruction_threshold, *consumer);
   }
 
+  const bool sees_all = consumer == &tee && !request.watch.has_gaps();
+  const bool may_run_natively = metadata.engine == "native" && !request.branches &&
+                                request.isa.value_or(ProgramIsa::kHost) == ProgramIsa::kHost;
+  WatchSelector watch(request.watch,
+                      {options.selection.start_paused, may_run_natively,
+                       [&] { return (pace_maker ? pace_maker : analysis)->ns_per_access(); }},
+                      *consumer, losses);
+  const auto start = std::chrono::system_clock::now();
+
   Progress progress(options.show_progress);
   const auto warn = [&](const std::string& text) {
     progress.clear();
@@ -73,6 +90,9 @@ RunOutcome record_instrumented(Run& run) {
   bool said_write_failed = false;
   uint64_t accesses_shown = 0;
   const auto tick = [&] {
+    for (size_t left = request.branches ? 0 : run.program.take_toggles(); left > 0; --left)
+      warn(watch.toggle() ? "SIGUSR1 has started the watching"
+                          : "SIGUSR1 has stopped the watching");
     if (file && !writer->failure().empty() && !std::exchange(said_write_failed, true)) {
       warn(writer->failure() + "; the program runs on");
     }
@@ -83,30 +103,37 @@ RunOutcome record_instrumented(Run& run) {
     if (accesses - std::exchange(accesses_shown, accesses) < kBusyAccesses) {
       progress.clear();
     } else {
-      progress.show(short_count(accesses) + " accesses" +
-                    (file ? ", " + short_bytes(writer->bytes_written()) + " written" : ""));
+      const bool is_long = metadata.selection.empty() && may_run_natively &&
+                           std::chrono::system_clock::now() - start > kLongRun;
+      progress.show((watch.pacer() != nullptr ? counted(watch.pacer()->bursts(), "burst")
+                                              : short_count(accesses) + " accesses") +
+                    (file ? ", " + short_bytes(writer->bytes_written()) + " written" : "") +
+                    (is_long ? "; --quick samples a run far faster" : ""));
     }
     return progress.is_shown();
   };
   const auto has_enough = [&] {
-    return (request.stop_at_limit && selector.reached_limit()) ||
+    return ((request.stop_at_limit || request.attach()) && selector.reached_limit()) ||
            (limiter && limiter->is_reached());
   };
   CountReader read_counts;
-  if (analysis && consumer == &tee)
-    read_counts = std::bind_front(&MemoryPipeline::read_counts, &*analysis);
+  if (analysis && sees_all) read_counts = std::bind_front(&MemoryPipeline::read_counts, &*analysis);
   const auto storable = [&](std::vector<std::string> command) {
     return metadata.shows_credentials ? command : hide_credentials(std::move(command));
   };
-  const auto start = std::chrono::system_clock::now();
   const CaptureResult result = capture(
       run.program,
       {request.search_paths, has_enough, tick, warn, read_counts, request.branches.has_value(),
        request.branches || request.recording || config.instruction_cache, storable,
-       request.isa.value_or(ProgramIsa::kHost), branches.prefix.has_value()},
-      catalog, *consumer, losses);
+       request.isa.value_or(ProgramIsa::kHost), branches.prefix.has_value(), request.attach(),
+       std::bind_front(&WatchSelector::poll, &watch), may_run_natively},
+      catalog, watch, losses);
   progress.clear();
   for (const SelectionWarning& one : selector.warnings()) options.warn(one.sentence);
+  if (watch.was_toggled()) metadata.selection.emplace_back("SIGUSR1");
+  if (BurstPacer* const pacer = watch.pacer())
+    metadata.bursts = {pacer->bursts(), pacer->counted_share(BurstPacer::Clock::now())};
+  if (const std::optional<std::string> sentence = watch.warning()) options.warn(*sentence);
   for (const auto& [name, sentence] : unmet_wrappers(catalog)) options.warn(sentence);
 
   for (const std::string& sentence : flow_selector.warnings()) options.warn(sentence);

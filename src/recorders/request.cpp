@@ -37,6 +37,11 @@ void add_engine_options(OptionSet& options, RunRequest& request, bool offers_pt)
   options.add(choice_option<ProgramIsa>(
       {"Program", "--isa", "LEVEL", "What cpuid says: host (default), x86-64-v2, -v3, -v4"},
       {kIsaNames.begin(), kIsaNames.end()}, request.isa));
+  add_watch_options(options, request.watch);
+  add_burst_options(options, request.watch);
+  options.excludes(
+      "--attach,--delay,--quick,--burst,--every", "--isa",
+      "with {}, the program runs natively at times, where {} cannot change what cpuid says");
 }
 
 RunMetadata metadata_of(const RunRequest& request) {
@@ -48,6 +53,11 @@ RunMetadata metadata_of(const RunRequest& request) {
              : metadata_of_run(request.command, environ, request.environment);
   metadata.selection =
       request.branches ? request.branches->words : describe(request.input.selection);
+  metadata.selection.insert(metadata.selection.begin(), request.watch.words.begin(),
+                            request.watch.words.end());
+  // A profile is only a sample in any case.
+  if (request.sampling) std::erase(metadata.selection, "--attach");
+  if (request.watch.is_sampled) metadata.bursts.emplace();
   if (request.build_dir) metadata.build = build_of_run(*request.build_dir, request.environment);
   return metadata;
 }

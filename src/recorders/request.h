@@ -7,6 +7,7 @@
 #include "formats/memsys/config.h"
 #include "memory/options.h"
 #include "output/report.h"
+#include "selection/watch_plan.h"
 
 namespace footfall {
 
@@ -27,6 +28,7 @@ struct RunRequest {
   std::optional<std::string> build_dir;
   std::optional<EngineChoice> engine;  // If it is unset, the best that works here is used.
   std::optional<ProgramIsa> isa;
+  WatchPlan watch;
 
   std::optional<CountingOptions> counting;
   std::optional<BranchRequest> branches;
@@ -34,7 +36,7 @@ struct RunRequest {
   bool wants_timeline = false;
   bool follows_all = false;  // the timeline is the whole machine's
 
-  std::optional<pid_t> attach() const { return sampling ? sampling->attach : std::nullopt; }
+  std::optional<pid_t> attach() const { return watch.attach; }
 };
 
 struct RunOutcome {
@@ -51,7 +53,8 @@ Option environment_option(EnvironmentPolicy& policy);
 // --stop-at-limit, --env, --build-dir and --search-path.
 void add_program_options(OptionSet& options, RunRequest& request);
 
-// --engine and --isa. Intel PT is a choice only with `offers_pt`.
+// --engine and --isa, and the options for when to watch. Intel PT is a choice only with
+// `offers_pt`.
 void add_engine_options(OptionSet& options, RunRequest& request, bool offers_pt);
 
 // Of a run that is about to start.

@@ -20,7 +20,7 @@ void Run::start(Program::Launch launch, bool watches_children) {
 bool Run::goes_on() {
   program.take_signals();
   if (children_) children_->drain();
-  if (program.status()) return false;
+  if (program.status() || is_past_deadline()) return false;
   const std::optional<pid_t> attach = request.attach();
   return attach ? !program.is_interrupted() && is_running(*attach) : !program.is_out_of_time();
 }
@@ -34,12 +34,25 @@ std::vector<int> Run::descriptors() const {
 void Run::wait(int milliseconds) const {
   std::vector<pollfd> all;
   for (const int fd : descriptors()) all.push_back({fd, POLLIN, 0});
-  ::poll(all.data(), all.size(), milliseconds);
+  ::poll(all.data(), all.size(), within_deadline(milliseconds));
+}
+
+void Run::set_deadline(std::optional<std::chrono::nanoseconds> length) {
+  deadline_ = length ? std::optional(std::chrono::steady_clock::now() + *length) : std::nullopt;
+}
+
+int Run::within_deadline(int milliseconds) const {
+  if (!deadline_) return milliseconds;
+  const auto left =
+      std::chrono::ceil<std::chrono::milliseconds>(*deadline_ - std::chrono::steady_clock::now());
+  return static_cast<int>(
+      std::clamp<int64_t>(left.count(), 0, milliseconds < 0 ? INT32_MAX : milliseconds));
 }
 
 std::optional<std::vector<EndedProcess>> Run::end(std::string_view verb) {
   if (request.attach() || program.pid() <= 0) return std::nullopt;
   metadata.exit_status = program.status();
+  if (!program.status() && is_past_deadline()) return std::nullopt;
   if (const size_t orphans = program.orphans(); orphans > 0)
     losses.add("still-running",
                fmt::format("a process outlived the program, and is {} only up to then", verb),

@@ -22,6 +22,13 @@ class Run {
   // Call goes_on() whenever one of these descriptors is ready. wait() waits for nothing else.
   std::vector<int> descriptors() const;
   void wait(int milliseconds) const;
+  // From now on, goes_on() also returns false after so long.
+  void set_deadline(std::optional<std::chrono::nanoseconds> length);
+  bool is_past_deadline() const {
+    return deadline_ && std::chrono::steady_clock::now() >= *deadline_;
+  }
+  // A timeout as for poll(), which is over by the deadline.
+  int within_deadline(int milliseconds) const;
 
   // Call it when a native run has ended. Returns its processes, if they could be watched. `verb`
   // says what was done to one that is still running, such as "recorded".
@@ -38,6 +45,7 @@ class Run {
 
  private:
   std::optional<ChildWatcher> children_;
+  std::optional<std::chrono::steady_clock::time_point> deadline_;
 };
 
 // Groups the processes by program and status.

@@ -107,8 +107,10 @@ RunOutcome record_samples_and_timeline(Run& run) {
   BackgroundQueue<Round> rounds(4, decode);
   const auto start = std::chrono::system_clock::now();
   if (!request.command.empty()) run.start(timeline ? timeline->launch() : Program::Launch{});
+  run.set_deadline(request.watch.duration);
   while (run.goes_on()) {
-    const int milliseconds = timeline ? timeline->milliseconds_to_next_drain() : kQuietMilliseconds;
+    const int milliseconds =
+        run.within_deadline(timeline ? timeline->milliseconds_to_next_drain() : kQuietMilliseconds);
     sampler ? sampler->wait(run.descriptors(), milliseconds) : run.wait(milliseconds);
     if (timeline) timeline->drain(rounds.current().timeline);
     if (sampler) sampler->drain(rounds.current().samples);

@@ -94,6 +94,7 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
   void event(const Event& event) override {
     if (event.kind == EventKind::kCounting) {
       source_counts_ = event.values[0] != 0;
+      is_unwanted_ = event.values[1] != 0;
       return;
     }
     // A recording of this part must still tell from which function each thread was started.
@@ -171,7 +172,8 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
 
   bool passes_filters() const {
     const ThreadId running = scope_.running_id();
-    return wanted_ && !paused_ && owner_.selection_.thread.value_or(running) == running;
+    return wanted_ && !paused_ && !is_unwanted_ &&
+           owner_.selection_.thread.value_or(running) == running;
   }
 
   // Updates the next sink's stack and counting state. Returns false if records are to be dropped.
@@ -239,6 +241,7 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
   bool wanted_;
   bool paused_;
   bool source_counts_ = true;
+  bool is_unwanted_ = false;
   bool next_counts_ = true;
   std::vector<Summary> blocks_;
   std::vector<Block> definitions_;
@@ -270,7 +273,9 @@ std::vector<SelectionWarning> ExecutionSelector::warnings() const {
          "function " + name});
   }
   if (selection_.start_paused && !saw_start_marker_)
-    all.push_back({"--start-paused: the program never called footfall_recording_start()", "start"});
+    all.push_back(
+        {"--start-paused: the program never called footfall_recording_start(), and no SIGUSR1 came",
+         "start"});
   if (left_by_switch_) {
     all.push_back(
         {"--only-function: the function switched to another stack, as a coroutine does; what its "

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/basic_blocks.h"
 
 namespace footfall {
 
@@ -13,24 +14,6 @@ bool is_named(const ImageInfo& image, std::string_view wanted) {
   constexpr size_t kKernelsNameBytes = 15;
   return !image.command.empty() && base_name(image.command[0]).substr(0, kKernelsNameBytes) ==
                                        base_name(wanted).substr(0, kKernelsNameBytes);
-}
-
-Block instructions_of(const Block& block, size_t first, size_t end) {
-  const uint64_t low = block.instruction_address(first) - block.address;
-  const uint64_t high = block.instruction_address(end) - block.address;
-  Block part;
-  part.address = block.address + low;
-  part.function = block.function;
-  part.record_words = block.record_words;
-  part.retired = end - first;
-  part.is_32_bit = block.is_32_bit;
-  part.lengths.assign(block.lengths.data() + first, block.lengths.data() + end);
-  part.code.assign(block.code.data() + low, block.code.data() + high);
-  if (!block.places.empty())
-    part.places.assign(block.places.data() + first, block.places.data() + end);
-  if (block.function_offset) part.function_offset = *block.function_offset + low;
-  if (end == block.retired) part.exit = block.exit;
-  return part;
 }
 
 }  // namespace

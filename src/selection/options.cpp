@@ -1,9 +1,52 @@
 #include "selection/options.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "base/text.h"
 
 namespace footfall {
+
+namespace {
+
+// It also takes minutes and hours, as in 5m, 5min or 1.5h.
+std::chrono::nanoseconds length_of(const std::string& option, const std::string& value) {
+  constexpr int64_t kMostNs = int64_t{1} << 58;
+  std::string seconds = value;
+  int64_t factor = 1;
+  for (const auto& [unit, times] :
+       {std::pair("min", 60), std::pair("m", 60), std::pair("h", 3600)}) {
+    if (!value.ends_with(unit)) continue;
+    seconds = value.substr(0, value.rfind(unit)) + 's';
+    factor = times;
+  }
+  try {
+    if (const int64_t ns = time_of(option, seconds); ns > 0 && ns < kMostNs / factor)
+      return std::chrono::nanoseconds(ns * factor);
+  } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): the message below has the units
+  }
+  throw UsageError(option + ": " + excerpt(value) +
+                   " is not a length of time such as 200ms, 10s or 5m");
+}
+
+Option length_option(Option option, std::optional<std::chrono::nanoseconds>& target,
+                     WatchPlan& plan) {
+  option.take = [name = option.name(), &target, &plan](const std::string& value) {
+    target = length_of(name, value);
+    plan.words.push_back(name + " " + value);
+  };
+  return option;
+}
+
+Option implying_bursts(Option option, WatchPlan& plan) {
+  option.take = [take = option.take, &plan](const std::string& value) {
+    if (!std::exchange(plan.is_sampled, true)) plan.words.emplace_back("--quick");
+    if (take) take(value);
+  };
+  return option;
+}
+
+}  // namespace
 
 void add_part_options(OptionSet& options, Selection& selection) {
   options.add(count_option(
@@ -21,6 +64,46 @@ void add_part_options(OptionSet& options, Selection& selection) {
                               throw UsageError("--only-function: the name is empty");
                             selection.functions.push_back(value);
                           }}));
+}
+
+void add_watch_options(OptionSet& options, WatchPlan& plan) {
+  options.add({kWatchOptions, "--attach", "PID", "Watch that, until it or PROGRAM ends, or Ctrl-C",
+               [&](const std::string& value) {
+                 plan.attach = count_of("--attach", value, 1, INT32_MAX);
+                 plan.words.emplace_back("--attach");
+               }});
+  options.add(length_option(
+      {kWatchOptions, "--delay", "TIME", "First let it run natively, as for 30s or 5m"}, plan.delay,
+      plan));
+  options.add(length_option(
+      {kWatchOptions, "--duration", "TIME", "Report after so long; the program runs on"},
+      plan.duration, plan));
+}
+
+void add_burst_options(OptionSet& options, WatchPlan& plan) {
+  constexpr uint64_t kLeastBurst = 1000;
+  options.add(implying_bursts(
+      {kWatchOptions, "--quick", "", "Sample the run in bursts, at near native speed"}, plan));
+  options.add(implying_bursts(
+      {kWatchOptions, "--burst", "N", "The accesses in a burst; half of them warm up",
+       [&](const std::string& value) {
+         plan.burst_accesses = count_of("--burst", value, kLeastBurst);
+         plan.words.push_back("--burst " + value);
+       }},
+      plan));
+  options.add(implying_bursts(
+      length_option({kWatchOptions, "--every", "TIME", "The native time between two bursts"},
+                    plan.between_bursts, plan),
+      plan));
+  options.excludes(
+      "--quick,--burst,--every", "--skip,--warmup,--limit",
+      "{} does not see every access, so {} cannot count them; use --delay and --duration");
+  options.excludes("--attach,--delay,--quick,--burst,--every", "--start-paused",
+                   "with {}, the markers that {} waits for could pass unseen; SIGUSR1 starts and "
+                   "stops watching too");
+  options.excludes(
+      "--attach", "--stop-at-limit",
+      "footfall never ends a process that it has attached to; --limit alone leaves it");
 }
 
 void add_filter_options(OptionSet& options, Selection& selection) {

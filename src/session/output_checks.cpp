@@ -37,6 +37,7 @@ struct Held {
 std::optional<Held> trace_in(Input& input) {
   const std::string_view head = input.peek(kFormatHeadBytes).substr(0, kFormatHeadBytes);
   if (const Importer* importer = recognise({input.name(), head})) return Held{importer};
+  if (head.starts_with("<!doctype html>")) return std::nullopt;
   const bool is_packed_text = !input.can_read_anywhere() && head.find('\0') == head.npos;
   if (is_packed_text || text::refusal_of_binary(head)) return Held{};
   LineReader lines(input);

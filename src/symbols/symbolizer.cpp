@@ -44,6 +44,19 @@ void detach_from_file(Elf* elf, std::string_view path) {
     ::munmap(copy, bytes);
 }
 
+bool has_section(Elf* elf, std::string_view wanted) {
+  size_t names = 0;
+  elf_getshdrstrndx(elf, &names);
+  GElf_Shdr header;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    const char* const name = gelf_getshdr(section, &header) != nullptr
+                                 ? elf_strptr(elf, names, header.sh_name)
+                                 : nullptr;
+    if (name != nullptr && name == wanted && header.sh_size > 0) return true;
+  }
+  return false;
+}
+
 class ElfModule final : public Module {
  public:
   // This does not use the catalog, so it may run on another thread. enter_catalog() comes next.
@@ -290,6 +303,7 @@ class ElfModule final : public Module {
       machine_ = header.e_machine;
       entry_ = header.e_entry + bias;
     }
+    layout_.has_restartable_sequences = has_section(elf, "__rseq_cs");
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment) != nullptr; ++i) {
       if (segment.p_type == PT_GNU_EH_FRAME) {

@@ -76,6 +76,7 @@ class Module {
     std::vector<Variable> variables;
     // The functions of the runtime that are worth watching, with their kinds.
     std::vector<std::pair<uint64_t, uint32_t>> watched;
+    bool has_restartable_sequences = false;
   };
   // `kind_of` says which those are, by their symbols. It must be the same in each call.
   using KindOf = std::optional<uint32_t> (*)(std::string_view symbol);

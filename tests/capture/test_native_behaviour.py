@@ -57,6 +57,17 @@ def same(footfall, natively):
 
 
 @pytest.mark.parametrize("topic, name", BEHAVIOURS)
+def test_behaviour_in_bursts(footfall, natively, zoo, topic, name):
+    expected = natively(zoo(topic), name)
+    assert footfall("record", "-q", "--every", "200us", "--burst", "2000", "--", zoo(topic), name).stdout == expected
+
+
+def test_locking_all_memory_natively_leaves_the_arena_empty(footfall, natively, zoo):
+    expected = natively(zoo("kernel"), "all_memory_locked")
+    assert footfall("run", "--delay", "1h", "--", zoo("kernel"), "all_memory_locked").stdout == expected
+
+
+@pytest.mark.parametrize("topic, name", BEHAVIOURS)
 def test_behaviour(same, zoo, topic, name):
     same(zoo(topic), name)
 
@@ -132,7 +143,7 @@ def test_the_supervisors_death_ends_the_program_and_is_named(footfall, zoo):
     with footfall.start(*RECORD, zoo("kernel"), "outlives_the_recorder", stdin=subprocess.PIPE) as process:
         assert process.stdout.readline() == "ready\n"
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        supervisor, = (pid for pid in children if Path(f"/proc/{pid}/comm").read_text().startswith("footfall-"))
+        supervisor, = (pid for pid in children if Path(f"/proc/{pid}/comm").read_text().startswith("ff-"))
         os.kill(int(supervisor), signal.SIGKILL)
         assert process.wait(120) == 125
         assert "the supervisor died" in process.stderr.read()

@@ -105,6 +105,11 @@ TEST(Ffr, ReadsTheStoredFileOfVersion1) {
   EXPECT_EQ(report.get<MemoryReport>().caches.at(1).shape.size_bytes, 12288U);
 }
 
+// Never write this file again either.
+TEST(Ffr, ReadsTheStoredFileOfVersion2) {
+  EXPECT_EQ(read(open_file(DATA_FOLDER "/version-2.ffr")).images, played(2, 1200));
+}
+
 TEST(Ffr, CutAnywhereGivesItsWholeChunksAndSaysSo) {
   const std::string file = made_up_recording(2, 600, 100);
   const std::vector<Lines> whole = played(2, 600);
@@ -246,13 +251,13 @@ TEST(Ffr, RefusesMoreLiveThreadsThanCouldBeAnalysed) {
 
 TEST(Ffr, NamesALaterVersion) {
   std::string file = made_up_recording(1, 40, 100);
-  const ffr::FileHeader later{2, ~2U};
+  const ffr::FileHeader later{3, ~3U};
   std::memcpy(&file[ffr::kMagic.size()], &later, sizeof later);
   try {
     read(file);
     ADD_FAILURE();
   } catch (const Error& error) {
-    EXPECT_NE(std::string(error.what()).find("version 2"), std::string::npos);
+    EXPECT_NE(std::string(error.what()).find("version 3"), std::string::npos);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "support/dice.h"
 #include "support/each_isa.h"
 
 namespace footfall::test {
@@ -14,14 +15,20 @@ class EventLog final : public HierarchyListener {
 
   // Returns the events of the caches, as "level kind line".
   std::string touch(uint32_t thread, uint32_t line, bool writes) {
-    const Visit visit{.line = line, .page_shift = 6, .writes = writes ? uint16_t{1} : uint16_t{0}};
-    uint32_t place = 0;
-    hierarchy_.serve({.thread = thread, .touches = 1, .visits = 1}, {&visit, 1}, &line, &place);
+    EpochBatch batch;
+    batch.visits.grow(padded(1));
+    batch.visits.lines[0] = line;
+    batch.visits.page_shifts[0] = 6;
+    batch.visits.writes[0] = writes ? 1 : 0;
+    const Epoch epoch{.thread = thread, .touches = 1, .visits = 1};
+    const std::array<uint32_t, padded(1)> numbers = {line};
+    std::array<uint32_t, padded(1)> places{};
+    hierarchy_.serve(epoch, batch.visits_of(epoch), numbers.data(), places.data());
     return std::exchange(text_, "");
   }
 
  private:
-  void hear(const Epoch& /*epoch*/, std::span<const Visit> /*visits*/,
+  void hear(const Epoch& /*epoch*/, const Visits& /*visits*/,
             std::span<const CacheEvent> events) override {
     constexpr std::array kNames = {"miss",       "coherence",  "evict",
                                    "write-back", "invalidate", "fault"};
@@ -59,6 +66,21 @@ TEST(Hierarchy, TellsOfInvalidationsAndTheMissesThatFollow) {
     EXPECT_EQ(log.touch(1, 5, true), "");
     EXPECT_EQ(log.touch(0, 5, false), "L1 coherence 5; L2 coherence 5; ");
     EXPECT_EQ(log.touch(1, 5, false), "");
+  }
+}
+
+// The caches' stamps have 32 bits, and are renumbered every few thousand epochs.
+TEST(Hierarchy, KeepsTheOrderOfUseThroughManyEpochs) {
+  constexpr size_t kWays = 12;
+  EventLog log("L1=768:12");
+  Dice dice(5);
+  std::vector<uint32_t> by_age;
+  for (int epoch = 0; epoch < 100'000; ++epoch) {
+    const uint32_t line = dice.below(kWays + 3);
+    const bool hits = std::erase(by_age, line) > 0;
+    by_age.push_back(line);
+    if (by_age.size() > kWays) by_age.erase(by_age.begin());
+    ASSERT_EQ(log.touch(0, line, false).empty(), hits) << epoch;
   }
 }
 

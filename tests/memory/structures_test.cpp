@@ -55,11 +55,11 @@ TEST(LastTouches, GiveExactLevelsAcrossSweeps) {
     std::map<uint32_t, uint64_t> plain;
     for (uint64_t now = 0; now < 30'000'000; now += 1 + dice.below(kMaxRunTouches)) {
       const uint32_t line = dice.below(1U << dice.below(12));
-      const uint16_t zero = 0;
-      uint8_t level = 0;
-      touches.update({now, {&line, 1}, &zero, &zero, lines}, &level);
+      const std::array<uint16_t, padded(1)> zeros{};
+      std::array<uint8_t, padded(1)> levels{};
+      touches.update({now, {&line, 1}, zeros.data(), zeros.data(), lines}, levels.data());
       const auto [last, is_new] = plain.try_emplace(line, now);
-      ASSERT_EQ(level,
+      ASSERT_EQ(levels[0],
                 is_new ? kFirstEverLevel : std::bit_width(now ^ std::exchange(last->second, now)));
     }
   }

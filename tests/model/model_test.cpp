@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/error.h"
+#include "model/basic_blocks.h"
 #include "model/block_expander.h"
 #include "model/call_stack.h"
 #include "model/function_name.h"
@@ -10,6 +11,23 @@
 
 namespace footfall::test {
 namespace {
+
+TEST(BasicBlocks, AreCutAfterEachInnerBranch) {
+  Block block;
+  block.address = 0x1000;
+  block.exit = BlockExit::kReturn;
+  // test eax, eax; je; inc eax; jne with a long distance; ret
+  block.code = {0x85, 0xc0, 0x74, 0x20, 0xff, 0xc0, 0x0f, 0x85, 0, 1, 0, 0, 0xc3};
+  block.lengths = {2, 2, 2, 6, 1};
+  block.retired = 5;
+  EXPECT_EQ(inner_branches_of(block), (std::vector<size_t>{1, 3}));
+  std::vector<std::tuple<uint64_t, int, BlockExit>> parts;
+  for (const Block& part : basic_blocks_of(block))
+    parts.emplace_back(part.address, part.retired, part.exit);
+  EXPECT_EQ(parts, (decltype(parts){{0x1000, 2, BlockExit::kBranch},
+                                    {0x1004, 2, BlockExit::kBranch},
+                                    {0x100c, 1, BlockExit::kReturn}}));
+}
 
 TEST(BriefName, KeepsWhatTellsFunctionsApart) {
   EXPECT_EQ(brief_name("f<int>(int)"), "f<int>(int)");

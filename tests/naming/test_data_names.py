@@ -61,9 +61,21 @@ def test_wrappers_are_seen_through(footfall, program, line_of, compiler, flags):
     assert x - y == 3 and y >= sum(words // 2 for words in (106, 109, 112, 113, 114))
 
 
+@pytest.mark.parametrize("flags", [("-O0",), ("-O2",)])
+def test_a_header_is_not_taken_for_an_array(footfall, program, flags):
+    report = footfall.run("--", program("headers.c", *flags))
+    objects = by_variable(report)
+    assert [objects[name].get("type") for name in ("numbers", "alike", "array", "from_one")] == [
+        None, None, "pair", "pair"]
+    pair, = (row for row in report.memory["types"] if row["name"] == "pair")
+    assert pair["fields"][0]["writes"] >= 1999 and pair["fields"][1]["writes"] < 10
+
+
 @pytest.mark.parametrize("flags", [("-no-pie", "-fno-pie"), ("-static",), ("-flto",), ("-fPIC", "-fno-plt")])
 def test_other_ways_to_link(footfall, program, line_of, flags):
-    check_names(footfall.run("--", program("names.c", *flags)), "names.c", IN_C, line_of)
+    # Once its size is a constant, a block whose first element has code of its own may have a header.
+    expected = {**IN_C, 109: ("path = ", "path", None)} if "-flto" in flags else IN_C
+    check_names(footfall.run("--", program("names.c", *flags)), "names.c", expected, line_of)
 
 
 def test_under_valgrind(footfall, program, line_of, valgrind):

@@ -6,6 +6,7 @@ export interface Cost {
   misses: Record<string, number>;
   tlb_misses: number;
   stall_ns?: number;
+  stall_share_margin?: number;
 }
 
 // A count that rows have beside those of Cost.
@@ -28,6 +29,7 @@ export interface Causes {
   capacity: number;
   conflict: number;
   coherence: number;
+  unclassified?: number;
 }
 
 export interface Cache {
@@ -158,8 +160,10 @@ export interface Memory {
   instruction_cache?: Cache;
   tlb: Cache;
   working_set: Thread[];
-  reuse: { cold: number; histogram: { min: number; max: number; count: number }[] };
-  miss_curve: CurvePoint[];
+  // A sampled run has this, and lacks the next two.
+  bursts?: { summary: string };
+  reuse?: { cold: number; histogram: { min: number; max: number; count: number }[] };
+  miss_curve?: CurvePoint[];
   functions: FunctionRow[];
   lines: LineRow[];
   instruction_addresses?: (Cost & { address: string })[];

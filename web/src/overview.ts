@@ -23,13 +23,16 @@ function timesAsFast(gain: number): string {
 
 export const findings = memorySection("findings", "Findings", (memory, report) => {
   if (!memory.findings) return null;
-  const opening = memory.time ? [html("p", {}, html("b", {}, memory.time.summary.replace(/`/g, "")))] : [];
+  const opening = [
+    ...(memory.bursts ? [html("p", {}, memory.bursts.summary)] : []),
+    ...(memory.time ? [html("p", {}, html("b", {}, memory.time.summary.replace(/`/g, "")))] : []),
+  ];
   if (memory.findings.length === 0) return [...opening, html("p", {}, noFindings(report))];
-  const subject = report.metadata.selection.length > 0 ? "this part" : "the program";
+  const subject = report.metadata.selection.length > 0 && !memory.bursts ? "this part" : "the program";
   const caution = mayBeIncomplete(report) ? [hint("This may not be the whole run: see the warnings.")] : [];
   return [...opening, ...caution, html("ol", { class: "findings" }, ...memory.findings.map((finding) => html("li", {},
     html("span", { class: "kind" }, finding.kind), " ", finding.message,
-    ` It stalls for ${duration(finding.stall_ns)}; the cure would make ${subject} `,
+    ` It stalls for ${duration(finding.stall_ns)}${memory.bursts ? " of the bursts" : ""}; the cure would make ${subject} `,
     html("b", {}, `${timesAsFast(finding.gain.low)} to ${timesAsFast(finding.gain.high)} times as fast`), ". ",
     sourceLink(report, finding.file, finding.line, "Show the source"),
     finding.command && html("p", { class: "hint" }, "To try it: ", html("code", {}, finding.command)))))];
@@ -57,6 +60,8 @@ export const caches = memorySection("caches", "Caches", (memory, report) => {
     { title: "Misses", value: (cache) => cache.misses },
     share("Miss rate", (cache) => cache.misses, (cache) => cache.accesses),
     share("Cold", (cache) => cache.causes?.cold, (cache) => cache.misses),
+    ...(memory.caches.some((cache) => cache.causes?.unclassified)
+      ? [share("Unclassified", (cache) => cache.causes?.unclassified, (cache) => cache.misses)] : []),
     share("Capacity", (cache) => cache.causes?.capacity, (cache) => cache.misses),
     share("Conflict", (cache) => cache.causes?.conflict, (cache) => cache.misses),
     ...(memory.caches.some((cache) => cache.causes?.coherence)
@@ -67,6 +72,7 @@ export const caches = memorySection("caches", "Caches", (memory, report) => {
   return [
     html("div", { class: "figures" }, ...figures.map(([value, noun]) =>
       html("p", {}, html("b", {}, value), " ", value === "1" ? noun?.slice(0, -1) : noun))),
+    ...(memory.bursts && !memory.findings ? [hint(memory.bursts.summary)] : []),
     ...sums.map((note) => hint(note)),
     table("caches", columns, [...memory.caches, ...(memory.instruction_cache ? [memory.instruction_cache] : []),
       memory.tlb]),

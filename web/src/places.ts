@@ -18,9 +18,9 @@ function linked(report: Report, place: Place): Node | string {
 
 function objectDetails(row: ObjectRow, memory: Memory, report: Report): HTMLElement {
   const level = memory.caches[0]?.name ?? "";
-  const causes = Object.entries(row.causes).map(([name, { cold, capacity, conflict, coherence }]) =>
+  const causes = Object.entries(row.causes).map(([name, { cold, capacity, conflict, coherence, unclassified }]) =>
     `${name} misses: ${exact(cold)} cold, ${exact(capacity)} capacity, ${exact(conflict)} conflict` +
-    (coherence ? `, ${exact(coherence)} coherence` : ""));
+    (coherence ? `, ${exact(coherence)} coherence` : "") + (unclassified ? `, ${exact(unclassified)} unclassified` : ""));
   const whole = memory.processes > 1 ? "summed over the processes" : "in all";
   const sizes = row.allocations ? [`${counted(row.allocations, "allocation")}, ${bytes(row.bytes)} ${whole}`] : [];
   return html("details", {}, html("summary", {}, row.name), html("ul", {},

@@ -59,8 +59,9 @@ function curveView(memory: Curve, objects: { name: string; miss_curve?: CurvePoi
   ];
 }
 
-export const missCurve = memorySection("miss-curve", "Miss curve", (memory) =>
-  curveView(memory, (memory.objects ?? []).filter((object) => object.reads + object.writes > 0).slice(0, MOST_OBJECTS)));
+export const missCurve = memorySection("miss-curve", "Miss curve", (memory) => (!memory.miss_curve ? null :
+  curveView({ ...memory, miss_curve: memory.miss_curve },
+    (memory.objects ?? []).filter((object) => object.reads + object.writes > 0).slice(0, MOST_OBJECTS))));
 
 export const estimatedCurve: Section = {
   id: "estimate",
@@ -74,6 +75,7 @@ export const estimatedCurve: Section = {
 };
 
 export const reuse = memorySection("reuse", "Reuse distance", (memory) => {
+  if (!memory.reuse) return null;
   const chart = new Chart("Touches by their reuse distance. The arrow keys choose a bar.");
   const words = readout();
   const { histogram, cold } = memory.reuse;

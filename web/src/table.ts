@@ -12,10 +12,17 @@ export interface Column<Row> {
   isTime?: boolean; // in nanoseconds
 }
 
+const margin: Column<Cost> = {
+  title: "Margin",
+  value: (row) => row.stall_share_margin ?? -1,
+  show: ({ stall_share_margin: share }) => (share === undefined ? "-" : `± ${Math.ceil(100 * share)} points`),
+};
+
 export function costColumns(memory: Memory): Column<Cost>[] {
   return [
     ...(memory.time
       ? [{ title: "Stall", value: (row: Cost) => row.stall_ns ?? 0, total: memory.time.stall_ns, isTime: true }] : []),
+    ...(memory.time && memory.bursts ? [margin] : []),
     { title: "Reads", value: (row) => row.reads, total: memory.reads },
     { title: "Writes", value: (row) => row.writes, total: memory.writes },
     ...[...memory.caches, ...(memory.instruction_cache ? [memory.instruction_cache] : [])].map(({ name, misses }) =>

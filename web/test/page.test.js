@@ -162,6 +162,15 @@ test("shows what a lesser input has, and what it lost", async (context) => {
     ["caches", "working-set", "miss-curve", "reuse", "functions", "lines", "source", "about"]);
 });
 
+test("says that a sample is one, gives margins, and has no curves", async (context) => {
+  footfall("run", "--quick", "-o", "quick.html", "--", path.join(build, "examples/pointer-chasing-slow"), "6");
+  const page = await open(context, "quick.html");
+  assert.match(await page.locator("#findings").innerText(), /This is a sample: \d+ bursts? with about/);
+  assert.match(await page.locator("#objects").innerText(), /± \d+ points/);
+  assert.match(await page.locator("#caches").innerText(), /Unclassified/);
+  assert.deepEqual((await sectionsOf(page)).filter((id) => ["working-set", "miss-curve", "reuse"].includes(id)), []);
+});
+
 test("shows counted and simulated regions", async (context) => {
   const example = path.join(build, "examples/regions");
   footfall("stat", "-e", `page-faults,${MARKUP.replaceAll("/", "")}`, "--repeat", "2", "-o", "stat.html", "--", example);

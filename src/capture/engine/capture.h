@@ -11,6 +11,7 @@
 #include "capture/launch/program.h"
 #include "model/execution.h"
 #include "model/losses.h"
+#include "selection/watch_plan.h"
 
 namespace footfall {
 
@@ -34,6 +35,12 @@ struct CaptureOptions {
   ProgramIsa isa = ProgramIsa::kHost;
   // The program is not told of the vDSO, because its code is in no file that a decoder could read.
   bool hides_vdso = false;
+  // The rest are for the native engine. It attaches to this process, and runs the program beside
+  // it.
+  std::optional<pid_t> attach{};
+  // Called before the start, and then often.
+  std::function<Watching()> watching{};
+  bool may_run_natively = false;  // once a sink wants no more records
 };
 
 struct CaptureResult {

@@ -66,6 +66,12 @@ constexpr auto kRustFunctions = std::to_array<Names>({
     {kFrees, "dealloc"},
 });
 
+constexpr auto kOtherFunctions = std::to_array<Names>({
+    {kMaps, "mmap mmap64"},
+    {kLocksMemory, "mlockall"},
+    {kStartsSanitizer, "__asan_init __lsan_init"},
+});
+
 using HookTable = std::unordered_map<std::string, HookKind>;
 
 HookTable make_hook_table() {
@@ -81,6 +87,7 @@ HookTable make_hook_table() {
   add("tc_", kTcmallocFunctions);
   add("mi_", kMimallocFunctions);
   add("__rust_", kRustFunctions);
+  add("", kOtherFunctions);
   return table;
 }
 

@@ -4,6 +4,7 @@
 
 #include "capture/engine/hooks.h"
 #include "model/runtime_code.h"
+#include "symbols/debug_unit.h"
 
 namespace footfall {
 
@@ -12,7 +13,9 @@ namespace {
 const Module::Layout& layout_of(Module& file) {
   return file.layout([](std::string_view symbol) -> std::optional<uint32_t> {
     const std::optional<HookKind> kind = hook_for(symbol);
-    return kind ? std::optional(static_cast<uint32_t>(*kind)) : std::nullopt;
+    if (!kind) return std::nullopt;
+    const bool is_new = symbol.starts_with("_Zn") || symbol.find("_new") != symbol.npos;
+    return static_cast<uint32_t>(*kind) | (is_new ? kHookMayThrow : 0);
   });
 }
 
@@ -22,17 +25,32 @@ std::vector<std::pair<uint64_t, uint32_t>> LoadedModule::hooks() const {
   const Module::Layout& layout = layout_of(*file);
   std::vector<std::pair<uint64_t, uint32_t>> all = layout.watched;
   for (auto& [address, kind] : all) address += bias - layout.code_shift;
+  if (is_dynamic_loader(path))
+    std::erase_if(all, [](const auto& one) { return !is_watched_in_translation(one.second); });
   return all;
+}
+
+bool LoadedModule::has_restartable_sequences() const {
+  return layout_of(*file).has_restartable_sequences;
+}
+
+void LoadedModule::read_ahead(std::chrono::steady_clock::time_point deadline) const {
+  file->function_of_address(layout_of(*file).start);
+  for (DebugUnit* const unit : file->units()) {
+    if (is_runtime_library(path) || std::chrono::steady_clock::now() > deadline) return;
+    unit->line_at(0);
+    unit->static_variables();
+  }
 }
 
 void LoadedModule::announce(ExecutionSink& sink, bool has_data) const {
   const Module::Layout& layout = layout_of(*file);
   if (layout.bytes == 0) return;
   const uint64_t start = bias - layout.code_shift;
-  const bool has_allocator =
-      has_data && !is_dynamic_loader(path) &&
-      std::ranges::count(layout.watched, static_cast<uint32_t>(HookKind::kAllocates),
-                         &std::pair<uint64_t, uint32_t>::second) > 0;
+  const bool has_allocator = namer != nullptr && !is_dynamic_loader(path) &&
+                             std::ranges::any_of(layout.watched, [](const auto& one) {
+                               return kind_of_hook(one.second) == HookKind::kAllocates;
+                             });
   sink.event({EventKind::kModule, {start, layout.bytes, has_allocator ? 1U : 0U}, path});
   if (!has_data) return;
   for (const Variable& variable : layout.variables)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,8 +16,11 @@ struct LoadedModule {
   std::string path{};
   DataNamer* namer = nullptr;  // A branch trace has none.
 
-  // The run-time address of each function whose calls an engine watches, with its HookKind.
+  // The run-time address of each function whose calls an engine watches, with its hook.
   std::vector<std::pair<uint64_t, uint32_t>> hooks() const;
+  bool has_restartable_sequences() const;
+  // Reads its debug information, which is otherwise read as its code first runs.
+  void read_ahead(std::chrono::steady_clock::time_point deadline) const;
 
   // Gives the sink the module's event, and with `has_data` those of its variables.
   void announce(ExecutionSink& sink, bool has_data) const;

@@ -144,7 +144,7 @@ Program::Program(std::vector<std::string> command) : command_(std::move(command)
 
   sigset_t taken;
   sigemptyset(&taken);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGUSR1}) {
     if (!is_ignored(signal)) sigaddset(&taken, signal);
   }
   sigaddset(&taken, SIGCHLD);
@@ -222,7 +222,8 @@ std::vector<Program::Interruption> Program::take_signals(const std::function<voi
   std::vector<Interruption> interruptions;
   for (signalfd_siginfo info{}; ::read(signals_.get(), &info, sizeof info) == sizeof info;) {
     const int signal = static_cast<int>(info.ssi_signo);
-    if (signal == SIGCHLD) continue;
+    toggles_ += signal == SIGUSR1 ? 1 : 0;
+    if (signal == SIGCHLD || signal == SIGUSR1) continue;
     // The terminal signals the whole foreground group, unless the program has left it.
     const bool from_terminal = info.ssi_code == SI_KERNEL && signal != SIGHUP;
     const bool is_handed_on =

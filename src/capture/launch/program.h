@@ -8,6 +8,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/descriptor.h"
@@ -46,9 +47,9 @@ struct EndedProcess {
 
 // The traced program's first process, and the signals that footfall hands on to it.
 //
-// Make it before any thread: from then on the process takes SIGINT, SIGTERM, SIGHUP, SIGQUIT and
-// SIGTSTP only through signal_fd(). The program gets the environment, signal mask and limits that
-// footfall had at that moment.
+// Make it before any thread: from then on the process takes SIGINT, SIGTERM, SIGHUP, SIGQUIT,
+// SIGTSTP and SIGUSR1 only through signal_fd(). The program gets the environment, signal mask and
+// limits that footfall had at that moment.
 class Program {
  public:
   struct Launch {
@@ -91,6 +92,9 @@ class Program {
     std::raise(SIGSTOP);
   });
 
+  // How many times SIGUSR1 has come since the last call. It is for footfall alone.
+  size_t take_toggles() { return std::exchange(toggles_, 0); }
+
   bool is_interrupted() const { return interrupted_at_.has_value(); }
   // Whether the program has had its time to obey a signal, or the user has sent a second one.
   bool is_out_of_time() const;
@@ -120,6 +124,7 @@ class Program {
   bool adopts_ = false;
   std::optional<std::chrono::steady_clock::time_point> interrupted_at_;
   bool has_second_signal_ = false;
+  size_t toggles_ = 0;
   std::vector<pid_t> earlier_children_;  // such as a shell's process substitutions
   Moment started_{};
   Moment ended_{};

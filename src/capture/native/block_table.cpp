@@ -71,6 +71,15 @@ uint32_t save_area_bytes(uint64_t components) {
   return bytes;
 }
 
+void shorten(BlockDefinition& block, size_t instructions, BlockExit exit) {
+  block.lengths.resize(instructions);
+  block.code.resize(std::accumulate(block.lengths.begin(), block.lengths.end(), size_t{0}));
+  std::erase_if(block.accesses,
+                [&](const AccessDefinition& access) { return access.instruction >= instructions; });
+  block.exit = static_cast<uint8_t>(exit);
+  block.stack_pointer.reset();
+}
+
 }  // namespace
 
 BlockTable::BlockTable(RunContext& context, uint32_t pid,
@@ -82,9 +91,16 @@ BlockTable::BlockTable(RunContext& context, uint32_t pid,
 
 BlockDefinition BlockTable::unpacked(uint32_t id) const {
   if (id - kFirstBlockId >= packed_->size()) throw BadData("an entry is of no known block");
+  const auto own = packed_->begin() + (id - kFirstBlockId);
+  auto whole = own;
+  while (whole->empty()) --whole;
   BlockDefinition definition;
-  ByteReader in((*packed_)[id - kFirstBlockId]);
+  ByteReader in(*whole);
   unpack(in, definition);
+  if (whole == own) return definition;
+  const SideExit exit = definition.side_exits.at(own - whole - 1);
+  shorten(definition, exit.instructions, BlockExit::kBranch);
+  definition.words = exit.words;
   return definition;
 }
 
@@ -196,12 +212,7 @@ bool BlockTable::take(const uint64_t* entry) {
 
 void BlockTable::add_cut_block(Expanded& block, const uint64_t* entry, size_t completed) {
   records_.push_back(part(block, kCutPart + completed, completed, [&](BlockDefinition& head) {
-    head.lengths.resize(completed);
-    head.code.resize(std::accumulate(head.lengths.begin(), head.lengths.end(), size_t{0}));
-    std::erase_if(head.accesses,
-                  [&](const AccessDefinition& access) { return access.instruction >= completed; });
-    head.exit = static_cast<uint8_t>(BlockExit::kFallThrough);
-    head.stack_pointer.reset();
+    shorten(head, completed, BlockExit::kFallThrough);
   }));
   records_.insert(records_.end(), entry + 1, entry + block.definition.words);
 }
@@ -237,19 +248,24 @@ void BlockTable::add_steps(Expanded& block, const uint64_t* entry) {
 }
 
 // Most masks enable one row, as at the end of a string. Its record takes the entry's place.
-bool BlockTable::rewrite_lanes(uint64_t* entry) const {
-  const auto found = expanded_.find(id_of(*entry));
-  if (found == expanded_.end() || *entry != entry_header(found->first, kRowWords)) return false;
-  const auto& [definition, parts] = found->second;
-  if (definition.shape != BlockShape::kLanes) return false;
-  uint64_t mask = enabled_lanes(definition.lanes, entry);
+bool BlockTable::rewrite_lanes(const Masked& masked, uint64_t* entry) {
+  uint64_t mask = enabled_lanes(masked.shape, entry);
   const Row row = take_row(mask);
-  const auto part = row.is_last ? parts.find(row.key()) : parts.end();
-  if (part == parts.end()) return false;
-  entry[0] = part->second;
-  entry[1] += row.first * definition.accesses[0].size;
+  if (!row.is_last || masked.headers[row.lanes] == 0) return false;
+  entry[0] = masked.headers[row.lanes];
+  entry[1] += row.first * masked.lane_bytes;
   entry[2] = 0;
   return true;
+}
+
+BlockTable::Masked& BlockTable::masked_for(const BlockDefinition& definition, uint64_t header) {
+  headers_.resize(std::max<size_t>(headers_.size(), id_of(header) + 1));
+  Headers& known = headers_[id_of(header)];
+  if (known.of_entry != (header | kIsMasked)) {
+    known = {static_cast<uint32_t>(header | kIsMasked), static_cast<uint32_t>(masked_.size())};
+    masked_.push_back({definition.lanes, definition.accesses[0].size});
+  }
+  return masked_[known.of_record];
 }
 
 void BlockTable::add_lanes(Expanded& block, const uint64_t* entry) {
@@ -274,6 +290,8 @@ void BlockTable::add_lanes(Expanded& block, const uint64_t* entry) {
           for (size_t lane = 0; lane < row.lanes; ++lane)
             whole.accesses[lane].address.offset = lane * size;
         });
+    if (row.is_last && block.definition.words == kRowWords)
+      masked_for(block.definition, *entry).headers[row.lanes] = header;
     for (const uint64_t word : {header, entry[1] + row.first * size, uint64_t{0}})
       records_.push_back(word);
   } while (mask != 0);

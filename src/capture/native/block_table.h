@@ -16,6 +16,8 @@ struct RunContext {
   const CaptureOptions& options;
   Catalog& catalog;
   Losses& losses;
+  std::function<LoadedModule(const NewModule&)> open_module;
+  DataNamer namer{catalog};
   std::deque<LoadedModule> modules{};  // by id
   SystemTimeMeter system_time{};
   bool has_read_input = false;  // These two are as in ThreadControl, for any thread that has ended.
@@ -46,12 +48,15 @@ class BlockTable {
       prefetch_ahead(entry);
       const uint64_t header = *entry;
       const uint64_t id = record_block(header);
-      if (id < known.size() && known[id].of_entry == header) [[likely]] {
+      const size_t words = leading_words(entry);
+      if (id >= known.size()) break;
+      if (known[id].of_entry == header) [[likely]] {
         *entry = known[id].of_record;
-      } else if (entry + record_words(header) > end || !rewrite_lanes(entry)) {
+      } else if (known[id].of_entry != (header | kIsMasked) || entry + words > end ||
+                 !rewrite_lanes(masked_[known[id].of_record], entry)) {
         break;
       }
-      entry += record_words(header);
+      entry += words;
     }
     return entry;
   }
@@ -64,9 +69,18 @@ class BlockTable {
   bool knows(uint64_t header) const { return id_of(header) - kFirstBlockId < packed_->size(); }
 
  private:
+  // With this bit in `of_entry`, `of_record` is an index into masked_.
+  static constexpr uint32_t kIsMasked = 1U << 31;
+
   struct Headers {
     uint32_t of_entry = UINT32_MAX;  // No entry in use has this one.
     uint32_t of_record = 0;
+  };
+  // An instruction whose lanes are enabled by a k register.
+  struct Masked {
+    LaneShape shape;
+    uint32_t lane_bytes = 0;
+    std::array<uint32_t, 65> headers{};  // by the number of lanes in a single row; 0 if unknown
   };
   // A block whose entries each become other records.
   struct Expanded {
@@ -77,7 +91,8 @@ class BlockTable {
 
   static uint32_t id_of(uint64_t header) { return static_cast<uint32_t>(header) >> 8; }
 
-  bool rewrite_lanes(uint64_t* entry) const;
+  static bool rewrite_lanes(const Masked& masked, uint64_t* entry);
+  Masked& masked_for(const BlockDefinition& definition, uint64_t header);
   BlockDefinition unpacked(uint32_t id) const;
   uint64_t define(const BlockDefinition& definition, size_t retired);
   template <class Change>
@@ -94,6 +109,7 @@ class BlockTable {
   ExecutionSink& sink_;
   JitNames generated_names_;
   std::vector<Headers> headers_;  // by the supervisor's id
+  std::vector<Masked> masked_;
   boost::unordered_flat_map<uint32_t, Expanded> expanded_;
   std::set<uint32_t> announced_modules_;
   std::set<const void*> announced_units_;

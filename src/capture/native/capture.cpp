@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <thread>
 
 #include "capture/engine/run_end.h"
+#include "capture/native/attach_checks.h"
 #include "capture/native/image_reader.h"
 #include "capture/native/protocol/privileged.h"
 #include "capture/native/supervisor_process.h"
@@ -26,6 +28,8 @@ using namespace std::chrono_literals;
 // often.
 constexpr std::chrono::nanoseconds kShortestSleep = 100us;
 constexpr std::chrono::nanoseconds kLongestSleep = 100ms;
+// A thread that runs natively cannot say that its ring is full.
+constexpr std::chrono::nanoseconds kLongestNativeSleep = 2ms;
 constexpr size_t kManyThreads = 128;
 constexpr std::chrono::nanoseconds kRestForEachThread = 1us;
 
@@ -54,20 +58,13 @@ class NativeRun {
         consumer_(consumer),
         losses_(losses),
         symbolizer_(catalog, options.search_paths),
-        context_{options, catalog, losses} {
+        context_{options, catalog, losses, std::bind_front(&NativeRun::open_module, this)} {
     context_.modules.push_back({&symbolizer_.open("[anonymous code]", 0, {})});
   }
 
   // Returns with the supervisor still holding whatever has not ended.
   CaptureResult run() {
-    const auto take_hold = [this] {
-      supervisor_.start({kProtocolVersion, program_.pid(), options_.isa, options_.is_branch_trace,
-                         options_.hides_vdso});
-    };
-    program_.start(
-        {.wrapper = {}, .variables = {}, .on_fork = take_hold, .tracer = supervisor_.pid()});
-    symbolizer_.read_c_library_ahead();
-    allow_many_open_files();  // There is one for each module.
+    options_.attach ? attach(*options_.attach) : launch();
     try {
       while (!is_over()) step();
       read_images();
@@ -96,9 +93,79 @@ class NativeRun {
     uint32_t parent = 0;
     uint32_t previous = 0;
     std::optional<ImageEnd> end{};
+    bool is_resting = false;
   };
 
+  void take_hold(pid_t pid) {
+    watching_ = options_.watching();
+    const Start start{kProtocolVersion,
+                      pid,
+                      options_.isa,
+                      options_.is_branch_trace,
+                      options_.hides_vdso,
+                      options_.attach.has_value(),
+                      watching_ != Watching::kOff};
+    if (watching_ == Watching::kOver) watching_ = Watching::kOn;
+    for (const Channel::Received& message : supervisor_.start(start)) take(message);
+  }
+
+  void launch() {
+    program_.start({.wrapper = {},
+                    .variables = {},
+                    .on_fork = [this] { take_hold(program_.pid()); },
+                    .tracer = supervisor_.pid()});
+    symbolizer_.read_c_library_ahead();
+    allow_many_open_files();  // There is one for each module.
+  }
+
+  void attach(pid_t pid) {
+    try {
+      check_attachable(pid);
+      allow_many_open_files();
+      // The process would have to wait while its symbols are read.
+      const auto deadline = std::chrono::steady_clock::now() + 500ms;
+      for (const Mapping& one : mappings_of(pid)) {
+        if ((one.protection & PROT_EXEC) == 0 || one.inode == 0) continue;
+        const LoadedModule module =
+            open_module({static_cast<uint32_t>(pid), one.name, one.inode, one.start - one.offset});
+        module.read_ahead(deadline);
+        if (module.has_restartable_sequences())
+          throw Error(one.name + " has restartable sequences, which translated code would break");
+      }
+      take_hold(pid);
+    } catch (const Error& error) {
+      const std::string_view cause = error.what();
+      throw Error(
+          fmt::format("cannot attach to {}: {}{}", pid, cause,
+                      cause.starts_with("ptrace is refused") ? "; " + cure_for_refusal(pid) : ""));
+    }
+    if (!program_.path().empty()) program_.start({});
+  }
+
+  void follow_plan() {
+    const bool has_enough = options_.has_enough();
+    if (has_enough && !options_.attach) {
+      has_stopped_at_limit_ = true;
+      channel_.send(SignalAll{SIGKILL});
+    }
+    if (watching_ == Watching::kOver) return;
+    const bool is_done_attached =
+        options_.attach &&
+        (has_enough || must_leave_ || program_.is_interrupted() || program_.status());
+    const Watching wanted = is_done_attached ? Watching::kOver : options_.watching();
+    if (std::exchange(watching_, wanted) != wanted)
+      wanted == Watching::kOver ? channel_.send(Leave{})
+                                : channel_.send(Watch{wanted == Watching::kOn ? 1U : 0U});
+    for (auto& [id, image] : images_) {
+      if (options_.may_run_natively && !image.reader->wants_records() &&
+          !std::exchange(image.is_resting, true))
+        channel_.send(Rest{id});
+    }
+  }
+
   bool is_over() {
+    if (options_.attach || watching_ == Watching::kOver)
+      return channel_.is_closed() || program_.is_out_of_time();
     if (program_.status() && channel_.is_closed()) return true;
     return leftovers_.should_give_up(
         activity_, images_.empty() ? nullptr : &images_.begin()->second.reader->info());
@@ -106,12 +173,8 @@ class NativeRun {
 
   void step() {
     const uint64_t bytes = read_images();
+    follow_plan();
     channel_.flush(false);
-    if (options_.has_enough()) {
-      has_stopped_at_limit_ = true;
-      channel_.send(SignalAll{SIGKILL});
-      channel_.flush(false);
-    }
     const bool is_progress_shown = options_.tick();
     size_t threads = 0;
     for (const auto& [id, image] : images_) {
@@ -124,7 +187,9 @@ class NativeRun {
     // message.
     if (threads >= kManyThreads && bytes < 2 * kChunkBytes)
       std::this_thread::sleep_for(threads * kRestForEachThread);
-    sleep_ = bytes != 0 ? kShortestSleep : std::min(2 * sleep_, kLongestSleep);
+    sleep_ = bytes != 0 ? kShortestSleep
+                        : std::min(2 * sleep_, watching_ == Watching::kOff ? kLongestNativeSleep
+                                                                           : kLongestSleep);
     const bool has_more =
         bytes >= 2 * kChunkBytes || std::exchange(has_news_, false) || channel_.has_buffered();
     const timespec timeout{0, has_more ? 0 : sleep_.count()};
@@ -133,6 +198,11 @@ class NativeRun {
                                       {channel_.is_closed() ? -1 : channel_.fd(), wanted, 0}}};
     ::ppoll(watched.data(), watched.size(), &timeout, nullptr);
     if (watched[0].revents == 0) return;
+    if (options_.attach) {
+      // The process would stop with footfall, once its rings were full.
+      program_.take_signals([this] { must_leave_ = true; });
+      return;
+    }
     for (const Program::Interruption& interruption : program_.take_signals()) {
       if (program_.status() && !interruption.from_terminal)
         channel_.send(SignalAll{static_cast<uint64_t>(interruption.signal)});
@@ -217,7 +287,7 @@ class NativeRun {
         image.space, image.parent, image.previous};
   }
 
-  void add_module(const NewModule& module) {
+  LoadedModule open_module(const NewModule& module) {
     // The program may have another root, and the file another content by now.
     Descriptor file;
     for (const std::string& path : {fmt::format("/proc/{}/root{}", module.tid, module.path),
@@ -227,11 +297,16 @@ class NativeRun {
           status.st_ino == module.inode)
         file = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     }
-    const LoadedModule& loaded = context_.modules.emplace_back(
-        LoadedModule{&symbolizer_.open(module.path, module.inode, std::move(file)), module.bias,
-                     module.path, options_.is_branch_trace ? nullptr : &namer_});
+    return {&symbolizer_.open(module.path, module.inode, std::move(file)), module.bias, module.path,
+            options_.is_branch_trace ? nullptr : &context_.namer};
+  }
+
+  void add_module(const NewModule& module) {
+    const LoadedModule& loaded = context_.modules.emplace_back(open_module(module));
     Hooks hooks{static_cast<uint32_t>(context_.modules.size() - 1), {}};
     if (!options_.is_branch_trace) hooks.functions = loaded.hooks();
+    if (!options_.is_branch_trace && loaded.has_restartable_sequences())
+      hooks.rseq_user = module.path;
     channel_.send(hooks);
     channel_.flush(false);
   }
@@ -241,6 +316,7 @@ class NativeRun {
     image.reader->finish();
     if (end.cause == ImageEnd::kExec) return;  // The process goes on in another image.
     const ImageInfo& info = image.reader->info();
+    must_leave_ |= options_.attach == static_cast<pid_t>(info.pid);
     const int signal = WIFSIGNALED(end.wait_status) ? WTERMSIG(end.wait_status) : 0;
     const bool is_known =
         end.cause == ImageEnd::kExit && !(has_stopped_at_limit_ && signal == SIGKILL);
@@ -284,7 +360,6 @@ class NativeRun {
   Channel& channel_ = supervisor_.channel();
   Symbolizer symbolizer_;
   RunContext context_;
-  DataNamer namer_{context_.catalog};
   ImageReader::Owner owner_{channel_, [this] { take_sent_message(); },
                             [this](uint32_t child) { begin_forked(child); }};
   LeftoverWatch leftovers_{program_, options_};
@@ -296,6 +371,8 @@ class NativeRun {
   bool has_news_ = false;  // A message has come in the middle of a pass.
   bool has_stopped_at_limit_ = false;
   bool is_broken_ = false;
+  Watching watching_ = Watching::kOn;  // as the supervisor has been told
+  bool must_leave_ = false;
 };
 
 }  // namespace
@@ -307,6 +384,7 @@ CaptureResult capture_natively(Program& program, const CaptureOptions& options, 
   CaptureResult result;
   bool has_stopped_at_limit = false;
   bool runs_unrecorded = true;
+  if (options.attach) return native::NativeRun(program, options, catalog, consumer, losses).run();
   if (const auto loss = native::loss_if_privileged(program.path(), program.path())) {
     losses.add("untraced-program", *loss);
     program.start({});

@@ -15,12 +15,26 @@ bool is_event(uint64_t header) { return record_block(header) < kFirstBlockId; }
 
 size_t checked_words(const uint64_t* entry, const uint64_t* end) {
   // By id, from FF_CHUNK_END on.
-  constexpr std::array<uint64_t, kFirstBlockId> kEventWords = {0, 2, 2, 3, 6, 5};
+  constexpr std::array<uint64_t, kFirstBlockId> kEventWords = {0, 2, 2, 3, 6, 5, 6, 32};
   const size_t words = record_words(*entry);
   if (words == 0 || entry + words > end ||
       (is_event(*entry) && words != kEventWords[record_block(*entry)]))
     throw BadData("an entry of a ring has a wrong length");
   return words;
+}
+
+// As ThreadControl::stack_hints says. The first word of the stack comes in any case.
+void give_hint(ThreadControl& control, uint64_t key, uint64_t bytes) {
+  const uint64_t hash = key * FF_HINT_FACTOR;
+  const uint64_t tag = hash >> 40 & 0xffe0;
+  const uint64_t pieces =
+      bytes <= sizeof key
+          ? 0
+          : round_up(std::min<uint64_t>(bytes, FF_MOST_STACK_BYTES), FF_PIECE_BYTES) /
+                FF_PIECE_BYTES;
+  std::atomic<uint16_t>& hint = control.stack_hints[hash >> 56];
+  const uint64_t known = hint.load(std::memory_order_relaxed) ^ tag;
+  if (known < pieces || known >= 32) hint.store(tag | pieces, std::memory_order_relaxed);
 }
 
 }  // namespace
@@ -40,6 +54,7 @@ ImageReader::ImageReader(RunContext& context, Owner& owner, const NewImage& imag
 void ImageReader::begin(ExecutionConsumer& consumer, ImageReader* parent) {
   sink_ = consumer.begin_image(info_, parent != nullptr ? parent->sink_.get() : nullptr);
   blocks_ = std::make_unique<BlockTable>(context_, info_.pid, packed_, *sink_);
+  unwinder_ = std::make_unique<StackUnwinder>(context_, *sink_);
 }
 
 void ImageReader::add_thread(const NewThread& thread) {
@@ -183,18 +198,44 @@ void ImageReader::take_event(Thread& thread, const uint64_t* entry) {
       }
       return;
     case FF_CALL_ENTRY:
-      return thread.calls.enter(static_cast<HookKind>(entry[2]), entry[3], entry[4], entry[5],
-                                *sink_);
+      return take_call(thread, entry);
     case FF_CALL_EXIT:
       return thread.calls.leave(entry[2] != 0, entry[3], entry[4], *sink_);
+    case FF_CALLER:
+      thread.caller = {entry[2], entry[3], entry[4], entry[5], std::move(thread.caller.bytes)};
+      return thread.caller.bytes.clear();
+    case FF_STACK_PIECE:
+      if (thread.caller.bytes.size() >= FF_MOST_STACK_BYTES)
+        throw BadData("a copy of a stack has no end");
+      for (const size_t word : {8, 16, 24}) prefetch_ahead(entry + word);
+      thread.caller.bytes.append(reinterpret_cast<const char*>(entry + 2), FF_PIECE_BYTES);
+      return;
     default:
       return;
   }
 }
 
+void ImageReader::take_call(Thread& thread, const uint64_t* entry) {
+  const HookKind kind = kind_of_hook(entry[2]);
+  const std::array arguments = {entry[3], entry[4], entry[5]};
+  StackSnapshot& caller = thread.caller;
+  if (caller.pc == 0) return thread.calls.enter(kind, arguments, nullptr, *sink_);
+  const StackUnwinder::Allocation& found = unwinder_->allocation_of(
+      caller, CallTracker::delivery_of(kind), static_cast<pid_t>(thread.tid));
+  thread.calls.enter(kind, arguments, &found.site, *sink_);
+  give_hint(thread.ring.control(), std::exchange(caller.pc, 0) + caller.rsp, found.stack_bytes);
+}
+
 void ImageReader::take_note(Thread& thread, const Note& note) {
   switch (note.kind) {
+    case Note::kStack: {
+      const auto& [pc, rsp, rbp, rbx] = note.values;
+      return sink_->set_stack(
+          unwinder_->frames_of({pc, rsp, rbp, rbx, note.text}, static_cast<pid_t>(thread.tid)));
+    }
     case Note::kEvent:
+      if (note.event == static_cast<uint32_t>(EventKind::kUnmap))
+        unwinder_->forget(note.values[0], note.values[0] + note.values[1]);
       return sink_->event({static_cast<EventKind>(note.event), note.values, note.text});
     case Note::kFork:
       return owner_.begin_forked(static_cast<uint32_t>(note.values[0]));

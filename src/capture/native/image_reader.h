@@ -7,6 +7,7 @@
 #include "capture/native/call_tracker.h"
 #include "capture/native/protocol/channel.h"
 #include "capture/native/ring_reader.h"
+#include "capture/native/stack_unwinder.h"
 
 namespace footfall::native {
 
@@ -31,6 +32,7 @@ class ImageReader {
   const ImageInfo& info() const { return info_; }
   const std::shared_ptr<SharedMemory>& arena() const { return arena_; }
   bool has_begun() const { return sink_ != nullptr; }
+  bool wants_records() const { return !sink_ || sink_->wants_records(); }
   size_t thread_count() const { return threads_.size(); }
 
   // `parent` is null, unless the image comes from a fork.
@@ -58,6 +60,7 @@ class ImageReader {
     size_t unstamped_words = 0;  // of its unread words, as far as they have been searched
     size_t ready_words = 0;      // of those, as far as they are records already
     bool has_ended = false;
+    StackSnapshot caller{};  // of the native call that comes next, unless its pc is 0
   };
 
   Thread* only_active_thread();
@@ -65,6 +68,7 @@ class ImageReader {
   std::optional<uint64_t> next_stamp(Thread& thread);
   bool read_to_event(Thread& thread);
   void take_event(Thread& thread, const uint64_t* entry);
+  void take_call(Thread& thread, const uint64_t* entry);
   void take_note(Thread& thread, const Note& note);
   void switch_to(const Thread& thread);
   void note_time();
@@ -77,6 +81,7 @@ class ImageReader {
   std::shared_ptr<const PackedBlocks> packed_;
   std::unique_ptr<ExecutionSink> sink_;
   std::unique_ptr<BlockTable> blocks_;
+  std::unique_ptr<StackUnwinder> unwinder_;
   std::map<uint32_t, Thread> threads_;  // by slot
   std::optional<ThreadId> running_;
   std::chrono::system_clock::time_point time_noted_at_;

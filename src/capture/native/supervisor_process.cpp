@@ -27,8 +27,9 @@ Descriptor spawn_supervisor(pid_t& pid) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
-  std::string path = supervisor_path();
-  const std::array<char*, 2> arguments = {path.data(), nullptr};
+  const std::string path = supervisor_path();
+  std::string name = "ff-supervisor";
+  const std::array<char*, 2> arguments = {name.data(), nullptr};
   const int error = ::posix_spawn(&pid, path.c_str(), &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw Error(describe_errno("cannot run " + path, error));
@@ -79,13 +80,20 @@ SupervisorProcess::~SupervisorProcess() {
   ::waitpid(pid_, nullptr, channel_.is_closed() ? 0 : WNOHANG);
 }
 
-void SupervisorProcess::start(const Start& start) {
+std::vector<Channel::Received> SupervisorProcess::start(const Start& start) {
   channel_.send(start);
   channel_.flush(true);
-  const std::optional<Channel::Received> answer = channel_.receive(true);
-  if (!answer) throw Error("the supervisor could not start");
-  if (const std::string problem = answer->as<Started>().problem; !problem.empty())
-    throw Error(problem);
+  std::vector<Channel::Received> earlier;
+  while (std::optional<Channel::Received> answer = channel_.receive(true)) {
+    if (answer->type != MessageType::kStarted) {
+      earlier.push_back(std::move(*answer));
+      continue;
+    }
+    if (const std::string problem = answer->as<Started>().problem; !problem.empty())
+      throw Error(problem);
+    return earlier;
+  }
+  throw Error("the supervisor could not start");
 }
 
 Descriptor SupervisorProcess::open_its_file(int fd) const {

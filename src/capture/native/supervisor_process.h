@@ -27,8 +27,8 @@ class SupervisorProcess {
   pid_t pid() const { return pid_; }
   Channel& channel() { return channel_; }
 
-  // Has it take hold of a process that is about to exec, or throws.
-  void start(const Start& start);
+  // Has it take hold of a process, or throws. Returns what it has said meanwhile.
+  std::vector<Channel::Received> start(const Start& start);
 
   // Opens a file that it has open.
   Descriptor open_its_file(int fd) const;

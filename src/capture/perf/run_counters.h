@@ -10,12 +10,15 @@ namespace footfall {
 // long.
 std::vector<std::string> split_events(std::string_view list);
 
-// Counts for the next program that this thread starts, from its exec on, with all its threads and
-// descendants.
+// Counts for the next program that this thread starts, from its exec on, or for a process that is
+// running. That takes in all its threads, and the descendants that it starts.
 class RunCounters {
  public:
-  explicit RunCounters(const std::vector<std::string>& events);
+  RunCounters(const std::vector<std::string>& events, std::optional<pid_t> attach);
   ~RunCounters();
+
+  // Leaves out all that has been counted so far.
+  void restart();
 
   // So far, if the program is still running.
   Counts read(const Program& program);
@@ -23,11 +26,13 @@ class RunCounters {
  private:
   struct Event;
 
+  void open_for(pid_t tid);
   Count read(const Event& event, const Program& program);
 
   std::vector<Event> events_;
   std::vector<Descriptor>
       added_leaders_;  // of top-down metrics, if `slots` is not among the events
+  std::optional<std::chrono::steady_clock::time_point> restarted_at_;
 };
 
 }  // namespace footfall

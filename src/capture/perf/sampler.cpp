@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "capture/perf/probes.h"
 #include "capture/perf/ring.h"
+#include "capture/perf/targeted_kernel.h"
 #include "formats/perf/running_process.h"
 #include "runtime/linux/open_event.h"
 
@@ -34,18 +35,6 @@ constexpr size_t kAssuredRingBytes = 512 << 10;  // what the kernel lets anyone 
 constexpr size_t kLeastRingBytes = 128 << 10;
 constexpr int kBriefWaitMilliseconds = 5;
 constexpr uint64_t kLeastTimerNanoseconds = 10'000;  // the kernel raises a shorter period silently
-
-class TargetedKernel final : public runtime::Kernel {
- public:
-  int open(perf_event_attr& attributes, int leader) override {
-    const long fd =
-        ::syscall(SYS_perf_event_open, &attributes, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
-    return fd >= 0 ? static_cast<int>(fd) : -errno;
-  }
-
-  pid_t tid = 0;
-  int cpu = 0;
-};
 
 std::string other_triggers() {
   std::vector<std::string_view> names;

@@ -9,6 +9,7 @@
 
 #include "base/output.h"
 #include "formats/pt/simple_pt.h"
+#include "model/basic_blocks.h"
 #include "symbols/disassembly.h"
 #include "symbols/elf_layout.h"
 
@@ -17,7 +18,6 @@ namespace footfall::pt {
 namespace {
 
 struct EncodedBlock {
-  uint16_t record_words = kUndefinedBlockWords;
   bool is_empty = true;
   uint64_t address = 0;
   uint64_t end = 0;
@@ -194,16 +194,15 @@ class Encoder::Image final : public ExecutionSink {
 
   void define(BlockId id, const Block& block) override {
     if (id >= blocks_.size()) blocks_.resize(id + size_t{1});
-    EncodedBlock& entry = blocks_[id] = {block.record_words,
-                                         block.retired == 0,
-                                         block.address,
-                                         block.instruction_address(block.retired),
-                                         {}};
-    if (entry.is_empty) return;
-    const uint64_t last = block.instruction_address(block.retired - 1);
-    const std::string_view code(reinterpret_cast<const char*>(block.code.data()),
-                                block.code.size());
-    entry.flow = flow_of(code.substr(last - block.address), last, true).value_or(InstructionFlow{});
+    blocks_[id] = {block.record_words, {}};
+    for (const Block& part : basic_blocks_of(block)) {
+      const uint64_t last = part.instruction_address(part.retired - 1);
+      const std::string_view code(reinterpret_cast<const char*>(part.code.data()),
+                                  part.code.size());
+      blocks_[id].parts.push_back(
+          {false, part.address, part.address + code.size(),
+           flow_of(code.substr(last - part.address), last, true).value_or(InstructionFlow{})});
+    }
   }
 
   void execute(std::span<const uint64_t> records) override {
@@ -214,8 +213,8 @@ class Encoder::Image final : public ExecutionSink {
           owner_.prefix_ + "." + std::to_string(owner_.streams_++), owner_.options_, cr3_);
     const uint64_t* const end = records.data() + records.size();
     for (const uint64_t* record = records.data(); record != end; record += record_words(*record)) {
-      const EncodedBlock& block = entry_for(std::span(blocks_), record, end);
-      if (!block.is_empty) stream->run(block, ticks_);
+      for (const EncodedBlock& part : entry_for(std::span(blocks_), record, end).parts)
+        stream->run(part, ticks_);
     }
   }
 
@@ -248,10 +247,15 @@ class Encoder::Image final : public ExecutionSink {
   }
 
  private:
+  struct Entry {
+    uint16_t record_words = kUndefinedBlockWords;
+    std::vector<EncodedBlock> parts;
+  };
+
   Encoder& owner_;
   uint32_t pid_;
   uint64_t cr3_;
-  std::vector<EncodedBlock> blocks_;
+  std::vector<Entry> blocks_;
   std::map<uint64_t, std::unique_ptr<StreamEncoder>> streams_;
   std::map<std::string, uint64_t> mapped_at_;
   uint64_t tid_ = 0;

@@ -187,7 +187,9 @@ void ImageReader::add_module(ByteReader body) {
   announced_units_.clear();
   loaded.announce(*sink_, !info_.is_branch_trace);
   if (info_.is_branch_trace) return;
-  for (const auto& [address, kind] : loaded.hooks()) ring_.add_hook(address, kind);
+  for (const auto& [address, hook] : loaded.hooks()) {
+    if (is_watched_in_translation(hook)) ring_.add_hook(address, hook % kHookMayThrow);
+  }
 }
 
 const LoadedModule& ImageReader::module(uint32_t id) const {

@@ -14,7 +14,8 @@ namespace {
 constexpr int kCompressionLevel = 1;
 
 uint64_t checksum(const ChunkHeader& header, std::string_view payload) {
-  const uint64_t seed = XXH3_64bits_withSeed(&header, offsetof(ChunkHeader, checksum), kVersion);
+  const uint64_t seed =
+      XXH3_64bits_withSeed(&header, offsetof(ChunkHeader, checksum), kChecksumSeed);
   return XXH3_64bits_withSeed(payload.data(), payload.size(), seed);
 }
 
@@ -66,9 +67,9 @@ ChunkScanner::ChunkScanner(Input& input, std::span<const uint64_t> offsets)
   if (head.size() < bytes || !head.starts_with(kMagic)) return;  // next() finds it to be damage
   const auto header = ByteReader(head.substr(kMagic.size())).fixed<FileHeader>();
   if (header.version != ~header.inverted_version) return;
-  if (header.version != kVersion) {
+  if (header.version == 0 || header.version > kVersion) {
     throw Error(
-        fmt::format("{} is of format version {}, and this footfall reads version {}; use a "
+        fmt::format("{} is of format version {}, and this footfall reads up to version {}; use a "
                     "newer footfall",
                     input.name(), header.version, kVersion));
   }

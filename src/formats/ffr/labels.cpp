@@ -34,7 +34,7 @@ DataLabel parse_label(ByteReader in) {
   DataLabel label{text(), {text()}, text()};
   label.type.size = number();
   label.type.alignment = number();
-  label.extent = static_cast<Extent>(in.varint(static_cast<uint8_t>(Extent::kFirst)));
+  label.extent = static_cast<Extent>(in.varint(static_cast<uint8_t>(Extent::kArrayOrFirst)));
   label.start = {unzigzag(in.varint()), ~in.varint(), unzigzag(in.varint())};
   for (size_t count = in.varint(kMaxFields); count > 0; --count)
     label.type.fields.push_back({text(), number(), number(), number(), number()});

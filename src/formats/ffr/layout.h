@@ -12,7 +12,9 @@ namespace footfall::ffr {
 constexpr std::string_view kMagic{
     "\x89"
     "FFR\r\n\x1a\n"};
-constexpr uint32_t kVersion = 1;
+// Version 1 differs only in that its blocks have no inner branches.
+constexpr uint32_t kVersion = 2;
+constexpr uint64_t kChecksumSeed = 1;
 
 struct FileHeader {  // after the magic number
   uint32_t version = kVersion;

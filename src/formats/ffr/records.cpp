@@ -13,33 +13,28 @@ namespace footfall::ffr {
 
 namespace {
 constexpr size_t kStepWords = 1024;  // records are coded about this many words at a time
-constexpr size_t kGroupValues = 4;
 constexpr size_t kMostWordsAhead = 3 << 20;
 
-// Codes each value less its earlier one, and returns the end. It may change `values`.
+// Returns the end of the coded changes.
 template <class AnyIsa>
-char* put_differences(AnyIsa /*isa*/, uint64_t* values, const uint64_t* earlier, size_t count,
-                      char* out) {
-  for (size_t i = 0; i < count; ++i) values[i] = zigzag(values[i] - earlier[i]);
-  for (size_t i = 0; i < count; ++i) out = put_value(out, values[i]);
+char* put_changes(AnyIsa /*isa*/, const uint64_t* changes, size_t count, char* out) {
+  for (size_t i = 0; i < count; ++i) out = put_value(out, zigzag(changes[i]));
   return out;
 }
 
 #if defined(__x86_64__)
 // This is put_value() for eight at a time, since AVX-512 can count leading zeros.
-[[FOOTFALL_AVX512]] inline char* put_differences(Isa<64> /*isa*/, uint64_t* values,
-                                                 const uint64_t* earlier, size_t count, char* out) {
+[[FOOTFALL_AVX512]] inline char* put_changes(Isa<64> /*isa*/, const uint64_t* changes, size_t count,
+                                             char* out) {
   using Eight = Vector<uint64_t, 64>;
   size_t at = 0;
   for (; at + 8 <= count; at += 8) {
-    const auto change = reinterpret_cast<Vector<int64_t, 64>>(
-        reinterpret_cast<Eight>(_mm512_loadu_si512(values + at)) -
-        reinterpret_cast<Eight>(_mm512_loadu_si512(earlier + at)));
+    const auto change = reinterpret_cast<Vector<int64_t, 64>>(_mm512_loadu_si512(changes + at));
     const Eight value =
         reinterpret_cast<Eight>(change) << 1 ^ reinterpret_cast<Eight>(change >> 63);
     const auto all = reinterpret_cast<__m512i>(value);
     if (_mm512_test_epi64_mask(all, _mm512_set1_epi64(INT64_MIN >> 7)) != 0) [[unlikely]] {
-      out = put_differences(Isa<16>{}, values + at, earlier + at, 8, out);
+      out = put_changes(Isa<16>{}, changes + at, 8, out);
       continue;
     }
     const Eight top_bit =
@@ -54,21 +49,18 @@ char* put_differences(AnyIsa /*isa*/, uint64_t* values, const uint64_t* earlier,
     for (size_t i = 0; i < 8; ++i)
       std::memcpy(std::exchange(out, out + lengths[i]), &coded[i], sizeof coded[i]);
   }
-  return put_differences(Isa<16>{}, values + at, earlier + at, count - at, out);
+  return put_changes(Isa<16>{}, changes + at, count - at, out);
 }
 #endif
 
 }  // namespace
 
-// The values of some records in one list, so that the loop that codes them need not care how many
-// each record has: that changes too unpredictably to branch on.
+// The changes of some records' values in one list, so that the loop that codes them need not care
+// how many each record has: that varies too unpredictably to branch on.
 struct RecordEncoder::Step {
-  static constexpr size_t kCapacity = kStepWords + kMaxRecordWords + kGroupValues;
-
-  std::array<uint64_t, kCapacity> values;
-  std::array<uint32_t, kCapacity> places;  // in last_values_
+  std::array<uint64_t, kStepWords + kMaxRecordWords + kNearValues> changes;
   std::array<const uint64_t*, kStepWords> stack_moves;
-  size_t value_count;
+  size_t change_count;
   size_t stack_move_count;
   uint64_t accesses;
   const uint64_t* end;
@@ -80,12 +72,13 @@ void RecordEncoder::define(BlockId id, const Block& block) {
     effects_.resize(id + size_t{1});
     definitions_.resize(id + size_t{1});
   }
-  entries_[id] = {.record_words = block.record_words,
+  const StackEffect& effect = effects_[id] = StackEffect(id, block);
+  entries_[id] = {.stack_offset = effect.offset + (effect.calls ? 1 : 0),
+                  .record_words = block.record_words,
                   .accesses = static_cast<uint32_t>(block.accesses.size()),
-                  .moves_stack = block.stack_pointer ? 1U : 0U};
-  effects_[id] = StackEffect(id, block);
+                  .moves_stack = static_cast<uint8_t>(effect.moves),
+                  .stack_word = effect.word};
   definitions_[id] = block;
-  has_accesses_ |= !block.accesses.empty();
 }
 
 const Block* RecordEncoder::adopt(const uint64_t* record, const uint64_t* end) {
@@ -93,84 +86,112 @@ const Block* RecordEncoder::adopt(const uint64_t* record, const uint64_t* end) {
   if (entry.number != 0) return nullptr;
   adopted_.push_back(record_block(*record));
   entry.number = adopted_.size();
-  entry.first_value = last_values_.size();
-  last_values_.resize(last_values_.size() + entry.record_words - 1);
+  entry.last_values = {};
+  entry.far_values = far_values_.size();
+  if (const size_t values = entry.record_words - 1; values > kNearValues) {
+    far_values_.resize(far_values_.size() + values - kNearValues);
+  } else {
+    entry.usual_header = *record;
+  }
   return &definitions_[adopted_.back()];
 }
 
 void RecordEncoder::start_chunk() {
-  for (const BlockId id : adopted_) entries_[id].number = 0;
+  for (const BlockId id : adopted_) {
+    entries_[id].number = 0;
+    entries_[id].usual_header = UINT64_MAX;
+  }
   adopted_.clear();
-  last_values_.clear();
+  far_values_.clear();
 }
 
-// Most records of a branch trace are one word, and a branch on that is faster than the sum.
-template <bool has_no_accesses>
-inline void RecordEncoder::scatter(const uint64_t* record, const uint64_t* const end, Step& step) {
-  const std::span<const Entry> entries = entries_;
+inline void RecordEncoder::subtract_slowly(Entry& entry, const uint64_t* record,
+                                           uint64_t* changes) {
+#pragma GCC unroll 1
+  for (size_t i = 0; i + 1 < entry.record_words; ++i) {
+    uint64_t& last =
+        i < kNearValues ? entry.last_values[i] : far_values_[entry.far_values + i - kNearValues];
+    changes[i] = record[1 + i] - std::exchange(last, record[1 + i]);
+  }
+}
+
+inline void RecordEncoder::subtract(const uint64_t* record, const uint64_t* const end, Step& step) {
+  using Near = Vector<uint64_t, kNearValues * sizeof(uint64_t)>;
+  const std::span<Entry> entries = entries_;
   const uint64_t* const stop = record + std::min<size_t>(end - record, kStepWords);
+  // A vector can be loaded from any record that starts before this.
+  const uint64_t* const usual_stop =
+      std::min(stop, end - std::min<size_t>(end - record, kNearValues));
   char* const numbers = sections_[0].room(kStepWords * sizeof(uint16_t));
   char* number = numbers;
-  size_t values = 0;
-  size_t stack_moves = 0;
+  uint64_t* changes = step.changes.data();
+  const uint64_t** stack_move = step.stack_moves.data();
   uint64_t accesses = 0;
-  while (record < stop) {
-    const Entry& entry = entry_for(entries, record, end);
-    if (entry.number == 0) break;
-    const size_t count = record_words(*record) - 1;
-    if (has_no_accesses && count == 0 && entry.moves_stack == 0) {
-      std::memcpy(number, &entry.number, sizeof entry.number);
-      number += sizeof entry.number;
-      ++record;
-      continue;
-    }
-    if (count <= kGroupValues && record + kGroupValues < end) [[likely]] {
-      const auto places = Vector<uint32_t, 16>{0, 1, 2, 3} + entry.first_value;
-      std::memcpy(&step.places[values], &places, sizeof places);
-      std::memcpy(&step.values[values], record + 1, kGroupValues * sizeof *record);
-    } else {
-#pragma GCC unroll 1
-      for (size_t i = 0; i < count; ++i) {
-        step.places[values + i] = entry.first_value + i;
-        step.values[values + i] = record[1 + i];
-      }
-    }
-    values += count;
-    step.stack_moves[stack_moves] = record;
-    stack_moves += entry.moves_stack;
-    accesses += entry.accesses;
+  const auto advance = [&](const Entry& entry, size_t words) {
     std::memcpy(number, &entry.number, sizeof entry.number);
     number += sizeof entry.number;
-    record += count + 1;
+    *stack_move = record;
+    stack_move += entry.moves_stack;
+    accesses += entry.accesses;
+    changes += words - 1;
+    record += words;
+  };
+  while (record < stop) {
+    while (record < usual_stop) {
+      const uint64_t header = *record;
+      if (record_block(header) >= entries.size()) break;
+      Entry& entry = entries[record_block(header)];
+      const size_t words = leading_words(record);
+      if (entry.usual_header != header) break;
+      Near values;
+      std::memcpy(&values, record + 1, sizeof values);
+      Near& last = *reinterpret_cast<Near*>(&entry.last_values);
+      const Near change = values - last;
+      last = values;
+      std::memcpy(changes, &change, sizeof change);
+      advance(entry, words);
+    }
+    if (record >= stop) break;
+    Entry& entry = entry_for(entries, record, end);
+    if (entry.number == 0) break;
+    subtract_slowly(entry, record, changes);
+    advance(entry, entry.record_words);
   }
   sections_[0].used += number - numbers;
-  step.value_count = values;
-  step.stack_move_count = stack_moves;
+  step.change_count = changes - step.changes.data();
+  step.stack_move_count = stack_move - step.stack_moves.data();
   step.accesses = accesses;
   step.end = record;
+}
+
+// The stack is needed only after the last of the records, and most calls have returned by then.
+void RecordEncoder::follow_calls(std::span<const uint64_t*> records, CallStack& stack) const {
+  size_t first = 0;
+  if (stack.is_plain(records.size())) {
+    const Entry* const entries = entries_.data();
+    uint64_t highest = 0;
+    for (size_t i = first = records.size(); i-- > 0;) {
+      const uint64_t* const record = records[i];
+      const Entry& entry = entries[record_block(*record)];
+      const uint64_t height = entry.stack_offset + record[entry.stack_word];
+      if (height <= highest) continue;
+      highest = height;
+      records[--first] = record;
+    }
+  }
+  for (const uint64_t* record : records.subspan(first))
+    stack.follow(effects_[record_block(*record)], record);
 }
 
 const uint64_t* RecordEncoder::encode(const uint64_t* record, const uint64_t* end, CallStack& stack,
                                       uint64_t& accesses) {
   Step step;
-  with_best_isa([this, record, end, &step](auto) {
-    has_accesses_ ? scatter<false>(record, end, step) : scatter<true>(record, end, step);
+  with_best_isa([this, record, end, &step](auto) { subtract(record, end, step); });
+  char* const start = sections_[1].room((step.change_count + 1) * kMaxValueBytes);
+  with_best_isa([this, &step, start](auto isa) {
+    sections_[1].used += put_changes(isa, step.changes.data(), step.change_count, start) - start;
   });
-  char* const start = sections_[1].room((step.value_count + 1) * kMaxValueBytes);
-  with_best_isa([this, &step, start, last_values = last_values_.data()](auto isa) {
-    const size_t count = step.value_count;
-    uint64_t* const values = step.values.data();
-    std::array<uint64_t, Step::kCapacity> earlier;
-    for_each_loaded(step.places.data(), count, [&](size_t i, size_t place) {
-      earlier[i] = std::exchange(last_values[place], values[i]);
-    });
-    char* const out = put_differences(isa, values, earlier.data(), count, start);
-    sections_[1].used += out - start;
-  });
-  CallStack::Follower follower(stack);
-  const StackEffect* const effects = effects_.data();
-  for (const uint64_t* mover : std::span(step.stack_moves.data(), step.stack_move_count))
-    follower.follow(effects[record_block(*mover)], mover);
+  follow_calls({step.stack_moves.data(), step.stack_move_count}, stack);
   accesses += step.accesses;
   return step.end;
 }

@@ -49,25 +49,32 @@ class RecordEncoder {
   void start_chunk();
 
  private:
-  struct Entry {
-    uint32_t first_value = 0;  // its place in last_values_
-    uint16_t number = 0;       // from 1
+  static constexpr size_t kNearValues = 4;
+
+  struct alignas(64) Entry {
+    std::array<uint64_t, kNearValues> last_values{};  // the first of them
+    // With the record's word `stack_word` this gives the stack pointer, plus 1 after a call.
+    uint64_t stack_offset = 0;
+    uint64_t usual_header = UINT64_MAX;  // It is set once it has a number, if it has few values.
+    uint32_t far_values = 0;             // the place of any others in far_values_
+    uint16_t number = 0;                 // from 1
     uint16_t record_words = kUndefinedBlockWords;
     uint32_t accesses = 0;
-    uint32_t moves_stack = 0;
+    uint8_t moves_stack = 0;
+    uint8_t stack_word = 0;
   };
   struct Step;
 
-  template <bool has_no_accesses>
-  void scatter(const uint64_t* record, const uint64_t* end, Step& step);
+  void subtract(const uint64_t* record, const uint64_t* end, Step& step);
+  void subtract_slowly(Entry& entry, const uint64_t* record, uint64_t* changes);
+  void follow_calls(std::span<const uint64_t*> records, CallStack& stack) const;
 
   std::vector<Entry> entries_;  // these three by block id
   std::vector<StackEffect> effects_;
   std::vector<Block> definitions_;
   std::vector<BlockId> adopted_;
-  std::vector<uint64_t> last_values_;
+  std::vector<uint64_t> far_values_;
   std::array<RawSection, 2> sections_;
-  bool has_accesses_ = false;
 };
 
 // Every method throws BadData.

@@ -39,10 +39,10 @@ class FirstCache {
   static std::unique_ptr<FirstCache> create(const CacheGeometry& geometry);
   virtual ~FirstCache() = default;
 
-  // No set may get more distinct lines than it has ways. Writes to `places` which entry holds each
-  // request's line, and to `out` two events at most for each request. Returns the end of those.
-  virtual CacheEvent* serve(std::span<const CacheRequest> requests, uint32_t* places,
-                            CacheEvent* out) = 0;
+  // No set may get more distinct lines than it has ways. Unless this is a TLB, it writes to
+  // `places` which entry holds each request's line. It writes to `out` two events at most for each
+  // request. Returns the end of those.
+  virtual CacheEvent* serve(const CacheRequests& requests, uint32_t* places, CacheEvent* out) = 0;
   virtual bool invalidate(uint64_t line) = 0;
   // Frees the entries of the lines from `first` to `last`, without any event.
   virtual void forget(uint64_t first, uint64_t last) = 0;

@@ -1,17 +1,19 @@
 // What a cache is asked, and what it tells of.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace footfall {
 
-// One thread's use of a cache line or a page during an epoch. Requests are in order of first use.
-struct CacheRequest {
-  enum class Kind : uint32_t { kRead, kWrite };
-
-  uint64_t line = 0;
-  uint32_t last_use = 0;  // its position in the epoch
-  Kind kind = Kind::kRead;
+// One thread's uses of cache lines or pages during an epoch, as columns in the order of first use.
+// Each column has room for its padded() count.
+struct CacheRequests {
+  size_t count = 0;
+  const uint64_t* lines = nullptr;
+  const uint16_t* last_uses = nullptr;  // positions in the epoch
+  // 1 for a write and 0 for a read. It is null for a TLB, where one page may have many requests.
+  const uint16_t* writes = nullptr;
 };
 
 struct CacheEvent {

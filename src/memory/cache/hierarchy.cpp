@@ -14,13 +14,12 @@ constexpr uint32_t kCoreGroups = 31;
 constexpr uint32_t only_core(uint32_t core) { return 2 * core + 1; }
 constexpr uint32_t group_of_core(uint32_t core) { return 2U << core % kCoreGroups; }
 
-// Room for one level's requests or events, which is not cleared before each use.
+// Room for one level's events, which is not cleared before each use.
 template <class T, size_t Count>
 union Scratch {
   Scratch() {}  // NOLINT(modernize-use-equals-default)
   std::array<T, Count> items;
 };
-using Requests = Scratch<CacheRequest, kMaxEpochVisits>;
 // A visit has one miss at each level, and each level adds one line that leaves.
 using Events = Scratch<CacheEvent, (MemoryConfig::kMaxLevels + 1) * kMaxEpochVisits + 1>;
 
@@ -77,26 +76,22 @@ void Hierarchy::end_thread(uint32_t thread) {
   cores_by_thread_.erase(found);
 }
 
-void Hierarchy::tell(const Epoch& epoch, std::span<const Visit> visits,
-                     std::span<const CacheEvent> events) {
+void Hierarchy::tell(const Epoch& epoch, const Visits& visits, std::span<const CacheEvent> events) {
   if (events.empty()) return;
   for (HierarchyListener* listener : listeners_) listener->hear(epoch, visits, events);
 }
 
-void Hierarchy::serve(const Epoch& epoch, std::span<const Visit> visits, const uint32_t* numbers,
+void Hierarchy::serve(const Epoch& epoch, const Visits& visits, const uint32_t* numbers,
                       uint32_t* places) {
   const uint32_t number = core_of(epoch.thread);
   Core& core = cores_[number];
   translate(epoch, visits, core);
 
-  Requests requests;
-  for (size_t k = 0; k < visits.size(); ++k)
-    requests.items[k] = {visits[k].line, visits[k].last,
-                         static_cast<CacheRequest::Kind>(visits[k].writes)};
-  line_count_ = std::max(line_count_, highest_of({numbers, visits.size()}) + 1);
+  line_count_ = std::max(line_count_, highest_of({numbers, visits.count}) + 1);
   std::array<Events, 2> buffers;
   CacheEvent* start = buffers[0].items.data();
-  CacheEvent* end = core.first->serve({requests.items.data(), visits.size()}, places, start);
+  CacheEvent* end =
+      core.first->serve({visits.count, visits.lines, visits.lasts, visits.writes}, places, start);
   tell(epoch, visits, {start, end});
   for (size_t level = 1; level <= core.lower.size() && start != end; ++level) {
     const std::span<const CacheEvent> above(start, end);
@@ -107,20 +102,18 @@ void Hierarchy::serve(const Epoch& epoch, std::span<const Visit> visits, const u
   if (cores_.size() > 1) keep_coherent(epoch, visits, numbers, number);
 }
 
-void Hierarchy::translate(const Epoch& epoch, std::span<const Visit> visits, Core& core) {
-  Requests requests;
-  with_best_isa([this, visits, out = requests.items.data()](auto) {
-    for (size_t k = 0; k < visits.size(); ++k)
-      out[k] = {pages_.key_of(visits[k].line, visits[k].page_shift), visits[k].last};
-  });
+void Hierarchy::translate(const Epoch& epoch, const Visits& visits, Core& core) {
+  std::array<uint64_t, kMaxEpochVisits> pages;
+  pages_.find_keys(visits, pages.data());
   std::array<uint32_t, kMaxEpochVisits> places;
   Events buffer;
   CacheEvent* const start = buffer.items.data();
-  CacheEvent* end = core.tlb->serve({requests.items.data(), visits.size()}, places.data(), start);
+  CacheEvent* end =
+      core.tlb->serve({visits.count, pages.data(), visits.lasts}, places.data(), start);
   // A page that is in a TLB has been touched.
   for (const CacheEvent& event : std::span(start, end)) {
     if (!event.is_miss()) continue;
-    if (const auto fault = pages_.touch(event.line, visits[event.origin].page_shift))
+    if (const auto fault = pages_.touch(event.line, visits.page_shifts[event.origin]))
       *end++ = {event.line, event.origin, *fault, event.level};
   }
   tell(epoch, visits, {start, end});
@@ -137,22 +130,22 @@ void Hierarchy::invalidate(Core& core, uint64_t line, uint32_t origin) {
 }
 
 // No other thread runs during an epoch, so it does not matter when in the epoch a write came.
-void Hierarchy::keep_coherent(const Epoch& epoch, std::span<const Visit> visits,
-                              const uint32_t* numbers, uint32_t core) {
+void Hierarchy::keep_coherent(const Epoch& epoch, const Visits& visits, const uint32_t* numbers,
+                              uint32_t core) {
   holders_.grow(line_count_);
   const uint32_t alone = only_core(core);
-  for (uint32_t k = 0; k < visits.size(); ++k) {
+  for (uint32_t k = 0; k < visits.count; ++k) {
     uint32_t& holders = holders_[numbers[k]];
     if (holders == alone) continue;
     const bool is_one = holders % 2 == 1;
-    if (holders != 0 && visits[k].writes == 0) {
+    if (holders != 0 && visits.writes[k] == 0) {
       holders = (is_one ? group_of_core(holders / 2) : holders) | group_of_core(core);
       continue;
     }
-    if (is_one) invalidate(cores_[holders / 2], visits[k].line, k);
+    if (is_one) invalidate(cores_[holders / 2], visits.lines[k], k);
     for (uint32_t groups = is_one ? 0 : holders / 2; groups != 0; groups &= groups - 1) {
       for (size_t other = std::countr_zero(groups); other < cores_.size(); other += kCoreGroups) {
-        if (other != core) invalidate(cores_[other], visits[k].line, k);
+        if (other != core) invalidate(cores_[other], visits.lines[k], k);
       }
     }
     holders = alone;

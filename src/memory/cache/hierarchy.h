@@ -16,7 +16,7 @@ class HierarchyListener {
   virtual ~HierarchyListener() = default;
   // Hears an epoch's events in several lists: the TLB's, each level's in order, and invalidations.
   // An event's origin is an index into `visits`.
-  virtual void hear(const Epoch& epoch, std::span<const Visit> visits,
+  virtual void hear(const Epoch& epoch, const Visits& visits,
                     std::span<const CacheEvent> events) = 0;
   // Clean lines leave as often as lines come, so they are told of only if some listener asks.
   virtual bool wants_clean_evictions() const { return false; }
@@ -28,8 +28,7 @@ class Hierarchy {
 
   // `numbers` has the number of each visit's cache line, and `places` gets its entry in the first
   // level.
-  void serve(const Epoch& epoch, std::span<const Visit> visits, const uint32_t* numbers,
-             uint32_t* places);
+  void serve(const Epoch& epoch, const Visits& visits, const uint32_t* numbers, uint32_t* places);
   void follow(const PageChange& change);
   void end_thread(uint32_t thread);
 
@@ -44,11 +43,11 @@ class Hierarchy {
   CacheGeometry geometry_of(size_t level) const;
   uint32_t core_of(uint32_t thread);
   void fill_in(Core& core) const;
-  void translate(const Epoch& epoch, std::span<const Visit> visits, Core& core);
-  void keep_coherent(const Epoch& epoch, std::span<const Visit> visits, const uint32_t* numbers,
+  void translate(const Epoch& epoch, const Visits& visits, Core& core);
+  void keep_coherent(const Epoch& epoch, const Visits& visits, const uint32_t* numbers,
                      uint32_t core);
   void invalidate(Core& core, uint64_t line, uint32_t origin);
-  void tell(const Epoch& epoch, std::span<const Visit> visits, std::span<const CacheEvent> events);
+  void tell(const Epoch& epoch, const Visits& visits, std::span<const CacheEvent> events);
 
   const MemoryConfig& config_;
   std::span<HierarchyListener* const> listeners_;

@@ -66,13 +66,13 @@ CacheEvent* LinkedCache::serve(std::span<const CacheEvent> above, CacheEvent* ou
   return out;
 }
 
-CacheEvent* LinkedCache::serve(std::span<const CacheRequest> requests, uint32_t* places,
-                               CacheEvent* out) {
+CacheEvent* LinkedCache::serve(const CacheRequests& requests, uint32_t* places, CacheEvent* out) {
   std::vector<std::pair<uint32_t, uint32_t>> last_uses;
-  for (uint32_t i = 0; i < requests.size(); ++i) {
-    places[i] = look_up(requests[i].line, i, out);
-    if (requests[i].kind == CacheRequest::Kind::kWrite) entries_[places[i]].state = State::kDirty;
-    last_uses.emplace_back(requests[i].last_use, places[i]);
+  for (uint32_t i = 0; i < requests.count; ++i) {
+    places[i] = look_up(requests.lines[i], i, out);
+    if (requests.writes != nullptr && requests.writes[i] != 0)
+      entries_[places[i]].state = State::kDirty;
+    last_uses.emplace_back(requests.last_uses[i], places[i]);
   }
   std::ranges::sort(last_uses);
   for (const auto& [time, place] : last_uses) make_newest(place);

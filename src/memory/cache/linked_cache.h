@@ -18,8 +18,7 @@ class LinkedCache final : public Cache, public FirstCache {
         entries_(geometry.sets * geometry.ways) {}
 
   CacheEvent* serve(std::span<const CacheEvent> above, CacheEvent* out) override;
-  CacheEvent* serve(std::span<const CacheRequest> requests, uint32_t* places,
-                    CacheEvent* out) override;
+  CacheEvent* serve(const CacheRequests& requests, uint32_t* places, CacheEvent* out) override;
   bool invalidate(uint64_t line) override;
   void forget(uint64_t first, uint64_t last) override;
 

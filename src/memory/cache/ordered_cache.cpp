@@ -48,77 +48,67 @@ OrderedCache::OrderedCache(const CacheGeometry& geometry)
       ways_(geometry.ways),
       level_(geometry.level),
       tells_clean_evictions_(geometry.tells_clean_evictions),
-      tags_(geometry.sets * stride_for(geometry.ways)),
-      dirty_(geometry.sets) {}
+      tags_(geometry.sets * stride_for(geometry.ways)) {}
 
-template <size_t Stride, class AnyIsa, class SetOf>
+// A plain cache has no invalid lines, and tells of no clean evictions.
+template <size_t Stride, bool IsPlain, class AnyIsa, class SetOf>
 inline CacheEvent* OrderedCache::serve_all(AnyIsa isa, SetOf set_of,
                                            std::span<const CacheEvent> above, CacheEvent* out) {
   using enum CacheEvent::Kind;
   const size_t last_way = ways_ - 1;
   const uint32_t all_ways = (1U << ways_) - 1;
   uint64_t* const tags = tags_.data();
-  uint32_t* const dirty = dirty_.data();
   for (const CacheEvent& event : tags_.size() > kTagsThatStayCached ? above : above.first(0)) {
     const size_t number = set_of(event.line);
     for (size_t at = 0; at < Stride; at += 8) __builtin_prefetch(&tags[number * Stride + at], 0, 2);
-    __builtin_prefetch(&dirty[number], 0, 2);
   }
+  EventWriter events(out, level_);
   for (const CacheEvent& event : above) {
-    const size_t number = set_of(event.line);
-    uint64_t* const set = &tags[number * Stride];
-    const uint64_t tag = tag_of(event.line);
-    uint32_t found = find_tag<Stride>(isa, set, tag) & all_ways;
-    const uint32_t was_dirty = dirty[number];
+    const uint64_t line = event.line;
+    uint64_t* const set = &tags[set_of(line) * Stride];
+    const uint64_t tag = tag_of(line);
+    const uint32_t found = find_tag<Stride>(isa, set, tag) & all_ways;
     if (!event.is_miss()) {
       if (event.kind != kWriteback) continue;
-      dirty[number] = was_dirty | found;
-      *out = {event.line, event.origin, kWriteback, level_};
-      out += found == 0 ? 1 : 0;
-      continue;
+      if (found != 0) set[std::countr_zero(found)] = tag | kDirtyTag;
+      events.add(line, event.origin, kWriteback, found == 0 ? 1 : 0);
+    } else if (found != 0) {
+      push<Stride>(isa, set, set[std::countr_zero(found)], found ^ (found - 1));
+    } else if (const uint32_t invalid =
+                   IsPlain ? 0 : find_tag<Stride>(isa, set, tag | kInvalidTag) & all_ways;
+               invalid != 0) {
+      push<Stride>(isa, set, tag, invalid ^ (invalid - 1));
+      events.add(line, event.origin, kCoherenceMiss);
+    } else {
+      const uint64_t victim = set[last_way];
+      push<Stride>(isa, set, tag, UINT32_MAX);
+      events.add(line, event.origin, kMiss);
+      events.add(line_with_tag(victim), event.origin, kWriteback, victim / kDirtyTag % 2);
+      if (!IsPlain && tells_clean_evictions_ && victim < kDirtyTag && is_valid_tag(victim))
+        events.add(line_with_tag(victim), event.origin, kEviction);
     }
-    if (found == 0 && has_invalidated_) {
-      found = find_tag<Stride>(isa, set, tag | kInvalidTag) & all_ways;
-      if (found != 0) *out++ = {event.line, event.origin, kCoherenceMiss, level_};
-    }
-    if (found != 0) {
-      const uint32_t moved = found ^ (found - 1);
-      push<Stride>(isa, set, tag, moved);
-      dirty[number] =
-          (was_dirty & ~moved) | (was_dirty << 1 & moved) | ((was_dirty & found) != 0 ? 1 : 0);
-      continue;
-    }
-    const uint64_t victim = set[last_way];
-    const uint32_t is_dirty = was_dirty >> last_way & 1;
-    push<Stride>(isa, set, tag, UINT32_MAX);
-    dirty[number] = was_dirty << 1;
-    *out++ = {event.line, event.origin, kMiss, level_};
-    *out = {line_with_tag(victim), event.origin, kWriteback, level_};
-    if (tells_clean_evictions_ && is_dirty == 0 && is_valid_tag(victim)) (out++)->kind = kEviction;
-    out += is_dirty;
   }
-  return out;
+  return events.end();
 }
 
 CacheEvent* OrderedCache::serve(std::span<const CacheEvent> above, CacheEvent* out) {
   with_stride(ways_, [&](auto stride) {
+    constexpr size_t kStride = decltype(stride)::value;
     index_.dispatch([&](auto set_of) {
-      with_best_isa(
-          [&](auto isa) { out = serve_all<decltype(stride)::value>(isa, set_of, above, out); });
+      if (has_invalidated_ || tells_clean_evictions_) {
+        with_best_isa([&](auto isa) { out = serve_all<kStride, false>(isa, set_of, above, out); });
+      } else {
+        with_best_isa([&](auto isa) { out = serve_all<kStride, true>(isa, set_of, above, out); });
+      }
     });
   });
   return out;
 }
 
 bool OrderedCache::invalidate(uint64_t line) {
-  const size_t number = index_.of(line);
-  uint64_t* const set = &tags_[number * stride_for(ways_)];
-  const size_t way = std::find(set, set + ways_, tag_of(line)) - set;
-  if (way == ways_) return false;
-  set[way] |= kInvalidTag;
-  dirty_[number] &= ~(1U << way);
-  has_invalidated_ = true;
-  return true;
+  const bool was_there = invalidate_in(&tags_[index_.of(line) * stride_for(ways_)], ways_, line);
+  has_invalidated_ |= was_there;
+  return was_there;
 }
 
 }  // namespace footfall

@@ -17,7 +17,7 @@ class OrderedCache final : public Cache {
   bool invalidate(uint64_t line) override;
 
  private:
-  template <size_t Stride, class AnyIsa, class SetOf>
+  template <size_t Stride, bool IsPlain, class AnyIsa, class SetOf>
   CacheEvent* serve_all(AnyIsa isa, SetOf set_of, std::span<const CacheEvent> above,
                         CacheEvent* out);
 
@@ -27,7 +27,6 @@ class OrderedCache final : public Cache {
   bool tells_clean_evictions_;
   bool has_invalidated_ = false;
   ZeroedArray<uint64_t> tags_;
-  ZeroedArray<uint32_t> dirty_;  // for each set, a bit for each way
 };
 
 }  // namespace footfall

@@ -3,6 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include "base/isa.h"
+
 namespace footfall {
 
 namespace {
@@ -24,6 +26,18 @@ PageTable::PageTable(const MemoryConfig& config)
     key_bases_[shift] = (shift << 55) / sets * sets;
 }
 
+void PageTable::find_keys(const Visits& visits, uint64_t* __restrict keys) const {
+  uint16_t largest = 0;
+  with_best_isa([&largest, visits, keys, shift = uint64_t{small_shift_}](auto) {
+    uint16_t most = 0;
+    for (size_t k = 0; k < padded(visits.count); ++k) most = std::max(most, visits.page_shifts[k]);
+    for (size_t k = 0; k < padded(visits.count); ++k) keys[k] = visits.lines[k] >> shift;
+    largest = most;
+  });
+  for (size_t k = 0; largest > small_shift_ && k < visits.count; ++k)
+    keys[k] = (visits.lines[k] >> visits.page_shifts[k]) + key_bases_[visits.page_shifts[k]];
+}
+
 // Returns how many of the keys are new.
 uint64_t PageTable::insert(const Word& word) {
   if (word.bits == 0) return 0;
@@ -43,6 +57,8 @@ std::optional<CacheEvent::Kind> PageTable::touch(uint64_t key, unsigned shift) {
       added += insert({word, bits_of(small, word)});
   }
   if (added == 0) return std::nullopt;
+  if (fresh_ && !contains(*fresh_, (key - key_bases_[shift]) << (shift + line_shift_)))
+    return std::nullopt;
   const bool is_again = given_back_ >= added;
   given_back_ -= std::min(given_back_, added);
   return is_again ? CacheEvent::Kind::kRefault : CacheEvent::Kind::kPageFault;
@@ -83,6 +99,13 @@ void PageTable::move_to(uint64_t first, uint64_t end) {
 
 std::vector<PageTable::Keys> PageTable::follow(const PageChange& change) {
   const unsigned small_bits = small_shift_ + line_shift_;
+  const auto range = boost::icl::interval<uint64_t>::right_open(change.start, change.end);
+  if (change.kind == PageChange::Kind::kUnknown) {
+    fresh_.emplace();
+    return {};
+  }
+  if (fresh_)
+    change.kind == PageChange::Kind::kMovedHere ? fresh_->subtract(range) : fresh_->add(range);
   if (change.kind == PageChange::Kind::kMovedHere) {
     move_to(change.start >> small_bits, ((change.end - 1) >> small_bits) + 1);
     return {};

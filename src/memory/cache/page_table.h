@@ -1,11 +1,12 @@
 #pragma once
 
 #include <array>
+#include <boost/icl/interval_set.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "memory/cache/events.h"
 #include "memory/core/config.h"
-#include "memory/core/mappings.h"
+#include "memory/core/epochs.h"
 
 namespace footfall {
 
@@ -21,12 +22,11 @@ class PageTable {
 
   explicit PageTable(const MemoryConfig& config);
 
-  // `shift` is log2 of the number of cache lines in the page.
-  uint64_t key_of(uint64_t line, unsigned shift) const {
-    return (line >> shift) + key_bases_[shift];
-  }
+  // Writes the key of each visit's page. `keys` must have room for their padded() count.
+  void find_keys(const Visits& visits, uint64_t* keys) const;
 
-  // Returns the fault, if any part of the page was not yet in memory.
+  // Returns the fault, if any part of the page was not yet in memory. `shift` is log2 of the number
+  // of cache lines in the page.
   std::optional<CacheEvent::Kind> touch(uint64_t key, unsigned shift);
 
   // Returns the keys of the pages that are gone, for each size of page.
@@ -51,6 +51,8 @@ class PageTable {
   std::vector<Word> unmapped_;  // the small pages that the last unmapping took
   uint64_t first_unmapped_ = 0;
   uint64_t given_back_ = 0;  // how many fewer small pages are in memory than at the peak
+  // After a gap, only a page in these ranges is known not to be in memory before its first touch.
+  std::optional<boost::icl::interval_set<uint64_t>> fresh_;
 };
 
 }  // namespace footfall

@@ -1,6 +1,7 @@
 #include "memory/cache/stamped_cache.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "memory/cache/tags.h"
 #include "memory/core/epochs.h"
@@ -10,37 +11,24 @@ namespace footfall {
 namespace {
 
 constexpr unsigned kWayBits = 5;
-constexpr int64_t kDirty = 1 << kWayBits;
-constexpr unsigned kTimeShift = kWayBits + 1;
+constexpr int32_t kEpochTimes = kMaxEpochTouches + 1;
+constexpr int32_t kLastStart = (INT32_MAX >> kWayBits) - kEpochTimes;
 static_assert(kMaxSearchedWays <= 1 << kWayBits);
 
-// Each of these returns the least stamp of a set, with the number of its way in the low bits.
-// `labels` has each way's number, and the greatest value in the lanes beyond the last way.
-template <size_t Stride, class AnyIsa>
-int64_t oldest_stamp(AnyIsa /*isa*/, const int64_t* stamps, const int64_t* labels) {
-  std::array<int64_t, 4> least{INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX};
-#pragma GCC unroll 24
-  for (size_t way = 0; way < Stride; ++way)
-    least[way % 4] = std::min(least[way % 4], stamps[way] | labels[way]);
-  return std::min(std::min(least[0], least[1]), std::min(least[2], least[3]));
-}
+using FourStamps = Vector<int32_t, 16>;
 
-#if defined(__x86_64__)
+// `labels` has each way's number, and the greatest value in the lanes beyond the last way.
 template <size_t Stride>
-[[FOOTFALL_AVX512]] int64_t oldest_stamp(Isa<64> /*isa*/, const int64_t* stamps,
-                                         const int64_t* labels) {
-  using Eight = Vector<int64_t, 64>;
-  Eight least = Eight{} + INT64_MAX;
-  const auto take = [](Eight& kept, const Eight& more) { kept = more < kept ? more : kept; };
-  for (size_t at = 0; at < Stride; at += 8)
-    take(least, *reinterpret_cast<const Eight*>(stamps + at) |
-                    *reinterpret_cast<const Eight*>(labels + at));
-  take(least, __builtin_shufflevector(least, least, 4, 5, 6, 7, 0, 1, 2, 3));
-  take(least, __builtin_shufflevector(least, least, 2, 3, 0, 1, 6, 7, 4, 5));
-  take(least, __builtin_shufflevector(least, least, 1, 0, 3, 2, 5, 4, 7, 6));
-  return least[0];
+size_t oldest_way(const int32_t* stamps, const std::array<FourStamps, Stride / 4>& labels) {
+  const auto* const set = reinterpret_cast<const FourStamps*>(stamps);
+  FourStamps least = set[0] | labels[0];
+  const auto take = [&least](const FourStamps& more) { least = more < least ? more : least; };
+#pragma GCC unroll 6
+  for (size_t part = 1; part < labels.size(); ++part) take(set[part] | labels[part]);
+  take(__builtin_shufflevector(least, least, 2, 3, 0, 1));
+  take(__builtin_shufflevector(least, least, 1, 0, 3, 2));
+  return static_cast<uint32_t>(least[0]) % (1U << kWayBits);
 }
-#endif
 
 }  // namespace
 
@@ -52,79 +40,109 @@ StampedCache::StampedCache(const CacheGeometry& geometry)
       tags_(geometry.sets * stride_for(geometry.ways)),
       stamps_(tags_.size()) {}
 
-template <size_t Stride, class AnyIsa, class SetOf>
-inline CacheEvent* StampedCache::serve_all(AnyIsa isa, SetOf set_of,
-                                           std::span<const CacheRequest> requests, uint32_t* places,
-                                           CacheEvent* out) {
+// A plain cache has no invalid lines, and tells of no clean evictions.
+template <size_t Stride, bool IsPlain, class AnyIsa>
+inline CacheEvent* StampedCache::serve_all(AnyIsa isa, const CacheRequests& requests,
+                                           uint32_t* places, CacheEvent* out) {
   using enum CacheEvent::Kind;
-  alignas(64) std::array<int64_t, Stride> labels;
-  for (uint32_t way = 0; way < Stride; ++way) labels[way] = way < ways_ ? way : INT64_MAX;
-  uint64_t* const tags = tags_.data();
-  int64_t* const stamps = stamps_.data();
-  const int64_t start = ++epochs_ * static_cast<int64_t>(kMaxEpochTouches);
-  for (size_t i = 0; i < requests.size(); ++i) {
-    const CacheRequest& request = requests[i];
-    const size_t set = set_of(request.line) * Stride;
-    const uint64_t tag = tag_of(request.line);
-    const int64_t stamp =
-        (start + request.last_use) << kTimeShift | static_cast<int64_t>(request.kind) * kDirty;
-    if (const uint32_t found = find_tag<Stride>(isa, &tags[set], tag); found != 0) {
-      const size_t place = places[i] = set + std::countr_zero(found);
-      // The TLB has a request for each line of a page, so a later one may have come first.
-      stamps[place] = std::max(stamps[place], stamp) | (stamps[place] & kDirty);
-      continue;
-    }
-    const auto origin = static_cast<uint32_t>(i);
-    size_t place = set;
-    if (const uint32_t invalid =
-            has_invalidated_ ? find_tag<Stride>(isa, &tags[set], tag | kInvalidTag) : 0;
-        invalid != 0) [[unlikely]] {
-      place += std::countr_zero(invalid);
-      *out++ = {request.line, origin, kCoherenceMiss, level_};
-    } else {
-      const int64_t oldest = oldest_stamp<Stride>(isa, &stamps[set], labels.data());
-      place += oldest & (kDirty - 1);
-      *out++ = {request.line, origin, kMiss, level_};
-      *out = {line_with_tag(tags[place]), origin, kWriteback, level_};
-      if (tells_clean_evictions_ && (oldest & kDirty) == 0 && is_valid_tag(tags[place]))
-        (out++)->kind = kEviction;
-      out += oldest >> kWayBits & 1;
-    }
-    tags[place] = tag;
-    stamps[place] = stamp;
-    places[i] = place;
+  static constexpr std::array<uint16_t, kMaxEpochVisits> kNoWrites{};
+  const size_t count = requests.count;
+  const uint64_t* const lines = requests.lines;
+  const uint16_t* const last_uses = requests.last_uses;
+  const uint16_t* const writes = requests.writes != nullptr ? requests.writes : kNoWrites.data();
+  std::array<uint32_t, kMaxEpochVisits> sets;
+  std::array<int32_t, kMaxEpochVisits> times;
+  std::array<uint64_t, kMaxEpochVisits> dirty_bits;
+  index_.dispatch([&](auto set_of) {
+    for (size_t i = 0; i < padded(count); ++i) sets[i] = set_of(lines[i]) * Stride;
+  });
+  for (size_t i = 0, start = start_; i < padded(count); ++i) {
+    times[i] = static_cast<int32_t>((start + last_uses[i] % kEpochTimes) << kWayBits);
+    dirty_bits[i] = writes[i] * kDirtyTag;
   }
-  return out;
+  std::array<FourStamps, Stride / 4> labels;
+  for (uint32_t way = 0; way < Stride; ++way)
+    labels[way / 4][way % 4] = way < ways_ ? static_cast<int32_t>(way) : INT32_MAX;
+
+  uint64_t* const tags = tags_.data();
+  int32_t* const stamps = stamps_.data();
+  EventWriter events(out, level_);
+  const auto miss = [&](size_t i, size_t set, uint64_t tag) {
+    const uint32_t invalid = IsPlain ? 0 : find_tag<Stride>(isa, &tags[set], tag | kInvalidTag);
+    const size_t place =
+        set + (invalid != 0 ? std::countr_zero(invalid) : oldest_way<Stride>(&stamps[set], labels));
+    const uint64_t victim = std::exchange(tags[place], tag | dirty_bits[i]);
+    events.add(line_with_tag(tag), i, invalid != 0 ? kCoherenceMiss : kMiss);
+    events.add(line_with_tag(victim), i, kWriteback, victim / kDirtyTag % 2);
+    if (!IsPlain && tells_clean_evictions_ && victim < kDirtyTag && is_valid_tag(victim))
+      events.add(line_with_tag(victim), i, kEviction);
+    stamps[place] = times[i];
+    return place;
+  };
+  const auto serve_each = [&](auto hit) {
+    for (size_t i = 0; i < count; ++i) {
+      const size_t set = sets[i];
+      const uint64_t tag = tag_of(lines[i]);
+      const uint32_t found = find_tag<Stride>(isa, &tags[set], tag);
+      if (found != 0) {
+        hit(i, set + std::countr_zero(found));
+      } else {
+        places[i] = miss(i, set, tag);
+      }
+    }
+  };
+  if (requests.writes == nullptr) {
+    // A later request for the page may have come first.
+    serve_each([&](size_t i, size_t place) { stamps[place] = std::max(stamps[place], times[i]); });
+  } else {
+    serve_each([&](size_t i, size_t place) {
+      stamps[place] = times[i];
+      tags[place] |= dirty_bits[i];
+      places[i] = place;
+    });
+  }
+  return events.end();
 }
 
-CacheEvent* StampedCache::serve(std::span<const CacheRequest> requests, uint32_t* places,
-                                CacheEvent* out) {
+// Keeps the order within each set, with the least times that can.
+void StampedCache::renumber_stamps() {
+  for (size_t set = 0; set < stamps_.size(); set += stride_for(ways_)) {
+    std::array<int32_t, kMaxSearchedWays> old{};
+    std::copy_n(&stamps_[set], ways_, old.begin());
+    for (size_t way = 0; way < ways_; ++way) {
+      const auto is_older = [&](int32_t stamp) { return stamp < old[way]; };
+      const auto rank = std::count_if(old.begin(), old.begin() + ways_, is_older);
+      stamps_[set + way] = old[way] == 0 ? 0 : static_cast<int32_t>(rank + 1) << kWayBits;
+    }
+  }
+  start_ = 0;
+}
+
+CacheEvent* StampedCache::serve(const CacheRequests& requests, uint32_t* places, CacheEvent* out) {
+  if (start_ + kEpochTimes > kLastStart) renumber_stamps();
+  start_ += kEpochTimes;
   with_stride(ways_, [&](auto stride) {
-    index_.dispatch([&](auto set_of) {
-      with_best_isa([&](auto isa) {
-        out = serve_all<decltype(stride)::value>(isa, set_of, requests, places, out);
-      });
-    });
+    constexpr size_t kStride = decltype(stride)::value;
+    if (has_invalidated_ || tells_clean_evictions_) {
+      with_best_isa([&](auto isa) { out = serve_all<kStride, false>(isa, requests, places, out); });
+    } else {
+      with_best_isa([&](auto isa) { out = serve_all<kStride, true>(isa, requests, places, out); });
+    }
   });
   return out;
 }
 
 bool StampedCache::invalidate(uint64_t line) {
-  uint64_t* const set = &tags_[index_.of(line) * stride_for(ways_)];
-  uint64_t* const found = std::find(set, set + ways_, tag_of(line));
-  if (found == set + ways_) return false;
-  *found |= kInvalidTag;
-  stamps_[found - tags_.data()] &= ~kDirty;
-  has_invalidated_ = true;
-  return true;
+  const bool was_there = invalidate_in(&tags_[index_.of(line) * stride_for(ways_)], ways_, line);
+  has_invalidated_ |= was_there;
+  return was_there;
 }
 
 void StampedCache::forget(uint64_t first, uint64_t last) {
   for (uint64_t i = 0; i <= std::min(last - first, index_.count() - 1); ++i) {
     const size_t set = index_.of(first + i) * stride_for(ways_);
     for (size_t place = set; place < set + ways_; ++place) {
-      if (tags_[place] == 0 || line_with_tag(tags_[place] & ~kInvalidTag) - first > last - first)
-        continue;
+      if (tags_[place] == 0 || line_with_tag(tags_[place]) - first > last - first) continue;
       tags_[place] = 0;
       stamps_[place] = 0;
     }

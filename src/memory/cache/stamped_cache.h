@@ -12,24 +12,24 @@ class StampedCache final : public FirstCache {
  public:
   explicit StampedCache(const CacheGeometry& geometry);
 
-  CacheEvent* serve(std::span<const CacheRequest> requests, uint32_t* places,
-                    CacheEvent* out) override;
+  CacheEvent* serve(const CacheRequests& requests, uint32_t* places, CacheEvent* out) override;
   bool invalidate(uint64_t line) override;
   void forget(uint64_t first, uint64_t last) override;
 
  private:
-  template <size_t Stride, class AnyIsa, class SetOf>
-  CacheEvent* serve_all(AnyIsa isa, SetOf set_of, std::span<const CacheRequest> requests,
-                        uint32_t* places, CacheEvent* out);
+  template <size_t Stride, bool IsPlain, class AnyIsa>
+  CacheEvent* serve_all(AnyIsa isa, const CacheRequests& requests, uint32_t* places,
+                        CacheEvent* out);
+  void renumber_stamps();
 
   SetIndex index_;
   uint32_t ways_;
   uint16_t level_;
   bool tells_clean_evictions_;
   bool has_invalidated_ = false;
-  int64_t epochs_ = 0;
+  int32_t start_ = 0;  // the time of the present epoch
   ZeroedArray<uint64_t> tags_;
-  ZeroedArray<int64_t> stamps_;  // a time, a dirty bit, and room for the number of the way
+  ZeroedArray<int32_t> stamps_;  // a time, and room for the number of the way
 };
 
 }  // namespace footfall

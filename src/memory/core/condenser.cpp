@@ -15,7 +15,15 @@ namespace {
 constexpr uint64_t kEarlySamplePeriod = 8191;
 constexpr uint64_t kEarlyTouches = 500 * kEarlySamplePeriod;
 constexpr uint64_t kLateSamplePeriod = 98'317;
+constexpr uint64_t kLateTouches = 500 * kLateSamplePeriod;
+constexpr uint64_t kLatestSamplePeriod = 393'241;
 constexpr uint64_t kSampledTouches = 1024;
+
+constexpr uint64_t sample_period_at(uint64_t touches) {
+  return touches < kEarlyTouches  ? kEarlySamplePeriod
+         : touches < kLateTouches ? kLateSamplePeriod
+                                  : kLatestSamplePeriod;
+}
 
 uint32_t count_writes(std::span<const SiteId> sites) {
   uint32_t writes = 0;
@@ -163,13 +171,12 @@ class Condenser::Image {
   void sample(const AccessBatch& batch, uint64_t end) {
     const unsigned shift = std::countr_zero(owner_.config_.cache_line_bytes);
     const uint64_t line_end = (uint64_t{1} << shift) - 1;
-    const uint32_t* const sizes = owner_.sites_.sizes.data();
+    const uint32_t* const sizes = owner_.sites_.sizes();
     std::vector<SampledAccess>& samples = owner_.batch_->samples;
     uint64_t window = sample_window_;
     uint64_t now = touches_;
     for (size_t i = 0; i < batch.size() && window < end; ++i) {
-      while (now >= window + kSampledTouches)
-        window += window < kEarlyTouches ? kEarlySamplePeriod : kLateSamplePeriod;
+      while (now >= window + kSampledTouches) window += sample_period_at(window);
       const uint64_t address = batch.addresses[i];
       if (now >= window) samples.push_back({image_, batch.sites[i], address, window});
       now +=
@@ -229,10 +236,11 @@ void Condenser::condense(const AccessLog& log, EpochBatch& out) {
 }
 
 void Condenser::put_counts(MemoryCounts& out) {
-  std::vector<uint64_t> reads(sites_.sizes.size());
-  std::vector<uint64_t> writes(sites_.sizes.size());
-  for (SiteId site = 0; site < sites_.sizes.size(); ++site)
-    (is_write(site) ? writes : reads)[site] = sites_.accesses[site];
+  const std::vector<uint64_t>& accesses = sites_.accesses();
+  std::vector<uint64_t> reads(accesses.size());
+  std::vector<uint64_t> writes(accesses.size());
+  for (SiteId site = 0; site < accesses.size(); ++site)
+    (is_write(site) ? writes : reads)[site] = accesses[site];
   out.sites.set("reads", 0, std::move(reads));
   out.sites.set("writes", 0, std::move(writes));
   out.accesses = std::move(counts_);

@@ -13,7 +13,7 @@ namespace {
 constexpr unsigned kKeyLineBits = 32 + SiteTable::kObjectShift;
 // These two are never a line's key. An access has the first if it needs the slowest path, and a
 // slot has the second if its line has no key.
-constexpr uint64_t kNoAccessKey = UINT64_MAX;
+constexpr uint64_t kNoAccessKey = ~uint64_t{0};
 constexpr uint64_t kNoSlotKey = UINT64_MAX - 1;
 
 // What an epoch keeps besides the time of each visit. The compiler drops what is not wanted.
@@ -29,92 +29,107 @@ struct AnyFeatures {
   bool has_links;
 };
 
-// These two take numbers or vectors of them.
+// Lines of one page get neighbouring slots, so that a sweep goes through the table in order.
+constexpr uint32_t kPageMixer = 0x9e3779b1;
+constexpr unsigned kPageLineBits = 6;
 
-// Lines of one page get neighbouring slots, so that a sweep goes through the table in order. `low`
-// is the low half of a line, and `page` that of the line divided by 64.
-template <class T>
-void find_slot(const T& low, const T& page, unsigned bits, T& slot) {
-  slot = (low + (page * 0x9e3779b1 >> (32 - bits))) & ((1U << bits) - 1);
-}
-
-// The parts from one byte of a cache line to another.
+// The parts from one byte of a cache line to another. It takes numbers or vectors of them.
 template <class T>
 void find_parts(const T& first_byte, const T& last_byte, uint64_t shift, T& parts) {
   parts = ((T{} + 2) << (last_byte >> shift & 63)) - ((T{} + 1) << (first_byte >> shift));
 }
 
+// Lines or pages of one set are equal in these bits.
+uint64_t set_mask(uint64_t sets, uint64_t most) { return std::min(sets & -sets, most) - 1; }
+
 }  // namespace
 
 void SiteTable::update(const Catalog& catalog, size_t count) {
-  const size_t known = sizes.size();
-  accesses.grow(count);
-  traits.grow(accesses.size());
-  sizes.grow(accesses.size());
-  for (size_t id = known; id < sizes.size(); ++id) {
+  const size_t known = sizes_.size();
+  entries_.grow(count);
+  sizes_.grow(count);
+  for (size_t id = known; id < count; ++id) {
     const Site& site = catalog.site(id);
-    sizes[id] = site.size;
-    has_objects |= site.object != 0;
-    traits[id] = site.object << kObjectShift | (is_write(id) ? kWrites : 0) |
-                 (site.size - 1 > kSizeMask ? kIsLarge : site.size - 1);
+    sizes_[id] = site.size;
+    has_objects_ |= site.object != 0;
+    entries_[id].traits = site.object << kObjectShift | (is_write(id) ? kWrites : 0) |
+                          std::min(site.size - 1, kSizeMask);
   }
+}
+
+void SiteTable::look_up(std::span<const SiteId> sites, bool is_counted, uint32_t* traits) {
+  if (in_entries_ + sites.size() > UINT32_MAX) accesses();
+  in_entries_ += sites.size();
+  const uint32_t weight = is_counted ? 1 : 0;
+  for_each_loaded(sites.data(), sites.size(),
+                  [weight, entries = entries_.data(), traits](size_t i, size_t site) {
+                    traits[i] = entries[site].traits;
+                    entries[site].accesses += weight;
+                  });
+}
+
+const std::vector<uint64_t>& SiteTable::accesses() {
+  accesses_.resize(entries_.size());
+  for (size_t site = 0; site < entries_.size(); ++site)
+    accesses_[site] += std::exchange(entries_[site].accesses, 0);
+  in_entries_ = 0;
+  return accesses_;
 }
 
 EpochBuilder::EpochBuilder(const MemoryConfig& config, SiteTable& sites)
     : sites_(sites),
       line_shift_(std::countr_zero(config.cache_line_bytes)),
       has_parts_(config.explains),
-      cache_sets_(config.sets_of(config.caches.at(0))),
-      tlb_sets_(config.tlb.sets()),
-      cache_ways_(static_cast<Load>(std::min<size_t>(config.caches[0].ways, kMaxEpochVisits))),
-      tlb_ways_(static_cast<Load>(std::min<size_t>(config.tlb.ways, kMaxEpochVisits))),
+      cache_set_mask_(set_mask(config.sets_of(config.caches.at(0)), kCountedSets)),
+      tlb_set_mask_(set_mask(config.tlb.sets(), kCountedSets)),
+      cache_ways_(static_cast<int8_t>(std::min<size_t>(config.caches[0].ways, INT8_MAX))),
+      tlb_ways_(static_cast<int8_t>(std::min<size_t>(config.tlb.ways, INT8_MAX))),
       page_sizes_(config) {
   reset_sets();
 }
 
-void EpochBuilder::reset_sets() {
-  cache_room_.fill(cache_ways_);
-  tlb_room_.fill(tlb_ways_);
-  // Each place gets the number of a page that belongs elsewhere. Page 0 belongs in the first 64.
-  std::fill(seen_pages_.begin() + 64, seen_pages_.end(), 0);
-  std::fill_n(seen_pages_.begin(), 64, 64);
+inline void EpochBuilder::reset_sets() {
+  std::memset(cache_room_.data(), cache_ways_, cache_set_mask_ + 1);
+  std::memset(tlb_room_.data(), tlb_ways_, tlb_set_mask_ + 1);
+  if (++epoch_number_ < seen_pages_.size()) return;
+  seen_pages_.fill(0);
+  epoch_number_ = 1;
 }
 
 template <size_t VectorBytes>
 inline void EpochBuilder::describe(const uint64_t* addresses, size_t count) {
   using Wide = Vector<uint64_t, VectorBytes>;
-  using Narrow = Vector<uint32_t, VectorBytes / 2>;
+  using Halves = Vector<uint32_t, VectorBytes>;
   constexpr size_t kLanes = VectorBytes / sizeof(uint64_t);
   const uint64_t line_shift = line_shift_;
   const uint64_t line_end = (uint64_t{1} << line_shift) - 1;
+  const uint64_t beyond_line = ~std::min<uint64_t>(line_end, SiteTable::kSizeMask / 2);
   const uint64_t shift = part_shift(line_end + 1);
   const uint64_t unkeyed_lines = unkeyed_lines_;
+  const SiteId* const sites = site_ids_;
   const auto describe_lanes = [&](size_t at, const uint64_t* from) {
     Wide address;
     std::memcpy(&address, from, sizeof address);
-    const Narrow narrow_traits = *reinterpret_cast<const Narrow*>(&traits_[at]);
-    const Wide traits = __builtin_convertvector(narrow_traits, Wide);
+    Wide traits;
+    load_widened(&traits_[at], traits);
     const Wide line = address >> line_shift;
     const Wide first_byte = address & line_end;
     const Wide last_byte = first_byte + (traits & SiteTable::kSizeMask);
-    const Wide trouble =
-        last_byte >> line_shift | (line & unkeyed_lines) | (traits & SiteTable::kIsLarge);
-    *reinterpret_cast<Wide*>(&keys_[at]) =
-        trouble != 0 ? Wide{} + kNoAccessKey
-                     : line + 1 + (traits >> SiteTable::kObjectShift << kKeyLineBits);
-    find_parts(first_byte, last_byte, shift, *reinterpret_cast<Wide*>(&parts_[at]));
-    Narrow slot;
-    find_slot(__builtin_convertvector(line, Narrow), __builtin_convertvector(line >> 6, Narrow),
-              kSlotBits, slot);
-    *reinterpret_cast<Narrow*>(&places_[at]) =
-        slot * uint32_t{sizeof(Slot)} +
-        (narrow_traits & SiteTable::kWrites) / (SiteTable::kWrites / uint32_t{sizeof(uint64_t)});
+    const Wide key = line + 1 + (traits >> SiteTable::kObjectShift << kKeyLineBits);
+    const Wide trouble = (last_byte & beyond_line) | (line & unkeyed_lines);
+    *reinterpret_cast<Wide*>(&prepared_.keys[at]) = trouble != 0 ? Wide{} + kNoAccessKey : key;
+    find_parts(first_byte, last_byte, shift, *reinterpret_cast<Wide*>(&prepared_.parts[at]));
+    // Only the low half of each lane matters from here on.
+    const Halves mixed = reinterpret_cast<Halves>(line >> kPageLineBits) * kPageMixer;
+    const Wide slot = (line + reinterpret_cast<Wide>(mixed >> (32 - kSlotBits))) % kSlots;
+    const Wide kind = (traits & SiteTable::kWrites) / (SiteTable::kWrites / sizeof(uint64_t));
+    *reinterpret_cast<Wide*>(&prepared_.places[at]) = slot * sizeof(Slot) | kind;
   };
   size_t at = 0;
   for (; at + kLanes <= count; at += kLanes) {
     // The next accesses are likely to follow these, in another core's cache.
     __builtin_prefetch(addresses + at + kMostPrepared);
-    __builtin_prefetch(site_ids_ + at + kMostPrepared);
+    __builtin_prefetch(sites + at + kMostPrepared);
     describe_lanes(at, addresses + at);
   }
   if (at == count) return;
@@ -126,16 +141,10 @@ inline void EpochBuilder::describe(const uint64_t* addresses, size_t count) {
 void EpochBuilder::prepare(const AccessBatch& batch, size_t first, size_t end) {
   addresses_ = &batch.addresses[first];
   site_ids_ = &batch.sites[first];
-  if (first == 0) paths_ = batch.paths;
+  if (first == 0) path_changes_ = batch.paths;
   first_prepared_ = first;
-  unkeyed_lines_ = UINT64_MAX << (sites_.has_objects ? kKeyLineBits - 1 : 63);
-  const uint64_t weight = batch.counted ? 1 : 0;
-  for_each_loaded(site_ids_, end - first,
-                  [weight, accesses = sites_.accesses.data(), traits = sites_.traits.data(),
-                   out = traits_.data()](size_t i, size_t site) {
-                    accesses[site] += weight;
-                    out[i] = traits[site];
-                  });
+  unkeyed_lines_ = UINT64_MAX << (sites_.has_objects() ? kKeyLineBits - 1 : 63);
+  sites_.look_up({site_ids_, end - first}, batch.counted, traits_.data());
   with_best_isa([this, count = end - first](auto isa) {
     describe<decltype(isa)::kBytes>(addresses_, count);
   });
@@ -145,53 +154,53 @@ uint64_t EpochBuilder::key_of(uint64_t line, ObjectId object) const {
   return (line & unkeyed_lines_) != 0 ? kNoSlotKey : line + 1 + (uint64_t{object} << kKeyLineBits);
 }
 
-// Returns false if the epoch has no room for the visit. `number` is that of its slot, and `index`
-// that of a prepared access.
-inline bool EpochBuilder::begin_visit(size_t number, uint64_t line, size_t index, size_t position) {
+// Returns false if the epoch has no room for the visit, and must then be closed. `start` is that of
+// its slot in bytes, and `index` that of a prepared access.
+inline bool EpochBuilder::begin_visit(size_t visit, size_t start, uint64_t line, size_t index,
+                                      size_t position) {
+  if (visit == kMaxEpochVisits || --cache_room_[line & cache_set_mask_] < 0) [[unlikely]] {
+    return false;
+  }
   const uint64_t page_shift = page_sizes_.shift_of(line);
   const uint64_t page = line >> page_shift;
   // Pages of different sizes have different places here, even if their numbers are equal.
-  uint64_t& seen = seen_pages_[(page + page_shift) % seen_pages_.size()];
-  Load& cache_room = cache_room_[cache_sets_.of(line) % kCountedSets];
-  Load& tlb_room = tlb_room_[tlb_sets_.of(page) % kCountedSets];
-  const int visits_left = static_cast<int>(kMaxEpochVisits - 1 - epoch_.visits);
-  const int lines_left = cache_room - 1;
-  const int pages_left = tlb_room - (seen != page ? 1 : 0);
-  if ((visits_left | lines_left | pages_left) < 0) [[unlikely]] {
+  const uint64_t mark = page / seen_pages_.size() * seen_pages_.size() + epoch_number_;
+  const uint64_t seen = std::exchange(seen_pages_[(page + page_shift) % seen_pages_.size()], mark);
+  int8_t& tlb_room = tlb_room_[page & tlb_set_mask_];
+  tlb_room = static_cast<int8_t>(tlb_room - (seen != mark ? 1 : 0));
+  if (tlb_room < 0) [[unlikely]] {
     return false;
   }
-  seen = page;
-  cache_room = static_cast<Load>(lines_left);
-  tlb_room = static_cast<Load>(pages_left);
-  const uint16_t visit = epoch_.visits++;
-  extras_[visit] = {0, static_cast<uint16_t>(number), visit};
-  Visit& begun = visits_[visit];
-  begun.line = line;
-  begun.site = site_ids_[index];
-  begun.path = index;  // find_paths() replaces it.
-  begun.first = position;
-  begun.page_shift = page_shift;
+  lines_[visit] = line;
+  first_sites_[visit] = site_ids_[index];
+  paths_[visit] = index;  // find_paths() replaces it.
+  firsts_[visit] = position;
+  page_shifts_[visit] = page_shift;
+  states_[visit] = start;
   return true;
 }
 
-// Gives the slot to the visit that has just begun.
-inline void EpochBuilder::fill(Slot& slot, uint64_t key, ObjectId object) const {
-  slot.keys = {key, key};
-  slot.parts = {};
-  slot.times = {};
-  slot.names[0].detail = epoch_.visits - 1;
-  slot.names[1].detail = object;
+// Moves the visit that has the slot to its waiting place, and leaves the slot empty for another.
+void EpochBuilder::displace(size_t number, size_t by) {
+  const uint32_t visit = slots_[number].visit();
+  slots_[kSlots + visit] = std::exchange(slots_[number], {});
+  states_[visit] = (kSlots + visit) * sizeof(Slot);
+  extras_[by].next_in_slot = visit + 1;
 }
 
 // For a slot that is in use. Returns false if the line has no visit yet.
-bool EpochBuilder::claim_taken(Slot& slot, uint64_t line, ObjectId object) {
-  if (visits_[slot.visit()].line != line) {
-    size_t other = extras_[slot.visit()].next_in_slot;
-    while (other != slot.visit() && visits_[other].line != line)
-      other = extras_[other].next_in_slot;
-    if (other == slot.visit()) return false;
-    displaced_[slot.visit()] = slot;
-    slot = displaced_[other];
+bool EpochBuilder::claim_taken(size_t number, uint64_t line, ObjectId object) {
+  Slot& slot = slots_[number];
+  has_extras_ = true;
+  if (lines_[slot.visit()] != line) {
+    uint32_t* link = &extras_[slot.visit()].next_in_slot;
+    while (*link != 0 && lines_[*link - 1] != line) link = &extras_[*link - 1].next_in_slot;
+    if (*link == 0) return false;
+    const uint32_t visit = *link - 1;
+    *link = extras_[visit].next_in_slot;
+    displace(number, visit);
+    slot = slots_[kSlots + visit];
+    states_[visit] = number * sizeof(Slot);
   }
   if (slot.object() == object) return true;
   const uint32_t earlier = std::exchange(extras_[slot.visit()].earlier_object, slot.object() + 1);
@@ -206,13 +215,12 @@ bool EpochBuilder::claim_taken(Slot& slot, uint64_t line, ObjectId object) {
                                            size_t index, size_t position) {
   Slot& slot = slots_[number];
   const bool is_taken = slot.keys[0] != 0;
-  if (is_taken && claim_taken(slot, line, object)) return true;
-  if (!begin_visit(number, line, index, position)) return false;
-  if (is_taken) {
-    displaced_[slot.visit()] = slot;
-    std::swap(extras_[epoch_.visits - 1].next_in_slot, extras_[slot.visit()].next_in_slot);
-  }
-  fill(slot, key_of(line, object), object);
+  if (is_taken && claim_taken(number, line, object)) return true;
+  if (!begin_visit(epoch_.visits, number * sizeof(Slot), line, index, position)) return false;
+  if (is_taken) displace(number, epoch_.visits);
+  slot.keys.fill(key_of(line, object));
+  slot.names[0].detail = epoch_.visits++;
+  slot.names[1].detail = object;
   return true;
 }
 
@@ -238,47 +246,59 @@ inline void EpochBuilder::note_touch(Features features, char* table, size_t plac
 template <class Features>
 inline size_t EpochBuilder::add_plain(Features features, size_t i, size_t end) {
   char* const table = reinterpret_cast<char*>(slots_.data());
-  const size_t position_of_first = epoch_.touches - i;
-  const auto note = [&](size_t at, size_t place) {
-    note_touch(features, table, place, parts_[at], features.has_traffic ? site_ids_[at] : 0,
-               position_of_first + at);
-  };
-  // Takes the access that far ahead if its key is in its slot, and otherwise moves on to it.
-  const auto hit = [&](size_t ahead, size_t place) {
-    if (*reinterpret_cast<const uint64_t*>(table + place) != keys_[i + ahead]) [[unlikely]] {
-      i += ahead;
-      return false;
-    }
-    note(i + ahead, place);
-    return true;
-  };
-  // A load after a store may have to wait for that store's address, so the places are loaded first.
-  const auto hit_four = [&] {
-    std::array<size_t, 4> places{places_[i], places_[i + 1], places_[i + 2], places_[i + 3]};
-    __asm__ volatile("" : "+r"(places[0]), "+r"(places[1]), "+r"(places[2]), "+r"(places[3]));
-    return hit(0, places[0]) && hit(1, places[1]) && hit(2, places[2]) && hit(3, places[3]);
+  // Every prepared column is at a fixed distance from this, so the loop needs only one counter.
+  const uint64_t* next = &prepared_.keys[i];
+  constexpr size_t kParts = offsetof(Prepared, parts) / sizeof *next;
+  constexpr size_t kPlaces = offsetof(Prepared, places) / sizeof *next;
+  size_t position = epoch_.touches;
+  size_t visit = epoch_.visits;
+  size_t place = next[kPlaces];
+  const auto held = [&] { return *reinterpret_cast<const uint64_t*>(table + place); };
+  const auto index = [&] { return static_cast<size_t>(next - prepared_.keys.data()); };
+  const auto note = [&] {
+    // A load after a store may have to wait for that store's address, so this one comes first.
+    size_t next_place = next[kPlaces + 1];
+    __asm__ volatile("" : "+r"(next_place));
+    note_touch(features, table, std::exchange(place, next_place), next[kParts],
+               features.has_traffic ? site_ids_[index()] : 0, position++);
+    ++next;
+    __asm__("" : "+r"(next), "+r"(position));  // The compiler would derive many more counters.
   };
   // A key that never matches follows the last access, so the loop needs no other end.
-  const uint64_t next_key = std::exchange(keys_[end], kNoAccessKey);
-  while (true) {
-    while (hit_four()) i += 4;
-    if (keys_[i] == kNoAccessKey) break;
-    const size_t place = places_[i];
-    const size_t number = place / sizeof(Slot);
-    Slot& slot = *reinterpret_cast<Slot*>(table + number * sizeof(Slot));
-    const uint64_t line = addresses_[i] >> line_shift_;
-    const ObjectId object = traits_[i] >> SiteTable::kObjectShift;
-    if (slot.keys[0] == 0) [[likely]] {
-      if (!begin_visit(number, line, i, position_of_first + i)) break;
-      fill(slot, keys_[i], object);
-    } else if (!claim(number, line, object, i, position_of_first + i)) {
+  const uint64_t next_key = std::exchange(prepared_.keys[end], kNoAccessKey);
+  for (;; note()) {
+    if (held() == *next) [[likely]] {
+      note();
+      if (held() == *next) [[likely]] {
+        continue;
+      }
+    }
+    const uint64_t key = *next;
+    if (key == kNoAccessKey) break;
+    // Where visits are frequent, the next ones' slots have left the first cache.
+    __builtin_prefetch(table + next[kPlaces + 6]);
+    __builtin_prefetch(table + next[kPlaces + 7]);
+    const size_t at = index();
+    const uint64_t line = addresses_[at] >> line_shift_;
+    const ObjectId object = traits_[at] >> SiteTable::kObjectShift;
+    if (held() != 0) [[unlikely]] {
+      epoch_.visits = visit;
+      const bool has_slot = claim(place / sizeof(Slot), line, object, at, position);
+      visit = epoch_.visits;
+      if (has_slot) continue;
       break;
     }
-    note(i++, place);
+    const size_t start = place & ~(sizeof(Slot) - 1);
+    if (!begin_visit(visit, start, line, at, position)) break;
+    Slot& slot = *reinterpret_cast<Slot*>(table + start);
+    slot.keys = {key, key};
+    slot.names[0].detail = visit++;
+    slot.names[1].detail = object;
   }
-  keys_[end] = next_key;
-  epoch_.touches = position_of_first + i;
-  return i;
+  prepared_.keys[end] = next_key;
+  epoch_.touches = position;
+  epoch_.visits = visit;
+  return index();
 }
 
 // Takes any access, one line at a time. Returns false if the epoch has no room for all of it.
@@ -287,11 +307,11 @@ inline size_t EpochBuilder::add_plain(Features features, size_t i, size_t end) {
   const ObjectId object = traits_[index] >> SiteTable::kObjectShift;
   const uint64_t line_end = (uint64_t{1} << line_shift_) - 1;
   const uint64_t start = addresses_[index];
-  const uint64_t stop = start + std::min<uint64_t>(sites_.sizes[site] - 1, ~start);
+  const uint64_t stop = start + std::min<uint64_t>(sites_.sizes()[site] - 1, ~start);
   for (;; ++lines_done_) {
     const uint64_t line = (start >> line_shift_) + lines_done_;
-    uint32_t number = 0;
-    find_slot<uint32_t>(line, line >> 6, kSlotBits, number);
+    const uint32_t mixed = static_cast<uint32_t>(line >> kPageLineBits) * kPageMixer;
+    const size_t number = (line + (mixed >> (32 - kSlotBits))) % kSlots;
     const size_t position = epoch_.touches;
     if (position == kMaxEpochTouches || !claim(number, line, object, index, position)) return false;
     const bool is_last = line == stop >> line_shift_;
@@ -312,19 +332,29 @@ inline size_t EpochBuilder::add_plain(Features features, size_t i, size_t end) {
 
 void EpochBuilder::find_paths(size_t first_visit) {
   static constexpr PathChange kNoPath;
-  const PathChange* change = paths_.empty() ? &kNoPath : paths_.data();
-  const PathChange* const last = paths_.empty() ? change : &paths_.back();
+  const PathChange* change = path_changes_.empty() ? &kNoPath : path_changes_.data();
+  const PathChange* const last = path_changes_.empty() ? change : &path_changes_.back();
+  const size_t count = epoch_.visits;
   const size_t first_prepared = first_prepared_;
   PathId highest = path_count_ - 1;
-  for (size_t k = first_visit, count = epoch_.visits; k < count;) {
-    while (change != last && change[1].position <= first_prepared + visits_[k].path) ++change;
-    const size_t end = change != last ? change[1].position - first_prepared : SIZE_MAX;
-    const PathId path = change->path;
-    highest = std::max(highest, path);
-    for (; k < count && visits_[k].path < end; ++k) visits_[k].path = path;
+  size_t k = first_visit;
+  for (; k < count && change != last; ++k) {
+    const size_t position = first_prepared + paths_[k];
+    // Several changes between two visits are usual, so this passes them without a branch for each.
+    constexpr ptrdiff_t kAtOnce = 4;
+    while (last - change >= kAtOnce && change[kAtOnce].position <= position) change += kAtOnce;
+    if (last - change >= kAtOnce) [[likely]] {
+      change += static_cast<int>(change[1].position <= position) +
+                static_cast<int>(change[2].position <= position) +
+                static_cast<int>(change[3].position <= position);
+    } else {
+      while (change != last && change[1].position <= position) ++change;
+    }
+    highest = std::max(highest, paths_[k] = change->path);
   }
-  path_count_ = highest + 1;
-  paths_ = {change, last + 1};
+  std::fill(paths_.begin() + k, paths_.begin() + count, change->path);
+  path_count_ = std::max(highest, change->path) + 1;
+  path_changes_ = {change, last + 1};
 }
 
 size_t EpochBuilder::add(size_t first, size_t end) {
@@ -335,7 +365,7 @@ size_t EpochBuilder::add(size_t first, size_t end) {
       size_t i = next;
       while (i < end) {
         i = add_plain(features, i, std::min<size_t>(end, i + kMaxEpochTouches - epoch_.touches));
-        if (i == end || !add_by_lines(i)) break;
+        if (i == end || prepared_.keys[i] != kNoAccessKey || !add_by_lines(i)) break;
         ++i;
       }
       next = i;
@@ -351,46 +381,59 @@ size_t EpochBuilder::add(size_t first, size_t end) {
   return first_prepared_ + next;
 }
 
-inline const EpochBuilder::Slot& EpochBuilder::state_of(size_t visit) const {
-  const Slot& slot = slots_[extras_[visit].slot];
-  return slot.visit() == visit ? slot : displaced_[visit];
-}
-
 void EpochBuilder::put_traffic(Traffic* out, const Mappings& mappings) {
   const bool has_shared_memory = mappings.has_shared_memory();
   Mappings::Area area;
   for (size_t k = 0; k < epoch_.visits; ++k) {
-    const Slot& slot = state_of(k);
+    const Slot& slot = slots_[states_[k] / sizeof(Slot)];
     const size_t kind = slot.times[1].count != 0 ? 1 : 0;
     out[k] = {slot.parts[kind], 0, slot.times[kind].count, slot.names[kind].last_site};
     if (!has_shared_memory) continue;
-    const uint64_t address = visits_[k].line << line_shift_;
+    const uint64_t address = lines_[k] << line_shift_;
     if (address < area.start || address >= area.end) area = mappings.at(address);
     if (area.kind.shared_origin != 0) out[k].shared_line = area.kind.shared_origin + address;
   }
 }
 
+// It also empties the slots.
+inline void EpochBuilder::put_visits(VisitColumns& out) {
+  const size_t count = epoch_.visits;
+  const size_t at = epoch_.first_visit;
+  char* const table = reinterpret_cast<char*>(slots_.data());
+  uint64_t* const parts = &out.parts[at];
+  Column<uint16_t> last_reads;
+  Column<uint16_t> last_writes;
+  for_each_loaded(states_.data(), count, [&](size_t k, size_t place) {
+    Slot& slot = *reinterpret_cast<Slot*>(table + place);
+    parts[k] = slot.parts[0] | slot.parts[1];
+    last_reads[k] = slot.times[0].last;
+    last_writes[k] = slot.times[1].last;
+    *reinterpret_cast<Vector<char, sizeof(Slot)>*>(&slot) = Vector<char, sizeof(Slot)>{};
+  });
+  uint16_t* __restrict const lasts = &out.lasts[at];
+  uint16_t* __restrict const writes = &out.writes[at];
+  for (size_t k = 0; k < padded(count); ++k) {
+    lasts[k] = std::max(last_reads[k], last_writes[k]) - 1;
+    writes[k] = last_writes[k] != 0 ? 1 : 0;
+  }
+  std::copy_n(lines_.begin(), count, &out.lines[at]);
+  std::copy_n(first_sites_.begin(), count, &out.sites[at]);
+  std::copy_n(paths_.begin(), count, &out.paths[at]);
+  std::copy_n(firsts_.begin(), count, &out.firsts[at]);
+  std::copy_n(page_shifts_.begin(), count, &out.page_shifts[at]);
+  if (std::exchange(has_extras_, false)) std::fill_n(extras_.begin(), count, Extra{});
+  reset_sets();
+}
+
 void EpochBuilder::close(EpochBatch& out, const Mappings& mappings) {
   epoch_.first_visit = std::exchange(out.visit_count, out.visit_count + epoch_.visits);
-  out.visits.grow(out.visit_count);
+  out.visits.grow(out.visit_room());
   out.path_count = std::max<size_t>(out.path_count, path_count_);
   if (epoch_.has_traffic) {
     out.traffic.grow(out.visit_count);
     put_traffic(&out.traffic[epoch_.first_visit], mappings);
   }
-  Visit* const visits = &out.visits[epoch_.first_visit];
-  Slot* const slots = slots_.data();
-  const size_t count = epoch_.visits;
-  for (size_t k = 0; k < count; ++k) {
-    Slot& own = slots[extras_[k].slot];
-    const Slot& slot = own.visit() == k ? own : displaced_[k];
-    Visit& visit = visits_[k];
-    visit.parts = slot.parts[0] | slot.parts[1];
-    visit.last = std::max(slot.times[0].last, slot.times[1].last) - 1;
-    visit.writes = slot.times[1].last != 0 ? 1 : 0;
-    own.keys = {};
-  }
-  std::copy_n(visits_.begin(), count, visits);
+  with_best_isa([this, &out](auto) { put_visits(out.visits); });
   if (epoch_.has_links) {
     epoch_.first_link = std::exchange(out.link_count, out.link_count + epoch_.touches);
     out.links.grow(out.link_count);
@@ -405,7 +448,6 @@ void EpochBuilder::close(EpochBatch& out, const Mappings& mappings) {
   out.steps.emplace_back(epoch_);
 
   epoch_.touches = epoch_.visits = epoch_.spills = 0;
-  reset_sets();
   spills_.clear();
   further_owners_.clear();
 }

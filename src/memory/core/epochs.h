@@ -39,15 +39,38 @@ constexpr unsigned part_shift(uint32_t cache_line_bytes) {
   return std::max(std::countr_zero(cache_line_bytes), 6) - 6;
 }
 
-struct Visit {
-  uint64_t line = 0;
-  uint64_t parts = 0;  // a bit for each part that it used, if causes are wanted
-  SiteId site = 0;     // of its first touch
-  PathId path = 0;     // likewise, if causes are wanted
-  uint16_t first = 0;  // the positions of its first and last touch in the epoch
-  uint16_t last = 0;
-  uint16_t page_shift = 0;  // log2 of the cache lines in its page
-  uint16_t writes = 0;      // 1 if any of its touches does
+// Every column of visits has room for this count, so a vector loop over one needs no scalar end.
+constexpr size_t padded(size_t visits) { return (visits + 31) & ~size_t{31}; }
+
+// The visits of one epoch, as columns in the order of their first touches.
+struct Visits {
+  size_t count = 0;
+  const uint64_t* lines = nullptr;
+  const uint64_t* parts = nullptr;   // a bit for each part that it used, if causes are wanted
+  const SiteId* sites = nullptr;     // of its first touch
+  const PathId* paths = nullptr;     // likewise, if causes are wanted
+  const uint16_t* firsts = nullptr;  // the positions of its first and last touch in the epoch
+  const uint16_t* lasts = nullptr;
+  const uint16_t* page_shifts = nullptr;  // log2 of the cache lines in its page
+  const uint16_t* writes = nullptr;       // 1 if any of its touches does
+};
+
+// The storage of those columns, for the epochs of a batch one after another.
+struct VisitColumns {
+  void grow(size_t size) {
+    if (size <= lines.size()) return;
+    const auto grow_each = [size](auto&... columns) { (columns.grow(2 * size), ...); };
+    grow_each(lines, parts, sites, paths, firsts, lasts, page_shifts, writes);
+  }
+
+  ZeroedArray<uint64_t> lines;
+  ZeroedArray<uint64_t> parts;
+  ZeroedArray<SiteId> sites;
+  ZeroedArray<PathId> paths;
+  ZeroedArray<uint16_t> firsts;
+  ZeroedArray<uint16_t> lasts;
+  ZeroedArray<uint16_t> page_shifts;
+  ZeroedArray<uint16_t> writes;
 };
 
 // A visit's writes, or its reads if it has no writes. False sharing is judged from these.
@@ -144,8 +167,14 @@ struct EpochBatch {
     samples.clear();
   }
 
-  std::span<const Visit> visits_of(const Epoch& epoch) const {
-    return {&visits[epoch.first_visit], epoch.visits};
+  // What a column by visit needs, since vector code goes beyond the last.
+  size_t visit_room() const { return visit_count + 64; }
+
+  Visits visits_of(const Epoch& epoch) const {
+    const size_t at = epoch.first_visit;
+    return {epoch.visits,      &visits.lines[at],       &visits.parts[at],
+            &visits.sites[at], &visits.paths[at],       &visits.firsts[at],
+            &visits.lasts[at], &visits.page_shifts[at], &visits.writes[at]};
   }
   std::span<const uint16_t> links_of(const Epoch& epoch) const {
     return {&links[epoch.first_link], epoch.touches};
@@ -173,7 +202,7 @@ struct EpochBatch {
   size_t path_count = 1;  // likewise
   size_t visit_count = 0;
   size_t link_count = 0;
-  ZeroedArray<Visit> visits;
+  VisitColumns visits;
   ZeroedArray<Traffic> traffic;  // by visit, where the epoch has any
   // For each touch, 1 plus the position of the previous touch of its visit, or 0 if there is none.
   ZeroedArray<uint16_t> links;
@@ -226,6 +255,11 @@ struct VisitStall {
     void add(const VisitStall& stall) {
       estimates[stall.is_stream ? 1 : 0] += stall.estimate_ns;
       fault_ns += stall.fault_ns;
+    }
+    void add_change(const Sums& before, const Sums& after) {
+      for (const size_t kind : {0, 1})
+        estimates[kind] += after.estimates[kind] - before.estimates[kind];
+      fault_ns += after.fault_ns - before.fault_ns;
     }
     uint64_t ns(const std::array<double, 2>& factors) const {
       return std::llround(estimates[0] * factors[0] + estimates[1] * factors[1] + fault_ns);

@@ -28,7 +28,7 @@ class FlatMap {
     if ((size_ + count) * 100 > slots_.size() * load_percent()) grow(size_ + count);
   }
 
-  void prefetch(Key key) const { __builtin_prefetch(slots_.data() + home(key)); }
+  void prefetch(Key key) const { __builtin_prefetch(slots_.data() + home(key, slots_.size())); }
 
   // If the slot's value is 0 the key is new, and the caller must give it a value.
   Slot& slot(Key key) {
@@ -38,6 +38,31 @@ class FlatMap {
       ++size_;
     }
     return found;
+  }
+
+  // Writes the value of each key less 1. A new key gets the number of the keys before it.
+  void number(std::span<const Key> keys, uint32_t* numbers) {
+    constexpr size_t kSlotsThatStayCached = 1 << 15;
+    reserve_more(keys.size());
+    Slot* const slots = slots_.data();
+    const size_t count = slots_.size();
+    size_t size = size_;
+    const auto take = [&](size_t k) {
+      Slot& found = probe(slots, count, keys[k]);
+      if (found.value == 0) [[unlikely]] {
+        found = {keys[k], static_cast<uint32_t>(++size)};
+      }
+      numbers[k] = found.value - 1;
+    };
+    size_t k = 0;
+    if (count > kSlotsThatStayCached) {
+      const size_t ahead = std::min(keys.size(), kPrefetchDistance);
+      for (const Key key : keys.first(ahead)) __builtin_prefetch(slots + home(key, count));
+      for (; k + ahead < keys.size(); take(k++))
+        __builtin_prefetch(slots + home(keys[k + ahead], count));
+    }
+    for (; k < keys.size(); ++k) take(k);
+    size_ = size;
   }
 
   // Removes every key but keeps the capacity.
@@ -54,18 +79,19 @@ class FlatMap {
   unsigned load_percent() const { return slots_.size() < (1 << 15) ? 25 : MaxLoadPercent; }
 
   // Multiplying by the golden ratio spreads the keys of a sweep evenly.
-  size_t home(Key key) const {
+  static size_t home(Key key, size_t count) {
     __extension__ using Wide = unsigned __int128;
-    return static_cast<size_t>(Wide{key * uint64_t{0x9e3779b97f4a7c15}} * slots_.size() >> 64);
+    return static_cast<size_t>(Wide{key * uint64_t{0x9e3779b97f4a7c15}} * count >> 64);
   }
 
-  Slot& probe(Key key) {
-    size_t index = home(key);
-    while (slots_[index].key != key && slots_[index].value != 0) {
-      if (++index == slots_.size()) index = 0;
-    }
-    return slots_[index];
+  static Slot& probe(Slot* slots, size_t count, Key key) {
+    Slot* slot = slots + home(key, count);
+    while (slot->key != key && slot->value != 0) [[unlikely]] {
+        if (++slot == slots + count) slot = slots;
+      }
+    return *slot;
   }
+  Slot& probe(Key key) { return probe(slots_.data(), slots_.size(), key); }
 
   void grow(size_t keys) {
     const size_t least = keys * 100 / load_percent() + 1;

@@ -47,6 +47,10 @@ Mappings::Kind Mappings::kind_of(const Event& event, uint32_t pid) {
 }
 
 std::vector<PageChange> Mappings::follow(const Event& event, uint32_t pid) {
+  if (event.kind == EventKind::kGap) {
+    has_gap_ = true;
+    return {{{0, event.values[1]}, PageChange::Kind::kUnknown}};
+  }
   const uint64_t address = event.values[0];
   const AddressRange range{next_page_boundary(address),
                            next_page_boundary(address + std::min(event.values[1], ~address))};
@@ -65,6 +69,8 @@ std::vector<PageChange> Mappings::follow(const Event& event, uint32_t pid) {
     insert({range, kind});
     if ((event.values[3] & kMapMoved) != 0)
       changes.push_back({range, PageChange::Kind::kMovedHere});
+    else if (has_gap_)
+      changes.push_back({range, PageChange::Kind::kDiscarded});
     return changes;
   }
   const uint64_t advice = event.values[2];

@@ -18,6 +18,8 @@ struct PageChange : AddressRange {
     kDiscarded,
     kUnmapped,
     kMovedHere,  // from the range that was last unmapped
+    kUnknown,    // Any page may have been touched in a gap. The range's end is the kGap event's
+                 // bytes.
   };
   Kind kind = Kind::kDiscarded;
   bool is_private_anonymous = false;
@@ -61,6 +63,7 @@ class Mappings {
   std::map<uint64_t, Area> by_end_;
   Area last_unmapped_;
   uint64_t anonymous_shared_ = 0;  // how many such mappings have been made
+  bool has_gap_ = false;
   bool has_shared_memory_ = false;
   bool has_asked_for_huge_pages_ = false;
 };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "memory/core/config.h"
+#include "metadata/run_metadata.h"
 #include "model/catalog.h"
 #include "model/count_table.h"
 #include "model/image.h"
@@ -188,6 +189,8 @@ struct MemoryReport {
   HugePagePolicy huge_pages{};
   CacheReport tlb;
   std::optional<TimeReport> time;
+  // If the run was sampled, the counts are those of its bursts, and the curves are empty.
+  std::optional<Bursts> bursts;
   std::vector<FunctionReport> functions;        // as sort_by_cost() leaves them
   std::vector<SourceLineReport> lines;          // likewise
   std::vector<SourceLineReport> user_lines;     // likewise; only where call stacks are followed

@@ -32,8 +32,12 @@ ReuseHistogram::ReuseHistogram(std::vector<uint64_t> extra_sizes)
 void ReuseHistogram::add(std::span<const uint32_t> distances) {
   with_best_isa([distances, bins = bins_.data()](auto) {
     std::array<uint32_t, kMaxEpochVisits> places;
-    for (size_t k = 0; k < distances.size(); ++k)
-      places[k] = distances[k] < kNear ? distances[k] : kNear + far_quarter_octave(distances[k]);
+    const uint32_t* const all = distances.data();
+    // A choice between the two would keep the compiler from making vector code.
+    for (uint32_t k = 0; k < padded(distances.size()); ++k) {
+      const uint32_t far = far_quarter_octave(all[k]) & -static_cast<uint32_t>(all[k] >= kNear);
+      places[k] = (std::min(all[k], kNear) + far) * kCopies + k % kCopies;
+    }
     for_each_loaded(places.data(), distances.size(), [bins](size_t, size_t at) { ++bins[at]; });
   });
   for (size_t odd = 0; odd < odd_sizes_.size(); ++odd) {
@@ -44,7 +48,7 @@ void ReuseHistogram::add(std::span<const uint32_t> distances) {
 
 void ReuseHistogram::add_short(std::span<const uint32_t> counts) {
   for (size_t distance = 0; distance < counts.size(); ++distance)
-    bins_[distance] += counts[distance];
+    bins_[distance * kCopies] += counts[distance];
 }
 
 void ReuseHistogram::add_unmeasured(uint64_t touches) {
@@ -59,7 +63,7 @@ void ReuseHistogram::merge(const ReuseHistogram& more) {
   for (size_t i = 0; i < more.odd_misses_.size(); ++i) odd_misses_.at(i) += more.odd_misses_[i];
 }
 
-uint64_t ReuseHistogram::cold() const { return bins_[kNear + quarter_octave(kColdDistance)]; }
+uint64_t ReuseHistogram::cold() const { return misses(kColdDistance); }
 
 uint64_t ReuseHistogram::misses(uint64_t lines) const {
   if (const auto odd = std::ranges::find(odd_sizes_, lines); odd != odd_sizes_.end()) {
@@ -67,7 +71,7 @@ uint64_t ReuseHistogram::misses(uint64_t lines) const {
   }
   const size_t from =
       lines < kNear ? lines : kNear + quarter_octave(std::min<uint64_t>(lines, kColdDistance));
-  return std::accumulate(&bins_[from], bins_.data() + bins_.size(), uint64_t{0});
+  return std::accumulate(&bins_[from * kCopies], bins_.data() + bins_.size(), uint64_t{0});
 }
 
 std::vector<ReuseBin> ReuseHistogram::bins() const {

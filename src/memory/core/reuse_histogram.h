@@ -28,7 +28,7 @@ class ReuseHistogram {
   ReuseHistogram() = default;
   explicit ReuseHistogram(std::vector<uint64_t> extra_sizes);
 
-  // Adds the distances of one epoch's visits.
+  // Adds the distances of one epoch's visits, which must have room for their padded() count.
   void add(std::span<const uint32_t> distances);
   // `counts` is indexed by distance, and has at most kMaxEpochVisits entries.
   void add_short(std::span<const uint32_t> counts);
@@ -50,12 +50,14 @@ class ReuseHistogram {
 
  private:
   static constexpr uint32_t kNear = 256;
+  // Consecutive visits with equal distances would wait for one counter, so each bin has several.
+  static constexpr uint32_t kCopies = 4;
 
   // The cache size `lines` must be at most kNear, a quarter-octave point or an extra size.
   uint64_t misses(uint64_t lines) const;
 
   // One for each near distance, and then by quarter-octave. The highest that is used is cold.
-  std::array<uint64_t, kNear + 4 * 33> bins_{};
+  std::array<uint64_t, size_t{kNear + 4 * 33} * kCopies> bins_{};
   std::vector<uint64_t> extra_sizes_;
   std::vector<uint32_t> odd_sizes_;  // extra sizes that the bins do not resolve
   std::vector<uint64_t> odd_misses_;

@@ -1,6 +1,7 @@
 #include "memory/findings/cause_analysis.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/isa.h"
@@ -17,6 +18,12 @@ struct CacheLineCopy {
   uint64_t used_parts;
   uint32_t fetcher;  // the row of the site that missed, or 0 if that was not counted
   uint32_t owner;    // 1 + an object whose footprint is known to include the cache line
+
+  // Each part is credited, at its first use, to the site that fetched the copy.
+  void use(uint64_t parts, uint64_t* credits) {
+    const uint64_t known = std::exchange(used_parts, used_parts | parts);
+    credits[fetcher] += std::popcount(parts & ~known);
+  }
 };
 
 }  // namespace
@@ -25,11 +32,12 @@ struct CauseAnalysis::Image {
   Image(uint32_t cache_line_bytes, size_t levels)
       : causes(levels, std::vector<Causes>(1)), steps(cache_line_bytes) {}
 
-  [[gnu::noinline]] void add_row(SiteId site) {
+  [[gnu::noinline]] uint32_t add_row(SiteId site) {
     rows[site] = sites.size();
     sites.push_back(site);
     used_parts.push_back(0);
     for (std::vector<Causes>& level : causes) level.emplace_back();
+    return rows[site];
   }
 
   // A site gets a row in these lists at its first miss. Row 0 absorbs uncounted fetches.
@@ -46,13 +54,14 @@ struct CauseAnalysis::Image {
   SharedMemoryLog shared_memory;
   HeatGrid heat;
   uint64_t touches = 0;  // counted touches only
+  bool has_gap = false;
 };
 
 // An epoch's visits, and what the earlier stages have found out about them.
-struct CauseAnalysis::Visits {
+struct CauseAnalysis::Facts {
   Image& image;
   const Epoch& epoch;
-  std::span<const Visit> all;
+  Visits visits;
   const uint32_t* numbers;
   const uint32_t* distances;
   const uint32_t* own_distances;
@@ -111,6 +120,7 @@ void CauseAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
       [&](const ImageOrdering& step) {
         image_of(step.image).sharing.segments().follow(step.ordering);
         image_of(step.image).shared_memory.follow(step.ordering);
+        image_of(step.image).has_gap |= step.ordering.kind == Ordering::Kind::kGap;
       },
       [&](const ThreadEnd& end) {
         image_of(end.image).sharing.segments().end_thread(end.tid);
@@ -122,136 +132,164 @@ void CauseAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
       });
 }
 
-void CauseAnalysis::add_epoch(const EpochBatch& batch, const Visits& visits) {
-  Image& image = visits.image;
-  const Epoch& epoch = visits.epoch;
-  const size_t count = visits.all.size();
-  std::array<uint8_t, kMaxEpochVisits> depths{};  // how many levels each visit missed
+void CauseAnalysis::add_epoch(const EpochBatch& batch, const Facts& facts) {
+  Image& image = facts.image;
+  const Epoch& epoch = facts.epoch;
+  const size_t count = facts.visits.count;
+  alignas(64) std::array<uint8_t, kMaxEpochVisits> depths{};  // how many levels each visit missed
   uint8_t deepest = 0;
-  with_best_isa([&, outcomes = visits.outcomes](auto) {
+  with_best_isa([&, outcomes = facts.outcomes](auto) {
+    for (size_t k = 0; k < padded(count); ++k) depths[k] = outcomes[k] % VisitOutcomes::kTlbMiss;
+    std::fill(depths.begin() + count, depths.begin() + padded(count), 0);
     uint8_t most = 0;
-    for (size_t k = 0; k < count; ++k)
-      most = std::max(most, depths[k] = outcomes[k] % VisitOutcomes::kTlbMiss);
+    for (size_t k = 0; k < padded(count); ++k) most = std::max(most, depths[k]);
     deepest = most;
   });
   if (!epoch.counted) {
-    for_each_above(depths.data(), count, 0,
-                   [&](size_t k) { visits.copies[visits.places[k]] = {}; });
-    credit_line_use(visits);
+    for_each_above(depths.data(), count, 0, [&](size_t k) { facts.copies[facts.places[k]] = {}; });
+    credit_line_use(facts);
     return;
   }
-  if (deepest > 0) add_fetches(visits, depths.data());
-  for (size_t level = 0; level < deepest; ++level) add_causes(visits, level, depths.data());
-  for_each_above(
-      visits.outcomes, count, VisitOutcomes::kTlbMiss - 1,
-      [&, misses = path_misses_.back().data()](size_t k) { ++misses[visits.all[k].path]; });
-  credit_line_use(visits);
-  add_to_objects(visits);
+  if (deepest > 0) add_fetches(facts, depths.data());
+  for (size_t level = 1; level < deepest; ++level) add_causes(facts, level, depths.data());
+  for_each_above(facts.outcomes, count, VisitOutcomes::kTlbMiss - 1,
+                 [paths = facts.visits.paths, misses = path_misses_.back().data()](size_t k) {
+                   ++misses[paths[k]];
+                 });
+  add_to_objects(facts);
   for (const auto& [k, object] : batch.further_owners_of(epoch))
-    image.objects[object].footprint_lines +=
-        image.footprints.add(visits.numbers[k], object) ? 1 : 0;
+    image.objects[object].footprint_lines += image.footprints.add(facts.numbers[k], object) ? 1 : 0;
   if (epoch.has_traffic) {
-    image.sharing.add(epoch, &batch.traffic[epoch.first_visit], visits.numbers);
+    image.sharing.add(epoch, &batch.traffic[epoch.first_visit], facts.numbers);
     image.shared_memory.add(epoch, &batch.traffic[epoch.first_visit]);
   }
   image.touches += epoch.touches;
 }
 
-// For the misses of the first level.
-void CauseAnalysis::add_fetches(const Visits& visits, const uint8_t* depths) {
-  Image& image = visits.image;
-  std::array<HeatGrid::Touch, kMaxEpochVisits> touches;
-  HeatGrid::Touch* end = touches.data();
-  with_best_isa([&, all = visits.all, copies = visits.copies, places = visits.places,
-                 rows = image.rows.data()](auto) {
-    HeatGrid::Touch* next = end;
-    for_each_above(depths, all.size(), 0, [&](size_t k) {
-      const Visit& visit = all[k];
-      if (rows[visit.site] == 0) [[unlikely]] {
-        image.add_row(visit.site);
-      }
-      copies[places[k]] = {0, rows[visit.site], 0};
-      *next++ = {visit.line, visit.site, visit.first};
-    });
-    end = next;
-  });
-  image.heat.add({touches.data(), end}, image.touches, objects_.data());
-}
-
-void CauseAnalysis::add_causes(const Visits& visits, size_t level, const uint8_t* depths) {
+// Writes what each visit's cause is if it has missed that level.
+inline void CauseAnalysis::find_causes(const Facts& facts, size_t level,
+                                       uint8_t* __restrict causes) const {
   const CacheShape& shape = config_.caches[level];
-  with_best_isa([all = visits.all, depths, level = static_cast<int8_t>(level),
-                 coherence = visits.coherence,
-                 distances = shape.shared ? visits.distances : visits.own_distances,
-                 lines = static_cast<uint32_t>(shape.size_bytes / config_.cache_line_bytes),
-                 rows = visits.image.rows.data(), by_row = visits.image.causes[level].data(),
+  const uint32_t* const distances = shape.shared ? facts.distances : facts.own_distances;
+  const uint8_t* const coherence = facts.coherence;
+  const auto lines = static_cast<uint32_t>(shape.size_bytes / config_.cache_line_bytes);
+  const size_t count = padded(facts.visits.count);
+  std::array<uint16_t, kMaxEpochVisits> own;
+  for (size_t k = 0; k < count; ++k) {
+    own[k] = static_cast<uint32_t>(distances[k] >= (lines + 1) / 2) +
+             static_cast<uint32_t>(distances[k] >= lines) +
+             static_cast<uint32_t>(distances[k] == kColdDistance);
+  }
+  const auto bit = static_cast<uint8_t>(1U << level);
+  for (size_t k = 0; k < count; ++k) {
+    const auto cause = static_cast<uint8_t>(own[k]);
+    causes[k] = (coherence[k] & bit) != 0 ? uint8_t{kCoherence} : cause;
+  }
+}
+
+// For the misses of the first level.
+void CauseAnalysis::add_fetches(const Facts& facts, const uint8_t* depths) {
+  Image& image = facts.image;
+  std::array<uint8_t, kMaxEpochVisits> missed;
+  size_t misses = 0;
+  with_best_isa([&, depths, count = facts.visits.count, sites = facts.visits.sites,
+                 paths = facts.visits.paths, copies = facts.copies, places = facts.places,
+                 rows = image.rows.data(), by_path = path_misses_[0].data()](auto) {
+    std::array<uint8_t, kMaxEpochVisits> causes;
+    find_causes(facts, 0, causes.data());
+    Causes* by_row = image.causes[0].data();
+    uint8_t* next = missed.data();
+    for_each_above(depths, count, 0, [&](size_t k) {
+      size_t row = rows[sites[k]];
+      if (row == 0) [[unlikely]] {
+        row = image.add_row(sites[k]);
+        by_row = image.causes[0].data();
+      }
+      const size_t cause = causes[k];
+      const size_t path = paths[k];
+      copies[places[k]] = {0, static_cast<uint32_t>(row), 0};
+      ++by_row[row][cause];
+      ++by_path[path];
+      *next++ = k;
+    });
+    misses = next - missed.data();
+  });
+  image.heat.add(facts.visits, {missed.data(), misses}, image.touches, objects_.data());
+}
+
+void CauseAnalysis::add_causes(const Facts& facts, size_t level, const uint8_t* depths) {
+  with_best_isa([&, depths, level, sites = facts.visits.sites, paths = facts.visits.paths,
+                 rows = facts.image.rows.data(), by_row = facts.image.causes[level].data(),
                  by_path = path_misses_[level].data()](auto) {
-    std::array<uint32_t, kMaxEpochVisits> causes;
-    for (size_t k = 0; k < all.size(); ++k) {
-      const uint32_t distance = distances[k];
-      const uint32_t own = static_cast<uint32_t>(distance >= (lines + 1) / 2) +
-                           static_cast<uint32_t>(distance >= lines) +
-                           static_cast<uint32_t>(distance == kColdDistance);
-      causes[k] = (uint32_t{coherence[k]} >> level & 1) != 0 ? uint32_t{kCoherence} : own;
-    }
-    for_each_above(depths, all.size(), level, [&](size_t k) {
-      ++by_row[rows[all[k].site]][causes[k]];
-      ++by_path[all[k].path];
+    std::array<uint8_t, kMaxEpochVisits> causes;
+    find_causes(facts, level, causes.data());
+    for_each_above(depths, facts.visits.count, static_cast<int8_t>(level), [&](size_t k) {
+      ++by_row[rows[sites[k]]][causes[k]];
+      ++by_path[paths[k]];
     });
   });
 }
 
-// Each part of a cache line is credited, at its first use, to the site that fetched the copy.
-void CauseAnalysis::credit_line_use(const Visits& visits) {
-  with_best_isa([all = visits.all, copies = visits.copies, places = visits.places,
-                 credits = visits.image.used_parts.data()](auto) {
-    for_each_loaded(places, all.size(), [&](size_t k, size_t place) {
-      CacheLineCopy& copy = copies[place];
-      const uint64_t parts = all[k].parts;
-      const uint64_t known = std::exchange(copy.used_parts, copy.used_parts | parts);
-      credits[copy.fetcher] += std::popcount(parts & ~known);
-    });
-  });
+void CauseAnalysis::credit_line_use(const Facts& facts) {
+  for (size_t k = 0; k < facts.visits.count; ++k)
+    facts.copies[facts.places[k]].use(facts.visits.parts[k], facts.image.used_parts.data());
 }
 
-// Updates the objects' footprints and miss curves.
-void CauseAnalysis::add_to_objects(const Visits& visits) {
-  Image& image = visits.image;
+// Updates the objects' footprints and miss curves. The same loop credits the use of lines, since
+// each of its counts may have to wait for the one before.
+void CauseAnalysis::add_to_objects(const Facts& facts) {
+  Image& image = facts.image;
   ObjectCounts* const objects = image.objects.data();
-  const size_t count = visits.all.size();
-  std::array<ObjectId, kMaxEpochVisits> owners;
-  std::array<uint8_t, kMaxEpochVisits> may_be_new{};
-  with_best_isa(
-      [&, all = visits.all.data(), numbers = visits.numbers, distances = visits.distances,
-       by_site = objects_.data(),
-       first_owners = image.footprints.first_owners(highest_of({visits.numbers, count}))](auto) {
-        std::array<uint32_t, kMaxEpochVisits> bins;
-        for (size_t k = 0; k < count; ++k) {
-          const uint32_t distance = distances[k];
-          const uint32_t octave =
-              far_quarter_octave(distance) / 4 + static_cast<uint32_t>(distance == kColdDistance);
-          bins[k] = distance >> ObjectCounts::kLeastCurveBits != 0
-                        ? octave + 1 - ObjectCounts::kLeastCurveBits
-                        : 0;
-        }
-        std::array<uint32_t, kMaxEpochVisits> firsts;
-        for (size_t k = 0; k < count; ++k) {
-          const ObjectId owner = owners[k] = by_site[all[k].site];
-          firsts[k] = first_owners[numbers[k]];
-          ++objects[owner].reuses[bins[k]];
-        }
-        for (size_t k = 0; k < count; ++k) may_be_new[k] = firsts[k] != owners[k] + 1 ? 1 : 0;
-      });
+  const size_t count = facts.visits.count;
+  if (count == 0) return;
+  alignas(64) std::array<uint8_t, kMaxEpochVisits> may_be_new{};
+  with_best_isa([&may_be_new, &facts, objects, count, by_site = objects_.data(),
+                 first_owners =
+                     image.footprints.first_owners(highest_of({facts.numbers, count}))](auto) {
+    std::array<uint32_t, kMaxEpochVisits> owners;
+    std::array<uint32_t, kMaxEpochVisits> firsts;
+    const SiteId* const sites = facts.visits.sites;
+    const uint32_t* const numbers = facts.numbers;
+    const uint32_t* const distances = facts.distances;
+#pragma GCC unroll 4
+    for (size_t k = 0; k < count; ++k) {
+      owners[k] = by_site[sites[k]];
+      firsts[k] = first_owners[numbers[k]];
+    }
+    std::array<uint32_t, kMaxEpochVisits> bins;  // in bytes, from the first object's
+    std::array<uint16_t, kMaxEpochVisits> differ;
+    for (size_t k = 0; k < padded(count); ++k) {
+      const uint32_t distance = distances[k];
+      const uint32_t bin = far_quarter_octave(distance) / 4 + 1 - ObjectCounts::kLeastCurveBits +
+                           static_cast<uint32_t>(distance == kColdDistance);
+      const uint32_t is_far = distance >> ObjectCounts::kLeastCurveBits != 0 ? 1 : 0;
+      bins[k] = owners[k] * uint32_t{sizeof *objects} + bin * is_far * uint32_t{sizeof(uint64_t)};
+      differ[k] = firsts[k] != owners[k] + 1 ? 1 : 0;
+    }
+    for (size_t k = 0; k < padded(count); ++k) may_be_new[k] = differ[k];
+    char* const reuses = reinterpret_cast<char*>(objects->reuses.data());
+    CacheLineCopy* const copies = facts.copies;
+    uint64_t* const credits = facts.image.used_parts.data();
+    const uint32_t* const places = facts.places;
+    const uint64_t* const parts = facts.visits.parts;
+    for (size_t k = 0; k < count; ++k) {
+      const size_t bin = bins[k];
+      copies[places[k]].use(parts[k], credits);
+      ++*reinterpret_cast<uint64_t*>(reuses + bin);
+    }
+  });
   for_each_above(may_be_new.data(), count, 0, [&](size_t k) {
-    const ObjectId owner = owners[k];
-    if (std::exchange(visits.copies[visits.places[k]].owner, owner + 1) != owner + 1 &&
-        image.footprints.add(visits.numbers[k], owner))
+    const ObjectId owner = objects_[facts.visits.sites[k]];
+    if (std::exchange(facts.copies[facts.places[k]].owner, owner + 1) != owner + 1 &&
+        image.footprints.add(facts.numbers[k], owner))
       ++objects[owner].footprint_lines;
   });
 }
 
-std::array<std::pair<Metric, uint64_t>, 4> CauseAnalysis::metrics_of(const Causes& causes) {
-  return {{{Metric("cold_misses"), causes[kCold]},
+std::array<std::pair<Metric, uint64_t>, 5> CauseAnalysis::metrics_of(const Causes& causes,
+                                                                     bool has_gap) {
+  return {{{Metric("cold_misses"), has_gap ? 0 : causes[kCold]},
+           {Metric("unclassified_misses"), has_gap ? causes[kCold] : 0},
            {Metric("conflict_misses"), causes[kSharpConflict] + causes[kMildConflict]},
            {Metric("sharp_conflict_misses"), causes[kSharpConflict]},
            {Metric("coherence_misses"), causes[kCoherence]}}};
@@ -260,35 +298,41 @@ std::array<std::pair<Metric, uint64_t>, 4> CauseAnalysis::metrics_of(const Cause
 // Adds an image's per-site counts to the totals, and returns the sites that have missed.
 std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image,
                                                     std::span<const SiteStall> stalls) {
-  std::map<SiteId, Steps> steps = image.steps.finish(catalog_);
-  counts_.steps.resize(objects_.size());
+  const std::map<SiteId, Steps> steps = image.steps.finish(catalog_);
   for (const auto& [site, sample] : steps)
     counts_.steps[site] = std::max(counts_.steps[site], sample);
 
-  for (std::vector<Causes>& level : site_causes_) level.resize(objects_.size());
   used_parts_.resize(objects_.size());
   std::vector<SiteCounts> sites;
+  sites.reserve(image.sites.size());
+  const auto steps_of = [&](SiteId site) {
+    const auto found = steps.find(wholes_[site]);
+    return found != steps.end() ? found->second : Steps{};
+  };
   for (size_t row = 1; row < image.sites.size(); ++row) {
     const SiteId site = image.sites[row];
     used_parts_[site] += image.used_parts[row];
     CountRow& counts =
-        sites.emplace_back(SiteCounts{site, CountRow(config_.caches.size()), steps[wholes_[site]]})
+        sites.emplace_back(SiteCounts{site, CountRow(config_.caches.size()), steps_of(site)})
             .counts;
     counts.merge("used_parts", 0, image.used_parts[row]);
     for (size_t level = 0; level < config_.caches.size(); ++level) {
       const Causes& causes = image.causes[level][row];
-      for (size_t cause = 0; cause < kCauseCount; ++cause) {
-        site_causes_[level][site][cause] += causes[cause];
-        counts.merge("misses", level, causes[cause]);
+      counts.merge("misses", level, std::accumulate(causes.begin(), causes.end(), uint64_t{0}));
+      for (size_t i = 0; const auto& [metric, misses] : metrics_of(causes, image.has_gap)) {
+        counts.merge(metric, level, misses);
+        std::vector<uint64_t>& column = site_causes_[level][i++];
+        if (misses == 0) continue;
+        column.resize(objects_.size());
+        column[site] += misses;
       }
-      for (const auto& [metric, misses] : metrics_of(causes)) counts.merge(metric, level, misses);
     }
   }
   for (const SiteStall& stall : stalls) {
     // A site that has missed only in the TLB has no row.
     const size_t row = stall.site < image.rows.size() ? image.rows[stall.site] : 0;
     if (row == 0)
-      sites.push_back({stall.site, CountRow(config_.caches.size()), steps[wholes_[stall.site]]});
+      sites.push_back({stall.site, CountRow(config_.caches.size()), steps_of(stall.site)});
     (row == 0 ? sites.back() : sites[row - 1]).counts.merge(stall.counts);
   }
   return sites;
@@ -322,19 +366,12 @@ void CauseAnalysis::end_image(uint32_t number, Image& image, std::span<const Sit
 CauseCounts CauseAnalysis::put_counts(CountTable& sites, CountTable& paths) {
   const size_t levels = config_.caches.size();
   for (size_t level = 0; level < levels; ++level) {
-    const auto metrics = metrics_of({});
-    for (size_t i = 0; i < metrics.size(); ++i) {
-      std::vector<uint64_t> column(site_causes_[level].size());
-      std::ranges::transform(site_causes_[level], column.begin(),
-                             [i](const Causes& causes) { return metrics_of(causes)[i].second; });
-      sites.set(metrics[i].first, level, std::move(column));
-    }
+    const auto metrics = metrics_of({}, false);
+    for (size_t i = 0; i < metrics.size(); ++i)
+      sites.set(metrics[i].first, level, std::move(site_causes_[level][i]));
     paths.set("misses", level, std::move(path_misses_[level]));
   }
   paths.set("tlb_misses", 0, std::move(path_misses_[levels]));
-  counts_.steps.resize(wholes_.size());
-  for (SiteId site = 0; site < wholes_.size(); ++site)
-    counts_.steps[site] = counts_.steps[wholes_[site]];
   sites.set("used_parts", 0, std::move(used_parts_));
   return std::move(counts_);
 }

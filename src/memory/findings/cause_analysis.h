@@ -11,7 +11,7 @@ namespace footfall {
 // The results of the cause analysis, other than its columns in the count tables. A vector that is
 // indexed by id may be too short for the highest ids.
 struct CauseCounts {
-  std::vector<Steps> steps;  // by site: the largest sample that any image has
+  std::map<SiteId, Steps> steps;  // by a site without fields: the largest sample of any image
   std::vector<ObjectCounts> objects;
   std::vector<ProcessCounts> processes;  // the processes that may have a fault, unordered
   std::map<Place, SpinCounts> spinning;
@@ -35,7 +35,7 @@ class CauseAnalysis {
 
  private:
   struct Image;
-  struct Visits;
+  struct Facts;
 
   enum Cause : uint8_t {
     kSharpConflict,  // a conflict that an ideal cache of half the size would avoid
@@ -47,22 +47,24 @@ class CauseAnalysis {
   };
   using Causes = std::array<uint64_t, kCauseCount>;
 
-  static std::array<std::pair<Metric, uint64_t>, 4> metrics_of(const Causes& causes);
+  static std::array<std::pair<Metric, uint64_t>, 5> metrics_of(const Causes& causes, bool has_gap);
 
   Image& image_of(uint32_t number);
-  void add_epoch(const EpochBatch& batch, const Visits& visits);
-  void add_fetches(const Visits& visits, const uint8_t* depths);
-  void add_causes(const Visits& visits, size_t level, const uint8_t* depths);
-  static void credit_line_use(const Visits& visits);
-  void add_to_objects(const Visits& visits);
+  void add_epoch(const EpochBatch& batch, const Facts& facts);
+  void add_fetches(const Facts& facts, const uint8_t* depths);
+  void add_causes(const Facts& facts, size_t level, const uint8_t* depths);
+  void find_causes(const Facts& facts, size_t level, uint8_t* causes) const;
+  static void credit_line_use(const Facts& facts);
+  void add_to_objects(const Facts& facts);
   std::vector<SiteCounts> add_up_sites(const Image& image, std::span<const SiteStall> stalls);
   void end_image(uint32_t number, Image& image, std::span<const SiteStall> stalls);
 
   const MemoryConfig& config_;
   const Catalog& catalog_;
-  std::vector<ObjectId> objects_;                   // by site
-  std::vector<SiteId> wholes_;                      // likewise: the site without its fields
-  std::vector<std::vector<Causes>> site_causes_;    // by level and site
+  std::vector<ObjectId> objects_;  // by site
+  std::vector<SiteId> wholes_;     // likewise: the site without its fields
+  // By level, by index into metrics_of(), and by site.
+  std::vector<std::array<std::vector<uint64_t>, 5>> site_causes_;
   std::vector<std::vector<uint64_t>> path_misses_;  // by level and path, with the TLB last
   std::vector<uint64_t> used_parts_;                // by site
   CauseCounts counts_;

@@ -134,6 +134,7 @@ class Explainer {
     }
     out_.whole = with_line_use(memory_.counts);
     std::vector<std::pair<ObjectReport, ObjectId>> rows;
+    bool has_found_memory = false;
     for (auto& [id, parts] : objects) {
       const ObjectName& identity = context_.objects.name(id);
       ObjectReport row{identity,
@@ -141,10 +142,12 @@ class Explainer {
                        id != 0 ? context_.objects.size(id) : ObjectSize{},
                        with_line_use(std::move(parts.cost)),
                        counts_.objects[id].footprint_lines,
-                       curve_of(counts_.objects[id]),
+                       memory_.bursts ? std::vector<CurvePoint>() : curve_of(counts_.objects[id]),
                        std::move(parts.users)};
       sort_by_cost(row.users, &ObjectReport::User::cost, &ObjectReport::User::place);
       rows.emplace_back(std::move(row), id);
+      has_found_memory |=
+          identity.name == kFoundHeap || identity.name.starts_with("[anonymous at ");
       if (identity.name != kUnwatchedHeap) continue;
       out_.notes.emplace_back(
           "heap sites are unavailable for a program that has no symbol for malloc, as when it is "
@@ -156,6 +159,11 @@ class Explainer {
     for (auto& [row, id] : rows) {
       object_rows_[id] = out_.objects.size();
       out_.objects.push_back(std::move(row));
+    }
+    if (has_found_memory) {
+      out_.notes.emplace_back(
+          "memory that was allocated before footfall attached, or that it skipped in a busy "
+          "allocator, is named only by its mapping");
     }
     if (context_.objects.is_full())
       out_.notes.emplace_back("there are too many objects to keep; the rest are [unknown]");
@@ -240,7 +248,9 @@ class Explainer {
         continue;
       SiteCounts whole{first->second, CountRow()};
       for (auto one = first; one != end; ++one) {
-        whole.steps = std::max(whole.steps, counts_.steps[one->second]);
+        if (const auto steps = counts_.steps.find(catalog_.without_fields(one->second));
+            steps != counts_.steps.end())
+          whole.steps = std::max(whole.steps, steps->second);
         sites_.merge_into(whole.counts, one->second);
       }
       all.push_back(evidence_of(whole));

@@ -198,7 +198,7 @@ Fault measure_fault(const FindingCandidate& suspect, size_t level, const Process
   measure_walks(suspect.sites, fault);
   for (const size_t object : fault.objects)
     fault.footprint_lines += process.objects.at(object).footprint_lines;
-  if (fault.kind == FindingKind::kCapacity && fault.objects.size() == 1) {
+  if (fault.kind == FindingKind::kCapacity && fault.objects.size() == 1 && !memory.bursts) {
     measure_capacity(process.objects.at(fault.object),
                      memory.caches[level].shape.size_bytes / memory.cache_line_bytes, fault);
   }

@@ -18,27 +18,30 @@ void vote(HeatGrid::Row& row, const HeatGrid::Row& part) {
 
 }  // namespace
 
-void HeatGrid::add(std::span<const Touch> touches, uint64_t time, const ObjectId* objects) {
-  const Touch* next = touches.data();
-  const Touch* const end = next + touches.size();
+void HeatGrid::add(const Visits& visits, std::span<const uint8_t> chosen, uint64_t time,
+                   const ObjectId* objects) {
+  const uint8_t* next = chosen.data();
+  const uint8_t* const end = next + chosen.size();
   while (next != end) {
     // The plain cases are those of a known row and the present column, up to the next vote.
-    if (const uint64_t column = (time + next->position) >> column_shift; column < columns.size()) {
-      const Touch* const start = next;
-      const Touch* const stop = next + std::min<size_t>(end - next, counts_to_vote_ - 1);
-      const uint64_t end_position = ((column + 1) << column_shift) - time;
+    if (const uint64_t column = (time + visits.firsts[*next]) >> column_shift;
+        column < columns.size()) {
+      const uint8_t* const start = next;
+      const uint8_t* stop = next + std::min<size_t>(end - next, counts_to_vote_ - 1);
+      while (stop != next && (time + visits.firsts[stop[-1]]) >> column_shift != column) --stop;
       uint64_t* const counts = columns[column].data();
       const Recent* const recent = recent_.data();
-      for (const unsigned shift = row_shift; next != stop && next->position < end_position;
-           ++next) {
-        const Recent& row = recent[recent_place(next->line >> shift)];
-        if (row.number != next->line >> shift) break;
+      const uint64_t* const lines = visits.lines;
+      for (const unsigned shift = row_shift; next != stop; ++next) {
+        const uint64_t number = lines[*next] >> shift;
+        const Recent& row = recent[recent_place(number)];
+        if (row.number != number) break;
         ++counts[row.index];
       }
       counts_to_vote_ -= next - start;
       if (next == end) return;
     }
-    add_slowly(next->line, objects[next->site], time + next->position);
+    add_slowly(visits.lines[*next], objects[visits.sites[*next]], time + visits.firsts[*next]);
     ++next;
   }
 }
@@ -49,7 +52,7 @@ void HeatGrid::add_slowly(uint64_t line, ObjectId owner, uint64_t time) {
   ++columns[time >> column_shift][row];
   if (--counts_to_vote_ == 0) {
     vote(rows[row], {0, owner, 1, 1});
-    counts_to_vote_ = kCountsForEachVote;
+    counts_to_vote_ = column_shift < kColumnShiftOfLongRun ? kCountsForEachVote : kCountsInLongRun;
   }
   while (rows.size() > kMaxRows) merge_rows();
 }

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "model/catalog.h"
+#include "memory/core/epochs.h"
 
 namespace footfall {
 
@@ -24,14 +24,10 @@ class HeatGrid {
     uint64_t votes = 0;
   };
 
-  struct Touch {
-    uint64_t line;
-    SiteId site;
-    uint32_t position;
-  };
-
-  // Counts touches of an epoch that starts at `time`. `objects` has the object of each site.
-  void add(std::span<const Touch> touches, uint64_t time, const ObjectId* objects);
+  // Counts the first touches of some visits, of an epoch that starts at `time`. `objects` has the
+  // object of each site.
+  void add(const Visits& visits, std::span<const uint8_t> chosen, uint64_t time,
+           const ObjectId* objects);
 
   // Extends the columns to cover `time`.
   void reach(uint64_t time);
@@ -49,6 +45,9 @@ class HeatGrid {
     size_t index = 0;  // in `rows`
   };
   static constexpr uint32_t kCountsForEachVote = 17;
+  // A long run has enough votes with fewer.
+  static constexpr unsigned kColumnShiftOfLongRun = 16;
+  static constexpr uint32_t kCountsInLongRun = 131;
   static constexpr unsigned kRecentBits = 11;
 
   static size_t recent_place(uint64_t number) {

@@ -153,14 +153,25 @@ class MessageBuilder {
         short_bytes(fault_.level_misses * memory_.cache_line_bytes), share(), cache_.name);
   }
 
+  // Bursts touch only a part of what the run does, so the objects' sizes stand in for that.
+  uint64_t extent() const {
+    if (!memory_.bursts) return fault_.footprint_lines * memory_.cache_line_bytes;
+    uint64_t bytes = 0;
+    for (const size_t object : fault_.objects) bytes += objects_[object].size.peak_bytes;
+    return bytes;
+  }
+  std::string extent_in_words() const {
+    return short_bytes(extent()) + (memory_.bursts ? " in size" : " touched");
+  }
+
   std::string tlb_reach() const {
     return fmt::format(
-        "{} jumps about in {} ({} touched), which is on more pages than the TLB's {}. That takes "
+        "{} jumps about in {} ({}), which is on more pages than the TLB's {}. That takes "
         "{} "
         "page walks. Use huge pages: align the memory to 2 MiB, and call madvise(MADV_HUGEPAGE) "
         "before touching it. For malloc, GLIBC_TUNABLES=glibc.malloc.hugetlb=1 does so.",
-        code(), data(), short_bytes(fault_.footprint_lines * memory_.cache_line_bytes),
-        with_commas(memory_.tlb_shape.entries), short_count(fault_.events));
+        code(), data(), extent_in_words(), with_commas(memory_.tlb_shape.entries),
+        short_count(fault_.events));
   }
 
   std::string churn() const {
@@ -192,10 +203,9 @@ class MessageBuilder {
   // A capacity fault belongs to an object, so it may be spread over many places.
   std::string capacity() const {
     const bool is_spread = fault_.parts.size() > 1;
-    const uint64_t touched = fault_.footprint_lines * memory_.cache_line_bytes;
     std::string text =
-        fmt::format("{} comes back to {} ({} touched) only after it has left the {} {}. {}",
-                    is_spread ? sentence_start("The code") : code(), data(), short_bytes(touched),
+        fmt::format("{} comes back to {} ({}) only after it has left the {} {}. {}",
+                    is_spread ? sentence_start("The code") : code(), data(), extent_in_words(),
                     short_bytes(cache_.size_bytes), cache_.name, share());
     if (fault_.enough_lines > 0) {
       // The miss curve is that of all the threads together.
@@ -203,7 +213,7 @@ class MessageBuilder {
                           memory_.processes[fault_.process].threads > 1 ? "shared " : "",
                           short_bytes(fault_.enough_lines * memory_.cache_line_bytes));
     }
-    if (touched <= cache_.size_bytes) {
+    if (extent() <= cache_.size_bytes) {
       return text +
              " It would fit by itself: bring its uses closer together, or touch less other data "
              "between them.";

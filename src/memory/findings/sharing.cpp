@@ -121,6 +121,17 @@ void ThreadSharing::add(const Epoch& epoch, const Traffic* traffic, const uint32
   if (position.segment == 0) return;
   latest_.grow(highest_of({numbers, epoch.visits}) + size_t{1});
   for (size_t k = 0; k < epoch.visits; ++k) __builtin_prefetch(&latest_[numbers[k]]);
+  // The lists of shared lines are scattered, so their first users are all fetched side by side.
+  constexpr size_t kPrefetchedUsers = 3;
+  std::array<const User*, kMaxEpochVisits> users;
+  size_t count = epoch.visits;
+  for (size_t k = 0; k < count; ++k) users[k] = &latest_[numbers[k]];
+  for (size_t round = 0; round < kPrefetchedUsers; ++round) {
+    for (const User* user : std::span(users.data(), std::exchange(count, 0))) {
+      if (user->next != 0 && user->segment != position.segment)
+        __builtin_prefetch(users[count++] = next_of(*user));
+    }
+  }
   const bool is_locked = epoch.locks != HeldLocks{};
   for (size_t k = 0; k < epoch.visits; ++k) {
     User* user = &latest_[numbers[k]];

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdlib>
 #include <set>
 #include <tuple>
@@ -70,7 +69,18 @@ uint64_t stride_of(const SiteSample& sample, const std::set<Position>& all) {
 
 }  // namespace
 
-struct StrideSampler::Sites : boost::unordered_flat_map<SiteId, SiteSample> {};
+struct StrideSampler::Sites : std::vector<std::pair<SiteId, SiteSample>> {
+  SiteSample& of(SiteId site) {
+    numbers.grow(site + size_t{1});
+    if (numbers[site] == 0) {
+      emplace_back(site, SiteSample{});
+      numbers[site] = size();
+    }
+    return (*this)[numbers[site] - 1].second;
+  }
+
+  ZeroedArray<uint32_t> numbers;  // by site: 1 plus its index
+};
 
 StrideSampler::StrideSampler(uint32_t cache_line_bytes)
     : cache_line_bytes_(cache_line_bytes), sites_(std::make_unique<Sites>()) {}
@@ -80,7 +90,7 @@ StrideSampler::~StrideSampler() = default;
 void StrideSampler::add(const SampledAccess& access) {
   const unsigned shift = part_shift(cache_line_bytes_);
   const uint64_t address = access.address >> shift << shift;
-  auto& [steps, positions] = (*sites_)[access.site];
+  auto& [steps, positions] = sites_->of(access.site);
   steps.parts |= uint64_t{1} << ((address & (cache_line_bytes_ - 1)) >> shift);
   if (positions[0].window != access.window) {
     std::shift_right(positions.begin(), positions.end(), 1);

@@ -1,5 +1,7 @@
 #include "memory/findings/thread_segments.h"
 
+#include <utility>
+
 namespace footfall {
 
 void SegmentTracker::begin(uint64_t number) {
@@ -32,11 +34,20 @@ void SegmentTracker::follow(const Ordering& ordering) {
     if (const auto joined = unjoined_.extract(known ? known.mapped() : 0))
       segments_[joined.mapped()].last_phase = phase_;
     next_phase(ordering.thread);
+  } else if (ordering.kind == kGap) {
+    for (const auto& [number, segment] : unjoined_) segments_[segment].last_phase = phase_;
+    ++phase_;
+    for (const uint64_t number : std::exchange(ended_, {})) unjoined_.erase(number);
+    for (const auto& [number, segment] : unjoined_) begin(number);
   } else if (ordering.kind == kBarrier) {
     const auto number = numbers_.find(ordering.thread);
     const auto own = number != numbers_.end() ? unjoined_.find(number->second) : unjoined_.end();
     if (own != unjoined_.end()) barriers_[thread_of(own->second)] = ordering.value;
   }
+}
+
+void SegmentTracker::end_thread(ThreadId thread) {
+  if (const auto ended = numbers_.extract(thread)) ended_.push_back(ended.mapped());
 }
 
 SegmentTracker::Position SegmentTracker::position_of(ThreadId thread) const {

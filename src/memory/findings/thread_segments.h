@@ -27,7 +27,7 @@ class SegmentTracker {
   };
 
   void follow(const Ordering& ordering);
-  void end_thread(ThreadId thread) { numbers_.erase(thread); }
+  void end_thread(ThreadId thread);
 
   Position position_of(ThreadId thread) const;
   uint32_t thread_of(SegmentId segment) const { return segments_[segment].thread; }
@@ -56,6 +56,7 @@ class SegmentTracker {
   uint32_t phase_ = 0;
   std::unordered_map<uint64_t, SegmentId> unjoined_;  // by thread number: the current segment
   std::unordered_map<ThreadId, uint64_t> numbers_;
+  std::vector<uint64_t> ended_;  // the numbers of the threads that have ended since the last gap
   std::unordered_map<uint64_t, uint64_t> numbers_by_pointer_;
 };
 

@@ -1,5 +1,6 @@
 #include "memory/findings/type_counts.h"
 
+#include "memory/findings/headers.h"
 #include "model/runtime_code.h"
 
 namespace footfall {
@@ -12,7 +13,8 @@ void add_site(const Site& site, const CountRow& cost, bool is_of_runtime, TypeRe
   if (site.fields == FieldSpan{}) return;
   report.accessed_bytes += bytes;
   report.raw_bytes += site.fields.is_raw || (is_of_runtime && site.fields.count > 1) ? bytes : 0;
-  if (site.fields.count > 1) report.wide_reads[site.fields] += cost.at("reads") * site.size;
+  if (site.fields.count > 1)
+    report.wide_reads[site.fields.in_any_element()] += cost.at("reads") * site.size;
   const auto weight_of = [&](size_t index) {
     return std::clamp(report.type.fields[index].size, 1U, site.size);
   };
@@ -42,11 +44,12 @@ void explain_types(const Catalog& catalog, const Objects& objects, const CountTa
   const CountRow nothing = sites.row(UINT32_MAX);
   std::map<DataType, TypeReport> types;
   std::map<ObjectId, TypeReport*> by_object;
+  const std::set<ObjectId> unproven = find_unproven_arrays(catalog, objects, sites);
   for (const auto& [id, row] : rows) {
     const ObjectType& known = objects.type(id);
     ObjectReport& object = out.objects[row];
     object.variable = known.variable;
-    if (known.is_doubtful) continue;
+    if (known.is_doubtful || unproven.contains(id)) continue;
     object.type = known.type.name;
     if (!known.has_fields()) continue;
     object.is_array = known.is_array &&

@@ -27,7 +27,8 @@ class LastTouches {
     size_t cache_line_count = 0;  // the CacheLineIndex's size
   };
 
-  // Writes the level of each first touch, and notes the last touches.
+  // Writes the level of each first touch, and notes the last touches. The times and the levels
+  // must have room for their padded() count.
   void update(const Visits& visits, uint8_t* levels);
 
  private:

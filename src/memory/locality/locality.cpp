@@ -74,7 +74,7 @@ LocalityAnalysis::~LocalityAnalysis() = default;
 void LocalityAnalysis::measure(const EpochBatch& batch, const ShortReuses& short_reuses,
                                VisitReuses& out) {
   for (ZeroedArray<uint32_t>* column : {&out.numbers, &out.distances, &out.own_distances})
-    column->grow(batch.visit_count);
+    column->grow(batch.visit_room());
   counts_.reuse.add_short(short_reuses.counts);
   batch.for_each_step([&](const Epoch& epoch) { add_epoch(batch, epoch, short_reuses, out); },
                       [&](const ThreadEnd& end) { end_thread(end); },
@@ -92,18 +92,12 @@ void LocalityAnalysis::add_epoch(const EpochBatch& batch, const Epoch& epoch,
   ThreadReuseHistory* const own =
       private_lines_ > 0 ? image->own_history(epoch.thread, private_lines_) : nullptr;
 
-  const std::span<const Visit> visits = batch.visits_of(epoch);
-  std::array<uint64_t, kMaxEpochVisits> addresses;
-  std::array<uint16_t, kMaxEpochVisits> lasts;
-  for (size_t k = 0; k < visits.size(); ++k) {
-    addresses[k] = visits[k].line;
-    lasts[k] = visits[k].last;
-  }
+  const Visits visits = batch.visits_of(epoch);
   const size_t known_lines = image->index.size();
-  const std::span<uint32_t> numbers(&out.numbers[epoch.first_visit], visits.size());
-  const std::span<uint32_t> distances(&out.distances[epoch.first_visit], visits.size());
-  image->index.number({addresses.data(), visits.size()}, numbers.data());
-  const DistinctLines lines{numbers, lasts.data(), epoch.touches, image->index.size()};
+  const std::span<uint32_t> numbers(&out.numbers[epoch.first_visit], visits.count);
+  const std::span<uint32_t> distances(&out.distances[epoch.first_visit], visits.count);
+  image->index.number({visits.lines, visits.count}, numbers.data());
+  const DistinctLines lines{numbers, visits.lasts, epoch.touches, image->index.size()};
   image->stack.measure(lines, distances.data());
   if (own != nullptr) {
     own->measure(lines, &out.own_distances[epoch.first_visit]);

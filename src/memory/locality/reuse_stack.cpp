@@ -12,7 +12,13 @@ namespace footfall {
 
 namespace {
 
-constexpr LanesBelow<uint32_t, 16> kBelowChild;
+template <size_t Level>
+using Count = std::conditional_t<(Level < 2), uint16_t, uint32_t>;
+
+constexpr size_t fan_out_at(size_t level) { return level < 2 ? 32 : 16; }
+
+template <class T>
+constexpr LanesBelow<T, 64 / sizeof(T)> kBelowChild;
 
 }  // namespace
 
@@ -20,34 +26,40 @@ constexpr LanesBelow<uint32_t, 16> kBelowChild;
 template <size_t Levels>
 struct ReuseStack::Tree {
   uint64_t* dead;
-  std::array<uint32_t*, Levels> counts;  // Each level's are in one row, by child.
+  std::array<Node*, Levels> nodes;  // Each level's counts are in one row, by child.
 
   explicit Tree(ReuseStack& stack) : dead(stack.dead_.data()) {
     for (size_t level = 0; level < Levels; ++level)
-      counts[level] = stack.nodes_[stack.level_starts_[level]].dead_after.data();
+      nodes[level] = &stack.nodes_[stack.level_starts_[level]];
   }
 
   void prefetch(size_t position) const {
     __builtin_prefetch(&dead[position / 64]);
-    __builtin_prefetch(&counts[0][position / 64]);
+    __builtin_prefetch(&nodes[0][position / 64 / fan_out_at(0)]);
+  }
+
+  // Counts one more dead position in that child, and returns the number in later ones.
+  template <size_t VectorBytes, size_t Level>
+  uint32_t count_in(size_t child) const {
+    using Lanes = Vector<Count<Level>, VectorBytes>;
+    constexpr size_t kFanOut = fan_out_at(Level);
+    constexpr bool kIsRoot = Level + 1 == Levels;
+    auto* const counts = reinterpret_cast<Count<Level>*>(nodes[Level]);
+    const uint32_t count = counts[child];
+    auto* const node = reinterpret_cast<Lanes*>(counts + (kIsRoot ? 0 : child & ~(kFanOut - 1)));
+    const auto* const row = reinterpret_cast<const Lanes*>(
+        &kBelowChild<Count<Level>>.rows[kIsRoot ? child : child % kFanOut]);
+    for (size_t part = 0; part < sizeof(Node) / VectorBytes; ++part) node[part] += row[part];
+    if constexpr (!kIsRoot) return count + count_in<VectorBytes, Level + 1>(child / kFanOut);
+    return count;
   }
 
   // Marks `position` dead, and returns the number of dead positions after it.
   template <size_t VectorBytes>
   uint32_t kill(size_t position) const {
-    using Lanes = Vector<uint32_t, VectorBytes>;
-    size_t child = position / 64;
-    const uint64_t bits = dead[child];
-    uint32_t count = std::popcount(bits >> position % 64);
-    dead[child] = bits | uint64_t{1} << position % 64;
-#pragma GCC unroll 7
-    for (size_t level = 0; level < Levels; ++level, child /= kFanOut) {
-      count += counts[level][child];
-      auto* const node = reinterpret_cast<Lanes*>(&counts[level][child & ~(kFanOut - 1)]);
-      const auto* const row = reinterpret_cast<const Lanes*>(&kBelowChild.rows[child % kFanOut]);
-      for (size_t part = 0; part < sizeof(Node) / VectorBytes; ++part) node[part] += row[part];
-    }
-    return count;
+    const uint64_t bits = dead[position / 64];
+    dead[position / 64] = bits | uint64_t{1} << position % 64;
+    return std::popcount(bits >> position % 64) + count_in<VectorBytes, 0>(position / 64);
   }
 };
 
@@ -62,13 +74,13 @@ void ReuseStack::renumber() {
       next_ -= dead.below(next_ - 1);
     });
   }
-  const size_t words = std::clamp<uint64_t>(8 * lines / 64, 1024, uint64_t{1} << 26);
+  const size_t words = std::clamp<uint64_t>(6 * lines / 64, 1024, uint64_t{1} << 26);
   size_t nodes = 0;
   levels_ = 0;
-  // There is code for three, four, five and seven levels.
+  // There is code for two, three, four and six levels.
   for (size_t children = words; children > 1 || levels_ == kMaxLevels - 1;) {
+    children = (children + fan_out_at(levels_) - 1) / fan_out_at(levels_);
     level_starts_[levels_++] = nodes;
-    children = (children + kFanOut - 1) / kFanOut;
     nodes += children;
   }
   dead_.grow(words);
@@ -115,12 +127,19 @@ void ReuseStack::measure(const DistinctLines& lines, uint32_t* distances) {
   with_best_isa([this, numbers, lasts = lines.lasts, words = lines.touches / 64 + 1,
                  distances](auto) {
     // The cache lines get their new positions in the order of their last touches.
-    std::array<uint8_t, kMaxEpochTouches + 1> is_last;
-    std::fill_n(is_last.begin(), words * 64, 0);
-    for (size_t k = 0; k < numbers.size(); ++k) is_last[lasts[k]] = 1;
-    std::array<uint64_t, kRunWords> last_bits;
-    for (size_t word = 0; word < words; ++word)
-      last_bits[word] = bytes_above(&is_last[word * 64], 0);
+    std::array<uint64_t, kRunWords> last_bits{};
+    if (numbers.size() < 4 * words) {
+      for_each_loaded(lasts, numbers.size(), [&](size_t, size_t last) {
+        last_bits[last / 64] |= uint64_t{1} << last % 64;
+      });
+    } else {
+      // With many bits for each word, setting them would make a long chain of stores and loads.
+      std::array<uint8_t, kMaxEpochTouches + 1> is_last;
+      std::fill_n(is_last.begin(), words * 64, 0);
+      for_each_loaded(lasts, numbers.size(), [&](size_t, size_t last) { is_last[last] = 1; });
+      for (size_t word = 0; word < words; ++word)
+        last_bits[word] = bytes_above(&is_last[word * 64], 0);
+    }
     std::array<uint32_t, kRunWords> before;
     const BitRanks ranks({last_bits.data(), words}, before.data());
 
@@ -130,9 +149,9 @@ void ReuseStack::measure(const DistinctLines& lines, uint32_t* distances) {
     for_each_loaded(numbers.data(), numbers.size(),
                     [=](size_t k, size_t number) { std::swap(distances[k], positions[number]); });
   });
+  if (levels_ == 2) count_later<2>(count, distances);
   if (levels_ == 3) count_later<3>(count, distances);
   if (levels_ == 4) count_later<4>(count, distances);
-  if (levels_ == 5) count_later<5>(count, distances);
   if (levels_ == kMaxLevels) count_later<kMaxLevels>(count, distances);
   next_ += numbers.size();
 }

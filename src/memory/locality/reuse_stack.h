@@ -36,12 +36,12 @@ class ReuseStack {
   std::vector<uint32_t> newest(size_t count) const;
 
  private:
-  static constexpr size_t kFanOut = 16;
-  static constexpr size_t kMaxLevels = 7;
+  static constexpr size_t kMaxLevels = 6;
 
-  // For each child, a node counts the dead positions under all later children.
+  // For each child, a node counts the dead positions under all later children. The counts of the
+  // two lowest levels have 16 bits, and those of the others 32.
   struct alignas(64) Node {
-    std::array<uint32_t, kFanOut> dead_after;
+    std::array<char, 64> dead_after;
   };
 
   template <size_t Levels>

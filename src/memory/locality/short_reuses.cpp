@@ -64,10 +64,10 @@ void find_levels(const EpochBatch& batch, const Epoch& epoch, ShortReuses& out) 
     // A float's exponent gives the bit width in a way that every instruction set can vectorise.
     levels[i] = (std::bit_cast<uint32_t>(static_cast<float>(differing)) >> 23) - 127;
   }
-  size_t k = epoch.first_visit;
-  for (const Visit& visit : batch.visits_of(epoch)) {
-    out.first_accesses[k] = accesses[visit.first];
-    out.last_accesses[k++] = accesses[visit.last];
+  const Visits visits = batch.visits_of(epoch);
+  for (size_t k = 0; k < visits.count; ++k) {
+    out.first_accesses[epoch.first_visit + k] = accesses[visits.firsts[k]];
+    out.last_accesses[epoch.first_visit + k] = accesses[visits.lasts[k]];
   }
 }
 
@@ -77,8 +77,8 @@ void measure_short_reuses(const EpochBatch& batch, ShortReuses& out) {
   out.counts = {};
   if (batch.link_count == 0) return;
   out.levels.grow(batch.link_count);
-  out.first_accesses.grow(batch.visit_count);
-  out.last_accesses.grow(batch.visit_count);
+  out.first_accesses.grow(batch.visit_room());
+  out.last_accesses.grow(batch.visit_room());
   DistanceCounters counters{};
   batch.for_each_step([&](const Epoch& epoch) {
     if (!epoch.has_links) return;

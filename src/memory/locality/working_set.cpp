@@ -9,11 +9,40 @@
 
 namespace footfall {
 
+// An epoch has few distinct levels above a block's, so a vector pass for each is fastest.
+void WorkingSet::count_levels(std::span<uint8_t> levels) {
+  using Lanes = Vector<uint8_t, 16>;
+  with_best_isa([levels, start = accesses_, counts = levels_.data()](auto) {
+    const size_t size = levels.size();
+    uint8_t* const all = levels.data();
+    std::fill(all + size, all + padded(size), 0);
+    const auto count = [&](size_t level) {
+      const Lanes wanted = Lanes{} + static_cast<uint8_t>(level);
+      uint32_t sum = 0;
+      for (size_t at = 0; at < size; at += 2 * sizeof(Lanes)) {
+        const auto equal = [&](size_t from) {
+          return lane_bits(reinterpret_cast<Lanes>(load_bytes16(all + from)) == wanted);
+        };
+        sum += std::popcount(equal(at) | equal(at + sizeof(Lanes)) << sizeof(Lanes));
+      }
+      counts[level] += sum;
+      return sum;
+    };
+    size_t left = 0;
+    for (size_t at = 0; at < size; at += sizeof(Lanes))
+      left += std::popcount(lane_bits(load_bytes16(all + at) > int8_t{kBlockBits}));
+    // An earlier time has a 0 in the highest bit in which it differs from the present.
+    for (uint64_t bits = start >> kBlockBits; left > 0 && bits != 0; bits &= bits - 1)
+      left -= count(kBlockBits + std::countr_zero(bits) + 1);
+    counts[kFirstEverLevel] += left;
+  });
+}
+
 void WorkingSet::add(const EpochBatch& batch, const Epoch& epoch, const ShortReuses& reuses,
                      std::span<const uint32_t> numbers, size_t cache_line_count) {
   // An epoch lies within a block, so its start gives the right levels for large windows.
   static constexpr std::array<uint16_t, kMaxEpochVisits> kAtStart{};
-  const std::span<const Visit> visits = batch.visits_of(epoch);
+  const Visits visits = batch.visits_of(epoch);
   std::array<uint8_t, kMaxEpochVisits> levels;
   last_touches_.update(
       {accesses_, numbers,
@@ -21,12 +50,11 @@ void WorkingSet::add(const EpochBatch& batch, const Epoch& epoch, const ShortReu
        epoch.has_links ? &reuses.last_accesses[epoch.first_visit] : kAtStart.data(),
        cache_line_count},
       levels.data());
-  for_each_loaded(levels.data(), visits.size(),
-                  [counts = levels_.data()](size_t, size_t level) { ++counts[level]; });
+  count_levels({levels.data(), visits.count});
   if (!sketches_.empty()) {
     // A line that is not new to the block is in the sketch already, and adding it changes nothing.
     with_best_isa([visits, sketch = sketches_.data()](auto) {
-      for (const Visit& visit : visits) sketch->add(visit.line);
+      for (size_t k = 0; k < visits.count; ++k) sketch->add(visits.lines[k]);
     });
   }
 
@@ -34,7 +62,7 @@ void WorkingSet::add(const EpochBatch& batch, const Epoch& epoch, const ShortReu
   if (small_) {
     std::array<uint8_t, kMaxEpochTouches> all;
     std::copy_n(&reuses.levels[epoch.first_link], epoch.touches, all.begin());
-    for (size_t k = 0; k < visits.size(); ++k) all[visits[k].first] = levels[k];
+    for (size_t k = 0; k < visits.count; ++k) all[visits.firsts[k]] = levels[k];
     small_->add(epoch, all.data(), batch.spills_of(epoch));
   }
   accesses_ += epoch.accesses();

@@ -33,6 +33,8 @@ class WorkingSet {
   ThreadWindows finish();
 
  private:
+  // `levels` must have room for its padded size.
+  void count_levels(std::span<uint8_t> levels);
   void close_large_windows(unsigned first_bits, unsigned last_bits);
 
   LastTouches last_touches_;

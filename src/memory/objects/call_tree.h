@@ -12,6 +12,8 @@ namespace footfall {
 // Every call path that has run, in any thread or process. Path 0 is the root. Direct recursion does
 // not lengthen a path, and a tail call replaces the calling function.
 class CallTree {
+  struct Recent;
+
  public:
   struct Node {
     PathId parent = 0;
@@ -31,14 +33,27 @@ class CallTree {
   CallTree();
   ~CallTree();
 
-  PathId child(PathId parent, FunctionId function) {
-    const uint64_t key = (uint64_t{parent} << 32) + static_cast<uint32_t>(function) + 1;
-    Recent& recent = recent_[key * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
-    if (recent.key != key) [[unlikely]] {
-      recent = {key, find_or_add(parent, function)};
+  // Finds paths in a hot loop.
+  class Finder {
+   public:
+    explicit Finder(CallTree& tree) : tree_(tree), recent_(tree.recent_.data()) {}
+
+    PathId child(PathId parent, FunctionId function) const {
+      const uint64_t key = (uint64_t{parent} << 32) + static_cast<uint32_t>(function) + 1;
+      Recent& recent = recent_[key * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
+      if (recent.key != key) [[unlikely]] {
+        recent = {key, tree_.find_or_add(parent, function)};
+      }
+      return recent.path;
     }
-    return recent.path;
-  }
+
+   private:
+    CallTree& tree_;
+    Recent* recent_;
+  };
+
+  Finder finder() { return Finder(*this); }
+  PathId child(PathId parent, FunctionId function) { return finder().child(parent, function); }
 
   // Sets the instructions, reads and writes of each path.
   void put_counts(CountTable& paths) const;

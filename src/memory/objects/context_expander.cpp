@@ -2,7 +2,6 @@
 #include <optional>
 #include <utility>
 
-#include "base/error.h"
 #include "memory/objects/context.h"
 #include "memory/objects/layout_replay.h"
 #include "memory/objects/sample_builder.h"
@@ -16,15 +15,16 @@ namespace footfall {
 
 namespace {
 
-constexpr size_t kStepWords = 2048;
+constexpr size_t kStepWords = 1024;
+// A warm-up's probes lie ever further apart.
+constexpr uint64_t kLeastProbeInterval = 8009;
+constexpr uint64_t kMostProbeInterval = 80'021;
 
-// A block's tag is its function's id, and these flags.
-constexpr unsigned kFunctionBits = 23;
-constexpr uint32_t kFunctionMask = (1U << kFunctionBits) - 1;
-constexpr unsigned kSyncShift = kFunctionBits;
-constexpr uint32_t kPauses = 1U << (kSyncShift + SyncTracker::kFlagBits);
-constexpr uint32_t kMovesStack = kPauses << 1;
-constexpr uint32_t kIsLong = kMovesStack << 1;
+// A block's tags are its function; that again, or kNoFunction if it moves the stack; and its flags.
+enum Tag : size_t { kFunction, kFunctionAfter, kFlags };
+constexpr uint32_t kNoFunction = UINT32_MAX;
+// The flags are those of SyncTracker, and this one.
+constexpr uint32_t kPauses = 1U << SyncTracker::kFlagBits;
 
 // The counts of some blocks in one word, so that one addition takes in a block. They are in the
 // order of an AccessGroup's.
@@ -32,9 +32,9 @@ class BlockSums {
  public:
   BlockSums() = default;
   // Each count starts where its top bit is reached just as it reaches its limit.
-  BlockSums(uint64_t most_accesses, uint64_t most_instructions)
+  BlockSums(uint64_t most_accesses, uint64_t most_instructions, uint64_t most_words)
       : packed_((kTop - most_accesses) | (kTop - most_instructions) << 32 |
-                (kTop - kStepWords) << 48) {}
+                (kTop - most_words) << 48) {}
 
   void add(const AccessGroup& block) {
     packed_ += block.accesses | uint64_t{block.writes} << 16 | uint64_t{block.retired} << 32 |
@@ -97,16 +97,14 @@ class ContextExpander::Sink final : public ImageExpander {
 
   void define(BlockId id, const Block& block) override {
     const auto function = static_cast<uint32_t>(block.function);
-    if (function > kFunctionMask) throw Error("the input has more than 2^23 functions");
     ImageExpander::define(id, block);
     if (id >= effects_.size()) effects_.resize(id + size_t{1});
     effects_[id] = StackEffect(id, block);
     if (effects_[id].calls) effects_[id].call.user_call = user_calls_.number_of(effects_[id].call);
     if (function >= library_masks_.size()) library_masks_.resize(function + size_t{1});
     library_masks_[function] = user_calls_.is_of_library(block.function) ? UINT32_MAX : 0;
-    firsts_[id].tag =
-        function | syncs_.define(block) << kSyncShift | (spins_.define(id, block) ? kPauses : 0) |
-        (block.stack_pointer ? kMovesStack : 0) | (firsts_[id].is_short() ? 0 : kIsLong);
+    firsts_[id].tags = {function, block.stack_pointer ? kNoFunction : function,
+                        syncs_.define(block) | (spins_.define(id, block) ? kPauses : 0)};
     samples_.define(id, block);
     for (const BlockAccess& access : block.accesses) refiner_.expect(access.site);
   }
@@ -115,23 +113,28 @@ class ContextExpander::Sink final : public ImageExpander {
     const uint64_t* record = records.data();
     const uint64_t* const end = record + records.size();
     while (record != end) {
-      const uint32_t tag = entry_for(std::span(firsts_), record, end).tag;
-      if ((tag & sync_mask()) != 0) follow_sync(record);
+      const uint32_t flags = entry_for(std::span(firsts_), record, end).tags[kFlags];
+      if ((flags & sync_mask()) != 0) follow_sync(record);
       // The block that fills a sample must be the last of its step.
       const uint64_t half_left = (samples_.places_left() + 1) / 2;
       const BlockSums limits(
-          std::min<uint64_t>(kBatchAccesses - size_,
-                             is_sampling_ ? half_left : schedule_.accesses_left()),
-          is_sampling_ ? half_left : schedule_.instructions_left());
+          std::min<uint64_t>(kBatchAccesses - size_, is_sampling_   ? half_left
+                                                     : is_warming() ? until_probe_
+                                                                    : schedule_.accesses_left()),
+          is_sampling_ ? half_left : schedule_.instructions_left(),
+          std::min<size_t>(end - record, kStepWords));
       const uint64_t* const start = record;
       const Transition last = take_step(record, end, limits);
       record = last.record + record_words(*last.record);
-      if ((tag & kPauses) != 0 || spins_.is_in_round())
+      if ((flags & kPauses) != 0 || spins_.is_in_round())
         spins_.follow({start, record}, batch_.counted);
       if (is_sampling_) {
         for (const uint64_t* next = start; next != record; next += record_words(*next))
-          samples_.add(next, batch_.counted);
+          samples_.add(next, batch_.counted || is_warming());
         if (samples_.places_left() == 0) end_sample();
+      } else if (is_warming()) {
+        until_probe_ -= std::min(until_probe_, last.sums.accesses() - limits.accesses());
+        if (until_probe_ == 0) begin_probe();
       } else if (batch_.counted &&
                  schedule_.advance(last.sums.instructions() - limits.instructions(),
                                    last.sums.accesses() - limits.accesses(),
@@ -153,7 +156,12 @@ class ContextExpander::Sink final : public ImageExpander {
     }
     if (event.kind >= EventKind::kAllocatorCall && event.kind <= EventKind::kFree) return;
 
-    if (event.kind == EventKind::kThreadExit ||
+    if (event.kind == EventKind::kGap) {
+      has_gap_ = true;
+      until_probe_ = probe_interval_ = kLeastProbeInterval;
+    }
+    if (event.kind == EventKind::kThreadExit || event.kind == EventKind::kGap ||
+        (event.kind == EventKind::kCounting && has_gap_) ||
         (event.kind == EventKind::kThreadSwitch && event.values[0] != batch_.thread))
       end_sample();
     ImageExpander::event(event);
@@ -161,6 +169,7 @@ class ContextExpander::Sink final : public ImageExpander {
     if (event.kind == EventKind::kCounting) {
       spins_.break_round();
     } else if (event.kind == EventKind::kThreadSwitch) {
+      refiner_.note_thread_switch();
       spins_.switch_to(batch_.thread);
       syncs_.switch_to(batch_.thread);
       batch_.locks = syncs_.locks();
@@ -188,29 +197,44 @@ class ContextExpander::Sink final : public ImageExpander {
 
  private:
   // A block that is followed by another function's, or that has moved the stack.
-  struct Transition {
+  struct alignas(32) Transition {
     const uint64_t* record;
     BlockSums sums;  // up to its end
+    FunctionId next;
+    uint32_t entries;  // 1 unless the block returns to that function
   };
 
-  uint32_t sync_mask() const { return syncs_.wanted(batch_.may_share) << kSyncShift; }
+  uint32_t sync_mask() const { return syncs_.wanted(batch_.may_share); }
+
+  bool is_warming() const { return has_gap_ && !batch_.counted; }
+
+  void begin_probe() {
+    until_probe_ = probe_interval_ =
+        std::min(probe_interval_ + probe_interval_ / 4, kMostProbeInterval);
+    is_sampling_ = true;
+    give({CodeSample::Kind::kBegin});
+  }
 
   void end_sample() {
     if (!std::exchange(is_sampling_, false)) return;
     CodeSample sample = samples_.take();
-    schedule_.note(sample);
+    if (is_warming()) {
+      sample.kind = CodeSample::Kind::kProbe;
+    } else {
+      schedule_.note(sample);
+    }
     give(std::move(sample));
   }
 
   void forget_function() {
-    function_ = kMovesStack;
+    function_ = kNoFunction;
     is_entry_ = false;
   }
 
   // Takes at least one record. It stops at a limit of `start`, or before a block that the
   // SyncTracker or the SpinTracker must see. Returns the last record that it has taken.
   Transition take_step(const uint64_t* record, const uint64_t* end, BlockSums start) {
-    if (const uint32_t function = firsts_[record_block(*record)].tag & kFunctionMask;
+    if (const uint32_t function = firsts_[record_block(*record)].tags[kFunction];
         function != function_) {
       CallStack& stack = stacks_.running();
       const Frame& caller = stack.at(stack.depth());
@@ -220,12 +244,14 @@ class ContextExpander::Sink final : public ImageExpander {
     } else {
       is_entry_ = false;
     }
-    std::array<Transition, kStepWords> transitions;
     const Transition* last = nullptr;
     with_best_isa(
-        [&](auto isa) { last = expand_records(isa, record, end, start, transitions.data()); });
-    with_best_isa([&](auto) { follow_transitions(transitions.data(), last, start); });
-    function_ = firsts_[record_block(*last->record)].tag & (kFunctionMask | kMovesStack);
+        [&](auto isa) { last = expand_records(isa, record, end, start, transitions_.data()); });
+    with_best_isa([&](auto) {
+      user_calls_.has_any() ? follow_transitions<true>(transitions_.data(), last, start)
+                            : follow_transitions<false>(transitions_.data(), last, start);
+    });
+    function_ = firsts_[record_block(*last->record)].tags[kFunctionAfter];
     size_ += last->sums.accesses() - start.accesses();
     batch_.instructions += last->sums.instructions() - start.instructions();
     return *last;
@@ -235,97 +261,102 @@ class ContextExpander::Sink final : public ImageExpander {
   template <class AnyIsa>
   Transition* expand_records(AnyIsa isa, const uint64_t* record, const uint64_t* const end,
                              BlockSums sums, Transition* transition) {
-    const AccessGroup* const firsts = firsts_.data();
-    const size_t block_count = firsts_.size();
+    const std::span<const AccessGroup> firsts = firsts_;
     // No record that starts before this can be short and reach beyond the end.
     const uint64_t* const stop = end - std::min<size_t>(end - record, AccessGroup::kShortWords - 1);
-    const uint32_t rare = sync_mask() | kPauses | kIsLong;
+    const uint32_t rare = sync_mask() | kPauses;
     const size_t offset = size_ - sums.accesses();
     const AccessGroup* block = &firsts[record_block(*record)];
+    const auto enter = [&](uint32_t left) {
+      const uint32_t entered = block->tags[kFunction];
+      transition->next = FunctionId{entered};
+      transition += left != entered ? 1 : 0;
+    };
     while (true) {
       // This takes any block, and the inner loop only the usual ones.
-      expand(*block, record, offset + sums.accesses());
-      uint32_t tag = block->tag;
-      for (uint64_t header = *record;;) {
+      expand(isa, *block, record, record < stop, offset + sums.accesses());
+      uint32_t function = 0;
+      for (size_t words = leading_words(record);;) {
+        function = block->tags[kFunctionAfter];
         sums.add(*block);
-        *transition = {record, sums};
-        record += record_words(header);
-        if (record >= stop || sums.is_at_limit()) [[unlikely]] {
-          if (record == end || sums.is_at_limit()) return transition;
-          break;
-        }
+        transition->record = record;
+        transition->sums = sums;
+        record += words;
+        if (sums.is_at_limit()) return transition;
         __builtin_prefetch(record + kPrefetchWords);
-        header = *record;
-        if (record_block(header) >= block_count) [[unlikely]] {
+        const uint64_t header = *record;
+        words = leading_words(record);
+        if (record >= stop || record_block(header) >= firsts.size()) [[unlikely]] {
           break;
         }
         block = &firsts[record_block(header)];
-        if (!has_words(header, block->record_words) || (block->tag & rare) != 0) [[unlikely]] {
+        if (block->short_header != header || (block->tags[kFlags] & rare) != 0) [[unlikely]] {
           break;
         }
-        transition += is_transition(std::exchange(tag, block->tag), block->tag);
-        block->expand_short(isa, record, &addresses_[offset + sums.accesses()],
+        enter(function);
+        block->expand_short(isa, record, block->accesses, &addresses_[offset + sums.accesses()],
                             &sites_[offset + sums.accesses()]);
       }
-      block = &entry_for(std::span(firsts, block_count), record, end);
-      if ((block->tag & rare & ~kIsLong) != 0) return transition;
-      transition += is_transition(tag, block->tag);
+      block = &entry_for(firsts, record, end);
+      if ((block->tags[kFlags] & rare) != 0) return transition;
+      enter(function);
     }
-  }
-
-  static size_t is_transition(uint32_t from, uint32_t to) {
-    return (from & (kFunctionMask | kMovesStack)) != (to & kFunctionMask) ? 1 : 0;
   }
 
   // The second pass.
-  void follow_transitions(const Transition* const first, const Transition* const last,
+  template <bool HasUserCalls>
+  void follow_transitions(Transition* const first, const Transition* const last,
                           BlockSums charged) {
     const StackEffect* const effects = effects_.data();
-    const AccessGroup* const firsts = firsts_.data();
-    const auto offset = static_cast<uint32_t>(size_ - charged.accesses());
+    const size_t offset = size_ - charged.accesses();
     CallStack::Follower stack(stacks_.running());
-    PathChange* const changes = &path_changes_[path_change_count_];
-    uint32_t* const charged_calls = &charged_calls_[path_change_count_];
-    const uint32_t* const library_masks = library_masks_.data();
+    PathChange* change = &path_changes_[path_change_count_];
+    const CallTree::Finder paths = tree_.finder();
     const PathId first_path = path_;
-    const size_t count = last - first;
-    std::array<uint32_t, kStepWords> returns;
-    PathId path = first_path;
-    for (size_t i = 0;; ++i) {
-      const uint64_t* const record = first[i].record;
-      const uint64_t header = *record;
-      const StackEffect& effect = effects[record_block(header)];
-      const Frame& caller = stack.follow(effect, record, path);
-      returns[i] = effect.returns ? 1 : 0;
-      if (i == count) break;
-      const uint32_t function =
-          firsts[record_block(record[record_words(header)])].tag & kFunctionMask;
-      charged_calls[i] = caller.user_call & library_masks[function];
-      path = tree_.child(caller.note, FunctionId{function});
-      changes[i] = {static_cast<uint32_t>(offset + first[i].sums.accesses()), path};
+    // It has 64 bits, because GCC may spill 32 and reload 64, which stalls the processor.
+    size_t path = first_path;
+    for (Transition* next = first; next != last; ++next, ++change) {
+      const uint64_t* const record = next->record;
+      const StackEffect& effect = effects[record_block(*record)];
+      const Frame* const left = stack.try_return(effect, record);
+      if (left != nullptr && left->caller == next->next) {
+        path = left->note;
+      } else {
+        if (left == nullptr) stack.follow(effect, record, path);
+        path = paths.child(stack.top().note, next->next);
+      }
+      next->entries = effect.returns ? 0 : 1;
+      if (HasUserCalls) {
+        charged_calls_[change - path_changes_.data()] =
+            stack.top().user_call & library_masks_[static_cast<size_t>(next->next)];
+      }
+      *change = {static_cast<uint32_t>(offset + next->sums.accesses()), static_cast<PathId>(path)};
+      __asm__("" : "+r"(next), "+r"(change));  // The compiler would derive many more counters.
     }
-    path_change_count_ += count;
+    const StackEffect& last_effect = effects[record_block(*last->record)];
+    stack.follow(last_effect, last->record, path);
+    change = &path_changes_[std::exchange(path_change_count_, change - path_changes_.data())];
     path_ = path;
-    const bool is_first_an_entry = std::exchange(is_entry_, returns[count] == 0);
+    const bool is_first_an_entry = std::exchange(is_entry_, !last_effect.returns);
     if (!batch_.counted) return;
 
     // In a loop of their own, the nodes' cache misses overlap.
     CallTree::Node* const nodes = tree_.nodes.data();
     first->sums.charge(charged, is_first_an_entry ? 1 : 0, nodes[first_path]);
-    for (size_t i = 0; i < count; ++i)
-      first[i + 1].sums.charge(first[i].sums, returns[i] ^ 1, nodes[changes[i].path]);
+    for (const Transition* next = first; next != last; ++next, ++change)
+      next[1].sums.charge(next->sums, next->entries, nodes[change->path]);
   }
 
   void follow_sync(const uint64_t* record) {
     const auto id = static_cast<BlockId>(record_block(*record));
-    const uint32_t flags = firsts_[id].tag >> kSyncShift & ((1U << SyncTracker::kFlagBits) - 1);
+    const uint32_t flags = firsts_[id].tags[kFlags] & ~kPauses;
     const SyncTracker::Change change =
         syncs_.follow(samples_.block(id), flags, record, stacks_.running().frames());
     for (const ThreadId thread : change.passed)
       order({Ordering::Kind::kBarrier, thread, syncs_.barriers()});
     for (BlockId other = 0; change.new_return != 0 && other < firsts_.size(); ++other) {
       if (samples_.block(other).address == change.new_return)
-        firsts_[other].tag |= SyncTracker::kTeamCall << kSyncShift;
+        firsts_[other].tags[kFlags] |= SyncTracker::kTeamCall;
     }
     if (const HeldLocks locks = syncs_.locks(); locks != batch_.locks) {
       flush();
@@ -386,11 +417,15 @@ class ContextExpander::Sink final : public ImageExpander {
   std::vector<StackEffect> effects_;     // by block id
   std::vector<uint32_t> library_masks_;  // by function: all ones for a library's, or else 0
 
-  uint32_t function_ = kMovesStack;  // that of path_, unless it has the flag kMovesStack
+  uint32_t function_ = kNoFunction;  // that of path_, if the stack has not moved since
   bool is_entry_ = false;            // whether the next function is reached by a call or a jump
   PathId path_ = 0;
   bool is_sampling_ = false;
+  bool has_gap_ = false;
+  uint64_t probe_interval_ = kLeastProbeInterval;
+  uint64_t until_probe_ = kLeastProbeInterval;
   size_t resolved_ = 0;  // how many accesses of the batch have been resolved to objects
+  std::array<Transition, kStepWords> transitions_;  // of the present step
   size_t path_change_count_ = 1;
   std::array<PathChange, 2 * kStepWords + 1> path_changes_{};
   // For each of those changes, the user's call that a library's function is charged to, or 0.

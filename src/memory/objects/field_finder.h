@@ -28,8 +28,9 @@ class FieldFinder {
     if (origin == 0) return whole;
     Last& last = last_[whole];
     const uint32_t offset = last.offset_of(address - origin);
-    if (offset - last.first_offset >= last.offsets) [[unlikely]] {
-      update(last, whole, offset);
+    const bool is_later = last.may_be_header && address - origin >= last.stride;
+    if (offset - last.first_offset >= last.offsets || is_later != last.is_later) [[unlikely]] {
+      update(last, whole, offset, is_later);
     }
     return last.refined;
   }
@@ -45,6 +46,8 @@ class FieldFinder {
     uint32_t first_offset;
     uint32_t offsets;
     SiteId refined;
+    bool may_be_header;
+    bool is_later;
 
     uint32_t offset_of(uint64_t distance) const {
       return stride == 0         ? std::min<uint64_t>(distance, kMaxTypeBytes)
@@ -53,7 +56,7 @@ class FieldFinder {
     }
   };
 
-  void update(Last& last, SiteId whole, uint32_t offset);
+  void update(Last& last, SiteId whole, uint32_t offset, bool is_later);
 
   Catalog& catalog_;
   const Objects& objects_;

@@ -102,6 +102,19 @@ class ObjectMap::Layers {
     invalidate(start, end);
   }
 
+  std::vector<uint64_t> block_starts() const {
+    std::vector<uint64_t> starts;
+    for (const auto& [address, block] : large_) starts.push_back(address);
+    for (const auto& [page, shadow] : shadows_) {
+      for (size_t i = 0; i < shadow.size(); ++i) {
+        if (const uint32_t code = shadow[i] / kMaxObjects;
+            code >= kSizeCode && code < kDistanceCode)
+          starts.push_back(page * kPage + i * kGranule);
+      }
+    }
+    return starts;
+  }
+
   // Invalidates the cached lookups for these addresses.
   void invalidate(uint64_t start, uint64_t end) {
     if (start >= end) return;
@@ -248,6 +261,12 @@ void ObjectMap::set_region(const RangeMap::Range& range, const RangeMap::Displac
 }
 
 void ObjectMap::drop_blocks(uint64_t start, uint64_t end) { layers_->drop_blocks(start, end); }
+
+void ObjectMap::forget_blocks(const std::function<void(const Block&)>& on_free) {
+  for (const uint64_t start : layers_->block_starts()) {
+    if (const Block block = free(start); block.owner != 0) on_free(block);
+  }
+}
 
 void ObjectMap::allocate(uint64_t address, const Block& block) {
   if (block.owner != 0 && address < UINT64_MAX - 2 * kPage) layers_->allocate(address, block);

@@ -96,6 +96,9 @@ class ObjectMap {
   // Discards the heap blocks in memory that is being unmapped or mapped again.
   void drop_blocks(uint64_t start, uint64_t end);
 
+  // Frees every block, and tells of each.
+  void forget_blocks(const std::function<void(const Block&)>& on_free);
+
   void allocate(uint64_t address, const Block& block);
   // Returns the block that started at the address.
   Block free(uint64_t address);

@@ -1,5 +1,7 @@
 #include "memory/objects/object_tracker.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -40,7 +42,15 @@ TypedBlock ObjectTracker::follow(const Event& event, ThreadId thread,
     case EventKind::kThreadExit:
       calls_.erase(thread);
       break;
+    case EventKind::kGap:
+      if (address == 0) forget_blocks();
+      break;
     case EventKind::kMap:
+      if ((event.values[3] & kMapFound) != 0) {
+        add_found_mapping(event);
+        break;
+      }
+      [[fallthrough]];
     case EventKind::kUnmap:
       map_.drop_blocks(address, address + bytes);
       if (event.kind == EventKind::kMap) return add_mapping(event, frames);
@@ -164,6 +174,29 @@ TypedBlock ObjectTracker::add_mapping(const Event& event, std::span<const Frame>
   set_region(address, bytes, site.object);
   if ((flags & kMapExtended) != 0 && site.label != nullptr) objects_.doubt_type(site.object);
   return add_elements(site, address, bytes);
+}
+
+// The blocks within it are newer, and so is a site that anonymous memory has been given.
+void ObjectTracker::add_found_mapping(const Event& event) {
+  constexpr uint64_t kLeastNamedBytes = 1 << 20;
+  const auto& [start, bytes, offset, flags] = event.values;
+  ObjectName name{ObjectKind::kMapping, std::string(event.text)};
+  if ((flags & kMapByAllocator) != 0) name = {ObjectKind::kHeap, std::string(kFoundHeap)};
+  if (!event.text.empty()) return set_region(start, bytes, objects_.intern(name));
+  if (name.name.empty())
+    name.name =
+        bytes < kLeastNamedBytes ? "[anonymous]" : fmt::format("[anonymous at {:#x}]", start);
+  for (uint64_t at = start, end = start + std::min(bytes, ~start); at < end;) {
+    const RangeMap::Range region = map_.region_at(at);
+    const uint64_t stop = std::min(std::max(region.end, at + 1), end);
+    if (region.owner == 0) set_region(at, stop - at, objects_.intern(name));
+    at = stop;
+  }
+}
+
+void ObjectTracker::forget_blocks() {
+  map_.forget_blocks(
+      [this](const ObjectMap::Block& block) { held_bytes_[block.owner] -= block.bytes; });
 }
 
 TypedBlock ObjectTracker::add_variable_type(const Event& event) {

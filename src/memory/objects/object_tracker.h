@@ -57,6 +57,8 @@ class ObjectTracker {
   ObjectId object_of_its_own(ObjectId site, uint64_t bytes);
   HeapSite owner_of_mapping(const Event& event, std::span<const Frame> frames);
   TypedBlock add_mapping(const Event& event, std::span<const Frame> frames);
+  void add_found_mapping(const Event& event);
+  void forget_blocks();
   TypedBlock add_variable_type(const Event& event);
   TypedBlock add_elements(const HeapSite& site, uint64_t start, uint64_t bytes);
   void start_thread(const Event& event);

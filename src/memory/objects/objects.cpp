@@ -8,6 +8,7 @@ void ObjectType::merge(const ObjectType& other) {
   variable = std::max(variable, other.variable);
   alias = std::max(alias, other.alias);
   is_doubtful |= other.is_doubtful;
+  may_be_header |= other.may_be_header;
   if (has_elements && other.has_elements) {
     is_doubtful |= type != other.type || is_array != other.is_array;
   } else if (!has_elements && (other.has_elements || type < other.type)) {
@@ -46,8 +47,9 @@ ObjectId Objects::merge(const ObjectName& name, const ObjectSize& more, const Ob
 void Objects::add_label(ObjectId id, const DataLabel& label) {
   if (id == 0) return;
   const bool had_fields = types_[id].has_fields();
+  const bool may_be_header = label.extent == Extent::kArrayOrFirst;
   types_[id].merge({label.variable, label.type, label.alias, label.extent != Extent::kNone,
-                    label.extent == Extent::kArray});
+                    label.extent == Extent::kArray || may_be_header, may_be_header});
   if (!had_fields && types_[id].has_fields() && sizes_[id].allocations > 0) ++late_types_;
 }
 

@@ -48,7 +48,8 @@ struct ObjectType {
   std::string alias;
   bool has_elements = false;
   bool is_array = false;
-  bool is_doubtful = false;  // Its labels disagree, or a block's size did not fit.
+  bool may_be_header = false;  // What follows the first element may be of another type.
+  bool is_doubtful = false;    // Its labels disagree, or a block's size did not fit.
 
   bool has_fields() const { return has_elements && !type.fields.empty(); }
   void merge(const ObjectType& other);
@@ -89,5 +90,8 @@ class Objects {
 // The heap of a program whose allocator has no symbols, and what an allocator keeps for itself.
 constexpr std::string_view kUnwatchedHeap = "[heap]";
 constexpr std::string_view kAllocatorObjectName = "[allocator]";
+// What the heap held or gained while the program ran natively, other than the blocks that are
+// known.
+constexpr std::string_view kFoundHeap = "[blocks with no site]";
 
 }  // namespace footfall

@@ -4,6 +4,7 @@
 
 #include "memory/objects/operation_decoder.h"
 #include "model/accesses.h"
+#include "model/basic_blocks.h"
 
 namespace footfall {
 
@@ -27,6 +28,7 @@ struct SampleBuilder::Step {
   RecordedValue address{};
   uint32_t bytes = 0;  // It is 0 unless the step is an access.
   InstructionFacts* facts = nullptr;
+  uint64_t falls_to = 0;  // It is 0 unless the step is a branch that was not taken.
 };
 
 struct SampleBuilder::Code {
@@ -53,6 +55,7 @@ void SampleBuilder::decode(Code& code) {
   using enum Operation::Access;
   const Block& block = code.block;
   std::vector<size_t> prefetches;
+  const std::vector<size_t> branches = inner_branches_of(block);
   auto access = block.accesses.begin();
   for (size_t i = 0, start = 0; i < block.lengths.size(); start += block.lengths[i++]) {
     auto [whole, is_repeated] =
@@ -86,6 +89,8 @@ void SampleBuilder::decode(Code& code) {
     whole.access = kNone;
     if (has_work_left || (is_repeated && i < block.retired)) {
       code.steps.push_back({whole, instruction});
+      if (std::ranges::binary_search(branches, i))
+        code.steps.back().falls_to = instruction + block.lengths[i];
     } else {
       std::erase(prefetches, code.steps.size());
     }
@@ -139,6 +144,8 @@ void SampleBuilder::add(const uint64_t* record, bool is_counted) {
     Operation& operation = sample_.operations.emplace_back(step.operation);
     operation.address = address;
     operation.end_touch = touches_;
+    if (step.falls_to != 0)
+      operation.is_mispredicted = predictor_.follow(step.falls_to, step.falls_to);
     has_prefetches_ |= operation.access == Operation::Access::kPrefetch;
     const bool is_chained = tracer_.follow(operation, step.instruction);
     if (is_measured && step.facts != nullptr) step.facts->add({1, is_chained ? 1U : 0U});

@@ -12,7 +12,8 @@ namespace {
 
 constexpr size_t kRecentForEachPair = 8;
 // Finding a site's range costs as much as many lookups, and is wasted on a site that has none or
-// moves between several. So it is tried on a sample of the lookups, and less often each time.
+// moves between several. So it is tried on a sample of the lookups, and less often each time. But
+// each thread has ranges of its own, so it is tried again after a switch of threads.
 constexpr size_t kLookupsForEachSample = 37;
 constexpr uint32_t kMostSamplesBetweenAttempts = 128;
 
@@ -32,7 +33,7 @@ uint64_t key_of(SiteId site, ObjectId object) { return (uint64_t{object} << 32) 
   }
   const bool has_fields = objects_.objects().type(object).has_fields();
   if (has_fields) fields_.expect(found->second);
-  recent = {found->first, found->second | (has_fields ? kByField : 0), 0};
+  recent = {found->first, found->second | (has_fields ? kByField : 0), 0, 0};
 }
 
 void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
@@ -89,7 +90,9 @@ void SiteRefiner::refine(std::span<const uint64_t> addresses, SiteId* sites) {
 [[gnu::noinline]] void SiteRefiner::learn_range(Recent& recent, SiteId site, SiteId refined,
                                                 uint64_t address) {
   constexpr uint64_t kReach = INT32_MAX;
-  if (!std::has_single_bit(++recent.samples) && recent.samples % kMostSamplesBetweenAttempts != 0)
+  const bool was_away = std::exchange(recent.turn, turn_) != turn_ && ranges_[site].bytes != 0;
+  if (!std::has_single_bit(++recent.samples) && recent.samples % kMostSamplesBetweenAttempts != 0 &&
+      !was_away)
     return;
   RangeMap::Range range = map_.steady_range_at(address);
   if (range.start >= range.end) return;

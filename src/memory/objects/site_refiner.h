@@ -25,6 +25,8 @@ class SiteRefiner {
     periods_.grow(site + size_t{1});
   }
 
+  void note_thread_switch() { ++turn_; }
+
   // Replaces the site of each access.
   void refine(std::span<const uint64_t> addresses, SiteId* sites);
 
@@ -41,7 +43,8 @@ class SiteRefiner {
   struct Recent {
     uint64_t key;
     SiteId refined;
-    uint32_t samples;  // of its lookups
+    uint16_t samples;  // of its lookups
+    uint16_t turn;     // at the last of those
   };
 
   void fill(Recent& recent, SiteId site, ObjectId object);
@@ -58,6 +61,7 @@ class SiteRefiner {
   std::vector<SiteId> sites_with_ranges_;
   boost::unordered_flat_map<uint64_t, SiteId> refined_;
   size_t lookups_to_sample_ = 1;
+  uint16_t turn_ = 0;
   ZeroedArray<Recent> recent_{1 << 14};
 };
 

@@ -115,14 +115,14 @@ void RegionMisses::count_held(Thread& thread, uint64_t touches_left) {
   });
 }
 
-void RegionMisses::add_epoch(const Epoch& epoch, std::span<const Visit> visits,
-                             const uint8_t* outcomes, const VisitStall* stalls, Thread& thread) {
+void RegionMisses::add_epoch(const Epoch& epoch, const Visits& visits, const uint8_t* outcomes,
+                             const VisitStall* stalls, Thread& thread) {
   const size_t max_held = kMaxLibraryCallAccesses * touches_per_pointer_;
-  for (size_t k = 0; k < visits.size(); ++k) {
-    const FirstTouch touch{thread.touches + visits[k].first, visits[k].line, outcomes[k],
-                           visits[k].site, has_stalls_ ? stalls[k] : VisitStall{}};
-    visits[k].first + max_held < epoch.touches ? count(thread, touch)
-                                               : thread.held.push_back(touch);
+  for (size_t k = 0; k < visits.count; ++k) {
+    const FirstTouch touch{thread.touches + visits.firsts[k], visits.lines[k], outcomes[k],
+                           visits.sites[k], has_stalls_ ? stalls[k] : VisitStall{}};
+    visits.firsts[k] + max_held < epoch.touches ? count(thread, touch)
+                                                : thread.held.push_back(touch);
   }
   thread.touches += epoch.touches;
   count_held(thread, max_held);

@@ -42,7 +42,7 @@ class RegionMisses {
   struct Thread;
   struct FirstTouch;
 
-  void add_epoch(const Epoch& epoch, std::span<const Visit> visits, const uint8_t* outcomes,
+  void add_epoch(const Epoch& epoch, const Visits& visits, const uint8_t* outcomes,
                  const VisitStall* stalls, Thread& thread);
   void apply_mark(const Mark& mark, Image& image, Thread& thread);
   void end_image(const Image& image, std::span<const SiteStall> stalls);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "model/basic_blocks.h"
 
 namespace footfall {
 
@@ -42,7 +43,8 @@ FlowSummary summarise_flow(const Block& block, bool is_library) {
                         block.exit != BlockExit::kSyscall && block.retired > 0;
   FlowSummary summary{block.record_words,         block.exit, is_library,
                       is_linker_stub(block.code), {},         {}};
-  summary.all = {block.retired, 0, 0, static_cast<uint8_t>(branches ? 1 : 0)};
+  summary.all = {block.retired, 0, 0,
+                 static_cast<uint8_t>(inner_branches_of(block).size() + (branches ? 1 : 0))};
   const bool may_leave_function = branches && block.exit != BlockExit::kReturn;
   if (may_leave_function) summary.exit_branch = {1, 0, 0, 1};
   for (const BlockAccess& access : block.accesses) {

@@ -21,11 +21,14 @@ Json place_json(const CodePlace& place, Json object = Json::object()) {
   return object;
 }
 
-Json causes_json(const CountRow& cost, size_t level) {
-  return {{"cold", cost.at("cold_misses", level)},
-          {"capacity", cost.capacity_misses(level)},
-          {"conflict", cost.at("conflict_misses", level)},
-          {"coherence", cost.at("coherence_misses", level)}};
+Json causes_json(const CountRow& cost, size_t level, bool has_gaps) {
+  const uint64_t unclassified = cost.at("unclassified_misses", level);
+  Json causes = {{"cold", cost.at("cold_misses", level)},
+                 {"capacity", cost.capacity_misses(level) - unclassified},
+                 {"conflict", cost.at("conflict_misses", level)},
+                 {"coherence", cost.at("coherence_misses", level)}};
+  if (has_gaps) causes["unclassified"] = unclassified;
+  return causes;
 }
 
 Json spin_json(const SpinReport& loop) {
@@ -44,7 +47,7 @@ class ExplanationTree {
 
   void add_to(Json& out) const {
     for (size_t i = 0; i < memory_.caches.size(); ++i)
-      out["caches"][i]["causes"] = causes_json(explanation_.whole.cost, i);
+      out["caches"][i]["causes"] = causes_json(explanation_.whole.cost, i, has_gaps());
     out["line_use"] = or_null(explanation_.whole.line_use);
     out["notes"] = explanation_.notes;
     if (const std::optional<std::string> sums = note_on_sums(memory_))
@@ -73,11 +76,13 @@ class ExplanationTree {
   }
 
  private:
+  bool has_gaps() const { return memory_.counts.at("unclassified_misses") > 0; }
+
   Json with_causes(Json object, const CountsWithLineUse& caused) const {
     object = with_counts(std::move(object), caused.cost, memory_);
     Json& causes = object["causes"];
     for (size_t i = 0; i < caused.cost.levels(); ++i)
-      causes[memory_.caches[i].shape.name] = causes_json(caused.cost, i);
+      causes[memory_.caches[i].shape.name] = causes_json(caused.cost, i, has_gaps());
     object["line_use"] = or_null(caused.line_use);
     return object;
   }
@@ -150,7 +155,7 @@ class ExplanationTree {
     if (is_heap) row["allocations"] = object.size.allocations;
     row["footprint_lines"] = object.footprint_lines;
     row = with_causes(std::move(row), object.caused);
-    row["miss_curve"] = curve_json(object.miss_curve);
+    if (!memory_.bursts) row["miss_curve"] = curve_json(object.miss_curve);
     row["lines"] = list(
         object.users,
         [this](const ObjectReport::User& user) {

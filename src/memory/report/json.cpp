@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "memory/report/bursts.h"
 #include "memory/report/json.h"
 
 namespace footfall {
@@ -85,6 +86,10 @@ Json with_counts(Json object, const CountRow& row, const MemoryReport& memory) {
           row.at(metric, level);
     }
   }
+  if (const std::optional<StallShare> share = stall_share(row, memory)) {
+    object["stall_share"] = share->share;
+    object["stall_share_margin"] = share->margin;
+  }
   if (memory.instruction_cache && row.width("instruction_misses") > 0)
     object["misses"][memory.instruction_cache->shape.name] = row.at("instruction_misses");
   return object;
@@ -151,12 +156,16 @@ Json memory_json(const Report& report, const JsonStyle& style) {
   out["tlb"]["page_size_fixed"] = memory.tlb_shape.is_page_size_fixed;
   constexpr std::array kPolicies = {"never", "madvise", "always"};
   out["tlb"]["transparent_huge_pages"] = kPolicies.at(static_cast<size_t>(memory.huge_pages));
-  out["working_set"] = list(memory.working_set, windows_json);
-  out["reuse"] = {{"cold", memory.cold_touches},
-                  {"histogram", list(memory.reuse, [](const ReuseBin& bin) {
-                     return Json{{"min", bin.min}, {"max", bin.max}, {"count", bin.count}};
-                   })}};
-  out["miss_curve"] = curve_json(memory.miss_curve);
+  if (memory.bursts) {
+    out["bursts"] = {{"count", memory.bursts->count}, {"share", memory.bursts->share}};
+  } else {
+    out["working_set"] = list(memory.working_set, windows_json);
+    out["reuse"] = {{"cold", memory.cold_touches},
+                    {"histogram", list(memory.reuse, [](const ReuseBin& bin) {
+                       return Json{{"min", bin.min}, {"max", bin.max}, {"count", bin.count}};
+                     })}};
+    out["miss_curve"] = curve_json(memory.miss_curve);
+  }
   const auto function_json = [&](const FunctionReport& row) {
     Json json =
         with_counts({{"name", or_unknown(row.name)}, {"module", row.module}, {"file", row.file}},
@@ -208,7 +217,8 @@ Json memory_json(const Report& report, const JsonStyle& style) {
     }
     add_rank(row, thread.input);
     add_totals(row, thread.totals, memory);
-    if (style.has_series) row["working_set"] = list(thread.working_set, thread_windows_json);
+    if (style.has_series && !memory.bursts)
+      row["working_set"] = list(thread.working_set, thread_windows_json);
     return row;
   });
   return out;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "memory/report/bursts.h"
 #include "memory/report/json.h"
 #include "memory/report/layouts.h"
 #include "memory/report/process_sums.h"
@@ -121,9 +122,10 @@ void adapt_memory_for_page(const Report& report, const PageLimits& limits, Json&
   out["processes"] = memory.processes.size();
   out["working_set"] = threads_json(memory, limits.nested_rows());
   add_further_metrics(memory.counts, out);
+  if (memory.bursts) out["bursts"]["summary"] = bursts_in_words(*memory.bursts);
   if (memory.time) {
     out["time"].erase("costs");
-    out["time"]["summary"] = time_in_words(*memory.time, report.metadata.selection.empty());
+    out["time"]["summary"] = time_in_words(*memory.time, report.metadata);
   }
   const auto* explanation = report.find<Explanation>();
   if (explanation == nullptr) return;

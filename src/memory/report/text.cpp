@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "counters/text.h"
 #include "memory/findings/explanation.h"
+#include "memory/report/bursts.h"
 #include "memory/report/layouts.h"
 #include "memory/report/process_sums.h"
 #include "memory/report/text_charts.h"
@@ -68,6 +69,7 @@ std::string no_findings(const Report& report) {
     return fmt::format("Nothing stands out so far, but this may not be the whole run: {}.",
                        *reason);
   }
+  if (report.metadata.bursts) return "Nothing stands out in the bursts.";
   if (!report.metadata.selection.empty())
     return "Nothing stands out in this part of the run. The rest was not judged.";
   return "No findings: no fault stands out whose cure would gain 3%.";
@@ -78,6 +80,11 @@ std::string times_as_fast(double gain) {
   const int digits = gain < 2 ? 2 : gain < 10 ? 1 : 0;
   const double scale = std::pow(10, digits);
   return fmt::format("{:.{}f}", std::floor(gain * scale + 1e-6) / scale, digits);
+}
+
+std::string stall_in_words(uint64_t stall_ns, const MemoryReport& memory) {
+  if (!memory.bursts || !memory.time) return short_time(stall_ns);
+  return percent(stall_ns, memory.time->whole_ns()) + " of the bursts' time";
 }
 
 std::string findings(const Report& report, const std::vector<Finding>& all,
@@ -96,8 +103,10 @@ std::string findings(const Report& report, const std::vector<Finding>& all,
     out +=
         wrap(fmt::format("{}. [{}] {} It stalls for {}; the cure would make {} {} to {} "
                          "times as fast.",
-                         i + 1, name_of(one.kind), printable(one.message), short_time(one.stall_ns),
-                         report.metadata.selection.empty() ? "the program" : "this part",
+                         i + 1, name_of(one.kind), printable(one.message),
+                         stall_in_words(one.stall_ns, report.get<MemoryReport>()),
+                         report.metadata.selection.empty() || report.metadata.bursts ? "the program"
+                                                                                     : "this part",
                          times_as_fast(one.gain.low), times_as_fast(one.gain.high)),
              style.width);
     // A command is not wrapped, so that it can be copied.
@@ -141,7 +150,9 @@ std::string caches(const MemoryReport& memory, const Explanation* explanation,
                                                     : "-");
     }
   };
-  add_cause("Cold", "cold_misses");
+  const bool has_gaps = cost.at("unclassified_misses") > 0;
+  if (!has_gaps || cost.at("cold_misses") > 0) add_cause("Cold", "cold_misses");
+  if (has_gaps) add_cause("Unclassified", "unclassified_misses");
   add_cause("Conflict", "conflict_misses");
   bool has_coherence = false;
   for (size_t i = 0; i < memory.caches.size(); ++i)
@@ -149,7 +160,8 @@ std::string caches(const MemoryReport& memory, const Explanation* explanation,
   if (has_coherence) add_cause("Coherence", "coherence_misses");
   // On a narrow terminal, the write-backs column is dropped to make room.
   for (std::vector<std::string>& row : rows)
-    row.resize(style.width < (has_coherence ? 107U : 96U) ? row.size() - 1 : row.size());
+    row.resize(style.width < (has_coherence ? 107U : 96U) + (has_gaps ? 8U : 0U) ? row.size() - 1
+                                                                                 : row.size());
   return table(rows, style);
 }
 
@@ -213,7 +225,13 @@ std::string places(std::string heading, const std::vector<Row>& all, const Memor
   if (has_fetches) rows[0].emplace_back("L1I misses");
   const auto add = [&](std::string name, const CountRow& cost) {
     rows.push_back({std::move(name), short_count(cost.accesses())});
-    if (memory.time) rows.back().insert(rows.back().begin() + 1, short_time(cost.at("stall_ns")));
+    if (const std::optional<StallShare> share = stall_share(cost, memory)) {
+      rows.back().insert(
+          rows.back().begin() + 1,
+          fmt::format("{:.0f}% +-{:.0f}", 100 * share->share, std::ceil(100 * share->margin)));
+    } else if (memory.time) {
+      rows.back().insert(rows.back().begin() + 1, short_time(cost.at("stall_ns")));
+    }
     for (size_t i = 0; i < memory.caches.size(); ++i)
       rows.back().push_back(short_count(cost.misses(i)));
     if (has_fetches) rows.back().push_back(short_count(cost.at("instruction_misses")));
@@ -269,14 +287,14 @@ std::string memory_text(const Report& report, const TextStyle& style) {
   if (memory.totals.accesses() == 0) return "No accesses were counted.\n";
   const std::optional<std::string> sums = note_on_sums(memory);
   std::string out =
-      (memory.time
-           ? wrap(time_in_words(*memory.time, report.metadata.selection.empty()), style.width)
-           : "") +
+      (memory.bursts ? wrap(bursts_in_words(*memory.bursts), style.width) : "") +
+      (memory.time ? wrap(time_in_words(*memory.time, report.metadata), style.width) : "") +
       totals(memory, style) + (sums ? wrap(*sums, style.width) : "") + "\n" +
       what_ifs_text(report, style) +
       (explanation != nullptr ? findings(report, explanation->findings, style) + "\n" : "") +
       caches(memory, explanation, style) + "\n" + regions_text(report, memory, style) +
-      working_set_chart(memory, style) + miss_curve_chart(memory, style);
+      (memory.bursts ? "" : working_set_chart(memory, style) + miss_curve_chart(memory, style));
+  if (memory.bursts && out.ends_with("\n\n")) out.pop_back();
   const std::string verb = memory.time ? "stall" : "miss";
   if (!memory.instructions.empty()) {
     out += "\n" + places("Instructions that " + verb + " most", memory.instructions, memory, style);

@@ -48,7 +48,7 @@ void add_time(const MemoryConfig& config, const Catalog& catalog, const CodeTime
   time.summed_system_ns = std::llround(static_cast<double>(time.system_ns) * busy);
 }
 
-std::string time_in_words(const TimeReport& time, bool is_whole_run) {
+std::string time_in_words(const TimeReport& time, const RunMetadata& metadata) {
   constexpr uint64_t kSmallShare = 10;  // 1/N of the run
   const uint64_t whole = std::max<uint64_t>(time.whole_ns(), 1);
   const auto share = [whole](uint64_t part) {
@@ -63,8 +63,10 @@ std::string time_in_words(const TimeReport& time, bool is_whole_run) {
     return fmt::format("Memory stalls: about {}, {}.", short_time(time.stall_ns), costs);
   std::string text =
       fmt::format("Waiting for memory: {} of {} ({} of {}), {}.", share(time.stall_ns),
-                  is_whole_run ? "the run" : "this part of the run", short_time(time.stall_ns),
-                  short_time(whole), costs);
+                  metadata.bursts              ? "the bursts"
+                  : metadata.selection.empty() ? "the run"
+                                               : "this part of the run",
+                  short_time(time.stall_ns), short_time(whole), costs);
   const bool mostly_waits = 2 * time.summed_system_ns > whole;
   if (kSmallShare * time.summed_system_ns > whole)
     text += fmt::format(" System calls and blocking take {}.", share(time.summed_system_ns));

@@ -11,6 +11,6 @@ void add_time(const MemoryConfig& config, const Catalog& catalog, const CodeTime
               const RunMetadata& metadata, MemoryReport& memory);
 
 // The sentences that open a report: how much of the run waits for memory, and by which costs.
-std::string time_in_words(const TimeReport& time, bool is_whole_run);
+std::string time_in_words(const TimeReport& time, const RunMetadata& metadata);
 
 }  // namespace footfall

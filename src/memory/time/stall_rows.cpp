@@ -1,7 +1,7 @@
 #include "memory/time/stall_rows.h"
 
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 namespace footfall {
 
@@ -17,7 +17,7 @@ struct SampleSums {
   double sampled_stalls = 0;
 
   void add(const StallRow& row, size_t kind) {
-    misses += std::accumulate(row.misses[kind].begin(), row.misses[kind].end(), 0.0);
+    for (const auto& by_kind : row.misses) misses += static_cast<double>(by_kind[kind]);
     estimates += row.all.estimates[kind];
     sampled_estimates += row.sampled_estimates[kind];
     sampled_stalls += row.sampled_stalls[kind];
@@ -50,7 +50,7 @@ CountRow counts_of(const StallRow& row, const std::array<double, 2>& factors, si
                                   static_cast<double>(std::max<uint64_t>(row.sampled_misses, 1));
   std::array<uint64_t, 2> misses{};
   for (size_t level = levels; level-- > 0;) {
-    for (const size_t kind : {0, 1}) misses[kind] += row.misses[kind][level + 1];
+    for (const size_t kind : {0, 1}) misses[kind] += row.misses[level + 1][kind];
     counts.merge("prefetched_misses", level,
                  misses[1] + std::llround(prefetched_share * static_cast<double>(misses[0])));
   }
@@ -89,6 +89,13 @@ void StallRows::learn(std::span<const SampledMiss> misses) {
   }
 }
 
+void StallRows::end_burst() {
+  groups_.resize(rows_.size());
+  const size_t group = bursts_++ % kBurstGroups.size();
+  for (size_t i = 0; i < rows_.size(); ++i)
+    groups_[i].sums[group].add_change(std::exchange(groups_[i].dealt, rows_[i].all), rows_[i].all);
+}
+
 // A site with few samples is taken to be like its function.
 std::vector<SiteStall> StallRows::finish(const Catalog& catalog, size_t levels) const {
   std::map<FunctionId, std::array<SampleSums, 2>> functions;
@@ -107,6 +114,9 @@ std::vector<SiteStall> StallRows::finish(const Catalog& catalog, size_t levels) 
       factors[kind] = own.factor(function[kind].factor(1));
     }
     stalls.push_back({row.site, counts_of(row, factors, levels), factors});
+    for (size_t group = 0; bursts_ > 0 && group < kBurstGroups.size(); ++group)
+      stalls.back().counts.merge(kBurstGroups[group], 0,
+                                 groups_[stalls.size() - 1].sums[group].ns(factors));
   }
   std::ranges::sort(stalls, {}, &SiteStall::site);
   return stalls;

@@ -17,10 +17,10 @@ struct StallRow {
   uint32_t walker = 0;  // the number of the row that follows its strides
   StrideDetector strides{};
   VisitStall::Sums all{};
+  std::array<std::array<uint64_t, 2>, MemoryConfig::kMaxLevels + 1> misses{};  // by levels missed
   VisitStall::Sums before_last_path{};
   std::array<double, 2> cold_estimates{};
   double walk_estimate = 0;  // a part of the estimate outside streams
-  std::array<std::array<uint64_t, MemoryConfig::kMaxLevels + 1>, 2> misses{};  // by levels missed
   double refault_ns = 0;
   uint64_t refaults = 0;
   uint64_t walks = 0;
@@ -42,12 +42,17 @@ class StallRows {
     }
     return numbers_[site] - 1;
   }
-  StallRow& operator[](uint32_t number) { return rows_[number]; }
+  // By site: 1 plus the number of its row, or 0.
+  const uint32_t* numbers() const { return numbers_.data(); }
+  StallRow& operator[](size_t number) { return rows_[number]; }
   std::span<StallRow> all() { return rows_; }
   const StallRow& of(SiteId site) const { return rows_[numbers_[site] - 1]; }
 
   // Takes the misses of a sample that the core model has run.
   void learn(std::span<const SampledMiss> misses);
+
+  // Gives what has been added since the last call to the next of the kBurstGroups.
+  void end_burst();
 
   // The result is sorted by site.
   std::vector<SiteStall> finish(const Catalog& catalog, size_t levels) const;
@@ -58,6 +63,12 @@ class StallRows {
   std::unordered_map<SiteId, uint32_t> walkers_;  // by a site without its fields
   ZeroedArray<uint32_t> numbers_;                 // by site: 1 + the index of its row
   std::vector<StallRow> rows_;                    // in the order of their first misses
+  struct Groups {
+    std::array<VisitStall::Sums, kBurstGroups.size()> sums{};
+    VisitStall::Sums dealt{};
+  };
+  std::vector<Groups> groups_;  // by row
+  size_t bursts_ = 0;
 };
 
 }  // namespace footfall

@@ -14,15 +14,30 @@ namespace {
 constexpr uint64_t kLongestPrefetchedStride = 2048;
 // The quick estimate lets the misses among this many touches overlap.
 constexpr uint64_t kOverlappingTouches = 64;
+// The share of a miss's latency that the estimate counts, by the touches since the last miss, for
+// reads and for writes.
+constexpr auto kExposedShares = [] {
+  std::array<std::array<float, 2>, kOverlappingTouches + 1> shares{};
+  for (size_t gap = 0; gap <= kOverlappingTouches; ++gap)
+    shares[gap][0] = static_cast<float>(gap) / kOverlappingTouches;
+  return shares;
+}();
 // Most pages that are first read are a file's, which the kernel maps several at a time.
 constexpr float kShareOfReadFault = 0.25;
 
 }  // namespace
 
 struct TimeAnalysis::Thread {
+  // Takes a miss at that position of the present epoch.
+  float exposed_share(const Price& price, uint64_t position, SiteId site) {
+    const uint64_t now = touches + position;
+    const uint64_t gap = now - std::exchange(last_misses[price.queue], now);
+    return kExposedShares[std::min(gap, kOverlappingTouches)][site % 2];
+  }
+
   StreamDetector streams;
   uint64_t touches = 0;
-  std::array<uint64_t, MemoryConfig::kMaxLevels + 1> last_misses{};  // by supplier, in touches
+  std::array<uint64_t, MemoryConfig::kMaxLevels + 2> last_misses{};  // by queue, in touches
 };
 
 struct TimeAnalysis::Image {
@@ -40,12 +55,17 @@ struct TimeAnalysis::Image {
       uint32_t& number = path_numbers[row.last_path];
       if (number == 0) paths.push_back({row.last_path, row.site});
       if (number == 0) number = paths.size();
-      VisitStall::Sums& sums = paths[number - 1].sums;
-      for (const size_t kind : {0, 1})
-        sums.estimates[kind] += row.all.estimates[kind] - before.estimates[kind];
-      sums.fault_ns += row.all.fault_ns - before.fault_ns;
+      paths[number - 1].sums.add_change(before, row.all);
     }
     row.last_path = next;
+  }
+
+  void add_to(StallRow& row, PathId path, size_t missed, size_t kind, float estimate_ns) {
+    if (path != row.last_path) [[unlikely]] {
+      change_path(row, path);
+    }
+    ++row.misses[missed][kind];
+    row.all.estimates[kind] += estimate_ns;
   }
 
   std::map<uint32_t, Thread> threads;
@@ -55,6 +75,8 @@ struct TimeAnalysis::Image {
   BlockSpeeds speeds;
   bool is_forked = false;
   bool has_marks = false;
+  bool has_gap = false;
+  bool is_counting = false;
   bool is_sampling = false;
   uint32_t sampled_touches = 0;
   std::vector<SampledMiss> sampled_misses;
@@ -62,7 +84,7 @@ struct TimeAnalysis::Image {
 
 // What is known of an epoch's visits, and where their stalls go.
 struct TimeAnalysis::Columns {
-  const Visit* visits;
+  Visits visits;
   const uint32_t* distances;
   const uint8_t* misses;
   const uint8_t* coherence;
@@ -82,13 +104,41 @@ TimeAnalysis::TimeAnalysis(const MemoryConfig& config, const Catalog& catalog)
       usable_lines_(kColdDistance) {
   const LevelCosts& last = costs_.caches.back();
   if (last.usable_bytes < last.size_bytes) usable_lines_ = last.usable_bytes >> line_shift_;
+  fill_prices(config);
+}
+
+void TimeAnalysis::fill_prices(const MemoryConfig& config) {
+  // As in LevelCosts, for the lines that are simulated. The latency is that beyond a hit's.
+  struct Supplier {
+    float latency_ns = 0;
+    float scattered_ns = 0;
+    float stream_ns = 0;
+    float writeback_ns = 0;
+  };
+  std::vector<Supplier> suppliers(1);
   const double scale = config.cache_line_bytes / 64.0;
   for (size_t level = 1; level <= levels_; ++level) {
     const LevelCosts& own = level < levels_ ? costs_.caches[level] : costs_.memory;
-    suppliers_[level] = {
-        static_cast<float>(std::max(own.latency_ns - config.costs.caches[0].latency_ns, 0.0)),
-        static_cast<float>(std::max(own.scattered_ns, own.stream_ns * scale)),
-        static_cast<float>(own.stream_ns * scale), static_cast<float>(own.writeback_ns * scale)};
+    suppliers.push_back(
+        {static_cast<float>(std::max(own.latency_ns - config.costs.caches[0].latency_ns, 0.0)),
+         static_cast<float>(std::max(own.scattered_ns, own.stream_ns * scale)),
+         static_cast<float>(own.stream_ns * scale), static_cast<float>(own.writeback_ns * scale)});
+  }
+  for (uint32_t queue = 0; const Supplier& supplier : suppliers) {
+    ++queue;
+    for (const Supplier& taker : suppliers) {
+      const float scattered_ns = taker.writeback_ns + supplier.scattered_ns;
+      prices_.push_back({scattered_ns, supplier.latency_ns, 0, queue});
+      for (uint64_t stride = 1; stride <= longest_stride_; ++stride) {
+        prices_.push_back(
+            {taker.writeback_ns +
+                 std::min(supplier.stream_ns * static_cast<float>(stride), supplier.scattered_ns),
+             0, 1, 0});
+      }
+      for (const double crowded_ns : {costs_.crowded_read_ns, costs_.crowded_write_ns})
+        prices_.push_back({std::max(scattered_ns, static_cast<float>(crowded_ns)),
+                           supplier.latency_ns, 0, queue});
+    }
   }
 }
 
@@ -110,13 +160,16 @@ void TimeAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
         image.path_numbers.grow(batch.path_count);
         const size_t at = epoch.first_visit;
         add_epoch(image, epoch,
-                  {&batch.visits[at], &reuses.distances[at], &outcomes.misses[at],
+                  {batch.visits_of(epoch), &reuses.distances[at], &outcomes.misses[at],
                    &outcomes.coherence[at], &outcomes.effects[at], &out.visits[at]});
       },
       [&](const ImageSample& step) { take_sample(image_of(step.image), *step.sample); },
       [&](const ThreadMark& mark) { image_of(mark.image).has_marks = true; },
       [&](const ImageOrdering& step) {
         image_of(step.image).is_forked |= step.ordering.kind == Ordering::Kind::kFork;
+        if (step.ordering.kind != Ordering::Kind::kGap) return;
+        image_of(step.image).has_gap = true;
+        probe_weight_ = 0;
       },
       [&](const ThreadEnd& end) { image_of(end.image).threads.erase(end.thread); },
       [&](const ImageEnd& end) {
@@ -125,115 +178,183 @@ void TimeAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
       });
 }
 
-float TimeAnalysis::fault_ns(const Image& image, const Visit& visit) const {
+float TimeAnalysis::fault_ns(const Image& image, const Visits& visits, size_t k) const {
   constexpr unsigned kHugePageBits = 21;
   // A child has its parent's pages, until it writes them.
-  if (image.is_forked && visit.writes == 0) return 0;
-  const unsigned bits = std::min(visit.page_shift + line_shift_, largest_fault_bits_);
+  if (image.is_forked && visits.writes[k] == 0) return 0;
+  const unsigned bits = std::min(visits.page_shifts[k] + line_shift_, largest_fault_bits_);
   const double ns = bits >= kHugePageBits ? std::ldexp(costs_.huge_page_fault_ns,
                                                        static_cast<int>(bits - kHugePageBits))
                                           : costs_.page_fault_ns;
-  return static_cast<float>(ns) * (visit.writes != 0 ? 1 : kShareOfReadFault);
+  return static_cast<float>(ns) * (visits.writes[k] != 0 ? 1 : kShareOfReadFault);
 }
 
-// A plain miss is counted, and is not sampled, cold, one of coherence or one in the TLB too. Most
-// misses are plain, and the compiler makes a far shorter way for those.
-template <bool IsPlain>
-[[gnu::always_inline]] inline void TimeAnalysis::add_miss(Image& image, Thread& thread,
-                                                          const Epoch& epoch,
-                                                          const Columns& columns, size_t k) {
-  const Visit& visit = columns.visits[k];
-  const uint8_t effects = columns.effects[k];
-  const bool faults = !IsPlain && (effects & VisitOutcomes::kPageFault) != 0;
-  const bool is_cold = !IsPlain && columns.distances[k] == kColdDistance;
+// Returns the level that supplies a miss, and the level that takes its write-back.
+inline std::pair<uint32_t, uint32_t> TimeAnalysis::levels_of(uint32_t missed, uint32_t effects,
+                                                             uint32_t distance) const {
+  // A cache that is only in part this machine's passes the miss and its write-back on to memory.
+  const uint32_t is_beyond = static_cast<uint32_t>(missed + 1 == levels_) &
+                             static_cast<uint32_t>(missed > 0) &
+                             static_cast<uint32_t>(distance > usable_lines_);
+  const uint32_t written = effects % VisitOutcomes::kPageFault;
+  return {missed + is_beyond, written + (is_beyond & static_cast<uint32_t>(written == missed))};
+}
+
+inline uint32_t TimeAnalysis::first_price_of(uint32_t level, uint32_t written) const {
+  return (level * static_cast<uint32_t>(levels_ + 1) + written) *
+         static_cast<uint32_t>(longest_stride_ + 3);
+}
+
+// Returns an index into the prices of one supplier and write-back.
+inline size_t TimeAnalysis::pattern_of(uint64_t stride, const uint16_t& writes) const {
+  if (stride <= longest_stride_) return stride;
+  // Lines that are a multiple of a page apart crowd into one set, so few can be fetched at once.
+  return stride % (uint64_t{1} << page_shift_) == 0 ? longest_stride_ + 1 + writes : 0;
+}
+
+[[gnu::noinline]] void TimeAnalysis::add_any_miss(Image& image, Thread& thread, const Epoch& epoch,
+                                                  const Columns& columns, size_t k) {
+  const Visits& visits = columns.visits;
+  const uint64_t line = visits.lines[k];
+  const SiteId site = visits.sites[k];
+  const uint32_t effects = columns.effects[k];
+  const bool faults = (effects & VisitOutcomes::kPageFault) != 0;
+  const bool is_cold = columns.distances[k] == kColdDistance;
   // A line that another thread has taken costs by its contended writes instead.
-  const size_t missed =
-      !IsPlain && columns.coherence[k] != 0 ? 0 : columns.misses[k] % VisitOutcomes::kTlbMiss;
-  const uint32_t number = image.rows.number_of(visit.site, catalog_);
+  const uint32_t missed =
+      columns.coherence[k] != 0 ? 0 : columns.misses[k] % VisitOutcomes::kTlbMiss;
+  const uint32_t number = image.rows.number_of(site, catalog_);
   StallRow& row = image.rows[number];
 
-  uint64_t stride = 0;
-  size_t level = missed;
-  if (IsPlain || missed > 0) {
-    stride = image.rows[row.walker].strides.follow(visit.line);
-    if (missed + 1 == levels_ && columns.distances[k] > usable_lines_) level = levels_;
-    if (stride == 0 || is_cold || faults) {
-      StreamDetector::Stream& stream = thread.streams.stream_of(visit.line, page_shift_);
-      stream.is_fresh |= faults && visit.writes != 0;
-      if (stream.follow(visit.line)) stride = 1;
-      if ((is_cold || faults) && stream.is_fresh) level = 1;
+  auto [level, written] = levels_of(missed, effects, columns.distances[k]);
+  uint64_t stride = missed > 0 ? image.rows[row.walker].strides.follow(line) : 0;
+  if (missed > 0 && (stride == 0 || is_cold || faults)) {
+    StreamDetector::Stream& stream = thread.streams.stream_of(line, page_shift_);
+    stream.is_fresh |= faults && visits.writes[k] != 0;
+    if (stream.follow(line)) stride = 1;
+    if ((is_cold || faults) && stream.is_fresh) {
+      level = 1;
+      written = effects % VisitOutcomes::kPageFault;
     }
   }
-  const Supplier& supplier = suppliers_[level];
-  // A write-back to a cache that is only in part this machine's goes on to memory.
-  size_t written = effects % VisitOutcomes::kPageFault;
-  if (level != missed && written == missed && level == levels_) written = levels_;
-  SampledMiss miss{image.sampled_touches + visit.first, number, static_cast<uint8_t>(level),
-                   stride - 1 < longest_stride_};
-  miss.transfer_ns = suppliers_[written].writeback_ns;
+  const Price& price =
+      prices_[first_price_of(level, written) + pattern_of(stride, visits.writes[k])];
+  SampledMiss miss{image.sampled_touches + visits.firsts[k],
+                   number,
+                   static_cast<uint8_t>(level),
+                   price.kind != 0,
+                   price.latency_ns,
+                   price.transfer_ns};
   float walk_share = 0;
-  if (miss.is_stream) {
-    miss.estimate_ns = miss.transfer_ns += std::min(
-        supplier.stream_ns * static_cast<float>(static_cast<int>(stride)), supplier.scattered_ns);
-  } else {
-    miss.latency_ns = supplier.latency_ns;
-    miss.transfer_ns += supplier.scattered_ns;
-    // Lines that are a multiple of a page apart crowd into one set, so few can be fetched at once.
-    if (stride % (uint64_t{1} << page_shift_) == 0 && stride != 0) {
-      miss.transfer_ns = std::max(
-          miss.transfer_ns,
-          static_cast<float>(visit.writes != 0 ? costs_.crowded_write_ns : costs_.crowded_read_ns));
-    }
-    if (!IsPlain && columns.misses[k] >= VisitOutcomes::kTlbMiss && !faults) {
-      const WalkCosts& walk = level == levels_ ? costs_.far_walk : costs_.near_walk;
-      miss.latency_ns += static_cast<float>(walk.latency_ns);
-      miss.walk_ns = static_cast<float>(walk.scattered_ns);
-      walk_share = 1 - (supplier.latency_ns + 1) / (miss.latency_ns + 1);
-    }
-    const uint64_t now = thread.touches + visit.first;
-    const uint64_t gap = now - std::exchange(thread.last_misses[level], now);
-    const int exposed =
-        is_write(visit.site) ? 0 : static_cast<int>(std::min(gap, kOverlappingTouches));
-    miss.estimate_ns =
-        std::max(IsPlain ? miss.transfer_ns : std::max(miss.transfer_ns, miss.walk_ns),
-                 miss.latency_ns * (static_cast<float>(exposed) / kOverlappingTouches));
+  if (!miss.is_stream && columns.misses[k] >= VisitOutcomes::kTlbMiss && !faults) {
+    const WalkCosts& walk = level == levels_ ? costs_.far_walk : costs_.near_walk;
+    miss.latency_ns += static_cast<float>(walk.latency_ns);
+    miss.walk_ns = static_cast<float>(walk.scattered_ns);
+    walk_share = 1 - (price.latency_ns + 1) / (miss.latency_ns + 1);
   }
-  if (!IsPlain && image.is_sampling) image.sampled_misses.push_back(miss);
-  if (!IsPlain && !epoch.counted) return;
+  miss.estimate_ns =
+      std::max(std::max(miss.transfer_ns, miss.walk_ns),
+               miss.latency_ns * thread.exposed_share(price, visits.firsts[k], site));
+  if (image.is_sampling) image.sampled_misses.push_back(miss);
+  if (!epoch.counted) return;
 
-  const size_t kind = miss.is_stream ? 1 : 0;
-  const float fault = faults ? fault_ns(image, visit) : 0;
+  const float fault = faults ? fault_ns(image, visits, k) : 0;
   if (image.has_marks) columns.stalls[k] = {miss.estimate_ns, fault, miss.is_stream};
-  if (visit.path != row.last_path) image.change_path(row, visit.path);
-  ++row.misses[kind][missed];
-  row.all.estimates[kind] += miss.estimate_ns;
-  if (IsPlain) return;
+  image.add_to(row, visits.paths[k], missed, price.kind, miss.estimate_ns);
   row.walks += walk_share > 0 ? 1 : 0;
   row.walk_estimate += walk_share * miss.estimate_ns;
-  if (is_cold) row.cold_estimates[kind] += miss.estimate_ns;
+  if (is_cold && !image.has_gap) row.cold_estimates[price.kind] += miss.estimate_ns;
   row.all.fault_ns += fault;
   if ((effects & VisitOutcomes::kRefault) == 0) return;
   row.refault_ns += fault;
   ++row.refaults;
 }
 
-[[gnu::flatten]] void TimeAnalysis::add_epoch(Image& image, const Epoch& epoch,
-                                              const Columns columns) {
-  Thread& thread = image.threads[epoch.thread];
-  const bool may_be_plain = epoch.counted && !image.is_sampling;
-  for_each_above(columns.misses, epoch.visits, 0, [&](size_t k) {
-    if (may_be_plain && columns.misses[k] < VisitOutcomes::kTlbMiss && columns.coherence[k] == 0 &&
-        columns.distances[k] != kColdDistance) [[likely]] {
-      add_miss<true>(image, thread, epoch, columns, k);
-    } else {
-      add_miss<false>(image, thread, epoch, columns, k);
+// A plain miss is not cold, one of coherence or one in the TLB too. Most misses are plain, and this
+// does for them what add_any_miss() would, unless the epoch is sampled or not counted.
+inline void TimeAnalysis::add_mostly_plain(Image& image, Thread& thread, const Epoch& epoch,
+                                           const Columns& columns) {
+  const size_t count = padded(columns.visits.count);
+  const uint8_t* const misses = columns.misses;
+  const uint8_t* const coherence = columns.coherence;
+  const uint8_t* const effects = columns.effects;
+  const uint32_t* const distances = columns.distances;
+  const uint16_t* const firsts = columns.visits.firsts;
+  std::array<uint32_t, kMaxEpochVisits> first_prices;
+  std::array<uint32_t, kMaxEpochVisits> firsts_and_depths;
+  std::array<uint16_t, kMaxEpochVisits> outcomes;
+  for (size_t k = 0; k < count; ++k) {
+    const auto is_plain =
+        static_cast<uint8_t>(static_cast<uint8_t>(misses[k] < VisitOutcomes::kTlbMiss) &
+                             static_cast<uint8_t>(coherence[k] == 0));
+    outcomes[k] = (misses[k] & -is_plain) | effects[k] << 8;
+  }
+  for (size_t k = 0; k < count; ++k) {
+    const uint32_t depth =
+        outcomes[k] % 256U & -static_cast<uint32_t>(distances[k] != kColdDistance);
+    const auto [level, written] = levels_of(depth, outcomes[k] / 256, distances[k]);
+    first_prices[k] = first_price_of(level, written);
+    firsts_and_depths[k] = firsts[k] | depth << 16;
+  }
+  const uint64_t* const lines = columns.visits.lines;
+  const SiteId* const sites = columns.visits.sites;
+  const uint32_t* const numbers = image.rows.numbers();
+  const Price* const prices = prices_.data();
+  for_each_above(columns.misses, columns.visits.count, 0, [&](size_t k) {
+    const size_t number = numbers[sites[k]];
+    const size_t depth = firsts_and_depths[k] >> 16;
+    if (depth == 0 || number == 0) [[unlikely]] {
+      return add_any_miss(image, thread, epoch, columns, k);
     }
+    StallRow& row = image.rows[number - 1];
+    uint64_t stride = image.rows[row.walker].strides.follow(lines[k]);
+    if (stride == 0)
+      stride = thread.streams.stream_of(lines[k], page_shift_).follow(lines[k]) ? 1 : 0;
+    const Price& price = prices[first_prices[k] + pattern_of(stride, columns.visits.writes[k])];
+    const float exposed_ns =
+        price.latency_ns * thread.exposed_share(price, firsts_and_depths[k] & 0xffff, sites[k]);
+    image.add_to(row, columns.visits.paths[k], depth, price.kind,
+                 std::max(price.transfer_ns, exposed_ns));
   });
+}
+
+void TimeAnalysis::add_epoch(Image& image, const Epoch& epoch, const Columns& columns) {
+  constexpr size_t kFewVisits = 16;
+  Thread& thread = image.threads[epoch.thread];
+  if (std::exchange(image.is_counting, epoch.counted) && !epoch.counted && image.has_gap)
+    image.rows.end_burst();
+  if (!epoch.counted || image.is_sampling || image.has_marks || epoch.visits <= kFewVisits) {
+    for_each_above(columns.misses, epoch.visits, 0,
+                   [&](size_t k) { add_any_miss(image, thread, epoch, columns, k); });
+  } else {
+    with_best_isa([&](auto) { add_mostly_plain(image, thread, epoch, columns); });
+  }
   thread.touches += epoch.touches;
   image.sampled_touches += epoch.touches;
 }
 
+void TimeAnalysis::take_probe(Image& image, const CodeSample& sample) {
+  constexpr double kFading = 0.9;
+  const std::vector<double> times = core_.run(sample, image.sampled_misses);
+  const auto touches_before = [&](size_t operation) {
+    return operation > 0 ? sample.operations[operation - 1].end_touch : 0;
+  };
+  double ns = 0;
+  uint32_t touches = 0;
+  for (size_t i = 0; i < sample.blocks.size(); ++i) {
+    if (!sample.blocks[i].is_measured) continue;
+    ns += times[i];
+    touches += touches_before(sample.blocks[i].end_operation) -
+               touches_before(i > 0 ? sample.blocks[i - 1].end_operation : 0);
+  }
+  if (touches == 0) return;
+  for (const SampledMiss& miss : image.sampled_misses) ns += miss.stall_ns;
+  probe_weight_ = kFading * probe_weight_ + 1;
+  ns_per_touch_ = std::lerp(ns_per_touch_, std::max(ns, 0.0) / touches, 1 / probe_weight_);
+}
+
 void TimeAnalysis::take_sample(Image& image, const CodeSample& sample) {
+  if (sample.kind == CodeSample::Kind::kProbe) take_probe(image, sample);
   if (sample.kind == CodeSample::Kind::kWeights) image.speeds.add_to(speeds_, sample.weights);
   if (sample.kind == CodeSample::Kind::kWhole) {
     image.speeds.add(sample.blocks, core_.run(sample, image.sampled_misses));
@@ -246,6 +367,7 @@ void TimeAnalysis::take_sample(Image& image, const CodeSample& sample) {
 
 std::vector<SiteStall> TimeAnalysis::end_image(Image& image) {
   for (StallRow& row : image.rows.all()) image.change_path(row, row.last_path);
+  if (image.has_gap) image.rows.end_burst();
   std::vector<SiteStall> stalls = image.rows.finish(catalog_, levels_);
   for (const SiteStall& stall : stalls) sites_.merge(stall.site, stall.counts);
   add_to_paths(image, stalls);

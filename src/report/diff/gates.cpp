@@ -58,6 +58,8 @@ std::optional<std::string> why_incomplete(const RunMetrics& run) {
       loss != run.losses.end()) {
     return fmt::format("{} is not a whole run: {}", run.name, loss->detail);
   }
+  if (run.is_sample)
+    return run.name + " is only a sample, whose counts are those of its bursts; leave out --quick";
   // perf keeps no exit status, and a process that was attached to has none.
   if (run.is_run && !run.exit_status && !run.profile)
     return "the program of " + run.name + " is not known to have ended";

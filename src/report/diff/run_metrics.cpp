@@ -78,6 +78,7 @@ void read_totals(const ParsedJson& memory, RunMetrics& run) {
     }
   }
   add_metrics(memory, "", run);
+  run.is_sample = memory.contains("bursts");
   const auto add_cache = [&](const ParsedJson& cache, const std::string& method) {
     const std::string name = member(cache, "name");
     for (const char* key :
@@ -86,7 +87,7 @@ void read_totals(const ParsedJson& memory, RunMetrics& run) {
     }
     add_metrics(cache, name + ".", run);
     if (!cache.contains("causes")) return;
-    for (const char* cause : {"cold", "capacity", "conflict", "coherence"}) {
+    for (const char* cause : {"cold", "capacity", "conflict", "coherence", "unclassified"}) {
       if (!cache["causes"].contains(cause)) continue;
       run.add(name + "." + cause + "_misses", {count_in(cache["causes"], cause)});
     }

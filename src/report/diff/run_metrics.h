@@ -29,8 +29,9 @@ struct RunMetrics {
   };
   using Rows = std::map<std::pair<std::string, std::string>, CountRow>;  // by kind and name
 
-  std::string name;     // of its file
-  bool is_run = false;  // false for another tool's trace, which has no exit status
+  std::string name;        // of its file
+  bool is_run = false;     // false for another tool's trace, which has no exit status
+  bool is_sample = false;  // It was watched in bursts.
   std::optional<int> exit_status;
   std::vector<std::string> selection;
   std::string engine;

@@ -117,6 +117,7 @@ BEHAVIOUR(without_ptrace) {
 }
 
 BEHAVIOUR(all_memory_locked) {
+  usleep(50000);  // A recorder that is to let it run natively has done so by then.
   if (geteuid() != 0 || mlockall(MCL_CURRENT) != 0) skip("it needs root");
   struct rusage usage;
   CHECK(getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < 1 << 20);

@@ -1,6 +1,7 @@
 // Thousands of signals arrive at random moments, while every register holds a known value.
 #define _GNU_SOURCE
 #include <link.h>
+#include <sys/time.h>
 #include <time.h>
 #include <ucontext.h>
 
@@ -104,6 +105,26 @@ static void prepare(int count) {
   signal_count = count;
   dl_iterate_phdr(add_ranges, NULL);
   handle(SIGALRM, inspect, 0);
+}
+
+HANDLER(count_tick) { heard += 1; }
+
+static void work_beside_ticks(void) {
+  for (volatile long step = 0; step < 3000000 || heard < 100;) step += 1;
+}
+
+BEHAVIOUR(from_a_fast_interval_timer) {
+  handle(SIGALRM, count_tick, 0);
+  CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 40}, {0, 40}}, NULL) == 0);
+  work_beside_ticks();
+}
+
+BEHAVIOUR(from_a_fast_posix_timer) {
+  handle(SIGRTMIN, count_tick, 0);
+  struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN};
+  CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+  CHECK(timer_settime(timer, 0, &(struct itimerspec){{0, 40000}, {0, 40000}}, NULL) == 0);
+  work_beside_ticks();
 }
 
 BEHAVIOUR(in_one_thread) {

@@ -59,6 +59,17 @@ struct ThreadControl {
   alignas(64) uint64_t has_read_input;
   uint64_t has_received;
 
+  // These are for the calls of the allocator that the thread makes while it runs natively.
+  uint64_t native_return;  // the program's own address for the watched call to return to
+  uint64_t stack_low;      // It may copy its stack between these two.
+  uint64_t stack_high;
+  uint64_t last_piece;
+  uint64_t small_calls;
+  // footfall writes how much of the stack tells a small block's site, by a hash of the call's
+  // return address and stack pointer. The hash's top 8 bits choose a hint. That has the next 11
+  // bits of the hash, and then 5 bits for the number of pieces.
+  alignas(64) std::array<std::atomic<uint16_t>, 256> stack_hints;
+
   bool has_room() const { return chunks_filled + 1 - chunks_freed < chunks; }
   // A waiting thread is woken only once it can go on for a while.
   bool is_half_empty() const { return chunks_filled - chunks_freed <= chunks / 2; }
@@ -73,19 +84,22 @@ static_assert(offsetof(ThreadControl, chunks_freed) == FF_CHUNKS_FREED);
 static_assert(offsetof(ThreadControl, is_progress_shown) == FF_IS_PROGRESS_SHOWN);
 static_assert(offsetof(ThreadControl, has_read_input) == FF_HAS_READ_INPUT);
 static_assert(offsetof(ThreadControl, has_received) == FF_HAS_RECEIVED);
+static_assert(offsetof(ThreadControl, stack_hints) == FF_STACK_HINTS);
+static_assert(offsetof(ThreadControl, small_calls) == FF_SMALL_CALLS);
 static_assert(sizeof(ThreadControl) <= kChunkSlack);
 
 // An arena is one memory file: translated code, and then a slot for each thread. A program gets a
 // new one at each exec, and shares it with the children that it forks. Only pages in use take
 // memory.
 struct ArenaShape {
-  static constexpr uint64_t kAddress = 0x7fe0'0000'0000;  // in the program
+  static constexpr uint64_t kUsualAddress = 0x7fe0'0000'0000;
   static constexpr uint64_t kLargeSlotBytes = 32 * kChunkBytes;
   static constexpr uint64_t kSmallSlotBytes = 4 * kChunkBytes;
 
   uint64_t code_bytes = uint64_t{1} << 30;
   uint32_t large_slots = 64;
   uint32_t slots = 16384 + 64;
+  uint64_t address = kUsualAddress;  // in the program
 
   // For a program whose address space or files are limited in size.
   static constexpr ArenaShape small() { return {24 << 20, 2, 50}; }

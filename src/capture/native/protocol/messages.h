@@ -11,7 +11,7 @@
 
 namespace footfall::native {
 
-constexpr uint32_t kProtocolVersion = 1;
+constexpr uint32_t kProtocolVersion = 3;
 
 enum class MessageType : uint8_t {
   // From footfall.
@@ -21,6 +21,9 @@ enum class MessageType : uint8_t {
   kCounts,
   kRelease,
   kSignalAll,
+  kWatch,
+  kRest,
+  kLeave,
   // From the supervisor.
   kStarted,
   kNewImage,
@@ -33,7 +36,7 @@ enum class MessageType : uint8_t {
   kWake,
 };
 
-// Take hold of a process that is about to exec.
+// Take hold of a process that is about to exec, or attach to one that is running.
 struct Start {
   static constexpr auto kType = MessageType::kStart;
   uint32_t version = kProtocolVersion;
@@ -41,6 +44,8 @@ struct Start {
   ProgramIsa isa = ProgramIsa::kHost;
   bool omits_accesses = false;
   bool hides_vdso = false;
+  bool attaches = false;
+  bool is_watching = true;  // as Watch says later
 };
 
 struct Started {
@@ -82,6 +87,7 @@ struct Hooks {
   static constexpr auto kType = MessageType::kHooks;
   uint32_t module = 0;                                   // Module 0 is code that is in no file.
   std::vector<std::pair<uint64_t, uint32_t>> functions;  // each address with its HookKind
+  std::string rseq_user{};  // the module's name, if it has restartable sequences
 };
 
 // An address: `offset` plus that word of the entry, or `offset` alone for word 0.
@@ -118,6 +124,13 @@ struct LaneShape {
   bool is_packed = false;  // the enabled lanes lie side by side
 };
 
+// A conditional branch in the middle of a block. If it is taken, the block's entry gets the id of
+// the part up to there. The ids of those parts follow that of the whole block.
+struct SideExit {
+  uint8_t instructions = 0;
+  uint8_t words = 0;
+};
+
 struct BlockDefinition {
   uint32_t module = 0;
   uint64_t address = 0;
@@ -131,9 +144,11 @@ struct BlockDefinition {
   LaneShape lanes;
   bool has_short_addresses = false;  // of 32 bits
   uint64_t enabled_state = 0;        // for kSaveArea: XCR0 as the program sees it
+  std::vector<SideExit> side_exits{};
 };
 
-// The next blocks of a space, each a packed BlockDefinition. They come before any of them can run.
+// The next blocks of a space, each a packed BlockDefinition, or empty for a side exit. They come
+// before any of them can run.
 struct Definitions {
   static constexpr auto kType = MessageType::kDefinitions;
   uint32_t space = 0;
@@ -149,6 +164,7 @@ struct Note {
     kFork,       // the first value is the new image
     kRead,       // The thread waits for the simulated counts of the events in the text.
     kThreadEnd,  // The first value is 1 if the thread has exited.
+    kStack,  // It has run natively. The values are rip, rsp, rbp and rbx; the text is its stack.
   };
   uint32_t image = 0;
   uint32_t slot = 0;
@@ -189,6 +205,9 @@ struct Signal {
 using Room = Signal<MessageType::kRoom>;            // That thread's ring has room again.
 using Release = Signal<MessageType::kRelease>;      // image << 32 | slot: its ring has been read.
 using SignalAll = Signal<MessageType::kSignalAll>;  // Send that signal to every process.
+using Watch = Signal<MessageType::kWatch>;  // With 0 the processes run natively, until a 1 comes.
+using Rest = Signal<MessageType::kRest>;    // That image may run natively to its end.
+using Leave = Signal<MessageType::kLeave>;  // Let every process go.
 
 using Wake = Signal<MessageType::kWake>;  // A ring is full.
 

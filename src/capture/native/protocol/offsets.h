@@ -26,6 +26,12 @@
 #define FF_IS_PROGRESS_SHOWN 336
 #define FF_HAS_READ_INPUT 384
 #define FF_HAS_RECEIVED 392
+#define FF_NATIVE_RETURN 400
+#define FF_STACK_LOW 408
+#define FF_STACK_HIGH 416
+#define FF_LAST_PIECE 424
+#define FF_SMALL_CALLS 432
+#define FF_STACK_HINTS 448
 
 #define FF_CHUNK_SLACK 1024
 
@@ -35,8 +41,20 @@
 #define FF_NOTES 3
 #define FF_CALL_ENTRY 4
 #define FF_CALL_EXIT 5
+#define FF_CALLER 6
+#define FF_STACK_PIECE 7
 
-// Three values of HookKind.
+// The bytes of the stack in one FF_STACK_PIECE, and in all those of one call.
+#define FF_PIECE_BYTES 240
+#define FF_MOST_STACK_BYTES 3840
+#define FF_HINT_FACTOR 0x9e3779b97f4a7c15
+
+// Some values of HookKind, and what stands for a call that is not recorded.
+#define FF_ALLOCATES 0
+#define FF_ALLOCATES_ARRAY 1
+#define FF_ALLOCATES_ALIGNED 2
 #define FF_ALLOCATES_INTO 3
+#define FF_REALLOCATES 4
 #define FF_FREES 6
 #define FF_REALLOCATES_SIZED 10
+#define FF_SKIPPED_CALL 127

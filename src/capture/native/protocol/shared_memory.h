@@ -26,11 +26,9 @@ class SharedMemory {
   // By the program's address for it.
   template <class T>
   T* at(uint64_t address) const {
-    return reinterpret_cast<T*>(start_ + (address - ArenaShape::kAddress));
+    return reinterpret_cast<T*>(start_ + (address - shape_.address));
   }
-  uint64_t slot_address(uint32_t slot) const {
-    return ArenaShape::kAddress + shape_.slot_offset(slot);
-  }
+  uint64_t slot_address(uint32_t slot) const { return shape_.address + shape_.slot_offset(slot); }
   ThreadControl& control(uint32_t slot) const { return *at<ThreadControl>(slot_address(slot)); }
 
  private:

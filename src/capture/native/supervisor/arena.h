@@ -17,9 +17,17 @@ struct Routines {
   uint64_t on_call;
   uint64_t on_return;
   uint64_t on_unwind;
+  uint64_t native_call;
+  uint64_t native_return;
   uint64_t injected_call;
 };
 const Routines& routines();
+
+// All of a supervisor's arenas lie at one address, which may be changed before the first is made.
+uint64_t& arena_address();
+inline bool is_in_an_arena(uint64_t address) {
+  return address - arena_address() < ArenaShape{}.bytes();
+}
 
 // Hands out an arena's memory: units of code, and threads' slots.
 class Arena : public SharedMemory {
@@ -31,8 +39,15 @@ class Arena : public SharedMemory {
 
   int fd() const { return file_.get(); }
   bool overlaps(uint64_t start, uint64_t bytes) const {
-    return start < ArenaShape::kAddress + shape().bytes() && start + bytes > ArenaShape::kAddress;
+    return start < shape().address + shape().bytes() && start + bytes > shape().address;
   }
+
+  // The first unit of code holds the routines, and then the trampolines of patched functions.
+  bool is_in_first_unit(uint64_t address) const {
+    return address - shape().address < kCodeUnitBytes;
+  }
+  // Returns 0 if there is no room.
+  uint64_t take_trampoline(uint64_t bytes);
 
   // Both give zeroed memory, and throw Error if none is left.
   uint64_t take_code_unit();
@@ -53,6 +68,7 @@ class Arena : public SharedMemory {
   Descriptor file_;
   Numbers units_;
   Numbers slots_;
+  uint64_t next_trampoline_;
 };
 
 }  // namespace footfall::native

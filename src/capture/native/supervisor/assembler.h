@@ -86,6 +86,7 @@ class Assembler {
   void trap() { bytes({0xcc, 0x90}); }
 
   // These end in a 32-bit distance to `target`, and return the address of that field.
+  uint64_t relative(std::initializer_list<uint8_t> opcode, uint64_t target);
   uint64_t load_code_address(Register to, uint64_t target);
   uint64_t push_code_word(uint64_t target);
   uint64_t jump(uint64_t target) { return relative({0xe9}, target); }
@@ -102,7 +103,6 @@ class Assembler {
   void with_memory(std::initializer_list<uint8_t> opcode, Register reg, const Memory& memory,
                    bool is_wide = true);
   void with_register(std::initializer_list<uint8_t> opcode, Register reg, Register other);
-  uint64_t relative(std::initializer_list<uint8_t> opcode, uint64_t target);
 
   uint8_t* out_;
   uint64_t start_;

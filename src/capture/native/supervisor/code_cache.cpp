@@ -11,7 +11,7 @@ namespace {
 
 // A stop costs about as much as translating ten blocks, so each one translates some that may come
 // next.
-constexpr size_t kBlocksAhead = 24;
+constexpr size_t kBlocksAhead = 16;
 constexpr size_t kChangingBlocksAhead = 6;
 constexpr size_t kLookupEntryBytes = 64;
 
@@ -89,14 +89,14 @@ Translation CodeCache::add_block(BlockSource& source) {
   Assembler code = room(Translation::kMostBytes);
   Translation block = translate(source, options_, code);
   free_ = code.here();
-  next_id_ += block.definition ? 1 : 0;
+  next_id_ += block.definition ? 1 + block.definition->side_exits.size() : 0;
   points_.insert(block.points.begin(), block.points.end());
   return block;
 }
 
 uint64_t CodeCache::entry_for(uint64_t pc, bool is_indirect, const ProgramMemory& memory,
                               pid_t tid) {
-  if (next_id_ + kBlocksAhead >= kMaxBlockIds)
+  if (next_id_ + kBlocksAhead * (1 + Translation::kMostSideExits) >= kMaxBlockIds)
     throw Error("the recorder has no room for more of its code");
   std::vector<std::pair<uint64_t, Translation>> added;
   std::vector<std::string> definitions;
@@ -118,6 +118,7 @@ uint64_t CodeCache::entry_for(uint64_t pc, bool is_indirect, const ProgramMemory
       ByteWriter packed;
       pack(packed, *block.definition);
       definitions.push_back(packed.take());
+      definitions.resize(definitions.size() + block.definition->side_exits.size());
     }
     for (auto link = block.links.rbegin(); link != block.links.rend(); ++link)
       wanted.push_back(link->pc);

@@ -23,7 +23,7 @@ class CodeCache {
   CodeCache& operator=(const CodeCache&) = delete;
   ~CodeCache();
 
-  const CodeMap& map() const { return map_; }
+  CodeMap& map() { return map_; }
 
   // The address of the translation of `pc`, which thread `tid` is about to run. With `is_indirect`,
   // indirect branches find it from now on. Throws Error if there is no room.

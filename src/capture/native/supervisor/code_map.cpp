@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "capture/engine/hook_kind.h"
+
 namespace footfall::native {
 
 uint32_t CodeMap::module_of(const Mapping& mapping, pid_t tid) {
@@ -18,7 +21,36 @@ uint32_t CodeMap::module_of(const Mapping& mapping, pid_t tid) {
   const Hooks hooks = announce_({static_cast<uint32_t>(tid), mapping.name, mapping.inode, bias});
   hooks_.insert(hooks.functions.begin(), hooks.functions.end());
   modules_.push_back({mapping.start, mapping.end, mapping.inode, bias, hooks.module});
+  for (const auto& [address, hook] : hooks.functions)
+    has_sanitizer_ |= kind_of_hook(hook) == HookKind::kStartsSanitizer;
+  if (!hooks.rseq_user.empty()) rseq_user_ = hooks.rseq_user;
+  if (forbids_rseq_) forbid_restartable_sequences();
   return hooks.module;
+}
+
+void CodeMap::forbid_restartable_sequences() {
+  forbids_rseq_ = true;
+  if (!rseq_user_.empty())
+    throw Error(rseq_user_ + " has restartable sequences, which translated code would break");
+}
+
+void CodeMap::add_modules(const std::vector<Mapping>& mappings, pid_t tid) {
+  for (const Mapping& mapping : mappings) {
+    if ((mapping.protection & PROT_EXEC) != 0 && !mapping.is_shared) module_of(mapping, tid);
+  }
+}
+
+std::vector<uint64_t> CodeMap::changed_pages(const ProgramMemory& memory,
+                                             const std::vector<Mapping>& mappings) {
+  regions_.clear();
+  std::vector<uint64_t> changed;
+  for (const auto& [page, copy] : pages_) {
+    const Mapping* const now = mapping_at(mappings, page);
+    if (now == nullptr || (now->protection & (PROT_EXEC | PROT_WRITE)) != PROT_EXEC ||
+        memory.read(page, kPageBytes) != copy)
+      changed.push_back(page);
+  }
+  return changed;
 }
 
 const CodeMap::Region* CodeMap::region_at(uint64_t address, pid_t tid) {
@@ -68,7 +100,9 @@ bool CodeMap::fetch(const ProgramMemory& memory, pid_t tid, BlockSource& source,
     if (buffer.size() == before) break;
   }
   source.code = buffer;
-  if (const auto hook = hooks_.find(source.pc); hook != hooks_.end()) source.hook = hook->second;
+  if (const auto hook = hooks_.find(source.pc);
+      hook != hooks_.end() && is_watched_in_translation(hook->second))
+    source.hook = hook->second;
   return true;
 }
 

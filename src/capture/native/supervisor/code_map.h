@@ -24,6 +24,19 @@ class CodeMap {
   // The range has another protection, or if `is_gone`, another content.
   void forget(uint64_t start, uint64_t end, bool is_gone);
 
+  // For a process that has run natively. Returns the pages of translated code that are no longer
+  // as they were.
+  std::vector<uint64_t> changed_pages(const ProgramMemory& memory,
+                                      const std::vector<Mapping>& mappings);
+  // Learns of every file of code, as if it were about to run.
+  void add_modules(const std::vector<Mapping>& mappings, pid_t tid);
+
+  const std::map<uint64_t, uint32_t>& hooks() const { return hooks_; }
+  bool has_sanitizer() const { return has_sanitizer_; }
+  // From now on the process may have registered for restartable sequences, so a module that has
+  // any makes this and later calls throw Error.
+  void forbid_restartable_sequences();
+
  private:
   struct Region {
     uint64_t end = 0;
@@ -47,6 +60,9 @@ class CodeMap {
   std::vector<Module> modules_;
   std::map<uint64_t, uint32_t> hooks_;     // by address
   std::map<uint64_t, std::string> pages_;  // copies of code that cannot change
+  std::string rseq_user_;
+  bool forbids_rseq_ = false;
+  bool has_sanitizer_ = false;
 };
 
 }  // namespace footfall::native

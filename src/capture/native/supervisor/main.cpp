@@ -1,4 +1,5 @@
 // footfall-supervisor. footfall starts it with their socket as its standard input.
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -10,6 +11,8 @@
 int main() {
   // The terminal's signals, and those for footfall's process group, are not for the supervisor.
   ::setsid();
+  // Nor is `pkill footfall`, which would end every process that it holds.
+  ::prctl(PR_SET_NAME, "ff-supervisor");
   sigset_t all;
   sigfillset(&all);
   ::sigprocmask(SIG_BLOCK, &all, nullptr);

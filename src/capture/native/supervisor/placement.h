@@ -12,7 +12,7 @@ namespace footfall::native {
 class Placement {
  public:
   static constexpr uint64_t kProgramAddress = 0x5550'0000'0000;  // of a position-independent one
-  static constexpr uint64_t kMappingsEnd = ArenaShape::kAddress - (uint64_t{1} << 30);
+  static constexpr uint64_t kMappingsEnd = ArenaShape::kUsualAddress - (uint64_t{1} << 30);
   static constexpr uint64_t kStackEnd = 0x7ff8'0000'0000;
 
   // Finds a place, and marks it as taken. Returns 0 if there is none.

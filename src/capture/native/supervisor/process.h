@@ -7,12 +7,27 @@
 #include <set>
 
 #include "capture/native/protocol/channel.h"
+#include "capture/native/supervisor/allocator_patches.h"
 #include "capture/native/supervisor/code_cache.h"
 #include "capture/native/supervisor/placement.h"
+#include "capture/native/supervisor/timer_brake.h"
 #include "capture/native/supervisor/tracee.h"
 #include "model/execution.h"
 
 namespace footfall::native {
+
+// Whether an address space runs natively, and what that needs.
+struct NativeState {
+  bool is_wanted = false;  // Each thread follows this when it next goes on.
+  // The first to do so sets the space up. This says for which way, unless it has just been found.
+  std::optional<bool> is_set_up = false;
+  bool is_parking = false;   // Its threads are being stopped, so that it can change its way.
+  bool is_resting = false;   // It will not be watched again.
+  uint64_t entry_point = 0;  // It is 0 once the loader has come there, and the allocator is known.
+  std::vector<Mapping> mappings{};  // as footfall knows them, while it runs natively
+  AllocatorPatches patches{};
+  int64_t frames_in_trampolines = 0;  // of signal handlers that may return into the arena
+};
 
 // An address space. Several processes have one after vfork.
 struct Space {
@@ -22,6 +37,10 @@ struct Space {
   std::unique_ptr<CodeCache> code{};
   Placement placement{};
   uint64_t heap_end = 0;
+  // Its process has been attached to, or descends from one. So it places its own mappings, may use
+  // rseq, and is rid of the arena in the end.
+  bool is_attached = false;
+  NativeState native{};
 };
 
 // The kernel's struct sigaction.
@@ -61,10 +80,12 @@ struct WatchedCall {
   std::optional<SignalAction> new_action{};
   std::optional<Mapping> moved{};  // what mremap is about to move
   uint64_t translated_next = 0;    // the address after the translated instruction
-  uint64_t transferred =
-      0;  // the bytes that a write had moved before an ignored signal cut it short
-  bool has_other_arguments = false;  // than the program's
-  bool awaits_child = false;         // It is a fork or clone that the kernel has yet to report.
+  // The thread was in it when the supervisor had to stop it. It is made again, and may last long.
+  bool may_block = false;
+  uint64_t transferred = 0;  // the bytes that such a write has moved
+  std::optional<std::chrono::steady_clock::time_point> deadline{};  // of such a wait
+  bool has_other_arguments = false;                                 // than the program's
+  bool awaits_child = false;  // It is a fork or clone that the kernel has yet to report.
   bool is_entered = false;
   bool is_in_vfork = false;
 };
@@ -114,7 +135,7 @@ struct Thread : Tracee {
     kNatively,     // over an instruction that cannot be translated
   };
   // Why it is being kept stopped.
-  enum class Wait : uint8_t { kNone, kForRoom, kForCounts };
+  enum class Wait : uint8_t { kNone, kForRoom, kForCounts, kForOthers };
 
   Thread(pid_t id, std::shared_ptr<Process> owner) : Tracee(id), process(std::move(owner)) {}
 
@@ -129,21 +150,19 @@ struct Thread : Tracee {
 
   bool has_started = false;  // A new thread has had its first stop.
   bool is_native = false;    // Its registers are the program's own, with rip in the program's code.
-  bool is_indirect = false;  // It has come to rip by an indirect branch.
-  bool blocks_trap = false;  // The program has SIGTRAP blocked.
-  bool has_ended = false;    // It has called exit, and will not stop again.
+  bool runs_natively = false;  // It last went on in the program's own code.
+  bool is_indirect = false;    // It has come to rip by an indirect branch.
+  bool blocks_trap = false;    // The program has SIGTRAP blocked.
+  bool has_ended = false;      // It has called exit, and will not stop again.
   Step step = Step::kNone;
   Wait wait = Wait::kNone;
   std::deque<siginfo_t> held;        // signals that wait for the thread to reach a point
   std::optional<uint64_t> own_mask;  // while other signals are blocked for that
+  TimerBrake brake;
   int entering_signal = 0;
   bool had_trap_flag = false;  // where that signal interrupted it
   uint64_t stepped_pc = 0;     // for Step::kNatively
   std::optional<WatchedCall> call;
-  // The end of a wait that has been restarted, and the place in the ring that tells that call from
-  // later ones.
-  std::chrono::steady_clock::time_point deadline;
-  std::pair<uint64_t, uint64_t> deadline_place;
   uint64_t counts_address = 0;
   uint64_t counts_wanted = 0;
 };

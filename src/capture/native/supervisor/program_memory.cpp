@@ -1,63 +1,11 @@
 #include "capture/native/supervisor/program_memory.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
-
-#include <array>
-#include <cerrno>
-#include <cinttypes>
-#include <sstream>
 
 #include "base/error.h"
 
 namespace footfall::native {
-
-namespace {
-
-std::string proc_path(pid_t tid, const char* name) {
-  return "/proc/" + std::to_string(tid) + "/" + name;
-}
-
-}  // namespace
-
-std::string read_proc_file(pid_t tid, const char* name) {
-  const Descriptor file(::open(proc_path(tid, name).c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text;
-  std::array<char, 16384> buffer;
-  for (ssize_t bytes = 0; (bytes = ::read(file.get(), buffer.data(), buffer.size())) > 0;)
-    text.append(buffer.data(), bytes);
-  return text;
-}
-
-uint64_t status_value(const std::string& status, const char* key, int base) {
-  const std::string lead = std::string("\n") + key + ":";
-  const size_t at = status.find(lead);
-  return at != status.npos ? std::strtoull(&status[at + lead.size()], nullptr, base) : 0;
-}
-
-std::vector<Mapping> mappings_of(pid_t tid) {
-  std::vector<Mapping> all;
-  std::istringstream lines(read_proc_file(tid, "maps"));
-  for (std::string line; std::getline(lines, line);) {
-    Mapping one;
-    std::array<char, 5> rights{};
-    int name_at = 0;
-    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-                    &one.start, &one.end, rights.data(), &one.offset, &one.inode, &name_at) != 5)
-      continue;
-    one.protection = (rights[0] == 'r' ? PROT_READ : 0) | (rights[1] == 'w' ? PROT_WRITE : 0) |
-                     (rights[2] == 'x' ? PROT_EXEC : 0);
-    one.is_shared = rights[3] == 's';
-    one.name = line.substr(name_at);
-    all.push_back(std::move(one));
-  }
-  // A thread that is being killed has no mappings either, but its file still opens.
-  if (all.empty() && !Descriptor(::open(proc_path(tid, "maps").c_str(), O_RDONLY | O_CLOEXEC)) &&
-      errno == EACCES)
-    throw Error("it has made itself undumpable, so its mappings cannot be read");
-  return all;
-}
 
 ProgramMemory::ProgramMemory(pid_t tid)
     : file_(::open(proc_path(tid, "mem").c_str(), O_RDWR | O_CLOEXEC)) {

@@ -5,35 +5,11 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/descriptor.h"
+#include "capture/native/protocol/proc_files.h"
 
 namespace footfall::native {
-
-constexpr uint64_t kPageBytes = 4096;
-
-constexpr uint64_t round_up(uint64_t value, uint64_t unit = kPageBytes) {
-  return (value + unit - 1) / unit * unit;
-}
-
-// A line of /proc/PID/maps.
-struct Mapping {
-  uint64_t start = 0;
-  uint64_t end = 0;
-  int protection = 0;
-  bool is_shared = false;
-  uint64_t offset = 0;
-  uint64_t inode = 0;
-  std::string name;
-};
-
-std::vector<Mapping> mappings_of(pid_t tid);
-
-// All of /proc/TID/NAME, or nothing if it cannot be read.
-std::string read_proc_file(pid_t tid, const char* name);
-// The number after `key` in a status file.
-uint64_t status_value(const std::string& status, const char* key, int base);
 
 // The memory of a traced process. It stays readable even if the process later forbids tracing.
 class ProgramMemory {

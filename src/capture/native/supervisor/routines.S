@@ -177,9 +177,9 @@ switch_chunk:
   mov [rcx + 16], rax
   mov [rcx + 24], rdi
   mov [rcx + 32], rsi
-  cmp rax, FF_REALLOCATES_SIZED
+  cmp al, FF_REALLOCATES_SIZED
   mov rax, gs:[FF_SAVED_RDX]
-  cmove rax, gs:[FF_SAVED_RCX]
+  cmovae rax, gs:[FF_SAVED_RCX]
   mov [rcx + 40], rax
   commit 6
 2:
@@ -219,13 +219,183 @@ switch_chunk:
 1:
   end
 
+// The next two serve a thread that runs natively. They run between a call and its function, where
+// the flags, r10, r11 and xmm15 are free. A trap would change the thread's mask of signals without
+// the supervisor knowing what it was, so they wait for room by spinning.
+.macro wait_for_room scratch
+  jmp 9f
+8:
+  pause
+9:
+  mov \scratch, gs:[FF_CHUNKS_FILLED]
+  inc \scratch
+  sub \scratch, gs:[FF_CHUNKS_FREED]
+  cmp \scratch, gs:[FF_CHUNKS]
+  jae 8b
+.endm
+
+// As open_event, for an entry whose order among the threads does not matter.
+.macro open_unstamped id, words
+  cmp byte ptr gs:[FF_CURSOR + 1], 0
+  jne 9f
+  lea rdx, [rip + 9f]
+  jmp switch_chunk
+9:
+  mov rcx, gs:[FF_CURSOR]
+  mov qword ptr [rcx], (\id << 8) + \words
+  mov qword ptr [rcx + 8], 0
+.endm
+
+// A patched function comes here, with its HookKind in r10. It goes on at the address in r11.
+  .balign 16
+  symbol native_call
+  // A thread that has been let go has no slot.
+  rdgsbase rax
+  sub rax, [rip + footfall_arena_address]
+  shr rax, 33
+  jnz .Lgo_on
+  cmp r10, FF_FREES
+  je .Lreleases
+  cmp qword ptr gs:[FF_MINUS_WATCHED_SP], 0
+  jne .Lgo_on
+  mov gs:[FF_HOOK_KIND], r10
+
+  // Blocks under a page are small. After a thread's first two million, they are skipped while its
+  // ring is half full.
+  mov rax, rdi
+  cmp r10, FF_ALLOCATES
+  je 1f
+  imul rax, rsi
+  cmp r10, FF_ALLOCATES_ARRAY
+  je 1f
+  mov rax, rsi
+  cmp r10, FF_ALLOCATES_ALIGNED
+  je 1f
+  cmp r10, FF_REALLOCATES
+  je 1f
+  mov eax, 4096
+1:
+  mov r10d, FF_MOST_STACK_BYTES
+  cmp rax, 4096
+  jae .Lcopies
+  inc qword ptr gs:[FF_SMALL_CALLS]
+  movabs rax, FF_HINT_FACTOR
+  mov r10, [rsp]
+  add r10, rsp
+  imul rax, r10
+  mov r10, rax
+  shr r10, 56
+  movzx r10d, word ptr gs:[FF_STACK_HINTS + 2 * r10]
+  shr rax, 40
+  and eax, 0xffe0
+  xor r10d, eax
+  mov eax, FF_MOST_STACK_BYTES / FF_PIECE_BYTES
+  cmp r10d, eax
+  cmova r10d, eax
+  imul r10d, r10d, FF_PIECE_BYTES
+  cmp qword ptr gs:[FF_SMALL_CALLS], 1 << 21
+  jb .Lcopies
+  cmp qword ptr gs:[FF_HOOK_KIND], FF_REALLOCATES
+  je .Lcopies
+  mov rax, gs:[FF_CHUNKS_FILLED]
+  sub rax, gs:[FF_CHUNKS_FREED]
+  add rax, rax
+  cmp rax, gs:[FF_CHUNKS]
+  jb .Lcopies
+  lea rax, [rsp + 8]
+  neg rax
+  mov gs:[FF_MINUS_WATCHED_SP], rax
+  mov qword ptr gs:[FF_CALL_KIND], FF_SKIPPED_CALL
+  jmp .Lcatches_return
+
+  // On a stack that is not the thread's own, only the present page is sure to be there.
+.Lcopies:
+  wait_for_room rax
+  mov gs:[FF_SAVED_RCX], rcx
+  mov gs:[FF_SAVED_RDX], rdx
+  mov rdx, gs:[FF_STACK_HIGH]
+  cmp rsp, rdx
+  jae 1f
+  cmp rsp, gs:[FF_STACK_LOW]
+  jae 2f
+1:
+  mov rdx, rsp
+  or rdx, 4095
+  inc rdx
+2:
+  add r10, rsp
+  cmp r10, rdx
+  cmovb rdx, r10
+  sub rdx, FF_PIECE_BYTES
+  mov gs:[FF_LAST_PIECE], rdx
+  open_unstamped FF_CALLER, 6
+  mov rax, [rsp]
+  mov [rcx + 16], rax
+  mov [rcx + 24], rsp
+  mov [rcx + 32], rbp
+  mov [rcx + 40], rbx
+  commit 6
+  mov r10, rsp
+  jmp 2f
+1:
+  open_unstamped FF_STACK_PIECE, 32
+  .irp offset, 0, 16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224
+  movups xmm15, [r10 + \offset]
+  movups [rcx + 16 + \offset], xmm15
+  .endr
+  commit 32
+  add r10, FF_PIECE_BYTES
+2:
+  cmp r10, gs:[FF_LAST_PIECE]
+  jbe 1b
+  mov rdx, gs:[FF_SAVED_RDX]
+  lea rcx, [rip + 1f]
+  jmp footfall_on_call
+1:
+  mov rcx, gs:[FF_SAVED_RCX]
+.Lcatches_return:
+  mov rax, [rsp]
+  mov gs:[FF_NATIVE_RETURN], rax
+  lea rax, [rip + footfall_native_return]
+  mov [rsp], rax
+  jmp r11
+
+.Lreleases:
+  test rdi, rdi
+  jz .Lgo_on
+  mov gs:[FF_HOOK_KIND], r10
+  wait_for_room rax
+  mov gs:[FF_SAVED_RCX], rcx
+  lea rcx, [rip + 1f]
+  jmp footfall_on_call
+1:
+  mov rcx, gs:[FF_SAVED_RCX]
+.Lgo_on:
+  jmp r11
+
+// The watched call returns here.
+  symbol native_return
+  cmp qword ptr gs:[FF_CALL_KIND], FF_SKIPPED_CALL
+  je 2f
+  wait_for_room r10
+  mov r10, rcx
+  lea rcx, [rip + 1f]
+  jmp footfall_on_return
+1:
+  mov rcx, r10
+2:
+  mov qword ptr gs:[FF_MINUS_WATCHED_SP], 0
+  jmp qword ptr gs:[FF_NATIVE_RETURN]
+
 // For the system calls that the supervisor injects.
   symbol injected_call
   syscall
   ud2
 
-// A bit for each system call, which the supervisor fills in.
+// The supervisor fills in the arena's address, and a bit for each system call.
   .balign 8
+  symbol arena_address
+  .zero 8
   symbol watched_calls
   .zero 64
   symbol routines_end

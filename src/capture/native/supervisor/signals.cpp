@@ -11,6 +11,8 @@
 #include <cerrno>
 #include <sstream>
 
+#include "capture/native/supervisor/blocked_calls.h"
+#include "capture/native/supervisor/native_stretches.h"
 #include "capture/native/supervisor/supervisor.h"
 #include "capture/native/supervisor/system_calls.h"
 
@@ -35,21 +37,14 @@ bool is_fault(const siginfo_t& info) {
 // The kernel has just raised SIGTRAP for the recorder, and has unblocked it to do so.
 void undo_forced_trap(Thread& thread) {
   Process& process = *thread.process;
-  const bool was_blocked = thread.blocks_trap && !thread.own_mask;
-  if (was_blocked) thread.set_signal_mask(thread.signal_mask() | signal_bit(SIGTRAP));
+  // A stop of another kind can come between a trap and its signal, and steps may begin there.
+  const bool was_blocked = thread.blocks_trap && !thread.runs_natively &&
+                           (thread.own_mask.value_or(0) & signal_bit(SIGTRAP)) == 0;
+  if (was_blocked && thread.own_mask) *thread.own_mask |= signal_bit(SIGTRAP);
+  if (was_blocked && !thread.own_mask)
+    thread.set_signal_mask(thread.signal_mask() | signal_bit(SIGTRAP));
   process.is_trap_action_lost |=
       process.trap_action.is_ignored() || (was_blocked && process.trap_action.has_handler());
-}
-
-// Returns whether it made a system call for that.
-bool restore_trap_action(Thread& thread) {
-  Process& process = *thread.process;
-  if (!process.is_trap_action_lost || !thread.ring) return false;
-  process.is_trap_action_lost = false;
-  std::memcpy(thread.ring->control().arguments.data(), &process.trap_action, sizeof(SignalAction));
-  const uint64_t action = thread.ring->address() + offsetof(ThreadControl, arguments);
-  thread.inject(routines().injected_call, SYS_rt_sigaction, {SIGTRAP, action, 0, sizeof(uint64_t)});
-  return true;
 }
 
 void restore_own_mask(Thread& thread) {
@@ -58,6 +53,12 @@ void restore_own_mask(Thread& thread) {
 }
 
 void step_towards_point(Thread& thread, int signal) {
+  // A step would reset the action if that is to ignore, and the program may have changed it.
+  if (Process& process = *thread.process;
+      thread.runs_natively && !thread.own_mask && !process.is_trap_action_lost) {
+    const uint64_t ignored = status_value(read_proc_file(thread.tid(), "status"), "SigIgn", 16);
+    process.trap_action = {(ignored & signal_bit(SIGTRAP)) != 0 ? 1U : 0U};
+  }
   if (!thread.own_mask) {
     thread.own_mask = thread.signal_mask();
     thread.set_signal_mask((~kFaults | *thread.own_mask) & ~signal_bit(SIGTRAP));
@@ -81,23 +82,46 @@ int take_held_signal(Thread& thread) {
   return first.si_signo;
 }
 
-// A signal can be delivered only from the stop for a signal, and an injected call ends in another
-// kind. This gets the thread back to the right kind, with a signal that is then discarded.
-void return_to_signal_stop(Thread& thread) {
-  const user_regs_struct registers = thread.registers();
-  const uint64_t mask = thread.signal_mask();
-  thread.set_signal_mask(~signal_bit(SIGTRAP));
-  thread.registers().orig_rax = UINT64_MAX;
-  ::tgkill(thread.process->pid, thread.tid(), SIGTRAP);
-  thread.run_to_stop(PTRACE_CONT, SIGTRAP);
-  thread.registers() = registers;
-  thread.set_signal_mask(mask);
+// A handler would have to return to a trampoline from there, and the arena could not be unmapped.
+bool is_within_patch(Thread& thread) {
+  if (thread.is_native || thread.call || !thread.ring) return false;
+  const Space& space = thread.space();
+  const uint64_t address = thread.registers().rip;
+  const Point* const point = space.code->point_at(address);
+  if (point != nullptr && point->kind == Point::kSystemCall) return false;
+  const uint64_t pc = point != nullptr
+                          ? point->pc
+                          : space.native.patches.own_place(address, *space.arena).value_or(0);
+  const std::map<uint64_t, uint32_t>& hooks = space.code->map().hooks();
+  const auto next = hooks.lower_bound(pc);
+  return next != hooks.begin() && pc - std::prev(next)->first < AllocatorPatches::kPatchBytes;
+}
+
+// The program's address at which the thread has stopped, or 0 in a system call or in added code.
+uint64_t resting_pc(Thread& thread) {
+  const user_regs_struct& registers = thread.registers();
+  if (static_cast<int64_t>(registers.orig_rax) >= 0) return 0;
+  const Point* const point = thread.space().code->point_at(registers.rip);
+  return thread.runs_natively ? registers.rip : point != nullptr ? point->pc : 0;
 }
 
 void deliver_held_signal(Thread& thread) {
+  prepare_way(thread);
+  // The function may have been patched by the time that the handler returns.
+  NativeState& native = thread.space().native;
+  unsigned long long& pc = thread.registers().rip;
+  if (const uint64_t place = native.patches.safe_place(pc); place != pc) {
+    pc = place;
+    ++native.frames_in_trampolines;
+  }
+  if (thread.runs_natively) {
+    thread.is_native = false;
+    if (native.is_parking) thread.interrupt();
+    return thread.go_on(PTRACE_CONT, take_held_signal(thread));
+  }
   if (thread.held.front().si_signo == SIGTRAP && !thread.blocks_trap &&
       thread.process->trap_action.has_handler() && restore_trap_action(thread))
-    return_to_signal_stop(thread);
+    thread.return_to_signal_stop(thread.process->pid);
   thread.entering_signal = take_held_signal(thread);
   thread.had_trap_flag = (thread.registers().eflags & kTrapFlag) != 0;
   thread.step = Step::kIntoHandler;
@@ -138,11 +162,22 @@ void note_handler_entry(Thread& thread) {
 }  // namespace
 
 bool make_native(Thread& thread) {
-  if (thread.is_native || !thread.ring) return true;
   user_regs_struct& registers = thread.registers();
   if (thread.call && thread.call->transferred != 0) {
     registers.rip = thread.call->translated_next;
     registers.rax = thread.call->transferred;
+    registers.orig_rax = UINT64_MAX;
+  }
+  if (thread.runs_natively && !thread.is_native && thread.ring) {
+    const Space& space = thread.space();
+    const std::optional<uint64_t> pc = space.native.patches.own_place(registers.rip, *space.arena);
+    if (!pc) return false;
+    registers.rip = *pc;
+    thread.is_native = true;
+  }
+  if (thread.is_native || !thread.ring) {
+    end_system_call(thread);
+    return true;
   }
   const Point* const point = thread.space().code->point_at(registers.rip);
   if (point == nullptr || point->is_trap()) return false;
@@ -156,12 +191,6 @@ bool make_native(Thread& thread) {
   thread.is_native = true;
   if (point->kind == Point::kInstruction) thread.ring->commit_cut_block(*point, registers);
   return true;
-}
-
-void restart_if_interrupted(Thread& thread) {
-  user_regs_struct& registers = thread.registers();
-  if (registers.rax == static_cast<uint64_t>(-EINTR) && registers.orig_rax != UINT64_MAX)
-    registers.rax = kRestartUnlessHandled;
 }
 
 // Returns whether the signal was the recorder's own, and has been dealt with.
@@ -229,11 +258,19 @@ void Supervisor::on_signal(Thread& thread, int signal) {
   const auto is_in = [&](const char* set) {
     return (status_value(status, set, 16) & signal_bit(signal)) != 0;
   };
-  const bool is_caught = signal == SIGTRAP ? trap.has_handler() : is_in("SigCgt");
+  const bool is_kept_here = signal == SIGTRAP && !thread.runs_natively;
+  const bool is_caught = is_kept_here ? trap.has_handler() : is_in("SigCgt");
   const bool is_ignored =
-      signal == SIGTRAP
+      is_kept_here
           ? trap.is_ignored()
           : is_in("SigIgn") || (!is_caught && (kIgnoredByDefault & signal_bit(signal)) != 0);
+  const bool runs_freely = thread.step == Step::kNone && !thread.is_native && !thread.call &&
+                           !thread.own_mask && !thread.process->is_leaving &&
+                           !thread.space().native.is_parking;
+  if (is_caught && runs_freely && thread.brake.begins_pause(info, resting_pc(thread))) {
+    braking_.insert(thread.tid());
+    return set_going(thread, signal);
+  }
   if (is_caught || (signal == SIGTRAP && thread.blocks_trap && thread.own_mask)) {
     thread.held.push_back(info);
     // A step towards a point is still to be made, or its trap is still to come.
@@ -243,11 +280,28 @@ void Supervisor::on_signal(Thread& thread, int signal) {
   }
   // Natively an ignored signal interrupts nothing, but under ptrace it does.
   // A write raises these two itself, and would do so again.
-  const bool is_from_call = signal == SIGPIPE || signal == SIGXFSZ;
+  const bool is_from_call = (signal == SIGPIPE || signal == SIGXFSZ) &&
+                            thread.registers().rax != static_cast<uint64_t>(-EINTR);
   if (is_ignored && !is_from_call && thread.step == Step::kNone) continue_interrupted_call(thread);
-  if (is_ignored) restart_if_interrupted(thread);
   if (thread.step != Step::kNone) return thread.go_on(PTRACE_SINGLESTEP, is_ignored ? 0 : signal);
   resume(thread, is_ignored ? 0 : signal);
+}
+
+// Returns when it must next be called, if at all.
+std::optional<TimerBrake::Clock::time_point> Supervisor::end_timer_pauses() {
+  std::optional<TimerBrake::Clock::time_point> next;
+  std::erase_if(braking_, [&](pid_t tid) {
+    const auto found = threads_.find(tid);
+    const auto due = found != threads_.end() ? found->second->brake.due() : std::nullopt;
+    if (!due) return true;
+    if (*due <= TimerBrake::Clock::now()) {
+      found->second->interrupt();
+      return true;
+    }
+    next = std::min(next.value_or(*due), *due);
+    return false;
+  });
+  return next;
 }
 
 bool Supervisor::must_wait_for_room(Thread& thread) {
@@ -261,7 +315,12 @@ bool Supervisor::must_wait_for_room(Thread& thread) {
 }
 
 void Supervisor::detach(Thread& thread, int signal) {
-  if (thread.process->space) thread.registers().gs_base = 0;
+  if (is_in_an_arena(thread.registers().gs_base)) thread.registers().gs_base = 0;
+  if (thread.ring) {
+    restore_return_address(thread);
+    const AllocatorPatches& patches = thread.space().native.patches;
+    if (patches.is_applied()) thread.registers().rip = patches.safe_place(thread.registers().rip);
+  }
   // In the middle of a system call, or with a signal to deliver, no other call can be made.
   const bool is_between_calls =
       thread.registers().orig_rax == UINT64_MAX && thread.held.empty() && signal == 0;
@@ -275,24 +334,62 @@ void Supervisor::resume(Thread& thread, int signal) {
   thread.wait = Thread::Wait::kNone;
   if (thread.ring && channel_.is_closed())
     thread.ring->control().chunks_freed = thread.ring->control().chunks_filled.load();
-  if (thread.process->is_leaving || !thread.held.empty()) {
-    if (!make_native(thread)) return step_towards_point(thread, signal);
-    return thread.process->is_leaving ? detach(thread, signal) : deliver_held_signal(thread);
+  const bool is_leaving = thread.process->is_leaving;
+  if (thread.call && thread.call->may_block && thread.call->is_entered) {
+    if (is_leaving || lets_all_go_) thread.interrupt();
+    return thread.go_on(PTRACE_SYSCALL);
+  }
+  if (is_leaving || !thread.held.empty()) {
+    if ((!is_leaving && is_within_patch(thread)) || !make_native(thread))
+      return step_towards_point(thread, signal);
+    return is_leaving ? detach(thread, signal) : deliver_held_signal(thread);
   }
   if (!thread.ring) return thread.go_on(PTRACE_CONT, signal);
+
+  const NativeState& native = thread.space().native;
+  if (thread.is_native) continue_interrupted_call(thread);
+  const bool is_between_calls =
+      !thread.call || (thread.call->may_block && lets_all_go_ && native.is_parking);
+  if (is_between_calls && signal == 0 &&
+      (native.is_parking || native.is_wanted || native.is_set_up != false ||
+       thread.runs_natively)) {
+    if (!make_native(thread)) return step_towards_point(thread, 0);
+    restore_own_mask(thread);
+    if (native.is_parking) {
+      thread.wait = Thread::Wait::kForOthers;
+      return;
+    }
+  }
+  restore_own_mask(thread);
+  set_going(thread, signal);
+}
+
+void Supervisor::set_going(Thread& thread, int signal) {
+  Space& space = thread.space();
+  const bool is_placed = thread.is_native && !thread.call;
+  if (is_placed) prepare_way(thread);
+  // The modules of a process that has been attached to are known only now.
+  may_switch_ |= is_placed && thread.runs_natively && !should_run_natively(space);
   while (signal == 0 && !thread.ring->prepare_to_run()) {
     if (must_wait_for_room(thread)) return;
   }
-  if (thread.is_native) {
-    Space& space = thread.space();
+  if (is_placed) {
     user_regs_struct& registers = thread.registers();
-    registers.rip = space.code->entry_for(registers.rip, std::exchange(thread.is_indirect, false),
-                                          space.memory, thread.tid());
+    if (registers.rip == space.native.entry_point) {
+      space.native.entry_point = 0;
+      may_switch_ = true;
+    }
+    const bool is_indirect = std::exchange(thread.is_indirect, false);
+    registers.rip = thread.runs_natively ? space.native.patches.safe_place(registers.rip)
+                                         : space.code->entry_for(registers.rip, is_indirect,
+                                                                 space.memory, thread.tid());
     // The kernel must not take the new rip for the end of a call that it could restart.
     registers.orig_rax = UINT64_MAX;
-    thread.is_native = false;
   }
-  thread.go_on(thread.call ? PTRACE_SYSCALL : PTRACE_CONT, signal);
+  thread.is_native = false;
+  if (space.native.is_parking && !thread.call) thread.interrupt();
+  const bool is_braking = thread.brake.apply(thread);
+  thread.go_on(thread.call || is_braking ? PTRACE_SYSCALL : PTRACE_CONT, signal);
 }
 
 }  // namespace footfall::native

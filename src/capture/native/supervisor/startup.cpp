@@ -1,10 +1,8 @@
 #include "capture/native/supervisor/startup.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,22 +12,12 @@
 #include <sstream>
 
 #include "base/bytes.h"
+#include "capture/native/supervisor/arena_mapping.h"
 #include "capture/native/supervisor/placement.h"
-#include "capture/native/supervisor/system_calls.h"
 
 namespace footfall::native {
 
 namespace {
-
-ArenaShape shape_for(pid_t tid) {
-  rlimit addresses{};
-  rlimit files{};
-  ::prlimit(tid, RLIMIT_AS, nullptr, &addresses);
-  ::getrlimit(RLIMIT_FSIZE, &files);
-  const uint64_t bytes = ArenaShape{}.bytes();
-  return addresses.rlim_cur / 8 < bytes || files.rlim_cur < bytes ? ArenaShape::small()
-                                                                  : ArenaShape{};
-}
 
 // Until the arena is there, the program's first instruction lends its place to a system call.
 class FirstInstruction {
@@ -174,7 +162,8 @@ class Relocator {
     const bool has_moved =
         first_.call(SYS_prctl, {PR_SET_MM, PR_SET_MM_MAP, scratch, sizeof view_}) == 0;
     memory_.write_value(scratch, prctl_mm_map{});
-    return {command_of(thread_.tid(), stack), has_moved ? view_.brk : old_break, stack_end};
+    return {command_of(thread_.tid(), stack), has_moved ? view_.brk : old_break, stack_end,
+            stack.at(AT_ENTRY)};
   }
 
  private:
@@ -283,41 +272,41 @@ class Relocator {
   prctl_mm_map view_;
 };
 
-std::shared_ptr<Arena> map_arena(Tracee& thread, const ProgramMemory& memory,
-                                 FirstInstruction& first) {
-  const uint64_t name = thread.registers().rsp - kPageBytes;
-  memory.write(name, {"footfall", sizeof "footfall"});
-  const ArenaShape shape = shape_for(thread.tid());
-  const uint64_t fd = first.call(SYS_memfd_create, {name, MFD_CLOEXEC});
-  const std::string path = "/proc/" + std::to_string(thread.tid()) + "/fd/" + std::to_string(fd);
-  Descriptor file(is_failure(fd) ? -1 : ::open(path.c_str(), O_RDWR | O_CLOEXEC));
-  int problem = is_failure(fd) ? static_cast<int>(-fd)
-                : !file || ::ftruncate(file.get(), static_cast<off_t>(shape.bytes())) != 0 ? errno
-                                                                                           : 0;
-  const auto map = [&](uint64_t offset, uint64_t bytes, uint64_t protection) {
-    if (problem != 0) return;
-    const uint64_t result =
-        first.call(SYS_mmap, {ArenaShape::kAddress + offset, bytes, protection,
-                              MAP_SHARED | MAP_NORESERVE | MAP_FIXED_NOREPLACE, fd, offset});
-    if (is_failure(result)) problem = static_cast<int>(-result);
-  };
-  map(0, shape.code_bytes, PROT_READ | PROT_EXEC);
-  map(shape.code_bytes, shape.bytes() - shape.code_bytes, PROT_READ | PROT_WRITE);
-  if (problem == 0) first.call(SYS_madvise, {ArenaShape::kAddress, shape.bytes(), MADV_DONTDUMP});
-  if (!is_failure(fd)) first.call(SYS_close, {fd});
-  if (problem != 0)
-    throw Error(describe_errno("the recorder cannot share memory with it", problem));
-  return std::make_shared<Arena>(std::move(file), shape, watched_system_calls());
-}
-
 }  // namespace
 
 ProgramStart prepare_program(Tracee& thread, const ProgramMemory& memory, const Start& options) {
   FirstInstruction first(thread, memory);
   // This comes first, because the kernel may have put the loader where the arena goes.
   ProgramStart start = Relocator(thread, memory, first).run(options);
-  start.arena = map_arena(thread, memory, first);
+  const uint64_t name = thread.registers().rsp - kPageBytes;
+  memory.write(name, {"footfall", sizeof "footfall"});
+  start.arena = map_arena(thread.tid(), name, std::bind_front(&FirstInstruction::call, &first));
   return start;
+}
+
+uint64_t heap_start_of(pid_t tid) { return kernels_view(tid).start_brk; }
+
+uint64_t entry_point_of(pid_t tid) {
+  const std::string vector = read_proc_file(tid, "auxv");
+  for (ByteReader entries(vector); !entries.empty();) {
+    if (const auto entry = entries.fixed<Elf64_auxv_t>(); entry.a_type == AT_ENTRY)
+      return entry.a_un.a_val;
+  }
+  return 0;
+}
+
+void repeat_exec(Tracee& thread) {
+  const ProgramMemory memory(thread.tid());
+  const user_regs_struct first = thread.registers();
+  std::error_code ignored;
+  const std::string path = std::filesystem::read_symlink(proc_path(thread.tid(), "exe"), ignored);
+  const uint64_t name = first.rsp - 2 * kPageBytes;
+  memory.write(name, path + '\0');
+  const uint64_t arguments = first.rsp + sizeof(uint64_t);
+  const uint64_t count = memory.read<uint64_t>(first.rsp).value_or(0);
+  thread.enter_call(borrow_code(thread.tid(), memory).system_call, SYS_execve,
+                    {name, arguments, arguments + (count + 1) * sizeof(uint64_t)});
+  thread.registers().rip = first.rip;
 }
 
 }  // namespace footfall::native

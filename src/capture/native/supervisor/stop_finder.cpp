@@ -46,14 +46,16 @@ void StopFinder::find(size_t count, const std::function<std::vector<pid_t>()>& a
       Clock::now() + kRestForEachThread * static_cast<int64_t>(count >= kManyThreads ? count : 0);
 }
 
-bool StopFinder::sleep() {
+bool StopFinder::sleep(std::optional<Clock::time_point> until) {
+  if (owes_search_) until = std::min(until.value_or(next_search_), next_search_);
   sigset_t awaited;
   sigemptyset(&awaited);
   for (const int signal : {SIGCHLD, SIGIO}) sigaddset(&awaited, signal);
   const timespec timeout{
-      0, std::max<int64_t>(std::chrono::nanoseconds(next_search_ - Clock::now()).count(), 0)};
+      0, std::max<int64_t>(
+             std::chrono::nanoseconds(until.value_or(next_search_) - Clock::now()).count(), 0)};
   siginfo_t info{};
-  if (::sigtimedwait(&awaited, &info, owes_search_ ? &timeout : nullptr) != SIGCHLD) return true;
+  if (::sigtimedwait(&awaited, &info, until ? &timeout : nullptr) != SIGCHLD) return true;
   expect(info.si_pid);
   // SIGCHLD has the lower number, and could keep SIGIO waiting for ever.
   sigdelset(&awaited, SIGCHLD);

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <vector>
 
 namespace footfall::native {
@@ -16,6 +17,7 @@ namespace footfall::native {
 // them only now and then.
 class StopFinder {
  public:
+  using Clock = std::chrono::steady_clock;
   using Take = std::function<void(pid_t tid, int status)>;
 
   // Whether the kernel knows of any traced thread.
@@ -27,11 +29,9 @@ class StopFinder {
   void find(size_t count, const std::function<std::vector<pid_t>()>& all_threads, const Take& take);
 
   // Returns whether footfall may have sent a message. SIGCHLD and SIGIO must be blocked.
-  bool sleep();
+  bool sleep(std::optional<Clock::time_point> until);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   bool ask(pid_t which, const Take& take);
 
   std::deque<pid_t> likely_;

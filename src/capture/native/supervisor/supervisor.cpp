@@ -9,7 +9,10 @@
 
 #include <algorithm>
 
+#include "capture/native/protocol/privileged.h"
+#include "capture/native/supervisor/blocked_calls.h"
 #include "capture/native/supervisor/cpu_model.h"
+#include "capture/native/supervisor/native_stretches.h"
 #include "capture/native/supervisor/startup.h"
 #include "capture/native/supervisor/system_calls.h"
 
@@ -33,27 +36,39 @@ bool Supervisor::take_hold() {
   std::string problem;
   if (ByteReader(message->body).varint() == kProtocolVersion) {
     options_ = message->as<Start>();
-    // Without the supervisor, a thread would die at its next trap, perhaps much later.
-    constexpr long kOptions = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
-                              PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL;
-    if (::ptrace(PTRACE_SEIZE, options_.pid, 0L, kOptions) != 0)
+    enabled_state_ = enabled_state(options_.isa);
+    own_filters_ = status_value(read_proc_file(::getpid(), "status"), "Seccomp_filters", 10);
+    if (options_.attaches) {
+      problem = attach();
+    } else if (::ptrace(PTRACE_SEIZE, options_.pid, 0L, kTraceOptions) != 0) {
       problem = describe_errno("ptrace is refused", errno);
+    }
   } else {
     problem = "the supervisor is from another version of footfall; build or install it again";
   }
   channel_.send(Started{problem});
   channel_.flush(true);
   if (!problem.empty()) return false;
+  if (options_.attaches) {
+    for (const pid_t tid : std::set(processes_.at(options_.pid)->threads))
+      guarded(tid, [this](Thread& thread) { resume(thread); });
+    return true;
+  }
 
-  enabled_state_ = enabled_state(options_.isa);
   const std::string status = read_proc_file(options_.pid, "status");
-  own_filters_ = status_value(status, "Seccomp_filters", 10);
   const auto process = processes_[options_.pid] = std::make_shared<Process>(Process{options_.pid});
   process->trap_action.handler =
       (status_value(status, "SigIgn", 16) & signal_bit(SIGTRAP)) != 0 ? 1 : 0;
   process->threads.insert(options_.pid);
   (threads_[options_.pid] = std::make_unique<Thread>(options_.pid, process))->has_started = true;
   return true;
+}
+
+// Mode 1 is the strict one, which has no filter.
+bool Supervisor::has_own_filter(pid_t tid) const {
+  const std::string status = read_proc_file(tid, "status");
+  return status_value(status, "Seccomp_filters", 10) > own_filters_ ||
+         status_value(status, "Seccomp", 10) == 1;
 }
 
 void Supervisor::run() {
@@ -67,9 +82,11 @@ void Supervisor::run() {
     for (const auto& [tid, thread] : threads_) tids.push_back(tid);
     return tids;
   };
-  for (bool has_messages = true;; has_messages = has_unread_messages_ || stops_.sleep()) {
+  for (bool has_messages = true;;
+       has_messages = has_unread_messages_ || stops_.sleep(end_timer_pauses())) {
     if (has_messages) read_messages();
     stops_.find(threads_.size(), all_threads, std::bind_front(&Supervisor::on_status, this));
+    switch_spaces();
     release_last_leavers();
     release_orphans();
     channel_.flush(true);
@@ -116,15 +133,32 @@ void Supervisor::take_message(const Channel::Received& message) {
       for (const auto& [pid, process] : processes_)
         ::kill(pid, static_cast<int>(message.as<SignalAll>().value));
       return;
+    case MessageType::kWatch:
+      options_.is_watching = message.as<Watch>().value != 0;
+      may_switch_ = true;
+      return;
+    case MessageType::kRest:
+      for (const auto& [pid, process] : processes_) {
+        // A child of vfork does not decide for its parent.
+        if (process->image == message.as<Rest>().value && process->space.use_count() == 1)
+          process->space->native.is_resting = may_switch_ = true;
+      }
+      return;
+    case MessageType::kLeave:
+      return let_all_go();
     default:
       return;
   }
 }
 
 void Supervisor::let_all_go() {
-  lets_all_go_ = true;
+  const bool is_first_call = !std::exchange(lets_all_go_, true);
+  may_switch_ = true;
   std::vector<pid_t> waiting;
-  for (const auto& [pid, process] : processes_) let_go(*process, "");
+  for (const auto& [pid, process] : processes_) {
+    if (!process->space || !needs_tidying(*process->space)) let_go(*process, "");
+    if (process->space && is_first_call) process->space->native.is_parking = false;
+  }
   for (const auto& [tid, thread] : threads_) {
     if (thread->wait != Thread::Wait::kNone) waiting.push_back(tid);
   }
@@ -174,17 +208,29 @@ void Supervisor::on_stop(Thread& thread, int status) {
   const int event = status >> 16;
   const int signal = WSTOPSIG(status);
   if (!thread.has_started) start_child(thread);
+  if (thread.brake.release(thread, event == 0 && signal == SIGTRAP) && signal == (SIGTRAP | 0x80) &&
+      !thread.call) {
+    if (thread.process->is_leaving || thread.space().native.is_parking) thread.interrupt();
+    return thread.go_on(PTRACE_CONT);
+  }
   if (event == 0)
     return signal == (SIGTRAP | 0x80) ? on_system_call_stop(thread) : on_signal(thread, signal);
+  if (event == PTRACE_EVENT_EXIT) {
+    end_ring(thread, true);
+    thread.has_ended = true;
+    thread.wait = Thread::Wait::kNone;
+    return thread.go_on(PTRACE_CONT);
+  }
   if (event != PTRACE_EVENT_STOP) {
     on_clone(thread);
     return resume(thread);
   }
   // The process has been stopped by a signal, and stays so until SIGCONT.
-  if (signal != SIGTRAP && !thread.process->is_leaving) return thread.go_on(PTRACE_LISTEN);
+  if (signal != SIGTRAP && !thread.process->is_leaving && !lets_all_go_)
+    return thread.go_on(PTRACE_LISTEN);
   // The trap of a step may still be pending.
   if (thread.step != Thread::Step::kNone) return thread.go_on(PTRACE_SINGLESTEP);
-  if (signal == SIGTRAP && thread.process->is_leaving) restart_if_interrupted(thread);
+  if (signal == SIGTRAP) continue_interrupted_call(thread);
   resume(thread);
 }
 
@@ -197,7 +243,11 @@ void Supervisor::on_system_call_stop(Thread& thread) {
     end_ring(thread, true);
     return thread.go_on(PTRACE_CONT);
   }
-  if (call.is_entered) {
+  if (call.may_block) {
+    follow_blocked_call(thread, call);
+  } else if (thread.runs_natively) {
+    if (!call.is_entered && !is_restart(thread.registers().rax)) end_system_call(thread);
+  } else if (call.is_entered) {
     at_system_call_entry(thread, call);
   } else if (call.number == SYS_rt_sigreturn ||
              (!is_restart(thread.registers().rax) && !repeat_without_hint(thread, call))) {
@@ -225,6 +275,14 @@ std::shared_ptr<Space> Supervisor::make_space(std::shared_ptr<Arena> arena, pid_
   if (parent == nullptr) return space;
   space->placement = parent->placement;
   space->heap_end = parent->heap_end;
+  space->is_attached = parent->is_attached;
+  space->native = parent->native;
+  space->native.is_parking = false;
+  // A child is watched even if its parent is no longer, and footfall knows nothing of its memory.
+  if (std::exchange(space->native.is_resting, false) && parent->native.is_set_up != false)
+    space->native.mappings.clear();
+  space->native.is_wanted = should_run_natively(*space);
+  may_switch_ |= lets_all_go_;
   return space;
 }
 
@@ -246,6 +304,7 @@ void Supervisor::enter_ring(Thread& thread) {
 
 void Supervisor::on_clone(Thread& parent) {
   const auto tid = static_cast<pid_t>(parent.event_message());
+  if (parent.runs_natively) watch_native_clone(parent);
   WatchedCall unwatched;  // only `int $0x80` makes one
   unwatched.next_pc = parent.space().code->point_at(parent.registers().rip) != nullptr
                           ? parent.space().code->point_at(parent.registers().rip)->pc
@@ -267,6 +326,7 @@ void Supervisor::on_clone(Thread& parent) {
   process->threads.insert(tid);
   stops_.expect(tid);
   child.first_pc = call.next_pc;
+  child.runs_natively = parent.runs_natively;
   child.stack_start = is_thread ? 0 : parent.stack_start;
   child.stack_end = is_thread ? 0 : parent.stack_end;
   try {
@@ -293,8 +353,11 @@ void Supervisor::add_thread(Thread& parent, Thread& child) {
 
 void Supervisor::add_process(Thread& parent, Thread& child, bool shares_memory) {
   Process& process = *child.process;
-  process.space = shares_memory ? parent.process->space
-                                : make_space(parent.space().arena, child.tid(), &parent.space());
+  // A parent that will never be translated again has no code to share, and its child is watched.
+  const NativeState& native = parent.space().native;
+  process.space = shares_memory && !(native.is_resting && native.is_wanted)
+                      ? parent.process->space
+                      : make_space(parent.space().arena, child.tid(), &parent.space());
   process.image = next_image_++;
   channel_.send(NewImage{.image = process.image,
                          .space = process.space->id,
@@ -305,6 +368,15 @@ void Supervisor::add_process(Thread& parent, Thread& child, bool shares_memory) 
   parent.ring->note(Note::kFork, {process.image});
   parent.ring->post();
   begin_ring(child);
+  if (!parent.runs_natively) return;
+  // The fork may be that of a signal handler, in the middle of a patched function.
+  const ThreadControl& from = parent.ring->control();
+  ThreadControl& to = child.ring->control();
+  to.minus_watched_sp = from.minus_watched_sp;
+  to.call_kind = FF_SKIPPED_CALL;
+  to.native_return = from.native_return;
+  to.stack_low = from.stack_low;
+  to.stack_high = from.stack_high;
 }
 
 void Supervisor::start_child(Thread& child) {
@@ -312,7 +384,10 @@ void Supervisor::start_child(Thread& child) {
   user_regs_struct& registers = child.registers();
   registers.rip = registers.rcx = child.first_pc;
   if (!child.ring) return;
-  if (child.number != 0) {
+  if (!is_in_an_arena(registers.gs_base)) throw Error("it uses the gs register");
+  if (child.number != 0 && child.runs_natively) {
+    find_stack(child, mappings_of(child.tid()));
+  } else if (child.number != 0) {
     child.stack_end = round_up(registers.rsp);
     child.stack_start = child.stack_end - std::min(child.stack_end, kUsualThreadStackBytes);
   }
@@ -347,10 +422,15 @@ void Supervisor::begin_program(Thread& thread, uint32_t previous) {
   Process& process = *thread.process;
   const std::string command = read_proc_file(process.pid, "cmdline");
   process.command = {command.substr(0, command.find('\0'))};
+  // Only a process that runs natively comes so far with such a program.
+  if (const auto loss = loss_if_privileged(proc_path(process.pid, "exe"), process.command[0])) {
+    repeat_exec(thread);
+    return let_go(process, *loss);
+  }
+  if (options_.attaches) return adopt(process, previous, {});
   if (thread.registers().cs != kCodeSegment64) throw Error("it is not an x86-64 program");
   // The filter might end the process for the calls that map the arena.
-  if (status_value(read_proc_file(process.pid, "status"), "Seccomp_filters", 10) > own_filters_)
-    throw Error("it was started under a seccomp filter");
+  if (has_own_filter(process.pid)) throw Error("it was started under a seccomp filter");
   const ProgramMemory memory(process.pid);
   ProgramStart start = prepare_program(thread, memory, options_);
   const std::shared_ptr<Arena>& arena = start.arena;
@@ -358,9 +438,8 @@ void Supervisor::begin_program(Thread& thread, uint32_t previous) {
   process.space = make_space(arena, process.pid, nullptr);
   process.space->heap_end = start.heap_end;
   process.command = std::move(start.command);
-  process.image = next_image_++;
-  channel_.send(NewImage{process.image, process.space->id, static_cast<uint32_t>(process.pid), 0,
-                         previous, arena->fd(), arena->shape(), process.command});
+  process.space->native.entry_point = start.entry_point;
+  begin_image(process, previous);
   begin_ring(thread);
   for (const Mapping& one : mappings_of(process.pid)) {
     process.space->placement.take(one.start, one.end);
@@ -375,6 +454,13 @@ void Supervisor::begin_program(Thread& thread, uint32_t previous) {
   thread.stack_end = start.stack_end;
   thread.stack_start = start.stack_end - std::min<uint64_t>(stack.rlim_cur, kMostStackBytes);
   enter_ring(thread);
+}
+
+void Supervisor::begin_image(Process& process, uint32_t previous) {
+  const Arena& arena = *process.space->arena;
+  process.image = next_image_++;
+  channel_.send(NewImage{process.image, process.space->id, static_cast<uint32_t>(process.pid), 0,
+                         previous, arena.fd(), arena.shape(), process.command});
 }
 
 void Supervisor::on_exit(pid_t tid, int status) {
@@ -429,7 +515,12 @@ void Supervisor::let_go(Process& process, const std::string& reason) {
   } else if (!reason.empty()) {
     channel_.send(LossMessage{LossMessage::kUntraced, reason});
   }
-  for (const pid_t tid : process.threads) ::ptrace(PTRACE_INTERRUPT, tid, 0L, 0L);
+  may_switch_ = true;
+  for (const pid_t tid : process.threads) {
+    Thread& thread = *threads_.at(tid);
+    thread.interrupt();
+    if (thread.wait == Thread::Wait::kForOthers) last_leavers_.insert(tid);
+  }
 }
 
 void Supervisor::release_orphans() {

@@ -2,8 +2,7 @@
 // that translated code cannot: new code, signals, new threads and processes, and changes of
 // mappings. It is a process of its own, so that the program can be let go when footfall dies.
 //
-// The methods are in three files: the loop and the processes' lives in supervisor.cpp, the traps of
-// translated code in traps.cpp, and signals and the way back to running in signals.cpp.
+// The methods are in several files, whose names stand above them.
 #pragma once
 
 #include <map>
@@ -36,6 +35,8 @@ class Supervisor {
   static void start_child(Thread& child);
   void on_exec(pid_t pid);
   void begin_program(Thread& thread, uint32_t previous);
+  void begin_image(Process& process, uint32_t previous);
+  bool has_own_filter(pid_t tid) const;
   void on_exit(pid_t tid, int status);
   std::shared_ptr<Space> make_space(std::shared_ptr<Arena> arena, pid_t tid, const Space* parent);
   void begin_ring(Thread& thread);
@@ -49,6 +50,18 @@ class Supervisor {
   void release_last_leavers();
   void release_orphans();
 
+  // attaching.cpp
+  // Returns the reason if it cannot.
+  std::string attach();
+  void stop_threads(const std::shared_ptr<Process>& process);
+  void adopt(Process& process, uint32_t previous, std::vector<Mapping> details);
+
+  // switching.cpp
+  bool should_run_natively(const Space& space) const;
+  void switch_spaces();
+  bool try_to_switch(Space& space, const std::vector<pid_t>& tids);
+  void tidy(Space& space, const std::vector<pid_t>& tids);
+
   // traps.cpp
   void on_trap(Thread& thread, const Point& point);
   void on_watched_call(Thread& thread, const Point& point);
@@ -60,6 +73,8 @@ class Supervisor {
   bool on_trap_signal(Thread& thread, const siginfo_t& info);
   // Lets a stopped thread go on. `signal` is one that the program has no handler for.
   void resume(Thread& thread, int signal = 0);
+  void set_going(Thread& thread, int signal);
+  std::optional<TimerBrake::Clock::time_point> end_timer_pauses();
   bool must_wait_for_room(Thread& thread);
   void detach(Thread& thread, int signal);
 
@@ -74,6 +89,7 @@ class Supervisor {
   // after each such call, by the translated one.
   std::map<uint64_t, uint64_t> abandoned_forks_;
   std::set<pid_t> last_leavers_;
+  std::set<pid_t> braking_;  // They may be in a TimerBrake's pause.
   std::deque<Channel::Received> deferred_;
   // The slots of ended threads that footfall has yet to read, by image << 32 | slot.
   std::map<uint64_t, std::shared_ptr<Arena>> unread_;
@@ -82,13 +98,13 @@ class Supervisor {
   uint64_t enabled_state_ = 0;
   bool has_unread_messages_ = false;  // announce() may have taken some from the socket
   bool lets_all_go_ = false;
+  bool may_switch_ = false;  // Some space may not run in the way that it should.
 };
 
 // Gives the thread the program's own registers, if it is at a point that has them.
 bool make_native(Thread& thread);
 
-// Calls such as epoll_wait fail with EINTR after any stop. This has the kernel restart one that the
-// program would not have seen interrupted.
-void restart_if_interrupted(Thread& thread);
+// Whether something must be taken out of the space before its processes are let go.
+bool needs_tidying(const Space& space);
 
 }  // namespace footfall::native

@@ -29,13 +29,6 @@ constexpr auto kWatched = std::to_array<long>(
      SYS_clone3,     SYS_fork,   SYS_vfork,        SYS_execve,         SYS_execveat,      SYS_exit,
      SYS_arch_prctl, SYS_ptrace, SYS_rseq,         SYS_mlockall,       SYS_madvise});
 
-WatchedCall call_in_registers(Thread& thread, uint64_t number) {
-  WatchedCall call{.number = static_cast<int>(number)};
-  for (size_t i = 0; i < call.arguments.size(); ++i)
-    call.arguments[i] = thread.general(kArgumentRegisters[i]);
-  return call;
-}
-
 std::string in_proc(const Thread& thread, const std::string& rest) {
   return "/proc/" + std::to_string(thread.tid()) + "/" + rest;
 }
@@ -50,15 +43,23 @@ CallVerdict judge_exec(const Thread& thread, int folder, uint64_t name_address) 
   return loss ? CallVerdict{CallVerdict::kLetGo, *loss} : CallVerdict{};
 }
 
-std::optional<Mapping> mapping_at(const Thread& thread, uint64_t address) {
-  for (Mapping& mapping : mappings_of(thread.tid())) {
-    if (mapping.start <= address && address < mapping.end) return std::move(mapping);
-  }
-  return std::nullopt;
+std::optional<Mapping> present_mapping(const Thread& thread, uint64_t address) {
+  const std::vector<Mapping> all = mappings_of(thread.tid());
+  const Mapping* const found = mapping_at(all, address);
+  return found != nullptr ? std::optional(*found) : std::nullopt;
+}
+
+uint64_t clone_flags_of(const Thread& thread, const WatchedCall& call) {
+  if (call.number == SYS_clone3)
+    return thread.space().memory.read<uint64_t>(call.arguments[0]).value_or(0);
+  return call.number == SYS_clone   ? call.arguments[0]
+         : call.number == SYS_vfork ? CLONE_VM | CLONE_VFORK
+                                    : 0;
 }
 
 // As the kernel does, it aligns a mapping that could be whole huge pages.
 uint64_t reserve(Thread& thread, WatchedCall& call, uint64_t bytes) {
+  if (thread.space().is_attached) return 0;
   call.has_other_arguments = true;
   call.reserved_bytes = round_up(bytes);
   return call.reserved = thread.space().placement.reserve(
@@ -111,7 +112,7 @@ CallVerdict judge(Thread& thread, WatchedCall& call) {
       return {changes_pages ? CallVerdict::kWatch : CallVerdict::kRunUnwatched};
     }
     case SYS_shmdt:
-      call.moved = mapping_at(thread, first);
+      call.moved = present_mapping(thread, first);
       return {};
     case SYS_rt_sigaction:
       if (static_cast<int>(first) != SIGTRAP) return {CallVerdict::kRunUnwatched};
@@ -121,13 +122,10 @@ CallVerdict judge(Thread& thread, WatchedCall& call) {
       return {second == 0 ? CallVerdict::kRunUnwatched : CallVerdict::kWatch};
     case SYS_clone:
     case SYS_clone3:
-      call.clone_flags =
-          call.number == SYS_clone ? first : space.memory.read<uint64_t>(first).value_or(0);
+    case SYS_vfork:
+      call.clone_flags = clone_flags_of(thread, call);
       if ((call.clone_flags & CLONE_UNTRACED) == 0) return {};
       return {CallVerdict::kLetGo, " it uses ptrace, as LeakSanitizer does at exit"};
-    case SYS_vfork:
-      call.clone_flags = CLONE_VM | CLONE_VFORK;
-      return {};
     case SYS_execve:
       return judge_exec(thread, AT_FDCWD, first);
     case SYS_execveat:
@@ -139,8 +137,9 @@ CallVerdict judge(Thread& thread, WatchedCall& call) {
       return {CallVerdict::kLetGo, " it uses ptrace",
               static_cast<pid_t>(first != PTRACE_TRACEME ? second : 0)};
     case SYS_rseq:
-      // A restartable sequence is no longer atomic once its code has moved.
-      return {CallVerdict::kRefuse};
+      // A restartable sequence is no longer atomic once its code has moved. But glibc aborts if
+      // a new thread is refused what the first was granted.
+      return {space.is_attached ? CallVerdict::kRunUnwatched : CallVerdict::kRefuse};
     case SYS_open:
     case SYS_openat: {
       // Through that file, the program can change code that is not writable.
@@ -173,7 +172,7 @@ void note_unmapped(Thread& thread, uint64_t start, uint64_t bytes) {
 void note_mapped(Thread& thread, uint64_t start, uint64_t bytes, const Mapping& like,
                  uint64_t flags = 0) {
   const ThreadControl& control = thread.ring->control();
-  if (control.minus_watched_sp != 0 && control.call_kind != static_cast<uint64_t>(HookKind::kJoins))
+  if (control.minus_watched_sp != 0 && kind_of_hook(control.call_kind) != HookKind::kJoins)
     flags = (flags & ~kMapForStack) | kMapByAllocator;
   if (like.is_shared) flags |= kMapShared | like.inode << kMapInodeShift;
   thread.space().code->forget(start, start + bytes, true);
@@ -244,12 +243,29 @@ void after_trap_action(Thread& thread, const WatchedCall& call) {
 
 std::span<const long> watched_system_calls() { return kWatched; }
 
+WatchedCall call_in_registers(Thread& thread, uint64_t number) {
+  WatchedCall call{.number = static_cast<int>(number)};
+  for (size_t i = 0; i < call.arguments.size(); ++i)
+    call.arguments[i] = thread.general(kArgumentRegisters[i]);
+  return call;
+}
+
+bool makes_child(long number) {
+  return number == SYS_clone || number == SYS_clone3 || number == SYS_fork || number == SYS_vfork;
+}
+
+void watch_native_clone(Thread& thread) {
+  WatchedCall& call = thread.call.emplace(call_in_registers(thread, thread.registers().orig_rax));
+  call.clone_flags = clone_flags_of(thread, call);
+  call.next_pc = thread.registers().rip;
+  call.is_entered = true;
+}
+
 CallVerdict before_system_call(Thread& thread, uint64_t next_pc) {
   WatchedCall call = call_in_registers(thread, thread.registers().rax);
   call.next_pc = next_pc;
   call.translated_next = thread.registers().rip + kSystemCallBytes;
-  call.awaits_child = call.number == SYS_clone || call.number == SYS_clone3 ||
-                      call.number == SYS_fork || call.number == SYS_vfork;
+  call.awaits_child = makes_child(call.number);
   CallVerdict verdict = judge(thread, call);
   if (verdict.kind == CallVerdict::kWatch) thread.call = std::move(call);
   return verdict;
@@ -268,8 +284,6 @@ void after_system_call(Thread& thread, const WatchedCall& call) {
   Space& space = thread.space();
   if (call.reserved != 0)
     space.placement.release(call.reserved, call.reserved + call.reserved_bytes);
-  if (call.transferred != 0)
-    thread.registers().rax = call.transferred + (is_failure(result) ? 0 : result);
   switch (call.number) {
     case SYS_rt_sigreturn:
       thread.ring->note(EventKind::kSignalReturn);
@@ -298,7 +312,7 @@ void after_system_call(Thread& thread, const WatchedCall& call) {
     case SYS_brk:
       return after_break(thread, result);
     case SYS_shmat:
-      if (const std::optional<Mapping> mapping = mapping_at(thread, result))
+      if (const std::optional<Mapping> mapping = present_mapping(thread, result))
         note_mapped(thread, result, mapping->end - result, *mapping);
       return;
     case SYS_shmdt:
@@ -324,34 +338,6 @@ bool repeat_without_hint(Thread& thread, WatchedCall& call) {
   registers.rax = SYS_mmap;
   registers.rip -= kSystemCallBytes;
   return true;
-}
-
-void continue_interrupted_call(Thread& thread) {
-  user_regs_struct& registers = thread.registers();
-  if (thread.call || thread.is_native || registers.orig_rax == UINT64_MAX) return;
-  WatchedCall call = call_in_registers(thread, registers.orig_rax);
-  call.translated_next = registers.rip;
-  call.has_other_arguments = true;
-  const std::chrono::milliseconds timeout(static_cast<int>(registers.r10));
-  if ((call.number == SYS_write || call.number == SYS_sendto) && registers.rax != 0 &&
-      registers.rax < registers.rdx && !is_failure(registers.rax)) {
-    call.transferred = registers.rax;
-    registers.rsi += call.transferred;
-    registers.rdx -= call.transferred;
-  } else if ((call.number == SYS_epoll_wait || call.number == SYS_epoll_pwait) &&
-             registers.rax == static_cast<uint64_t>(-EINTR) && timeout.count() > 0) {
-    // Nothing says when the call began, so its time counts from the first interruption.
-    const auto now = std::chrono::steady_clock::now();
-    const ThreadControl& control = thread.ring->control();
-    const std::pair place(control.chunks_filled.load(), control.cursor.load());
-    if (std::exchange(thread.deadline_place, place) != place) thread.deadline = now + timeout;
-    registers.r10 = std::max<int64_t>(
-        std::chrono::ceil<std::chrono::milliseconds>(thread.deadline - now).count(), 0);
-  } else {
-    return;
-  }
-  registers.rax = kRestartUnlessHandled;
-  thread.call = std::move(call);
 }
 
 void end_system_call(Thread& thread) {

@@ -34,9 +34,11 @@ constexpr uint64_t kSystemCallBytes = 2;
 // recorder's hint, this sets the thread to make the program's own call, and returns true.
 bool repeat_without_hint(Thread& thread, WatchedCall& call);
 
-// For a thread that has stopped for a signal which it ignores. If that has cut a write short, the
-// thread will write the rest; if it has ended a wait with a timeout, it will wait for the time that
-// is left.
-void continue_interrupted_call(Thread& thread);
+// The call with that number, whose arguments the thread's registers hold.
+WatchedCall call_in_registers(Thread& thread, uint64_t number);
+bool makes_child(long number);
+
+// Sets `thread.call` for a thread that runs natively, and has just made a thread or a process.
+void watch_native_clone(Thread& thread);
 
 }  // namespace footfall::native

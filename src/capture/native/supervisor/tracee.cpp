@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include <bit>
 #include <cerrno>
 #include <cstring>
 #include <utility>
@@ -53,6 +54,10 @@ void Tracee::set_signal_mask(uint64_t mask) const {
   request(PTRACE_SETSIGMASK, sizeof mask, &mask);
 }
 
+void Tracee::set_options(uint64_t options) const {
+  request(PTRACE_SETOPTIONS, 0, std::bit_cast<void*>(options));
+}
+
 uint64_t Tracee::event_message() const {
   uint64_t message = 0;
   request(PTRACE_GETEVENTMSG, 0, &message);
@@ -81,25 +86,48 @@ void Tracee::run_to_stop(__ptrace_request how, int signal) {
     restart(how, 0);
     if (::waitpid(tid_, &status, __WALL) != tid_) throw TraceeGone{tid_};
     if (!WIFSTOPPED(status)) throw TraceeGone{tid_, status};
+    // A first thread's end is not reported until the others have been reaped.
+    if (status >> 16 == PTRACE_EVENT_EXIT) {
+      restart(PTRACE_CONT, 0);
+      throw TraceeGone{tid_};
+    }
     owes_stop_ |= status >> 8 == SIGSTOP;
   }
+}
+
+void Tracee::enter_call(uint64_t address, long number, const std::array<uint64_t, 6>& arguments) {
+  const uint64_t mask = signal_mask();
+  set_signal_mask(UINT64_MAX);
+  registers().rip = address;
+  registers_.rax = number;
+  registers_.orig_rax = UINT64_MAX;
+  for (size_t i = 0; const Register reg : {kRdi, kRsi, kRdx, kR10, kR8, kR9})
+    general(reg) = arguments[i++];
+  run_to_system_call_stop();
+  set_signal_mask(mask);
 }
 
 uint64_t Tracee::inject(uint64_t address, long number, const std::array<uint64_t, 6>& arguments) {
   const user_regs_struct before = registers();
   const uint64_t mask = signal_mask();
   set_signal_mask(UINT64_MAX);
-  registers_.rip = address;
-  registers_.rax = number;
-  registers_.orig_rax = UINT64_MAX;
-  for (size_t i = 0; const Register reg : {kRdi, kRsi, kRdx, kR10, kR8, kR9})
-    general(reg) = arguments[i++];
-  run_to_system_call_stop();
+  enter_call(address, number, arguments);
   run_to_system_call_stop();
   const uint64_t result = registers().rax;
   registers_ = before;
   set_signal_mask(mask);
   return result;
+}
+
+void Tracee::return_to_signal_stop(pid_t pid) {
+  const user_regs_struct before = registers();
+  const uint64_t mask = signal_mask();
+  set_signal_mask(~signal_bit(SIGTRAP));
+  registers_.orig_rax = UINT64_MAX;
+  ::tgkill(pid, tid_, SIGTRAP);
+  run_to_stop(PTRACE_CONT, SIGTRAP);
+  registers() = before;
+  set_signal_mask(mask);
 }
 
 }  // namespace footfall::native

@@ -25,6 +25,11 @@ constexpr int64_t kRestartUnlessHandled = -514;
 constexpr bool is_restart(uint64_t result) { return -result >= 512 && -result <= 516; }
 constexpr bool is_failure(uint64_t result) { return -result >= 1 && -result < 4096; }
 
+// Without the supervisor, a thread would die at its next trap, perhaps much later.
+constexpr uint64_t kTraceOptions = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE |
+                                   PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
+                                   PTRACE_O_EXITKILL;
+
 constexpr uint64_t kCodeSegment64 = 0x33;
 
 constexpr uint64_t signal_bit(int signal) { return uint64_t{1} << (signal - 1); }
@@ -48,6 +53,10 @@ class Tracee {
   // With PTRACE_CONT, PTRACE_SYSCALL, PTRACE_SINGLESTEP, PTRACE_LISTEN or PTRACE_DETACH.
   void go_on(__ptrace_request how, int signal = 0);
 
+  // This may be called while it runs. It then stops, or else does so when it next goes on.
+  void interrupt() const { ::ptrace(PTRACE_INTERRUPT, tid_, 0L, 0L); }
+  void set_options(uint64_t options) const;
+
   // Goes on, and waits for a stop with that signal. Other signals must be blocked.
   void run_to_stop(__ptrace_request how, int signal);
   // The same for the next entry or exit of a system call.
@@ -56,6 +65,12 @@ class Tracee {
   // Has the thread make a system call by the instruction at `address`, and returns the result. Its
   // registers and signal mask are then as they were, but it is stopped at that call's exit.
   uint64_t inject(uint64_t address, long number, const std::array<uint64_t, 6>& arguments);
+  // The first half of that, which leaves it stopped at the call's entry.
+  void enter_call(uint64_t address, long number, const std::array<uint64_t, 6>& arguments);
+  // Only from the stop for a signal can one be delivered, or an interrupted call be restarted. This
+  // gets a thread of process `pid` back to such a stop after an injected call, with a signal that
+  // is then discarded.
+  void return_to_signal_stop(pid_t pid);
 
  private:
   void restart(__ptrace_request how, int signal);

@@ -5,7 +5,7 @@
 
 #include "capture/native/supervisor/address_recorder.h"
 #include "capture/native/supervisor/arena.h"
-#include "model/execution.h"
+#include "model/basic_blocks.h"
 
 namespace footfall::native {
 
@@ -14,6 +14,8 @@ namespace {
 using Role = Instruction::Role;
 
 constexpr size_t kMostInstructions = 64;
+// footfall expands a record with up to this many accesses without a loop.
+constexpr size_t kUsualBlockAccesses = 8;
 constexpr uint16_t kLowRegisters = 0xff;
 
 // The two registers that a block's added code borrows, because the block itself uses neither.
@@ -30,6 +32,7 @@ struct Needs {
     used |= one.used;
     words += one.prefetched ? 1 : std::min<size_t>(one.accesses.size(), 2);
     accesses += one.accesses.size();
+    pauses |= one.info.mnemonic == ZYDIS_MNEMONIC_PAUSE;
     // Only the first eight registers can take rip's place without a change of length.
     has_low_temporary |= one.is_relative && one.role == Role::kPlain;
     has_temporary |= one.is_relative || one.prefetched || one.shape != BlockShape::kPlain ||
@@ -66,6 +69,7 @@ struct Needs {
   size_t accesses = 0;
   bool has_temporary = false;
   bool has_low_temporary = false;
+  bool pauses = false;  // Spinning is judged by basic blocks.
 };
 
 class BlockTranslator {
@@ -86,6 +90,7 @@ class BlockTranslator {
     AddressRecorder addresses(code_, scratch_.cursor, scratch_.temporary);
     for (size_t i = 0; i < count_; ++i) emit_instruction(i, addresses);
     emit_exit(last, addresses);
+    emit_side_exits();
     if (is_recorded_) define(addresses.words());
     return std::move(out_);
   }
@@ -97,11 +102,31 @@ class BlockTranslator {
     return all;
   }
 
+  // How far the block goes.
+  struct Extent {
+    size_t count = 0;
+    size_t code_bytes = 0;
+    Scratch scratch;
+  };
+
+  // A backward branch is mostly taken. Hand-written code may fall from a branch into the next
+  // function, which is aligned or follows padding.
+  bool may_pass(const Instruction& one) const {
+    constexpr uint64_t kFunctionAlignment = 16;
+    return one.role == Role::kBranch && one.branch_target() > one.address &&
+           one.next() % kFunctionAlignment != 0 && !source_.may_change && !source_.is_kernels &&
+           is_plain_branch({reinterpret_cast<const uint8_t*>(one.bytes.data()), one.bytes.size()});
+  }
+
   void decode() {
     Needs needs;
     std::string_view rest = source_.code;
     const bool wants_accesses = !options_.omits_accesses && !source_.is_kernels;
-    for (bool goes_on = true; goes_on && count_ < kMostInstructions; ++count_) {
+    // A block that has passed a branch ends only with a whole basic block.
+    std::optional<Extent> at_branch;
+    size_t branches = 0;
+    bool goes_on = true;
+    for (; goes_on && count_ < kMostInstructions; ++count_) {
       Instruction& one = instructions()[count_];
       if (!one.decode(source_.pc + code_bytes_, rest, wants_accesses)) break;
       if (one.role == Role::kCpuQuery && !options_.traps_cpu_queries) one.role = Role::kPlain;
@@ -110,15 +135,30 @@ class BlockTranslator {
       // The vDSO's returns are recorded by themselves, so that the call stack stays right.
       const bool is_alone =
           one.shape != BlockShape::kPlain || (source_.is_kernels && one.role == Role::kReturn);
-      if (count_ > 0 && (is_alone || one.is_locked)) break;
+      if (count_ > 0 && (is_alone || one.is_locked)) {
+        if (at_branch && at_branch->count != count_) at_branch.reset();
+        break;
+      }
       needs.add(one);
       const std::optional<Scratch> scratch = needs.scratch();
-      if (!scratch) break;
+      const bool is_padding = one.info.mnemonic == ZYDIS_MNEMONIC_NOP;
+      if (!scratch || (at_branch && (needs.accesses > kUsualBlockAccesses || needs.pauses ||
+                                     (is_padding && at_branch->count == count_))))
+        break;
       scratch_ = *scratch;
       rest.remove_prefix(one.bytes.size());
       code_bytes_ += one.bytes.size();
       // In code that may change, a store could be to the very next instruction.
       goes_on = one.role == Role::kPlain && !is_alone && !(source_.may_change && one.writes_data);
+      if (may_pass(one) && branches++ < Translation::kMostSideExits) {
+        at_branch = {count_ + 1, code_bytes_, scratch_};
+        goes_on = true;
+      }
+    }
+    if (goes_on && at_branch) {
+      count_ = at_branch->count;
+      code_bytes_ = at_branch->code_bytes;
+      scratch_ = at_branch->scratch;
     }
     // An instruction that cannot be translated now may be replaced by one that can.
     if (count_ == 0)
@@ -309,6 +349,10 @@ class BlockTranslator {
       if (is_recorded_) stack_pointer_ = addresses.record({.base = kRsp, .displacement = change});
     };
     switch (one.role) {
+      case Role::kBranch:
+        if (index + 1 == count_) return;
+        side_exits_.push_back({static_cast<uint8_t>(index + 1), addresses.words()});
+        return side_exit_fields_.push_back(code_.relative({0x0f, near_opcode(one)}, code_.here()));
       case Role::kIndirectJump:
         if (moves_stack_) record_stack(0);
         return load_branch_target(index);
@@ -399,17 +443,35 @@ class BlockTranslator {
     jump_to_block(call.next());
   }
 
-  void emit_exit(const Instruction& last, const AddressRecorder& addresses) {
-    if (is_recorded_) {
-      code_.load_address(scratch_.cursor, {scratch_.cursor, 8 * addresses.words()});
-      code_.store(control_word(FF_CURSOR), scratch_.cursor);
+  static uint8_t near_opcode(const Instruction& branch) {
+    return 0x80 | (branch.info.opcode & 0xf);
+  }
+
+  void commit(uint8_t words) {
+    code_.load_address(scratch_.cursor, {scratch_.cursor, 8 * words});
+    code_.store(control_word(FF_CURSOR), scratch_.cursor);
+  }
+
+  void emit_side_exits() {
+    for (size_t i = 0; i < side_exits_.size(); ++i) {
+      const SideExit& exit = side_exits_[i];
+      code_.aim(side_exit_fields_[i], code_.here());
+      code_.store_constant({scratch_.cursor},
+                           static_cast<int32_t>(entry_header(source_.id + 1 + i, exit.words)));
+      commit(exit.words);
+      restore_scratch();
+      jump_to_block(instructions()[exit.instructions - 1].branch_target());
     }
+  }
+
+  void emit_exit(const Instruction& last, const AddressRecorder& addresses) {
+    if (is_recorded_) commit(addresses.words());
     const bool is_indirect = last.role == Role::kIndirectJump || last.role == Role::kIndirectCall ||
                              last.role == Role::kReturn;
     is_indirect ? emit_lookup(last.role == Role::kReturn) : restore_scratch();
     switch (last.role) {
       case Role::kBranch:
-        link({0x0f, static_cast<uint8_t>(0x80 | (last.info.opcode & 0xf))}, last.branch_target());
+        link({0x0f, near_opcode(last)}, last.branch_target());
         jump_to_block(last.next());
         break;
       case Role::kCountBranch: {
@@ -489,7 +551,8 @@ class BlockTranslator {
                        last.shape,
                        last.lanes,
                        last.info.address_width == 32,
-                       last.shape == BlockShape::kSaveArea ? options_.enabled_state : 0};
+                       last.shape == BlockShape::kSaveArea ? options_.enabled_state : 0,
+                       std::move(side_exits_)};
   }
 
   const BlockSource& source_;
@@ -508,6 +571,8 @@ class BlockTranslator {
   uint64_t return_address_field_ = 0;
   std::vector<AccessDefinition> accesses_;
   std::optional<EntryValue> stack_pointer_;
+  std::vector<SideExit> side_exits_;
+  std::vector<uint64_t> side_exit_fields_;  // of the branches that lead to those
 };
 
 }  // namespace

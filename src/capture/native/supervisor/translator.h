@@ -1,6 +1,9 @@
 // Translates one block of the program: it copies the instructions, and adds the stores that record
 // them. Only branches, operands relative to rip, and system calls are rewritten. Calls push the
 // program's own return addresses, so its stack is that of a native run.
+//
+// A block runs on past forward branches while it is short, so that one entry stands for several
+// basic blocks. Each of those branches leads to a side exit, which commits the part that has run.
 #pragma once
 
 #include <optional>
@@ -67,6 +70,7 @@ struct BlockSource {
 
 struct Translation {
   static constexpr size_t kMostBytes = 8192;
+  static constexpr size_t kMostSideExits = 7;
 
   struct Link {
     uint64_t field;  // a patchable jump, which has yet to be aimed

@@ -1,0 +1,65 @@
+// Decides when the bursts of a sampled run begin, and which of their accesses count.
+//
+// A burst stands for the processor time since the last. So it counts a fixed share of that time,
+// by the predicted time of its own accesses; otherwise a phase with slow accesses would weigh too
+// much. docs/watching.md has the method.
+#pragma once
+
+#include <functional>
+#include <random>
+
+#include "selection/watch_plan.h"
+
+namespace footfall {
+
+class BurstPacer {
+ public:
+  using Clock = std::chrono::steady_clock;
+  enum class Phase : uint8_t { kGap, kWarming, kCounting };
+
+  struct Meters {
+    std::function<double()> ns_per_access;  // as predicted for the latest accesses
+    // The processor time that the program has used since the last call, which was so long ago.
+    std::function<double(double wall_ns)> busy_ns;
+  };
+
+  BurstPacer(const WatchPlan& plan, Meters meters) : plan_(plan), meters_(std::move(meters)) {}
+
+  Phase phase() const { return phase_; }
+  // The accesses that the present phase of a burst still wants.
+  uint64_t remaining() const { return remaining_; }
+
+  // Starts a gap afresh, as when watching begins. The time up to now will not be sampled.
+  void restart(Clock::time_point now);
+  // Ends a gap whose time is over.
+  void tick(Clock::time_point now);
+  // Takes accesses of a burst, which may be somewhat more than it wants.
+  void advance(uint64_t accesses, Clock::time_point now);
+
+  uint64_t bursts() const { return bursts_; }
+  // Of the work since the first restart().
+  double counted_share(Clock::time_point now);
+
+ private:
+  void begin_gap(Clock::time_point now, double least_ns);
+  void end_warm_up(Clock::time_point now);
+  double take_busy_ns(Clock::time_point now);
+
+  const WatchPlan& plan_;
+  Meters meters_;
+  std::minstd_rand random_{std::random_device()()};
+  Phase phase_ = Phase::kGap;
+  Clock::time_point phase_start_;
+  Clock::time_point burst_start_;
+  double gap_ns_ = 0;
+  double native_ns_ = 0;  // of all gaps so far
+  uint64_t remaining_ = 0;
+  uint64_t seen_ = 0;  // in this phase
+  double ns_per_access_ = 1;
+  double unsampled_ns_ = 0;  // the work that the next counted accesses will stand for
+  double whole_ns_ = 0;
+  double counted_ns_ = 0;
+  uint64_t bursts_ = 0;
+};
+
+}  // namespace footfall
