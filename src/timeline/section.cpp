@@ -2,7 +2,7 @@
 
 #include "output/json_tree.h"
 #include "timeline/labels.h"
-#include "timeline/page_lanes.h"
+#include "timeline/page_data.h"
 #include "timeline/section.h"
 #include "timeline/text.h"
 
@@ -109,15 +109,6 @@ Json timeline_json(const TimelineReport& timeline, std::optional<size_t> top) {
   return out;
 }
 
-void adapt_timeline_for_page(const Report& /*report*/, const PageLimits& limits, Json& root) {
-  Json& timeline = root["timeline"];
-  timeline.erase("marks");
-  for (Json& cpu : timeline["cpus"]) cpu.erase("busy_over_time");
-  for (const char* key : {"functions", "regions"}) {
-    for (Json& row : timeline[key]) shorten(row["waits"], limits.nested_rows());
-  }
-}
-
 }  // namespace
 
 const Section kTimelineSection{
@@ -132,10 +123,7 @@ const Section kTimelineSection{
           root["timeline"] = timeline_json(report.get<TimelineReport>(), style.top);
         },
     .adapt_for_page = adapt_timeline_for_page,
-    .page_attachment =
-        [](const Report& report) {
-          return Json{{"timeline", {{"lanes", lanes_json(report.get<TimelineReport>())}}}};
-        },
+    .page_attachment = timeline_page_attachment,
     .notes = [](const Report& report) { return report.get<TimelineReport>().notes; }};
 
 }  // namespace footfall

@@ -1,0 +1,10 @@
+// What the HTML page shows of a profile. web/src/data.ts describes the result.
+#pragma once
+
+#include "output/section.h"
+
+namespace footfall {
+
+void adapt_profile_for_page(const Report& report, const PageLimits& limits, Json& root);
+
+}  // namespace footfall

@@ -1,0 +1,11 @@
+// What the HTML page shows of a timeline. web/src/data.ts describes the result.
+#pragma once
+
+#include "output/section.h"
+
+namespace footfall {
+
+void adapt_timeline_for_page(const Report& report, const PageLimits& limits, Json& root);
+Json timeline_page_attachment(const Report& report);
+
+}  // namespace footfall
