@@ -6,7 +6,7 @@
 build_packages=(g++ cmake ninja-build ccache pkg-config esbuild valgrind
   libarchive-dev libbabeltrace2-dev 'libboost-dev@1.81|libboost1.83-dev|libboost1.81-dev' libxml2-dev zlib1g-dev
   libcli11-dev libdw-dev libelf-dev libfmt-dev libipt-dev libmd-dev libpfm4-dev libprotozero-dev libsnappy-dev
-  libxxhash-dev libzstd-dev libzydis-dev@4 nlohmann-json3-dev libcairo2-dev fonts-dejavu-core)
+  libseccomp-dev libxxhash-dev libzstd-dev libzydis-dev@4 nlohmann-json3-dev libcairo2-dev fonts-dejavu-core)
 test_packages=(libgtest-dev clang libclang-rt-dev lld libpapi-dev libprotobuf-dev
   "linux-perf|linux-tools-$(uname -r)|linux-tools-generic"
   babeltrace2 golang-github-google-pprof-dev 'liblttng-ust1t64|liblttng-ust1' lttng-tools trace-cmd

@@ -26,6 +26,7 @@ class ConvertCommand final : public FileCommand {
         "  footfall convert perf.data --to pprof -o app.pb.gz\n"
         "\nAccesses become memtrace, timeseries, patternconfig, csv, din, callgrind or ffr.\n"
         "Samples become folded, pprof, speedscope or ffr; timelines, perfetto, chrome or ctf.\n"
+        "A timeline's stacks become folded or pprof too, with --event blocked or wall.\n"
         "Branch traces, and the calls in a recording of accesses, become any of those but ctf.\n"
         "ffr keeps all but a timeline, and csv all but processes and instruction\n"
         "counts. memtrace has no sizes; din has no sizes, threads or times."};

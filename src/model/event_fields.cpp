@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <charconv>
+#include <utility>
 
 namespace footfall {
 
@@ -30,6 +31,22 @@ bool take_prefix(std::string_view& name, std::initializer_list<std::string_view>
   return false;
 }
 
+// These are the events that only `footfall convert --to ctf` writes.
+TimelineEvent::Kind classify_own_event(std::string_view name, const BindField& bind) {
+  using enum FieldRole;
+  using Kind = TimelineEvent::Kind;
+  if (!bind(kSubject, {"tid"}) || !bind(kText, {"stack", "words", "call"})) return Kind::kOther;
+  bind(kDetail, {"system_call"});
+  bind(kAddress, {"mutex", "calls"});
+  bind(kNext, {"holder"});
+  bind(kBytes, {"bytes"});
+  return name == "wait_stack"    ? Kind::kWaitStack
+         : name == "waker_stack" ? Kind::kWakerStack
+         : name == "command"     ? Kind::kCommand
+         : name == "transfers"   ? Kind::kTransfers
+                                 : Kind::kOther;
+}
+
 }  // namespace
 
 bool is_older_linux(std::string_view release, int major, int minor) {
@@ -38,6 +55,16 @@ bool is_older_linux(std::string_view release, int major, int minor) {
   const char* const dot = std::from_chars(release.data(), end, version.first).ptr;
   if (dot != end) std::from_chars(dot + 1, end, version.second);
   return version < std::pair(major, minor);
+}
+
+bool waits_for_mutex(uint64_t operation, uint64_t value) {
+  constexpr uint64_t kCommandBits = 127;
+  constexpr uint64_t kWait = 0;
+  constexpr uint64_t kLockWithPriority = 6;
+  constexpr uint64_t kLockWithPriority2 = 13;
+  const uint64_t command = operation & kCommandBits;
+  return (command == kWait && static_cast<uint32_t>(value) == 2) || command == kLockWithPriority ||
+         command == kLockWithPriority2;
 }
 
 void set_number(FieldRole role, uint64_t number, std::string_view kernel_release,
@@ -58,6 +85,9 @@ void set_number(FieldRole role, uint64_t number, std::string_view kernel_release
     case kBytes: out.bytes = number; break;
     case kContextFlags: out.is_in_interrupt = (number & kInterruptFlags) != 0; break;
     case kCloneFlags: if ((number & kCloneThread) == 0) out.subject_pid = out.subject; break;
+    case kFutexOperation: out.bytes = number; break;
+    case kFutexValue: if (!waits_for_mutex(std::exchange(out.bytes, 0), number)) out.address = 0; break;
+    case kResult: out.bytes = static_cast<int32_t>(number) < 0 ? 1 : number + 1; break;
     default: break;
       // clang-format on
   }
@@ -110,14 +140,20 @@ KernelEventClass classify_kernel_event(std::string_view whole_name, const BindFi
     name = "";
   } else if (name == "sched_process_exec") {
     kind = Kind::kExec;
+    bind(kDetail, {"filename"});
+  } else if (whole_name.starts_with("footfall:")) {
+    kind = classify_own_event(name, bind);
   } else if (name == "exit_syscall" ||
              take_prefix(name, {"syscall_exit_", "compat_syscall_exit_"}) ||
              (name.starts_with("sys_exit") && name != whole_name)) {
     kind = Kind::kSyscallExit;
+    bind(kResult, {"ret"});
   } else if (take_prefix(name, {"syscall_entry_", "compat_syscall_entry_", "sys_enter_",
                                 "compat_sys_", "sys_"})) {
     kind = Kind::kSyscallEnter;
     if ((name == "enter" || name == "unknown") && bind(kNumberedText, {"id"})) name = "syscall";
+    if (name == "futex")
+      bind(kAddress, {"uaddr"}) && bind(kFutexOperation, {"op"}) && bind(kFutexValue, {"val"});
   } else if (name.find("irq") != name.npos || name.starts_with("hrtimer_expire_") ||
              name.starts_with("local_timer_") || whole_name.starts_with("irq_vectors:")) {
     if (name.ends_with("_exit")) kind = Kind::kEndInterrupt;

@@ -21,7 +21,10 @@ enum class FieldRole : uint8_t {
   kAddress,
   kBytes,
   kContextFlags,
-  kCloneFlags,    // after the subject
+  kCloneFlags,      // after the subject
+  kFutexOperation,  // after the futex's address
+  kFutexValue,      // after its operation
+  kResult,
   kNumberedText,  // a number, to follow the class's own text
   kThreadName,
   kText,
@@ -40,6 +43,10 @@ constexpr uint32_t bits_of(TimelineEvent::State state) {
          : state == TimelineEvent::State::kBlocked ? 1
                                                    : 16;
 }
+
+// Whether a futex call with these arguments waits for a mutex. The usual mutex, glibc's among
+// others, has the value 2 while threads wait for it.
+bool waits_for_mutex(uint64_t operation, uint64_t value);
 
 // An unknown release counts as a new one.
 bool is_older_linux(std::string_view release, int major, int minor);

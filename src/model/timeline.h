@@ -12,6 +12,8 @@ constexpr uint32_t kNoCpu = UINT32_MAX;
 // In a switch, whichever of the threads that a trace does not follow; perhaps the idle one.
 constexpr uint32_t kUntraced = UINT32_MAX;
 
+constexpr char kWordSeparator = '\x1f';
+
 // Its texts last only for the call that passes it.
 struct TimelineEvent {
   // Beside each, the fields that it has. Recordings hold these numbers, so new ones go last.
@@ -22,9 +24,9 @@ struct TimelineEvent {
     kWoken,         // the same; perhaps on its own CPU
     kFork,          // the new `subject`, `text`, `subject_pid`, `namespace_tid`
     kKnownThread,   // the same, of one that was there before; it may be out of date
-    kExec,          // the running thread's
-    kSyscallEnter,  // `text`
-    kSyscallExit,   //
+    kExec,          // the running thread's; `detail` is the program's path, if it is known
+    kSyscallEnter,  // `text`; `address` is that of the mutex, if it is a futex wait for one
+    kSyscallExit,   // `bytes` is 1 more than its result, 1 if it failed, and 0 if that is unknown
     kInterrupt,     // `text`
     kEndInterrupt,  //
     kCall,          // `address`; or a function `text` of the module `detail`, and its number from 1
@@ -38,8 +40,14 @@ struct TimelineEvent {
     kGapEnd,
     kBeginRegion,  // `text`
     kEndRegion,    // `text`
-    kSample,       // a line of `text` for each frame, outermost first; `bytes` is its period in ns
+    kSample,       // `text` is a stack (model/stack_text.h); `bytes` is its period in ns
     kRename,       // `subject`, or with 0 the running thread, is now called `text`
+    // `subject` is blocking or blocked in the stack `text`. If they are known, `detail` is its
+    // system call, `address` the mutex that it waits for, and `next` the thread that holds that.
+    kWaitStack,
+    kWakerStack,  // the running thread wakes `subject` from the stack `text`
+    kCommand,     // `subject`'s process has the words of `text`, with kWordSeparator between them
+    kTransfers,   // `subject` has made `address` more calls like `text`, which moved `bytes`
   };
   enum class State : uint8_t { kRunnable, kBlocked, kDead };
 

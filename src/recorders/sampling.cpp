@@ -83,7 +83,9 @@ RunOutcome record_samples_and_timeline(Run& run) {
   const RunRequest& request = run.request;
   const std::optional<pid_t> attach = request.attach();
   const auto timeline =
-      request.wants_timeline ? std::make_unique<TimelineCapture>(request.follows_all) : nullptr;
+      request.wants_timeline
+          ? std::make_unique<TimelineCapture>(request.follows_all, run.metadata.shows_credentials)
+          : nullptr;
   const auto sampler = request.sampling ? std::make_unique<Sampler>(*request.sampling) : nullptr;
   Catalog names;
   SampleCatalog catalog(names);

@@ -16,6 +16,7 @@
 #include "profile/exports.h"
 #include "session/report_job.h"
 #include "timeline/exports.h"
+#include "timeline/time_stacks.h"
 
 namespace footfall {
 
@@ -134,16 +135,36 @@ void to_callgrind(const Conversion& conversion, OutputFile& file) {
   file.write(render_callgrind(report_on(conversion.sources, options)));
 }
 
+StackWeights stacks_of_timeline(InputTimeline& run, const std::string& event, Sources& sources) {
+  const TimelineReport timeline = run.finish();
+  StackCounter counter(sources.sample_catalog(), {});
+  add_as_samples(time_stacks(timeline, event == "wall" ? StackTime::kWall : StackTime::kBlocked),
+                 event, sources.sample_catalog(), counter);
+  StackWeights weights = counter.choose(event);
+  if (weights.rows.empty()) sources.options().warn("the timeline has no " + event + " time");
+  return weights;
+}
+
 // The stacks of the chosen event, process and thread. A branch trace's instructions stand for
-// samples.
+// samples, and so does the blocked time of a timeline that has none.
 StackWeights stacks_of(const Conversion& conversion, bool keeps_order) {
   Sources& sources = conversion.sources;
   const InputOptions& options = sources.options();
+  const std::optional<std::string>& event = conversion.options.profile.event;
+  std::optional<InputTimeline> run;
+  const auto timeline = [&]() -> TimelineSink& { return run.emplace(sources, false).sink(); };
+  if (event == "blocked" || event == "wall") {
+    sources.state().uses.insert(Use::kSamples);
+    sources.read({.timeline = timeline});
+    if (!run) throw UsageError("--event " + *event + " needs a timeline");
+    return stacks_of_timeline(*run, *event, sources);
+  }
   StackCounter counter(sources.sample_catalog(),
                        {options.selection.pid, options.selection.thread, keeps_order});
   BranchAnalysis analysis(sources.catalog(), {});
   std::optional<FlowProfile> profile;
   sources.read({.samples = [&]() -> SampleSink& { return counter; },
+                .timeline = options.has_time_window() ? nullptr : std::function(timeline),
                 .branches = [&]() -> ExecutionConsumer& {
                   if (!profile)
                     analysis.serve(
@@ -152,7 +173,11 @@ StackWeights stacks_of(const Conversion& conversion, bool keeps_order) {
                 }});
   analysis.finish(sources.losses());
   if (profile) profile->note_losses(sources.losses());
-  const std::optional<std::string>& event = conversion.options.profile.event;
+  if (run && sources.sample_catalog().events().empty()) {
+    if (event)
+      throw UsageError("--event: a timeline with no samples has the events blocked and wall");
+    return stacks_of_timeline(*run, "blocked", sources);
+  }
   StackWeights weights = counter.choose(event);
   if (weights.rows.empty()) options.warn("there are no samples");
   if (std::ranges::count_if(weights.all_events, &StackWeights::EventTotal::samples) > 1 && !event)
@@ -227,7 +252,7 @@ constexpr auto kExporters = std::to_array<Exporter>({
 std::span<const Exporter> exporters() { return kExporters; }
 
 void convert_to_ctf(Sources& sources, const std::string& path) {
-  if (sources.options().has_time_window())
+  if (sources.options().has_time_window() || !sources.options().selection.is_everything())
     throw UsageError("--to ctf keeps all of a timeline; choose a part when reading the result");
   OutputFolder folder(path);
   ctf::Writer writer(folder.path());

@@ -43,6 +43,50 @@ BlockExit exit_of(const ZydisDecodedInstruction& decoded) {
 
 }  // namespace
 
+// The code is read from top to bottom. After an epilogue or a jump, the next instruction is taken
+// to have the frame that the function had at its first branch.
+std::optional<uint64_t> frame_pointer_distance(const Module::Code& function, uint64_t offset) {
+  if (function.machine != EM_X86_64) return std::nullopt;
+  const ZydisDecoder decoder = decoder_for(true);
+  std::optional<uint64_t> distance;
+  std::optional<uint64_t> at_first_branch;
+  ZydisDecodedInstruction decoded;
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
+  for (size_t at = 0; at < function.bytes.size(); at += decoded.length) {
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(
+            &decoder, &function.bytes[at], function.bytes.size() - at, &decoded, operands.data())))
+      return std::nullopt;
+    if (function.offset + at + decoded.length > offset) return distance;
+    const auto is = [&](size_t i, ZydisRegister name) {
+      return i < decoded.operand_count_visible && operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+             operands[i].reg.value == name;
+    };
+    const ZydisMnemonic mnemonic = decoded.mnemonic;
+    if (mnemonic == ZYDIS_MNEMONIC_MOV && is(0, ZYDIS_REGISTER_RBP) && is(1, ZYDIS_REGISTER_RSP)) {
+      distance = 0;
+      at_first_branch.reset();
+    } else if (!distance) {
+      continue;
+    } else if (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_POP) {
+      *distance += mnemonic == ZYDIS_MNEMONIC_PUSH ? 8 : -8;
+    } else if (is(0, ZYDIS_REGISTER_RSP) &&
+               (mnemonic == ZYDIS_MNEMONIC_SUB || mnemonic == ZYDIS_MNEMONIC_ADD)) {
+      if (operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE) return std::nullopt;
+      *distance +=
+          mnemonic == ZYDIS_MNEMONIC_SUB ? operands[1].imm.value.u : -operands[1].imm.value.u;
+    } else if (is(0, ZYDIS_REGISTER_RSP) &&
+               (mnemonic == ZYDIS_MNEMONIC_AND || mnemonic == ZYDIS_MNEMONIC_CMP)) {
+      return std::nullopt;  // It aligns the stack, or probes it in a loop.
+    } else if (const BlockExit exit = exit_of(decoded); exit != BlockExit::kFallThrough &&
+                                                        exit != BlockExit::kCall &&
+                                                        exit != BlockExit::kSyscall) {
+      if (!at_first_branch) at_first_branch = distance;
+      if (exit != BlockExit::kBranch) distance = at_first_branch;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<InstructionFlow> flow_of(std::string_view code, uint64_t address, bool is_64_bit) {
   const ZydisDecoder decoder = decoder_for(is_64_bit);
   ZydisDecodedInstruction decoded;

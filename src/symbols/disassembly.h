@@ -14,6 +14,10 @@ struct Instruction {
 // In Intel's syntax. Nothing unless it is code for x86.
 std::vector<Instruction> disassemble(const Module::Code& code);
 
+// How far rbp lies above rsp at the instruction that holds `offset`, in an x86-64 function that
+// keeps a frame pointer. Nothing if the frame's size varies, as with alloca().
+std::optional<uint64_t> frame_pointer_distance(const Module::Code& function, uint64_t offset);
+
 // What an x86 instruction does to the flow of control.
 struct InstructionFlow {
   uint8_t length = 0;

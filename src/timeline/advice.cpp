@@ -28,10 +28,26 @@ std::vector<std::string> advice_on(const TimelineContents& contents) {
   if (!contents.has_wakeups && !is_privileged) {
     notes.push_back(
         (contents.has_switches ? "Blocked time takes in the wait for a core after it. " : "") +
-        (is_own ? "Wake-up latency, wakers, system calls and interrupts need: " + as_root
-                : "Wake-up latency and wakers need: lttng enable-event -k 'sched_wak*'; or perf "
+        (is_own ? "Wakers, the critical path, wake-up latency, interrupts, and every system call "
+                  "and stack need: " +
+                      as_root
+                : "Wake-up latency, wakers and the critical path need: lttng enable-event -k "
+                  "'sched_wak*'; or perf "
                   "sched record; or trace-cmd record -e sched"));
   }
+  note(
+      contents.estimated_ns > contents.blocked_ns / 1000,
+      "The stacks of brief waits are sampled: " +
+          percent(contents.estimated_ns, contents.blocked_ns) +
+          " of the blocked time is shared out among the stacks that were seen for such waits. Each "
+          "thread's blocked time is exact.");
+  note(contents.stackless_ns > contents.blocked_ns / 10,
+       percent(contents.stackless_ns, contents.blocked_ns) + " of the blocked time has no stack" +
+           (is_own
+                ? ": those waits were too brief to be looked at, or their process may not be read."
+                : ". Stacks need traced calls, or: perf sched record --call-graph dwarf"));
+  note(contents.has_wakeups && contents.has_every_thread && !contents.has_critical_path,
+       "This is a whole machine; --pid gives one process's critical path and findings.");
   note(!contents.has_system_calls && !is_own,
        "System calls need: lttng enable-event -k --syscall --all; or trace-cmd record -e syscalls");
   note(!contents.has_user_code,

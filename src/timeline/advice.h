@@ -15,6 +15,10 @@ struct TimelineContents {
   bool has_system_calls = false;
   bool has_user_code = false;
   bool has_unmapped_code = false;
+  bool has_critical_path = false;
+  uint64_t blocked_ns = 0;
+  uint64_t estimated_ns = 0;
+  uint64_t stackless_ns = 0;
   uint64_t threadless_events = 0;
   uint64_t open_calls = 0;
   uint64_t calls_in_gaps = 0;

@@ -1,5 +1,7 @@
 #include "timeline/builder.h"
 
+#include "model/stack_text.h"
+
 namespace footfall {
 
 namespace {
@@ -14,9 +16,42 @@ uint32_t TimelineBuilder::text(std::string_view words) {
   return texts_.emplace(words, report.texts.size() - 1).first->second;
 }
 
+uint32_t TimelineBuilder::stack(std::string_view written) {
+  if (const auto found = stacks_.find(written); found != stacks_.end()) return found->second;
+  const ParsedStack parsed = parse_stack_text(written);
+  TimelineStack row{{}, text(parsed.own_function), text(parsed.file), parsed.line};
+  for (const std::string_view frame : parsed.frames) row.frames.push_back(text(frame));
+  report.stacks.push_back(std::move(row));
+  return stacks_.emplace(written, report.stacks.size() - 1).first->second;
+}
+
+uint32_t TimelineBuilder::stack(const std::vector<uint32_t>& frames) {
+  const auto [found, is_new] = call_stacks_.try_emplace(frames, report.stacks.size());
+  if (is_new) report.stacks.push_back({frames, frames.back()});
+  return found->second;
+}
+
+uint32_t TimelineBuilder::name_of(uint32_t thread) {
+  if (thread >= names_.size()) names_.resize(thread + size_t{1});
+  const std::string& name = report.threads[thread].name;
+  if (report.texts[names_[thread]] != name) names_[thread] = text(name);
+  return names_[thread];
+}
+
+// Where a trace does not give a thread's process, only the first thread is known to be of it.
+bool TimelineBuilder::is_named(uint32_t thread) const {
+  if (thread == kNoRow) return false;
+  const TimelineThread& row = report.threads[thread];
+  return (!choice_.tid || row.tid == choice_.tid) &&
+         (!choice_.pid || (row.pid ? row.pid : row.tid) == choice_.pid);
+}
+
 void TimelineBuilder::add_slice(Slice::Kind kind, uint32_t owner, int64_t start, int64_t end,
                                 uint32_t what, uint32_t more) {
-  if (keeps_slices_ && end >= since && start <= until)
+  if (!keeps_slices_ || end < since || start > until) return;
+  if (kind == Slice::Kind::kGap || chooses(kind == Slice::Kind::kOnCore      ? what
+                                           : kind == Slice::Kind::kInterrupt ? kNoRow
+                                                                             : owner))
     report.slices.push_back({clipped(start), length(start, end), kind, owner, what, more});
 }
 

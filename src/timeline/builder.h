@@ -10,10 +10,28 @@ namespace footfall {
 
 class TimelineBuilder {
  public:
-  explicit TimelineBuilder(bool keeps_slices) : keeps_slices_(keeps_slices) {}
+  // Only the process and the thread that are named count, if any is.
+  struct Choice {
+    std::optional<uint64_t> pid;
+    std::optional<uint64_t> tid;
+  };
+
+  TimelineBuilder(bool keeps_slices, Choice choice)
+      : keeps_slices_(keeps_slices), choice_(choice) {}
 
   bool keeps_slices() const { return keeps_slices_; }
   uint32_t text(std::string_view words);
+  // These return a row of the report's stacks, for a text as in model/stack_text.h, or for texts of
+  // frames whose innermost is the user's own.
+  uint32_t stack(std::string_view written);
+  uint32_t stack(const std::vector<uint32_t>& frames);
+  // The text of the name that a thread has now.
+  uint32_t name_of(uint32_t thread);
+
+  bool is_narrowed() const { return choice_.pid || choice_.tid; }
+  bool chooses(uint32_t thread) const { return !is_narrowed() || is_named(thread); }
+  // Whether the threads that count are one program's, and not all of a machine's.
+  bool is_one_program() const { return is_narrowed() || !report.has_every_thread; }
 
   // Times are clamped to the window, so only the part of an interval inside the window counts.
   int64_t clipped(int64_t time) const { return std::clamp(time, since, until); }
@@ -35,7 +53,13 @@ class TimelineBuilder {
     using is_transparent = void;
   };
 
+  bool is_named(uint32_t thread) const;
+
   bool keeps_slices_;
+  Choice choice_;
+  std::vector<uint32_t> names_;  // by thread
+  std::unordered_map<std::string, uint32_t, Hash, std::equal_to<>> stacks_{{"", 0}};
+  std::map<std::vector<uint32_t>, uint32_t> call_stacks_{{{}, 0}};
   std::unordered_map<std::string, uint32_t, Hash, std::equal_to<>> texts_{{"", 0}};
 };
 

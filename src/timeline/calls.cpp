@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <span>
 #include <utility>
 
 #include "base/text.h"
@@ -70,6 +71,7 @@ void Calls::begin_region(uint32_t thread, uint32_t region, int64_t time) {
   while (is_taken[depth]) ++depth;
   stack.regions.push_back({region, std::ranges::count(stack.regions, region, &Frame::row) == 0,
                            depth, time, scheduler_.read(thread, time)});
+  waits_.begin_region(time);
 }
 
 void Calls::end_region(uint32_t thread, uint32_t region, int64_t time) {
@@ -87,6 +89,7 @@ void Calls::close_region(uint32_t thread, const Frame& frame, int64_t time) {
   time = std::max(time, frame.start);
   builder_.add_slice(Slice::Kind::kRegion, thread, frame.start, time, frame.row, frame.place);
   credit(thread, frame, time, builder_.report.regions[frame.row]);
+  waits_.end_region(thread, frame.is_outermost ? frame.row : kNoRow, frame.start, time);
 }
 
 void Calls::close_unended_regions(uint32_t thread, Stack& stack, int64_t time) {
@@ -100,6 +103,7 @@ void Calls::credit(uint32_t thread, const Frame& frame, int64_t time, TimelineFu
   if (!frame.is_outermost) return;
   const uint64_t wall = builder_.length(frame.start, time);
   row.wall_ns += wall;
+  if (wall > row.longest.length_ns) row.longest = {builder_.clipped(frame.start), wall, thread};
 
   const Scheduler::Reading now = scheduler_.read(thread, time);
   const TimeSplit& first = frame.reading.time;
@@ -125,6 +129,20 @@ void Calls::waited(uint32_t thread, WaitCause cause, uint64_t nanoseconds) {
   };
   add(stacks_[thread].frames, builder_.report.functions);
   add(stacks_[thread].regions, builder_.report.regions);
+}
+
+uint32_t Calls::open_calls(uint32_t thread) {
+  constexpr size_t kMostFrames = 128;  // the innermost
+  if (thread >= stacks_.size() || stacks_[thread].frames.empty()) return 0;
+  const std::span<const Frame> frames = stacks_[thread].frames;
+  names_.resize(builder_.report.functions.size());
+  std::vector<uint32_t> texts;
+  for (const Frame& frame : frames.last(std::min(frames.size(), kMostFrames))) {
+    uint32_t& name = names_[frame.row];
+    if (name == 0) name = builder_.text(builder_.report.functions[frame.row].function.name);
+    texts.push_back(name);
+  }
+  return builder_.stack(texts);
 }
 
 size_t Calls::end_thread(uint32_t thread, int64_t time) {

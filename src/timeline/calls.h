@@ -1,14 +1,14 @@
 // Each thread's open calls and regions, and how the time of each was spent.
 #pragma once
 
-#include "timeline/scheduler.h"
+#include "timeline/wait_analysis.h"
 
 namespace footfall {
 
 class Calls {
  public:
-  Calls(TimelineBuilder& builder, const Scheduler& scheduler)
-      : builder_(builder), scheduler_(scheduler) {}
+  Calls(TimelineBuilder& builder, const Scheduler& scheduler, WaitAnalysis& waits)
+      : builder_(builder), scheduler_(scheduler), waits_(waits) {}
 
   // `function` is a row of TimelineReport::functions.
   void call(uint32_t thread, uint32_t function, uint64_t address, int64_t time);
@@ -19,6 +19,8 @@ class Calls {
   void begin_region(uint32_t thread, uint32_t region, int64_t time);
   void end_region(uint32_t thread, uint32_t region, int64_t time);
   void waited(uint32_t thread, WaitCause cause, uint64_t nanoseconds);
+  // The thread's open calls, as a row of the report's stacks.
+  uint32_t open_calls(uint32_t thread);
 
   // These end the open calls and regions of one thread, or of all of a host's threads. They return
   // the number of calls ended, not counting those that began after the time window.
@@ -51,6 +53,8 @@ class Calls {
 
   TimelineBuilder& builder_;
   const Scheduler& scheduler_;
+  WaitAnalysis& waits_;
+  std::vector<uint32_t> names_;              // each function's text, or 0 until it is needed
   std::vector<Stack> stacks_;                // by thread
   std::map<uint32_t, uint64_t> stray_ends_;  // by region, as is the next
   std::map<uint32_t, uint64_t> unended_;

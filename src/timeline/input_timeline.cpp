@@ -1,12 +1,17 @@
 #include "timeline/input_timeline.h"
 
+#include "selection/options.h"
+
 namespace footfall {
 
 InputTimeline::InputTimeline(Sources& sources, bool keeps_slices)
     : sources_(sources),
       finder_(sources.catalog(), sources.options().binaries),
       analysis_(
-          {sources.options().since_ns, sources.options().until_ns, keeps_slices},
+          {sources.options().since_ns,
+           sources.options().until_ns,
+           keeps_slices,
+           {sources.options().selection.pid, sources.options().selection.thread}},
           [this](const Binary& binary, uint64_t address) { return name_at(binary, address); }) {}
 
 std::string InputTimeline::name_at(const Binary& binary, uint64_t address) {
@@ -36,7 +41,12 @@ std::string InputTimeline::name_at(const Binary& binary, uint64_t address) {
 
 TimelineReport InputTimeline::finish() {
   TimelineReport report = analysis_.finish(sources_.losses());
-  if (report.events == 0) sources_.options().warn("there are no events in that time");
+  const InputOptions& options = sources_.options();
+  if (report.events == 0) {
+    options.warn(options.selection.is_everything()
+                     ? "there are no events in that time"
+                     : "the timeline has no events of " + describe(options.selection)[0]);
+  }
   return report;
 }
 

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "model/function_name.h"
+
 namespace footfall {
 
 namespace {
@@ -24,6 +27,25 @@ std::string thread_label(const TimelineReport& timeline, uint32_t row) {
 std::string cpu_label(const TimelineReport& timeline, uint32_t row) {
   return fmt::format("{}CPU {}", host_prefix(timeline, timeline.cpus[row].host),
                      timeline.cpus[row].number);
+}
+
+std::string stack_label(const TimelineReport& timeline, uint32_t stack) {
+  const TimelineStack& row = timeline.stacks[stack];
+  if (row.frames.empty()) return "[no stack]";
+  std::string name =
+      brief_name(timeline.texts[row.function != 0 ? row.function : row.frames.back()]);
+  if (row.line == 0) return name;
+  return fmt::format("{} ({}:{})", name, base_name(timeline.texts[row.file]), row.line);
+}
+
+std::string wait_label(const TimelineReport& timeline, const Wait& wait) {
+  const std::string& threads = timeline.texts[wait.thread_name];
+  if (timeline.stacks[wait.stack].function != 0) return stack_label(timeline, wait.stack);
+  return threads.empty() ? "a thread" : threads;
+}
+
+std::string time_label(uint64_t nanoseconds) {
+  return nanoseconds > 0 ? duration(static_cast<double>(nanoseconds)) : "0";
 }
 
 std::vector<uint32_t> threads_in_order(const TimelineReport& timeline) {

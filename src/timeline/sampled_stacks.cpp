@@ -1,6 +1,6 @@
 #include "timeline/sampled_stacks.h"
 
-#include "base/text.h"
+#include "model/function_name.h"
 
 namespace footfall {
 
@@ -12,7 +12,9 @@ void SampledStacks::close(uint32_t thread, Open& open, size_t depth) {
   }
 }
 
-void SampledStacks::add(uint32_t thread, const TimelineEvent& sample, int64_t running_since) {
+void SampledStacks::add(uint32_t thread, uint32_t stack, const TimelineEvent& sample,
+                        int64_t running_since) {
+  constexpr size_t kMostFrames = 64;  // the outermost; the profile has the rest
   Open& open = threads_[thread];
   int64_t start = std::max(open.end, running_since);
   // Time in the kernel may have had no samples.
@@ -20,8 +22,10 @@ void SampledStacks::add(uint32_t thread, const TimelineEvent& sample, int64_t ru
   if (period > 0 && sample.time_ns - start > 2 * period) start = sample.time_ns - period;
   if (start != open.end) close(thread, open, 0);
   size_t depth = 0;
-  for (const std::string_view frame : split(sample.text, '\n')) {
-    const uint32_t text = builder_.text(frame);
+  for (const uint32_t frame : builder_.report.stacks[stack].frames) {
+    if (depth == kMostFrames) break;
+    uint32_t& text = brief_names_[frame];
+    if (text == 0) text = builder_.text(brief_name(builder_.report.texts[frame]));
     if (depth < open.frames.size() && open.frames[depth].first != text) close(thread, open, depth);
     if (depth++ == open.frames.size()) open.frames.emplace_back(text, start);
   }

@@ -11,7 +11,7 @@ class SampledStacks {
  public:
   explicit SampledStacks(TimelineBuilder& builder) : builder_(builder) {}
 
-  void add(uint32_t thread, const TimelineEvent& sample, int64_t running_since);
+  void add(uint32_t thread, uint32_t stack, const TimelineEvent& sample, int64_t running_since);
   void finish();
 
  private:
@@ -24,6 +24,7 @@ class SampledStacks {
 
   TimelineBuilder& builder_;
   std::map<uint32_t, Open> threads_;
+  std::unordered_map<uint32_t, uint32_t> brief_names_;  // texts, by those of the whole names
 };
 
 }  // namespace footfall

@@ -69,16 +69,34 @@ uint32_t Scheduler::running_thread(const TimelineEvent& event) {
   return thread;
 }
 
+uint32_t Scheduler::known_thread(uint32_t host, uint32_t tid) const {
+  if (host >= hosts_.size()) return kNoRow;
+  const auto found = hosts_[host].threads.find(tid);
+  return found != hosts_[host].threads.end() ? found->second : kNoRow;
+}
+
+bool Scheduler::concerns_choice(const TimelineEvent& event) const {
+  if (!builder_.is_narrowed()) return true;
+  const auto chooses = [&](uint32_t tid) {
+    return builder_.chooses(known_thread(event.host, tid));
+  };
+  if (chooses(event.subject) || (event.kind == EventType::kSwitch && chooses(event.next)))
+    return true;
+  if (event.tid || event.host >= hosts_.size()) return chooses(event.tid.value_or(0));
+  const auto cpu = hosts_[event.host].cpus.find(event.cpu);
+  return cpu != hosts_[event.host].cpus.end() && builder_.chooses(cpus_[cpu->second].thread);
+}
+
 bool Scheduler::is_gapless(uint32_t thread, uint64_t epoch) const {
   return epoch != 0 && epoch == hosts_[builder_.report.threads[thread].host].gapless_epoch();
 }
 
-void Scheduler::confirm_running(uint32_t thread) {
-  Thread& one = threads_[thread];
+void Scheduler::confirm_running(uint32_t thread, int64_t time) {
+  const Thread& one = threads_[thread];
   if (one.state == State::kRunning || one.state == State::kUnknown ||
       !is_gapless(thread, one.epoch))
     return;
-  one.state = State::kUnknown;
+  forget_state(thread, time);
   ++missed_switches_;
   ++hosts_[builder_.report.threads[thread].host].epoch;
 }
@@ -96,8 +114,17 @@ Scheduler::Reading Scheduler::read(uint32_t thread, int64_t time) const {
   return reading;
 }
 
-void Scheduler::enter(uint32_t thread, State state, int64_t time) {
+void Scheduler::forget_state(uint32_t thread, int64_t time) {
+  threads_[thread].state = State::kUnknown;
+  enter(thread, State::kUnknown, time);
+}
+
+void Scheduler::enter(uint32_t thread, State state, int64_t time, uint32_t waker) {
   Thread& one = threads_[thread];
+  const bool is_known = one.state == State::kRunning || is_gapless(thread, one.epoch);
+  if (builder_.chooses(thread))
+    listener_.changed(
+        {thread, is_known ? one.state : State::kUnknown, state, one.since, time, waker});
   one.state = state;
   one.since = time;
   one.epoch = hosts_[builder_.report.threads[thread].host].gapless_epoch();
@@ -107,17 +134,15 @@ void Scheduler::enter(uint32_t thread, State state, int64_t time) {
 void Scheduler::credit_waiting(uint32_t thread, int64_t time, const Waker& waker) {
   const Thread& one = threads_[thread];
   if (one.state == State::kUnknown || one.state == State::kRunning ||
-      !is_gapless(thread, one.epoch))
+      !is_gapless(thread, one.epoch) || !builder_.chooses(thread))
     return;
   TimeSplit& sums = builder_.report.threads[thread].time;
   const uint64_t length = builder_.length(one.since, time);
   if (one.state == State::kBlocked) {
     sums.blocked_ns += length;
-    builder_.add_slice(Slice::Kind::kBlocked, thread, one.since, time);
-    if (length > 0)
-      listener_.waited(
-          thread, {is_gapless(thread, one.call_epoch) ? one.system_call : 0, waker.text}, length);
-    return;
+    const uint32_t call = is_gapless(thread, one.call_epoch) ? one.system_call : 0;
+    return listener_.waited(
+        {thread, one.since, time, {call, waker.text}, waker.thread, call != 0 ? one.mutex : 0});
   }
   sums.runnable_ns += length;
   builder_.add_slice(Slice::Kind::kRunnable, thread, one.since, time, waker.text, waker.thread);
@@ -137,7 +162,7 @@ void Scheduler::switch_threads(const TimelineEvent& event) {
     ++host_of(event).epoch;
     builder_.add_gap(row, cpu.since, event.time_ns);
     if (cpu.thread != kNoRow && threads_[cpu.thread].cpu == row)
-      threads_[cpu.thread].state = State::kUnknown;
+      forget_state(cpu.thread, event.time_ns);
   }
   if (event.subject != kUntraced) switch_out(event, row, is_gapless);
   cpu.tid.reset();
@@ -149,9 +174,11 @@ void Scheduler::switch_threads(const TimelineEvent& event) {
 void Scheduler::switch_out(const TimelineEvent& event, uint32_t cpu, bool is_gapless) {
   const int64_t start = cpus_[cpu].since;
   const int64_t now = event.time_ns;
-  const uint64_t counted = builder_.holds(now) ? 1 : 0;
   const uint32_t thread =
       event.subject != 0 ? thread_row(event, event.subject, event.text) : kNoRow;
+  if (thread != kNoRow && !builder_.report.threads[thread].pid && event.tid == event.subject)
+    builder_.report.threads[thread].pid = event.pid;
+  const uint64_t counted = builder_.holds(now) && builder_.chooses(thread) ? 1 : 0;
   TimelineCpu& core = builder_.report.cpus[cpu];
   core.switches += counted;
   if (is_gapless)
@@ -161,10 +188,9 @@ void Scheduler::switch_out(const TimelineEvent& event, uint32_t cpu, bool is_gap
     if (is_gapless) core.idle_ns += builder_.length(start, now);
     return;
   }
-  if (!builder_.report.has_every_thread) confirm_running(thread);
+  if (!builder_.report.has_every_thread) confirm_running(thread, now);
   TimelineThread& row = builder_.report.threads[thread];
-  if (!row.pid && event.tid == event.subject) row.pid = event.pid;
-  if (is_gapless) {
+  if (is_gapless && builder_.chooses(thread)) {
     builder_.add_busy_time(core, start, now);
     row.time.on_cpu_ns += builder_.length(start, now);
   }
@@ -195,7 +221,7 @@ void Scheduler::switch_in(const TimelineEvent& event, uint32_t row) {
   }
   one.early_waker.reset();
   credit_waiting(thread, now, one.waker.value_or(Waker{}));
-  if (builder_.holds(now)) {
+  if (builder_.holds(now) && builder_.chooses(thread)) {
     builder_.report.threads[thread].cpus.insert(event.cpu);
     builder_.report.threads[thread].migrations += one.cpu != kNoRow && one.cpu != row ? 1 : 0;
   }
@@ -228,7 +254,7 @@ void Scheduler::wake(const TimelineEvent& event) {
     return;
   }
   credit_waiting(thread, event.time_ns, waker);
-  enter(thread, State::kRunnable, event.time_ns);
+  enter(thread, State::kRunnable, event.time_ns, waker.thread);
   one.waker = waker;
 }
 
@@ -255,6 +281,7 @@ void Scheduler::describe_thread(const TimelineEvent& event) {
 
 void Scheduler::follow_system_call(const TimelineEvent& event) {
   const uint32_t thread = running_thread(event);
+  if (!builder_.chooses(thread)) return;
   Thread& one = threads_[thread];
   const int64_t now = event.time_ns;
   const uint32_t name = std::exchange(one.system_call, 0);
@@ -265,6 +292,7 @@ void Scheduler::follow_system_call(const TimelineEvent& event) {
     if (!builder_.report.threads[thread].tid || event.text == "rt_sigreturn") return;
     one.system_call = text;
     one.call_start = now;
+    one.mutex = event.address;
     one.call_epoch = host_of(event).gapless_epoch();
   } else if (name != 0 && is_gapless(thread, one.call_epoch)) {
     builder_.add_slice(Slice::Kind::kSystemCall, thread, one.call_start, now, name);
@@ -273,6 +301,7 @@ void Scheduler::follow_system_call(const TimelineEvent& event) {
     ++sums.timed_calls;
     sums.total_ns += now - one.call_start;
     sums.max_ns = std::max<uint64_t>(sums.max_ns, now - one.call_start);
+    listener_.returned({thread, name, static_cast<uint64_t>(now - one.call_start), event.bytes});
   }
 }
 
@@ -304,7 +333,7 @@ void Scheduler::follow_gap(const TimelineEvent& event) {
     if (starts && cpu.open_gaps++ == 0) cpu.gap_start = event.time_ns;
     if (!starts && cpu.open_gaps > 0 && --cpu.open_gaps == 0)
       builder_.add_gap(row, cpu.gap_start, event.time_ns);
-    if (cpu.tid && cpu.thread != kNoRow) threads_[cpu.thread].state = State::kUnknown;
+    if (cpu.tid && cpu.thread != kNoRow) forget_state(cpu.thread, event.time_ns);
     cpu.tid.reset();
     cpu.interrupts.clear();
   }

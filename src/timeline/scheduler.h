@@ -3,7 +3,6 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 
 #include "model/losses.h"
 #include "model/timeline.h"
@@ -14,9 +13,40 @@ namespace footfall {
 
 class Scheduler {
  public:
-  struct Listener {
-    std::function<void(uint32_t thread, WaitCause cause, uint64_t nanoseconds)> waited;
-    std::function<void(uint32_t thread, int64_t time)> ended;
+  // A thread was in the state `from` between `since` and `time`.
+  struct Change {
+    uint32_t thread;
+    ThreadState from;
+    ThreadState to;
+    int64_t since;
+    int64_t time;
+    uint32_t waker;  // the thread that woke it, or kNoRow
+  };
+
+  struct EndedWait {
+    uint32_t thread;
+    int64_t start;
+    int64_t end;
+    WaitCause cause;
+    uint32_t waker;  // a thread, or kNoRow
+    uint64_t mutex;  // 0 unless its system call says that it was for one
+  };
+
+  struct EndedCall {
+    uint32_t thread;
+    uint32_t name;
+    uint64_t length_ns;
+    uint64_t result;  // as TimelineEvent has it
+  };
+
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void changed(const Change& change) = 0;
+    // It is called before the change that ends the wait, and only if all of the wait is known.
+    virtual void waited(const EndedWait& wait) = 0;
+    virtual void returned(const EndedCall& call) = 0;
+    virtual void ended(uint32_t thread, int64_t time) = 0;
   };
 
   // A thread's times so far. Two readings can be subtracted only if they have the same epoch.
@@ -25,16 +55,20 @@ class Scheduler {
     uint64_t epoch = 0;
   };
 
-  Scheduler(TimelineBuilder& builder, Listener listener)
-      : builder_(builder), listener_(std::move(listener)) {}
+  Scheduler(TimelineBuilder& builder, Listener& listener)
+      : builder_(builder), listener_(listener) {}
 
   void add(const TimelineEvent& event);
   void finish(Losses& losses);
 
   // The row of the thread that made the event.
   uint32_t running_thread(const TimelineEvent& event);
+  // The row of the thread that has this id now, or kNoRow.
+  uint32_t known_thread(uint32_t host, uint32_t tid) const;
+  // Whether the event happened in a chosen thread, or names one.
+  bool concerns_choice(const TimelineEvent& event) const;
   // Notes that the thread is running. If it was thought to be waiting, a switch was missed.
-  void confirm_running(uint32_t thread);
+  void confirm_running(uint32_t thread, int64_t time);
   uint32_t cpu_row(const TimelineEvent& event);
   Reading read(uint32_t thread, int64_t time) const;
   std::optional<int64_t> running_since(uint32_t thread) const {
@@ -47,7 +81,7 @@ class Scheduler {
   }
 
  private:
-  enum class State : uint8_t { kUnknown, kRunning, kRunnable, kBlocked };
+  using State = ThreadState;
 
   struct Waker {
     uint32_t text = 0;
@@ -65,6 +99,7 @@ class Scheduler {
     uint32_t system_call = 0;
     int64_t call_start = 0;
     uint64_t call_epoch = 0;
+    uint64_t mutex = 0;  // of its system call
   };
 
   struct Cpu {
@@ -91,7 +126,8 @@ class Scheduler {
   uint32_t new_thread(uint32_t host, std::optional<uint32_t> tid);
   uint32_t thread_row(const TimelineEvent& event, uint32_t tid, std::string_view name);
   bool is_gapless(uint32_t thread, uint64_t epoch) const;
-  void enter(uint32_t thread, State state, int64_t time);
+  void enter(uint32_t thread, State state, int64_t time, uint32_t waker = kNoRow);
+  void forget_state(uint32_t thread, int64_t time);
   void credit_waiting(uint32_t thread, int64_t time, const Waker& waker);
 
   void switch_threads(const TimelineEvent& event);
@@ -104,7 +140,7 @@ class Scheduler {
   void follow_gap(const TimelineEvent& event);
 
   TimelineBuilder& builder_;
-  Listener listener_;
+  Listener& listener_;
   std::deque<Host> hosts_;
   std::deque<Cpu> cpus_;  // indexed by report row, as is threads_
   std::deque<Thread> threads_;

@@ -5,6 +5,7 @@
 #include "timeline/page_data.h"
 #include "timeline/section.h"
 #include "timeline/text.h"
+#include "timeline/wait_json.h"
 
 namespace footfall {
 
@@ -25,6 +26,7 @@ Json timeline_json(const TimelineReport& timeline, std::optional<size_t> top) {
               {"calls", timeline.calls},     {"first_ns", timeline.first_ns},
               {"last_ns", timeline.last_ns}, {"bucket_ns", timeline.bucket_ns},
               {"notes", timeline.notes}};
+  add_waits_json(timeline, top, out);
   out["cpus"] = list(cpus_in_order(timeline), [&](uint32_t row) {
     const TimelineCpu& cpu = timeline.cpus[row];
     return Json{{"host", timeline.hosts[cpu.host]},
@@ -79,6 +81,7 @@ Json timeline_json(const TimelineReport& timeline, std::optional<size_t> top) {
   const auto with_times = [&](Json json, const TimelineFunction& row) {
     json.update(with_split({{"calls", row.calls}, {"wall_ns", row.wall_ns}}, row.time));
     json["unknown_ns"] = row.wall_ns - row.time.known_ns();
+    json["longest"] = stretch_json(timeline, row.longest, "wall_ns");
     json["waits"] = list(
         waits_in_order(row),
         [&](const auto& wait) {
@@ -100,7 +103,9 @@ Json timeline_json(const TimelineReport& timeline, std::optional<size_t> top) {
   out["regions"] = list(
       longest_first(timeline.regions),
       [&](const TimelineFunction* row) {
-        return with_times({{"name", row->function.name}}, *row);
+        Json json = with_times({{"name", row->function.name}}, *row);
+        json["critical_path"] = critical_path_json(timeline, row->critical_path, top);
+        return json;
       },
       top);
   out["marks"] = list(timeline.marks, [&](const auto& mark) {

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "model/function_name.h"
 #include "timeline/labels.h"
+#include "timeline/wait_text.h"
 
 namespace footfall {
 
@@ -17,10 +18,6 @@ namespace {
 
 constexpr size_t kTimelineRows = 8;
 constexpr size_t kWorstShown = 3;
-
-std::string time_of(uint64_t nanoseconds) {
-  return nanoseconds > 0 ? duration(static_cast<double>(nanoseconds)) : "0";
-}
 
 class TimelineText {
  public:
@@ -37,7 +34,7 @@ class TimelineText {
         threads_, [&](uint32_t row) { return timeline_.threads[row].tid.has_value(); });
     std::string out =
         wrap(fmt::format("{} over {}; {}, {}, {}", counted(timeline_.events, "event"),
-                         time_of(timeline_.last_ns - timeline_.first_ns),
+                         time_label(timeline_.last_ns - timeline_.first_ns),
                          counted(timeline_.cpus.size(), "CPU"), counted(threads, "thread"),
                          counted(timeline_.calls, "call")),
              style_.width);
@@ -46,7 +43,9 @@ class TimelineText {
       out += wrap("The times of calls and regions are sums over all threads and processes.",
                   style_.width);
     for (const std::string& part :
-         {split_table(regions_), waits(regions_), split_table(functions_), waits(functions_),
+         {timeline_findings_text(timeline_, style_), longest_waits_text(timeline_, style_),
+          critical_paths_text(timeline_, style_), process_tree_text(timeline_, style_),
+          split_table(regions_), waits(regions_), split_table(functions_), waits(functions_),
           cpus(), thread_table(), wakeups(), system_calls(), marks()})
       out += part.empty() ? "" : "\n" + part;
     return out;
@@ -81,8 +80,8 @@ class TimelineText {
     if (has_states_) heading.insert(heading.end(), {"On CPU", "Runnable", "Blocked", "Unknown"});
     return rows_table(heading, code.rows, kTimelineRows, [&](const TimelineFunction* row) {
       Cells cells = {code.name_of(*row), short_count(row->calls),
-                     row->wall_ns > 0 ? time_of(row->wall_ns) : "-"};
-      if (shows_self) cells.push_back(row->wall_ns > 0 ? time_of(row->self_ns) : "-");
+                     row->wall_ns > 0 ? time_label(row->wall_ns) : "-"};
+      if (shows_self) cells.push_back(row->wall_ns > 0 ? time_label(row->self_ns) : "-");
       for (const uint64_t part : {row->time.on_cpu_ns, row->time.runnable_ns, row->time.blocked_ns,
                                   row->wall_ns - row->time.known_ns()}) {
         if (has_states_) cells.push_back(percent(part, row->wall_ns));
@@ -93,21 +92,21 @@ class TimelineText {
 
   // Each wait is listed once, under the innermost call or region that was open in its thread.
   std::string waits(const Code& code) const {
-    struct Wait {
+    struct OwnWait {
       WaitCause cause;
       uint64_t nanoseconds;
       const TimelineFunction* function;
     };
-    std::vector<Wait> all;
+    std::vector<OwnWait> all;
     for (const TimelineFunction* function : code.rows) {
       for (const auto& [cause, nanoseconds] : function->own_waits)
         all.push_back({cause, nanoseconds, function});
     }
-    std::ranges::stable_sort(all, std::greater<>(), &Wait::nanoseconds);
+    std::ranges::stable_sort(all, std::greater<>(), &OwnWait::nanoseconds);
     return rows_table({code.is_regions ? "Where regions were blocked" : "Where calls were blocked",
                        "Time", "In", "Woken by"},
-                      all, kTimelineRows / 2, [&](const Wait& wait) {
-                        return Cells{code.name_of(*wait.function), time_of(wait.nanoseconds),
+                      all, kTimelineRows / 2, [&](const OwnWait& wait) {
+                        return Cells{code.name_of(*wait.function), time_label(wait.nanoseconds),
                                      text(wait.cause.system_call), text(wait.cause.waker)};
                       });
   }
@@ -146,8 +145,9 @@ class TimelineText {
         2 * kTimelineRows, [&](uint32_t row) {
           const TimelineCpu& cpu = timeline_.cpus[row];
           const uint64_t known = cpu.busy_ns + (timeline_.has_every_thread ? cpu.idle_ns : 0);
-          return Cells{cpu_label(timeline_, row), time_of(cpu.busy_ns), percent(cpu.busy_ns, span),
-                       percent(span - std::min(span, known), span), use_over_time(cpu)};
+          return Cells{cpu_label(timeline_, row), time_label(cpu.busy_ns),
+                       percent(cpu.busy_ns, span), percent(span - std::min(span, known), span),
+                       use_over_time(cpu)};
         });
   }
 
@@ -160,9 +160,9 @@ class TimelineText {
       if (!has_states_)
         return Cells{thread_label(timeline_, number), with_commas(row.user_events),
                      fit(fmt::format("{}", fmt::join(row.cpus, ",")), 30)};
-      return Cells{thread_label(timeline_, number), time_of(row.time.on_cpu_ns),
-                   time_of(row.time.runnable_ns),   time_of(row.time.blocked_ns),
-                   short_count(row.switches),       short_count(row.migrations)};
+      return Cells{thread_label(timeline_, number),  time_label(row.time.on_cpu_ns),
+                   time_label(row.time.runnable_ns), time_label(row.time.blocked_ns),
+                   short_count(row.switches),        short_count(row.migrations)};
     });
   }
 
@@ -171,15 +171,16 @@ class TimelineText {
     if (all.count == 0) return "";
     std::string summary = counted(all.count, "wake-up");
     for (const auto& [share, nanoseconds] : all.percentiles)
-      summary += fmt::format("; p{} {}", share, time_of(nanoseconds));
+      summary += fmt::format("; p{} {}", share, time_label(nanoseconds));
     const std::vector<Wakeup> worst(
         all.worst.begin(),
         all.worst.begin() +
             static_cast<ptrdiff_t>(std::min(all.worst.size(), style_.top.value_or(kWorstShown))));
     return rows_table({"Slowest wake-ups", "Latency", "At", "Woken by"}, worst, kWorstShown,
                       [&](const Wakeup& one) {
-                        return Cells{thread_label(timeline_, one.thread), time_of(one.latency_ns),
-                                     time_of(one.time_ns - timeline_.first_ns), text(one.waker)};
+                        return Cells{thread_label(timeline_, one.thread),
+                                     time_label(one.latency_ns),
+                                     time_label(one.time_ns - timeline_.first_ns), text(one.waker)};
                       }) +
            "  " + wrap(summary, style_.width - 2);
   }
@@ -190,8 +191,8 @@ class TimelineText {
         [&](const SystemCalls& row) {
           Cells cells = {timeline_.texts[row.name], short_count(row.calls), "-", "-", "-"};
           if (row.timed_calls > 0)
-            cells = {cells[0], cells[1], time_of(row.total_ns),
-                     time_of(row.total_ns / row.timed_calls), time_of(row.max_ns)};
+            cells = {cells[0], cells[1], time_label(row.total_ns),
+                     time_label(row.total_ns / row.timed_calls), time_label(row.max_ns)};
           return cells;
         });
   }

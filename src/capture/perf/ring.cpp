@@ -30,6 +30,22 @@ Ring::~Ring() {
   if (memory_ != nullptr) ::munmap(memory_, ::getpagesize() + bytes_);
 }
 
+void Ring::take_each(const std::function<void(std::string_view record)>& take) {
+  const char* data = memory_ + ::getpagesize();
+  const uint64_t head = __atomic_load_n(&page().data_head, __ATOMIC_ACQUIRE);
+  for (uint64_t tail = page().data_tail; tail != head;) {
+    const size_t start = tail % bytes_;
+    const size_t size = reinterpret_cast<const perf_event_header*>(data + start)->size;
+    if (start + size <= bytes_) {
+      take({data + start, size});
+    } else {
+      take(std::string(data + start, bytes_ - start).append(data, start + size - bytes_));
+    }
+    tail += size;
+  }
+  __atomic_store_n(&page().data_tail, head, __ATOMIC_RELEASE);
+}
+
 void Ring::drain(std::string& out) {
   const char* data = memory_ + ::getpagesize();
   const uint64_t head = __atomic_load_n(&page().data_head, __ATOMIC_ACQUIRE);

@@ -4,7 +4,9 @@
 #include <linux/perf_event.h>
 
 #include <cstddef>
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace footfall {
@@ -26,6 +28,8 @@ class Ring {
 
   // Moves every whole record that is there to the end of `out`.
   void drain(std::string& out);
+  // Instead shows each record where it lies, unless it wraps around.
+  void take_each(const std::function<void(std::string_view record)>& take);
   size_t bytes() const { return bytes_; }
 
  private:

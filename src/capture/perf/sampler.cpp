@@ -20,14 +20,6 @@ namespace footfall {
 
 namespace {
 
-#if defined(__x86_64__)
-constexpr uint64_t kUnwindingRegisters = 0xff01ff;  // the general ones, and the program counter
-#elif defined(__aarch64__)
-constexpr uint64_t kUnwindingRegisters = 0x1ffffffff;
-#else
-constexpr uint64_t kUnwindingRegisters = 0;
-#endif
-
 constexpr uint64_t kReadsLosses = 1 << 4;  // PERF_FORMAT_LOST, which is newer than some headers
 constexpr size_t kAllRingsBytes = 128 << 20;
 constexpr size_t kLargestRingBytes = 8 << 20;

@@ -9,6 +9,15 @@
 
 namespace footfall {
 
+// The registers that a sample needs for its stack to be unwound, as a mask of perf's numbers.
+#if defined(__x86_64__)
+constexpr uint64_t kUnwindingRegisters = 0xff01ff;  // the general ones, and the program counter
+#elif defined(__aarch64__)
+constexpr uint64_t kUnwindingRegisters = 0x1ffffffff;
+#else
+constexpr uint64_t kUnwindingRegisters = 0;
+#endif
+
 struct SamplingOptions {
   static constexpr uint64_t kUsualFrequency = 1000;
   static constexpr uint64_t kMostStackBytes = 63 << 10;

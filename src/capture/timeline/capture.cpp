@@ -4,7 +4,10 @@
 
 #include "capture/timeline/lane_stream.h"
 #include "capture/timeline/sample_stream.h"
+#include "capture/timeline/snapshot_stream.h"
+#include "capture/timeline/stack_sampler.h"
 #include "capture/timeline/switch_records.h"
+#include "capture/timeline/thread_prober.h"
 #include "capture/timeline/tracefs.h"
 
 namespace footfall {
@@ -28,6 +31,7 @@ struct Decoding {
   StreamMerger merger;
   LaneDecoder lanes;
   SampleStream samples;
+  std::unique_ptr<SnapshotStream> snapshots;
   std::vector<std::unique_ptr<RingStream>> rings;
   std::vector<EventStream*> streams{&samples};
   int64_t complete_until = 0;  // as of the previous round
@@ -42,13 +46,33 @@ int64_t kernel_time() {
 }
 
 size_t TimelineRound::ring_bytes() const {
-  size_t sum = 0;
+  size_t sum = snapshot_bytes;
   for (const std::string& ring : rings) sum += ring.size();
   return sum;
 }
 
 struct TimelineCapture::State {
-  explicit State(bool all) : follows_all(all), kernel(choose_tracer()) {}
+  State(bool all, bool shows_credentials) : follows_all(all), kernel(choose_tracer()) {
+    SwitchRecords* const switches = kernel ? kernel->switch_records() : nullptr;
+    if (switches == nullptr) return;
+    prober = std::make_unique<ThreadProber>(
+        switches->header(),
+        ThreadProber::Options{kernel->tracepoints() == nullptr, shows_credentials});
+    switches->on_drained = [this](std::string_view records) { prober->follow(records); };
+  }
+
+  void take_snapshots(TimelineRound& round, int64_t now) const {
+    std::vector<Snapshot> taken;
+    std::vector<Snapshot> wakeups;
+    if (StackSampler* const sampler = kernel->stack_sampler()) sampler->drain(now, taken, wakeups);
+    prober->note_stacks(taken);
+    if (stopped_at == 0) prober->probe(taken);
+    std::ranges::move(wakeups, std::back_inserter(taken));
+    for (Snapshot& snapshot : taken) {
+      round.snapshot_bytes += snapshot.stack.size();
+      round.snapshots.push_back(std::move(snapshot));
+    }
+  }
 
   std::unique_ptr<KernelTracer> choose_tracer() {
     try {
@@ -70,13 +94,15 @@ struct TimelineCapture::State {
   bool follows_all;
   std::string shortfall;
   std::unique_ptr<KernelTracer> kernel;
+  std::unique_ptr<ThreadProber> prober;
   LaneFile lanes;
   bool is_busy = false;
   int64_t stopped_at = 0;
   std::unique_ptr<Decoding> decoding;
 };
 
-TimelineCapture::TimelineCapture(bool follows_all) : state_(std::make_unique<State>(follows_all)) {}
+TimelineCapture::TimelineCapture(bool follows_all, bool shows_credentials)
+    : state_(std::make_unique<State>(follows_all, shows_credentials)) {}
 
 TimelineCapture::~TimelineCapture() = default;
 
@@ -93,7 +119,10 @@ Program::Launch TimelineCapture::launch() {
   return launch;
 }
 
-int TimelineCapture::milliseconds_to_next_drain() const { return state_->is_busy ? 1 : 5; }
+int TimelineCapture::milliseconds_to_next_drain() const {
+  if (state_->is_busy || (state_->prober && state_->prober->is_busy(kernel_time()))) return 1;
+  return 3;
+}
 
 void TimelineCapture::drain(TimelineRound& round) {
   const int64_t now = kernel_time();
@@ -101,6 +130,7 @@ void TimelineCapture::drain(TimelineRound& round) {
     round.rings.resize(state_->kernel->ring_count());
     state_->kernel->drain(round.rings);
   }
+  if (state_->prober) state_->take_snapshots(round, now);
   if (round.slots > kMostWaitingSlots && state_->stopped_at == 0) return;
   const LaneFile::Drained drained = state_->lanes.drain(round.lanes, now);
   state_->is_busy = drained.slots > runtime::kLaneSlots / 32;
@@ -115,14 +145,24 @@ void TimelineCapture::stop(bool have_all_ended, TimelineRound& round) {
   drain(round);
 }
 
-void TimelineCapture::connect(TimelineSink& sink, SampleCatalog& catalog, BinaryPlaces places,
-                              Losses& losses) {
-  state_->decoding = std::make_unique<Decoding>(sink, catalog, std::move(places),
-                                                state_->kernel != nullptr, losses);
+void TimelineCapture::connect(TimelineSink& sink, SampleCatalog& catalog,
+                              const BinaryPlaces& places, Losses& losses) {
+  state_->decoding =
+      std::make_unique<Decoding>(sink, catalog, places, state_->kernel != nullptr, losses);
   Decoding& decoding = *state_->decoding;
   if (state_->kernel) decoding.rings = state_->kernel->make_streams(decoding.merger, losses);
   for (const std::unique_ptr<RingStream>& ring : decoding.rings)
     decoding.streams.push_back(ring.get());
+  if (!state_->prober) return;
+  KernelTracer& kernel = *state_->kernel;
+  const StackSampler* const sampler = kernel.stack_sampler();
+  decoding.snapshots = std::make_unique<SnapshotStream>(
+      decoding.merger, kernel.switch_records()->header(),
+      sampler != nullptr ? &sampler->event() : nullptr, kernel.tracepoints(), places, losses);
+  kernel.switch_records()->on_decoded = [&decoding](std::string_view record) {
+    decoding.snapshots->follow(record);
+  };
+  decoding.streams.push_back(decoding.snapshots.get());
 }
 
 SampleSink& TimelineCapture::samples() { return state_->decoding->samples; }
@@ -132,7 +172,8 @@ void TimelineCapture::decode(TimelineRound& round) {
   for (size_t i = 0; i < round.rings.size(); ++i)
     decoding.rings[i]->append(std::exchange(round.rings[i], {}));
   decoding.lanes.append(round.lanes, round.drained_at, decoding.streams);
-  round.slots = 0;
+  if (decoding.snapshots) decoding.snapshots->append(round.snapshots);
+  round.slots = round.snapshot_bytes = 0;
   decoding.merger.merge(decoding.streams,
                         std::exchange(decoding.complete_until, round.complete_until));
 }

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "capture/launch/program.h"
+#include "capture/timeline/snapshot.h"
 #include "model/abilities.h"
 #include "model/losses.h"
 #include "model/timeline.h"
@@ -16,6 +17,8 @@ namespace footfall {
 struct TimelineRound {
   std::vector<std::string> rings;
   std::vector<std::vector<runtime::LaneSlot>> lanes;
+  std::vector<Snapshot> snapshots;
+  size_t snapshot_bytes = 0;
   uint64_t slots = 0;
   int64_t complete_until = 0;
   int64_t drained_at = 0;
@@ -26,7 +29,7 @@ struct TimelineRound {
 class TimelineCapture {
  public:
   // Uses the best kernel tracer that this user is allowed. Construct it before starting any thread.
-  explicit TimelineCapture(bool follows_all);
+  TimelineCapture(bool follows_all, bool shows_credentials);
   ~TimelineCapture();
 
   // Explains which kernel events are unavailable and why. It is empty if all are available.
@@ -40,7 +43,8 @@ class TimelineCapture {
   void stop(bool have_all_ended, TimelineRound& round);
 
   // The remaining methods are for the decoding thread, or for any thread while none is decoding.
-  void connect(TimelineSink& sink, SampleCatalog& catalog, BinaryPlaces places, Losses& losses);
+  void connect(TimelineSink& sink, SampleCatalog& catalog, const BinaryPlaces& places,
+               Losses& losses);
   // Samples that are added after a round must not be older than the previous round.
   SampleSink& samples();
   void decode(TimelineRound& round);

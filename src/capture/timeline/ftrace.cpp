@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "capture/timeline/stack_sampler.h"
 #include "capture/timeline/switch_records.h"
 #include "capture/timeline/thread_filter.h"
 #include "capture/timeline/tracefs.h"
@@ -93,23 +94,25 @@ class FtraceStream final : public RingStream {
 // program. This class restores those switches from the program's own perf switch records.
 class MissingSwitchFiller final : public TimelineSink {
  public:
-  MissingSwitchFiller(ThreadFilter& filter, bool has_host_tids)
+  // Without a filter it does nothing, which is right where the whole machine is traced.
+  MissingSwitchFiller(ThreadFilter* filter, bool has_host_tids)
       : filter_(filter), has_host_tids_(has_host_tids) {}
 
   uint32_t host(const std::string& /*name*/) override { return 0; }
   bool wants_fields() const override { return false; }
   void add_discarded(uint64_t /*events*/) override {}
   void add(const TimelineEvent& event) override {
-    if (event.kind != TimelineEvent::Kind::kSwitch || event.next == kUntraced) return;
+    if (filter_ == nullptr || event.kind != TimelineEvent::Kind::kSwitch || event.next == kUntraced)
+      return;
     uint32_t& tid =
         host_tids_.try_emplace(event.next, has_host_tids_ ? event.next : kUntraced).first->second;
-    tid = filter_.confirm_switch_in(event.cpu, event.time_ns, tid);
+    tid = filter_->confirm_switch_in(event.cpu, event.time_ns, tid);
   }
 
   Losses ignored;
 
  private:
-  ThreadFilter& filter_;
+  ThreadFilter* filter_;
   bool has_host_tids_;
   std::unordered_map<uint32_t, uint32_t> host_tids_;
 };
@@ -141,9 +144,11 @@ class Ftrace final : public KernelTracer {
       kilobytes_ /= 2;
     enable_events();
     try {
-      if (!follows_all) switches_ = std::make_unique<SwitchRecords>();
+      switches_ = std::make_unique<SwitchRecords>();
+      tracepoints_.system_calls = perf::SystemCallNames(switches_->header().architecture);
+      stacks_ = std::make_unique<StackSampler>(instance_);
     } catch (const Error&) {
-      return;  // the report tells of any switch that is missing
+      return;  // the report tells of any switch or stack that is missing
     }
   }
 
@@ -196,10 +201,15 @@ class Ftrace final : public KernelTracer {
           FtraceStream::Shared{tracepoints_, page_bytes_, filter, merger, losses}, cpu));
     }
     if (!switches_) return streams;
-    MissingSwitchFiller& filler = switch_filler_.emplace(filter, has_host_tids_);
+    MissingSwitchFiller& filler =
+        switch_filler_.emplace(follows_all_ ? nullptr : &filter, has_host_tids_);
     std::ranges::move(switches_->streams_into(filler, filler.ignored), std::back_inserter(streams));
     return streams;
   }
+
+  SwitchRecords* switch_records() override { return switches_.get(); }
+  StackSampler* stack_sampler() override { return stacks_.get(); }
+  perf::Tracepoints* tracepoints() override { return &tracepoints_; }
 
  private:
   // Reads at most twice the ring's size, since the kernel may write faster than this can read.
@@ -282,6 +292,7 @@ class Ftrace final : public KernelTracer {
   perf::Tracepoints tracepoints_;
   std::optional<ThreadFilter> filter_;
   std::unique_ptr<SwitchRecords> switches_;
+  std::unique_ptr<StackSampler> stacks_;
   std::optional<MissingSwitchFiller> switch_filler_;
 };
 

@@ -11,6 +11,12 @@ namespace footfall {
 // Returns the current time in nanoseconds, on the clock that all events use.
 int64_t kernel_time();
 
+class StackSampler;
+class SwitchRecords;
+namespace perf {
+class Tracepoints;
+}
+
 class KernelTracer {
  public:
   virtual ~KernelTracer() = default;
@@ -23,6 +29,11 @@ class KernelTracer {
   virtual void drain(std::span<std::string> rings) = 0;
   virtual size_t ring_count() const = 0;
   virtual void stop(bool have_all_ended) = 0;
+
+  // These parts are for the stacks of waits. Each is null if the tracer lacks it.
+  virtual SwitchRecords* switch_records() = 0;
+  virtual StackSampler* stack_sampler() { return nullptr; }
+  virtual perf::Tracepoints* tracepoints() { return nullptr; }
 
   // This method is for the decoding thread. It returns one stream for each ring.
   virtual std::vector<std::unique_ptr<RingStream>> make_streams(StreamMerger& merger,

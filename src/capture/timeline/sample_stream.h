@@ -2,24 +2,23 @@
 #pragma once
 
 #include "capture/timeline/stream_merger.h"
-#include "model/samples.h"
+#include "model/stack_text.h"
 
 namespace footfall {
 
 class SampleStream final : public EventStream, public SampleSink {
  public:
   SampleStream(StreamMerger& merger, const SampleCatalog& catalog)
-      : merger_(merger), catalog_(catalog) {}
+      : merger_(merger), catalog_(catalog), texts_(catalog, StackTexts::Purpose::kSamples) {}
 
   void add(const Sample& sample) override;
   int64_t next_time() override;
   void deliver_until(int64_t time) override;
 
  private:
-  std::string text_of(StackId stack) const;
-
   StreamMerger& merger_;
   const SampleCatalog& catalog_;
+  StackTexts texts_;
   std::deque<Sample> waiting_;
 };
 

@@ -34,11 +34,12 @@ class SwitchStream final : public RingStream {
  public:
   SwitchStream(TimelineSink& events, uint32_t cpu, const perf::Event& event,
                perf::Scheduling& scheduling, std::map<uint32_t, std::string>& starting,
-               Losses& losses)
+               const SwitchRecords::Observer& observer, Losses& losses)
       : RingStream(events, cpu),
         event_(event),
         scheduling_(scheduling),
         starting_(starting),
+        observer_(observer),
         losses_(losses) {}
 
  private:
@@ -63,7 +64,7 @@ class SwitchStream final : public RingStream {
     if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
       fields.u32();
       starting_[pid] = fields.last_text();
-    } else if (header.type == PERF_RECORD_MMAP) {
+    } else if (header.type == PERF_RECORD_MMAP2) {
       starting_.erase(pid);
     } else if (header.type == PERF_RECORD_EXIT && starting_.contains(pid)) {
       losses_.add("untraced-program",
@@ -74,7 +75,8 @@ class SwitchStream final : public RingStream {
   void deliver() override {
     if (!is_loss_) {
       follow_start();
-      return scheduling_.other_record(record_, false, event_);
+      scheduling_.other_record(record_, false, event_);
+      return observer_(record_);
     }
     starting_.clear();
     sink().add_discarded(ByteReader(record_).fixed<LossRecord>().count);
@@ -86,6 +88,7 @@ class SwitchStream final : public RingStream {
   const perf::Event& event_;
   perf::Scheduling& scheduling_;
   std::map<uint32_t, std::string>& starting_;
+  const SwitchRecords::Observer& observer_;
   Losses& losses_;
   std::string_view record_;
   bool is_loss_ = false;
@@ -102,10 +105,18 @@ SwitchRecords::SwitchRecords() {
   attributes.disabled = attributes.enable_on_exec = attributes.inherit = 1;
   attributes.exclude_kernel = attributes.exclude_hv = 1;
   attributes.context_switch = attributes.task = attributes.comm = attributes.comm_exec = 1;
-  attributes.mmap = attributes.sample_id_all = attributes.use_clockid = 1;
+  attributes.mmap = attributes.mmap2 = attributes.build_id = 1;
+  attributes.sample_id_all = attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
   for (const int cpu : cpus_) {
-    const long fd = ::syscall(SYS_perf_event_open, &attributes, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    const auto open = [&] {
+      return ::syscall(SYS_perf_event_open, &attributes, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    };
+    long fd = open();
+    if (fd < 0 && errno == EINVAL) {
+      attributes.build_id = 0;  // Linux has had it since 5.12.
+      fd = open();
+    }
     if (fd < 0) {
       throw Error(
           describe_errno("perf_event_open is refused", errno) +
@@ -126,12 +137,14 @@ SwitchRecords::SwitchRecords() {
   utsname system{};
   ::uname(&system);
   header_.kernel_release = system.release;
+  header_.architecture = system.machine;
 }
 
 void SwitchRecords::drain(std::span<std::string> rings) {
   for (size_t i = 0; i < rings.size(); ++i) {
     const size_t before = rings[i].size();
     rings_[i]->drain(rings[i]);
+    on_drained(std::string_view(rings[i]).substr(before));
     if (rings[i].size() - before + kLargestRecordBytes < rings_[i]->bytes()) continue;
     const LossRecord loss{.time = kernel_time(), .cpu = static_cast<uint64_t>(cpus_[i])};
     rings[i].append(reinterpret_cast<const char*>(&loss), sizeof loss);
@@ -150,7 +163,7 @@ std::vector<std::unique_ptr<RingStream>> SwitchRecords::streams_into(TimelineSin
   streams.reserve(cpus_.size());
   for (const int cpu : cpus_)
     streams.push_back(std::make_unique<SwitchStream>(sink, cpu, header_.events()[0], scheduling,
-                                                     starting_, losses));
+                                                     starting_, on_decoded, losses));
   return streams;
 }
 

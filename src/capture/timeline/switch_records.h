@@ -21,6 +21,13 @@ class SwitchRecords final : public KernelTracer {
     return streams_into(merger, losses);
   }
   std::vector<std::unique_ptr<RingStream>> streams_into(TimelineSink& sink, Losses& losses);
+  SwitchRecords* switch_records() override { return this; }
+
+  const perf::Header& header() const { return header_; }
+
+  using Observer = std::function<void(std::string_view records)>;
+  Observer on_drained;  // It gets each ring's new records, on the thread that drains them.
+  Observer on_decoded;  // It gets one record at a time, in the order of time.
 
  private:
   bool map_rings(size_t bytes);

@@ -167,8 +167,11 @@ TimelineSink& ImportContext::timeline(const std::string& name) {
                 " is a timeline; `footfall report` reads it, and `convert` makes it perfetto, "
                 "chrome or ctf");
   }
-  if (!options.selection.is_everything())
-    throw UsageError(name + " is a timeline, whose part only --since and --until choose");
+  Selection part = options.selection;
+  part.pid = part.thread = std::nullopt;
+  if (!part.is_everything())
+    throw UsageError(name + " is a timeline, but " + describe(part)[0] +
+                     " chooses among accesses; --since, --until, --pid and --thread narrow it");
   if (!timeline_name_.empty()) {
     throw Error(name + " and " + timeline_name_ +
                 " each have a clock of their own. Only CTF traces are merged, so convert each --to "
@@ -180,19 +183,9 @@ TimelineSink& ImportContext::timeline(const std::string& name) {
 
 TimelineSink* ImportContext::spare_timeline(const std::string& name, bool was_asked_for) {
   if (wants_only_timeline()) return &timeline(name);
-  if (!destination.accesses) return nullptr;
-  if (!options.selection.is_everything() && destination.timeline) {
-    const std::string option = describe(options.selection)[0];
-    if (was_asked_for) {
-      throw UsageError(name + " has a timeline, which " + option +
-                       " cannot narrow; `convert --to folded`, `pprof` or `speedscope` gives the "
-                       "chosen part of any samples that it has");
-    }
-    state.losses.add("skipped-file",
-                     name + ": its timeline is left out, since " + option + " cannot narrow that");
-    return nullptr;
-  }
-  if (!options.selection.is_everything()) return nullptr;
+  if (!destination.accesses)
+    return was_asked_for && destination.timeline && timeline_name_.empty() ? &timeline(name)
+                                                                           : nullptr;
   if (destination.timeline && timeline_name_.empty()) return &timeline(name);
   state.losses.add("skipped-file",
                    name + ": its timeline is left out; report on it alone to see that");

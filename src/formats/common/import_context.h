@@ -56,7 +56,7 @@ class ImportContext {
   ExecutionConsumer& branches(const std::string& name);
 
   // For an input that holds a timeline beside its samples; null if the timeline is to be left out.
-  // One that `was_asked_for` by `record --timeline` is never left out for an option's sake.
+  // One that `was_asked_for` by `record --timeline` also serves an export that finds no samples.
   TimelineSink* spare_timeline(const std::string& name, bool was_asked_for);
   void warn_of_dropped_profile(const std::string& name);
   bool wants_only_timeline() const;

@@ -106,11 +106,35 @@ Payload payload_of(const TimelineEvent& event) {
     case kRename:
       return Payload("task_rename").number("pid", event.subject).text("newcomm", event.text);
     case kExec:
-      return Payload("sched_process_exec");
-    case kSyscallEnter:
-      return Payload("syscall_entry_" + std::string(event.text));
-    case kSyscallExit:
-      return Payload("exit_syscall");
+      return Payload("sched_process_exec").text("filename", event.detail);
+    case kSyscallEnter: {
+      Payload entry("syscall_entry_" + std::string(event.text));
+      if (event.address != 0)
+        entry.address("uaddr", event.address).number("op", 0).number("val", 2);
+      return entry;
+    }
+    case kSyscallExit: {
+      Payload exit("exit_syscall");
+      if (event.bytes != 0) exit.number("ret", std::min<uint64_t>(event.bytes - 1, INT32_MAX));
+      return exit;
+    }
+    case kWaitStack:
+      return Payload("footfall:wait_stack")
+          .number("tid", event.subject)
+          .text("stack", event.text)
+          .text("system_call", event.detail)
+          .address("mutex", event.address)
+          .number("holder", event.next);
+    case kWakerStack:
+      return Payload("footfall:waker_stack").number("tid", event.subject).text("stack", event.text);
+    case kCommand:
+      return Payload("footfall:command").number("tid", event.subject).text("words", event.text);
+    case kTransfers:
+      return Payload("footfall:transfers")
+          .number("tid", event.subject)
+          .text("call", event.text)
+          .address("calls", event.address)
+          .address("bytes", event.bytes);
     case kInterrupt:
       return Payload("irq_handler_entry").text("name", event.text);
     case kEndInterrupt:

@@ -13,31 +13,46 @@ using TimelineKind = TimelineEvent::Kind;
 
 constexpr size_t kFullTimelineChunkBytes = 2 << 20;
 
-// An event starts with its kind and these.
-enum TimelineTag : uint8_t { kHasContext = 32, kIsUser = 64, kIsInInterrupt = 128 };
+// An event starts with its kind and these. The start or end of a system call is never in an
+// interrupt, and uses that bit to say that its number follows.
+enum TimelineTag : uint8_t {
+  kHasContext = 32,
+  kIsUser = 64,
+  kIsInInterrupt = 128,
+  kHasNumber = 128
+};
 
 enum TimelineField : uint8_t {
   kWithSubject = 1,
   kWithText = 2,
   kWithSuccessor = 4,  // the state, the next thread and its name
   kWithProcess = 8,
-  kWithPeriod = 16,
+  kWithBytes = 16,
   kWithFunction = 32,
+  kWithAddress = 64,
 };
 
-uint8_t fields_of(TimelineKind kind) {
+uint8_t fields_of(TimelineKind kind, bool has_number) {
   using enum TimelineEvent::Kind;
   switch (kind) {
     // clang-format off
     case kCall: case kReturn: return kWithFunction;
     case kSwitch: return kWithSubject | kWithText | kWithSuccessor;
-    case kWaking: case kWoken: case kRename: return kWithSubject | kWithText;
+    case kWaking: case kWoken: case kRename: case kWakerStack: case kCommand: return kWithSubject | kWithText;
     case kFork: return kWithSubject | kWithText | kWithProcess;
-    case kSyscallEnter: case kInterrupt: case kBeginRegion: case kEndRegion: return kWithText;
-    case kSample: return kWithText | kWithPeriod;
+    case kSyscallEnter: return kWithText | (has_number ? kWithAddress : 0);
+    case kSyscallExit: return has_number ? kWithBytes : 0;
+    case kWaitStack: return kWithSubject | kWithText | kWithSuccessor | kWithAddress;
+    case kTransfers: return kWithSubject | kWithText | kWithBytes | kWithAddress;
+    case kInterrupt: case kBeginRegion: case kEndRegion: return kWithText;
+    case kSample: return kWithText | kWithBytes;
     default: return 0;
       // clang-format on
   }
+}
+
+bool is_system_call(TimelineKind kind) {
+  return kind == TimelineKind::kSyscallEnter || kind == TimelineKind::kSyscallExit;
 }
 
 uint64_t coded_id(std::optional<uint32_t> id) { return id ? *id + uint64_t{1} : 0; }
@@ -61,12 +76,14 @@ class TimelineChunkWriter final : public TimelineWriter {
     if (out.size() == 0) chunk_.first_time = event.time_ns;
     const bool has_context = event.cpu != chunk_.cpu || event.tid != chunk_.tid ||
                              event.pid != chunk_.pid || event.thread_name != chunk_.thread_name;
+    const bool has_number = is_system_call(event.kind) && (event.address != 0 || event.bytes != 0);
     out.fixed<uint8_t>(static_cast<uint8_t>(event.kind) | (has_context ? kHasContext : 0) |
                        (event.is_user ? kIsUser : 0) |
-                       (event.is_in_interrupt ? kIsInInterrupt : 0));
+                       (event.is_in_interrupt ? kIsInInterrupt : 0) |
+                       (has_number ? kHasNumber : 0));
     chunk_.times.varint(event.time_ns - std::exchange(chunk_.time, event.time_ns));
     if (has_context) write_context(event);
-    const uint8_t fields = fields_of(event.kind);
+    const uint8_t fields = fields_of(event.kind, has_number);
     fields == kWithFunction ? write_function(event) : write_fields(event, fields);
     if (out.size() + chunk_.times.size() > kFullTimelineChunkBytes) submit();
   }
@@ -133,7 +150,8 @@ class TimelineChunkWriter final : public TimelineWriter {
       write_text(event.detail);
     }
     if ((fields & kWithProcess) != 0) out.varint(coded_id(event.subject_pid));
-    if ((fields & kWithPeriod) != 0) out.varint(event.bytes);
+    if ((fields & kWithBytes) != 0) out.varint(event.bytes);
+    if ((fields & kWithAddress) != 0) out.varint(event.address);
   }
 
   void submit() {
@@ -207,7 +225,7 @@ void TimelineChunkReader::read(std::span<const std::string_view> sections) {
   TimelineEvent event{.host = host_};
   for (bool follows_gap = number != next_chunk_; !in.empty();) {
     const auto tag = in.fixed<uint8_t>();
-    if (tag % kHasContext > static_cast<uint8_t>(TimelineKind::kRename))
+    if (tag % kHasContext > static_cast<uint8_t>(TimelineKind::kTransfers))
       throw BadData("an event is of an unknown kind");
     event.time_ns += times.varint<int64_t>(INT64_MAX / 2 - event.time_ns);
     if ((tag & kHasContext) != 0) {
@@ -217,10 +235,11 @@ void TimelineChunkReader::read(std::span<const std::string_view> sections) {
       event.thread_name = text();
     }
     event.text = event.detail = {};
+    event.address = event.bytes = 0;
     event.kind = static_cast<TimelineKind>(tag % kHasContext);
     event.is_user = (tag & kIsUser) != 0;
-    event.is_in_interrupt = (tag & kIsInInterrupt) != 0;
-    const uint8_t fields = fields_of(event.kind);
+    event.is_in_interrupt = (tag & kIsInInterrupt) != 0 && !is_system_call(event.kind);
+    const uint8_t fields = fields_of(event.kind, (tag & kHasNumber) != 0);
     if ((fields & kWithFunction) != 0) {
       const auto& [names, id] = *numbered(in, functions, define_function);
       event.text = names.first;
@@ -236,7 +255,8 @@ void TimelineChunkReader::read(std::span<const std::string_view> sections) {
       event.detail = text();
     }
     if ((fields & kWithProcess) != 0) event.subject_pid = read_id(in);
-    if ((fields & kWithPeriod) != 0) event.bytes = in.varint();
+    if ((fields & kWithBytes) != 0) event.bytes = in.varint();
+    if ((fields & kWithAddress) != 0) event.address = in.varint();
     if (std::exchange(follows_gap, false)) bridge_gap(event.time_ns);
     give(event);
   }

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "formats/perf/kernel_code.h"
 #include "formats/perf/running_process.h"
+#include "symbols/disassembly.h"
 
 namespace footfall {
 
@@ -292,6 +293,14 @@ CodeMap::Spot CodeMap::in_process(uint32_t pid, uint64_t address, Role role, boo
     if (code != nullptr && code->module != nullptr) spot.rule = code->module->rule_at(offset);
   }
   return spot;
+}
+
+std::optional<uint64_t> CodeMap::distance_to_frame_pointer(uint32_t pid, uint64_t address,
+                                                           Role role) {
+  uint64_t offset = instruction_of(address, role);
+  const MappedCode* code = state_->code_at(pid, offset);
+  if (code == nullptr || code->module == nullptr) return std::nullopt;
+  return frame_pointer_distance(code->module->code_at(offset), offset);
 }
 
 LocationId CodeMap::in_kernel(uint64_t address, Role role) {

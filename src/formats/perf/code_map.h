@@ -38,6 +38,8 @@ class CodeMap {
   void finish();
 
   Spot in_process(uint32_t pid, uint64_t address, Role role, bool wants_rule);
+  // For a stack that was copied without its rbp. See frame_pointer_distance().
+  std::optional<uint64_t> distance_to_frame_pointer(uint32_t pid, uint64_t address, Role role);
   LocationId in_kernel(uint64_t address, Role role);
   // For a hypervisor or a guest, whose code has no names.
   LocationId elsewhere(std::string_view module, uint64_t address);

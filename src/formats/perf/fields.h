@@ -13,6 +13,7 @@ class Words {
   Words() = default;
   Words(std::string_view bytes, bool is_swapped) : bytes_(bytes), is_swapped_(is_swapped) {}
 
+  std::string_view bytes() const { return bytes_; }
   size_t size() const { return bytes_.size() / sizeof(uint64_t); }
   uint64_t operator[](size_t i) const {
     uint64_t word = 0;

@@ -27,6 +27,7 @@ bool Scheduling::is_on() {
   sink_ = begin_();
   if (sink_ == nullptr) return false;
   host_ = sink_->host(header_.host);
+  header_.tracepoints.system_calls = SystemCallNames(header_.architecture);
   if (!has_tracepoints_ && is_older_linux(header_.kernel_release, 4, 17)) {
     losses_.add("lost-events",
                 "before Linux 4.17 a switch does not say if it was a preemption, so runnable time "

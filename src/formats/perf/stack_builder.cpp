@@ -135,6 +135,12 @@ void StackBuilder::unwind(const perf::SampleRecord& sample, Stack& stack) {
       return;
     }
     if (depth > 0 || !has_leaf) stack.locations.push_back(spot.location);
+    if (spot.rule != nullptr && !registers.has(convention->frame_pointer) &&
+        spot.rule->uses_frame_pointer()) {
+      if (const auto distance = code_.distance_to_frame_pointer(sample.pid, registers.pc, role))
+        registers.set(convention->frame_pointer,
+                      registers.values[convention->stack_pointer] + *distance);
+    }
     stack.end = unwind_frame(spot.rule, *convention, copy, registers);
     if (stack.end == Unwound::kBeyondCopy && !sample.is_stack_full) stack.end = Unwound::kLost;
     if (stack.end != Unwound::kCaller) return;

@@ -133,7 +133,9 @@ void Tracepoints::decode(std::string_view payload, std::string_view kernel_relea
   out.text = format.meaning.text;
   out.is_user = out.kind == TimelineEvent::Kind::kMark;
   for (const auto& [role, field] : format.bindings) {
-    if (role == FieldRole::kNumberedText) {
+    if (role == FieldRole::kNumberedText && out.kind == TimelineEvent::Kind::kSyscallEnter) {
+      out.text = system_calls.of(static_cast<int32_t>(number_in(payload, field)));
+    } else if (role == FieldRole::kNumberedText) {
       out.text = text_ = fmt::format("{} {}", format.meaning.text,
                                      static_cast<int32_t>(number_in(payload, field)));
     } else if (is_text(role)) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/perf/fields.h"
+#include "formats/perf/system_call_names.h"
 #include "model/event_fields.h"
 
 namespace footfall::perf {
@@ -34,7 +35,8 @@ class Tracepoints {
   std::string version;
   bool is_swapped = false;
   uint32_t page_bytes = 0;
-  uint32_t long_bytes = 8;  // the kernel's
+  uint32_t long_bytes = 8;       // the kernel's
+  SystemCallNames system_calls;  // for raw_syscalls, whose events have only numbers
 
  private:
   struct Field {

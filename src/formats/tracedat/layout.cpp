@@ -115,8 +115,10 @@ class LayoutReader {
     has_clock_ |= option == kClock;
     if (option == kSystemName) {
       std::string system;
+      std::string architecture;
       std::istringstream(std::string(value.last_text())) >> system >> layout.host >>
-          layout.kernel_release;
+          layout.kernel_release >> architecture;
+      layout.tracepoints.system_calls = perf::SystemCallNames(architecture);
     }
     if (option == kDate) layout.clock.read_date(value);
     if (option == kOffset) layout.clock.read_offset(value);

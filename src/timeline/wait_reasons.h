@@ -1,0 +1,18 @@
+// Tells what a wait is for, from its system call and the names of its innermost frames.
+#pragma once
+
+#include "timeline/report.h"
+
+namespace footfall {
+
+// `is_for_mutex` is what the arguments of a futex call say.
+WaitReason reason_for(const TimelineReport& timeline, uint32_t stack, uint32_t system_call,
+                      bool is_for_mutex);
+
+// Whether the stack is that of a thread which waits for CPython's global interpreter lock.
+bool waits_for_python(const TimelineReport& timeline, uint32_t stack);
+
+// As the JSON has it, such as "lock".
+std::string_view name_of(WaitReason reason);
+
+}  // namespace footfall
