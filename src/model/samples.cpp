@@ -40,12 +40,14 @@ struct SampleCatalog::Tables {
   Interned<SampledEvent> events;
   Interned<SampledThread> threads;
   Interned<Binary> binaries;
+  Interned<DataObject> data_objects;
   Interned<Location, boost::unordered_flat_map<uint64_t, uint32_t>> locations;
   Interned<StackNode, boost::unordered_flat_map<uint64_t, uint32_t>> stacks{{StackNode{}}, {}};
 };
 
 SampleCatalog::SampleCatalog(Catalog& names) : names_(names), tables_(std::make_unique<Tables>()) {
   intern(Binary{});
+  intern(DataObject{});
 }
 
 SampleCatalog::~SampleCatalog() = default;
@@ -60,6 +62,10 @@ uint32_t SampleCatalog::intern(const SampledThread& thread) {
 
 BinaryId SampleCatalog::intern(const Binary& binary) {
   return tables_->binaries.intern(binary, binary);
+}
+
+DataObjectId SampleCatalog::intern(const DataObject& object) {
+  return tables_->data_objects.intern(object, object);
 }
 
 LocationId SampleCatalog::intern(const Location& location) {
@@ -90,6 +96,9 @@ const std::vector<SampledThread>& SampleCatalog::threads() const {
   return tables_->threads.entries;
 }
 const std::vector<Binary>& SampleCatalog::binaries() const { return tables_->binaries.entries; }
+const std::vector<DataObject>& SampleCatalog::data_objects() const {
+  return tables_->data_objects.entries;
+}
 const std::vector<Location>& SampleCatalog::locations() const { return tables_->locations.entries; }
 const std::vector<StackNode>& SampleCatalog::stacks() const { return tables_->stacks.entries; }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,8 +11,9 @@
 
 namespace footfall {
 
-// Id 0 of these two stands for none.
+// Id 0 of these three stands for none.
 using BinaryId = uint32_t;
+using DataObjectId = uint32_t;
 using StackId = uint32_t;
 using LocationId = uint32_t;
 
@@ -64,6 +66,41 @@ struct SampledEvent {
   auto operator<=>(const SampledEvent&) const = default;
 };
 
+// What holds the data address of a sample.
+struct DataObject {
+  // Recordings store these numbers.
+  enum class Kind : uint8_t {
+    kNone,        // the sample has no address
+    kVariable,    // a global variable
+    kSection,     // a binary's static data that no symbol covers
+    kFile,        // a private mapping of a file
+    kShared,      // a mapping that several processes may share
+    kAnonymous,   // a process's heap, its stack, or other memory of its own
+    kPage,        // a page in no known mapping
+    kKernelPage,  // a page of the kernel's
+  };
+
+  Kind kind{};
+  std::string name{};    // empty for a page, and for anonymous memory that has none
+  std::string module{};  // the binary of a variable or section
+  uint32_t pid = 0;      // 0 unless the object belongs to one process
+  // Where it starts: in its binary, for a variable or section. It is the inode of a file or of a
+  // shared mapping, and 0 for a stack, whose start moves.
+  uint64_t address = 0;
+  uint64_t bytes = 0;  // 0 if it is not known
+  auto operator<=>(const DataObject&) const = default;
+};
+
+// The load, store or page fault that a sample caught.
+struct DataAccess {
+  uint64_t address = 0;  // 0 if it is not known
+  DataObjectId object = 0;
+  uint64_t offset = 0;           // in the object, or in its file
+  uint64_t latency = 0;          // in cycles; 0 if it was not measured
+  uint64_t source = 0;           // the bits of Linux's perf_mem_data_src
+  uint8_t cache_line_shift = 6;  // the machine's cache lines have 1 << this bytes
+};
+
 struct Sample {
   uint32_t event = 0;
   uint32_t thread = 0;
@@ -73,6 +110,7 @@ struct Sample {
   std::span<const uint64_t> counters{};  // one for each of its event's, since the last sample
   bool is_counters_only = false;         // a counter triggered it, so it is no sample of the event
   uint32_t cpu = 0;                      // only while it is being recorded
+  std::optional<DataAccess> access{};
 };
 
 // Equal entries get one id, whichever input they come from. It belongs to one thread at a time.
@@ -86,6 +124,7 @@ class SampleCatalog {
   uint32_t intern(const SampledEvent& event);
   uint32_t intern(const SampledThread& thread);
   BinaryId intern(const Binary& binary);
+  DataObjectId intern(const DataObject& object);
   LocationId intern(const Location& location);
   StackId intern(StackNode node);
   // From the innermost location outwards. If `is_cut`, its outer part is missing, and a frame
@@ -95,6 +134,7 @@ class SampleCatalog {
   const std::vector<SampledEvent>& events() const;
   const std::vector<SampledThread>& threads() const;
   const std::vector<Binary>& binaries() const;
+  const std::vector<DataObject>& data_objects() const;
   const std::vector<Location>& locations() const;
   const std::vector<StackNode>& stacks() const;
 

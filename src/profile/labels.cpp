@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "model/function_name.h"
 
 namespace footfall {
 
@@ -14,6 +15,28 @@ std::string label_of(const Function& function) {
   if (!function.name.empty()) return function.name;
   if (function.module.empty()) return "[unknown]";
   return "[no symbol] (" + std::string(base_name(function.module)) + ")";
+}
+
+std::string brief_label(std::string name) {
+  constexpr std::string_view kUnnamed = "(anonymous namespace)::";
+  for (size_t at = 0; (at = name.find(kUnnamed, at)) != name.npos;) name.erase(at, kUnnamed.size());
+  return brief_name(name);
+}
+
+std::string label_of(const SourceLine& line, const std::string& function) {
+  if (line.line == 0) return "[no line] (" + function + ")";
+  return fmt::format("{}:{} ({})", base_name(line.file), line.line, function);
+}
+
+std::string name_of_data(const DataObject& object) {
+  using enum DataObject::Kind;
+  if (object.kind == kNone) return "[no address]";
+  if (!object.name.empty()) return object.name;
+  return fmt::format("[{} {:#x}]",
+                     object.kind == kKernelPage ? "kernel page"
+                     : object.kind == kPage     ? "page"
+                                                : "anon",
+                     object.address);
 }
 
 std::string exported_name(const Function& function, const Location& location) {

@@ -1,17 +1,48 @@
 // The summary of a sampled profile. Each list has its heaviest row first.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "profile/stack_weights.h"
 
 namespace footfall {
 
-// Sums over the samples whose leaf frame is in one function, source line or thread.
+struct LatencySum {
+  void add(const LatencySum& other);
+
+  uint64_t samples = 0;
+  uint64_t latency = 0;       // in cycles
+  uint64_t with_latency = 0;  // the samples whose latency was measured
+};
+
+// Sums over samples that have data accesses.
+struct AccessSums {
+  void add(const AccessRow& row);
+  void add(const AccessSums& other);
+  // By latency, and then by samples.
+  std::vector<std::pair<std::string, LatencySum>> costliest_levels() const;
+
+  LatencySum all;
+  std::map<std::string, LatencySum, std::less<>> levels;
+  uint64_t loads = 0;
+  uint64_t stores = 0;
+  uint64_t hitm = 0;
+  uint64_t locked = 0;
+  uint64_t tlb_misses = 0;
+};
+
+// Sums over the samples of one thread or object, or whose leaf is in one function or source line.
 struct SelfWeight {
+  void add(uint64_t more_samples, uint64_t more_weight, std::span<const uint64_t> more_counters);
+  void add(const SelfWeight& other);
+  // Counts the samples that have no access as accesses of an unknown level.
+  void complete_accesses();
+
   uint64_t samples = 0;
   uint64_t weight = 0;
   std::vector<uint64_t> counters;
+  AccessSums accesses;  // not for threads
 };
 
 struct ProfileFunction {
@@ -79,6 +110,43 @@ struct AnnotatedFunction {
   std::set<std::string> unverified_files{};  // no digest shows that these match the binary
 };
 
+struct ProfileData {
+  // A function that accesses the object.
+  struct User {
+    uint32_t function = 0;
+    LatencySum sum;
+  };
+
+  DataObject object;
+  SelfWeight self;
+  std::vector<User> users;
+};
+
+struct ContentionSums {
+  uint64_t hitm = 0;
+  uint64_t stores = 0;
+  uint64_t latency = 0;  // of the HITM samples
+  std::set<uint64_t> tids;
+};
+
+// A cache line that had HITM samples. Its figures are of all events.
+struct ContendedLine {
+  // The accesses from one source line to one of its bytes.
+  struct Access {
+    uint64_t offset = 0;  // in the cache line
+    DataObject object;
+    uint64_t object_offset = 0;
+    Function function;
+    SourceLine line;
+    ContentionSums sums;
+  };
+
+  uint64_t address = 0;  // in one of the processes, if several share it
+  uint32_t pid = 0;      // 0 for the kernel's memory and for shared memory
+  ContentionSums sums;
+  std::vector<Access> accesses;  // by offset
+};
+
 struct ProfileReport {
   std::vector<StackWeights::EventTotal> all_events;
   SampledEvent event;
@@ -92,6 +160,8 @@ struct ProfileReport {
   std::vector<ProfileThread> threads;
   std::vector<ProfilePath> paths;
   std::vector<AnnotatedFunction> annotated;
+  std::vector<ProfileData> data;  // by latency, then weight; empty if no sample has an access
+  std::vector<ContendedLine> cache_lines;
   std::vector<std::string> notes;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "output/json_tree.h"
+#include "profile/data_json.h"
 #include "profile/labels.h"
 #include "profile/page_data.h"
 #include "profile/section.h"
@@ -27,6 +28,10 @@ Json profile_json(const ProfileReport& profile, std::optional<size_t> top) {
   const auto name_of = [&](uint32_t row) {
     return or_unknown(profile.functions[row].function.name);
   };
+  const auto with_figures = [&](Json row, const SelfWeight& self) {
+    row = with_self(std::move(row), self, event);
+    return profile.data.empty() ? row : with_accesses(std::move(row), self.accesses);
+  };
   const auto call_json = [&](const ProfileFunction::Call& call) {
     return Json{{"name", name_of(call.function)},
                 {"module", profile.functions[call.function].function.module},
@@ -43,10 +48,12 @@ Json profile_json(const ProfileReport& profile, std::optional<size_t> top) {
               {"notes", profile.notes},
               {"events", list(profile.all_events,
                               [](const StackWeights::EventTotal& one) {
-                                return Json{{"name", one.name},
-                                            {"samples", one.samples},
-                                            {"total_weight", one.weight},
-                                            {"weight_unit", one.unit}};
+                                Json json{{"name", one.name},
+                                          {"samples", one.samples},
+                                          {"total_weight", one.weight},
+                                          {"weight_unit", one.unit}};
+                                if (one.latency) json["latency"] = *one.latency;
+                                return json;
                               })},
               {"counters", Json::array()}};
   for (size_t i = 0; i < event.counters.size(); ++i)
@@ -55,10 +62,10 @@ Json profile_json(const ProfileReport& profile, std::optional<size_t> top) {
       profile.functions,
       [&](const ProfileFunction& row) {
         const Function& function = row.function;
-        Json json = with_self({{"name", or_unknown(function.name)},
-                               {"module", function.module},
-                               {"file", function.file}},
-                              row.self, event);
+        Json json = with_figures({{"name", or_unknown(function.name)},
+                                  {"module", function.module},
+                                  {"file", function.file}},
+                                 row.self);
         json["total"] = row.total;
         json["callers"] = list(row.callers, call_json, top);
         json["callees"] = list(row.callees, call_json, top);
@@ -77,10 +84,10 @@ Json profile_json(const ProfileReport& profile, std::optional<size_t> top) {
   out["lines"] = list(
       profile.lines,
       [&](const ProfileSourceLine& row) {
-        return with_self({{"file", or_unknown(row.line.file)},
-                          {"line", row.line.line},
-                          {"function", name_of(row.function)}},
-                         row.self, event);
+        return with_figures({{"file", or_unknown(row.line.file)},
+                             {"line", row.line.line},
+                             {"function", name_of(row.function)}},
+                            row.self);
       },
       top);
   out["addresses"] = list(
@@ -100,6 +107,7 @@ Json profile_json(const ProfileReport& profile, std::optional<size_t> top) {
             event);
       },
       top);
+  add_data_json(profile, top, out);
   if (profile.annotated.empty()) return out;
   out["annotated"] = list(profile.annotated, [&](const AnnotatedFunction& function) {
     return Json{

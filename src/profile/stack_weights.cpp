@@ -23,6 +23,12 @@ std::string_view bare_name(std::string_view name) {
   return has_modifiers ? name.substr(0, colon) : name;
 }
 
+// An event's terms may be left out too, as in "mem-loads" for "cpu/mem-loads,ldlat=30/P".
+bool is_short_for(std::string_view wanted, std::string_view name) {
+  const std::string_view bare = bare_name(name);
+  return wanted == bare || wanted == bare.substr(0, bare.find(','));
+}
+
 }  // namespace
 
 struct StackCounter::Table {
@@ -30,6 +36,7 @@ struct StackCounter::Table {
   std::vector<uint64_t> counts;
   uint64_t weight = 0;
   boost::unordered_flat_map<uint64_t, size_t> row_of;  // by thread and stack, or by thread
+  AccessCounter accesses;
 };
 
 StackCounter::StackCounter(const SampleCatalog& catalog, Options options)
@@ -56,6 +63,10 @@ void StackCounter::add(const Sample& sample) {
   table.weight += sample.weight;
   for (size_t i = 0; i < sample.counters.size(); ++i)
     table.counts[index * sample.counters.size() + i] += sample.counters[i];
+  if (sample.access && !sample.is_counters_only) {
+    table.accesses.add(sample, *sample.access,
+                       sample.stack != 0 ? catalog_.stacks()[sample.stack].location : kNoLeaf);
+  }
 }
 
 std::vector<uint64_t> StackCounter::weights() const {
@@ -75,7 +86,17 @@ StackWeights StackCounter::choose(const std::optional<std::string>& wanted) cons
     StackWeights::EventTotal total{events[i].name, events[i].unit};
     for (const StackWeights::Row& row : table_of(i).rows)
       total.samples += row.samples, total.weight += row.weight;
+    for (const AccessRow& row : table_of(i).accesses.rows())
+      total.latency = total.latency.value_or(0) + row.latency;
     out.all_events.push_back(total);
+  }
+  if (std::ranges::any_of(tables_, [](const Table& table) {
+        return std::ranges::any_of(table.accesses.contention(), &ContentionRow::hitm);
+      })) {
+    for (const Table& table : tables_) {
+      const std::vector<ContentionRow>& rows = table.accesses.contention();
+      out.contention.insert(out.contention.end(), rows.begin(), rows.end());
+    }
   }
   const auto take = [&](size_t event) {
     if (std::ranges::count(events, events[event].name, &SampledEvent::name) > 1) {
@@ -87,6 +108,8 @@ StackWeights StackCounter::choose(const std::optional<std::string>& wanted) cons
     out.event = events[event];
     out.rows.insert(out.rows.end(), table.rows.begin(), table.rows.end());
     out.counts.insert(out.counts.end(), table.counts.begin(), table.counts.end());
+    const std::vector<AccessRow>& accesses = table.accesses.rows();
+    out.accesses.insert(out.accesses.end(), accesses.begin(), accesses.end());
   };
   if (!wanted) {
     const auto first =
@@ -103,7 +126,7 @@ StackWeights StackCounter::choose(const std::optional<std::string>& wanted) cons
   // An event is summed over the PMUs of a hybrid CPU. Summing cycles and cycles:u would overcount.
   std::vector<std::string_view> pmus;
   for (size_t i = 0; i < events.size(); ++i) {
-    if (bare_name(events[i].name) != *wanted) continue;
+    if (!is_short_for(*wanted, events[i].name)) continue;
     const std::string_view name = events[i].name;
     const std::string_view pmu = name.substr(0, name.find('/') + 1);
     if (!pmus.empty() &&
@@ -132,6 +155,7 @@ StackWeights StackCounter::choose(const std::optional<std::string>& wanted) cons
                                                            : "events";
       for (size_t row = 0; row < out.rows.size(); ++row)
         out.rows[row].weight = out.counters_of(row)[counter];
+      for (AccessRow& row : out.accesses) row.weight = row.counters[counter];
       return out;
     }
   }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "model/samples.h"
+#include "profile/access_counter.h"
 
 namespace footfall {
 
@@ -21,6 +22,7 @@ struct StackWeights {
     std::string unit;
     uint64_t samples = 0;
     uint64_t weight = 0;
+    std::optional<uint64_t> latency{};  // if its samples have accesses
   };
 
   std::span<const uint64_t> counters_of(size_t row) const {
@@ -31,6 +33,9 @@ struct StackWeights {
   SampledEvent event;
   std::vector<Row> rows;
   std::vector<uint64_t> counts;
+  std::vector<AccessRow> accesses;
+  // Of all events, since loads and stores are often two. Empty if no sample is a HITM.
+  std::vector<ContentionRow> contention;
 };
 
 class StackCounter final : public SampleSink {

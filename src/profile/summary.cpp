@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "model/runtime_code.h"
+#include "profile/data_summary.h"
 #include "profile/report.h"
 
 namespace footfall {
@@ -12,14 +13,6 @@ namespace {
 
 template <class Key>
 using IndexMap = boost::unordered_flat_map<Key, uint32_t>;
-
-void add_self(SelfWeight& sum, uint64_t samples, uint64_t weight,
-              std::span<const uint64_t> counters) {
-  sum.samples += samples;
-  sum.weight += weight;
-  sum.counters.resize(counters.size());
-  for (size_t i = 0; i < counters.size(); ++i) sum.counters[i] += counters[i];
-}
 
 // The call tree of all stacks, with nodes for inlined functions too.
 struct FunctionTree {
@@ -131,11 +124,13 @@ class Summariser {
     list_functions();
     list_inlined();
     list_places();
+    out_.data = list_data(weights_, catalog_, out_.whole, [&](LocationId leaf) {
+      return row_of_[location_of(leaf).frames.back().function];
+    });
+    out_.cache_lines = list_contended_lines(weights_, catalog_);
   }
 
  private:
-  static constexpr LocationId kNoLeaf = UINT32_MAX;
-
   const Location& location_of(LocationId id) const {
     static const Location kNoLocation{.frames = {Place{}}};
     return id != kNoLeaf ? catalog_.locations()[id] : kNoLocation;
@@ -158,7 +153,12 @@ class Summariser {
         by_id[row.thread] = &threads[catalog_.threads()[row.thread]];
       SelfWeight& leaf = leaves_[row.stack != 0 ? catalog_.stacks()[row.stack].location : kNoLeaf];
       for (SelfWeight* sum : {&out_.whole, by_id[row.thread], &leaf})
-        add_self(*sum, row.samples, row.weight, weights_.counters_of(i));
+        sum->add(row.samples, row.weight, weights_.counters_of(i));
+    }
+    for (const AccessRow& row : weights_.accesses) leaves_[row.leaf].accesses.add(row);
+    for (auto& [id, leaf] : leaves_) {
+      if (!weights_.accesses.empty()) leaf.complete_accesses();
+      out_.whole.accesses.add(leaf.accesses);
     }
     for (auto& [thread, self] : threads) out_.threads.push_back({thread, std::move(self)});
     std::ranges::stable_sort(out_.threads, std::greater<>(),
@@ -196,8 +196,7 @@ class Summariser {
     for (const Aggregate& one : functions_.all)
       self_weights[one.first].counters.resize(weights_.event.counters.size());
     for (const auto& [id, self] : leaves_)
-      add_self(self_weights[location_of(id).frames.back().function], self.samples, self.weight,
-               self.counters);
+      self_weights[location_of(id).frames.back().function].add(self);
     const auto heavier = [&](const Aggregate& a, const Aggregate& b) {
       const std::pair first(self_weights[a.first].weight, a.total);
       const std::pair second(self_weights[b.first].weight, b.total);
@@ -245,7 +244,7 @@ class Summariser {
       const Location& leaf = location_of(id);
       const uint32_t function = row_of_[leaf.frames.back().function];
       const SourceLineId line = user_source_line(leaf.frames, names_);
-      add_self(lines[{line, function}], self.samples, self.weight, self.counters);
+      lines[{line, function}].add(self);
       out_.addresses.push_back(
           {leaf.address, leaf.raw_address, function, self.weight, leaf.binary, leaf.offset, line});
       if (leaf.address + 1 == leaf.raw_address) out_.corrected_leaves += self.samples;

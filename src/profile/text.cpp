@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "model/function_name.h"
+#include "profile/data_text.h"
 #include "profile/labels.h"
 
 namespace footfall {
@@ -20,12 +20,6 @@ constexpr size_t kCallersShown = 3;
 
 using TextRows = std::vector<std::vector<std::string>>;
 
-std::string brief(std::string name) {
-  constexpr std::string_view kUnnamed = "(anonymous namespace)::";
-  for (size_t at = 0; (at = name.find(kUnnamed, at)) != name.npos;) name.erase(at, kUnnamed.size());
-  return brief_name(name);
-}
-
 class ProfileText {
  public:
   ProfileText(const ProfileReport& profile, const TextStyle& style)
@@ -35,8 +29,8 @@ class ProfileText {
     std::string out = headline();
     for (const AnnotatedFunction& function : profile_.annotated) out += "\n" + annotation(function);
     if (profile_.functions.empty() || !profile_.annotated.empty()) return out;
-    for (const std::string& part :
-         {functions(), counters(), calls(), inlined(), lines(), addresses(), threads()})
+    for (const std::string& part : {data_text(profile_, style_), functions(), counters(), calls(),
+                                    inlined(), lines(), addresses(), threads()})
       out += part.empty() ? "" : "\n" + part;
     const Function& top = profile_.functions[0].function;
     if (!top.name.starts_with("[0x")) return out;
@@ -49,7 +43,7 @@ class ProfileText {
  private:
   std::string share(uint64_t weight) const { return percent(weight, profile_.whole.weight); }
   std::string name_of(uint32_t row) const {
-    return brief(label_of(profile_.functions[row].function));
+    return brief_label(label_of(profile_.functions[row].function));
   }
   size_t shown(size_t all, size_t usual) const { return std::min(all, style_.top.value_or(usual)); }
 
@@ -115,7 +109,7 @@ class ProfileText {
     return self_table(
         rows, profile_.functions, kFunctionsShown,
         [](const ProfileFunction& row) {
-          return row.function.name.empty() ? "[no symbol]" : brief(row.function.name);
+          return row.function.name.empty() ? "[no symbol]" : brief_label(row.function.name);
         },
         [&](const ProfileFunction& row, std::vector<std::string>& cells) {
           if (has_totals) cells.push_back(share(row.total));
@@ -188,8 +182,8 @@ class ProfileText {
     for (const InlinedFunction& row :
          std::span(profile_.inlined).first(shown(profile_.inlined.size(), kPlacesShown))) {
       if (!style_.top && row.self <= profile_.whole.weight / 100) break;
-      rows.push_back({brief(label_of(row.function)) + " in " + name_of(row.holder), share(row.self),
-                      share(row.total)});
+      rows.push_back({brief_label(label_of(row.function)) + " in " + name_of(row.holder),
+                      share(row.self), share(row.total)});
     }
     return rows.size() > 1 ? table(rows, style_) : "";
   }
@@ -202,9 +196,7 @@ class ProfileText {
                             [](const ProfileSourceLine& row) { return row.line.line == 0; }))
       return "";
     const auto label = [&](const ProfileSourceLine& row) {
-      return row.line.line == 0 ? "[no line] (" + name_of(row.function) + ")"
-                                : fmt::format("{}:{} ({})", base_name(row.line.file), row.line.line,
-                                              name_of(row.function));
+      return label_of(row.line, name_of(row.function));
     };
     return self_table({{"Lines", "Samples", "Self"}}, profile_.lines, kPlacesShown, label,
                       [](const auto&, auto&) {});

@@ -183,6 +183,8 @@ StackWeights stacks_of(const Conversion& conversion, bool keeps_order) {
   if (std::ranges::count_if(weights.all_events, &StackWeights::EventTotal::samples) > 1 && !event)
     options.warn("only the samples of " + weights.event.name +
                  " are written; --event chooses others");
+  if (!weights.accesses.empty())
+    options.warn("this format has no data addresses, latencies or levels; --to ffr keeps them");
   return weights;
 }
 

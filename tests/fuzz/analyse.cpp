@@ -44,6 +44,9 @@ void analyse(std::string_view bytes, std::string_view format, const Selection& s
       uint64_t weight = 0;
       for (const ProfileFunction& row : profile->functions) weight += row.self.weight;
       if (weight != profile->whole.weight) std::abort();
+      uint64_t samples = 0;
+      for (const ProfileData& row : profile->data) samples += row.self.accesses.all.samples;
+      if (!profile->data.empty() && samples != profile->whole.samples) std::abort();
     }
     if (!has_result<MemoryReport>(report)) return;
     render_callgrind(report);

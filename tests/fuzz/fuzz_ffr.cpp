@@ -31,6 +31,9 @@ std::string sampled_recording() {
   for (uint64_t i = 0; i < 4; ++i) {
     const Location location{i, i, catalog.intern(Binary{"m"}), i, {place, place}};
     sample.stack = catalog.intern(StackNode{sample.stack, catalog.intern(location)});
+    const DataObject object{DataObject::Kind::kVariable, "v", "m", 0, 64, 8};
+    constexpr uint64_t kHitmLoadFromL3 = 0x800842;
+    if (i > 0) sample.access = {64 + i, catalog.intern(object), i, 90, kHitmLoadFromL3};
     writer.samples(catalog).add(sample);
   }
   writer.finish("{}", {});

@@ -1,4 +1,6 @@
 import json
+import subprocess
+from collections import Counter
 
 import pytest
 
@@ -19,6 +21,12 @@ class Profile(dict):
         for counter in self["counters"]:
             assert sum(row["counters"][counter["name"]] for row in self["functions"]) == counter["total"]
         assert all(row["self"] <= row["total"] <= self["total_weight"] for row in self["functions"])
+        for table in ("data", "functions", "lines") if "data" in self else ():
+            for key in set(self["accesses"]) - {"levels"}:
+                assert sum(row[key] for row in self[table]) == self["accesses"][key], (table, key)
+            assert sum((Counter(row["levels"]) for row in self[table]), Counter()) == self["accesses"]["levels"], table
+            assert sum(row["self"] for row in self[table]) == self["total_weight"], table
+            assert all(sum(row["levels"].values()) == row["samples"] for row in self[table]), table
 
     def function(self, name):
         return next(row for row in self["functions"] if row["name"] == name)
@@ -47,3 +55,13 @@ def folded(footfall):
 @pytest.fixture(scope="session")
 def split(program):
     return program("split.c", "-fomit-frame-pointer", "-fno-ipa-icf")
+
+
+@pytest.fixture
+def perf(footfall):
+    def run(*arguments, **options):
+        environment = {"PATH": "/usr/bin:/bin", "HOME": footfall.folder / "home"}
+        return subprocess.run(["perf", *map(str, arguments)], cwd=footfall.folder, env=environment, check=True,
+                              stdout=subprocess.PIPE, **options).stdout
+
+    return run

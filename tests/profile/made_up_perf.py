@@ -4,6 +4,7 @@ import struct
 
 IP, TID, TIME, READ, CALLCHAIN, ID, CPU, PERIOD, RAW, BRANCHES, IDENTIFIER = (
     1, 2, 4, 16, 32, 64, 128, 256, 1024, 2048, 1 << 16)
+ADDR, WEIGHT, DATA_SRC, PHYS_ADDR, WEIGHT_STRUCT = 8, 1 << 14, 1 << 15, 1 << 19, 1 << 24
 KERNEL, USER = 1, 2
 IN_KERNEL, IN_USER, DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
 
@@ -16,9 +17,9 @@ class MadeUpPerf:
     """Event number n has the id 100 + n."""
 
     def __init__(self, events=("cycles",), order="<", fields=IP | TID | TIME | ID | PERIOD | CALLCHAIN, read_format=0,
-                 branch_type=0):
+                 branch_type=0, architecture="s390x"):
         self.events, self.order, self.fields = events, order, fields
-        self.read_format, self.branch_type = read_format, branch_type
+        self.read_format, self.branch_type, self.architecture = read_format, branch_type, architecture
         self.records, self.build_ids = [], {}
 
     def pack(self, form, *values):
@@ -37,6 +38,10 @@ class MadeUpPerf:
     def map(self, time, pid, start, size, path, offset=0, misc=USER):
         self.add(1, self.pack("IIQQQ", pid, pid, start, size, offset) + padded(path), time, misc)
 
+    def map_data(self, time, pid, start, size, path, offset=0, inode=0, is_shared=False):
+        body = self.pack("IIQQQIIQQII", pid, pid, start, size, offset, 0, 0, inode, 0, 3, 1 if is_shared else 2)
+        self.add(10, body + padded(path), time, USER | 1 << 13)
+
     def name(self, time, pid, name, is_exec=False):
         self.add(3, self.pack("II", pid, pid) + padded(name), time, 1 << 13 if is_exec else 0)
 
@@ -46,12 +51,15 @@ class MadeUpPerf:
     def end_round(self):
         self.records.append(self.record(68, b""))
 
-    def sample(self, time, pid, ip, period=1, chain=(), event=0, misc=USER, read=(), calls=()):
-        parts = {IDENTIFIER: self.words(100 + event), IP: self.words(ip), TID: self.pack("II", pid, pid),
-                 TIME: self.words(time), ID: self.words(100 + event), CPU: bytes(8), PERIOD: self.words(period),
+    def sample(self, time, pid, ip, period=1, chain=(), event=0, misc=USER, read=(), calls=(), tid=None,
+               address=0, weight=0, source=0):
+        parts = {IDENTIFIER: self.words(100 + event), IP: self.words(ip), TID: self.pack("II", pid, tid or pid),
+                 TIME: self.words(time), ADDR: self.words(address), ID: self.words(100 + event), CPU: bytes(8),
+                 PERIOD: self.words(period),
                  READ: self.words(len(read), *(word for i, value in enumerate(read) for word in (value, 100 + i))),
                  CALLCHAIN: self.words(len(chain), *chain), RAW: self.pack("I", 4) + b"data",
-                 BRANCHES: self.words(len(calls), *(word for call in calls for word in (call, 0, 0)))}
+                 BRANCHES: self.words(len(calls), *(word for call in calls for word in (call, 0, 0))),
+                 WEIGHT | WEIGHT_STRUCT: self.words(weight), DATA_SRC: self.words(source), PHYS_ADDR: bytes(8)}
         self.records.append(self.record(9, b"".join(v for k, v in parts.items() if k & self.fields), misc))
 
     def attributes(self, number):
@@ -67,7 +75,7 @@ class MadeUpPerf:
                        for path, digits in self.build_ids.items())
         names = b"".join(self.attributes(i) + self.pack("I", 1) + text(name) + self.words(100 + i)
                          for i, name in enumerate(self.events))
-        return {2: ids, 3: text("made-up"), 6: text("s390x"), 12: self.pack("II", len(self.events), 144) + names}
+        return {2: ids, 3: text("made-up"), 6: text(self.architecture), 12: self.pack("II", len(self.events), 144) + names}
 
     def file(self):
         count, data, features = len(self.events), b"".join(self.records), self.features()

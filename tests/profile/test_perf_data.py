@@ -4,21 +4,10 @@ import gzip
 import os
 import re
 import shutil
-import subprocess
 
 import made_up_perf as made
 import pytest
 from made_up_perf import MadeUpPerf
-
-
-@pytest.fixture
-def perf(footfall):
-    def run(*arguments, **options):
-        environment = {"PATH": "/usr/bin:/bin", "HOME": footfall.folder / "home"}
-        return subprocess.run(["perf", *map(str, arguments)], cwd=footfall.folder, env=environment, check=True,
-                              stdout=subprocess.PIPE, **options).stdout
-
-    return run
 
 
 def written(footfall, data, name="perf.data"):

@@ -65,8 +65,8 @@ enum AccessSection : size_t {
   kAccessSections
 };
 
-// Those of a kSamples chunk.
-enum SampleSection : size_t { kSampledEvents, kSampleStacks, kSampleValues, kSampleSections };
+// Those of a kSamples chunk. The last is there only if the first says so.
+enum SampleSection : size_t { kSampledEvents, kSampleStacks, kSampleValues, kSampleAccesses };
 
 // Those of a kTimeline chunk.
 enum TimelineSection : size_t { kTimelineHead, kTimelineEvents, kTimelineTimes, kTimelineSections };

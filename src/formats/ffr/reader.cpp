@@ -119,10 +119,8 @@ class Reader {
   }
 
   void read_samples(Chunk& chunk) {
-    std::array<std::string_view, kSampleSections> sections;
-    for (size_t i = 0; i < sections.size(); ++i) sections[i] = chunk.section(i);
     const auto [catalog, sink] = consumers_.samples();
-    read_sample_chunk(sections, catalog, sink);
+    read_sample_chunk([&](size_t index) { return chunk.section(index); }, catalog, sink);
     has_samples_ = true;
   }
 

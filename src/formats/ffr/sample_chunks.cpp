@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kFullSampleChunkBytes = 4 << 20;
 constexpr size_t kMostInlinedFrames = 1024;
+constexpr uint64_t kHasSampledAccesses = 1;  // a flag at the end of the events
 
 class SampleChunkWriter final : public SampleWriter {
  public:
@@ -29,7 +30,9 @@ class SampleChunkWriter final : public SampleWriter {
     chunk_.values.varint(zigzag(sample.time_ns - std::exchange(chunk_.time, sample.time_ns)));
     chunk_.values.varint(sample.weight);
     for (const uint64_t count : sample.counters) chunk_.values.varint(count);
-    if (out.weight() + chunk_.values.size() > kFullSampleChunkBytes ||
+    if (sample.access) access(*sample.access);
+    chunk_.plain_samples = sample.access ? 0 : chunk_.plain_samples + 1;
+    if (out.weight() + chunk_.values.size() + chunk_.accesses.weight() > kFullSampleChunkBytes ||
         static_cast<int64_t>(sample.time_ns - chunk_.first_time) >
             static_cast<int64_t>(nanoseconds_)) {
       finish();
@@ -48,7 +51,11 @@ class SampleChunkWriter final : public SampleWriter {
     }
     head.varint(catalog_.notes().size());
     for (const std::string& note : catalog_.notes()) head.name(note);
-    queue_.submit(ChunkType::kSamples, {head.take(), chunk_.samples.take(), chunk_.values.take()});
+    const bool has_accesses = chunk_.accesses.size() > 0;
+    if (has_accesses) head.varint(kHasSampledAccesses);
+    std::vector<std::string> sections = {head.take(), chunk_.samples.take(), chunk_.values.take()};
+    if (has_accesses) sections.push_back(chunk_.accesses.take());
+    queue_.submit(ChunkType::kSamples, std::move(sections));
     chunk_ = Chunk(catalog_.names());
   }
 
@@ -56,17 +63,36 @@ class SampleChunkWriter final : public SampleWriter {
   using Numbers = std::unordered_map<uint32_t, uint32_t>;
 
   struct Chunk {
-    explicit Chunk(const Catalog& names) : samples(names) {}
+    explicit Chunk(const Catalog& names) : samples(names), accesses(names) {}
 
     SectionWriter samples;
     ByteWriter values;
+    SectionWriter accesses;
+    Numbers data_objects;
     Numbers threads;
     Numbers binaries;
     Numbers locations;
     Numbers stacks{{0, 0}};
     uint64_t first_time = 0;
     uint64_t time = 0;
+    uint64_t plain_samples = 0;  // since the last that had an access
   };
+
+  void access(const DataAccess& access) {
+    SectionWriter& out = chunk_.accesses;
+    out.varint(chunk_.plain_samples);
+    if (out.is_new(chunk_.data_objects, access.object)) {
+      const DataObject& object = catalog_.data_objects()[access.object];
+      out.varint(static_cast<uint8_t>(object.kind));
+      out.name(object.name);
+      out.name(object.module);
+      for (const uint64_t number : {uint64_t{object.pid}, object.address, object.bytes})
+        out.varint(number);
+    }
+    for (const uint64_t number : {access.address - access.offset, access.offset, access.latency,
+                                  access.source, uint64_t{access.cache_line_shift}})
+      out.varint(number);
+  }
 
   void stack(StackId id) {
     fresh_.clear();
@@ -109,7 +135,7 @@ class SampleChunkWriter final : public SampleWriter {
   std::vector<StackId> fresh_;
 };
 
-std::vector<uint32_t> read_sampled_events(SectionReader head, SampleCatalog& catalog) {
+std::vector<uint32_t> read_sampled_events(SectionReader& head, SampleCatalog& catalog) {
   std::vector<uint32_t> events(head.count());
   for (uint32_t& id : events) {
     SampledEvent event{head.name(), head.name(), {}, head.varint() % 2 != 0};
@@ -121,6 +147,39 @@ std::vector<uint32_t> read_sampled_events(SectionReader head, SampleCatalog& cat
   return events;
 }
 
+// Gives the access of each sample in turn.
+class SampledAccessReader {
+ public:
+  SampledAccessReader(std::string_view section, SampleCatalog& catalog)
+      : in_(section, catalog.names()), catalog_(catalog) {}
+
+  std::optional<DataAccess> next() {
+    constexpr uint8_t kMostLineShift = 12;
+    if (in_.empty()) return std::nullopt;
+    if (!plain_samples_) plain_samples_ = in_.varint();
+    if ((*plain_samples_)-- > 0) return std::nullopt;
+    plain_samples_.reset();
+    DataAccess access;
+    access.object = numbered(in_, objects_, [&] {
+      const auto kind = in_.varint(static_cast<uint8_t>(DataObject::Kind::kKernelPage));
+      return catalog_.intern(DataObject{static_cast<DataObject::Kind>(kind), in_.name(), in_.name(),
+                                        in_.varint<uint32_t>(), in_.varint(), in_.varint()});
+    });
+    access.address = in_.varint();
+    access.address += access.offset = in_.varint();
+    access.latency = in_.varint();
+    access.source = in_.varint();
+    access.cache_line_shift = in_.varint<uint8_t>(kMostLineShift);
+    return access;
+  }
+
+ private:
+  SectionReader in_;
+  SampleCatalog& catalog_;
+  std::vector<DataObjectId> objects_;
+  std::optional<uint64_t> plain_samples_;  // that come before the next access
+};
+
 }  // namespace
 
 std::unique_ptr<SampleWriter> make_sample_writer(const SampleCatalog& catalog, ChunkQueue& queue,
@@ -128,12 +187,14 @@ std::unique_ptr<SampleWriter> make_sample_writer(const SampleCatalog& catalog, C
   return std::make_unique<SampleChunkWriter>(catalog, queue, chunk_nanoseconds);
 }
 
-void read_sample_chunk(std::span<const std::string_view> sections, SampleCatalog& catalog,
-                       SampleSink& sink) {
-  const std::vector<uint32_t> events =
-      read_sampled_events({sections[kSampledEvents], catalog.names()}, catalog);
-  SectionReader in(sections[kSampleStacks], catalog.names());
-  ByteReader values(sections[kSampleValues]);
+void read_sample_chunk(const std::function<std::string_view(size_t)>& section,
+                       SampleCatalog& catalog, SampleSink& sink) {
+  SectionReader head(section(kSampledEvents), catalog.names());
+  const std::vector<uint32_t> events = read_sampled_events(head, catalog);
+  const bool has_accesses = !head.empty() && (head.varint() & kHasSampledAccesses) != 0;
+  SectionReader in(section(kSampleStacks), catalog.names());
+  ByteReader values(section(kSampleValues));
+  SampledAccessReader accesses(has_accesses ? section(kSampleAccesses) : "", catalog);
   std::vector<uint32_t> threads;
   std::vector<BinaryId> binaries;
   std::vector<LocationId> locations;
@@ -171,6 +232,7 @@ void read_sample_chunk(std::span<const std::string_view> sections, SampleCatalog
     counters.resize(catalog.events()[sample.event].counters.size());
     for (uint64_t& count : counters) count = values.varint();
     sample.counters = counters;
+    sample.access = accesses.next();
   }
 }
 

@@ -1,6 +1,7 @@
 // The chunks of a sampled profile, written and read side by side.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "model/samples.h"
@@ -18,8 +19,8 @@ class SampleWriter : public SampleSink {
 std::unique_ptr<SampleWriter> make_sample_writer(const SampleCatalog& catalog, ChunkQueue& queue,
                                                  uint64_t chunk_nanoseconds);
 
-// Throws BadData.
-void read_sample_chunk(std::span<const std::string_view> sections, SampleCatalog& catalog,
-                       SampleSink& sink);
+// `section` gives one of the chunk's sections. Throws BadData.
+void read_sample_chunk(const std::function<std::string_view(size_t)>& section,
+                       SampleCatalog& catalog, SampleSink& sink);
 
 }  // namespace footfall::ffr

@@ -312,6 +312,11 @@ LocationId CodeMap::in_kernel(uint64_t address, Role role) {
   return found->second.location;
 }
 
+Module* CodeMap::module_at(uint32_t pid, uint64_t address) {
+  const MappedCode* code = state_->code_at(pid, address);
+  return code != nullptr ? code->module : nullptr;
+}
+
 LocationId CodeMap::elsewhere(std::string_view module, uint64_t address) {
   return state_->named({"", std::string(module), ""}, address);
 }

@@ -43,6 +43,8 @@ class CodeMap {
   LocationId in_kernel(uint64_t address, Role role);
   // For a hypervisor or a guest, whose code has no names.
   LocationId elsewhere(std::string_view module, uint64_t address);
+  // The binary whose code is mapped at an address; null if it is not at hand.
+  Module* module_at(uint32_t pid, uint64_t address);
 
  private:
   class State;

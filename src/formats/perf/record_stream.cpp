@@ -166,6 +166,8 @@ void RecordStream::deliver(const Queued& queued) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
       if (const std::optional<Mapping> mapping = parse_mapping(fields, header)) sink_.map(*mapping);
+      if (const std::optional<Mapping> data = parse_data_mapping(fields, header))
+        sink_.map_data(*data);
       return;
     case PERF_RECORD_COMM: {
       const uint32_t pid = fields.u32();

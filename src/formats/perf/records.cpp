@@ -21,6 +21,7 @@ enum AttributeBit {
 // Newer than some headers.
 constexpr uint64_t kFormatLost = 1 << 4;
 constexpr uint64_t kBranchCounters = 1 << 19;
+constexpr uint64_t kWeightStruct = 1 << 24;
 
 void parse_readings(Fields& fields, uint64_t format, std::vector<SampleRecord::Reading>& out) {
   const bool is_group = (format & PERF_FORMAT_GROUP) != 0;
@@ -46,6 +47,38 @@ Mode mode_of(uint16_t misc) {
     default:
       return Mode::kUser;
   }
+}
+
+bool is_of_data(const RecordHeader& header) {
+  return (header.misc & PERF_RECORD_MISC_MMAP_DATA) != 0;
+}
+
+std::optional<Mapping> parse_any_mapping(Fields fields, const RecordHeader& header) {
+  constexpr size_t kMostIdBytes = 20;
+  constexpr uint32_t kMapShared = 1;
+  const Mode mode = mode_of(header.misc);
+  if (mode == Mode::kGuest) return std::nullopt;
+  Mapping mapping;
+  mapping.is_kernels = mode == Mode::kKernel;
+  mapping.pid = fields.u32();
+  fields.u32();
+  mapping.start = fields.u64();
+  mapping.bytes = std::min(fields.u64(), UINT64_MAX - mapping.start);
+  mapping.offset = fields.u64();
+  if (header.type == PERF_RECORD_MMAP2) {
+    if ((header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
+      const auto id_bytes = static_cast<uint8_t>(fields.bytes(4)[0]);
+      mapping.binary.build_id = hexadecimal(fields.bytes(kMostIdBytes).substr(0, id_bytes));
+    } else {
+      fields.u64();  // the device, which stat() gives differently on some file systems
+      mapping.binary.inode = fields.u64();
+      mapping.binary.generation = fields.u64();
+    }
+    fields.u32();  // the protection
+    mapping.is_shared = (fields.u32() & kMapShared) != 0;
+  }
+  mapping.binary.path = fields.last_text();
+  return mapping;
 }
 
 }  // namespace
@@ -87,7 +120,7 @@ void parse_sample(Fields fields, uint16_t misc, const Event& event, SampleRecord
   out.pid = has(PERF_SAMPLE_TID) ? fields.u32() : 0;
   out.tid = has(PERF_SAMPLE_TID) ? fields.u32() : 0;
   out.time = word(PERF_SAMPLE_TIME);
-  word(PERF_SAMPLE_ADDR);
+  out.data_address = word(PERF_SAMPLE_ADDR);
   if (has(PERF_SAMPLE_ID)) out.id = fields.u64();
   word(PERF_SAMPLE_STREAM_ID);
   out.cpu = has(PERF_SAMPLE_CPU) ? fields.u32() : 0;
@@ -109,6 +142,11 @@ void parse_sample(Fields fields, uint16_t misc, const Event& event, SampleRecord
   const std::string_view room = fields.bytes(word(PERF_SAMPLE_STACK_USER));
   out.stack = room.substr(0, room.empty() ? 0 : fields.u64());
   out.is_stack_full = out.stack.size() == room.size();
+
+  // The structure has the access's latency in its low half, and the instruction's above that.
+  const uint64_t weight = word(PERF_SAMPLE_WEIGHT | kWeightStruct);
+  out.latency = has(kWeightStruct) ? static_cast<uint32_t>(weight) : weight;
+  out.data_source = word(PERF_SAMPLE_DATA_SRC);
 }
 
 Stamp parse_stamp(Fields fields, const Event& event) {
@@ -130,29 +168,11 @@ Stamp parse_stamp(Fields fields, const Event& event) {
 }
 
 std::optional<Mapping> parse_mapping(Fields fields, const RecordHeader& header) {
-  constexpr size_t kMostIdBytes = 20;
-  const Mode mode = mode_of(header.misc);
-  if ((header.misc & PERF_RECORD_MISC_MMAP_DATA) != 0 || mode == Mode::kGuest) return std::nullopt;
-  Mapping mapping;
-  mapping.is_kernels = mode == Mode::kKernel;
-  mapping.pid = fields.u32();
-  fields.u32();
-  mapping.start = fields.u64();
-  mapping.bytes = std::min(fields.u64(), UINT64_MAX - mapping.start);
-  mapping.offset = fields.u64();
-  if (header.type == PERF_RECORD_MMAP2) {
-    if ((header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
-      const auto id_bytes = static_cast<uint8_t>(fields.bytes(4)[0]);
-      mapping.binary.build_id = hexadecimal(fields.bytes(kMostIdBytes).substr(0, id_bytes));
-    } else {
-      fields.u64();  // the device, which stat() gives differently on some file systems
-      mapping.binary.inode = fields.u64();
-      mapping.binary.generation = fields.u64();
-    }
-    fields.u64();  // protection and flags
-  }
-  mapping.binary.path = fields.last_text();
-  return mapping;
+  return is_of_data(header) ? std::nullopt : parse_any_mapping(fields, header);
+}
+
+std::optional<Mapping> parse_data_mapping(Fields fields, const RecordHeader& header) {
+  return is_of_data(header) ? parse_any_mapping(fields, header) : std::nullopt;
 }
 
 }  // namespace footfall::perf

@@ -48,6 +48,9 @@ struct SampleRecord {
   uint32_t cpu = 0;
   uint64_t time = 0;
   uint64_t period = 0;
+  uint64_t data_address = 0;
+  uint64_t latency = 0;           // perf calls it the weight
+  uint64_t data_source = 0;       // a perf_mem_data_src
   std::vector<Reading> readings;  // of its group, leader first
   Words callchain;
   std::string_view raw;
@@ -72,7 +75,7 @@ struct Stamp {
 // From after the header. Throws BadData.
 Stamp parse_stamp(Fields fields, const Event& event);
 
-// Of code.
+// A range of addresses that a process, or the kernel, has mapped.
 struct Mapping {
   uint32_t pid = 0;
   bool is_kernels = false;
@@ -80,10 +83,13 @@ struct Mapping {
   uint64_t bytes = 0;
   uint64_t offset = 0;
   Binary binary;
+  bool is_shared = false;
 };
 
 // Nothing for data, or a guest's code. Throws BadData.
 std::optional<Mapping> parse_mapping(Fields fields, const RecordHeader& header);
+// Nothing for code, or a guest's data. Throws BadData.
+std::optional<Mapping> parse_data_mapping(Fields fields, const RecordHeader& header);
 
 // Is told what happened, in the order of time.
 class RecordSink {
@@ -93,6 +99,8 @@ class RecordSink {
   // The user part of earlier samples' callchains, which ended in this cookie.
   virtual void deferred_callchain(uint64_t /*cookie*/, Words /*callchain*/) {}
   virtual void map(const Mapping& /*mapping*/) {}
+  // Of memory that cannot be executed, which perf records along with data addresses.
+  virtual void map_data(const Mapping& /*mapping*/) {}
   virtual void name(uint32_t /*pid*/, uint32_t /*tid*/, std::string_view /*name*/,
                     bool /*is_exec*/) {}
   // The parent process is the one whose mappings it starts with.

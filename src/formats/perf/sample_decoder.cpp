@@ -97,6 +97,7 @@ void SampleDecoder::sample(const perf::SampleRecord& record) {
                 {},
                 is_counters_only,
                 record.cpu};
+  sample.access = data_.access_of(record);
   read_counters(record, thread, sample);
   stacks_.build(record, stack_);
   if (stack_.cookie == 0) return emit(sample, stack_);
@@ -157,16 +158,24 @@ void SampleDecoder::deferred_callchain(uint64_t cookie, perf::Words callchain) {
   }
 }
 
+void SampleDecoder::map(const perf::Mapping& mapping) {
+  code_.map(mapping);
+  data_.map(mapping, true);
+}
+
 void SampleDecoder::name(uint32_t pid, uint32_t tid, std::string_view name, bool is_exec) {
   Thread& thread = threads_[tid];
   thread.name = name;
   thread.id.reset();
-  if (is_exec) code_.exec(pid);
+  if (!is_exec) return;
+  code_.exec(pid);
+  data_.exec(pid);
 }
 
 void SampleDecoder::fork(uint32_t pid, uint32_t tid, uint32_t parent_pid, uint32_t parent_tid) {
   threads_[tid] = {threads_[parent_tid].name, {}, pid, {}, {}};
   code_.fork(pid, parent_pid);
+  data_.fork(pid, parent_pid);
 }
 
 void SampleDecoder::exit(uint32_t pid, uint32_t tid) {

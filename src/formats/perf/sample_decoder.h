@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "formats/perf/data_map.h"
 #include "formats/perf/stack_builder.h"
 
 namespace footfall {
@@ -27,11 +28,13 @@ class SampleDecoder final : public perf::RecordSink {
         sink_(sink),
         losses_(losses),
         code_(header, live.has_value(), places, catalog, losses),
+        data_(header, code_, catalog),
         stacks_(header, code_) {}
 
   void sample(const perf::SampleRecord& record) override;
   void deferred_callchain(uint64_t cookie, perf::Words callchain) override;
-  void map(const perf::Mapping& mapping) override { code_.map(mapping); }
+  void map(const perf::Mapping& mapping) override;
+  void map_data(const perf::Mapping& mapping) override { data_.map(mapping, false); }
   void name(uint32_t pid, uint32_t tid, std::string_view name, bool is_exec) override;
   void fork(uint32_t pid, uint32_t tid, uint32_t parent_pid, uint32_t parent_tid) override;
   void exit(uint32_t pid, uint32_t tid) override;
@@ -67,6 +70,7 @@ class SampleDecoder final : public perf::RecordSink {
   SampleSink& sink_;
   Losses& losses_;
   CodeMap code_;
+  DataMap data_;
   StackBuilder stacks_;
   std::vector<std::optional<uint32_t>> event_ids_;
   std::unordered_map<uint32_t, Thread> threads_;

@@ -23,7 +23,10 @@ void append_record(ByteWriter& out, uint32_t type, ByteWriter body, uint16_t mis
 }  // namespace
 
 void PerfTrace::describe(perf::Fields fields) {
-  is_intel_pt_ = fields.u32() == kIntelPt;
+  constexpr uint32_t kArmSpe = 4;
+  const uint32_t kind = fields.u32();
+  is_intel_pt_ = kind == kIntelPt;
+  is_arm_spe_ = kind == kArmSpe;
   fields.u32();
   for (uint64_t& setting : settings_)
     setting = fields.rest().size() >= sizeof setting ? fields.u64() : 0;
@@ -46,7 +49,11 @@ void PerfTrace::begin_bytes(perf::Fields fields) {
   if (!is_intel_pt_) {
     return losses_.add_once(
         "unread-trace",
-        trace_.name + " also holds a hardware trace, which is not Intel PT and is not decoded");
+        trace_.name +
+            (is_arm_spe_
+                 ? " holds its samples as Arm SPE packets, which are not decoded; `perf inject "
+                   "--itrace=M -i FILE -o NEW` makes a file that footfall reads"
+                 : " also holds a hardware trace, which is not Intel PT and is not decoded"));
   }
   fields.u64();
   const uint64_t offset = fields.u64();

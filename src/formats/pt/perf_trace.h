@@ -53,6 +53,7 @@ class PerfTrace final : public perf::TraceSink {
   Losses& losses_;
   Trace trace_;
   bool is_intel_pt_ = false;
+  bool is_arm_spe_ = false;
   std::array<uint64_t, kSettings> settings_{};
   std::map<uint32_t, Stream*> streams_;  // by CPU or thread
   uint64_t latest_time_ = 0;             // of the sideband
