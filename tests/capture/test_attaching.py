@@ -1,10 +1,12 @@
 """--attach: the process is never harmed, and is left as it was found."""
 
+import contextlib
 import json
 import os
 import random
 import re
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -38,9 +40,9 @@ def is_held(pid):
 
 
 class Talker:
-    def __init__(self, *command):
+    def __init__(self, *command, **options):
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
-                                        env=ENVIRONMENT)
+                                        env=ENVIRONMENT, **options)
         self.pid = self.process.pid
 
     def ask(self, text):
@@ -108,6 +110,75 @@ def test_a_server_survives_the_death_of_footfall_at_any_moment(footfall, server)
             process.communicate(timeout=30)  # The supervisor holds the stream too.
         server.check()
         assert not is_held(server.pid)
+
+
+def test_a_server_goes_on_if_footfall_is_stopped(footfall, server):
+    with attach(footfall, server) as process:
+        process.send_signal(signal.SIGSTOP)
+        assert process.wait(timeout=30) == 0
+    assert not footfall.read("live.json")["losses"]
+
+
+TRANSFERRED = bytes(range(250)) * 16_000
+
+
+@pytest.fixture
+def transfer(program):
+    """Starts a transfer by some call, and gives its process and the other end of its socket."""
+    with contextlib.ExitStack() as stack:
+        def start(call):
+            ours, theirs = map(stack.enter_context, socket.socketpair())
+            talker = stack.enter_context(
+                Talker(program("native/transfers.c"), call, str(theirs.fileno()), pass_fds=[theirs.fileno()]))
+            assert talker.ask("") == "ready\n"
+            return talker, ours
+        yield start
+
+
+@pytest.mark.parametrize("call", ["write", "writev", "send", "sendmsg", "recv"])
+def test_a_transfer_that_is_half_done_moves_all_of_its_bytes(footfall, transfer, call):
+    talker, end = transfer(call)
+
+    def move(start, stop):
+        if call == "recv":
+            end.sendall(TRANSFERRED[start:stop])
+        else:
+            assert end.recv(stop - start, socket.MSG_WAITALL) == TRANSFERRED[start:stop]
+
+    move(0, 300_000)
+    with attach(footfall, talker) as process:
+        move(300_000, 1_500_000)
+        process.terminate()
+        process.communicate(timeout=30)
+    assert process.returncode == 0 and not is_held(talker.pid)
+    os.kill(talker.pid, signal.SIGUSR1)
+    move(1_500_000, len(TRANSFERRED))
+    assert talker.ask("") == f"{len(TRANSFERRED)}\n"
+
+
+def test_a_handler_ends_a_transfer_that_footfall_has_left(footfall, transfer):
+    talker, end = transfer("write")
+    end.recv(1)
+    footfall("record", "--attach", talker.pid, "--duration", "1ms")
+    assert "is still in a write" in footfall("record", "--attach", talker.pid, status=125).stderr
+    os.kill(talker.pid, signal.SIGUSR2)
+    count = int(talker.ask(""))
+    assert count < len(TRANSFERRED) and end.recv(len(TRANSFERRED), socket.MSG_DONTWAIT) == TRANSFERRED[1:count]
+
+
+@pytest.mark.parametrize("call", ["read", "getrandom"])
+def test_bursts_do_not_cut_a_long_read_short(footfall, transfer, call):
+    talker, _ = transfer(call)
+    footfall("record", "--attach", talker.pid, "--duration", "100ms", "--every", "3ms", "--burst", "1000")
+    assert talker.ask("\n") == f"{len(TRANSFERRED)}\n"
+
+
+def test_a_handler_can_return_to_the_start_of_malloc(footfall, program):
+    with Talker(program("native/interrupted_malloc.c")) as talker:
+        assert talker.ask("?") == "0\n"
+        with attach(footfall, talker, "--delay", "1h"):
+            wait_until(lambda: talker.ask("?") == "1\n")
+            assert talker.ask("r") == "allocated\n" and talker.process.wait() == 0
 
 
 def test_the_paths_are_whole_and_old_memory_is_named_by_its_mapping(footfall, server):

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <thread>
 
 #include "capture/engine/run_end.h"
@@ -121,6 +122,11 @@ class NativeRun {
   void attach(pid_t pid) {
     try {
       check_attachable(pid);
+      // A message to the terminal must not stop footfall in the background, and the process too.
+      sigset_t output;
+      sigemptyset(&output);
+      sigaddset(&output, SIGTTOU);
+      ::pthread_sigmask(SIG_BLOCK, &output, nullptr);
       allow_many_open_files();
       // The process would have to wait while its symbols are read.
       const auto deadline = std::chrono::steady_clock::now() + 500ms;
@@ -270,6 +276,8 @@ class NativeRun {
           return losses_.add("untraced-program", loss.detail);
         return losses_.add("unsupported-instruction", loss.detail);
       }
+      case MessageType::kStaysOn:
+        return supervisor_.let_it_stay();
       default:
         return;
     }

@@ -77,7 +77,7 @@ SupervisorProcess::SupervisorProcess() : channel_(spawn_supervisor(pid_)) {}
 
 SupervisorProcess::~SupervisorProcess() {
   // If it still has processes to let go, one of them could keep it for a long time.
-  ::waitpid(pid_, nullptr, channel_.is_closed() ? 0 : WNOHANG);
+  ::waitpid(pid_, nullptr, channel_.is_closed() && !stays_on_ ? 0 : WNOHANG);
 }
 
 std::vector<Channel::Received> SupervisorProcess::start(const Start& start) {

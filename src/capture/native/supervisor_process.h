@@ -30,12 +30,16 @@ class SupervisorProcess {
   // Has it take hold of a process, or throws. Returns what it has said meanwhile.
   std::vector<Channel::Received> start(const Start& start);
 
+  // It has said StaysOn, so it must not be waited for.
+  void let_it_stay() { stays_on_ = true; }
+
   // Opens a file that it has open.
   Descriptor open_its_file(int fd) const;
 
  private:
   pid_t pid_ = 0;
   Channel channel_;
+  bool stays_on_ = false;
 };
 
 }  // namespace footfall::native

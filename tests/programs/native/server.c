@@ -15,6 +15,7 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -105,8 +106,9 @@ static void wait_in_calls(void) {
 static void send_bytes(void) {
   static unsigned char bytes[kStreamBytes];
   for (size_t i = 0; i < sizeof bytes; ++i) bytes[i] = i % 250;
-  for (ssize_t sent = 0, more = 0; sent < kStreamBytes; sent += more)
-    CHECK((more = write(stream[1], bytes + sent, kStreamBytes - sent)) > 0);
+  CHECK(write(stream[1], bytes, kStreamBytes) == kStreamBytes);
+  const struct iovec parts[] = {{bytes, 70000}, {bytes + 70000, kStreamBytes - 70000}};
+  CHECK(writev(stream[1], parts, 2) == kStreamBytes);
 }
 
 static void receive_bytes(void) {

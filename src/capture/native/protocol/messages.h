@@ -11,7 +11,10 @@
 
 namespace footfall::native {
 
-constexpr uint32_t kProtocolVersion = 3;
+constexpr uint32_t kProtocolVersion = 4;
+
+// The supervisor takes this name while it only waits for transfers that it has found half done.
+constexpr const char* kFinisherName = "ff-finisher";
 
 enum class MessageType : uint8_t {
   // From footfall.
@@ -34,6 +37,7 @@ enum class MessageType : uint8_t {
   kImageEnd,
   kLoss,
   kWake,
+  kStaysOn,
 };
 
 // Take hold of a process that is about to exec, or attach to one that is running.
@@ -210,5 +214,7 @@ using Rest = Signal<MessageType::kRest>;    // That image may run natively to it
 using Leave = Signal<MessageType::kLeave>;  // Let every process go.
 
 using Wake = Signal<MessageType::kWake>;  // A ring is full.
+// It is the last message, but the supervisor will not end until some system calls have.
+using StaysOn = Signal<MessageType::kStaysOn>;
 
 }  // namespace footfall::native

@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <cinttypes>
+#include <filesystem>
 #include <sstream>
 
 #include "base/descriptor.h"
@@ -17,6 +18,15 @@ namespace footfall::native {
 
 std::string proc_path(pid_t tid, const char* name) {
   return "/proc/" + std::to_string(tid) + "/" + name;
+}
+
+std::set<pid_t> listed_threads(pid_t pid) {
+  std::set<pid_t> tids;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(proc_path(pid, "task"), error), end; entry != end;
+       entry.increment(error))
+    tids.insert(std::stoi(entry->path().filename()));
+  return tids;
 }
 
 std::string read_proc_file(pid_t tid, const char* name) {

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,8 @@ const Mapping* mapping_at(const std::vector<Mapping>& mappings, uint64_t address
 // The start and end of each stretch of a mapping's pages that are neither in memory nor swapped
 // out.
 std::vector<std::pair<uint64_t, uint64_t>> absent_pages(pid_t tid, const Mapping& mapping);
+
+std::set<pid_t> listed_threads(pid_t pid);
 
 std::string proc_path(pid_t tid, const char* name);
 // All of /proc/TID/NAME, or nothing if it cannot be read.

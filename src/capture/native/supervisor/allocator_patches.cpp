@@ -5,7 +5,10 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <utility>
+#include <vector>
 
 #include "capture/engine/hook_kind.h"
 #include "capture/native/supervisor/instruction.h"
@@ -120,6 +123,29 @@ AllocatorPatches::Patch AllocatorPatches::make(uint64_t entry, uint32_t kind,
   return patch;
 }
 
+// The kernel saves rsp, rip, the flags and the segment selectors in that order. A handler on an
+// alternate stack leads on to the stack that it has interrupted.
+void AllocatorPatches::find_signal_frames(const ProgramMemory& memory, uint64_t rsp,
+                                          uint64_t stack_end) {
+  constexpr uint64_t kUserSelectors = 0x002b'0000'0000'0033;
+  constexpr uint64_t kMostStackBytes = 1 << 20;
+  constexpr uint64_t kBytesOfUnknownStack = 64 << 10;
+  for (std::vector<uint64_t> starts{rsp}; !starts.empty();) {
+    const uint64_t start = starts.back() / sizeof start * sizeof start;
+    starts.pop_back();
+    const std::string stack = memory.read(
+        start,
+        std::min(start < stack_end ? stack_end - start : kBytesOfUnknownStack, kMostStackBytes));
+    std::array<uint64_t, 4> saved{};
+    for (size_t at = 0; at + sizeof saved <= stack.size(); at += sizeof at) {
+      std::memcpy(saved.data(), &stack[at], sizeof saved);
+      if (saved[3] == kUserSelectors && saved_pcs_.insert(start + at + sizeof at).second &&
+          saved[0] - start >= stack.size())
+        starts.push_back(saved[0]);
+    }
+  }
+}
+
 void AllocatorPatches::apply(const std::map<uint64_t, uint32_t>& functions, bool follows_blocks,
                              const ProgramMemory& memory, Arena& arena) {
   if ((::getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE) == 0) return;
@@ -130,6 +156,14 @@ void AllocatorPatches::apply(const std::map<uint64_t, uint32_t>& functions, bool
     copies_.erase(copies_.upper_bound(address), copies_.lower_bound(address + kPatchBytes));
     return true;
   });
+  std::set<uint64_t> interrupted;
+  std::erase_if(saved_pcs_, [&](uint64_t place) {
+    const uint64_t pc = memory.read<uint64_t>(place).value_or(0);
+    const auto next = functions.lower_bound(pc);
+    const bool is_within = next != functions.begin() && pc - std::prev(next)->first < kPatchBytes;
+    if (is_within) interrupted.insert(std::prev(next)->first);
+    return !is_within;
+  });
   is_applied_ = true;
   sees_every_free_ = follows_blocks;
   for (const auto& [entry, hook] : functions) {
@@ -138,6 +172,10 @@ void AllocatorPatches::apply(const std::map<uint64_t, uint32_t>& functions, bool
     if ((hook & kHookMayThrow) != 0 || kind == HookKind::kJoins ||
         kind == HookKind::kStartsSanitizer || (!follows_blocks && kind != HookKind::kLocksMemory))
       continue;
+    if (interrupted.contains(entry)) {
+      sees_every_free_ &= !may_free(kind);
+      continue;
+    }
     auto found = patches_.find(entry);
     if (found == patches_.end())
       found = patches_.emplace(entry, make(entry, hook, memory, arena)).first;

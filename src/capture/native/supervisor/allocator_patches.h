@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "capture/native/supervisor/arena.h"
 #include "capture/native/supervisor/program_memory.h"
@@ -15,6 +16,10 @@ namespace footfall::native {
 class AllocatorPatches {
  public:
   static constexpr size_t kPatchBytes = 12;
+
+  // For a thread that has just been attached to, with its stack pointer and its stack's end, or 0.
+  // A function is not patched while a signal handler may return to its first instructions.
+  void find_signal_frames(const ProgramMemory& memory, uint64_t rsp, uint64_t stack_end);
 
   // `functions` has each address with its hook. mlockall() is patched even if no blocks are
   // followed.
@@ -41,6 +46,7 @@ class AllocatorPatches {
   std::map<uint64_t, Patch> patches_;
   std::map<uint64_t, uint64_t> own_places_;  // by the address in a trampoline
   std::map<uint64_t, uint64_t> copies_;      // the other way, but for the functions' entries
+  std::set<uint64_t> saved_pcs_;  // where such handlers' frames have the address to return to
   bool is_applied_ = false;
   bool sees_every_free_ = false;
 };

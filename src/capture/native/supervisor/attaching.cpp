@@ -2,7 +2,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <filesystem>
 #include <sstream>
 #include <thread>
 
@@ -15,15 +14,6 @@
 namespace footfall::native {
 
 namespace {
-
-std::set<pid_t> listed_threads(pid_t pid) {
-  std::set<pid_t> tids;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(proc_path(pid, "task"), error), end; entry != end;
-       entry.increment(error))
-    tids.insert(std::stoi(entry->path().filename()));
-  return tids;
-}
 
 std::vector<std::string> command_line_of(pid_t pid) {
   std::vector<std::string> words;
@@ -150,6 +140,7 @@ void Supervisor::adopt(Process& process, uint32_t previous, std::vector<Mapping>
     thread.set_options(kTraceOptions | PTRACE_O_TRACEEXIT);
     thread.runs_natively = true;
     find_stack(thread, space.native.mappings);
+    space.native.patches.find_signal_frames(space.memory, thread.registers().rsp, thread.stack_end);
     enter_ring(thread);
     thread.ring->post();
   };

@@ -1,6 +1,7 @@
 #include "capture/native/supervisor/blocked_calls.h"
 
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include <cerrno>
 
@@ -10,21 +11,28 @@ namespace footfall::native {
 
 namespace {
 
+// The thread is just after the instruction for the call.
+void aim_at_rest(Tracee& thread, const Transfer& transfer) {
+  thread.set_arguments(transfer.next_arguments());
+  thread.registers().rax = transfer.next_number();
+  thread.registers().rip -= kSystemCallBytes;
+}
+
 // Returns whether the thread will make the call again.
-bool prepare_again(user_regs_struct& registers, WatchedCall& call) {
-  if ((call.number == SYS_write || call.number == SYS_sendto) && registers.rax != 0 &&
-      registers.rax < registers.rdx && !is_failure(registers.rax)) {
-    call.has_other_arguments = true;
-    call.transferred += registers.rax;
-    registers.rsi += registers.rax;
-    registers.rdx -= registers.rax;
-    registers.rax = call.number;
-    registers.rip -= kSystemCallBytes;
-    return true;
-  }
+bool prepare_again(Tracee& thread, WatchedCall& call) {
+  unsigned long long& result = thread.registers().rax;
   // Calls such as epoll_wait fail with EINTR after any stop.
-  if (registers.rax == static_cast<uint64_t>(-EINTR)) registers.rax = kRestartUnlessHandled;
-  return is_restart(registers.rax);
+  if (result == static_cast<uint64_t>(-EINTR)) result = kRestartUnlessHandled;
+  if (result == 0 || is_failure(result)) return is_restart(result);
+  if (call.transfer) {
+    call.transfer->advance(result);
+  } else {
+    call.transfer = Transfer::of(thread.tid(), call.number, call.arguments, result);
+  }
+  if (!call.transfer || call.transfer->is_done()) return false;
+  call.has_other_arguments = true;
+  aim_at_rest(thread, *call.transfer);
+  return true;
 }
 
 }  // namespace
@@ -34,7 +42,7 @@ void continue_interrupted_call(Thread& thread) {
   if (thread.call || static_cast<int64_t>(registers.orig_rax) < 0) return;
   WatchedCall call = call_in_registers(thread, registers.orig_rax);
   call.translated_next = registers.rip;
-  if (!prepare_again(registers, call)) return;
+  if (!prepare_again(thread, call)) return;
   call.may_block =
       !makes_child(call.number) && call.number != SYS_execve && call.number != SYS_execveat;
   // Nothing says when the call began, so its time counts from the first interruption.
@@ -47,20 +55,70 @@ void continue_interrupted_call(Thread& thread) {
   thread.runs_natively |= thread.is_native;
 }
 
-void follow_blocked_call(Thread& thread, WatchedCall& call) {
+bool follow_blocked_call(Tracee& thread, WatchedCall& call) {
   user_regs_struct& registers = thread.registers();
   if (call.is_entered) {
-    if (!call.deadline) return;
+    if (!call.deadline) return false;
     const auto left = *call.deadline - std::chrono::steady_clock::now();
     registers.r10 =
         std::max<int64_t>(std::chrono::ceil<std::chrono::milliseconds>(left).count(), 0);
-    return;
+    return false;
   }
-  if (prepare_again(registers, call)) return;
-  if (call.transferred != 0)
-    registers.rax = call.transferred + (is_failure(registers.rax) ? 0 : registers.rax);
-  end_system_call(thread);
+  if (prepare_again(thread, call)) return false;
+  if (call.transfer) registers.rax = call.transfer->moved();
   registers.orig_rax = UINT64_MAX;
+  return true;
+}
+
+void cut_transfer_short(Tracee& thread, const WatchedCall& call) {
+  user_regs_struct& registers = thread.registers();
+  registers.rip = call.translated_next;
+  registers.rax = call.transfer->moved();
+  registers.orig_rax = UINT64_MAX;
+}
+
+void UnfinishedTransfers::take_over(const Tracee& thread, WatchedCall call) {
+  Tracee own = thread;
+  call.translated_next = own.registers().rip;
+  aim_at_rest(own, *call.transfer);
+  own.set_options(PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL);
+  own.go_on(PTRACE_SYSCALL);
+  threads_.try_emplace(own.tid(), own, std::move(call));
+}
+
+bool UnfinishedTransfers::take_status(pid_t tid, int status) {
+  const auto found = threads_.find(tid);
+  if (found == threads_.end()) return false;
+  auto& [thread, call] = found->second;
+  const int signal = WSTOPSIG(status);
+  const bool is_call = signal == (SIGTRAP | 0x80);
+  const bool is_signal = !is_call && status >> 16 == 0;
+  try {
+    if (WIFSTOPPED(status)) {
+      call.is_entered ^= is_call;
+      const bool goes_on = is_call     ? !follow_blocked_call(thread, call)
+                           : is_signal ? disposition_of(tid, signal) == Disposition::kIgnored
+                                       : signal == SIGTRAP;
+      if (goes_on) {
+        thread.go_on(PTRACE_SYSCALL);
+        return true;
+      }
+      cut_transfer_short(thread, call);
+      thread.set_arguments(call.arguments);
+      thread.go_on(PTRACE_DETACH, is_signal ? signal : 0);
+    }
+  } catch (const TraceeGone&) {
+    return true;  // Its end is still to be reported.
+  }
+  threads_.erase(found);
+  return true;
+}
+
+// Another thread's exec ends a first thread without a word, and then waitpid() fails.
+void UnfinishedTransfers::finish() {
+  int status = 0;
+  for (pid_t tid = 0; !empty() && (tid = ::waitpid(-1, &status, __WALL)) > 0;)
+    take_status(tid, status);
 }
 
 }  // namespace footfall::native

@@ -12,6 +12,7 @@
 #include "capture/native/supervisor/placement.h"
 #include "capture/native/supervisor/timer_brake.h"
 #include "capture/native/supervisor/tracee.h"
+#include "capture/native/supervisor/transfer.h"
 #include "model/execution.h"
 
 namespace footfall::native {
@@ -82,7 +83,7 @@ struct WatchedCall {
   uint64_t translated_next = 0;    // the address after the translated instruction
   // The thread was in it when the supervisor had to stop it. It is made again, and may last long.
   bool may_block = false;
-  uint64_t transferred = 0;  // the bytes that such a write has moved
+  std::optional<Transfer> transfer{};  // It is such a call, and is half done.
   std::optional<std::chrono::steady_clock::time_point> deadline{};  // of such a wait
   bool has_other_arguments = false;                                 // than the program's
   bool awaits_child = false;  // It is a fork or clone that the kernel has yet to report.

@@ -25,8 +25,6 @@ using Step = Thread::Step;
 // The signals that an instruction can raise. The kernel would reset the action of a blocked one.
 constexpr uint64_t kFaults = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) |
                              signal_bit(SIGFPE) | signal_bit(SIGTRAP) | signal_bit(SIGSYS);
-constexpr uint64_t kIgnoredByDefault =
-    signal_bit(SIGCHLD) | signal_bit(SIGURG) | signal_bit(SIGWINCH) | signal_bit(SIGCONT);
 constexpr greg_t kTrapFlag = 0x100;
 constexpr uint64_t kVsyscallPage = 0xffff'ffff'ff60'0000;
 
@@ -163,11 +161,7 @@ void note_handler_entry(Thread& thread) {
 
 bool make_native(Thread& thread) {
   user_regs_struct& registers = thread.registers();
-  if (thread.call && thread.call->transferred != 0) {
-    registers.rip = thread.call->translated_next;
-    registers.rax = thread.call->transferred;
-    registers.orig_rax = UINT64_MAX;
-  }
+  if (thread.call && thread.call->transfer) cut_transfer_short(thread, *thread.call);
   if (thread.runs_natively && !thread.is_native && thread.ring) {
     const Space& space = thread.space();
     const std::optional<uint64_t> pc = space.native.patches.own_place(registers.rip, *space.arena);
@@ -253,17 +247,11 @@ void Supervisor::on_signal(Thread& thread, int signal) {
     return resume(thread);
   }
 
-  const std::string status = read_proc_file(thread.tid(), "status");
+  const Disposition disposition = disposition_of(thread.tid(), signal);
   const SignalAction& trap = thread.process->trap_action;
-  const auto is_in = [&](const char* set) {
-    return (status_value(status, set, 16) & signal_bit(signal)) != 0;
-  };
   const bool is_kept_here = signal == SIGTRAP && !thread.runs_natively;
-  const bool is_caught = is_kept_here ? trap.has_handler() : is_in("SigCgt");
-  const bool is_ignored =
-      is_kept_here
-          ? trap.is_ignored()
-          : is_in("SigIgn") || (!is_caught && (kIgnoredByDefault & signal_bit(signal)) != 0);
+  const bool is_caught = is_kept_here ? trap.has_handler() : disposition == Disposition::kCaught;
+  const bool is_ignored = is_kept_here ? trap.is_ignored() : disposition == Disposition::kIgnored;
   const bool runs_freely = thread.step == Step::kNone && !thread.is_native && !thread.call &&
                            !thread.own_mask && !thread.process->is_leaving &&
                            !thread.space().native.is_parking;
@@ -314,7 +302,7 @@ bool Supervisor::must_wait_for_room(Thread& thread) {
   return true;
 }
 
-void Supervisor::detach(Thread& thread, int signal) {
+void Supervisor::detach(Thread& thread, int signal, const std::optional<WatchedCall>& unfinished) {
   if (is_in_an_arena(thread.registers().gs_base)) thread.registers().gs_base = 0;
   if (thread.ring) {
     restore_return_address(thread);
@@ -326,7 +314,11 @@ void Supervisor::detach(Thread& thread, int signal) {
       thread.registers().orig_rax == UINT64_MAX && thread.held.empty() && signal == 0;
   if (is_between_calls) restore_trap_action(thread);
   const int held = take_held_signal(thread);
-  thread.go_on(PTRACE_DETACH, held != 0 ? held : signal);
+  if (unfinished && is_between_calls) {
+    transfers_.take_over(thread, *unfinished);
+  } else {
+    thread.go_on(PTRACE_DETACH, held != 0 ? held : signal);
+  }
   remove(thread.tid(), false);
 }
 
@@ -339,10 +331,13 @@ void Supervisor::resume(Thread& thread, int signal) {
     if (is_leaving || lets_all_go_) thread.interrupt();
     return thread.go_on(PTRACE_SYSCALL);
   }
+  // A process that is let go alone may be about to be traced by another, so it is left at once.
+  const bool is_half_done = thread.call && thread.call->transfer && lets_all_go_;
   if (is_leaving || !thread.held.empty()) {
+    const std::optional<WatchedCall> unfinished = is_half_done ? thread.call : std::nullopt;
     if ((!is_leaving && is_within_patch(thread)) || !make_native(thread))
       return step_towards_point(thread, signal);
-    return is_leaving ? detach(thread, signal) : deliver_held_signal(thread);
+    return is_leaving ? detach(thread, signal, unfinished) : deliver_held_signal(thread);
   }
   if (!thread.ring) return thread.go_on(PTRACE_CONT, signal);
 
@@ -353,7 +348,7 @@ void Supervisor::resume(Thread& thread, int signal) {
   if (is_between_calls && signal == 0 &&
       (native.is_parking || native.is_wanted || native.is_set_up != false ||
        thread.runs_natively)) {
-    if (!make_native(thread)) return step_towards_point(thread, 0);
+    if (!is_half_done && !make_native(thread)) return step_towards_point(thread, 0);
     restore_own_mask(thread);
     if (native.is_parking) {
       thread.wait = Thread::Wait::kForOthers;

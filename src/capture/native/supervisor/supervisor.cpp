@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -37,8 +39,8 @@ bool Supervisor::take_hold() {
   if (ByteReader(message->body).varint() == kProtocolVersion) {
     options_ = message->as<Start>();
     enabled_state_ = enabled_state(options_.isa);
-    own_filters_ = status_value(read_proc_file(::getpid(), "status"), "Seccomp_filters", 10);
     if (options_.attaches) {
+      stop_guard_.emplace();
       problem = attach();
     } else if (::ptrace(PTRACE_SEIZE, options_.pid, 0L, kTraceOptions) != 0) {
       problem = describe_errno("ptrace is refused", errno);
@@ -64,13 +66,6 @@ bool Supervisor::take_hold() {
   return true;
 }
 
-// Mode 1 is the strict one, which has no filter.
-bool Supervisor::has_own_filter(pid_t tid) const {
-  const std::string status = read_proc_file(tid, "status");
-  return status_value(status, "Seccomp_filters", 10) > own_filters_ ||
-         status_value(status, "Seccomp", 10) == 1;
-}
-
 void Supervisor::run() {
   ::fcntl(channel_.fd(), F_SETOWN, ::getpid());
   ::fcntl(channel_.fd(), F_SETFL, O_ASYNC);
@@ -91,9 +86,21 @@ void Supervisor::run() {
     release_orphans();
     channel_.flush(true);
     if (threads_.empty() && unread_.empty() &&
-        (abandoned_forks_.empty() || !StopFinder::has_tracees()))
-      return;
+        (abandoned_forks_.empty() || !StopFinder::has_tracees() || !transfers_.empty()))
+      return finish_transfers();
   }
+}
+
+// That may take for ever, so neither footfall nor a reader of its output may wait for it.
+void Supervisor::finish_transfers() {
+  stop_guard_.reset();
+  if (transfers_.empty()) return;
+  ::prctl(PR_SET_NAME, kFinisherName);
+  channel_.send(StaysOn{});
+  channel_.flush(true);
+  ::shutdown(channel_.fd(), SHUT_RDWR);
+  ::close(STDERR_FILENO);
+  transfers_.finish();
 }
 
 void Supervisor::read_messages() {
@@ -198,6 +205,7 @@ void Supervisor::guarded(pid_t tid, const std::function<void(Thread&)>& work) {
 }
 
 void Supervisor::on_status(pid_t tid, int status) {
+  if (transfers_.take_status(tid, status)) return;
   if (!WIFSTOPPED(status)) return on_exit(tid, status);
   if (status >> 16 == PTRACE_EVENT_EXEC) return on_exec(tid);
   if (!threads_.contains(tid)) early_children_.insert(tid);
@@ -244,7 +252,7 @@ void Supervisor::on_system_call_stop(Thread& thread) {
     return thread.go_on(PTRACE_CONT);
   }
   if (call.may_block) {
-    follow_blocked_call(thread, call);
+    if (follow_blocked_call(thread, call)) end_system_call(thread);
   } else if (thread.runs_natively) {
     if (!call.is_entered && !is_restart(thread.registers().rax)) end_system_call(thread);
   } else if (call.is_entered) {

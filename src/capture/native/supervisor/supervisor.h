@@ -7,8 +7,10 @@
 
 #include <map>
 
+#include "capture/native/supervisor/blocked_calls.h"
 #include "capture/native/supervisor/process.h"
 #include "capture/native/supervisor/stop_finder.h"
+#include "capture/native/supervisor/stop_guard.h"
 
 namespace footfall::native {
 
@@ -22,6 +24,7 @@ class Supervisor {
  private:
   // supervisor.cpp
   bool take_hold();
+  void finish_transfers();
   void read_messages();
   void take_message(const Channel::Received& message);
   Hooks announce(const NewModule& module);
@@ -36,7 +39,6 @@ class Supervisor {
   void on_exec(pid_t pid);
   void begin_program(Thread& thread, uint32_t previous);
   void begin_image(Process& process, uint32_t previous);
-  bool has_own_filter(pid_t tid) const;
   void on_exit(pid_t tid, int status);
   std::shared_ptr<Space> make_space(std::shared_ptr<Arena> arena, pid_t tid, const Space* parent);
   void begin_ring(Thread& thread);
@@ -76,12 +78,13 @@ class Supervisor {
   void set_going(Thread& thread, int signal);
   std::optional<TimerBrake::Clock::time_point> end_timer_pauses();
   bool must_wait_for_room(Thread& thread);
-  void detach(Thread& thread, int signal);
+  void detach(Thread& thread, int signal, const std::optional<WatchedCall>& unfinished);
 
   Channel channel_;
   StopFinder stops_;
   Start options_;
-  uint64_t own_filters_ = 0;  // of seccomp
+  UnfinishedTransfers transfers_;
+  std::optional<StopGuard> stop_guard_;
   std::map<pid_t, std::unique_ptr<Thread>> threads_;
   std::map<pid_t, std::shared_ptr<Process>> processes_;
   std::set<pid_t> early_children_;  // They have stopped before their parents reported them.

@@ -342,9 +342,7 @@ bool repeat_without_hint(Thread& thread, WatchedCall& call) {
 
 void end_system_call(Thread& thread) {
   const std::optional<WatchedCall> call = std::exchange(thread.call, std::nullopt);
-  if (!call || !call->has_other_arguments) return;
-  for (size_t i = 0; i < call->arguments.size(); ++i)
-    thread.general(kArgumentRegisters[i]) = call->arguments[i];
+  if (call && call->has_other_arguments) thread.set_arguments(call->arguments);
 }
 
 }  // namespace footfall::native

@@ -1,6 +1,7 @@
 #include "capture/native/supervisor/tracee.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cerrno>
@@ -11,6 +12,25 @@
 #include "capture/native/supervisor/program_memory.h"
 
 namespace footfall::native {
+
+Disposition disposition_of(pid_t tid, int signal) {
+  constexpr uint64_t kIgnoredByDefault =
+      signal_bit(SIGCHLD) | signal_bit(SIGURG) | signal_bit(SIGWINCH) | signal_bit(SIGCONT);
+  const std::string status = read_proc_file(tid, "status");
+  if ((status_value(status, "SigCgt", 16) & signal_bit(signal)) != 0) return Disposition::kCaught;
+  return ((status_value(status, "SigIgn", 16) | kIgnoredByDefault) & signal_bit(signal)) != 0
+             ? Disposition::kIgnored
+             : Disposition::kDefault;
+}
+
+// Mode 1 is the strict one, which has no filter.
+bool has_own_filter(pid_t tid) {
+  static const uint64_t kOurs =
+      status_value(read_proc_file(::getpid(), "status"), "Seccomp_filters", 10);
+  const std::string status = read_proc_file(tid, "status");
+  return status_value(status, "Seccomp_filters", 10) > kOurs ||
+         status_value(status, "Seccomp", 10) == 1;
+}
 
 void Tracee::request(__ptrace_request what, uint64_t address, void* data) const {
   if (::ptrace(what, tid_, address, data) == 0) return;
@@ -34,6 +54,11 @@ unsigned long long& Tracee::general(Register reg) {
                                    &All::rsi, &All::rdi, &All::r8,  &All::r9,  &All::r10, &All::r11,
                                    &All::r12, &All::r13, &All::r14, &All::r15};
   return registers().*kMembers.at(reg);
+}
+
+void Tracee::set_arguments(const std::array<uint64_t, 6>& arguments) {
+  for (size_t i = 0; const Register reg : {kRdi, kRsi, kRdx, kR10, kR8, kR9})
+    general(reg) = arguments[i++];
 }
 
 siginfo_t Tracee::signal_info() const {
@@ -101,8 +126,7 @@ void Tracee::enter_call(uint64_t address, long number, const std::array<uint64_t
   registers().rip = address;
   registers_.rax = number;
   registers_.orig_rax = UINT64_MAX;
-  for (size_t i = 0; const Register reg : {kRdi, kRsi, kRdx, kR10, kR8, kR9})
-    general(reg) = arguments[i++];
+  set_arguments(arguments);
   run_to_system_call_stop();
   set_signal_mask(mask);
 }

@@ -34,6 +34,14 @@ constexpr uint64_t kCodeSegment64 = 0x33;
 
 constexpr uint64_t signal_bit(int signal) { return uint64_t{1} << (signal - 1); }
 
+enum class Disposition : uint8_t { kDefault, kIgnored, kCaught };
+// A signal whose default action is to do nothing counts as ignored.
+Disposition disposition_of(pid_t tid, int signal);
+
+// Whether the thread has a seccomp filter beyond the supervisor's, which might end it for a call
+// that the program never makes itself.
+bool has_own_filter(pid_t tid);
+
 class Tracee {
  public:
   explicit Tracee(pid_t tid) : tid_(tid) {}
@@ -43,6 +51,8 @@ class Tracee {
   // They are read at the first use after a stop, and written back when the thread goes on.
   user_regs_struct& registers();
   unsigned long long& general(Register reg);
+  // Those of a system call.
+  void set_arguments(const std::array<uint64_t, 6>& arguments);
 
   siginfo_t signal_info() const;
   void set_signal_info(siginfo_t info) const;
