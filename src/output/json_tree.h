@@ -28,20 +28,6 @@ Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
 }
 
-// Keeps the first `most` items.
-void shorten(Json& array, size_t most);
-
-struct FlamePath {
-  size_t depth;
-  const Function* function;
-  bool is_inlined;
-  std::vector<uint64_t> values;
-};
-
-// Keeps the heaviest paths for the flame graph. No path outweighs its parent, so they form a tree.
-Json flame_json(const std::vector<FlamePath>& all, const std::vector<uint64_t>& totals,
-                size_t most);
-
 // Pretty-prints one line for each table row, and for each key of the top two levels.
 std::string pretty_print(const Json& root);
 

@@ -14,14 +14,7 @@ struct JsonStyle {
   bool has_series = true;     // every thread's working sets, which are long
 };
 
-// Limits on the data in the HTML page. They shrink until the page is small enough.
-struct PageLimits {
-  size_t rows = 1024;
-  size_t text_bytes = 1024;
-
-  size_t nested_rows() const { return std::max<size_t>(rows / 128, 1); }
-  size_t paths() const { return 6 * rows; }
-};
+struct PageLimits;
 
 // How one kind of result is printed. report/sections.cpp lists them all. The functions are called
 // only for a report that has the section, and any but the first may be null.
@@ -31,10 +24,12 @@ struct Section {
   std::string (*text)(const Report&, const TextStyle&) = nullptr;
   // Adds the section's keys to the root.
   void (*add_json)(const Report&, const JsonStyle&, Json& root) = nullptr;
-  // Converts those keys into what the page's script needs: see web/src/data.ts.
-  void (*adapt_for_page)(const Report&, const PageLimits&, Json& root) = nullptr;
-  // Returns extra page data to merge into the root. The function must limit the size itself.
-  Json (*page_attachment)(const Report&) = nullptr;
+  // Converts those keys into what the page's script needs: see web/src/data.ts. It gets every row,
+  // and drops none: report/page_tables.h cuts the tables afterwards.
+  void (*adapt_for_page)(const Report&, Json& root) = nullptr;
+  // Returns page data that is no table, to merge into the root. It is called again with smaller
+  // limits until the page is small enough.
+  Json (*page_attachment)(const Report&, const PageLimits&) = nullptr;
   // Returns sentences on what the analysis could not determine, although no data was lost.
   std::vector<std::string> (*notes)(const Report&) = nullptr;
 };

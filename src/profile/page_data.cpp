@@ -1,25 +1,19 @@
 #include "profile/page_data.h"
 
+#include <fmt/format.h>
+
 #include <set>
 
+#include "base/text.h"
 #include "output/json_tree.h"
+#include "output/page_flame.h"
+#include "output/page_limits.h"
+#include "profile/labels.h"
 #include "profile/report.h"
 
 namespace footfall {
 
 namespace {
-
-Json profile_flame_json(const ProfileReport& profile, size_t most) {
-  std::vector<FlamePath> paths;
-  for (const ProfilePath& path : profile.paths) {
-    paths.push_back({path.depth,
-                     path.is_inlined ? &profile.inlined[path.row].function
-                                     : &profile.functions[path.row].function,
-                     path.is_inlined,
-                     {path.total}});
-  }
-  return flame_json(paths, {profile.whole.weight}, most);
-}
 
 void withhold_unproved_source(const AnnotatedFunction& function, Json& json) {
   std::set<std::string> withheld;
@@ -32,19 +26,58 @@ void withhold_unproved_source(const AnnotatedFunction& function, Json& json) {
   json["withheld_files"] = withheld;
 }
 
+void add_whole_run(const ProfileReport& profile, Json& out) {
+  std::set<uint32_t> pids;
+  std::set<uint64_t> tids;
+  for (const ProfileThread& row : profile.threads) {
+    if (row.self.samples == 0) continue;
+    pids.insert(row.thread.pid);
+    tids.insert(row.thread.tid);
+  }
+  out["samples"] = profile.whole.samples;  // of the event that is shown
+  out["process_count"] = pids.size();
+  out["thread_count"] = tids.size();
+  for (const Derived& ratio : ratios_of(profile.whole, profile.event))
+    out["derived"][ratio.key] = ratio.value;
+}
+
+// An address tells something only where its code has no name.
+Json unnamed_addresses_json(const ProfileReport& profile) {
+  Json rows = Json::array();
+  for (const ProfileAddress& row : profile.addresses) {
+    if (!profile.functions[row.function].function.name.empty() || row.self == 0) continue;
+    const std::string place =
+        row.binary != 0
+            ? fmt::format("{}+{:#x}", base_name(profile.binaries[row.binary].path), row.offset)
+        : row.address != 0 ? fmt::format("{:#x}", row.address)
+                           : "[no stack]";
+    rows.push_back({{"address", place}, {"self", row.self}});
+  }
+  return rows;
+}
+
 }  // namespace
 
-void adapt_profile_for_page(const Report& report, const PageLimits& limits, Json& root) {
-  Json& profile = root["profile"];
-  for (Json& function : profile["functions"]) {
-    for (const char* key : {"callers", "callees"}) shorten(function[key], limits.nested_rows());
+void adapt_profile_for_page(const Report& report, Json& root) {
+  const auto& profile = report.get<ProfileReport>();
+  Json& out = root["profile"];
+  add_whole_run(profile, out);
+  out["addresses"] = unnamed_addresses_json(profile);
+  for (size_t i = 0; i < profile.annotated.size(); ++i) {
+    withhold_unproved_source(profile.annotated[i], out["annotated"][i]);
+    out["annotated"][i]["self"] = profile.functions[profile.annotated[i].function].self.weight;
   }
-  for (size_t i = 0; Json & function : profile["annotated"]) {
-    withhold_unproved_source(report.get<ProfileReport>().annotated[i++], function);
-    shorten(function["instructions"], limits.paths());
+}
+
+Json profile_page_attachment(const Report& report, const PageLimits& limits) {
+  const auto& profile = report.get<ProfileReport>();
+  FlameTree tree{{profile.whole.weight}};
+  for (const ProfilePath& path : profile.paths) {
+    const Function& function =
+        path.is_inlined ? profile.inlined[path.row].function : profile.functions[path.row].function;
+    tree.paths.push_back({path.depth, &function, path.is_inlined, {path.total}});
   }
-  for (const char* key : {"annotated", "events"}) shorten(profile[key], limits.rows);
-  profile["flame"] = profile_flame_json(report.get<ProfileReport>(), limits.paths());
+  return {{"profile", {{"flame", flame_json(tree, limits.paths())}}}};
 }
 
 }  // namespace footfall

@@ -5,6 +5,7 @@
 
 namespace footfall {
 
-void adapt_profile_for_page(const Report& report, const PageLimits& limits, Json& root);
+void adapt_profile_for_page(const Report& report, Json& root);
+Json profile_page_attachment(const Report& report, const PageLimits& limits);
 
 }  // namespace footfall

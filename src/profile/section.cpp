@@ -161,6 +161,7 @@ const Section kProfileSection{
           root["profile"] = profile_json(report.get<ProfileReport>(), style.top);
         },
     .adapt_for_page = adapt_profile_for_page,
+    .page_attachment = profile_page_attachment,
     .notes = profile_notes};
 
 const Section kExportAdviceSection{.title = "Contents",

@@ -57,12 +57,6 @@ void add_ranks_json(const Report& report, const JsonStyle& /*style*/, Json& root
 }  // namespace
 
 const Section kRankSection{
-    .title = "",
-    .is_in = has_result<RankReport>,
-    .text = ranks_text,
-    .add_json = add_ranks_json,
-    .adapt_for_page = [](const Report& /*report*/, const PageLimits& limits, Json& root) {
-      shorten(root["ranks"]["per_rank"], 8 * limits.rows);
-    }};
+    .title = "", .is_in = has_result<RankReport>, .text = ranks_text, .add_json = add_ranks_json};
 
 }  // namespace footfall

@@ -5,7 +5,7 @@
 
 namespace footfall {
 
-void adapt_timeline_for_page(const Report& report, const PageLimits& limits, Json& root);
-Json timeline_page_attachment(const Report& report);
+void adapt_timeline_for_page(const Report& report, Json& root);
+Json timeline_page_attachment(const Report& report, const PageLimits& limits);
 
 }  // namespace footfall

@@ -14,32 +14,36 @@ namespace footfall {
 
 namespace {
 
-constexpr size_t kMostLaneBytes = 3'000'000;
+constexpr size_t kMostLaneBytes = 2'250'000;  // which are 3 MB in base64
+constexpr size_t kMostLabelBytes = 2000;
 constexpr size_t kMostDetailedMarks = 20'000;
 constexpr uint32_t kMostCallDepth = 64;
 
-std::string in_base64(std::string_view bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string out;
-  for (size_t at = 0; at < bytes.size(); at += 3) {
-    uint32_t bits = 0;
-    for (size_t i = at; i < at + 3; ++i)
-      bits = bits << 8 | (i < bytes.size() ? static_cast<uint8_t>(bytes[i]) : 0);
-    for (size_t i = 0; i < 4; ++i)
-      out += at + i <= bytes.size() ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
-  }
-  return out;
-}
-
-std::string deflated(const std::string& bytes) {
+Json::binary_t::container_type deflated(const std::string& bytes) {
   uLongf size = compressBound(bytes.size());
-  std::string out(size, '\0');
-  if (compress2(reinterpret_cast<Bytef*>(out.data()), &size,
-                reinterpret_cast<const Bytef*>(bytes.data()), bytes.size(), 4) != Z_OK)
+  Json::binary_t::container_type out(size);
+  if (compress2(out.data(), &size, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size(), 4) !=
+      Z_OK)
     throw std::bad_alloc();
   out.resize(size);
   return out;
+}
+
+// For each slice in which a thread waits, the row of the thread that woke it, or else kNoRow. Only
+// a runnable slice names that row, so a blocked one takes it from the slice that follows it.
+std::vector<uint32_t> waking_threads(const TimelineReport& timeline) {
+  std::vector<uint32_t> wakers(timeline.slices.size(), kNoRow);
+  std::vector<std::pair<int64_t, size_t>> last_blocked(timeline.threads.size(), {INT64_MIN, 0});
+  for (size_t i = 0; i < wakers.size(); ++i) {
+    const Slice& slice = timeline.slices[i];
+    if (slice.kind == Slice::Kind::kBlocked)
+      last_blocked[slice.owner] = {slice.start_ns + static_cast<int64_t>(slice.length_ns), i};
+    if (slice.kind != Slice::Kind::kRunnable) continue;
+    wakers[i] = slice.more;
+    if (const auto [end, blocked] = last_blocked[slice.owner]; end == slice.start_ns)
+      wakers[blocked] = slice.more;
+  }
+  return wakers;
 }
 
 class LanePacker {
@@ -54,11 +58,13 @@ class LanePacker {
     }
     for (const uint32_t thread : threads_in_order(timeline)) {
       lane_of_thread_[thread] = lanes_.size();
-      lanes_.push_back({thread_label(timeline, thread)});
+      lanes_.push_back({thread_label(timeline, thread), timeline.threads[thread].tid});
     }
-    for (const Slice& slice : timeline.slices)
+    const std::vector<uint32_t> wakers = waking_threads(timeline);
+    for (size_t i = 0; const Slice& slice : timeline.slices)
       add(slice,
-          slice.owner != kNoRow && slice.kind <= Slice::Kind::kGap ? lane_of_cpu[slice.owner] : 0);
+          slice.owner != kNoRow && slice.kind <= Slice::Kind::kGap ? lane_of_cpu[slice.owner] : 0,
+          wakers[i++]);
     for (Lane& lane : lanes_) {
       for (auto& [number, pieces] : lane.rows) std::ranges::stable_sort(pieces, {}, &Piece::start);
     }
@@ -70,13 +76,15 @@ class LanePacker {
       uint64_t left_out = 0;
       const std::string plain = serialise(least, left_out);
       const bool is_last = least > static_cast<uint64_t>(timeline_.last_ns - timeline_.first_ns);
-      if (plain.size() > 8 * kMostLaneBytes && !is_last) continue;
-      const std::string packed = in_base64(deflated(plain));
+      if (plain.size() > 10 * kMostLaneBytes && !is_last) continue;
+      auto packed = deflated(plain);
       if (packed.size() <= kMostLaneBytes || is_last)
-        return {{"packed", packed},
+        return {{"packed", Json::binary(std::move(packed))},
                 {"span_ns", timeline_.last_ns - timeline_.first_ns},
                 {"least_ns", least},
-                {"left_out", left_out + too_deep_}};
+                {"left_out", left_out},
+                {"too_deep", too_deep_},
+                {"marks_without_fields", marks_ - std::min(marks_, kMostDetailedMarks)}};
     }
   }
 
@@ -90,7 +98,19 @@ class LanePacker {
     kFirstSampledRow = kFirstCallRow + kMostCallDepth
   };
   // The order must match LOOKS in web/src/lanes.ts.
-  enum Look : uint8_t { kNamed, kRunning, kRunnable, kBlocked, kKernel, kMark, kUnknown, kIdle };
+  enum Look : uint8_t {
+    kThread,
+    kCall,
+    kSampled,
+    kRegion,
+    kRunning,
+    kRunnable,
+    kBlocked,
+    kKernel,
+    kMark,
+    kUnknown,
+    kIdle
+  };
 
   struct Piece {
     uint64_t start;
@@ -100,6 +120,7 @@ class LanePacker {
 
   struct Lane {
     std::string title;
+    std::optional<uint32_t> tid{};
     std::map<uint32_t, std::vector<Piece>> rows{};
   };
 
@@ -109,25 +130,49 @@ class LanePacker {
     std::string text;
   };
 
+  static std::string clipped_label(std::string_view text) {
+    return printable(text.substr(0, kMostLabelBytes)) +
+           (text.size() > kMostLabelBytes ? "[cut]" : "");
+  }
+
+  // Puts a slice in which its thread was blocked or runnable. `waker` is a row of the threads.
+  void put_wait(const Slice& slice, uint32_t lane, uint32_t waker) {
+    const bool is_blocked = slice.kind == Slice::Kind::kBlocked;
+    const uint32_t system_call = is_blocked ? slice.what : 0;
+    const uint32_t waker_text = is_blocked ? slice.more : slice.what;
+    const auto text = [&] {
+      std::string words = is_blocked ? "blocked" : "runnable";
+      if (system_call != 0) words += " in " + timeline_.texts[system_call];
+      if (waker == kNoRow && waker_text == 0) return words;
+      return words + ", woken by " +
+             (waker != kNoRow ? thread_label(timeline_, waker) : timeline_.texts[waker_text]);
+    };
+    const uint64_t key =
+        uint64_t{system_call} << 33 | (waker != kNoRow ? uint64_t{1} << 32 | waker : waker_text);
+    const bool has_arrow = !is_blocked && waker != kNoRow && lane_of_thread_[waker] != kNoRow;
+    put(slice, lane, kMainRow, is_blocked ? kBlocked : kRunnable, key, text,
+        has_arrow ? lane_of_thread_[waker] : 0);
+  }
+
   template <class Text>
   void put(const Slice& slice, uint32_t lane, uint32_t row, Look look, uint64_t key, Text text,
            uint32_t from = 0) {
     if (lane == kNoRow) return;
     const auto [found, added] =
         numbers_[static_cast<size_t>(slice.kind)][look].try_emplace(key, labels_.size());
-    if (added) labels_.push_back({look, from, printable(std::string(text()).substr(0, 500))});
+    if (added) labels_.push_back({look, from, clipped_label(text())});
     lanes_[lane].rows[row].push_back({static_cast<uint64_t>(slice.start_ns - timeline_.first_ns),
                                       slice.length_ns, found->second});
   }
 
   template <class Text>
-  void put_nested(const Slice& slice, uint32_t lane, Row first, Text text) {
+  void put_nested(const Slice& slice, uint32_t lane, Row first, Look look, Text text) {
     if (slice.more < kMostCallDepth)
-      return put(slice, lane, first + slice.more, kNamed, slice.what, text);
+      return put(slice, lane, first + slice.more, look, slice.what, text);
     ++too_deep_;
   }
 
-  void add(const Slice& slice, uint32_t cpus_lane) {
+  void add(const Slice& slice, uint32_t cpus_lane, uint32_t waker) {
     const std::vector<std::string>& texts = timeline_.texts;
     const uint32_t lane = slice.kind > Slice::Kind::kGap ? lane_of_thread_[slice.owner] : cpus_lane;
     const uint64_t both = uint64_t{slice.more} << 32 | slice.what;
@@ -136,34 +181,26 @@ class LanePacker {
       case Slice::Kind::kOnCore:
         if (slice.what == kNoRow)
           return put(slice, lane, kMainRow, kIdle, 0, [] { return "idle"; });
-        put(slice, lane, kMainRow, kNamed, slice.what,
+        put(slice, lane, kMainRow, kThread, slice.what,
             [&] { return thread_label(timeline_, slice.what); });
         return put(slice, lane_of_thread_[slice.what], kMainRow, kRunning, slice.owner,
-                   [&] { return "on " + cpu_label(timeline_, slice.owner); });
+                   [&] { return "running on " + cpu_label(timeline_, slice.owner); });
       case Slice::Kind::kInterrupt:
       case Slice::Kind::kSystemCall:
         return put(slice, lane, kKernelRow, kKernel, slice.what, own_text);
       case Slice::Kind::kGap:
         return put(slice, lane, kMainRow, kUnknown, 0, [] { return "unknown: events were lost"; });
-      case Slice::Kind::kRunnable: {
-        const uint32_t from = slice.more != kNoRow && lane_of_thread_[slice.more] != kNoRow
-                                  ? lane_of_thread_[slice.more]
-                                  : 0;
-        return put(
-            slice, lane, kMainRow, kRunnable, both,
-            [&] { return "runnable" + (slice.what != 0 ? ", woken by " + own_text() : ""); }, from);
-      }
+      case Slice::Kind::kRunnable:
       case Slice::Kind::kBlocked:
-        return put(slice, lane, kMainRow, kBlocked, 0, [] { return "blocked"; });
+        return put_wait(slice, lane, waker);
       case Slice::Kind::kCall:
-        return put_nested(slice, lane, kFirstCallRow,
+        return put_nested(slice, lane, kFirstCallRow, kCall,
                           [&] { return timeline_.functions[slice.what].function.name; });
       case Slice::Kind::kRegion:
-        return put_nested(slice, lane, kFirstRegionRow, [&] {
-          return timeline_.regions[slice.what].function.name + " (region)";
-        });
+        return put_nested(slice, lane, kFirstRegionRow, kRegion,
+                          [&] { return timeline_.regions[slice.what].function.name; });
       case Slice::Kind::kSampled:
-        return put_nested(slice, lane, kFirstSampledRow, [&] { return own_text() + " (sampled)"; });
+        return put_nested(slice, lane, kFirstSampledRow, kSampled, own_text);
       case Slice::Kind::kMark: {
         const bool has_fields = ++marks_ <= kMostDetailedMarks;
         return put(slice, lane, kMarkRow, kMark, has_fields ? both : slice.what,
@@ -190,6 +227,7 @@ class LanePacker {
         if (rows.back().empty()) rows.pop_back();
       }
       out.text(rows.empty() ? "" : printable(lane.title));
+      out.varint(rows.empty() || !lane.tid ? 0 : uint64_t{*lane.tid} + 1);
       out.varint(rows.size());
       for (const std::vector<const Piece*>& row : rows) {
         out.varint(row.size());

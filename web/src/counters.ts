@@ -1,24 +1,26 @@
 // Counted events, and the regions that the program marks.
+import { type Column, textColumn, timeColumn } from "./columns";
 import type { Count, Counts, Region, Report, Section } from "./data";
-import { hint, html } from "./dom";
-import { type Column, table } from "./table";
-import { bytes, counted, duration, exact, percent } from "./words";
+import { type Child, figures, hint } from "./dom";
+import { Listing } from "./links";
+import { table } from "./table";
+import { bytes, counted, duration, exact, isTimeEvent, percent } from "./words";
 
-const isTime = (event: string): boolean => ["elapsed", "task-clock", "cpu-clock"].includes(event);
+type Event = [name: string, count: Count];
 
-function shown(event: string, count: Count | undefined): string {
-  if (count?.value === undefined || count.value === null) return "unavailable";
-  return (count.status === "scaled" ? "~" : "") + (isTime(event) ? duration(count.value) : exact(count.value));
+// A tilde marks a count that was scaled up, because its counter ran only for a part of the time.
+function shown([name, { status }]: Event, value: number): string {
+  return (status === "scaled" ? "~" : "") + (isTimeEvent(name) ? duration(value) : exact(value));
 }
 
-function eventsOf(counts: Partial<Counts>): [string, Count][] {
+function eventsOf(counts: Partial<Counts>): Event[] {
   const events = Object.entries(counts.counters ?? {});
   if (counts.elapsed_ns === undefined) return events;
   return [["elapsed", { value: counts.elapsed_ns, status: "counted", spread: counts.elapsed_spread }], ...events];
 }
 
 // Each once, with the events that it is about.
-function notes(events: [string, Count][]): HTMLElement[] {
+function notes(events: Event[]): HTMLElement[] {
   const names = new Map<string, Set<string>>();
   for (const [name, count] of events) {
     const note = count.reason ?? count.note;
@@ -27,9 +29,40 @@ function notes(events: [string, Count][]): HTMLElement[] {
   return [...names].map(([note, about]) => hint(`${[...about].join(", ")}: ${note}.`));
 }
 
-export const derivedTitle = (key: string): string => key.replaceAll("_", " ").replace("cpus", "CPUs");
-export const derivedText = (key: string, value: number): string =>
-  (key.endsWith("_rate") ? percent(value, 1) : value.toFixed(2));
+const derivedTitle = (key: string): string => key.replaceAll("_", " ").replace("cpus", "CPUs").replace("gigahertz", "GHz")
+  .replace(/^(l1|llc)\b/, (cache) => cache.toUpperCase()).replace("dtlb", "dTLB");
+const derivedText = (key: string, value: number): string => (key.endsWith("_rate") ? percent(value, 1) : value.toFixed(2));
+
+export function derivedFigures(derived: Record<string, number> = {}): [string, string][] {
+  return Object.entries(derived).map(([key, value]) => [derivedText(key, value), derivedTitle(key)]);
+}
+
+export function derivedColumns<Row extends { derived?: Record<string, number> }>(rows: Row[]): Column<Row>[] {
+  return [...new Set(rows.flatMap((row) => Object.keys(row.derived ?? {})))].map((key) => ({
+    title: derivedTitle(key), value: (row) => row.derived?.[key] ?? null, format: (value) =>
+      derivedText(key, value), missing: "-",
+  }));
+}
+
+// `calls` is 0 for the whole run.
+function countsTable(label: string, counts: Partial<Counts>, runs: number, calls: number): HTMLElement {
+  const column = (title: string, value: (count: Count) => number | null | undefined, missing = "-"): Column<Event> => ({
+    title, missing, value: ([, count]) => value(count) ?? null, show: (event) => shown(event, value(event[1]) ?? 0),
+    exact: ([name, count]) => (isTimeEvent(name) ? `${exact(Math.round(value(count) ?? 0))} ns` : ""),
+  });
+  const spread: Column<Event>[] = [
+    { title: "Spread", missing: "-", format: (share) => `${(100 * share).toFixed(1)}%`,
+      value: ([, { spread, value }]) => (spread && (value || spread.stddev === 0) ? spread.stddev / (value || 1) : null) },
+    column("Least", (count) => count.spread?.min), column("Median", (count) => count.spread?.median),
+    column("Most", (count) => count.spread?.max),
+  ];
+  return table<Event>(label, [
+    textColumn("Event", ([name]) => name),
+    column(runs > 1 ? `Mean of ${counted(runs, "run")}` : "Count", (count) => count.value, "unavailable"),
+    ...(runs > 1 ? spread : []),
+    ...(calls > 1 ? [column("Each call", ({ value }) => (value === null ? null : value / calls))] : []),
+  ], eventsOf(counts));
+}
 
 export const counters: Section = {
   id: "counters",
@@ -37,49 +70,29 @@ export const counters: Section = {
   build(report) {
     if (!report.counters) return null;
     const runs = report.runs ?? 1;
-    const columns: Column<[string, Count]>[] = [
-      { title: "Event", value: ([name]) => name },
-      { title: runs > 1 ? `Mean of ${counted(runs, "run")}` : "Count",
-        value: ([, count]) => count.value ?? -1, show: ([name, count]) => shown(name, count) },
-      ...(runs > 1 ? ["min", "median", "max"] as const : []).map((key) => ({
-        title: { min: "Least", median: "Median", max: "Most" }[key],
-        value: ([, count]: [string, Count]) => count.spread?.[key] ?? -1,
-        show: ([name, count]: [string, Count]) => (count.spread ? shown(name, { ...count, value: count.spread[key] }) : ""),
-      })),
-    ];
     return [
-      html("div", { class: "figures" }, ...Object.entries(report.derived ?? {}).map(([key, value]) =>
-        html("p", {}, html("b", {}, derivedText(key, value)), " ", derivedTitle(key)))),
-      table("counters", columns, eventsOf(report)),
-      ...notes(eventsOf(report)),
+      figures(derivedFigures(report.derived)), countsTable("counters", report, runs, 0),
+      ...(runs > 1 ? [hint("The spread is the standard deviation over the mean.")] : []), ...notes(eventsOf(report)),
     ];
   },
 };
 
 function regionColumns(all: Region[], report: Report): Column<Region>[] {
-  const countOf = (region: Region, event: string) => eventsOf(region).find(([name]) => name === event)?.[1];
+  const eventOf = (region: Region, event: string): Event =>
+    eventsOf(region).find(([name]) => name === event) ?? [event, { value: null, status: "" }];
   const events = new Set(all.flatMap(eventsOf).filter(([, count]) => count.value !== null).map(([name]) => name));
   const lineBytes = report.memory?.line_size;
   return [
-    { title: "Region", value: (region) => region.name },
+    textColumn("Region", (region) => region.name),
     { title: "Calls", value: (region) => region.calls },
-    ...(lineBytes ? [{
-      title: "Touched",
-      value: (region: Region) => region.footprint_lines ?? 0,
-      show: (region: Region) => bytes((region.footprint_lines ?? 0) * lineBytes),
-    }] : []),
-    ...(all[0]?.stall_ns === undefined
-      ? [] : [{ title: "Stall", value: (region: Region) => region.stall_ns ?? 0, isTime: true }]),
-    ...[...events].map((event) => ({
-      title: event,
-      value: (region: Region) => countOf(region, event)?.value ?? -1,
-      show: (region: Region) => shown(event, countOf(region, event)),
+    ...(lineBytes
+      ? [{ title: "Touched", value: (region: Region) => (region.footprint_lines ?? 0) * lineBytes, format: bytes }] : []),
+    ...(all[0]?.stall_ns === undefined ? [] : [timeColumn<Region>("Stall", (region) => region.stall_ns ?? null)]),
+    ...[...events].map((event): Column<Region> => ({
+      title: event, missing: "unavailable", value: (region) => eventOf(region, event)[1].value,
+      show: (region) => shown(eventOf(region, event), eventOf(region, event)[1].value ?? 0),
     })),
-    ...[...new Set(all.flatMap((region) => Object.keys(region.derived ?? {})))].map((key) => ({
-      title: derivedTitle(key),
-      value: (region: Region) => region.derived?.[key] ?? -1,
-      show: ({ derived }: Region) => (derived?.[key] === undefined ? "-" : derivedText(key, derived[key])),
-    })),
+    ...derivedColumns(all),
   ];
 }
 
@@ -87,14 +100,17 @@ export const regions: Section = {
   id: "regions",
   title: "Regions",
   build(report) {
-    const all = report.regions ?? [];
-    if (all.length === 0) return null;
+    const all = report.regions;
+    if (!all?.length) return null;
     const whole = new Map(eventsOf(report).map(([name, count]) => [name, count.reason ?? count.note]));
+    const details = (region: Region): Child[] =>
+      [countsTable(`counts of ${region.name}`, region, report.runs ?? 1, region.calls)];
+    const name = (region: Region) => region.name;
     return [
-      table("regions", regionColumns(all, report), all),
+      table("regions", regionColumns(all, report), all, { details, listing: new Listing("regions", all, name, name) }),
       hint(`A region includes those inside it, and is summed over threads and calls.${
         report.memory ? " The counts are simulated, and leave out the markers' own work." : ""}`),
-      ...notes(all.flatMap(eventsOf).filter(([name, count]) => whole.get(name) !== (count.reason ?? count.note))),
+      ...notes(all.flatMap(eventsOf).filter(([event, count]) => whole.get(event) !== (count.reason ?? count.note))),
     ];
   },
 };

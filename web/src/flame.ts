@@ -1,124 +1,236 @@
 // Call paths as an icicle: callees hang under their caller, as wide as their cost.
-import { type Flame, memorySection } from "./data";
-import { choice, hint, html, onKeys, readout } from "./dom";
-import { exact, functionName, percent } from "./words";
+import { CallTree, labelOf, type Matches, type Path } from "./call-tree";
+import { textColumn } from "./columns";
+import type { Flame, FlameFunction } from "./data";
+import { button, controls, cutNote, hint, html, labelled, onKeys, readOut, readout, searchBox, select } from "./dom";
+import { link, register, step, type View } from "./history";
+import { table } from "./table";
+import { counted, duration, exact, percent } from "./words";
 
 const ROW_PIXELS = 21;
 const LEAST_SHARE = 0.002;
+const MATCHES_LISTED = 5;
+const CALLERS_LISTED = 6;
 
-interface Path {
-  name: string;
-  values: number[];
-  children: Path[];
-  parent?: Path;
+export interface FlameMetric {
+  name: string; // It follows a value: "3 ms of stall", "12 accesses".
+  isTime: boolean;
 }
 
-export function treeOf(flame: Flame, totals: number[]): Path {
-  const root: Path = { name: "All", values: totals, children: [] };
-  const open = [root];
-  for (const { depth, function: number, values } of flame.paths) {
-    const { name, module } = flame.functions[number] ?? { name: "", module: "" };
-    const path = { name: functionName(name, module), values, children: [], parent: open[depth] };
-    path.parent?.children.push(path);
-    open[depth + 1] = path;
-  }
-  return root;
+interface Options {
+  metrics: [FlameMetric, ...FlameMetric[]];
+  rowLink?(code: FlameFunction, text: string): Node | string; // leads to the function's row, if there is one
+  hue?(path: Path): number | undefined;
 }
 
-function hueOf(name: string): string {
+interface State {
+  metric: number;
+  zoomed: number;
+  search: string;
+}
+
+function hueOf(name: string): number {
   let hash = 0;
   for (const letter of name) hash = (hash * 31 + letter.charCodeAt(0)) % 9973;
-  return String(12 + (hash % 40));
+  return 12 + (hash % 40);
 }
 
-// `metrics` names each path's values.
-export function flameGraph(root: Path, metrics: string[]): Node[] {
-  const area = html("div", { class: "flame", role: "group", "aria-label": "Call paths" });
-  const words = readout();
-  const search = html("input", { type: "search", placeholder: "Find a function", "aria-label": "Find a function" });
-  const boxes = new Map<Path, HTMLElement>();
-  let [metric, zoomed, chosen] = [0, root, root];
-  const valueOf = (path: Path) => path.values[metric] ?? 0;
-  const isFound = (path: Path) =>
-    path !== root && search.value !== "" && path.name.toLowerCase().includes(search.value.toLowerCase());
-  const shownUnder = (path?: Path) => (path?.children ?? []).filter((child) => boxes.has(child))
-    .sort((a, b) => valueOf(b) - valueOf(a));
+const amount = (value: number, { name, isTime }: FlameMetric): string =>
+  (isTime ? `${duration(value)} of ${name}` : `${exact(value)} ${name}`);
 
-  function describe(path: Path): void {
-    words.textContent = `${path.name}: ${exact(valueOf(path))} ${metrics[metric]} with its callees ` +
-      `(${percent(valueOf(path), valueOf(root))}).`;
+class FlameView implements View<State> {
+  readonly area = html("div", { class: "flame", role: "group", "aria-label": "Call paths" });
+  readonly words = readout();
+  readonly found = html("div", { class: "matches", role: "status" });
+  readonly search = searchBox("Find a function");
+  readonly metricChooser: HTMLSelectElement;
+  private state: State = { metric: 0, zoomed: -1, search: "" };
+  private readonly boxes = new Map<Path, HTMLElement>(); // They are kept, so that the focus can return to one.
+  private shown = new Set<Path>();
+  private matches: Matches | null = null;
+  private chosen: Path;
+
+  constructor(private readonly tree: CallTree, private readonly options: Options) {
+    this.chosen = tree.root;
+    this.metricChooser = select(options.metrics.map(({ name }) => name), (metric) => this.change({ metric, zoomed: -1 }));
+    this.search.oninput = () => this.change({ search: this.search.value }, true);
+    onKeys(this.search, { Enter: this.nextMatch });
+    const beside = (distance: number) => () => {
+      const siblings = this.shownUnder(this.chosen.parent);
+      this.focus(siblings[siblings.indexOf(this.chosen) + distance]);
+    };
+    onKeys(this.area,
+      { ArrowUp: () => this.focus(this.chosen.parent), ArrowDown: () => this.focus(this.shownUnder(this.chosen)[0]),
+      ArrowLeft: beside(-1), ArrowRight: beside(1), Escape: () => this.zoom(tree.root) });
+    this.area.onpointerleave = (event) => event.pointerType === "mouse" && this.describe(this.chosen);
+    this.restore(this.state);
   }
 
-  function choose(path: Path | undefined, focus = true): void {
-    if (!path) return;
-    for (const [other, box] of boxes) box.tabIndex = other === path ? 0 : -1;
-    describe((chosen = path));
-    if (focus) boxes.get(path)?.focus();
+  save = (): State => this.state;
+
+  restore(state: State): void {
+    this.state = state;
+    if (this.search.value !== state.search) this.search.value = state.search;
+    this.metricChooser.selectedIndex = state.metric;
+    // A text in quotes is a whole name.
+    const text = state.search.toLowerCase();
+    const whole = /^"(.+)"$/s.exec(state.search)?.[1];
+    const isMatch = (code: FlameFunction) => (whole !== undefined ? !code.is_inlined && labelOf(code) === whole
+      : code.name.toLowerCase().includes(text) || labelOf(code).toLowerCase().includes(text));
+    this.matches = text ? this.tree.search(isMatch, state.metric) : null;
+    this.found.replaceChildren(...(this.matches ? this.matchesInWords(this.matches) : []));
+    this.draw();
   }
 
-  function addBox(path: Path, depth: number, left: number, width: number): void {
-    const box = html("button", { type: "button", title: path.name, class: isFound(path) ? "found" : "" }, path.name);
-    Object.assign(box.style, { top: `${depth * ROW_PIXELS}px`, left: `${100 * left}%`, width: `${100 * width}%` });
-    box.style.setProperty("--hue", hueOf(path.name));
-    box.onpointerenter = () => describe(path);
-    box.onclick = () => draw(path, true);
-    boxes.set(path, box);
+  visit(key: string): HTMLElement | undefined {
+    const query = new URLSearchParams(key);
+    const metric = Number(query.get("metric"));
+    this.restore({ metric: metric in this.options.metrics ? metric : 0, zoomed: Number(query.get("path") ?? -1),
+      search: query.get("find") ?? "" });
+    return query.has("path") ? this.boxes.get(this.zoomed) : this.search;
   }
 
-  // Returns how many rows it takes.
-  function addTree(path: Path, depth: number, left: number): number {
-    const width = valueOf(path) / (valueOf(zoomed) || 1);
-    if (width < LEAST_SHARE && path !== zoomed) return depth;
-    addBox(path, depth, left, path === zoomed ? 1 : width);
-    let rows = depth + 1;
-    for (const child of [...path.children].sort((a, b) => valueOf(b) - valueOf(a))) {
-      rows = Math.max(rows, addTree(child, depth + 1, left));
-      left += valueOf(child) / (valueOf(zoomed) || 1);
+  // Zooms to each match in turn, the heaviest first, and then starts again.
+  nextMatch = (): void => {
+    const paths = [...this.matches?.paths ?? []].sort((a, b) => this.valueOf(b) - this.valueOf(a));
+    const next = paths[(paths.indexOf(this.zoomed) + 1) % paths.length];
+    if (!next) return;
+    this.change({ zoomed: next.number });
+    this.boxes.get(next)?.scrollIntoView({ block: "nearest" });
+  };
+
+  private get zoomed(): Path {
+    return this.tree.paths[this.state.zoomed] ?? this.tree.root;
+  }
+
+  private valueOf = (path: Path): number => this.tree.valueOf(path, this.state.metric);
+  private share = (value: number): string => percent(value, this.valueOf(this.tree.root));
+  private byWeight = (paths: Path[]): Path[] => [...paths].sort((a, b) => this.valueOf(b) - this.valueOf(a));
+  private shownUnder = (path?: Path): Path[] => this.byWeight(path?.children.filter((child) => this.shown.has(child)) ?? []);
+
+  private change(part: Partial<State>, isGesture = false): void {
+    const focused = document.activeElement;
+    this.restore({ ...this.state, ...part });
+    if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
+    const { metric, zoomed, search } = this.state;
+    const query = { ...(metric > 0 && { metric: String(metric) }), ...(zoomed >= 0 && { path: String(zoomed) }),
+      ...(search && { find: search }) };
+    step(this.area, new URLSearchParams(query).toString(), isGesture);
+  }
+
+  private zoom(path: Path): void {
+    if (path !== this.zoomed) this.change({ zoomed: path.number });
+    this.focus(path);
+  }
+
+  private focus(path: Path | undefined): void {
+    if (path) this.boxes.get(path)?.focus();
+  }
+
+  private choose(path: Path): void {
+    this.boxes.get(this.chosen)?.setAttribute("tabindex", "-1");
+    this.boxes.get(path)?.setAttribute("tabindex", "0");
+    this.describe((this.chosen = path));
+  }
+
+  private describe(path: Path): void {
+    const [value, label, name] = [this.valueOf(path), labelOf(path.function), path.function?.name ?? ""];
+    const metric = this.options.metrics[this.state.metric] ?? this.options.metrics[0];
+    readOut(this.words, `${amount(value, metric)} (${this.share(value)})`, path.parent
+      ? `in ${label} and its callees.` : "in all.",
+      label.startsWith(name) || name === "[unknown]" ? "" : name);
+  }
+
+  private matchesInWords({ functions, least, most }: Matches): Node[] {
+    const totalOf = (code: FlameFunction) => code.totals[this.state.metric] ?? 0;
+    const isRange = this.share(least) !== this.share(most);
+    const listed = [...functions].sort((a, b) => totalOf(b) - totalOf(a)).slice(0, MATCHES_LISTED);
+    const summary = functions.size === 0 ? "No function in the page matches."
+      : `Matches hold ${isRange ? `between ${this.share(least)} and ` : ""}${this.share(most)}, in ${counted(functions.size, "function")}.`;
+    return [
+      html("p", {}, html("b", {}, summary),
+        isRange && " Some of their paths were cut, and those may lie inside each other."),
+      html("ul", {}, ...listed.map((code) => html("li", { title: code.name }, `${this.share(totalOf(code))} `,
+        this.options.rowLink?.(code, labelOf(code)) ?? labelOf(code))),
+      functions.size > listed.length && html("li", {}, `and ${exact(functions.size - listed.length)} more`)),
+    ];
+  }
+
+  private place(path: Path, depth: number, left: number, width: number): void {
+    let box = this.boxes.get(path);
+    if (!box) {
+      this.boxes.set(path, (box = button(labelOf(path.function), () => this.zoom(path))));
+      box.tabIndex = -1;
+      box.style.setProperty("--hue", String(this.options.hue?.(path) ?? hueOf(path.function?.name ?? "")));
+      box.onpointerenter = () => this.describe(path);
+      box.onfocus = () => this.choose(path);
     }
-    return rows;
+    box.className = path.function && this.matches?.functions.has(path.function) ? "found" : "";
+    Object.assign(box.style, { top: `${depth * ROW_PIXELS}px`, left: `${100 * left}%`, width: `${100 * width}%` });
+    this.shown.add(path);
+    this.area.append(box);
   }
 
-  function draw(path = zoomed, focus = false): void {
-    zoomed = path;
-    boxes.clear();
-    const above = [];
-    for (let caller = path.parent; caller; caller = caller.parent) above.unshift(caller);
-    above.forEach((caller, depth) => addBox(caller, depth, 0, 1));
-    area.style.height = `${addTree(path, above.length, 0) * ROW_PIXELS}px`;
-    area.replaceChildren(...boxes.values());
-    choose(path, focus);
+  private draw(): void {
+    this.shown = new Set();
+    this.area.replaceChildren();
+    const stack = this.tree.stackOf(this.zoomed);
+    stack.slice(0, -1).forEach((caller, depth) => this.place(caller, depth, 0, 1));
+    const widthOf = (path: Path) => (path === this.zoomed ? 1 : this.valueOf(path) / (this.valueOf(this.zoomed) || 1));
+    const waiting: [Path, number, number][] = [[this.zoomed, stack.length - 1, 0]];
+    let rows = 0;
+    for (const [path, depth, start] of waiting) {
+      this.place(path, depth, start, widthOf(path));
+      rows = depth + 1;
+      let left = start;
+      for (const child of this.byWeight(path.children.filter((one) => widthOf(one) >= LEAST_SHARE))) {
+        waiting.push([child, depth + 1, left]);
+        left += widthOf(child);
+      }
+    }
+    // A match that is too narrow to draw marks the nearest caller that is drawn.
+    for (const match of this.matches?.paths ?? []) {
+      let holder: Path | undefined = match;
+      while (holder && !this.shown.has(holder)) holder = holder.parent;
+      if (holder && holder !== match) this.boxes.get(holder)?.classList.add("holds");
+    }
+    this.area.style.height = `${rows * ROW_PIXELS}px`;
+    this.choose(this.zoomed);
   }
+}
 
-  const beside = (step: number) => {
-    const siblings = shownUnder(chosen.parent);
-    choose(siblings[siblings.indexOf(chosen) + step]);
-  };
-  onKeys(area, { ArrowUp: () => choose(chosen.parent), ArrowDown: () => choose(shownUnder(chosen)[0]),
-    ArrowLeft: () => beside(-1), ArrowRight: () => beside(1), Escape: () => draw(root, true) });
-  // A match inside another is not counted again.
-  const foundUnder = (path: Path): number =>
-    (isFound(path) ? valueOf(path) : path.children.reduce((sum, child) => sum + foundUnder(child), 0));
-  search.oninput = () => {
-    draw();
-    if (search.value) words.textContent = `Matches hold ${percent(foundUnder(root), valueOf(root))}.`;
-  };
-  draw();
-  const width = choice("Width", metrics, (index) => {
-    metric = index;
-    draw(root);
-  });
+function heaviestPaths(section: string, tree: CallTree, metric: FlameMetric): HTMLElement {
+  type Row = Flame["heaviest"][number];
+  const namesOf = ({ path }: Row) =>
+    tree.stackOf(tree.paths[path] ?? tree.root).slice(1).reverse().map((frame) => labelOf(frame.function));
+  const whole = tree.valueOf(tree.root, 0);
+  return table<Row>(`heaviest paths of ${metric.name}`, [
+    textColumn("Heaviest paths, innermost function first", (row) => namesOf(row).join(" < "),
+      (row) => link(section, `path=${row.path}`, namesOf(row).slice(0, CALLERS_LISTED).join(" < "))),
+    { title: "Without the callees drawn", value: (row) => row.self, format: (value) => amount(value, metric) },
+    { title: "Share", value: (row) => row.self, format: (value) => percent(value, whole) },
+  ], tree.flame.heaviest.slice(0, MATCHES_LISTED));
+}
+
+// The key that searches a flame graph for one function.
+export const findKey = (label: string): string => new URLSearchParams({ find: `"${label}"` }).toString();
+
+export function flameGraph(section: string, flame: Flame, options: Options): Node[] {
+  const tree = new CallTree(flame);
+  const view = new FlameView(tree, options);
+  register(view, section);
+  const { paths_left_out: paths, functions_left_out: functions } = flame;
   return [
-    hint("Each box is a function, under the one that called it. Click or Enter zooms, the arrow keys move, and " +
-      "Escape shows all."),
-    html("div", { class: "controls" }, metrics.length > 1 && width, search), words,
-    html("div", { class: "scroll tall" }, area),
+    hint("Each box is a function, under the one that called it. A click or Enter zooms, the arrow keys move, and Escape " +
+      "shows all. A box under 0.2% of the width appears when you zoom; a line under a box means that it hides a match."),
+    controls(options.metrics.length > 1 && labelled("Width", view.metricChooser), view.search,
+      button("Next match", view.nextMatch)),
+    view.found,
+    html("div", { class: "figure" }, html("div", { class: "scroll tall" }, view.area), view.words),
+    ...(paths > 0 ? [cutNote(`The lightest ${counted(paths, "path")} did not fit in the page. They still count in their ` +
+      "callers, and in a search.")] : []),
+    ...(functions > 0
+      ? [cutNote(`The lightest ${counted(functions, "function")} did not fit, and no search finds them.`)] : []),
+    ...(flame.heaviest.length > 0 ? [heaviestPaths(section, tree, options.metrics[0])] : []),
   ];
 }
-
-export const callPaths = memorySection("call-paths", "Call paths", (memory) => {
-  if (!memory.flame?.paths.length) return null;
-  const totals = [memory.time?.stall_ns ?? 0, ...memory.caches.map(({ misses }) => misses),
-    memory.reads + memory.writes];
-  return flameGraph(treeOf(memory.flame, totals),
-    ["ns of stall", ...memory.caches.map(({ name }) => `${name} misses`), "accesses"]);
-});

@@ -1,5 +1,6 @@
-import { type HeatMap, memorySection } from "./data";
-import { hint, html, onKeys, readout } from "./dom";
+import { hint, html, onKeys, onPoint, readout } from "./dom";
+import type { HeatMap } from "./memory-data";
+import { memorySection } from "./report";
 import { bytes, clamp, count, exact } from "./words";
 
 const LEAST_LABEL_SHARE = 0.035;
@@ -45,22 +46,22 @@ export const heatMap = memorySection("heat-map", "Misses by address and time", (
     [x, y] = [clamp(Math.floor(column), 0, columns - 1), clamp(Math.floor(row), 0, map.rows.length - 1)];
     const { address, object, misses } = map.rows[y] ?? { address: "", object: "", misses: [] };
     Object.assign(cursor.style, { left: `${(100 * (x + 0.5)) / columns}%`, top: `${(100 * (y + 0.5)) / map.rows.length}%` });
-    words.textContent = `${exact(misses[x] ?? 0)} ${level} misses at ${address}${object && ` (mostly ${object})`}, ` +
-      `from touch ${exact(x * map.column_touches)} on.`;
+    words.textContent = `${exact(misses[x] ?? 0)} ${level} misses at ${address}, ` +
+      `from touch ${exact(x * map.column_touches)} on${object && `, mostly in ${object}`}.`;
   };
-  area.onpointermove = (event) => {
+  onPoint(area, (event) => {
     const box = area.getBoundingClientRect();
     choose(((event.clientX - box.left) / box.width) * columns, ((event.clientY - box.top) / box.height) * map.rows.length);
-  };
+  });
   onKeys(area, { ArrowLeft: () => choose(x - 1, y), ArrowRight: () => choose(x + 1, y),
     ArrowUp: () => choose(x, y - 1), ArrowDown: () => choose(x, y + 1),
     PageUp: () => choose(x, y - 20), PageDown: () => choose(x, y + 20), Home: () => choose(0, y),
     End: () => choose(columns, y) });
   choose(0, 0);
   return [
-    hint(`${level} misses${memory.processes > 1 ? ` of process ${map.pid}, the busiest` : ""}. Time runs to the right, ` +
-      `${count(map.column_touches)} touches a column. Addresses run down, ${bytes(map.row_bytes)} a row, with the ` +
-      "gaps closed. A sweep is a slope, and scattered use a block."),
+    hint(`${level} misses${memory.processes_in_words ? ` of process ${map.pid}, the busiest` : ""}. ` +
+      `Time runs to the right, ${count(map.column_touches)} touches a column. Addresses run down, ` +
+      `${bytes(map.row_bytes)} a row, with the gaps closed. A sweep is a slope, and scattered use a block.`),
     html("div", { class: "heat-frame" }, html("div", {}, ...labels(map)), area), words,
   ];
 });

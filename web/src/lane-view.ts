@@ -1,167 +1,177 @@
-// Lanes on a canvas. A frame costs what is visible, in pixels, however many events there are.
-import { ticks } from "./chart";
-import { hint, html, onKeys, readout } from "./dom";
-import { firstUntil, type Label, type Picture, type Row } from "./lanes";
-import { clamp, duration, exact } from "./words";
+// What part of a timeline is in view, which lanes are open, and which slice is chosen.
+import { html, readOut, readout } from "./dom";
+import { step, type View } from "./history";
+import { LaneCanvas, ROW, type Scene, TOP } from "./lane-canvas";
+import { isCode, labelText, type Lane, lengthOf, nearest, type Picture, type Row, type Slice, sliceAt,
+  startOf } from "./lanes";
+import { clamp, counted, duration, instant } from "./words";
 
-const ROW = 18;
-const TOP = 22;
-const LEFT = 170;
-const MOST_ROWS = 32;
-const MOST_ARROWS = 60;
-const COLOURS = { running: "#3d9a50", runnable: "#e08a1e", blocked: "#8892a055", kernel: "#7b68c8", mark: "#c9480d",
-  unknown: "#d9363666", idle: "#8892a01c" };
+const MOST_ROWS = 30;
+const LEAST_SPAN = 100;
+const SPAN_AROUND_A_POINT = 10_000;
 
-function colourOf({ look, text }: Label, isDark: boolean): string {
-  if (look !== "named") return COLOURS[look];
-  let hash = 0;
-  for (const letter of text) hash = (hash * 131 + letter.charCodeAt(0)) % 359;
-  return `hsl(${hash} 45% ${isDark ? 38 : 72}%)`;
+interface State {
+  from: number;
+  to: number;
+  open: number[]; // indices of lanes
+  chosen: [lane: number, row: number, slice: number] | null;
 }
 
-export function laneView({ rows, labels }: Picture, span: number): Node[] {
-  const shownRows = Math.min(rows.length, MOST_ROWS);
-  const height = TOP + shownRows * ROW;
-  const canvas = html("canvas", { class: "lanes", tabindex: 0, role: "img", "aria-label": "Timeline" });
-  const search = html("input",
-    { type: "search", placeholder: "Find a thread or call", "aria-label": "Find in the timeline" });
-  const words = readout();
-  const rowOfLane = new Map(rows.flatMap((row, i) => (row.title ? [[row.lane, i] as const] : [])));
-  let [from, to, firstRow] = [0, span || 1, 0];
-  let found: boolean[] | null = null;
-  let colours: string[] = [];
-  let theme: string | undefined;
-  const width = () => canvas.clientWidth - LEFT;
-  const xOf = (time: number) => LEFT + clamp(((time - from) / (to - from)) * width(), -1, width() + 1);
-  const timeAt = (x: number) => from + ((x - LEFT) / width()) * (to - from);
-  const yOf = (row: number) => TOP + (row - firstRow) * ROW;
+export class LaneView implements View<State> {
+  readonly canvas: LaneCanvas;
+  readonly words = readout();
+  readonly range = html("span", { class: "hint range" });
+  // The browser scrolls a box that is as tall as all rows. The canvas stays at its top, and draws those in view.
+  readonly element = html("div", { class: "lanes", tabindex: 0, role: "img", "aria-label": "Timeline" });
+  readonly scene: Scene;
+  private readonly content = html("div");
+  private readonly mostRows = clamp(Math.floor((innerHeight - 260) / ROW), 10, MOST_ROWS);
 
-  function drawRow(pen: CanvasRenderingContext2D, row: Row, y: number, ink: string, arrows: number[][]): void {
-    const [scale, right] = [width() / (to - from), LEFT + width()];
-    for (let i = firstUntil(row, from); (row.starts[i] ?? Infinity) <= to;) {
-      const number = row.labels[i] ?? 0;
-      const label = labels[number];
-      const left = Math.max(LEFT + ((row.starts[i] ?? 0) - from) * scale, LEFT);
-      const size = Math.max(Math.min(LEFT + ((row.ends[i] ?? 0) - from) * scale, right) - left, 1);
-      pen.globalAlpha = found && !found[number] ? 0.2 : 1;
-      pen.fillStyle = colours[number] ??= label ? colourOf(label, theme === "dark") : "";
-      pen.fillRect(left, y + 1, size > 4 ? size - 1 : size, ROW - 2);
-      if (size > 40 && label && label.look !== "idle") {
-        pen.fillStyle = ["running", "kernel"].includes(label.look) ? "#fff" : ink;
-        pen.fillText(label.text.slice(0, (size - 6) / 6.7), left + 3, y + 13);
-      }
-      if (label?.from && left > LEFT) arrows.push([left, rowOfLane.get(label.from) ?? -1, y]);
-      // Whatever else ends in this pixel is passed over.
-      i = firstUntil(row, from + (Math.floor(left + size) + (size > 1 ? 0 : 1) - LEFT) / scale, i + 1);
+  constructor(readonly picture: Picture, readonly span: number) {
+    this.canvas = new LaneCanvas(picture.labels);
+    this.scene = { rows: [], open: new Set(), from: 0, to: span, scroll: 0, found: null, chosen: undefined };
+    this.content.append(this.canvas.element);
+    this.element.append(this.content);
+    // Lanes start open as far as all of them still fit on the screen.
+    let room = this.mostRows - picture.lanes.length;
+    const deep = picture.lanes.filter(({ rows }) => rows.length > 1);
+    this.setOpen(deep.filter(({ rows }) =>
+      deep.length === 1 || (rows.length - 1 <= room && (room -= rows.length - 1) >= 0)));
+    this.element.onscroll = this.draw;
+    new ResizeObserver(this.draw).observe(this.element);
+    new MutationObserver(this.draw).observe(document.documentElement, { attributeFilter: ["data-theme"] });
+    this.describe();
+  }
+
+  save(): State {
+    const { scene: { from, to, open, chosen }, picture: { lanes } } = this;
+    return { from, to, open: lanes.flatMap((lane, i) => (open.has(lane) ? [i] : [])),
+      chosen: chosen ? [lanes.indexOf(chosen.row.lane), chosen.row.lane.rows.indexOf(chosen.row), chosen.index] : null };
+  }
+
+  restore({ from, to, open, chosen }: State): void {
+    const { lanes } = this.picture;
+    const row = chosen && lanes[chosen[0]]?.rows[chosen[1]];
+    this.setOpen(open.flatMap((i) => lanes[i] ?? []));
+    this.choose(row ? { row, index: chosen[2] } : undefined);
+    this.show(from, to - from);
+  }
+
+  // A key has a range (`from`, `to`), a slice (`start`, `length`), or both; and its thread's `tid` or its `lane`.
+  visit(key: string): HTMLElement {
+    const query = new URLSearchParams(key);
+    const [from, to, start, length, tid, number] = ["from", "to", "start", "length", "tid", "lane"].map((name) =>
+      (/^\d+$/.test(query.get(name) ?? "") ? Number(query.get(name)) : undefined));
+    const lanes = this.picture.lanes.filter((lane) => lane.tid === tid || lane.number === number);
+    const slice = start === undefined ? undefined : sliceAt(lanes, start, length ?? 0);
+    this.choose(slice);
+    if (!slice && lanes[0]) this.bringOut(lanes[0]);
+    if (from !== undefined && to !== undefined) this.show(from, to - from);
+    else if (start !== undefined) this.showAround(start, length ?? 0);
+    else this.show(0, this.span);
+    if (start !== undefined && !slice) {
+      readOut(this.words, `${duration(length ?? 0)} from ${instant(start)}`,
+        "is in the middle. It has no slice of its own.");
     }
-    pen.globalAlpha = 1;
+    return this.element;
   }
 
-  function draw(): void {
-    const pen = canvas.getContext("2d");
-    if (!pen || width() <= 0) return;
-    if (theme !== document.documentElement.dataset.theme) [theme, colours] = [document.documentElement.dataset.theme, []];
-    [canvas.width, canvas.height] = [canvas.clientWidth * devicePixelRatio, height * devicePixelRatio];
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = "11px ui-monospace, monospace";
-    const ink = getComputedStyle(canvas).color;
-    const arrows: number[][] = [];
-    rows.slice(firstRow, firstRow + shownRows).forEach((row, i) => {
-      drawRow(pen, row, TOP + i * ROW, ink, arrows);
-      pen.fillStyle = ink;
-      const title = row.title.length > 25 ? `${row.title.slice(0, 15)}…${row.title.slice(-9)}` : row.title;
-      pen.fillText(title, 2, TOP + i * ROW + 13);
-      pen.fillStyle = "#8892a066";
-      if (row.title) pen.fillRect(0, TOP + i * ROW, canvas.clientWidth, 1);
-    });
-    pen.fillStyle = pen.strokeStyle = ink;
-    const step = (to - from) / 7;
-    const [unit, name] = to >= 1e10 ? [1e9, "s"] : to >= 1e6 ? [1e6, "ms"] : [1e3, "µs"];
-    for (const tick of ticks(from, to, 7)) {
-      pen.fillRect(xOf(tick), 4, 1, TOP - 6);
-      pen.fillText(`${(tick / unit).toFixed(clamp(Math.ceil(-Math.log10(step / unit)), 0, 9))} ${name}`, xOf(tick) + 4, 14);
-    }
-    for (const [x = 0, waker = 0, y = 0] of arrows.length <= MOST_ARROWS ? arrows : []) {
-      const start = clamp(yOf(waker) + ROW / 2, TOP, height);
-      const [tip, back] = start < y ? [y + 2, -5] : [y + ROW - 2, 5];
-      if (waker >= 0) pen.stroke(new Path2D(`M${x} ${start}V${tip}m-3 ${back}L${x} ${tip}l3 ${back}`));
-    }
+  // Makes the present view a step that Back undoes.
+  record(isGesture = true): void {
+    const { from, to, chosen } = this.scene;
+    const slice = chosen ? `&lane=${chosen.row.lane.number}&start=${startOf(chosen)}&length=${lengthOf(chosen)}` : "";
+    step(this.element, `from=${Math.round(from)}&to=${Math.round(to)}${slice}`, isGesture);
   }
 
-  function show(start: number, length: number, row = firstRow): void {
-    length = clamp(length, Math.min(100, span || 1), span || 1);
-    from = clamp(start, 0, (span || 1) - length);
-    [to, firstRow] = [from + length, clamp(Math.round(row), 0, rows.length - shownRows)];
-    words.textContent = `${duration(to - from)} from ${duration(from)}; rows ${exact(firstRow + 1)} to ${
-      exact(firstRow + shownRows)} of ${exact(rows.length)}.`;
-    draw();
-  }
-
-  const zoom = (factor: number, around = (from + to) / 2) => show(around - (around - from) * factor, (to - from) * factor);
-
-  function describe(number: number, piece: number): void {
-    const row = rows[number];
-    const [start = 0, end = 0] = [row?.starts[piece], row?.ends[piece]];
-    words.textContent = `${rows[rowOfLane.get(row?.lane ?? 0) ?? 0]?.title}: ${labels[row?.labels[piece] ?? 0]?.text}, ${
-      end > start ? `${duration(end - start)} from` : "at"} ${exact(start)} ns.`;
-  }
-
-  let last = { row: -1, piece: 0 };
-  function findNext(): void {
-    const text = search.value.toLowerCase();
-    const lane = rows.findIndex(({ title }, i) => i > last.row && title.toLowerCase().includes(text));
-    if (lane >= 0 && last.piece === 0) return show(from, to - from, (last.row = lane));
-    for (let step = 0; step <= rows.length; step++) {
-      const number = (Math.max(last.row, 0) + step) % rows.length;
-      const row = rows[number];
-      const piece = row?.labels.findIndex((label, i) => found?.[label] === true && (step > 0 || i >= last.piece)) ?? -1;
-      if (!row || piece < 0) continue;
-      const length = (row.ends[piece] ?? 0) - (row.starts[piece] ?? 0) || 10_000;
-      last = { row: number, piece: piece + 1 };
-      show((row.starts[piece] ?? 0) - length, 3 * length, number - shownRows / 2);
-      return describe(number, piece);
-    }
-    words.textContent = "Nothing has that name.";
-  }
-
-  let grip: { time: number; y: number; row: number } | null = null;
-  canvas.onpointerdown = (event) => {
-    canvas.setPointerCapture(event.pointerId);
-    grip = { time: timeAt(event.offsetX), y: event.offsetY, row: firstRow };
+  draw = (): void => {
+    const { scene } = this;
+    scene.scroll = this.element.scrollTop;
+    this.range.textContent = `${duration(scene.to - scene.from)} from ${instant(Math.round(scene.from))}; ${
+      counted(this.picture.lanes.length, "lane")}, ${counted(scene.rows.length, "row")}`;
+    this.canvas.draw(scene);
   };
-  canvas.onpointerup = canvas.onpointercancel = () => (grip = null);
-  canvas.onpointermove = ({ offsetX: x, offsetY: y }) => {
-    if (grip) return show(from + grip.time - timeAt(x), to - from, grip.row + (grip.y - y) / ROW);
-    const number = firstRow + Math.floor((y - TOP) / ROW);
-    const row = rows[number];
-    if (!row || y < TOP || x < LEFT) return;
-    const exactly = firstUntil(row, timeAt(x));
-    const piece = (row.starts[exactly] ?? Infinity) <= timeAt(x) ? exactly : firstUntil(row, timeAt(x - 2));
-    if ((row.starts[piece] ?? Infinity) <= timeAt(x + 2)) describe(number, piece);
-  };
-  canvas.onwheel = (event) => {
-    event.preventDefault();
-    if (event.offsetX < LEFT) show(from, to - from, firstRow + 3 * Math.sign(event.deltaY));
-    else zoom(event.deltaY > 0 ? 1.25 : 0.8, timeAt(event.offsetX));
-  };
-  const move = (across: number, down: number) => () => show(from + across * (to - from), to - from, firstRow + down);
-  onKeys(canvas, { "+": () => zoom(0.5), "=": () => zoom(0.5), "-": () => zoom(2), "0": () => show(0, span, 0),
-    ArrowLeft: move(-0.2, 0), ArrowRight: move(0.2, 0), ArrowUp: move(0, -3), ArrowDown: move(0, 3),
-    PageUp: move(0, -shownRows), PageDown: move(0, shownRows) });
-  search.oninput = () => {
-    const text = search.value.toLowerCase();
-    found = text ? labels.map((label) => label.text.toLowerCase().includes(text)) : null;
-    last = { row: -1, piece: 0 };
-    draw();
-  };
-  onKeys(search, { Enter: findNext });
-  canvas.style.height = `${height}px`;
-  new ResizeObserver(() => show(from, to - from)).observe(canvas);
-  new MutationObserver(draw).observe(document.documentElement, { attributeFilter: ["data-theme"] });
-  return [
-    hint("Green is running, orange waiting for a core, grey blocked, violet the kernel and red unknown. Zoomed in, arrows " +
-      "show who woke whom. Drag or use the arrow keys to move; the wheel, + and - zoom, and 0 shows all. " +
-      "Enter goes to the next match."),
-    html("div", { class: "controls" }, search), canvas, words,
-  ];
+
+  // Returns whether the view has changed.
+  show(start: number, length: number): boolean {
+    const { scene } = this;
+    const before = [scene.from, scene.to];
+    const span = clamp(length, Math.min(LEAST_SPAN, this.span), this.span);
+    scene.from = clamp(start, 0, this.span - span);
+    scene.to = scene.from + span;
+    this.draw();
+    return before[0] !== scene.from || before[1] !== scene.to;
+  }
+
+  showAround(start: number, length: number): void {
+    const span = Math.max(3 * length || SPAN_AROUND_A_POINT, LEAST_SPAN);
+    this.show(start - (span - length) / 2, span);
+  }
+
+  // Zooms around a time, or else around the chosen slice if that is in view. Returns whether it could.
+  zoom(factor: number, time?: number): boolean {
+    const { from, to, chosen } = this.scene;
+    const span = clamp((to - from) / factor, Math.min(LEAST_SPAN, this.span), this.span);
+    if (Math.abs(span - (to - from)) < 0.01) return false;
+    const middle = chosen ? startOf(chosen) + lengthOf(chosen) / 2 : -1;
+    const around = time ?? (middle >= from && middle <= to ? middle : (from + to) / 2);
+    return this.show(around - ((around - from) * span) / (to - from), span);
+  }
+
+  setOpen(lanes: Lane[]): void {
+    const { scene } = this;
+    scene.open = new Set(lanes);
+    scene.rows = this.picture.lanes.flatMap((lane) => (scene.open.has(lane) ? lane.rows : lane.rows.slice(0, 1)));
+    // A slice of a row that is hidden gives way to the one above it.
+    const first = scene.chosen?.row.lane.rows[0];
+    if (scene.chosen && first && !scene.rows.includes(scene.chosen.row)) scene.chosen = nearest(first, startOf(scene.chosen));
+    const heightOf = (rows: number) => `${TOP + rows * ROW}px`;
+    this.content.style.height = heightOf(scene.rows.length);
+    this.element.style.height = this.canvas.element.style.height = heightOf(Math.min(scene.rows.length, this.mostRows));
+    this.describe();
+    this.draw();
+  }
+
+  toggle(lane: Lane): void {
+    const { open } = this.scene;
+    this.setOpen(open.has(lane) ? [...open].filter((other) => other !== lane) : [...open, lane]);
+    if (!this.scene.open.has(lane) && lane.rows[0]) this.scrollTo(lane.rows[0]);
+  }
+
+  // Opens a lane, and chooses its slice that is nearest to the middle of the view.
+  bringOut(lane: Lane): void {
+    this.setOpen([...this.scene.open, lane]);
+    this.scrollTo(lane.rows[Math.min(lane.rows.length, this.mostRows) - 1]);
+    if (lane.rows[0]) this.choose(nearest(lane.rows[0], (this.scene.from + this.scene.to) / 2));
+  }
+
+  // Opens and scrolls whatever hides the slice's row.
+  choose(slice: Slice | undefined): void {
+    this.scene.chosen = undefined;
+    if (slice && !this.scene.rows.includes(slice.row)) this.setOpen([...this.scene.open, slice.row.lane]);
+    this.scene.chosen = slice;
+    this.scrollTo(slice?.row);
+    this.describe();
+    this.draw();
+  }
+
+  // Moves the view as little as needed to hold a part of the chosen slice.
+  follow(): void {
+    const { from, to, chosen } = this.scene;
+    if (!chosen || (startOf(chosen) < to && startOf(chosen) + lengthOf(chosen) > from)) return;
+    this.show(startOf(chosen) + (startOf(chosen) < from ? lengthOf(chosen) : 0) - (to - from) / 2, to - from);
+  }
+
+  describe(slice = this.scene.chosen): void {
+    const label = slice && this.picture.labels[slice.row.labels[slice.index] ?? 0];
+    if (!slice || !label) return void (this.words.textContent = "Point at a slice, or use the arrow keys, to read it.");
+    const [start, length, text] = [startOf(slice), lengthOf(slice), labelText(label)];
+    readOut(this.words, `${length > 0 ? `${duration(length)} from` : "At"} ${instant(start)}`,
+      `in ${slice.row.lane.title}: ${text}`, isCode(label) && !text.startsWith(label.text) ? label.text : "");
+  }
+
+  private scrollTo(row: Row | undefined): void {
+    if (!row) return;
+    const top = this.scene.rows.indexOf(row) * ROW;
+    this.element.scrollTop = clamp(this.element.scrollTop, top - (this.mostRows - 1) * ROW, top);
+  }
 }

@@ -1,104 +1,116 @@
-// The tables of who pays: objects, functions, lines and instructions.
-import { type Cost, type FunctionRow, type InstructionRow, type LineRow, type Memory, memorySection,
-  type ObjectRow, type Place, type Report } from "./data";
-import { hint, html } from "./dom";
-import { sourceLink } from "./source";
-import { type Column, costColumns, table } from "./table";
-import { baseName, bytes, counted, duration, exact, functionName, percent, placeName } from "./words";
+// The code of a memory report: functions, lines, instructions and call paths.
+import { type Column, textColumn, timeColumn } from "./columns";
+import { accessesOf, costColumns, lineUse, partColumns } from "./costs";
+import { type Child, facts, hint, html } from "./dom";
+import { findKey, flameGraph } from "./flame";
+import { link } from "./history";
+import { costlyLines, lineName, memoryFunctions, objectLink, placeLink, sourceLink } from "./links";
+import type { Cost, FunctionPart, FunctionRow, InstructionRow, LineRow, Memory } from "./memory-data";
+import { shortName } from "./names";
+import { countOf, memorySection } from "./report";
+import { innerTable, table } from "./table";
+import { baseName, bytes, functionName, placeName } from "./words";
 
-const lineUse: Column<{ line_use: number | null }> = {
-  title: "Line use",
-  value: (row) => row.line_use ?? -1,
-  show: (row) => (row.line_use === null ? "-" : percent(row.line_use, 1)),
-};
+const sourceOrName = (row: { file: string; line: number }): Node | string =>
+  sourceLink(row.file, row.line, lineName(row)) ?? lineName(row);
 
-function linked(report: Report, place: Place): Node | string {
-  return sourceLink(report, place.file, place.line, placeName(place)) ?? placeName(place);
-}
-
-function objectDetails(row: ObjectRow, memory: Memory, report: Report): HTMLElement {
-  const level = memory.caches[0]?.name ?? "";
-  const causes = Object.entries(row.causes).map(([name, { cold, capacity, conflict, coherence, unclassified }]) =>
-    `${name} misses: ${exact(cold)} cold, ${exact(capacity)} capacity, ${exact(conflict)} conflict` +
-    (coherence ? `, ${exact(coherence)} coherence` : "") + (unclassified ? `, ${exact(unclassified)} unclassified` : ""));
-  const whole = memory.processes > 1 ? "summed over the processes" : "in all";
-  const sizes = row.allocations ? [`${counted(row.allocations, "allocation")}, ${bytes(row.bytes)} ${whole}`] : [];
-  return html("details", {}, html("summary", {}, row.name), html("ul", {},
-    ...[...sizes, ...causes].map((text) => html("li", {}, text)),
-    ...row.lines.map((user) => html("li", {}, linked(report, user),
-      `: ${duration(user.stall_ns ?? 0)} of stall, ${exact(user.reads + user.writes)} accesses, ` +
-      `${exact(user.misses[level] ?? 0)} ${level} misses`))));
-}
-
-export const objects = memorySection("objects", "Data", (memory, report) => {
-  if (!memory.objects?.some(({ kind }) => kind !== "unknown")) return null;
-  const size = (title: string, value: (row: ObjectRow) => number): Column<ObjectRow> =>
-    ({ title, value, show: (row) => bytes(value(row)) });
-  const naming: Column<ObjectRow>[] = [
-    { title: "Variable", value: (row) => row.variable ?? "" },
-    { title: "Type", value: (row) => row.type ?? "", show: (row) => row.brief_type ?? "" },
+function functionDetails(row: FunctionRow, memory: Memory): Child[] {
+  const isOnlyOne = memoryFunctions.named(row.name).length === 1;
+  const lines = memory.lines.flatMap((line) => {
+    const part = (line.functions ?? [line]).find((one) => one.function === row.name);
+    return part && line.line > 0 && isOnlyOne ? [{ ...part, file: line.file, line: line.line }] : [];
+  });
+  return [
+    facts([accessesOf(row), ["File", row.file],
+      ["Callers and callees",
+        memory.flame && link("call-paths", findKey(functionName(row.name, row.module)), "Show its paths")]]),
+    innerTable<Cost & { file: string; line: number }>("lines of the function",
+      [textColumn(memory.time ? "Line, with the library code that it calls" : "Line", lineName, sourceOrName),
+        ...partColumns(memory, true)], lines),
+    lines.length > 0 && memory.lines.rest && hint("These are only its lines that fit in the page."),
   ];
-  return [table<ObjectRow>("objects", [
-    { title: "Object", value: (row) => row.name, show: (row) => objectDetails(row, memory, report) },
-    ...(memory.objects.some(({ variable, type }) => variable ?? type) ? naming : []),
-    { title: "Kind", value: (row) => row.kind },
-    size(memory.processes > 1 ? "Size in one process" : "Size", (row) => row.peak_bytes ?? row.bytes),
-    size(memory.processes > 1 ? "Touched, summed" : "Touched", (row) => row.footprint_lines * memory.line_size),
-    lineUse, ...costColumns(memory),
-  ], memory.objects)];
-});
+}
 
 export const functions = memorySection("functions", "Functions", (memory) => {
   if (!memory.functions.some(({ module }) => module)) return null;
   const level = memory.caches[0]?.name ?? "";
-  const whole = memory.time?.predicted_ns;
-  const predicted: Column<FunctionRow>[] =
-    whole ? [{ title: "Predicted time", value: (row) => row.predicted_ns ?? 0, total: whole, isTime: true }] : [];
+  const total = memory.time?.predicted_ns;
   const inclusive: Column<FunctionRow>[] = [
-    { title: "Stall with callees", value: (row) => row.inclusive?.stall_ns ?? 0, isTime: true },
-    { title: `${level} with callees`, value: (row) => row.inclusive?.misses[level] ?? 0 },
+    timeColumn("Stall with callees", (row) => row.inclusive?.stall_ns ?? null),
+    { title: `${level} with callees`, value: (row) => row.inclusive?.misses[level] ?? null },
   ];
   return [table<FunctionRow>("functions", [
-    { title: "Function", value: (row) => (row.name === "[unknown]" ? "[no symbol]" : row.name) },
-    { title: "Module", value: (row) => baseName(row.module) },
-    ...costColumns(memory), ...predicted, ...(memory.flame ? inclusive : []),
-  ], memory.functions)];
+    textColumn("Function", (row) => (row.name === "[unknown]" ? "[no symbol]" : row.name),
+      (row) => (row.name === "[unknown]" ? "[no symbol]" : shortName(row.name))),
+    textColumn("Module", (row) => baseName(row.module)),
+    ...costColumns(memory, true),
+    ...(total ? [timeColumn<FunctionRow>("Predicted time", (row) => row.predicted_ns ?? null, { total })] : []),
+    ...(memory.flame ? inclusive : []),
+  ], memory.functions, { listing: memoryFunctions, details: (row) => functionDetails(row, memory) })];
 });
 
 function functionOfLine(row: LineRow): Node | string {
-  const name = row.line > 0 ? functionName(row.function, "") : "";
-  if (!row.library?.length) return name;
-  return html("details", {}, html("summary", {}, `${name}, in ${row.library[0]?.brief_name}`), html("ul", {},
-    ...row.library.map((part) => html("li", { title: part.function },
-      `${part.brief_name}: ${duration(part.stall_ns ?? 0)} of stall, ${exact(part.reads + part.writes)} accesses`))));
+  if (row.line === 0) return "";
+  if (row.functions) return `Sum of ${countOf(row.functions)}: ${row.functions.slice(0, 3).map((part) => shortName(part.function)).join(", ")}`;
+  return html("span", {}, memoryFunctions.linkTo(row.function),
+    row.library?.[0] && `, in ${shortName(row.library[0].function)}`);
 }
 
-export const lines = memorySection("lines", "Lines", (memory, report) => {
+function lineDetails(row: LineRow, memory: Memory): Child[] {
+  const columns = (title: string): Column<FunctionPart>[] =>
+    [textColumn(title, (part) => part.function, (part) => memoryFunctions.linkTo(part.function)),
+      ...partColumns(memory, true)];
+  const details = (part: FunctionPart) => [facts([accessesOf(part)])];
+  return [
+    facts([accessesOf(row)]),
+    innerTable("functions that the line is compiled into", columns("Compiled into"), row.functions, details),
+    innerTable("library code that the line is charged for", columns("Of that, in library code"), row.library, details),
+  ];
+}
+
+export const lines = memorySection("lines", "Lines", (memory) => {
   if (!memory.lines.some(({ line }) => line > 0)) return null;
+  const noLine = (row: LineRow) => (row.file === "[unknown]" ? "[no line information]" : `${baseName(row.file)}, no line`);
   return [table<LineRow>("lines", [
-    { title: "Line", value: (row) => `${row.file}:${row.line}`,
-      show: (row) => (row.line > 0 ? linked(report, { ...row, module: "" }) : "[no line information]") },
-    { title: "Function", value: (row) => (row.line > 0 ? functionName(row.function, "") : ""),
-      show: functionOfLine },
-    ...costColumns(memory),
-  ], memory.lines)];
+    textColumn("Line", (row) => `${row.file}:${row.line}`, (row) => (row.line > 0 ? sourceOrName(row) : noLine(row))),
+    textColumn("Function", (row) => (row.line > 0 ? (row.functions ?? [row]).map((part) => part.function).join("; ") : ""),
+      functionOfLine),
+    ...costColumns(memory, true),
+  ], memory.lines, { listing: costlyLines, details: (row) => lineDetails(row, memory) })];
 });
 
 function patternOf({ pattern, stride_bytes: stride }: InstructionRow): string {
   return stride === undefined ? pattern : `strided by ${stride < 0 ? "-" : ""}${bytes(Math.abs(stride))}`;
 }
 
-export const instructions = memorySection("instructions", "Instructions", (memory, report) => {
-  if (memory.hot_instructions?.some(({ offset }) => offset)) {
-    return [hint("The hot ones, each with how it walks each object."), table<InstructionRow>("instructions", [
-      { title: "Place", value: placeName, show: (row) => linked(report, row) },
-      { title: "Object", value: (row) => row.object },
-      { title: "Pattern", value: patternOf },
-      lineUse, ...costColumns(memory).filter(({ title }) => title !== "TLB misses"),
-    ], memory.hot_instructions)];
-  }
+export const instructions = memorySection("instructions", "Instructions", (memory) => {
+  const details = (row: Cost) => [facts([accessesOf(row)])];
+  const hot = memory.hot_instructions?.some(({ offset, module }) => offset && module) && [
+    hint("The hot ones, each with how it walks each object. The last row also has all that are not hot."),
+    table<InstructionRow>("instructions", [
+      textColumn("Place", placeName, placeLink), textColumn("Object", (row) => row.object, (row) => objectLink(row.object)),
+      textColumn("Pattern", patternOf), lineUse, ...costColumns(memory).map((column) => ({ ...column, adds: false })),
+    ], memory.hot_instructions,
+      { details: (row) => [facts([accessesOf(row), ["Function", row.function], ["Offset", row.offset]])] }),
+  ];
+  if (hot) return hot;
   if (!memory.instruction_addresses) return null;
-  return [table<Cost & { address: string }>("instructions",
-    [{ title: "Address", value: (row) => row.address }, ...costColumns(memory)],
-    memory.instruction_addresses)];
+  const patternsAt = (address: string) =>
+    (memory.hot_instructions ?? []).filter(({ offset }) => offset === address).map(patternOf).join(", ");
+  return [table<Cost & { address: string }>("instructions", [
+    textColumn("Address", (row) => (row.address === "0x0" ? "[unknown]" : row.address)),
+    ...(memory.hot_instructions?.length
+      ? [textColumn<{ address: string }>("Pattern", (row) => patternsAt(row.address))] : []),
+    ...costColumns(memory),
+  ], memory.instruction_addresses, { details })];
 });
+
+export const callPaths =
+  memorySection("call-paths", "Call paths", ({ flame, caches }) => (!flame?.paths.depths.length ? null : [
+  ...flameGraph("call-paths", flame, {
+    metrics: [{ name: "stall", isTime: true }, ...caches.map(({ name }) => ({ name: `${name} misses`, isTime: false })),
+      { name: "accesses", isTime: false }],
+    rowLink: ({ name, module, file }, text) => memoryFunctions.link(memoryFunctions.rowOf(name, module, file), text),
+  }),
+  hint("A path that has under 0.01% of every count is not kept. It still counts in its caller, and in a search."),
+]));

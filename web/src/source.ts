@@ -1,39 +1,48 @@
-import { memorySection, type Report } from "./data";
-import { hint, html } from "./dom";
-import { costColumns, numberCell } from "./table";
+// The source around the costly lines, with each line's counts.
+import { cellOf } from "./columns";
+import { costColumns } from "./costs";
+import { cutNote, hint, html } from "./dom";
+import { register } from "./history";
+import { sourceFiles } from "./links";
+import type { Memory, Source } from "./memory-data";
+import { memorySection, report } from "./report";
+import { counted } from "./words";
 
-const idOf = (file: number, line: number): string => `source-${file}-${line}`;
-
-// Null if the page does not hold that line.
-export function sourceLink(report: Report, file: string, line: number, text: string): HTMLElement | null {
-  const index = report.sources.findIndex((source) => source.file === file);
-  const isThere = report.sources[index]?.lines.some(([number]) => number === line);
-  return isThere ? html("a", { href: `#${idOf(index, line)}` }, text) : null;
+// The code comes straight after the first count, so that a narrow screen shows it.
+function excerpt(source: Source, memory: Memory, rowsByKey: Map<string, HTMLElement>): Node[] {
+  if (source.why_withheld) return [hint(`The source of ${source.file} is not shown: ${source.why_withheld}.`)];
+  const columns = costColumns(memory, true).filter(({ total }) => total !== undefined);
+  const costs = new Map(source.costs.map((cost) => [cost.line, cost]));
+  const rows = source.lines.map(([number, text], i) => {
+    const cost = costs.get(number);
+    const [first, ...others] = columns.map((column) => (cost ? cellOf(column, cost) : html("td")));
+    const follows = i === 0 || source.lines[i - 1]?.[0] === number - 1;
+    const row = html("tr", { class: follows ? "" : "gap", tabindex: -1 }, first,
+      html("th", { scope: "row", class: "number" }, String(number)), html("td", { class: "code" }, text), ...others);
+    rowsByKey.set(`${sourceFiles.keyOf(source)}:${number}`, row);
+    return row;
+  });
+  const [first, ...others] = columns.map(({ title }) => html("th", { scope: "col", class: "number" }, title));
+  const headings = html("tr", {}, first, html("th", { scope: "col", class: "number" }, "Line"),
+    html("th", { scope: "col" }, "Code"), ...others);
+  return [
+    html("h3", {}, source.file),
+    html("div", { class: "scroll", tabindex: 0 }, html("table", { class: "source", "aria-label": source.file },
+      html("thead", {}, headings), html("tbody", {}, ...rows))),
+  ];
 }
 
-export const source = memorySection("source", "Source", (memory, report) => {
+export const source = memorySection("source", "Source", (memory) => {
+  const { sources } = report;
   if (!memory.functions.some(({ module }) => module)) return null;
-  if (report.sources.length === 0) {
+  if (sources.length === 0 && !sources.rest) {
     return [hint("No source was found for the costly lines. Build with -g, and make the report where the source is.")];
   }
-  const columns = costColumns(memory).slice(0, -1);
-  return report.sources.flatMap(({ file, why_withheld: whyWithheld, lines }, index) => {
-    if (whyWithheld) return [hint(`The source of ${file} is not shown: ${whyWithheld}.`)];
-    const costs = new Map(memory.lines.filter((row) => row.file === file).map((row) => [row.line, row]));
-    const rows = lines.map(([number, text], i) => {
-      const cost = costs.get(number);
-      const follows = i === 0 || lines[i - 1]?.[0] === number - 1;
-      return html("tr", { id: idOf(index, number), class: follows ? "" : "gap", tabindex: -1 },
-        ...columns.map((column) =>
-          (cost ? numberCell(Number(column.value(cost)), column.total, column.isTime) : html("td"))),
-        html("th", { scope: "row", class: "number" }, String(number)), html("td", { class: "code" }, text));
-    });
-    const headings = [...columns.map(({ title }) => title), "Line"].map((title) =>
-      html("th", { scope: "col", class: "number" }, title));
-    return [
-      html("h3", {}, file),
-      html("div", { class: "scroll", tabindex: 0 }, html("table", { class: "source", "aria-label": file },
-        html("thead", {}, html("tr", {}, ...headings, html("td"))), html("tbody", {}, ...rows))),
-    ];
-  });
+  const rowsByKey = new Map<string, HTMLElement>();
+  register({ save: () => null, restore: () => undefined, visit: (key) => rowsByKey.get(key) }, "source");
+  return [
+    hint("The page holds only the source around the costliest lines."),
+    ...sources.flatMap((one) => excerpt(one, memory, rowsByKey)),
+    ...(sources.rest ? [cutNote(`${counted(sources.rest.rows_left_out, "more file")} did not fit in the page.`)] : []),
+  ];
 });

@@ -1,110 +1,188 @@
-import type { Cost, Memory, Metric } from "./data";
-import { button, html } from "./dom";
-import { duration, exact } from "./words";
+// A table that sorts by any column, and whose rows open. A long one starts short, and can be filtered.
+import { cellOf, type Column, numberCell } from "./columns";
+import type { Rows } from "./data";
+import { button, type Child, controls, cutNote, facts, html, searchBox } from "./dom";
+import { register, step, type View } from "./history";
+import type { Listing } from "./links";
+import { shortName } from "./names";
+import { counted, exact } from "./words";
 
 const FIRST_ROWS = 12;
+const MOST_SURE_LETTERS = 12; // A narrow screen may cut a longer text.
 
-export interface Column<Row> {
-  title: string;
-  value(row: Row): string | number; // what it sorts and filters by
-  show?(row: Row): Node | string;
-  total?: number; // a bar shows each row's share of it, and the last row what the others leave
-  isTime?: boolean; // in nanoseconds
+interface Options<Row> {
+  listing?: Listing<Row>; // gives each row an address
+  details?(row: Row): Child[]; // what an opened row has besides its whole texts and exact figures
 }
 
-const margin: Column<Cost> = {
-  title: "Margin",
-  value: (row) => row.stall_share_margin ?? -1,
-  show: ({ stall_share_margin: share }) => (share === undefined ? "-" : `± ${Math.ceil(100 * share)} points`),
-};
-
-export function costColumns(memory: Memory): Column<Cost>[] {
-  return [
-    ...(memory.time
-      ? [{ title: "Stall", value: (row: Cost) => row.stall_ns ?? 0, total: memory.time.stall_ns, isTime: true }] : []),
-    ...(memory.time && memory.bursts ? [margin] : []),
-    { title: "Reads", value: (row) => row.reads, total: memory.reads },
-    { title: "Writes", value: (row) => row.writes, total: memory.writes },
-    ...[...memory.caches, ...(memory.instruction_cache ? [memory.instruction_cache] : [])].map(({ name, misses }) =>
-      ({ title: `${name} misses`, value: (row: Cost) => row.misses[name] ?? 0, total: misses })),
-    { title: "TLB misses", value: (row) => row.tlb_misses, total: memory.tlb.misses },
-    ...(memory.metrics ?? []).filter(({ name }) => name !== "stall_ns")
-      .flatMap((metric) => metricColumns(metric, memory)),
-  ];
+interface State {
+  column: number; // to sort by, or -1
+  descends: boolean;
+  filter: string;
+  most: number;
+  open: number[]; // These and the next are indices of rows.
+  pinned: number[]; // They are shown wherever the order and the filter put them, because a link led there.
 }
 
-function metricColumns({ name, is_per_level: isPerLevel, is_time: isTime }: Metric, memory: Memory): Column<Cost>[] {
-  const title = name.replace(/_ns$/, "").replace(/_/g, " ") + (isTime ? ", ns" : "");
-  const cell = (row: Cost): unknown => (row as unknown as Record<string, unknown>)[name];
-  if (!isPerLevel) return [{ title, value: (row) => (cell(row) as number | undefined) ?? 0 }];
-  return memory.caches.map(({ name: cache }) =>
-    ({ title: `${cache} ${title}`, value: (row) => (cell(row) as Record<string, number> | undefined)?.[cache] ?? 0 }));
-}
+class Table<Row> implements View<State> {
+  readonly element: HTMLElement;
+  private state: State = { column: -1, descends: false, filter: "", most: FIRST_ROWS, open: [], pinned: [] };
+  private readonly body = html("tbody");
+  private readonly status = html("span", { class: "hint", role: "status" });
+  private readonly more = button("Show more", () => this.change({ most: this.state.most * 4 }));
+  private readonly filter: HTMLInputElement;
+  private readonly headings: HTMLElement[];
+  // A row keeps its elements, so that the focus can return to them.
+  private readonly lines = new Map<number, HTMLElement>();
+  private readonly panels = new Map<number, HTMLElement>();
 
-export function numberCell(value: number, total = 0, isTime = false): HTMLElement {
-  const cell = html("td", { class: "number" }, isTime ? duration(value) : exact(value));
-  if (isTime) cell.title = `${exact(value)} ns`;
-  if (total > 0) cell.style.setProperty("--share", `${(100 * value) / total}%`);
-  return cell;
-}
-
-function cellOf<Row>(column: Column<Row>, row: Row): HTMLElement {
-  const value = column.value(row);
-  if (typeof value === "string") return html("td", { class: "name", title: value }, column.show?.(row) ?? value);
-  if (column.show) return html("td", { class: "number" }, column.show(row));
-  return numberCell(value, column.total, column.isTime);
-}
-
-function restRow<Row>(columns: Column<Row>[], shown: Row[]): HTMLElement | null {
-  const rests = columns.map((column) =>
-    (column.total ?? 0) - (column.total ? shown.reduce((sum, row) => sum + Number(column.value(row)), 0) : 0));
-  if (rests.every((rest) => rest === 0)) return null;
-  return html("tr", { class: "rest" }, ...columns.map(({ total, isTime }, i) =>
-    total === undefined ? html("td", {}, i === 0 && "All others") : numberCell(rests[i] ?? 0, total, isTime)));
-}
-
-// Sortable by any column. A long one can be filtered, and starts short.
-export function table<Row>(label: string, columns: Column<Row>[], rows: Row[]): HTMLElement {
-  let sorted = rows;
-  let most = FIRST_ROWS;
-  const body = html("tbody");
-  const filter = html("input", { type: "search", placeholder: "Filter", "aria-label": `Filter ${label}` });
-  const more = button("Show more", () => {
-    most *= 4;
-    draw();
-  });
-
-  function draw(): void {
-    const text = filter.value.toLowerCase();
-    const matches = (row: Row) => columns.some((column) => {
-      const value = column.value(row);
-      return typeof value === "string" && value.toLowerCase().includes(text);
-    });
-    const wanted = text ? sorted.filter(matches) : sorted;
-    const shown = wanted.slice(0, most);
-    body.replaceChildren(...shown.map((row) => html("tr", {}, ...columns.map((column) => cellOf(column, row)))),
-      restRow(columns, shown) ?? "");
-    more.disabled = shown.length === wanted.length;
+  constructor(
+    label: string, private readonly columns: Column<Row>[], private readonly rows: Rows<Row>,
+    private readonly options: Options<Row>,
+  ) {
+    this.headings = columns.map(({ title, isText }, column) => html("th", { scope: "col", class: isText ? "" : "number" },
+      button(title, () =>
+        this.change({ column, descends: this.state.column === column ? !this.state.descends : !isText }))));
+    this.filter = searchBox(`Filter ${label}`, "Filter");
+    this.filter.oninput = () => this.change({ filter: this.filter.value, pinned: [] }, "", true);
+    const grid = html("table", { "aria-label": label }, html("thead", {}, html("tr", {}, ...this.headings)), this.body);
+    this.element = html("div", { class: "table" }, html("div", { class: "scroll" }, grid),
+      rows.length > FIRST_ROWS && controls(this.filter, this.more, this.status),
+      rows.rest && cutNote(`The page holds ${exact(rows.length)} of ${counted(rows.length + rows.rest.rows_left_out, "row")}: ` +
+        "those that lead in any column. Sorting and filtering cannot find the others; a JSON report has them all."));
+    this.draw();
   }
 
-  const headings = columns.map((column) => {
-    const isNumber = rows[0] !== undefined && typeof column.value(rows[0]) === "number";
-    const heading = html("th", { scope: "col", class: isNumber ? "number" : "" }, button(column.title, () => {
-      const order = heading.getAttribute("aria-sort");
-      const descends = order ? order === "ascending" : isNumber;
-      for (const other of headings) other.removeAttribute("aria-sort");
-      heading.setAttribute("aria-sort", descends ? "descending" : "ascending");
-      sorted = [...rows].sort((a, b) => {
-        const [left, right] = [column.value(a), column.value(b)];
-        return (left < right ? -1 : left > right ? 1 : 0) * (descends ? -1 : 1);
-      });
-      draw();
+  save = (): State => this.state;
+
+  restore(state: State): void {
+    this.state = state;
+    this.draw();
+  }
+
+  visit(key: string): HTMLElement | undefined {
+    const row = this.options.listing?.find(key);
+    if (row === undefined) return undefined;
+    const index = this.rows.indexOf(row);
+    const { open, pinned } = this.state;
+    this.restore({ ...this.state, open: [...new Set([...open, index])], pinned: [...new Set([...pinned, index])] });
+    return this.lines.get(index);
+  }
+
+  private change(part: Partial<State>, key = "", isGesture = false): void {
+    const focused = document.activeElement;
+    this.restore({ ...this.state, ...part });
+    if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
+    step(this.element, key, isGesture);
+  }
+
+  private toggle(index: number, row: Row): void {
+    const { open } = this.state;
+    if (open.includes(index)) return this.change({ open: open.filter((other) => other !== index) });
+    this.change({ open: [...open, index] }, this.options.listing?.keyOf(row));
+  }
+
+  private matches(row: Row, text: string): boolean {
+    return this.columns.some((column) => {
+      const value = column.isText ? String(column.value(row) ?? "") : "";
+      return value.toLowerCase().includes(text) ||
+        (/[<(…#·]/.test(text) && Boolean(column.show) && shortName(value).toLowerCase().includes(text));
+    });
+  }
+
+  // What is unknown comes last in both directions.
+  private sorted(): [number, Row][] {
+    const entries = [...this.rows.entries()];
+    const column = this.columns[this.state.column];
+    if (!column) return entries;
+    const values = this.rows.map((row) => column.value(row));
+    const sign = this.state.descends ? -1 : 1;
+    return entries.sort(([a], [b]) => {
+      const [left = null, right = null] = [values[a], values[b]];
+      if (left === null || right === null) return Number(left === null) - Number(right === null);
+      return left < right ? -sign : left > right ? sign : 0;
+    });
+  }
+
+  private draw(): void {
+    const { column, descends, filter, most, open, pinned } = this.state;
+    const text = filter.toLowerCase();
+    let wanted = 0;
+    const shown = this.sorted().filter(([index, row]) =>
+      ((!text || this.matches(row, text)) && ++wanted <= most) || pinned.includes(index));
+    const lines = document.createDocumentFragment();
+    for (const [index, row] of shown) {
+      const line = this.lineOf(index, row);
+      line.querySelector("button")?.setAttribute("aria-expanded", String(open.includes(index)));
+      lines.append(line, ...(open.includes(index) ? [this.panelOf(index, row)] : []));
+    }
+    this.body.replaceChildren(lines, this.restLine(new Set(shown.map(([, row]) => row))) ?? "");
+    if (this.filter.value !== filter) this.filter.value = filter;
+    this.more.setAttribute("aria-disabled", String(wanted <= most));
+    this.status.textContent =
+      `${exact(Math.min(wanted, most))} of ${text ? counted(wanted, "match", "matches") : counted(wanted, "row")}`;
+    this.headings.forEach((heading, i) => (i === column
+      ? heading.setAttribute("aria-sort", descends ? "descending" : "ascending") : heading.removeAttribute("aria-sort")));
+  }
+
+  private lineOf(index: number, row: Row): HTMLElement {
+    const known = this.lines.get(index);
+    if (known) return known;
+    const [first = html("td"), ...cells] = this.columns.map((column) => cellOf(column, row));
+    const opener = button("", () => this.toggle(index, row));
+    opener.className = "opener";
+    // A button cannot hold a link.
+    if (first.querySelector("a")) opener.setAttribute("aria-label", `Open ${first.textContent}`);
+    else opener.append(...first.childNodes);
+    first.prepend(opener);
+    const line = html("tr", { tabindex: -1 }, first, ...cells);
+    this.lines.set(index, line);
+    return line;
+  }
+
+  private panelOf(index: number, row: Row): HTMLElement {
+    const known = this.panels.get(index);
+    if (known) return known;
+    const wholes = this.columns.map((column): [string, Child] => {
+      const value = column.value(row);
+      if (value === null) return [column.title, null];
+      return [column.title, column.exact?.(row) ?? (typeof value === "string" && value.length > MOST_SURE_LETTERS && value)];
+    });
+    const parts = [wholes.some(([, value]) => value) && facts(wholes), ...(this.options.details?.(row) ?? [])];
+    const panel = html("tr", { class: "details" }, html("td", { colspan: this.columns.length },
+      html("div", {}, ...(parts.some(Boolean) ? parts : ["The row above is all that is known."]))));
+    this.panels.set(index, panel);
+    return panel;
+  }
+
+  private restLine(shown: Set<Row>): HTMLElement | null {
+    const { rest } = this.rows;
+    const hidden = this.rows.filter((row) => !shown.has(row));
+    const sum = (column: Column<Row>, rows: Row[]) => rows.reduce((all, row) => all + Number(column.value(row)), 0);
+    const sums = this.columns.map((column) => {
+      if (column.total !== undefined) return column.total - sum(column, [...shown]);
+      if (!column.adds || hidden.some((row) => column.value(row) === null)) return null;
+      return sum(column, rest ? [...hidden, rest] : hidden);
+    });
+    const others = hidden.length + (rest?.rows_left_out ?? 0);
+    if (others === 0 && sums.every((value) => !value)) return null;
+    return html("tr", { class: "rest" }, ...this.columns.map((column, i) => {
+      const value = sums[i] ?? null;
+      if (i === 0) return html("td", {}, others > 0 ? counted(others, "other") : "Elsewhere");
+      return value === null ? html("td") : numberCell(column, value, (column.format ?? exact)(value));
     }));
-    return heading;
-  });
-  filter.oninput = draw;
-  draw();
-  const grid = html("table", { "aria-label": label }, html("thead", {}, html("tr", {}, ...headings)), body);
-  return html("div", {}, html("div", { class: "scroll" }, grid),
-    rows.length > FIRST_ROWS && html("div", { class: "controls" }, filter, more));
+  }
+}
+
+export function table<Row>(label: string, columns: Column<Row>[], rows: Rows<Row>, options: Options<Row> = {}): HTMLElement {
+  const view = new Table(label, columns, rows, options);
+  register(view, options.listing?.section);
+  return view.element;
+}
+
+// A table in an opened row, or nothing if it would be empty.
+export function innerTable<Row>(
+  label: string, columns: Column<Row>[], rows: Rows<Row> | undefined, details?: (row: Row) => Child[],
+): HTMLElement | null {
+  return rows?.length ? table(label, columns, rows, details ? { details } : {}) : null;
 }

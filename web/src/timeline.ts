@@ -1,83 +1,160 @@
 // The kernel's and the programs' events on one clock.
-import type { Report, Section, Split, TimedCode, Timeline } from "./data";
-import { hint, html } from "./dom";
-import { laneView } from "./lane-view";
-import { unpack } from "./lanes";
-import { type Column, table } from "./table";
-import { counted, duration, exact } from "./words";
+import { type Column, countColumn, nameColumn, textColumn, timeColumn } from "./columns";
+import type { Rows, Section } from "./data";
+import { type Child, cutNote, facts, figures, hint, html, svg } from "./dom";
+import { link } from "./history";
+import { showLanes } from "./lane-input";
+import { unpackLanes } from "./lanes";
+import { Listing, momentLink } from "./links";
+import { countOf } from "./report";
+import { innerTable, table } from "./table";
+import type { Core, Moment, Split, SystemCall, TimedCode, Timeline, TracedThread, WaitCause, Wakeup } from "./timeline-data";
+import { counted, duration, exact, instant, percent } from "./words";
 
-function timelineSection(id: string, title: string, build: (timeline: Timeline) => Node[] | null): Section {
-  return { id, title, build: ({ timeline }: Report) => (timeline ? build(timeline) : null) };
+export function timelineSection(id: string, title: string, build: (timeline: Timeline) => Node[] | null): Section {
+  return { id, title, build: ({ timeline }) => (timeline ? build(timeline) : null) };
 }
 
-function time<Row>(title: string, value: (row: Row) => number): Column<Row> {
-  return { title, value, show: (row) => duration(value(row)) };
+// Its figure opens the timeline at that moment.
+export function longestColumn<Row extends { longest?: Moment | null }>(title: string): Column<Row> {
+  return timeColumn(title, (row) => row.longest?.length_ns ?? null,
+    { missing: "-", show: ({ longest }) => (longest ? momentLink(longest, duration(longest.length_ns)) : "") });
 }
 
-function splitColumns({ threads }: Timeline): Column<Split>[] {
-  if (!threads.some((row) => row.switches + row.on_cpu_ns + row.runnable_ns + row.blocked_ns > 0)) return [];
-  return [time("On CPU", (row) => row.on_cpu_ns), time("Runnable", (row) => row.runnable_ns),
-    time("Blocked", (row) => row.blocked_ns)];
-}
+// Without the kernel's events of a thread, its zeros are no measurements.
+const hasStates = (row: Split & { switches?: number }): boolean =>
+  (row.switches ?? 0) + row.on_cpu_ns + row.runnable_ns + row.blocked_ns > 0;
+const hasAnyStates = ({ cpus, threads }: Timeline): boolean =>
+  cpus.some((cpu) => cpu.switches > 0) || threads.some(hasStates);
+const STATES = [["On CPU", "on_cpu_ns"], ["Runnable", "runnable_ns"], ["Blocked", "blocked_ns"]] as const;
 
-const picture = timelineSection("timeline", "Timeline", ({ events, lanes }) => {
+export const timelinePicture = timelineSection("timeline", "Timeline", (timeline) => {
+  const { lanes } = timeline;
   const view = html("div");
-  void unpack(lanes.packed).then((unpacked) => view.append(...laneView(unpacked, lanes.span_ns)));
-  const shortfall = `${counted(lanes.left_out, "piece")}, shorter than ${duration(lanes.least_ns)} or over 64 calls deep, ` +
-    "did not fit in the page. --since and --until narrow it, and footfall convert gives everything to other viewers.";
-  return [html("p", {}, `${counted(events, "event")} over ${duration(lanes.span_ns)}.`),
-    ...(lanes.left_out > 0 ? [hint(shortfall)] : []), view];
+  void unpackLanes(lanes.packed).then((unpacked) => showLanes(view, unpacked, lanes.span_ns));
+  const cuts = [
+    lanes.left_out > 0 && `${counted(lanes.left_out, "slice")} shorter than ${duration(lanes.least_ns)}`,
+    lanes.too_deep > 0 && `${counted(lanes.too_deep, "slice")} over 64 calls deep`,
+    lanes.marks_without_fields > 0 && `the fields of the last ${counted(lanes.marks_without_fields, "user event")}`,
+  ].filter(Boolean);
+  const counts = (value: number, noun: string) => [exact(value), value === 1 ? noun : `${noun}s`] as const;
+  return [
+    figures([[duration(lanes.span_ns), "long"], counts(timeline.events, "event"), counts(countOf(timeline.cpus), "CPU"),
+      counts(timeline.thread_count, "thread"), counts(timeline.calls, "call")]),
+    ...(cuts.length > 0 ? [cutNote(`The picture lacks what did not fit in the page: ${cuts.join("; ")}. The tables count ` +
+      "everything. --since and --until narrow the timeline, and footfall convert gives all of it to other viewers.")] : []),
+    view,
+  ];
 });
 
-function codeTable<Row extends TimedCode>(
-  timeline: Timeline, noun: string, rows: Row[], more: Column<Row>[],
-): Node[] | null {
-  const waits = (row: Row) => html("details", {}, html("summary", {}, row.name), html("ul", {}, ...row.waits.map((wait) =>
-    html("li", {}, `Blocked ${duration(wait.blocked_ns)}`, wait.system_call && ` in ${wait.system_call}`,
-      wait.waker && `, woken by ${wait.waker}`))));
+function waitsOf(row: TimedCode): Child[] {
+  const columns = (title: string): Column<WaitCause>[] => [
+    { ...textColumn(title, (wait) => wait.system_call), missing: "an unknown call" },
+    textColumn("Woken by", (wait) => wait.waker), timeColumn("Blocked", (wait) => wait.blocked_ns, { adds: true }),
+  ];
+  return [innerTable("waits", columns("With its callees, it was blocked in"), row.waits),
+    innerTable("own waits", columns("Without them, it was blocked in"), row.own_waits)];
+}
+
+function codeTable(section: string, timeline: Timeline, noun: string, rows: Rows<TimedCode>): Node[] | null {
   if (rows.length === 0) return null;
-  return [table<Row>(`traced ${noun.toLowerCase()}s`, [
-    { title: noun, value: (row) => row.name, show: (row) => (row.waits.length > 0 ? waits(row) : row.name) },
-    { title: "Calls", value: (row) => row.calls },
-    time("Wall time", (row) => row.wall_ns), ...more,
-    ...splitColumns(timeline), time("State unknown", (row) => row.unknown_ns),
-  ], rows)];
+  // A call that has no known end has no time.
+  const part = (title: string, value: (row: TimedCode) => number): Column<TimedCode> =>
+    timeColumn(title, (row) => (row.wall_ns > 0 ? value(row) : null),
+      { exact: (row) => `${exact(value(row))} ns (${percent(value(row), row.wall_ns)} of its wall time)` });
+  const isRegions = noun === "Region";
+  const name = (row: TimedCode) => row.name;
+  return [
+    table<TimedCode>(`traced ${noun.toLowerCase()}s`, [
+      isRegions ? textColumn(noun, name) : nameColumn(noun, name), countColumn("Calls", (row) => row.calls),
+      timeColumn("Wall time", (row) => row.wall_ns || null),
+      ...(isRegions ? [] : [part("Without callees", (row) => row.self_ns ?? 0)]),
+      ...(hasAnyStates(timeline)
+        ? [...STATES.map(([title, key]) => part(title, (row) => row[key])), part("State unknown", (row) => row.unknown_ns)]
+          : []),
+      longestColumn("Longest call"),
+    ], rows, { listing: new Listing(section, rows, name), details: waitsOf }),
+    hint("The times are sums over all threads and processes.",
+      !hasAnyStates(timeline) && " The trace has no context switches, so it is unknown how much was spent on a CPU."),
+  ];
 }
 
 const regions = timelineSection("traced-regions", "Regions", (timeline) =>
-  codeTable(timeline, "Region", timeline.regions, []));
+  codeTable("traced-regions", timeline, "Region", timeline.regions));
 
 const functions = timelineSection("traced-functions", "Calls", (timeline) =>
-  codeTable(timeline, "Function", timeline.functions, [time("Without callees", (row) => row.self_ns)]));
+  codeTable("traced-functions", timeline, "Function", timeline.functions));
 
-const threads = timelineSection("traced-threads", "Threads", (timeline) => [
-  table<Timeline["threads"][number]>("traced threads", [
-    { title: "Thread", value: (row) => `${row.name} ${row.tid ?? ""}` },
-    ...splitColumns(timeline),
-    { title: "Switches", value: (row) => row.switches },
-    { title: "Migrations", value: (row) => row.migrations },
-    { title: "User events", value: (row) => row.user_events },
-  ], timeline.threads),
-]);
+function useOverTime({ busy_over_time: buckets }: Core, { bucket_ns: width, lanes: { span_ns: span } }: Timeline): Node {
+  const steps = buckets.map((busy, i) =>
+    `V${1 - busy / (Math.min(width, span - i * width) || 1)}H${((i + 1) * width) / span}`);
+  return svg("svg", { class: "spark", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" },
+    svg("path", { d: `M0 1${steps.join("")}V1z` }));
+}
+
+const cores = timelineSection("cores", "Cores", (timeline) => {
+  if (!hasAnyStates(timeline) || timeline.cpus.length === 0) return null;
+  const span = timeline.lanes.span_ns;
+  const share = (title: string, value: (row: Core) => number): Column<Core> =>
+    ({ title, value, format: (part) => percent(part, span) });
+  return [
+    table<Core>("cores", [
+      textColumn("Core", (row) => row.name), timeColumn("Busy", (row) => row.busy_ns, { adds: true }),
+      share("Share", (row) => row.busy_ns), timeColumn("Idle", (row) => row.idle_ns, { adds: true }),
+      share("Unknown", (row) => Math.max(span - row.busy_ns - (row.idle_ns ?? 0), 0)),
+      countColumn("Switches", (row) => row.switches),
+      { title: "Use over time", value: (row) => row.busy_ns, show: (row) => useOverTime(row, timeline) },
+    ], timeline.cpus),
+    ...(timeline.cpus.some((cpu) => cpu.idle_ns === null)
+      ? [hint("Only some threads were traced, so a core is busy only with those, and the rest of its time is unknown.")]
+        : []),
+  ];
+});
+
+const threads = timelineSection("traced-threads", "Threads", (timeline) => {
+  const ifKnown = (key: keyof Split | "switches" | "preemptions" | "migrations") => (row: TracedThread) =>
+    (hasStates(row) ? row[key] : null);
+  return [table<TracedThread>("traced threads", [
+    textColumn("Thread", (row) => row.name, ({ name, tid }) => (tid === null ? name : link("timeline", `tid=${tid}`, name))),
+    ...STATES.map(([title, key]) => timeColumn(title, ifKnown(key), { adds: true })),
+    ...(hasAnyStates(timeline) ? [longestColumn<TracedThread>("Longest wait")] : []),
+    countColumn("Switches", ifKnown("switches")), countColumn("Preemptions", ifKnown("preemptions")),
+    countColumn("Migrations", ifKnown("migrations")),
+    countColumn("User events", (row) => row.user_events, { format: (events) => (events > 0 ? exact(events) : "none") }),
+  ], timeline.threads, {
+    listing: new Listing("traced-threads", timeline.threads, (row) => row.name, (row) => row.name),
+    details: (row) =>
+      [facts([["Process", String(row.pid ?? "unknown")], ["Seen on CPUs", row.cpus.join(", ") || "unknown"]])],
+  })];
+});
 
 const wakeups = timelineSection("wake-ups", "Wake-ups", ({ wakeups: all }) => (all.count === 0 ? null : [
-  html("div", { class: "figures" }, html("p", {}, html("b", {}, exact(all.count)), " wake-ups"),
-    ...Object.entries(all.percentiles_ns).map(([share, value]) =>
-      html("p", {}, html("b", {}, duration(value)), ` p${share}`))),
-  table<(typeof all.worst)[number]>("slowest wake-ups", [
-    { title: "Slowest", value: (row) => `${row.name} ${row.tid}` },
-    { title: "Woken by", value: (row) => row.waker ?? "" },
-    time("Latency", (row) => row.latency_ns),
+  figures([[exact(all.count), all.count === 1 ? "wake-up" : "wake-ups"],
+    ...Object.entries(all.percentiles_ns).map(([share, value]) => [duration(value), `p${share}`] as const)]),
+  table<Wakeup>("slowest wake-ups", [
+    textColumn("Slowest", (row) => row.name), timeColumn("Latency", (row) => row.latency_ns),
+    { title: "At", value: (row) => row.since_ns,
+      show: (row) => momentLink({ ...row, length_ns: row.latency_ns }, instant(row.since_ns)) },
+    textColumn("Woken by", (row) => row.waker),
   ], all.worst),
 ]));
 
-const systemCalls = timelineSection("system-calls", "System calls", ({ system_calls: all }) => (all.length === 0 ? null : [
-  table<(typeof all)[number]>("system calls", [
-    { title: "Name", value: (row) => row.name },
-    { title: "Calls", value: (row) => row.calls },
-    time("Time", (row) => row.total_ns), time("Mean", (row) => row.total_ns / (row.timed_calls || 1)),
-    time("Longest", (row) => row.max_ns),
-  ], all),
+const systemCalls = timelineSection("system-calls", "System calls", ({ system_calls: all }) => {
+  // Only a call whose return was seen has a time.
+  const timed = (title: string, value: (row: SystemCall) => number, more: Partial<Column<SystemCall>> = {}) =>
+    timeColumn<SystemCall>(title, (row) => (row.timed_calls > 0 ? value(row) : null), more);
+  return all.length === 0 ? null : [table<SystemCall>("system calls", [
+    textColumn("Name", (row) => row.name), countColumn("Calls", (row) => row.calls),
+    timed("Time", (row) => row.total_ns, { adds: true }), timed("Mean", (row) => Math.floor(row.total_ns / row.timed_calls)),
+    timed("Longest", (row) => row.max_ns,
+      { show: (row) => (row.longest ? momentLink(row.longest, duration(row.max_ns)) : duration(row.max_ns)) }),
+  ], all, { details: (row) => [facts([["Calls whose return was seen", exact(row.timed_calls)]])] })];
+});
+
+const marks = timelineSection("user-events", "Other user events", ({ marks: all }) => (all.length === 0 ? null : [
+  table<Timeline["marks"][number]>("user events",
+    [textColumn("Event", (row) => row.name), countColumn("Count", (row) => row.count)],
+    all.sort((a, b) => b.count - a.count)),
 ]));
 
-export const timelineSections = [picture, regions, functions, threads, wakeups, systemCalls];
+export const timelineTables = [regions, functions, cores, threads, wakeups, systemCalls, marks];

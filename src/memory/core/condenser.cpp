@@ -65,7 +65,9 @@ class Condenser::Image {
 
   void take(const AccessLog::EndThread& end) {
     const auto ended = threads_.extract(end.thread);
+    const auto started = start_numbers_.extract(end.thread);
     if (!ended) return;
+    if (started) ended.mapped().start_number = started.mapped();
     const ImageInfo& info = owner_.counts_.images[image_];
     add_step(ThreadEnd{image_, ended.mapped().number, end.thread,
                        info.input + std::max(image_, static_cast<uint32_t>(info.number)),
@@ -75,6 +77,7 @@ class Condenser::Image {
   void take(const Mark& mark) { add_step(ThreadMark{image_, thread_of(mark.thread).number, mark}); }
 
   void take(const Ordering& ordering) {
+    if (ordering.kind == Ordering::Kind::kStart) start_numbers_[ordering.thread] = ordering.value;
     if (owner_.config_.explains) add_step(ImageOrdering{image_, ordering});
   }
 
@@ -189,8 +192,9 @@ class Condenser::Image {
   Condenser& owner_;
   uint32_t image_;
   Mappings mappings_;
-  std::map<ThreadId, Thread> threads_;  // the live ones
-  std::vector<Thread> rows_;            // a heap of the ended ones, with the idlest on top
+  std::map<ThreadId, Thread> threads_;          // the live ones
+  std::map<ThreadId, uint32_t> start_numbers_;  // of the live threads
+  std::vector<Thread> rows_;                    // a heap of the ended ones, with the idlest on top
   Thread summed_{image_, AccessCounts::kSummedThreads, 0, 0, {}};
   uint64_t accesses_ = 0;  // These two are of counted accesses.
   uint64_t touches_ = 0;

@@ -18,7 +18,8 @@ struct AccessCounts {
     uint32_t number = 0;  // in order of appearance, or kSummedThreads
     ThreadId tid = 0;
     uint64_t threads = 1;
-    Totals totals;  // all but the footprint
+    Totals totals;                           // all but the footprint
+    std::optional<uint32_t> start_number{};  // as in ThreadReport
   };
 
   std::vector<ImageInfo> images;

@@ -71,6 +71,8 @@ struct ThreadReport {
   std::vector<WorkingSetSeries> working_set;  // by size, up to one that holds all
   uint32_t input = 0;                         // as in ImageInfo
   uint64_t summed_threads = 0;  // If it is not 0, the row is their sum, with no tid and no windows.
+  // How many threads its process had started before it, if the input tells.
+  std::optional<uint32_t> start_number{};
 };
 
 struct ProcessReport {
@@ -144,6 +146,13 @@ struct SourceLineReport {
     CountRow cost;
   };
   std::vector<LibraryPart> library{};  // as sort_by_cost() leaves them
+
+  // For a line that is compiled into several functions, as a template's is, the part of each.
+  struct FunctionPart {
+    std::string function;
+    CountRow cost;
+  };
+  std::vector<FunctionPart> functions{};  // as sort_by_cost() leaves them
 };
 
 struct InstructionReport {

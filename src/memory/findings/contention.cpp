@@ -24,6 +24,7 @@ void ContentionSums::add(const LineUser& writer, const LineUser& rival, uint64_t
   auto& [contention, lines] = sums_[{writer.site, rival.site}];
   contention.writes += writes;
   contention.parties = std::max(contention.parties, parties);
+  contention.writers.insert(writer.party);
   lines.insert(line);
 }
 
@@ -40,7 +41,9 @@ std::vector<Contention> ContentionSums::take(bool is_between_processes) {
                    sum.first.parties,
                    is_between_processes,
                    {sum.second.begin(), sum.second.end()},
-                   sum.first.truly_shared_writes});
+                   sum.first.truly_shared_writes,
+                   0,
+                   sum.first.writers});
   }
   sums_.clear();
   return all;

@@ -67,7 +67,8 @@ struct Contention {
   std::vector<uint64_t> lines{};  // numbers that tell its cache lines apart
   // The writes beside another party's to the same bytes. Those are no fault, but they take time.
   uint64_t truly_shared_writes = 0;
-  uint64_t stall_ns = 0;  // of `writes`; it is known only at the end
+  uint64_t stall_ns = 0;         // of `writes`; it is known only at the end
+  std::set<uint32_t> writers{};  // the parties that made those writes
 };
 
 // Adds up the contended writes of one process image.

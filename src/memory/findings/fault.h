@@ -21,6 +21,7 @@ struct Fault : Finding {
   uint64_t elsewhere_ns = 0;  // the rest of its objects' stall; for kTlbReach, only that of faults
   bool is_from_memory = false;  // most of its lines are in no cache
   uint64_t enough_lines = 0;    // size of an ideal cache that avoids 90% of the misses, or 0
+  uint64_t writers = 0;         // the threads that make contended writes, on all of its cache lines
   std::array<FieldSpan, 2> contending_fields{};  // of the writes that contend most, and their rival
   std::string type_name{};                       // These three are for its `fields`.
   uint64_t type_bytes = 0;

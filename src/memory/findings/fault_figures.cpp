@@ -210,6 +210,7 @@ Fault measure_sharing(std::span<const ProcessEvidence::SharedSite* const> sites)
   fault.kind = FindingKind::kFalseSharing;
   FaultParts parts;
   std::set<uint64_t> lines;
+  std::set<uint32_t> writers;
   std::map<CodePlace, uint64_t> readers;
   uint64_t beside_readers = 0;
   uint64_t between_processes = 0;
@@ -220,6 +221,8 @@ Fault measure_sharing(std::span<const ProcessEvidence::SharedSite* const> sites)
     fault.weight += contention.writes;
     by_fields[site->fields] += contention.writes;
     fault.threads = std::max(fault.threads, contention.parties);
+    if (!contention.is_between_processes)
+      writers.insert(contention.writers.begin(), contention.writers.end());
     between_processes += contention.is_between_processes ? contention.writes : 0;
     if (!is_write(contention.rival)) {
       readers[site->rival] += contention.writes;
@@ -230,6 +233,7 @@ Fault measure_sharing(std::span<const ProcessEvidence::SharedSite* const> sites)
   parts.store_in(fault);
   fault.contending_fields =
       std::ranges::max_element(by_fields, {}, [](const auto& one) { return one.second; })->first;
+  fault.writers = writers.size();
   fault.shared_cache_lines = lines.size();
   fault.is_between_processes = 2 * between_processes > fault.weight;
   if (2 * beside_readers > fault.weight)

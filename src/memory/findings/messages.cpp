@@ -248,12 +248,19 @@ class MessageBuilder {
           sentence_start("A"), party, lines, places, parties, short_place(*fault_.reader),
           contending_fields(), short_count(fault_.weight), memory_.cache_line_bytes);
     }
+    const bool has_more =
+        !fault_.is_between_processes && !is_one && fault_.writers > fault_.threads;
+    const std::string who =
+        has_more
+            ? fmt::format("{} threads, up to {} on a line,", with_commas(fault_.writers),
+                          fault_.threads)
+            : fmt::format("{}{} {}", is_one || fault_.threads == 2 ? "" : sentence_start("Up to "),
+                          fault_.threads, parties);
     return fmt::format(
-        "{}{} {} write different bytes of {}, for example at {}.{} Up to {} of {} writes can each "
+        "{} write different bytes of {}, for example at {}.{} Up to {} of {} writes can each "
         "take the line from another core. Give each {}'s data a line of its own with alignas({}), "
         "or add up in a local variable.",
-        is_one || fault_.threads == 2 ? "" : sentence_start("Up to "), fault_.threads, parties,
-        lines, places, contending_fields(), short_count(fault_.weight),
+        who, lines, places, contending_fields(), short_count(fault_.weight),
         fault_.is_between_processes ? "this one's" : "their", party, memory_.cache_line_bytes);
   }
 

@@ -209,6 +209,10 @@ TypedBlock ObjectTracker::add_variable_type(const Event& event) {
   return add_elements(labelled(region.owner, event.label), region.start, bytes);
 }
 
+std::string numbered_thread_name(uint64_t start_number) {
+  return start_number == 0 ? "main thread" : "thread " + std::to_string(start_number + 1);
+}
+
 // The engine knows the main thread's stack. For other threads it guesses all contiguous memory
 // below the stack pointer, so the bounds are corrected from the region that holds the stack.
 void ObjectTracker::start_thread(const Event& event) {
@@ -221,9 +225,8 @@ void ObjectTracker::start_thread(const Event& event) {
     low = std::max(low, region.start);
     if (given.kind == ObjectKind::kStack) high = region.end;  // with its thread-local variables
   }
-  const std::string name = number == 0                 ? "main thread"
-                           : number < kMostNamedStacks ? "thread " + std::to_string(number + 1)
-                                                       : "later threads";
+  const std::string name =
+      number < kMostNamedStacks ? numbered_thread_name(number) : "later threads";
   if (low < high) set_region(low, high - low, objects_.intern({ObjectKind::kStack, name}));
 }
 

@@ -8,6 +8,9 @@
 
 namespace footfall {
 
+// The name of a thread, and of its stack, by how many its process had started before it.
+std::string numbered_thread_name(uint64_t start_number);
+
 // A block, a mapping or a variable that holds elements whose fields are followed.
 struct TypedBlock {
   ObjectId object = 0;  // It is 0 if there is none.

@@ -3,55 +3,26 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/text.h"
 #include "memory/report/bursts.h"
 #include "memory/report/json.h"
 #include "memory/report/layouts.h"
+#include "memory/report/page_threads.h"
+#include "memory/report/process_sums.h"
 #include "memory/report/source_excerpts.h"
 #include "memory/report/time_summary.h"
-#include "model/function_name.h"
+#include "output/page_flame.h"
+#include "output/page_limits.h"
 
 namespace footfall {
 
 namespace {
 
-// Only the largest window sizes are kept: zooming needs none below a thousandth of a bucket.
-Json threads_json(const MemoryReport& memory, size_t most) {
-  constexpr size_t kWindowSizes = 17;
-  std::vector<const ThreadReport*> threads;
-  for (const ThreadReport& thread : memory.threads) {
-    if (!thread.working_set.empty()) threads.push_back(&thread);
-  }
-  std::ranges::stable_sort(threads, std::greater<>(),
-                           [](const ThreadReport* thread) { return thread->totals.accesses(); });
-  const auto series_json = [](const WorkingSetSeries& series) {
-    const WindowSeries& exact = series.exact;
-    Json means = Json::array();
-    for (size_t i = 0; i < exact.buckets.size(); ++i)
-      means.push_back((exact.buckets[i].sum + exact.windows_in(i) / 2) / exact.windows_in(i));
-    Json out = {{"window", series.window_accesses},
-                {"windows_per_bucket", exact.windows_per_bucket},
-                {"mean", std::move(means)}};
-    if (exact.windows_per_bucket == 1) return out;
-    out["min"] = list(exact.buckets, [](const WindowBucket& bucket) { return bucket.min; });
-    out["max"] = list(exact.buckets, [](const WindowBucket& bucket) { return bucket.max; });
-    return out;
-  };
-  return list(
-      threads,
-      [&](const ThreadReport* thread) {
-        const std::span<const WorkingSetSeries> all = thread->working_set;
-        return Json{{"pid", thread->pid},
-                    {"tid", thread->tid},
-                    {"program", base_name(thread->program)},
-                    {"accesses", thread->totals.accesses()},
-                    {"series", list(all.last(std::min(all.size(), kWindowSizes)), series_json)}};
-      },
-      most);
-}
-
-Json memory_flame_json(const Explanation& explanation, size_t most) {
+// Its metrics are the stall, each cache's misses, and the accesses.
+FlameTree memory_flame_tree(const Explanation& explanation) {
   const auto values_of = [&](const CountRow& cost) {
     std::vector<uint64_t> values(explanation.whole.cost.levels() + 2, cost.accesses());
     values[0] = cost.at("stall_ns");
@@ -59,10 +30,54 @@ Json memory_flame_json(const Explanation& explanation, size_t most) {
       values[level + 1] = cost.misses(level);
     return values;
   };
-  std::vector<FlamePath> paths;
+  FlameTree tree{values_of(explanation.whole.cost)};
   for (const CallPath& path : explanation.call_paths)
-    paths.push_back({path.depth, &path.function, false, values_of(path.inclusive)});
-  return flame_json(paths, values_of(explanation.whole.cost), most);
+    tree.paths.push_back({path.depth, &path.function, false, values_of(path.inclusive)});
+  for (const FunctionCalls& calls : explanation.calls)
+    tree.functions.push_back({0, &calls.function, false, values_of(calls.inclusive)});
+  return tree;
+}
+
+// An excerpt has the costs of its own lines, because the table of lines may be cut.
+Json sources_json(const Report& report, const MemoryReport& memory) {
+  std::map<std::pair<std::string_view, uint64_t>, const CountRow*> costs;
+  for (const SourceLineReport& row : memory.shown_lines()) costs[{row.file, row.line}] = &row.cost;
+  return list(read_excerpts(report), [&](const SourceExcerpt& source) {
+    Json own = Json::array();
+    for (const auto& [number, text] : source.lines) {
+      if (const auto found = costs.find({source.file, number}); found != costs.end())
+        own.push_back(with_counts({{"line", number}}, *found->second, memory));
+    }
+    return Json{{"file", source.file},
+                {"why_withheld", source.why_withheld},
+                {"lines", list(source.lines, [](const auto& line) { return Json(line); })},
+                {"costs", std::move(own)}};
+  });
+}
+
+// The page shows one table of lines: the user's, if the report has them.
+void adapt_lines(const MemoryReport& memory, Json& out) {
+  if (!memory.user_lines.empty()) out["lines"] = std::move(out["user_lines"]);
+  out.erase("user_lines");
+  for (size_t i = 0; const SourceLineReport& row : memory.shown_lines()) {
+    Json& json = out["lines"][i++];
+    if (row.functions.empty()) continue;
+    json["functions"] = list(row.functions, [&](const SourceLineReport::FunctionPart& part) {
+      return with_counts({{"function", or_unknown(part.function)}}, part.cost, memory);
+    });
+  }
+}
+
+// A thread that execs has a row for each program, and is still one thread.
+uint64_t distinct_threads(const MemoryReport& memory) {
+  if (memory.processes.size() < 2) return memory.thread_count;
+  std::set<std::pair<uint32_t, ThreadId>> tids;
+  uint64_t summed = 0;
+  for (const ThreadReport& thread : memory.threads) {
+    summed += thread.summed_threads;
+    if (thread.summed_threads == 0) tids.emplace(thread.input, thread.tid);
+  }
+  return std::max<uint64_t>(tids.size() + summed, 1);
 }
 
 Json heat_map_json(const HeatMap& map) {
@@ -90,57 +105,46 @@ void add_further_metrics(const CountRow& total, Json& memory) {
 
 }  // namespace
 
-void adapt_memory_for_page(const Report& report, const PageLimits& limits, Json& root) {
-  const auto excerpt_json = [&](const SourceExcerpt& source) {
-    return Json{
-        {"file", source.file},
-        {"why_withheld", source.why_withheld},
-        {"lines", list(
-                      source.lines, [](const auto& line) { return Json(line); }, limits.rows)}};
-  };
-  root["sources"] = list(read_excerpts(report), excerpt_json, limits.rows / 32);
+void adapt_memory_for_page(const Report& report, Json& root) {
   const auto& memory = report.get<MemoryReport>();
+  root["sources"] = sources_json(report, memory);
   Json& out = root["memory"];
-  out.erase("per_thread");
   if (memory.instruction_cache) {
     out["instruction_cache"] = out["caches"].back();
     out["caches"].erase(memory.caches.size());
   }
-  out["processes"] = memory.processes.size();
-  out["working_set"] = threads_json(memory, limits.nested_rows());
+  out.erase("working_set");
+  for (size_t i = 0; i < memory.threads.size(); ++i)
+    out["per_thread"][i]["name"] = page_thread_name(memory, i);
+  for (size_t i = 0; i < memory.processes.size(); ++i)
+    out["processes"][i]["command"] = shell_words(memory.processes[i].image.command);
+  if (memory.processes.size() > 1) out["processes_in_words"] = processes_in_words(memory);
+  out["distinct_threads"] = distinct_threads(memory);
   add_further_metrics(memory.counts, out);
+  adapt_lines(memory, out);
   if (memory.bursts) out["bursts"]["summary"] = bursts_in_words(*memory.bursts);
   if (memory.time) {
     out["time"].erase("costs");
     out["time"]["summary"] = time_in_words(*memory.time, report.metadata);
+    out["time"]["whole_ns"] = memory.time->whole_ns();
   }
   const auto* explanation = report.find<Explanation>();
   if (explanation == nullptr) return;
-  for (Json& object : out["objects"]) {
-    shorten(object["lines"], limits.nested_rows());
-    if (object.contains("type"))
-      object["brief_type"] = brief_type_name(object["type"].get<std::string>());
-  }
-  for (Json& type : out["types"]) {
-    type["brief_name"] = brief_type_name(type["name"].get<std::string>());
-    shorten(type["objects"], limits.nested_rows());
-  }
   for (Json& finding : out["findings"]) {
     if (finding.contains("what_if"))
       finding["command"] = what_if_command(report, finding["what_if"]);
   }
-  out["lines"] = std::move(out["user_lines"]);
-  out.erase("user_lines");
-  for (Json& line : out["lines"]) {
-    shorten(line["library"], limits.nested_rows());
-    for (Json& part : line["library"])
-      part["brief_name"] = brief_name(part["function"].get<std::string>());
-  }
-  out["flame"] = memory_flame_json(*explanation, limits.paths());
   out["heat_map"] = heat_map_json(explanation->heat_map);
 }
 
-void adapt_estimate_for_page(const Report& report, const PageLimits& /*limits*/, Json& root) {
+Json memory_page_attachment(const Report& report, const PageLimits& limits) {
+  Json out = {{"working_sets", working_sets_json(report.get<MemoryReport>(), limits.points())}};
+  if (const auto* explanation = report.find<Explanation>())
+    out["flame"] = flame_json(memory_flame_tree(*explanation), limits.paths());
+  return {{"memory", std::move(out)}};
+}
+
+void adapt_estimate_for_page(const Report& report, Json& root) {
   Json estimate = std::move(root["memory"]);
   estimate["caches"] = list(report.get<EstimateReport>().caches, [](const CacheShape& cache) {
     return Json{{"name", cache.name}, {"size_bytes", cache.size_bytes}};

@@ -5,7 +5,8 @@
 
 namespace footfall {
 
-void adapt_memory_for_page(const Report& report, const PageLimits& limits, Json& root);
-void adapt_estimate_for_page(const Report& report, const PageLimits& limits, Json& root);
+void adapt_memory_for_page(const Report& report, Json& root);
+Json memory_page_attachment(const Report& report, const PageLimits& limits);
+void adapt_estimate_for_page(const Report& report, Json& root);
 
 }  // namespace footfall

@@ -44,6 +44,7 @@ const Section kMemorySection{.title = "Memory report",
                              .text = memory_text,
                              .add_json = add_memory_json,
                              .adapt_for_page = adapt_memory_for_page,
+                             .page_attachment = memory_page_attachment,
                              .notes = [](const Report& report) {
                                const auto* explanation = report.find<Explanation>();
                                return explanation != nullptr ? explanation->notes

@@ -12,6 +12,7 @@ namespace footfall {
 namespace {
 
 constexpr size_t kMostHotLines = 200;
+constexpr size_t kMostPlacesOfFinding = 5;
 constexpr uint32_t kLinesAround = 4;
 constexpr uint64_t kLeastHotLineShare = 1000;  // 1/N of the accesses, the stall or a level's misses
 
@@ -65,11 +66,20 @@ std::vector<SourceExcerpt> read_excerpts(const Report& report) {
     ++hot_lines;
   };
   if (const auto* explanation = report.find<Explanation>()) {
-    for (const Finding& finding : explanation->findings)
-      want(finding.place.file, finding.place.line);
+    for (size_t rank = 0; rank < kMostPlacesOfFinding; ++rank) {
+      for (const Finding& finding : explanation->findings) {
+        if (rank < finding.parts.size())
+          want(finding.parts[rank].place.file, finding.parts[rank].place.line);
+      }
+    }
   }
   for (const SourceLineReport& row : memory.shown_lines()) {
     if (is_hot_line(row.cost, memory)) want(row.file, row.line);
+  }
+  if (const auto* explanation = report.find<Explanation>()) {
+    for (const ObjectReport& object : explanation->objects) {
+      if (is_hot_line(object.caused.cost, memory)) want(object.identity.file, object.identity.line);
+    }
   }
   for (SourceExcerpt& excerpt : excerpts) {
     const WantedSource& source = sources[excerpt.file];

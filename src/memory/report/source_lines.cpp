@@ -8,7 +8,7 @@ namespace {
 
 struct LineSums {
   CountRow cost;
-  std::map<std::string_view, uint64_t> accesses;  // by function
+  std::map<std::string_view, CountRow> functions;
   std::map<std::pair<std::string_view, bool>, CountRow> library;
 };
 
@@ -26,7 +26,7 @@ std::vector<SourceLineReport> source_line_rows(const Catalog& catalog, const Cod
                                                  : own.function;
     LineSums& sums = lines[place.line];
     sums.cost.merge(cost);
-    sums.accesses[catalog.function(place.function).name] += cost.accesses();
+    sums.functions[catalog.function(place.function).name].merge(cost);
     if (library != FunctionId{})
       sums.library[{catalog.function(library).name, is_inlined}].merge(cost);
   }
@@ -34,8 +34,8 @@ std::vector<SourceLineReport> source_line_rows(const Catalog& catalog, const Cod
   std::vector<SourceLineReport> rows;
   for (auto& [id, sums] : lines) {
     const SourceLine& line = catalog.source_line(id);
-    const auto busiest =
-        std::ranges::max_element(sums.accesses, {}, [](const auto& entry) { return entry.second; });
+    const auto busiest = std::ranges::max_element(
+        sums.functions, {}, [](const auto& entry) { return entry.second.accesses(); });
     SourceLineReport& row = rows.emplace_back(
         SourceLineReport{line.file, line.line, std::string(line.file.empty() ? "" : busiest->first),
                          std::move(sums.cost)});
@@ -43,6 +43,11 @@ std::vector<SourceLineReport> source_line_rows(const Catalog& catalog, const Cod
       row.library.push_back({std::string(function.first), function.second, std::move(cost)});
     sort_by_cost(row.library, &SourceLineReport::LibraryPart::cost,
                  [](const auto& part) { return std::tie(part.function, part.is_inlined); });
+    if (line.file.empty() || sums.functions.size() < 2) continue;
+    for (auto& [function, cost] : sums.functions)
+      row.functions.push_back({std::string(function), std::move(cost)});
+    sort_by_cost(row.functions, &SourceLineReport::FunctionPart::cost,
+                 &SourceLineReport::FunctionPart::function);
   }
   sort_by_cost(rows, &SourceLineReport::cost,
                [](const auto& row) { return std::tie(row.file, row.line); });

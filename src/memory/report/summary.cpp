@@ -46,6 +46,7 @@ void add_threads(const AccessCounts& counts, const LocalityCounts& locality, Mem
                                                  image.command.empty() ? "" : image.command[0],
                                                  {},
                                                  image.input});
+    row.start_number = thread.start_number;
     if (thread.number == AccessCounts::kSummedThreads) {
       const SummedWindows windows = value_or_empty(locality.summed_threads, thread.image);
       all.add(windows);
