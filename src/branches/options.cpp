@@ -69,20 +69,26 @@ void add_branch_recording_options(OptionSet& options, BranchRequest& branches) {
     options.add(count_option({kBranchOptions, name, "N", help}, period, 0, 16));
   };
   pt::RecordOptions& hardware = branches.hardware;
-  options.add({kBranchOptions, "--prefix", "PREFIX", "Write simple-pt's files; a .ffr only with -o",
+  options.add({kBranchOptions, "--prefix", "PREFIX",
+               "Write simple-pt's files PREFIX.*, and a .ffr file only if -o names one",
                [&](const std::string& value) {
                  branches.prefix = own_file_name(value, FileOwner::this_process(), true);
                }});
   add_flag("--dont-dump", "Write no trace", branches.writes_nothing);
-  options.add({kBranchOptions, "--comm", "NAME", "Only the programs of that name",
+  options.add({kBranchOptions, "--comm", "NAME", "Trace only the programs of that name",
                [&](const std::string& value) {
                  branches.choice.command = value;
                  branches.words.push_back(shell_words({"--comm", value}));
                }});
-  options.add(repeatable(place("--filter", "FIRST,LAST", "Only that code, or one function")));
-  options.add(repeatable(place("--stop-range", "FIRST,LAST", "Stop for good at that code")));
-  options.add(place("--start-addr", "PLACE", "Start whenever it gets there, as solve+0x10"));
-  options.add(place("--stop-addr", "PLACE", "Stop whenever it gets there"));
+  options.add(repeatable(
+      place("--filter", "FIRST,LAST",
+            "Trace only the code in that range. A function's name stands for all of its code")));
+  options.add(repeatable(
+      place("--stop-range", "FIRST,LAST", "End the trace when the program reaches that range")));
+  options.add(place("--start-addr", "PLACE",
+                    "Start tracing each time that the program reaches PLACE, such as solve+0x10"));
+  options.add(
+      place("--stop-addr", "PLACE", "Stop tracing each time that the program reaches PLACE"));
   add_flag("--no-kernel", "Leave out the kernel", branches.omits_kernel);
   add_flag("--no-user", "Leave out user space", branches.omits_user);
   options.add({kBranchOptions, "--ring", "BYTES", "Keep only each CPU's last BYTES of Intel PT",
@@ -93,22 +99,32 @@ void add_branch_recording_options(OptionSet& options, BranchRequest& branches) {
                    throw UsageError("--ring: " + excerpt(value) +
                                     " is not a power of two from 8K to 1G");
                }});
-  add_period("--cyc", "Count cycles, at most every 2^(N-2)", hardware.cyc);
-  add_period("--mtc", "A time every 2^(N-1) crystal ticks (default: 4)", hardware.mtc);
-  add_period("--psb", "A place to start decoding every 2^(N+10) bytes", hardware.psb);
+  add_period("--cyc", "Write a cycle count (CYC) at most every 2^(N-2) cycles; 0 writes none",
+             hardware.cyc);
+  add_period("--mtc", "Write a time (MTC) every 2^(N-1) crystal ticks; 0 writes none (default: 4)",
+             hardware.mtc);
+  add_period("--psb", "Write a point where decoding can start (PSB) every 2^(N+10) bytes",
+             hardware.psb);
   add_flag("--disretc", "Do not compress returns", hardware.has_no_ret_comp);
-  add_flag("--disable-branch", "Trace no branches, only the next three", hardware.has_no_branches);
+  add_flag("--disable-branch",
+           "Trace no branches, but only what --ptwrite, --fup-on-ptw and --power ask for",
+           hardware.has_no_branches);
   add_flag("--ptwrite", "Trace what PTWRITE instructions write", hardware.has_ptwrite);
-  add_flag("--fup-on-ptw", "And where those are", hardware.has_fup_on_ptwrite);
+  add_flag("--fup-on-ptw", "Also trace the address of each PTWRITE instruction",
+           hardware.has_fup_on_ptwrite);
   add_flag("--power", "Trace the processor's sleep states", hardware.has_power_events);
-  add_flag("--enumerate", "Also note the code of running processes", hardware.enumerates);
-  add_flag("--enable", "Trace every CPU into rings, and leave that on", branches.enables);
-  add_flag("--dump", "Save what those rings hold", branches.dumps);
-  add_flag("--disable", "End that trace, after any --dump", branches.disables);
-  add_flag("--print-regs", "Say how Intel PT is set up", branches.prints_registers);
-  add_flag("--msr-trace", "Write the uses of its registers to PREFIX.trace", branches.traces_msrs);
+  add_flag("--enumerate", "Also record the mappings of processes that are already running",
+           hardware.enumerates);
+  add_flag("--enable", "Start tracing every CPU into ring buffers, and leave the trace on",
+           branches.enables);
+  add_flag("--dump", "Save the ring buffers of the trace that --enable started", branches.dumps);
+  add_flag("--disable", "End the trace that --enable started, after saving it if --dump is given",
+           branches.disables);
+  add_flag("--print-regs", "Print how Intel PT is set up", branches.prints_registers);
+  add_flag("--msr-trace", "Write the kernel's uses of Intel PT's registers to PREFIX.trace",
+           branches.traces_msrs);
   for (const char* name : {"--keep", "--reload", "--force"})
-    options.add({kBranchOptions, name, "", "sptcmd's; there is nothing for it to do"});
+    options.add({kBranchOptions, name, "", "Accepted as in sptcmd, but has no effect"});
 
   options.needs(kBranchOptions, "--branches", "{} goes with --branches");
   options.excludes("--no-kernel", "--no-user", "{} and {} leave nothing to trace");
@@ -154,8 +170,8 @@ std::vector<std::string> notes_on_options(const OptionSet& options, const Branch
         "another binary's, add @FILE");
   if (is_hardware && branches.prefix && !decoder_filter(branches.choice).is_everything())
     notes.emplace_back(
-        "simple-pt's files hold all that the processor traced; only a .ffr file keeps what the "
-        "decoder is to leave out");
+        "simple-pt's files hold all that the processor traced; only a .ffr file remembers the "
+        "options that are applied while decoding");
   return notes;
 }
 
@@ -165,7 +181,8 @@ FlowChoice decoder_filter(FlowChoice choice) {
 }
 
 Option sideband_option(InputOptions& input) {
-  return repeatable({"Input", "--sideband", "FILE", "simple-pt's, if not beside the trace",
+  return repeatable({"Input", "--sideband", "FILE",
+                     "Read this sideband file of simple-pt's, if it is not beside the trace",
                      [&](const std::string& value) { input.sidebands.push_back(value); }});
 }
 

@@ -79,8 +79,8 @@ std::vector<std::string> branch_notes(const Report& report) {
     if (row.function.name.empty() && row.instructions > branches.instructions / 100 &&
         row.calls > 10) {
       notes.push_back(printable(shown_name(row.function)) +
-                      " is all its code that has neither symbols nor unwinding tables, taken for "
-                      "one function, so a tail call there may seem a loop.");
+                      " stands for all of that file's code without symbols or unwinding tables. It "
+                      "is treated as one function, so a tail call there may look like a loop.");
     }
   }
   return notes;

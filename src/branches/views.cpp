@@ -85,7 +85,7 @@ Report summarise_branches(Sources& sources) {
 void list_branches(Sources& sources, const BranchListingOptions& options, OutputFile& file) {
   if (options.view == BranchView::kPackets) {
     if (!sources.options().selection.is_everything())
-      throw UsageError("packets belong to no --pid or --thread");
+      throw UsageError("--pid and --thread cannot choose among packets, which belong to no thread");
     PacketListing listing(options, file);
     sources.read({.packets = [&](const pt::Trace& trace) {
       list_packets(trace, listing, sources.losses());

@@ -27,21 +27,25 @@ class BranchesCommand final : public Command {
 
   void add_options(OptionSet& options) override {
     options.add(choice_option<BranchView>(
-        {"Output", "--view", "WHAT", "calls (the default), instructions, packets or summary"},
+        {"Output", "--view", "WHAT",
+         "What to list: calls (the default), instructions, packets or summary"},
         {"calls", "instructions", "packets", "summary"}, listing_.view));
+    options.add(count_option({"Output", "--last", "N",
+                              "List only the last N lines, for example to see the path to a crash"},
+                             listing_.last, 1));
     options.add(
-        count_option({"Output", "--last", "N", "Only the last N lines, as on the way to a crash"},
-                     listing_.last, 1));
-    options.add(text_option(
-        {"Output", "-o,--output", "FILE", "Write a file, in --format whatever its name"}, path_));
+        text_option({"Output", "-o,--output", "FILE",
+                     "Write to this file. --format chooses its format, whatever its suffix"},
+                    path_));
     options.add(choice_option<BranchListingOptions::Format>(
         {"Output", "--format", "FORMAT", "text (the default), json or csv"},
         {"text", "json", "csv"}, listing_.format));
-    options.add(flag_option({"Output", "--absolute-time", "", "Do not subtract the first time"},
+    options.add(flag_option({"Output", "--absolute-time", "",
+                             "Show the trace's own times, and not the time since its start"},
                             listing_.has_absolute_times));
     options.add(input_.only_for(
         {Use::kIntelPt},
-        flag_option({"Output", "--ticks", "", "Give Intel PT's times as it counts them"},
+        flag_option({"Output", "--ticks", "", "Show Intel PT's times in the processor's ticks"},
                     input_.wants_ticks)));
     outputs_.add_strictness_options(options);
     add_filter_options(options, input_.selection);
@@ -71,7 +75,7 @@ class BranchesCommand final : public Command {
   int summarise(Sources& sources) {
     using enum BranchListingOptions::Format;
     if (listing_.last || listing_.format == kCsv)
-      throw UsageError("--last and --format csv go with the other views");
+      throw UsageError("--view summary takes neither --last nor --format csv");
     const Report report = summarise_branches(sources);
     replace_file(path_, listing_.format == kJson ? render_json(report, std::nullopt)
                                                  : render_text(report, outputs_.style_of(path_)));

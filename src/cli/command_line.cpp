@@ -27,9 +27,28 @@ std::string overview(const Tool& tool) {
     text += fmt::format("  {:<11} {}\n", command->info().name, command->info().summary);
   }
   return text + fmt::format(
-                    "\nExamples:\n{0}\n\n`{1} COMMAND --help` lists a command's options; `{1} "
-                    "--version` the version.\n",
+                    "\nExamples:\n{0}\n\n`{1} COMMAND --help` lists the options of a command, and\n"
+                    "`{1} --version` prints the version.\n",
                     tool.examples, tool.name);
+}
+
+// The names, and the description in a column beside them. Long names have a line to themselves.
+std::string option_help(const Option& option) {
+  constexpr size_t kIndent = 24;
+  constexpr size_t kWidth = 80;
+  std::string text = "  " + CLI::detail::find_and_replace(option.names, ",", ", ");
+  if (!option.value_name.empty()) text += " " + option.value_name;
+  size_t column = text.size() > kIndent ? kWidth : kIndent;
+  text.resize(std::max(text.size(), kIndent), ' ');
+  for (const std::string_view word : split(option.help, ' ')) {
+    if (column + 1 + word.size() > kWidth) {
+      text += "\n" + std::string(kIndent, ' ');
+      column = kIndent;
+    }
+    text += fmt::format(" {}", word);
+    column += 1 + word.size();
+  }
+  return text + "\n";
 }
 
 std::string help(const Tool& tool, const CommandInfo& info, const std::vector<Option>& options) {
@@ -38,8 +57,7 @@ std::string help(const Tool& tool, const CommandInfo& info, const std::vector<Op
   std::string_view group;
   for (const Option& option : options) {
     if (option.group != std::exchange(group, option.group)) text += "\n" + option.group + ":\n";
-    const std::string names = CLI::detail::find_and_replace(option.names, ",", ", ");
-    text += fmt::format("  {:<22} {}\n", names + " " + option.value_name, option.help);
+    text += option_help(option);
   }
   return text + "\nExamples:\n" + info.examples + "\n";
 }

@@ -15,31 +15,37 @@ namespace {
 class ConvertCommand final : public FileCommand {
  public:
   CommandInfo info() const override {
-    return {
-        "convert", "Write a trace or profile in another format",
-        "[options] INPUT... --to FORMAT -o FILE",
-        "  footfall convert app.ffr --to memtrace -o memtrace_1.pb\n"
-        "  footfall convert app.ffr --to patternconfig -o memsyspatternconfig_app.json\n"
-        "  footfall convert app.ffr --to patternconfig --level L2 -o memsyspatternconfig_l2.json\n"
-        "  footfall convert app.ffr --to callgrind -o callgrind.out.app\n"
-        "  footfall convert drmemtrace.app.dir --to ffr -o app.ffr\n"
-        "  footfall convert perf.data --to pprof -o app.pb.gz\n"
-        "\nAccesses become memtrace, timeseries, patternconfig, csv, din, callgrind or ffr.\n"
-        "Samples become folded, pprof, speedscope or ffr; timelines, perfetto, chrome or ctf.\n"
-        "A timeline's stacks become folded or pprof too, with --event blocked or wall.\n"
-        "Branch traces, and the calls in a recording of accesses, become any of those but ctf.\n"
-        "ffr keeps all but a timeline, and csv all but processes and instruction\n"
-        "counts. memtrace has no sizes; din has no sizes, threads or times."};
+    return {"convert", "Write a trace or profile in another format",
+            "[options] INPUT... --to FORMAT -o FILE",
+            "  footfall convert app.ffr --to memtrace -o memtrace_1.pb\n"
+            "  footfall convert app.ffr --to patternconfig -o memsyspatternconfig_app.json\n"
+            "  footfall convert app.ffr --to patternconfig --level L2 -o l2.json\n"
+            "  footfall convert app.ffr --to callgrind -o callgrind.out.app\n"
+            "  footfall convert drmemtrace.app.dir --to ffr -o app.ffr\n"
+            "  footfall convert perf.data --to pprof -o app.pb.gz\n"
+            "\n"
+            "Formats, by what the input holds:\n"
+            "  accesses      memtrace, timeseries, patternconfig, csv, din, callgrind, ffr\n"
+            "  samples       folded, pprof, speedscope, ffr\n"
+            "  a timeline    perfetto, chrome, ctf; and folded or pprof for its stacks,\n"
+            "                with --event blocked or --event wall\n"
+            "  branches      folded, pprof, speedscope, perfetto, chrome, ffr\n"
+            "\n"
+            "A recording of accesses holds branches too. ffr keeps everything except a\n"
+            "timeline. csv leaves out processes and instruction counts, memtrace leaves out\n"
+            "sizes, and din leaves out sizes, threads and times."};
   }
 
   void add_options(OptionSet& options) override {
     std::vector<std::string_view> names;
     for (const Exporter& exporter : exporters()) names.push_back(exporter.name);
-    options.add(
-        choice_option<size_t>({"Output", "--to", "FORMAT", "One of those below"}, names, format_));
+    options.add(choice_option<size_t>(
+        {"Output", "--to", "FORMAT", "The format to write; the formats are listed below"}, names,
+        format_));
     options.add(output_option("The file to write (default: standard output)"));
     options.add(text_option({"Output", "--level", "NAME",
-                             "For patternconfig: a cache, or dram, with its hits and misses"},
+                             "With --to patternconfig: describe the traffic at this cache, or at "
+                             "dram, with its hits and misses"},
                             level_));
     add_source_options(options);
     InputOptions& input = analysis().input;

@@ -17,25 +17,29 @@ constexpr int kGateTripped = 3;
 class DiffCommand final : public Command {
  public:
   CommandInfo info() const override {
-    return {
-        "diff", "Show what changed between two runs, or gate on it", "[options] OLD NEW",
-        "  footfall diff before.ffr after.ffr\n"
-        "  footfall diff main.json pr.ffr --fail-above instructions=1 --fail-above L2.misses=5\n"
-        "\nEach input is a recording, a trace or a JSON report. Metrics are instructions,\n"
-        "stall_ns, reads, footprint_lines, L1.misses, L1.writebacks, TLB.misses and so on,\n"
-        "the events of `footfall stat`, and a region's, as in region:solve:L1.misses.\n"
-        "Those of a sampled profile are total_weight and its counters.\n"
-        "The status is 3 if a gate trips, as it does for a cut or failed run too."};
+    return {"diff", "Compare two runs, and optionally fail if a metric has grown",
+            "[options] OLD NEW",
+            "  footfall diff before.ffr after.ffr\n"
+            "  footfall diff main.json pr.json --fail-above instructions=1\n"
+            "  footfall diff main.json pr.ffr --fail-above L2.misses=5\n"
+            "\nEach input is a recording, a trace or a JSON report. Metrics are instructions,\n"
+            "stall_ns, reads, footprint_lines, L1.misses, L1.writebacks and so on,\n"
+            "the events of `footfall stat`, and a region's, as in region:solve:L1.misses.\n"
+            "A sampled profile has the metric total_weight, and one for each counter.\n"
+            "With --fail-above, the exit status is 3 if the metric has grown too much, or if\n"
+            "either run failed or is incomplete."};
   }
 
   void add_options(OptionSet& options) override {
     options.add(
         text_option({"Output", "-o,--output", "FILE", "Write a .txt or .json file"}, output_));
     options.add(
-        repeatable({"Output", "--fail-above", "METRIC=PERCENT", "Fail if it has grown by more",
+        repeatable({"Output", "--fail-above", "METRIC=PERCENT",
+                    "Exit with status 3 if METRIC has grown by more than PERCENT",
                     [this](const std::string& value) { gates_.push_back(parse_gate(value)); }}));
     options.add(outputs_.format_option({"text", "json"}));
-    options.add(outputs_.top_option("Rows of functions and objects (text: 8; JSON: all)"));
+    options.add(
+        outputs_.top_option("Show N functions and N objects (default: 8 in text, all in JSON)"));
     outputs_.add_strictness_options(options);
     add_simulation_options(options, analysis_.memory, analysis_.input);
     add_part_options(options, analysis_.input.selection);

@@ -14,15 +14,15 @@ namespace {
 class DoctorCommand final : public Command {
  public:
   CommandInfo info() const override {
-    return {"doctor", "Try what this machine can record, and say how to enable the rest",
+    return {"doctor", "Check what this machine can record, and say how to enable the rest",
             "[options]",
             "  footfall doctor\n"
             "  footfall doctor --events\n"
             "  footfall doctor --format json\n"
             "  footfall doctor --calibrate\n"
-            "\nIt changes no setting of the system, and its status is 0 whatever it finds.\n"
-            "--calibrate keeps the costs for your later runs. With -o it also writes them to\n"
-            "a file for --machine."};
+            "\ndoctor changes no setting of the system, and exits with 0 whatever it finds.\n"
+            "--calibrate saves the measured costs, and your later runs use them. With -o it\n"
+            "also writes them to a file that --machine can read."};
   }
 
   void add_options(OptionSet& options) override {

@@ -37,11 +37,12 @@ Option FileCommand::output_option(std::string help) {
 
 void FileCommand::add_listing_options(OptionSet& options, Listing& listing) {
   constexpr uint64_t kMostIndent = 64;
-  options.add(output_option("Write a file, in --format whatever its name"));
+  options.add(
+      output_option("Write to this file. --format chooses its format, whatever its suffix"));
   options.add(choice_option<ListingFormat>(
       {"Output", "--format", "FORMAT", "summary (the default), json or csv"},
       {"summary", "json", "csv"}, listing.format));
-  options.add({"Output", "--indent", "N", "Spaces for each level of JSON (default: 2)",
+  options.add({"Output", "--indent", "N", "Indent each level of JSON by N spaces (default: 2)",
                [this, &listing](const std::string& value) {
                  has_indent_ = true;
                  listing.indent = count_of("--indent", value, 0, kMostIndent);

@@ -48,10 +48,10 @@ footfall \- {}
 .I COMMAND
 .RI [ options ]
 .SH DESCRIPTION
-footfall watches every memory access of an unmodified program, and says which line and which data
-structure miss the cache, and why.
-It also counts events, reads and records sampled profiles, puts kernel and application on one
-timeline, and traces branches.
+footfall watches every memory access of an unmodified program, and says which source lines and which
+data wait for memory, why, and what a change would gain.
+It also counts events, records and reads sampled profiles, shows when and why each thread waited,
+and traces branches.
 .PP
 .EX
 {}
@@ -73,19 +73,23 @@ timeline, and traces branches.
     for (const std::string_view line : split(info.examples, '\n')) out += roff(line) + "\n";
     out += ".EE\n";
   }
-  out += ".SH LOSSES\nA report lists all that was dropped, cut or guessed, by these kinds.\n";
+  out +=
+      ".SH LOSSES\nA report lists everything that was dropped, cut or guessed.\n"
+      "These are the kinds of loss, each with what to do about it.\n";
   for (const LossRow& loss : kLossTable)
     out += fmt::format(".TP\n.B {}\n{}.\n", roff(loss.name), roff(loss.advice));
   return out + R"(.SH EXIT STATUS
-A command that runs a program exits with that program's status; with 125 if footfall itself fails,
-126 if the program cannot be run, and 127 if it is not found.
-Any other exits with 0, with 1 if it fails, and with 2 if it was called wrongly.
+A command that runs a program exits with that program's status.
+It exits with 125 if footfall itself fails, 126 if the program cannot be run, and 127 if it is not found.
+Every other command exits with 0 on success, 1 on failure, and 2 for a usage error.
 .B diff
-exits with 3 if a gate is exceeded.
+exits with 3 if a gate trips.
 .SH SEE ALSO
 The whole manual is in
 .I share/doc/footfall
 under the prefix where footfall is installed.
+Start with
+.IR tutorial.md .
 .PP
 .B footfall-mpi report
 takes the options of

@@ -24,9 +24,11 @@ class MetaCommand final : public Command {
   void add_options(OptionSet& options) override {
     options.add(text_option(
         {"Output", "-o,--output", "FILE", "Write to a file instead of standard output"}, output_));
-    options.add(choice_option<EnvironmentPolicy>(
-        {"Output", "--env", "WHICH", "minimal, safe (default: hides credentials) or all"},
-        {"minimal", "safe", "all"}, policy_));
+    options.add(
+        choice_option<EnvironmentPolicy>({"Output", "--env", "WHICH",
+                                          "Which environment variables to show: minimal, safe (the "
+                                          "default, which hides credentials) or all"},
+                                         {"minimal", "safe", "all"}, policy_));
   }
 
   int execute(std::vector<std::string> operands) override {

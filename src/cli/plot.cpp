@@ -18,14 +18,15 @@ class PlotCommand final : public FileCommand {
             "  footfall plot timeseries_123.pb\n"
             "  footfall plot timeseries_123.pb --thread 124 -o thread.pdf\n"
             "  footfall plot app.ffr --window-refs 100k -o app.svg\n"
-            "\nWithout -o it writes plot_<input's stem>.png, and opens it if there is a display."};
+            "\nWithout -o, it writes plot_NAME.png, after the input's name, and opens that if\n"
+            "there is a display."};
   }
 
   void add_options(OptionSet& options) override {
     options.add(output_option("Write a .png, .svg or .pdf file"));
-    options.add(choice_option<size_t>(
-        {"Output", "--format", "png|svg|pdf", "The format, where no file suffix gives it"},
-        kFormatNames, format_));
+    options.add(choice_option<size_t>({"Output", "--format", "png|svg|pdf",
+                                       "The format of an output whose name has no known suffix"},
+                                      kFormatNames, format_));
     add_source_options(options);
     add_window_options(options, windows_);
     options.add(line_size_option(kWindowOptions, analysis().memory, analysis().input));

@@ -35,24 +35,27 @@ class RecordCommand final : public Command {
 
   void add_options(OptionSet& options) override {
     options_ = &options;
-    options.add(text_option(
-        {"Output", "-o,--output", "FILE", "Default: footfall.ffr; %r is the rank, %p pid, %h host"},
-        path_));
+    options.add(text_option({"Output", "-o,--output", "FILE",
+                             "Write the recording here (default: footfall.ffr). %r stands for the "
+                             "MPI rank, %p for the process id and %h for the host"},
+                            path_));
     options.add({"Output", "--memory", "", "Record every memory access (the default)"});
-    options.add(flag_option({"Output", "--samples", "", "Record samples of its stacks instead"},
-                            wants_samples_));
-    options.add(
-        flag_option({"Output", "--timeline", "", "Or when each thread ran, waited and called what"},
-                    request_.wants_timeline));
-    options.add(flag_option({"Output", "--branches", "", "Or every call and branch that it takes"},
-                            wants_branches_));
+    options.add(flag_option(
+        {"Output", "--samples", "", "Record samples of the program's stacks, at native speed"},
+        wants_samples_));
+    options.add(flag_option(
+        {"Output", "--timeline", "", "Record when each thread runs and waits, and what it calls"},
+        request_.wants_timeline));
+    options.add(flag_option(
+        {"Output", "--branches", "", "Record every call and branch that the program takes"},
+        wants_branches_));
     outputs_.add_strictness_options(options);
     options.add(flag_option({"With --timeline or --branches", "--all-cpus", "",
-                             "Trace the whole machine meanwhile; needs root"},
+                             "Trace the whole machine while the program runs. This needs root"},
                             request_.follows_all));
     options.excludes("--branches", "--memory,--samples,--timeline",
-                     "--branches combines with no other kind of recording; one of --memory has the "
-                     "branches too");
+                     "--branches combines with no other kind of recording; a recording made with "
+                     "--memory already holds the branches");
     options.excludes("--memory", "--samples,--timeline", "{} and {} do not combine; record twice");
     options.excludes(
         "--branches", kPartOptions,
@@ -67,7 +70,8 @@ class RecordCommand final : public Command {
     add_program_options(options, request_);
     add_engine_options(options, request_, true);
     options.excludes("--attach", "--timeline",
-                     "--timeline cannot attach; --all-cpus -- sleep 10 takes in what is running");
+                     "--timeline cannot attach; to trace processes that are already running, use "
+                     "--all-cpus -- sleep 10");
     options.excludes("--samples,--timeline,--branches", "--delay,--quick,--burst,--every",
                      "{1} goes with --memory");
     options.excludes("--timeline,--branches", "--attach,--duration",

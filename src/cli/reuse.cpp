@@ -13,21 +13,23 @@ class ReuseCommand final : public FileCommand {
             "  footfall reuse trace.csv                      # writes reuse_trace.txt\n"
             "  footfall reuse memtrace_123.pb --window-size 1000 -o -\n"
             "  footfall reuse app.ffr --line-size 64 --histogram\n"
-            "\nA reuse's distance is the number of other distinct addresses used since its\n"
-            "address was last used. A long listing needs room in TMPDIR, or else /var/tmp."};
+            "\nA reuse distance is the number of other distinct addresses that are used between\n"
+            "two uses of an address. A long listing needs room in TMPDIR (default: /var/tmp)."};
   }
 
   void add_options(OptionSet& options) override {
     analysis().input.needs_operations = false;
-    options.add(output_option("The listing (default: reuse_<input's stem>.txt)"));
+    options.add(
+        output_option("Write the listing here (default: reuse_NAME.txt, after the input's name)"));
     options.add(flag_option(
         {"Output", "--histogram", "", "Print a count for each distance instead, as CSV"},
         as_histogram_));
     add_source_options(options);
-    options.add({"Reuse", "--window-size", "N", "Only reuses within N accesses (default: -1, all)",
+    options.add({"Reuse", "--window-size", "N",
+                 "List only the reuses within N accesses (default: -1, which lists all)",
                  [this](const std::string& value) { take_window(value); }});
     options.add(line_size_option("Reuse", analysis().memory, analysis().input)).help =
-        "Go by lines of this size, not exact addresses";
+        "Count reuses of cache lines of this size, and not of exact addresses";
   }
 
  private:

@@ -42,11 +42,13 @@ class RunCommand final : public Command {
     add_program_options(options, request_);
     add_engine_options(options, request_, false);
     options.excludes("--basic", "--alloc-fn", "{} names no objects, so {} does not go with it");
-    options.add(text_option(
-        {"Program", "--config", "FILE", "Write MemSysExplorer's .pb files, as FILE says"},
-        config_path_));
-    options.excludes("--config", "--quick,--burst,--every",
-                     "the files of {} cannot say that {} gives only a sample");
+    options.add(
+        text_option({"Program", "--config", "FILE",
+                     "Also write MemSysExplorer's .pb files, with the configuration in FILE"},
+                    config_path_));
+    options.excludes(
+        "--config", "--quick,--burst,--every",
+        "the files that {} writes cannot be marked as a sample, which is all that {} gives");
   }
 
   int execute(std::vector<std::string> operands) override {

@@ -29,14 +29,14 @@ class StatCommand final : public Command {
     add_counting_options(options, counting_);
     add_watch_options(options, request_.watch);
     options.excludes("--repeat", "--attach,--duration",
-                     "{} needs runs that end, so {} does not go with it");
+                     "{} runs the program to its end several times, so {} does not go with it");
     options.add(repeatable(
         {"Output", "-o,--output", "FILE", "Write a .html, .json or .txt file",
          [this](const std::string& path) { outputs_.paths.push_back(own_output(path)); }}));
     options.add(outputs_.format_option());
-    options.add(outputs_.top_option("Regions to show (text: 12; JSON: all)"));
+    options.add(outputs_.top_option("Show N regions (default: 12 in text, all in JSON)"));
     outputs_.add_strictness_options(options);
-    options["--strict"].help = "Fail if anything was dropped, or an event unavailable";
+    options["--strict"].help = "Fail if anything was dropped, or if an event is unavailable";
     options.add(environment_option(request_.environment));
   }
 

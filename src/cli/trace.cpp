@@ -13,8 +13,8 @@ class TraceCommand final : public FileCommand {
             "  footfall trace memtrace_123.pb\n"
             "  footfall trace memtrace_123.pb --format csv --limit 10000 -o trace.csv\n"
             "  footfall trace app.ffr --format json --thread 124 --cache L1=32K:8\n"
-            "\nhit_miss is the input's own where it has one and --cache is not given, and\n"
-            "otherwise the first simulated cache's answer."};
+            "\nThe column hit_miss says whether the access hit in the first simulated cache.\n"
+            "If the input has such a column, that is shown instead, unless you give --cache."};
   }
 
   void add_options(OptionSet& options) override {
@@ -22,7 +22,7 @@ class TraceCommand final : public FileCommand {
     add_source_options(options);
     add_cache_options(options, analysis().memory, analysis().input);
     Option& limit = options["--limit"];
-    limit.help = "Then list N in all, after the filters; 0 is no limit";
+    limit.help = "List at most N accesses in all, after the filters; 0 means no limit";
     limit.take = [this](const std::string& value) {
       limit_ = count_of("--limit", value);
       if (limit_ == 0) limit_ = kNoLimit;

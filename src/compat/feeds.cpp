@@ -107,12 +107,13 @@ MemoryReport feed_and_simulate(TraceSources& sources, AccessConsumer& consumer,
 }
 
 void add_window_options(OptionSet& options, WindowOptions& windows) {
-  options.add(
-      count_option({kWindowOptions, "--window-refs", "N", "Accesses in a window (default: 2000)"},
-                   windows.accesses, 1, UINT32_MAX));
   options.add(count_option(
-      {kWindowOptions, "--hll-bits", "N", "Precision of the estimate, 4 to 16 (default: 8)"},
-      windows.hll_bits, SizedHyperLogLog::kLeastBits, SizedHyperLogLog::kMostBits));
+      {kWindowOptions, "--window-refs", "N", "Put N accesses in each window (default: 2000)"},
+      windows.accesses, 1, UINT32_MAX));
+  options.add(count_option({kWindowOptions, "--hll-bits", "N",
+                            "The precision of the HyperLogLog estimate, from 4 to 16 (default: 8)"},
+                           windows.hll_bits, SizedHyperLogLog::kLeastBits,
+                           SizedHyperLogLog::kMostBits));
 }
 
 void feed_windows(TraceSources& sources, const WindowOptions& options, WindowSink& sink) {

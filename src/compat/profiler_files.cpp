@@ -155,7 +155,7 @@ std::vector<std::string> ProfilerFiles::notes() const {
   }
   if (const size_t count = notes.size(); count > kMostNotes) {
     notes.resize(kMostNotes - 1);
-    notes.push_back("and so for " + counted(count - notes.size(), "more process"));
+    notes.push_back("and likewise for " + counted(count - notes.size(), "more process"));
   }
   return notes;
 }

@@ -17,10 +17,11 @@ void add_counting_options(OptionSet& options, CountingOptions& counting) {
       if (std::ranges::count(events, name) == 0) events.push_back(name);
     }
   };
-  options.add(repeatable({"Counting", "-e,--event", "EVENTS", "Names between commas", add_events}));
-  options.add(
-      count_option({"Counting", "--repeat", "N", "Run it N times, for the mean and the spread"},
-                   counting.repeat, 1, 1'000'000));
+  options.add(repeatable({"Counting", "-e,--event", "EVENTS",
+                          "The events to count, separated by commas", add_events}));
+  options.add(count_option(
+      {"Counting", "--repeat", "N", "Run the program N times, and show the mean and the spread"},
+      counting.repeat, 1, 1'000'000));
 }
 
 }  // namespace footfall

@@ -65,17 +65,19 @@ uint32_t parse_line_size(std::string_view text) {
 }  // namespace
 
 Option line_size_option(std::string group, MemoryOptions& memory, InputOptions& input) {
-  return input.only_for(
-      {Use::kAccesses},
-      {std::move(group), "--line-size", "BYTES", "A power of two (default: 64)",
-       [&](const std::string& value) { memory.line_size = parse_line_size(value); }});
+  return input.only_for({Use::kAccesses}, {std::move(group), "--line-size", "BYTES",
+                                           "The size of a cache line, a power of two (default: 64)",
+                                           [&](const std::string& value) {
+                                             memory.line_size = parse_line_size(value);
+                                           }});
 }
 
 void add_cache_options(OptionSet& options, MemoryOptions& memory, InputOptions& input) {
   options.add(
       input.only_for({Use::kAccesses, Use::kCaches},
                      {kSimulationOptions, "--cache", "LEVELS",
-                      "As L1=32K:8,L2=1M:16:shared (default: the machine's)",
+                      "The caches to simulate, each as NAME=SIZE:WAYS, such as "
+                      "L1=32K:8,L2=1M:16:shared (default: the machine's)",
                       [&](const std::string& value) { memory.caches = parse_caches(value); }}));
   options.add(line_size_option(kSimulationOptions, memory, input));
 }
@@ -83,25 +85,27 @@ void add_cache_options(OptionSet& options, MemoryOptions& memory, InputOptions& 
 void add_simulation_options(OptionSet& options, MemoryOptions& memory, InputOptions& input) {
   add_cache_options(options, memory, input);
   options.add(input.only_for({Use::kAccesses}, {kSimulationOptions, "--icache", "SIZE:WAYS",
-                                                "Also simulate an instruction cache, as 32K:8",
+                                                "Also simulate an instruction cache, such as 32K:8",
                                                 [&](const std::string& value) {
                                                   memory.instruction_cache =
                                                       parse_instruction_cache(value);
                                                 }}));
   options.add(
       input.only_for({Use::kAccesses},
-                     {kSimulationOptions, "--tlb", "SHAPE", "ENTRIES:WAYS[:PAGE] (default: 2048:8)",
+                     {kSimulationOptions, "--tlb", "SHAPE",
+                      "The TLB to simulate, as ENTRIES:WAYS or ENTRIES:WAYS:PAGE (default: 2048:8)",
                       [&](const std::string& value) { memory.tlb = parse_tlb(value); }}));
   options.add(input.only_for(
-      {Use::kAccesses},
-      {kSimulationOptions, "--machine", "FILE", "Costs from `doctor --calibrate -o FILE`",
-       [&](const std::string& value) { memory.costs = read_costs(value); }}));
+      {Use::kAccesses}, {kSimulationOptions, "--machine", "FILE",
+                         "Predict time with the costs that `doctor --calibrate -o FILE` wrote",
+                         [&](const std::string& value) { memory.costs = read_costs(value); }}));
   options.excludes("--basic", "--machine",
                    "--basic predicts no time, so --machine does not go with it");
-  options.add(
-      input.only_for({Use::kAccesses}, flag_option({kSimulationOptions, "--basic", "",
-                                                    "Leave out objects, causes, time and findings"},
-                                                   memory.is_basic)));
+  options.add(input.only_for(
+      {Use::kAccesses},
+      flag_option({kSimulationOptions, "--basic", "",
+                   "Only count, which is faster: leave out objects, causes, time and findings"},
+                  memory.is_basic)));
 }
 
 Option wrapper_option(std::string group, InputOptions& input) {
@@ -109,25 +113,32 @@ Option wrapper_option(std::string group, InputOptions& input) {
     if (value.empty()) throw UsageError("--alloc-fn: the name is empty");
     input.wrappers.push_back(value);
   };
-  return input.only_for({Use::kAccesses},
-                        repeatable({std::move(group), "--alloc-fn", "NAME",
-                                    "See through this wrapper of an allocator", take}));
+  return input.only_for(
+      {Use::kAccesses},
+      repeatable(
+          {std::move(group), "--alloc-fn", "NAME",
+           "Treat this function as a wrapper of the allocator, so that its callers name the blocks",
+           take}));
 }
 
 void add_what_if_option(OptionSet& options, MemoryOptions& memory, InputOptions& input) {
   const auto take = [&memory](const std::string& value) {
     memory.what_ifs.push_back(parse_what_if(value));
   };
-  options.add(input.only_for({Use::kAccesses},
-                             repeatable({kSimulationOptions, "--what-if", "CHANGE",
-                                         "'split T a,b', 'reorder T a,b', 'pad T N'", take})));
+  options.add(
+      input.only_for({Use::kAccesses},
+                     repeatable({kSimulationOptions, "--what-if", "CHANGE",
+                                 "Replay with another layout of a struct: 'split TYPE a,b' moves "
+                                 "those fields to a parallel array, 'reorder TYPE a,b' puts them "
+                                 "first, and 'pad TYPE BYTES' gives the type that size",
+                                 take})));
   options.excludes("--basic,--estimate", "--what-if,--alloc-fn",
                    "{} names no objects, so {} does not go with it");
 }
 
 void add_estimate_option(OptionSet& options, MemoryOptions& memory) {
   options.add({kSimulationOptions, "--estimate", "RATE",
-               "Only a miss curve, from that share of lines, as 0.01",
+               "Only estimate the miss curve, from that share of the cache lines, such as 0.01",
                [&](const std::string& value) { memory.estimate = parse_rate(value); }});
   options.excludes("--estimate", "--icache",
                    "--estimate gives only a miss curve, so --icache does not go with it");

@@ -193,13 +193,14 @@ void add_estimate(const MemoryConfig& config, double rate, const EstimateCounts&
                   Report& report, Losses& losses) {
   constexpr uint64_t kMinReliableCacheLines = 100;
   if (counts.sampled_lines == 0 && counts.touches > 0)
-    throw Error("--estimate: not one of the lines is in so small a sample; raise the rate");
+    throw Error("--estimate: the sample holds no cache line at all; raise the rate");
   report.add(summarise(config, rate, counts));
-  losses.add("estimate", "the miss curve and the footprint are estimates, from " +
-                             counted(counts.sampled_lines, "line") +
-                             (counts.most_lines < kMinReliableCacheLines && rate < 1
-                                  ? "; in each process they are too few to trust: raise the rate"
-                                  : ""));
+  losses.add("estimate",
+             "the miss curve and the footprint are estimates, from " +
+                 counted(counts.sampled_lines, "line") +
+                 (counts.most_lines < kMinReliableCacheLines && rate < 1
+                      ? "; each process has too few to trust the result, so raise the rate"
+                      : ""));
 }
 
 }  // namespace footfall

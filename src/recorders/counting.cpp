@@ -32,7 +32,8 @@ RunOutcome count_events(Run& run) {
     };
     if (plan.delay) {
       wait_for(plan.delay);
-      if (!run.is_past_deadline()) run.request.input.warn("the program ended before --delay did");
+      if (!run.is_past_deadline())
+        run.request.input.warn("the program ended before --delay had passed");
       counters.restart();
     }
     wait_for(plan.duration);

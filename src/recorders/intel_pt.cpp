@@ -74,7 +74,7 @@ RunOutcome record_intel_pt(Run& run) {
     request.input.warn("the trace has " + counted(recorder.gaps(), "gap") +
                        ", where a buffer was full");
   if (branches.prints_registers)
-    outcome.notes.push_back("--print-regs: the kernel keeps the registers to itself. " +
+    outcome.notes.push_back("--print-regs: the kernel does not let the registers be read. " +
                             recorder.describe());
   if (msrs) outcome.notes.push_back(msrs->save(msr_trace_path(request)));
   return outcome;

@@ -8,9 +8,10 @@
 namespace footfall {
 
 Option environment_option(EnvironmentPolicy& policy) {
-  return choice_option<EnvironmentPolicy>(
-      {"Program", "--env", "WHICH", "Variables to keep: minimal (default), safe, all"},
-      {"minimal", "safe", "all"}, policy);
+  return choice_option<EnvironmentPolicy>({"Program", "--env", "WHICH",
+                                           "Which environment variables to store: minimal (the "
+                                           "default), safe, or all, which also stores credentials"},
+                                          {"minimal", "safe", "all"}, policy);
 }
 
 void add_program_options(OptionSet& options, RunRequest& request) {
@@ -18,7 +19,8 @@ void add_program_options(OptionSet& options, RunRequest& request) {
       {kPartOptions, "--stop-at-limit", "", "End the program at --limit, with status 0"},
       request.stop_at_limit));
   options.add(environment_option(request.environment));
-  options.add(text_option({"Program", "--build-dir", "DIR", "Keep what the Makefiles in DIR say"},
+  options.add(text_option({"Program", "--build-dir", "DIR",
+                           "Store the compilers, flags and targets that the Makefiles in DIR name"},
                           request.build_dir));
   options.add(
       search_path_option("Program", "Also look here for debug files", request.search_paths));
@@ -31,11 +33,14 @@ void add_engine_options(OptionSet& options, RunRequest& request, bool offers_pt)
   if (offers_pt) engines.emplace_back("pt");
   options.add(choice_option<EngineChoice>(
       {"Program", "--engine", "WHICH",
-       offers_pt ? "native (default) or valgrind; with --branches, also pt"
-                 : "The recorder: native (default) or valgrind"},
+       offers_pt
+           ? "The recorder: native (default) or valgrind. With --branches, pt chooses Intel PT"
+           : "The recorder: native (default) or valgrind"},
       engines, request.engine));
   options.add(choice_option<ProgramIsa>(
-      {"Program", "--isa", "LEVEL", "What cpuid says: host (default), x86-64-v2, -v3, -v4"},
+      {"Program", "--isa", "LEVEL",
+       "The processor that cpuid describes to the program: host (default), x86-64-v2, x86-64-v3 or "
+       "x86-64-v4. A fixed level gives the same counts on different machines"},
       {kIsaNames.begin(), kIsaNames.end()}, request.isa));
   add_watch_options(options, request.watch);
   add_burst_options(options, request.watch);

@@ -64,7 +64,7 @@ std::string render_text(const MachineCosts& costs, const TextStyle& style) {
                 {"A page walk for a cached line", ns(costs.near_walk.latency_ns)},
                 {"A page walk for a line in memory", ns(costs.far_walk.latency_ns)},
                 {"A page fault", ns(costs.page_fault_ns)},
-                {"A line's way from one core to another", ns(costs.transfer_ns)}},
+                {"Moving a line from one core to another", ns(costs.transfer_ns)}},
                style);
 }
 

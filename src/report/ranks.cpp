@@ -90,16 +90,17 @@ std::vector<Loss> rank_losses(std::vector<RankRow> rows, size_t inputs) {
 
   Losses faults;
   if (!missing.empty())
-    faults.add("missing-rank", "no input is of " + name_ranges(missing) +
+    faults.add("missing-rank", "there is no input for " + name_ranges(missing) +
                                    ", so the totals are not the whole job's");
   if (!from_other_jobs.empty())
-    faults.add("mixed-jobs", "what was given for " + name_ranks(from_other_jobs) +
+    faults.add("mixed-jobs", "the input for " + name_ranks(from_other_jobs) +
                                  " is from another job than " + first.file +
                                  "; are there files of an earlier one?");
-  if (!repeated.empty()) faults.add("mixed-jobs", "several inputs are of " + name_ranks(repeated));
+  if (!repeated.empty())
+    faults.add("mixed-jobs", "there are several inputs for " + name_ranks(repeated));
   if (inputs > rows.size())
-    faults.add("mixed-jobs",
-               "the totals also take in " + counted(inputs - rows.size(), "input") + " of no rank");
+    faults.add("mixed-jobs", "the totals also include " + counted(inputs - rows.size(), "input") +
+                                 " with no rank");
   for (const auto& [status, ranks] : failed)
     faults.add("failed-rank",
                fmt::format("the program ended with status {} in {}", status, name_ranks(ranks)));

@@ -49,50 +49,56 @@ Option implying_bursts(Option option, WatchPlan& plan) {
 }  // namespace
 
 void add_part_options(OptionSet& options, Selection& selection) {
-  options.add(count_option(
-      {kPartOptions, "--skip", "N", "Leave out each process's first N accesses"}, selection.skip));
-  options.add(count_option({kPartOptions, "--warmup", "N", "Then simulate N without counting them"},
-                           selection.warmup));
-  options.add(count_option({kPartOptions, "--limit", "N", "Then count N, and leave out the rest"},
-                           selection.limit, 1));
   options.add(
-      flag_option({kPartOptions, "--start-paused", "", "Wait for footfall_recording_start()"},
-                  selection.start_paused));
-  options.add(repeatable({kPartOptions, "--only-function", "NAME", "Count only it and its callees",
-                          [&](const std::string& value) {
-                            if (value.empty())
-                              throw UsageError("--only-function: the name is empty");
-                            selection.functions.push_back(value);
-                          }}));
+      count_option({kPartOptions, "--skip", "N", "Leave out the first N accesses of each process"},
+                   selection.skip));
+  options.add(count_option(
+      {kPartOptions, "--warmup", "N", "After --skip, simulate N accesses without counting them"},
+      selection.warmup));
+  options.add(count_option({kPartOptions, "--limit", "N",
+                            "After --skip and --warmup, count N accesses and leave out the rest"},
+                           selection.limit, 1));
+  options.add(flag_option({kPartOptions, "--start-paused", "",
+                           "Count nothing until the program calls footfall_recording_start()"},
+                          selection.start_paused));
+  options.add(
+      repeatable({kPartOptions, "--only-function", "NAME",
+                  "Count only that function and its callees", [&](const std::string& value) {
+                    if (value.empty()) throw UsageError("--only-function: the name is empty");
+                    selection.functions.push_back(value);
+                  }}));
 }
 
 void add_watch_options(OptionSet& options, WatchPlan& plan) {
-  options.add({kWatchOptions, "--attach", "PID", "Watch that, until it or PROGRAM ends, or Ctrl-C",
+  options.add({kWatchOptions, "--attach", "PID",
+               "Watch a running process until it ends, PROGRAM ends or you press Ctrl-C",
                [&](const std::string& value) {
                  plan.attach = count_of("--attach", value, 1, INT32_MAX);
                  plan.words.emplace_back("--attach");
                }});
-  options.add(length_option(
-      {kWatchOptions, "--delay", "TIME", "First let it run natively, as for 30s or 5m"}, plan.delay,
-      plan));
-  options.add(length_option(
-      {kWatchOptions, "--duration", "TIME", "Report after so long; the program runs on"},
-      plan.duration, plan));
+  options.add(length_option({kWatchOptions, "--delay", "TIME",
+                             "Let the program run natively for this long first, such as 30s or 5m"},
+                            plan.delay, plan));
+  options.add(length_option({kWatchOptions, "--duration", "TIME",
+                             "Stop watching after this long, and let the program run on"},
+                            plan.duration, plan));
 }
 
 void add_burst_options(OptionSet& options, WatchPlan& plan) {
   constexpr uint64_t kLeastBurst = 1000;
   options.add(implying_bursts(
       {kWatchOptions, "--quick", "", "Sample the run in bursts, at near native speed"}, plan));
+  options.add(implying_bursts({kWatchOptions, "--burst", "N",
+                               "Give each burst N accesses, of which the first half only warm the "
+                               "caches up. Implies --quick",
+                               [&](const std::string& value) {
+                                 plan.burst_accesses = count_of("--burst", value, kLeastBurst);
+                                 plan.words.push_back("--burst " + value);
+                               }},
+                              plan));
   options.add(implying_bursts(
-      {kWatchOptions, "--burst", "N", "The accesses in a burst; half of them warm up",
-       [&](const std::string& value) {
-         plan.burst_accesses = count_of("--burst", value, kLeastBurst);
-         plan.words.push_back("--burst " + value);
-       }},
-      plan));
-  options.add(implying_bursts(
-      length_option({kWatchOptions, "--every", "TIME", "The native time between two bursts"},
+      length_option({kWatchOptions, "--every", "TIME",
+                     "Run natively for this long between two bursts. Implies --quick"},
                     plan.between_bursts, plan),
       plan));
   options.excludes(
@@ -101,9 +107,9 @@ void add_burst_options(OptionSet& options, WatchPlan& plan) {
   options.excludes("--attach,--delay,--quick,--burst,--every", "--start-paused",
                    "with {}, the markers that {} waits for could pass unseen; SIGUSR1 starts and "
                    "stops watching too");
-  options.excludes(
-      "--attach", "--stop-at-limit",
-      "footfall never ends a process that it has attached to; --limit alone leaves it");
+  options.excludes("--attach", "--stop-at-limit",
+                   "footfall never ends a process that it has attached to; with --limit alone, it "
+                   "detaches at the limit");
 }
 
 void add_filter_options(OptionSet& options, Selection& selection) {

@@ -163,7 +163,7 @@ bool WatchSelector::toggle() {
 }
 
 std::optional<std::string> WatchSelector::warning() const {
-  if (plan_.delay && !first_on_) return "the program ended before --delay did";
+  if (plan_.delay && !first_on_) return "the program ended before --delay had passed";
   if (pacer_ && pacer_->bursts() == 0)
     return "the program did too little for a burst to be counted; leave out --quick";
   return std::nullopt;

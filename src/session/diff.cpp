@@ -70,7 +70,7 @@ Comparison compare_files(const std::string& old_path, const std::string& new_pat
   for (const Side* side : {&before, &after}) {
     if (options.memory.costs && side->metrics && side->metrics->has_time &&
         side->metrics->shape.costs != *options.memory.costs)
-      throw UsageError(side->path + " is a report with other costs than those of --machine");
+      throw UsageError(side->path + " is a report whose costs differ from those of --machine");
   }
   options.memory.wants_small_scales = false;
   adopt_shape(before, options.memory);

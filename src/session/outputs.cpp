@@ -92,7 +92,7 @@ bool is_recording_path(const std::string& path) { return suffix_of(path) == ".ff
 Option Outputs::format_option(const std::vector<std::string_view>& formats) {
   return choice_option<ReportFormat>(
       {"Output", "--format", fmt::format("{}", fmt::join(formats, "|")),
-       "The format, where no file suffix gives it"},
+       "The format of an output whose name has no known suffix"},
       formats, format);
 }
 

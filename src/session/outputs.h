@@ -35,7 +35,8 @@ struct Outputs {
   bool strict = false;
 
   Option format_option(const std::vector<std::string_view>& formats = {"text", "json", "html"});
-  Option top_option(std::string help = "Rows of each table (text: 4; JSON: all)");
+  Option top_option(
+      std::string help = "Show N rows of each table (default: 4 in text, all in JSON)");
   // --quiet and --strict.
   void add_strictness_options(OptionSet& options);
 

@@ -169,9 +169,9 @@ def test_bursts_need_no_report(footfall, stages, call):
 
 
 def test_a_program_that_is_too_short_is_told(footfall):
-    assert "before --delay did" in footfall("run", "--delay", "1h", "--", "true").stderr
+    assert "before --delay had passed" in footfall("run", "--delay", "1h", "--", "true").stderr
     assert "leave out --quick" in footfall("run", "--every", "1h", "--", "true").stderr
-    assert "before --delay did" in footfall("stat", "--delay", "1h", "--", "true").stderr
+    assert "before --delay had passed" in footfall("stat", "--delay", "1h", "--", "true").stderr
 
 
 def test_a_server_cannot_tell_the_bursts(footfall, program):

@@ -97,7 +97,8 @@ def test_a_script_with_no_interpreter(footfall):
     assert "/no/such/shell, the interpreter of ./job" in footfall("run", "--", "./job", status=127).stderr
 
 
-@pytest.mark.parametrize("command", ["run", "record", "report"])
+@pytest.mark.parametrize(
+    "command", "run record stat report diff convert trace timeseries plot reuse branches meta doctor".split())
 def test_help_has_examples_and_fits_a_terminal(footfall, command):
     text = footfall(command, "--help").stdout
     assert f"Examples:\n  footfall {command} " in text

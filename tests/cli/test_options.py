@@ -87,8 +87,8 @@ def test_a_timeline_beside_samples_is_never_dropped_in_silence(footfall, inputs)
 def test_a_second_value_is_refused_unless_the_option_is_repeatable(footfall, command):
     values = {"--skip": "1M", "--limit": "10k", "--jobs": "1", "--top": "3", "--cache": "L1=1K:1", "--pid": "1",
               "--env": "all", "--output": "a.txt", "--event": "cycles", "--since": "1s", "--repeat": "2"}
-    once = [(name, values[name]) for name, rest in re.findall(r"(--[a-z-]+) (.*)", footfall(command, "--help").stdout
-                                                              .split("Examples:")[0])
+    listed = re.sub(r"\n {3,}", " ", footfall(command, "--help").stdout.split("Examples:")[0])
+    once = [(name, values[name]) for name, rest in re.findall(r"(?m)^  (?:-\w, )?(--[a-z-]+) (.*)", listed)
             if name in values and "repeatable" not in rest]
     assert once
     for name, value in once:

@@ -125,7 +125,7 @@ TEST(ProfilerConfig, NamesUnknownKeysAndTitles) {
   EXPECT_EQ(warnings,
             "c:1: passed over 'My settings', which is not key=value\n"
             "c:2: unknown key 'window', which is ignored\n"
-            "c:4: hll_bits was set in line 3 too; this one holds\n");
+            "c:4: hll_bits was set in line 3 too; this later value is used\n");
 }
 
 TEST(ProfilerConfig, RefusesAValueThatWouldGiveWrongNumbers) {

@@ -106,7 +106,7 @@ def test_a_fault_that_each_process_has_keeps_the_figures_of_one(only_finding, pr
     assert finding["processes"] == 3
     assert finding["summed_" + figures[0]] == pytest.approx(3 * alone[figures[0]], rel=0.001)
     assert finding["message"].startswith(f"In figures (pid {memory['processes'][finding['process']]['pid']}), ")
-    assert finding["message"].endswith(" 2 other processes have this fault too.")
+    assert finding["message"].endswith(" 2 other processes have this problem too.")
     assert ("'values' (allocated" in finding["message"]) == (how == "passes")
 
 

@@ -79,7 +79,7 @@ def test_code_without_misses_takes_the_time_of_its_chain_of_instructions(footfal
     assert cycles == pytest.approx(2 * 20_000_000 * (1 + 3), rel=0.02)
     text = words_of(footfall, "report", "live.ffr")
     assert "Memory is not the problem here: `footfall record --samples`" in text
-    assert "by default costs" in text and not memory["time"]["calibrated"]
+    assert "from default costs" in text and not memory["time"]["calibrated"]
 
 
 def test_call_paths_share_out_the_stall(walks):
@@ -105,7 +105,7 @@ def test_input_from_a_pipe_may_hide_waits(footfall, program):
     for stdin, is_pipe in ((subprocess.PIPE, True), (subprocess.DEVNULL, False)):
         memory = footfall.run(*CACHE, "--", program("stalls.c"), "read", "chase", stdin=stdin).memory
         assert (memory["findings"][0]["gain"]["low"] == 1) == is_pipe
-        assert ("It read from a pipe" in words_of(footfall, "report", "live.ffr")) == is_pipe
+        assert ("read from a pipe" in words_of(footfall, "report", "live.ffr")) == is_pipe
 
 
 def test_mapping_a_file_again_is_no_churn(footfall, walks):
@@ -199,7 +199,7 @@ def test_diff_gates_on_the_stall_with_one_set_of_costs(footfall, program, costs_
     footfall("diff", "other.json", "late.ffr", "--fail-above", "stall_ns=0", "--fail-above", "predicted_ns=0")
     footfall("diff", "late.ffr", "other.json", "--fail-above", "stall_ns=0")
     assert "different costs" in footfall("diff", "late.json", "other.json", *gate, status=2).stderr
-    assert "other costs" in footfall("diff", "late.json", "late.ffr", "--machine", slow, status=2).stderr
+    assert "costs differ" in footfall("diff", "late.json", "late.ffr", "--machine", slow, status=2).stderr
     compared = json.loads(footfall("diff", "late.json", "other.json", "--format=json", "--fail-above=reads=0").stdout)
     assert "stall_ns" not in json.dumps([compared["totals"], compared["functions"]])
     assert "time is left out" in compared["notes"][0]

@@ -183,7 +183,7 @@ def test_each_command_says_what_an_input_holds_instead(footfall):
     written(footfall, b"1,0x40,R,8\n", "trace.csv")
     for arguments, words in ((["trace", "perf.data"], "holds no accesses"),
                              (["convert", "perf.data", "--to", "callgrind"], "holds no accesses"),
-                             (["report", "perf.data", "--skip", 5], "--skip 5 chooses among accesses"),
+                             (["report", "perf.data", "--skip", 5], "--skip 5 applies only to memory"),
                              (["convert", "trace.csv", "--to", "folded"], "holds no samples")):
         assert words in footfall(*arguments, status=1).stderr
     assert "needs a sampled profile" in footfall("report", "trace.csv", "--annotate", "f", status=2).stderr

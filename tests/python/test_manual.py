@@ -86,7 +86,7 @@ def test_every_option_is_in_the_manual(footfall):
     ("commands.md", "Part of the run: --only-function solve"), ("inputs.md", "1 reads, 1 writes"),
     ("listings.md", "timestamp,thread_id,address"), ("causes.md", "[conflict-misses]"), ("timelines.md", "solve"),
     ("watching.md", "--attach --duration 1s"), ("page.md", "Memory report"),
-    ("install.md", "by columns"), ("time.md", "by calibrated"), ("data.md", "What if: pad Particle 128")])
+    ("install.md", "by columns"), ("time.md", "from calibrated"), ("data.md", "What if: pad Particle 128")])
 def test_page(follow, page, words):
     assert words in follow(page)
 

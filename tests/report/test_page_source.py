@@ -52,7 +52,7 @@ def test_the_recorded_file_is_shown_whatever_its_time_and_no_other_is(footfall, 
     assert "the hot line" in excerpt(footfall, "report", "a.ffr")
     assert "the hot line" in excerpt(footfall, "report", "a.ffr", "a.ffr")
     replace(source, -1000)
-    assert "its digest is not" in excerpt(footfall, "report", "a.ffr")
+    assert "as its digest shows" in excerpt(footfall, "report", "a.ffr")
     source.unlink()
     assert "not here" in excerpt(footfall, "report", "a.ffr")
 
@@ -81,7 +81,7 @@ def test_a_digest_in_the_debug_information_decides(footfall, flags):
     if "-gdwarf64" in flags and not any(row["file"] == str(source) for row in footfall.run("./app").memory["lines"]):
         pytest.skip("this libdw cannot read the line tables of 64-bit DWARF")
     replace(source, -1000)
-    assert "its digest is not" in excerpt(footfall, "run", "-o", "a.ffr", "--", "./app")
+    assert "as its digest shows" in excerpt(footfall, "run", "-o", "a.ffr", "--", "./app")
     source.write_text(text)
     assert "the hot line" in excerpt(footfall, "report", "a.ffr")
 

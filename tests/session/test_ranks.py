@@ -69,7 +69,7 @@ def test_slurm_tasks_and_what_is_amiss_with_them(footfall):
     assert len(list(footfall.folder.glob(os.uname().nodename + "-[0-9]*.json"))) == 1
     names = ["footfall.0.ffr", "footfall.1.ffr", "footfall.4.ffr", "again.4.ffr"]
     text = " ".join(footfall("report", *names).stdout.split())
-    for words in ("Spread of 4 ranks", "no input is of ranks 2-3, 5-6,", "several inputs are of rank 4",
+    for words in ("Spread of 4 ranks", "there is no input for ranks 2-3, 5-6,", "several inputs for rank 4",
                   "ended with status 1 in rank 1"):
         assert words in text
     assert "ranks" not in footfall.report("footfall.4.ffr", "again.4.ffr")
@@ -82,7 +82,7 @@ def test_a_sum_that_is_not_one_whole_job_never_passes_for_one(footfall, mpirun):
     footfall("record", "-o", "j.%r.ffr", "--", "true", wrapper=mpirun(3))
     footfall("report", "--strict", "j.0.ffr", "j.1.ffr", "j.2.ffr", "-o", "whole.json")
     footfall("report", "--strict", "j.0.ffr", "j.2.ffr", "-o", "part.json", status=1)
-    for part, words in (("part.json", "no input is of rank 1"), ("j.0.ffr", "whole.json is of 3 ranks")):
+    for part, words in (("part.json", "there is no input for rank 1"), ("j.0.ffr", "whole.json has 3 ranks")):
         assert words in footfall("diff", "whole.json", part, "--fail-above", "reads=1", status=3).stderr
 
     subprocess.run(["gzip", "-k", footfall.folder / "j.1.ffr"], check=True)

@@ -84,8 +84,8 @@ std::vector<RegionReport> RegionFile::read(Losses& losses) const {
     if (sum.unended > 0) {
       losses.add("unended-region",
                  "a call of the region " + excerpt(name) +
-                     " is left out, since it or an earlier one had not ended when its thread or "
-                     "the run did",
+                     " is left out, since it or an earlier call had not ended when its thread or "
+                     "the run ended",
                  sum.unended);
     }
     if (sum.calls == 0) continue;

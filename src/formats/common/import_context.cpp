@@ -68,13 +68,13 @@ ExecutionConsumer& ImportContext::branches(const std::string& name) {
   if (!destination.branches) {
     throw Error(name +
                 " is a branch trace, and holds no accesses; `footfall branches` and `report` read "
-                "it, and `convert` makes it perfetto or folded");
+                "it, and `convert` writes it as perfetto or folded");
   }
   Selection part = options.selection;
   part.pid = part.thread = std::nullopt;
   if (!part.is_everything())
     throw Error(name + " is read as a branch trace, but " + describe(part)[0] +
-                " chooses among accesses");
+                " applies only to memory accesses");
   if (options.has_time_window() && (destination.accesses || !destination.timeline))
     check_wants_accesses(name);
   // Where samples are wanted, the instructions of a branch trace can stand for them.
@@ -137,12 +137,13 @@ SampleSink& ImportContext::samples(const std::string& name) {
   if (!destination.samples) {
     throw UnknownFormat(name +
                         " is a sampled profile, and holds no accesses; `footfall report` reads it, "
-                        "and `convert` makes it folded, pprof, speedscope or ffr");
+                        "and `convert` writes it as folded, pprof, speedscope or ffr");
   }
   Selection part = options.selection;
   part.pid = part.thread = std::nullopt;
   if (!part.is_everything())
-    throw Error(name + " holds samples, but " + describe(part)[0] + " chooses among accesses");
+    throw Error(name + " holds samples, but " + describe(part)[0] +
+                " applies only to memory accesses");
   state.uses.insert(Use::kSamples);
   return destination.samples();
 }
@@ -164,14 +165,15 @@ TimelineSink& ImportContext::timeline(const std::string& name) {
   if (wants_only_branches()) check_wants_accesses(name);
   if (!destination.timeline) {
     throw Error(name +
-                " is a timeline; `footfall report` reads it, and `convert` makes it perfetto, "
+                " is a timeline; `footfall report` reads it, and `convert` writes it as perfetto, "
                 "chrome or ctf");
   }
   Selection part = options.selection;
   part.pid = part.thread = std::nullopt;
   if (!part.is_everything())
-    throw UsageError(name + " is a timeline, but " + describe(part)[0] +
-                     " chooses among accesses; --since, --until, --pid and --thread narrow it");
+    throw UsageError(
+        name + " is a timeline, but " + describe(part)[0] +
+        " applies only to memory accesses; --since, --until, --pid and --thread narrow it");
   if (!timeline_name_.empty()) {
     throw Error(name + " and " + timeline_name_ +
                 " each have a clock of their own. Only CTF traces are merged, so convert each --to "
@@ -188,7 +190,7 @@ TimelineSink* ImportContext::spare_timeline(const std::string& name, bool was_as
                                                                            : nullptr;
   if (destination.timeline && timeline_name_.empty()) return &timeline(name);
   state.losses.add("skipped-file",
-                   name + ": its timeline is left out; report on it alone to see that");
+                   name + ": its timeline is left out; to see it, report on that file alone");
   return nullptr;
 }
 

@@ -41,7 +41,7 @@ void InputOptions::refuse_unused_options(const Uses& uses) const {
 
 Option jobs_option(std::string group, InputOptions& input) {
   return count_option(
-      {std::move(group), "--jobs", "N", "Threads that work (default: one for each core)"},
+      {std::move(group), "--jobs", "N", "Analyse on N threads (default: one for each core)"},
       input.jobs, 1, UINT32_MAX);
 }
 
@@ -57,7 +57,8 @@ void add_binary_options(OptionSet& options, const std::string& group, InputOptio
   BinaryPlaces& binaries = input.binaries;
   options.add(input.only_for(
       {Use::kBinaries},
-      repeatable({group, "--elf", "FILE", "A binary that the input ran",
+      repeatable({group, "--elf", "FILE",
+                  "Take names and code from this binary, which the traced program ran",
                   [&binaries](const std::string& value) {
                     std::error_code ignored;
                     const size_t at =

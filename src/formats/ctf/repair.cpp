@@ -162,10 +162,10 @@ std::string copy_metadata(const Trace& trace, Copies& copies) {
                         "or later; or record with lttng create --trace-format=ctf-1.8");
   }
   if (!trial.is_sound()) {
-    throw UnknownFormat(
-        fmt::format("{}/metadata cannot be read: it is cut, or not sound CTF {} ({}); babeltrace2 "
-                    "on that folder may name the line",
-                    trace.name, is_second ? "2" : "1.8", trial.problem));
+    throw UnknownFormat(fmt::format(
+        "{}/metadata cannot be read: it is cut, or is not valid CTF {} ({}); babeltrace2 "
+        "on that folder may name the line",
+        trace.name, is_second ? "2" : "1.8", trial.problem));
   }
   return folder;
 }

@@ -213,7 +213,8 @@ void Writer::end_packet(Channel& channel, bool is_gap) {
 void Writer::add(const TimelineEvent& event) {
   using enum TimelineEvent::Kind;
   if (event.time_ns < 0 && event.kind != kGapStart)
-    throw Error("an event is from before 1970, which CTF cannot say; move it with --clock-offset");
+    throw Error(
+        "an event is from before 1970, which CTF cannot represent; move it with --clock-offset");
   now_ = std::max<int64_t>(static_cast<int64_t>(now_), event.time_ns);
   Domain& domain = domain_of(event);
   auto found = domain.channels.find(event.cpu);

@@ -98,7 +98,7 @@ void ChunkScanner::skip_to_sync_word() {
 }
 
 void ChunkScanner::note_damage(Losses& losses, uint64_t start, uint64_t end) const {
-  losses.add("damaged-chunk", fmt::format("{}: {} at offset {} hold no sound chunk", input_.name(),
+  losses.add("damaged-chunk", fmt::format("{}: {} at offset {} hold no valid chunk", input_.name(),
                                           counted(end - start, "byte"), start));
 }
 

@@ -46,7 +46,7 @@ class Reader {
         !has_enough) {
       throw Error(
           fmt::format("{}: expected the chunks of a footfall recording from offset {}, and "
-                      "found no sound one with accesses, samples or events in its {}",
+                      "found no valid one with accesses, samples or events in its {}",
                       input_.name(), file_header().size(), counted(scanner_.offset(), "byte")));
     }
     if (access_chunks_) {

@@ -131,8 +131,8 @@ Config read_config(Input& input, const std::function<void(const std::string&)>& 
                               excerpt(value)));
     }
     if (const uint64_t earlier = std::exchange(set_at[key->name], lines.number()); earlier != 0) {
-      warnings.push_back(fmt::format("{}: {} was set in line {} too; this one holds", lines.place(),
-                                     key->name, earlier));
+      warnings.push_back(fmt::format("{}: {} was set in line {} too; this later value is used",
+                                     lines.place(), key->name, earlier));
     }
   }
   if (!input.damage().empty()) throw Error(input.name() + ": " + input.damage());
@@ -141,7 +141,7 @@ Config read_config(Input& input, const std::function<void(const std::string&)>& 
   }
   constexpr size_t kMostWarnings = 20;
   if (warnings.size() > kMostWarnings && set_at.empty()) {
-    throw Error(warnings[0] + "; no line sets a key, so this is no profiler's configuration");
+    throw Error(warnings[0] + "; no line sets a key, so this is not a profiler's configuration");
   }
   for (const std::string& warning : warnings) warn(warning);
   return config;

@@ -206,11 +206,12 @@ void RecordStream::finish(const std::string& name, uint64_t lost, Losses& losses
   // A recent perf tells of the same losses in both kinds of record.
   lost = std::max({lost, lost_records_, lost_samples_});
   if (lost > 0) {
-    losses.add("lost-samples",
-               lead +
-                   "a sample, or word of a mapping, was lost while recording; sample less often, "
-                   "or copy less of the stack",
-               lost);
+    losses.add(
+        "lost-samples",
+        lead +
+            "a sample, or the record of a mapping, was lost while recording; sample less often, "
+            "or copy less of the stack",
+        lost);
   }
   if (throttles_ > 0) {
     losses.add("throttled",

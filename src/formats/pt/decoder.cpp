@@ -175,8 +175,8 @@ class PiecePlayer {
           {EventKind::kTime, {trace_.gives_ticks ? ticks_ : trace_.clock.time_of(ticks_)}});
     if (position_.is_guessed) {
       losses_.add_once("guessed-process", trace_.name +
-                                              " does not always say which process ran, so that was "
-                                              "told by the addresses of its code");
+                                              " does not always say which process ran, so footfall "
+                                              "has guessed that from the addresses of the code");
     }
     return *current.sink;
   }
@@ -313,8 +313,8 @@ PacketCounts decode(const Trace& trace, const BinaryPlaces& places, uint32_t job
   player.finish();
   for (const CodeFile* file : spaces.replacing_files())
     losses.add_once("guessed-binary", file->path() +
-                                          " took another file's addresses, and nothing says when, "
-                                          "so the two may be mistaken for each other");
+                                          " was mapped over another file at an unknown time, so "
+                                          "the two may be mistaken for each other");
   // simple-pt's files never identify a binary.
   for (const std::string& doubt : trace.is_from_perf ? walker.doubts() : std::vector<std::string>{})
     losses.add_once("guessed-binary", doubt);

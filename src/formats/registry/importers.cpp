@@ -194,7 +194,9 @@ void add_input_options(OptionSet& options, InputOptions& input) {
     input.format = names[parse_choice("--input-format", value, names)];
   };
   options.add({"Input", "--input-format", "NAME",
-               "If content cannot tell: din, ramulator, text-hex...", take, importer_names()});
+               "The input's format, such as din, ramulator or text-hex, for a file whose content "
+               "does not show it",
+               take, importer_names()});
   options.add(jobs_option("Input", input));
 }
 

@@ -61,9 +61,9 @@ class Ring {
     }
     const int64_t time = layout_.clock.nanoseconds(page_.ticks(), cpu_.number);
     if (time < time_)
-      losses_.add(
-          "bad-timestamp",
-          input_.name() + ": an event is older than the one before it, and is moved up to that");
+      losses_.add("bad-timestamp",
+                  input_.name() +
+                      ": an event is older than the one before it, and is given that event's time");
     time_ = std::max(time_, time);
     return true;
   }
@@ -224,8 +224,9 @@ std::vector<Instance> choose_instances(const Input& input, Layout& layout, Losse
       if (!taken.insert(id).second) instance.left_out.insert(id);
     }
     if (!instance.left_out.empty())
-      losses.add("skipped-file",
-                 name + " has kinds of event that are read from a larger one instead");
+      losses.add("skipped-file", name +
+                                     " shares some kinds of event with a larger instance, so those "
+                                     "are read from the larger one instead");
     if (ids.empty() || instance.left_out != ids) instances.push_back(std::move(instance));
   }
   return instances;

@@ -116,8 +116,8 @@ void explain_calls(const Catalog& catalog, const CallTree& tree, const CountTabl
   TreeWalk(catalog, tree, paths, explanation).walk();
   if (std::ranges::any_of(tree.nodes, &CallTree::Node::is_cut)) {
     explanation.notes.emplace_back(
-        "some call paths are too deep or too many to keep, and end in [unknown]; the functions "
-        "beyond that lack those costs in their inclusive ones");
+        "some call paths are too deep or too many to keep, and end in [unknown]; the inclusive "
+        "costs of the functions that were cut off are too low");
   }
 }
 

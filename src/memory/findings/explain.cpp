@@ -316,8 +316,8 @@ class Explainer {
     if (memory_.time && !memory_.time->has_code && memory_.totals.accesses() > 0) {
       out_.notes.emplace_back(
           "the trace has no code, so its stalls assume that no miss depends on another, and its "
-          "gains assume a usual time between accesses; a chain of links costs far more than they "
-          "say");
+          "gains assume a usual time between accesses; pointer chasing costs far more than this "
+          "report says");
     }
     if (context_.code.prefetches_without_address * kLeastHotShare > context_.code.sampled_places) {
       out_.notes.emplace_back(

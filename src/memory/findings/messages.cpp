@@ -77,9 +77,10 @@ class MessageBuilder {
                 ? "Swap the loops, so that the inner one goes along memory, or work in tiles."
                 : "Swap the loops if it is a matrix, or keep the values that it needs side by "
                   "side.",
-            fault_.has_conflicts ? fmt::format(" Padding each row by {} bytes would cure a part.",
-                                               memory_.cache_line_bytes)
-                                 : "");
+            fault_.has_conflicts
+                ? fmt::format(" Padding each row by {} bytes would avoid some of the misses.",
+                              memory_.cache_line_bytes)
+                : "");
       case FindingKind::kLowLineUse:
         return low_line_use();
       case FindingKind::kPointerChasing:
@@ -145,9 +146,8 @@ class MessageBuilder {
     const size_t supplier = fault_.level + 1;
     return fmt::format(
         "{} walks {} in sequential order, which the prefetcher follows, but waits for {} to "
-        "deliver "
-        "{}. {} The walk is fine, so move fewer bytes: use smaller types, join passes, or work in "
-        "blocks that fit the {}.",
+        "deliver {}. {} The order is good, so move fewer bytes: use smaller types, merge passes, "
+        "or work in blocks that fit the {}.",
         code(), data(),
         supplier < memory_.caches.size() ? "the " + memory_.caches[supplier].shape.name : "memory",
         short_bytes(fault_.level_misses * memory_.cache_line_bytes), share(), cache_.name);
@@ -166,19 +166,18 @@ class MessageBuilder {
 
   std::string tlb_reach() const {
     return fmt::format(
-        "{} jumps about in {} ({}), which is on more pages than the TLB's {}. That takes "
-        "{} "
-        "page walks. Use huge pages: align the memory to 2 MiB, and call madvise(MADV_HUGEPAGE) "
-        "before touching it. For malloc, GLIBC_TUNABLES=glibc.malloc.hugetlb=1 does so.",
+        "{} jumps about in {} ({}), which spans more pages than the {} that the TLB holds. That "
+        "causes {} page walks. Use huge pages: align the memory to 2 MiB, and call "
+        "madvise(MADV_HUGEPAGE) before touching it. For malloc, "
+        "GLIBC_TUNABLES=glibc.malloc.hugetlb=1 does so.",
         code(), data(), extent_in_words(), with_commas(memory_.tlb_shape.entries),
         short_count(fault_.events));
   }
 
   std::string churn() const {
     return fmt::format(
-        "{} gives memory back to the kernel and takes it again, so {} pages fault in anew, above "
-        "all "
-        "in {}, at {}. Allocate once and reuse the memory, or let malloc keep it: "
+        "{} gives memory back to the kernel and takes it again, so {} pages fault in again, most "
+        "of all in {}, at {}. Allocate once and reuse the memory, or let malloc keep it: "
         "mallopt(M_TRIM_THRESHOLD, -1) and mallopt(M_MMAP_MAX, 0).",
         sentence_start("The program"), short_count(fault_.events),
         object_in_words(objects_[fault_.object]), place_in_words(fault_.parts[0]));
@@ -209,20 +208,21 @@ class MessageBuilder {
                     short_bytes(cache_.size_bytes), cache_.name, share());
     if (fault_.enough_lines > 0) {
       // The miss curve is that of all the threads together.
-      text += fmt::format(" A {}cache of {} would avoid most.",
+      text += fmt::format(" A {}cache of {} would avoid most of these misses.",
                           memory_.processes[fault_.process].threads > 1 ? "shared " : "",
                           short_bytes(fault_.enough_lines * memory_.cache_line_bytes));
     }
     if (extent() <= cache_.size_bytes) {
       return text +
-             " It would fit by itself: bring its uses closer together, or touch less other data "
-             "between them.";
+             " The data would fit by itself: bring its uses closer together, or touch less other "
+             "data between them.";
     }
     return text +
            (fault_.is_irregular
-                ? " Most of these accesses follow no regular order: make it smaller, or "
+                ? " Most of these accesses follow no regular order: make the data smaller, or "
                   "sort the work by address."
-                : " Work on it in blocks that fit, join passes over it, or use smaller types.");
+                : " Work on the data in blocks that fit, merge the passes over it, or use smaller "
+                  "types.");
   }
 
   // The counts are those of the cache lines. The places come from a sample of the writes.
@@ -242,9 +242,8 @@ class MessageBuilder {
       return fmt::format(
           "{} {} writes some bytes of {}, for example at {}, while other {} read other bytes, for "
           "example at {}.{} Up to {} of its writes can each take the line from the readers. Give "
-          "the "
-          "data that is written a line of its own with alignas({}), or read the rest once into a "
-          "local variable.",
+          "the data that is written a line of its own with alignas({}), or read the rest once into "
+          "a local variable.",
           sentence_start("A"), party, lines, places, parties, short_place(*fault_.reader),
           contending_fields(), short_count(fault_.weight), memory_.cache_line_bytes);
     }
@@ -279,7 +278,7 @@ class MessageBuilder {
 
   std::string other_processes() const {
     if (fault_.processes == 1) return "";
-    return fmt::format(" {} {} this fault too.", counted(fault_.processes - 1, "other process"),
+    return fmt::format(" {} {} this problem too.", counted(fault_.processes - 1, "other process"),
                        fault_.processes == 2 ? "has" : "have");
   }
 

@@ -67,7 +67,8 @@ const DataType& type_for(const WhatIf& change, const Explanation& explanation) {
     names.reserve(found.size());
     for (const DataType* type : found)
       names.push_back(fmt::format("{} ({} bytes)", type->name, type->size));
-    if (!found.empty()) refuse(change, fmt::format("that may mean {}", fmt::join(names, " or ")));
+    if (!found.empty())
+      refuse(change, fmt::format("the name may mean {}", fmt::join(names, " or ")));
   }
   for (const TypeReport& row : explanation.types) {
     if (std::ranges::count(row.type.held_types, change.type) > 0) {
@@ -205,8 +206,8 @@ std::string doubt_about(const LayoutChange& change, const Explanation& explanati
   std::vector<std::string> reasons;
   if (row->raw_bytes * kLeastDoubtfulShare > row->accessed_bytes) {
     reasons.push_back(
-        fmt::format("raw copies or casts make {} of the bytes that are accessed in {}, and an "
-                    "edited program would make those differently",
+        fmt::format("raw copies or casts account for {} of the bytes that are accessed in {}, and "
+                    "an edited program would access those differently",
                     percent(row->raw_bytes, row->accessed_bytes), name));
   } else if (across * kLeastDoubtfulShare > row->accessed_bytes) {
     reasons.push_back(

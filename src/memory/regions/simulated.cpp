@@ -97,7 +97,7 @@ std::vector<RegionReport> simulated_regions(const RegionCounts& counts, const Me
       losses.add(
           "unended-region",
           "the region " + excerpt(region.name) +
-              " had not ended when its thread or the counting did, and is counted up to there",
+              " had not ended when its thread or the counting ended, and is counted up to there",
           region.unended);
     }
     const auto& [outcomes, footprint_lines, stall_ns] = misses;

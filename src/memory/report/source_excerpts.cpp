@@ -40,7 +40,7 @@ WantedSource open_if_recorded(const std::string& file, const SourceDigests& dige
             "the program again, and record it where its source is"};
   }
   if (recorded->second != md5_of(*content))
-    return {"", "its digest is not that of the file that was recorded"};
+    return {"", "it has changed since it was recorded, as its digest shows"};
   return {std::move(*content), ""};
 }
 

@@ -72,7 +72,7 @@ std::string no_findings(const Report& report) {
   if (report.metadata.bursts) return "Nothing stands out in the bursts.";
   if (!report.metadata.selection.empty())
     return "Nothing stands out in this part of the run. The rest was not judged.";
-  return "No findings: no fault stands out whose cure would gain 3%.";
+  return "No findings: nothing was found whose cure would gain 3% or more.";
 }
 
 // The digits are cut, not rounded, so that no more is promised than was predicted.

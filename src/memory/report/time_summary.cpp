@@ -55,10 +55,10 @@ std::string time_in_words(const TimeReport& time, const RunMetadata& metadata) {
     return part * 100 < whole ? std::string("under 1%")
                               : fmt::format("about {}%", (100 * part + whole / 2) / whole);
   };
-  const std::string_view costs =
-      time.costs.is_calibrated
-          ? "by calibrated costs"
-          : "by default costs; `footfall doctor --calibrate` measures your machine's";
+  const std::string_view costs = time.costs.is_calibrated
+                                     ? "predicted from calibrated costs"
+                                     : "predicted from default costs (to measure your machine's, "
+                                       "run `footfall doctor --calibrate`)";
   if (!time.has_code)
     return fmt::format("Memory stalls: about {}, {}.", short_time(time.stall_ns), costs);
   std::string text =
@@ -73,9 +73,8 @@ std::string time_in_words(const TimeReport& time, const RunMetadata& metadata) {
   if (!time.has_system_time || whole < kLeastSystemNs) text += " Time in system calls is left out.";
   if (time.may_hide_waits) {
     text +=
-        " It read from a pipe, socket or terminal, which the recorder does not slow, so by itself "
-        "it "
-        "may wait for that far longer.";
+        " The program read from a pipe, socket or terminal. The recorder slows the program but not "
+        "the writer, so a native run may wait for that input far longer.";
   }
   if (kSmallShare * time.stall_ns >= whole) return text;
   return text +

@@ -138,7 +138,8 @@ void add_notes(const RunMetrics& before, const RunMetrics& after, Comparison& ou
       out.notes.push_back(
           run->name +
           " does not say how all of its program's children ended, so a gate may not see a "
-          "failure that a script hides; `footfall run` can, and so can `set -e -o pipefail`");
+          "failure that a script hides; use `footfall run`, or put `set -e -o pipefail` in the "
+          "script");
     if (!run->has_all_rows)
       out.notes.push_back(
           run->name +
@@ -149,10 +150,11 @@ void add_notes(const RunMetrics& before, const RunMetrics& after, Comparison& ou
   if (const std::optional<std::string> difference = engine_mismatch(before, after))
     out.notes.push_back(*difference);
   if (before.selection != after.selection)
-    out.notes.emplace_back("the two count different parts of their runs");
+    out.notes.emplace_back("the two inputs count different parts of their runs");
   if (!before.has_memory || !after.has_memory)
     out.notes.emplace_back(
-        "counts of a real run vary from one to the next; `footfall run` gives repeatable ones");
+        "the counts of a native run vary from one run to the next; `footfall run` gives repeatable "
+        "ones");
   if (before.has_threads || after.has_threads) {
     out.notes.emplace_back(
         "the program has several threads, so its counts vary from run to run with the order in "

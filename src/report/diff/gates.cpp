@@ -102,8 +102,9 @@ std::optional<std::string> engine_mismatch(const RunMetrics& before, const RunMe
   for (const auto& [one, other] : {std::pair(&before, &after), std::pair(&after, &before)}) {
     for (const std::string& feature : one->cpu_features) {
       if (std::ranges::count(other->cpu_features, feature) == 0)
-        return fmt::format("the processor of {} is marked {}, and that of {} is not, {}", one->name,
-                           printable(feature), other->name, kCure);
+        return fmt::format(
+            "the processor of {} has the maker or feature {}, and that of {} does not, {}",
+            one->name, printable(feature), other->name, kCure);
     }
   }
   return std::nullopt;
@@ -149,9 +150,9 @@ Verdict judge(const Gate& gate, const RunMetrics& before, const RunMetrics& afte
   if (const std::optional<std::string> difference = engine_mismatch(before, after))
     return unjudged(*difference);
   if (before.selection != after.selection)
-    return unjudged("the two count different parts of their runs");
+    return unjudged("the two inputs count different parts of their runs");
   if (before.ranks != after.ranks)
-    return unjudged(fmt::format("{} is of {}, and {} of {}", before.name,
+    return unjudged(fmt::format("{} has {}, and {} has {}", before.name,
                                 counted(before.ranks, "rank"), after.name,
                                 with_commas(after.ranks)));
 

@@ -205,7 +205,7 @@ void read_report(const ParsedJson& root, RunMetrics& run) {
   }
   if (root.contains("ranks")) run.ranks = member(root["ranks"], "per_rank").size();
   if (root.contains("timeline") && !root.contains("memory") && !root.contains("profile"))
-    throw BadData("it is of a timeline, and those are not compared");
+    throw BadData("it describes a timeline, and timelines are not compared");
   if (root.contains("branches") && !root.contains("memory") && !root.contains("profile"))
     throw Error(run.name + " is a branch trace, and those are not compared");
   if (root.contains("memory") && root["memory"].contains("estimate"))

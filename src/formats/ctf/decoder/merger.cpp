@@ -215,7 +215,8 @@ class Merger {
         if (cursor.event_time < cursor.time)
           losses_.add(
               "bad-timestamp",
-              cursor.name + ": an event is older than the one before it, and is moved up to that");
+              cursor.name +
+                  ": an event is older than the one before it, and is given that event's time");
         return;
       }
       if (type == BT_MESSAGE_TYPE_PACKET_END)
