@@ -1,10 +1,11 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
-foreach(program allocations many_threads matrix random_walk shared_table stolen_time tiny_calls)
+foreach(program allocations blocking many_threads matrix random_walk shared_table stolen_time tiny_calls)
   add_executable(${program} programs/${program}.c)
   target_compile_options(${program} PRIVATE -O2 -g -fno-tree-vectorize)
 endforeach()
 target_compile_options(tiny_calls PRIVATE -finstrument-functions)
+target_link_libraries(blocking PRIVATE Threads::Threads)
 target_link_libraries(many_threads PRIVATE Threads::Threads)
 target_link_libraries(shared_table PRIVATE Threads::Threads)
 

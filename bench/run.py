@@ -18,7 +18,7 @@ from measuring import MEGABYTE, cachegrind, measure, medians
 from predictions import predictions
 from profiles import recording_cost, report_speed, xml_speed
 from scale import estimate_error, jobs_speed, long_recording, rank_costs, start_up, thread_growth
-from timelines import call_cost, ctf_speed
+from timelines import call_cost, ctf_speed, wait_cost
 from traces import trace_speed
 from workloads import Workload, prepare
 
@@ -101,8 +101,8 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME",
                         help="a workload (gzip...), allocations, types, quick, time, memory, reuse, traces, counters,"
-                             " sampling, perf-data, xctrace, ctf, calls, branches, pt, start, jobs, many-threads,"
-                             " estimate or ranks; or long, which runs only if it is named")
+                             " sampling, perf-data, xctrace, ctf, calls, waits, branches, pt, start, jobs,"
+                             " many-threads, estimate or ranks; or long, which runs only if it is named")
     options = parser.parse_args()
     footfall, programs = str(options.build / "bin" / "footfall"), options.build / "bench"
 
@@ -143,6 +143,8 @@ def main() -> None:
             ctf_speed(footfall, folder, options.repeat)
         if wanted("calls"):
             call_cost(footfall, programs, folder, options.repeat)
+        if wanted("waits"):
+            wait_cost(footfall, programs, folder, options.repeat)
         if wanted("branches"):
             branch_cost(footfall, workloads, folder, options.repeat)
         if wanted("pt"):

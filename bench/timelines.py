@@ -1,5 +1,6 @@
-"""Reading a CTF trace, beside Babeltrace's own decoding; and tracing calls, beside uftrace and LTTng."""
+"""Reading CTF beside Babeltrace, tracing calls beside uftrace and LTTng, and tracing waits beside a native run."""
 
+import os
 import random
 import shutil
 import statistics
@@ -73,3 +74,27 @@ def call_cost(footfall: str, programs: Path, folder: Path, repeat: int) -> None:
           f" {ours / uftrace:.2f}x uftrace's"
           f" {uftrace:.0f} ns (target 1), {ours / lttng:.2f}x LTTng-UST's {lttng:.0f} ns (target 0.33). report on"
           f" {calls:,} takes {reading.seconds:.2f} s and {reading.peak_bytes / MEGABYTE:.0f} MB\n", flush=True)
+
+
+def wait_cost(footfall: str, programs: Path, folder: Path, repeat: int) -> None:
+    """By the program's own wall clock. Its turns are first made as long as 10,000 blocks a second need."""
+    program = str((programs / "blocking").resolve())
+    record = [footfall, "record", "--timeline", "-o", str(folder / "waits.ffr"), "--"]
+
+    def turn(tracer: list[str], turns: int, steps: int) -> float:
+        return float(subprocess.run([*tracer, program, str(turns), str(steps)], env=ENVIRONMENT, check=True,
+                                    capture_output=True).stdout)
+
+    steps = 100_000
+    for _ in range(4):
+        steps = round(steps * 100_000 / turn([], 2000, steps))
+    tracers = {"natively": [], "as this user": record}
+    if os.geteuid() == 0:
+        tracers = {"natively": [], "as root": record,
+                   "without privileges": ["setpriv", "--bounding-set=-all", "--inh-caps=-all", *record]}
+    runs = [[turn(tracer, 10_000, steps) for tracer in tracers.values()] for _ in range(2 * repeat + 1)]
+    native = statistics.median(run[0] for run in runs)
+    ratios = [f"{statistics.median(run[column] / run[0] for run in runs):.2f}x {name}"
+              for column, name in enumerate(tracers) if column > 0]
+    print(f"record --timeline on a program that blocks {1e9 / native:,.0f} times a second: {', '.join(ratios)}"
+          " (target 1.1)\n", flush=True)

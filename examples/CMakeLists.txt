@@ -14,3 +14,10 @@ foreach(kind allocation-churn bandwidth capacity conflict-misses false-sharing l
     add_example(${kind}-${form} ${kind}/${form}.c)
   endforeach()
 endforeach()
+
+# The same for each kind of finding on a timeline.
+foreach(kind lock-contention oversubscription polling serial-phase sleeping small-io storage)
+  foreach(form slow mended)
+    add_example(${kind}-${form} waits/${kind}-${form}.c)
+  endforeach()
+endforeach()

@@ -73,6 +73,12 @@ void take(ByteReader& in, T& value) {
       take(in, key);
       take(in, value[key]);
     }
+  } else if constexpr (requires { typename T::key_type; }) {
+    for (size_t count = in.count(); count > 0; --count) {
+      typename T::key_type key{};
+      take(in, key);
+      value.insert(value.end(), std::move(key));
+    }
   } else if constexpr (std::ranges::range<T>) {
     const size_t count = in.count();
     if constexpr (requires { value.resize(count); }) value.resize(count);

@@ -40,7 +40,7 @@ Json data_row_json(const ProfileData& row, const ProfileReport& profile,
   return json;
 }
 
-Json with_contention(Json row, const ContentionSums& sums) {
+Json with_contention(Json row, const SharingSums& sums) {
   row["hitm"] = sums.hitm;
   row["latency"] = sums.latency;
   row["stores"] = sums.stores;

@@ -50,7 +50,7 @@ struct CacheLineKey {
   uint64_t number = 0;
 };
 
-void add_contention(ContentionSums& sums, const ContentionRow& row, const SampleCatalog& catalog) {
+void add_contention(SharingSums& sums, const ContentionRow& row, const SampleCatalog& catalog) {
   sums.hitm += row.hitm;
   sums.stores += row.stores;
   sums.latency += row.latency;

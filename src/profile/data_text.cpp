@@ -160,7 +160,7 @@ class DataText {
         });
   }
 
-  static Cells cells_of(const std::string& label, const ContentionSums& sums) {
+  static Cells cells_of(const std::string& label, const SharingSums& sums) {
     return {label, with_commas(sums.hitm), mean_latency(sums.latency, sums.hitm),
             with_commas(sums.stores), with_commas(sums.tids.size())};
   }
@@ -204,7 +204,7 @@ class DataText {
       rows.push_back(cells_of(label, line.sums));
       add_accesses(line, rows);
     }
-    ContentionSums rest;
+    SharingSums rest;
     for (const ContendedLine& line : std::span(all).subspan(shown)) {
       rest.hitm += line.sums.hitm;
       rest.stores += line.sums.stores;

@@ -122,7 +122,7 @@ struct ProfileData {
   std::vector<User> users;
 };
 
-struct ContentionSums {
+struct SharingSums {
   uint64_t hitm = 0;
   uint64_t stores = 0;
   uint64_t latency = 0;  // of the HITM samples
@@ -138,12 +138,12 @@ struct ContendedLine {
     uint64_t object_offset = 0;
     Function function;
     SourceLine line;
-    ContentionSums sums;
+    SharingSums sums;
   };
 
   uint64_t address = 0;  // in one of the processes, if several share it
   uint32_t pid = 0;      // 0 for the kernel's memory and for shared memory
-  ContentionSums sums;
+  SharingSums sums;
   std::vector<Access> accesses;  // by offset
 };
 

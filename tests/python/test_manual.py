@@ -85,6 +85,7 @@ def test_every_option_is_in_the_manual(footfall):
 @pytest.mark.parametrize("page, words", [
     ("commands.md", "Part of the run: --only-function solve"), ("inputs.md", "1 reads, 1 writes"),
     ("listings.md", "timestamp,thread_id,address"), ("causes.md", "[conflict-misses]"), ("timelines.md", "solve"),
+    ("waits.md", "[lock-contention]"),
     ("watching.md", "--attach --duration 1s"), ("page.md", "Memory report"),
     ("install.md", "by columns"), ("time.md", "from calibrated"), ("data.md", "What if: pad Particle 128")])
 def test_page(follow, page, words):

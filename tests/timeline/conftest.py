@@ -1,7 +1,9 @@
 import json
+import os
 
 import pytest
 from made_up_ctf import MadeUpTrace
+from privileges import HIDE_TRACEFS, TRACEFS, needs
 
 
 class Timeline(dict):
@@ -14,6 +16,9 @@ class Timeline(dict):
         assert sum(row["on_cpu_ns"] for row in self["threads"]) == sum(cpu["busy_ns"] for cpu in self["cpus"])
         assert all(sum(cpu["busy_over_time"]) == cpu["busy_ns"] for cpu in self["cpus"])
         assert sum(row["calls"] for row in self["functions"]) == self["calls"]
+        assert sum(row["blocked_ns"] for row in self["waits"]) == sum(row["blocked_ns"] for row in self["threads"])
+        assert sum(step["time_ns"] for step in self["critical_path"] or []) <= self["last_ns"] - self["first_ns"]
+        self.kinds = [row["kind"] for row in self["findings"]]
 
 
 @pytest.fixture
@@ -23,3 +28,34 @@ def timeline(footfall):
         return Timeline(footfall("report", "--format", "json", *paths).stdout)
 
     return report
+
+
+@pytest.fixture
+def tracefs():
+    if not os.access(TRACEFS / "instances", os.W_OK):
+        needs(["unshare", "--mount", "sh", "-c", f"mount -t tracefs none {TRACEFS} && test -w {TRACEFS}/instances"],
+              "tracefs cannot be used here")
+
+
+@pytest.fixture
+def wrapper(request, user):
+    """Root's files stay open to root without capabilities, so tracefs is hidden from it."""
+    if request.node.callspec.params["user"] == "root":
+        request.getfixturevalue("tracefs")
+    return needs(HIDE_TRACEFS, "there are no private namespaces here") + user if user else []
+
+
+@pytest.fixture
+def is_root(request):
+    return request.node.callspec.params["user"] == "root"
+
+
+@pytest.fixture
+def record(footfall, timeline):
+    def run(*arguments, **options):
+        done = footfall("record", "--timeline", *arguments, **options)
+        found = timeline("footfall.ffr")
+        found.stdout, found.stderr = done.stdout, done.stderr
+        return found
+
+    return run

@@ -6,39 +6,12 @@ import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
+from privileges import HIDE_TRACEFS, TRACEFS, needs
 
-TRACEFS = Path("/sys/kernel/tracing")
 MS = 1_000_000
 SYNC_WORD = bytes.fromhex("f007fa119c5ed368")
-HIDE_TRACEFS = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs none {TRACEFS} && exec "$@"', "sh"]
-
-
-def needs(wrapper, reason):
-    if subprocess.run([*wrapper, "true"], capture_output=True).returncode != 0:
-        pytest.skip(reason)
-    return wrapper
-
-
-@pytest.fixture
-def tracefs():
-    if not os.access(TRACEFS / "instances", os.W_OK):
-        pytest.skip("tracefs cannot be used here")
-
-
-@pytest.fixture
-def wrapper(request, user):
-    """Root's files stay open to root without capabilities, so tracefs is hidden from it."""
-    if request.node.callspec.params["user"] == "root":
-        request.getfixturevalue("tracefs")
-    return needs(HIDE_TRACEFS, "there are no private namespaces here") + user if user else []
-
-
-@pytest.fixture
-def is_root(request):
-    return request.node.callspec.params["user"] == "root"
 
 
 @pytest.fixture
@@ -49,17 +22,6 @@ def relay(linked):
 @pytest.fixture
 def hard(program):
     return program("hard_calls.c", "-finstrument-functions")
-
-
-@pytest.fixture
-def record(footfall, timeline):
-    def run(*arguments, **options):
-        done = footfall("record", "--timeline", *arguments, **options)
-        found = timeline("footfall.ffr")
-        found.stdout, found.stderr = done.stdout, done.stderr
-        return found
-
-    return run
 
 
 def check_relay(found, has_wakeups):
@@ -196,7 +158,10 @@ def machine_state():
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_the_machine_is_left_as_it_was(footfall, timeline, tracefs, number):
+def test_the_machine_is_left_as_it_was(footfall, timeline, number):
+    if not os.access(TRACEFS / "instances", os.W_OK):
+        pytest.skip("tracefs is not mounted where this user can write to it")
+
     def is_there():
         return bool(list((TRACEFS / "instances").glob(f"footfall-{process.pid}-*")))
 
@@ -248,7 +213,8 @@ def test_samples_regions_and_calls_reach_every_export(footfall, record, timeline
 
     footfall("convert", "footfall.ffr", "--to", "ctf", "-o", "ctf")
     again = timeline("ctf")
-    assert all(again[key] == found[key] for key in ("events", "functions", "regions", "wakeups", "system_calls"))
+    assert all(again[key] == found[key] for key in (
+        "events", "functions", "regions", "wakeups", "system_calls", "processes"))
 
 
 @pytest.mark.parametrize("arguments, words", [
@@ -266,6 +232,9 @@ def test_the_stored_recording(footfall, timeline):
     assert found.functions["solve"] == {
         "name": "solve", "module": "app", "self_ns": 2400, "calls": 3, "wall_ns": 2400, "on_cpu_ns": 600,
         "runnable_ns": 300, "blocked_ns": 1500, "unknown_ns": 0,
+        "longest": found.functions["solve"]["longest"],
         "waits": [{"system_call": "read", "waker": "[interrupt]", "blocked_ns": 1500}]}
+    assert found.functions["solve"]["longest"]["wall_ns"] == 800
+    assert [(row["stack"], row["blocked_ns"], row["count"]) for row in found["waits"]] == [(["solve"], 1500, 3)]
     assert [(row["name"], row["wall_ns"]) for row in found["regions"]] == [("step", 2460)]
     assert "is a timeline" in footfall("trace", stored, status=1).stderr

@@ -25,7 +25,7 @@ def test_each_form_tells_the_same_story(footfall, timeline, form, machine):
     assert (split_of(found.threads[7]), found.threads[7]["name"]) == ((350, 50, LONG_WAIT), "t7")
     assert split_of(found.threads[8]) == (LONG_WAIT + 300, 50, 0)
     assert [(row["latency_ns"], row["waker"]) for row in found["wakeups"]["worst"]] == [(50, "t8")]
-    assert [(row["name"], row["total_ns"]) for row in found["system_calls"]] == [("syscall 35", LONG_WAIT + 110)]
+    assert [(row["name"], row["total_ns"]) for row in found["system_calls"]] == [("nanosleep", LONG_WAIT + 110)]
     assert split_of(timeline("trace", "--until", "400ns").threads[7]) == (300, 0, 100)
 
 

@@ -157,7 +157,7 @@ void RecordStream::deliver(const Queued& queued) {
       sample_.event = queued.event;
       parse_sample(fields, header.misc, header_.events()[queued.event], sample_);
       sink_.sample(sample_);
-      if (scheduling_ != nullptr && !sample_.raw.empty()) scheduling_->sample(sample_);
+      if (scheduling_ != nullptr) scheduling_->sample(sample_, sink_);
       return;
     case kDeferredCallchain: {
       const uint64_t cookie = fields.u64();

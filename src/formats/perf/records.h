@@ -96,6 +96,8 @@ class RecordSink {
  public:
   virtual ~RecordSink() = default;
   virtual void sample(const SampleRecord& /*sample*/) {}
+  // The latest sample's stack as a timeline event carries it, or nothing if that is not known.
+  virtual std::string_view latest_stack(bool /*is_of_wait*/) { return {}; }
   // The user part of earlier samples' callchains, which ended in this cookie.
   virtual void deferred_callchain(uint64_t /*cookie*/, Words /*callchain*/) {}
   virtual void map(const Mapping& /*mapping*/) {}

@@ -77,6 +77,7 @@ void SampleDecoder::sample(const perf::SampleRecord& record) {
       if (!is_dummy && (event.sample_type & PERF_SAMPLE_READ) == 0) event_id(i, {});
     }
   }
+  latest_stack_ = 0;
   Thread& thread = threads_[record.tid];
   if (live_ && live_->may_repeat_threads &&
       thread.chosen_ids.try_emplace({record.event, record.cpu}, record.id).first->second !=
@@ -104,10 +105,15 @@ void SampleDecoder::sample(const perf::SampleRecord& record) {
   waiting_.emplace(stack_.cookie, Waiting{sample, counters_, stack_});
 }
 
+std::string_view SampleDecoder::latest_stack(bool is_of_wait) {
+  return (is_of_wait ? wait_texts_ : sample_texts_).of(latest_stack_);
+}
+
 void SampleDecoder::emit(Sample sample, const StackBuilder::Stack& stack) {
   stacks_beyond_copy_ += stack.end == Unwound::kBeyondCopy ? 1 : 0;
   lost_stacks_ += stack.end == Unwound::kLost ? 1 : 0;
   sample.stack = catalog_.intern_stack(stack.locations, stack.end != Unwound::kOutermost);
+  latest_stack_ = sample.stack;
   sink_.add(sample);
   sum_.time_ns = sample.time_ns;
   sum_.weight += sample.weight;

@@ -6,6 +6,7 @@
 
 #include "formats/perf/data_map.h"
 #include "formats/perf/stack_builder.h"
+#include "model/stack_text.h"
 
 namespace footfall {
 
@@ -32,6 +33,7 @@ class SampleDecoder final : public perf::RecordSink {
         stacks_(header, code_) {}
 
   void sample(const perf::SampleRecord& record) override;
+  std::string_view latest_stack(bool is_of_wait) override;
   void deferred_callchain(uint64_t cookie, perf::Words callchain) override;
   void map(const perf::Mapping& mapping) override;
   void map_data(const perf::Mapping& mapping) override { data_.map(mapping, false); }
@@ -78,6 +80,9 @@ class SampleDecoder final : public perf::RecordSink {
   std::multimap<uint64_t, Waiting> waiting_;      // by cookie
   std::vector<uint64_t> counters_;
   StackBuilder::Stack stack_;
+  StackId latest_stack_ = 0;
+  StackTexts sample_texts_{catalog_, StackTexts::Purpose::kSamples};
+  StackTexts wait_texts_{catalog_, StackTexts::Purpose::kWaits};
   Sample sum_;  // the total weight and the latest time
   std::array<uint64_t, kMaxSampleCounters> counter_sums_{};
   uint64_t stacks_beyond_copy_ = 0;

@@ -6,12 +6,17 @@
 
 namespace footfall::perf {
 
+namespace {
+
+bool is_placed(const Event& event) {
+  constexpr uint64_t kNeeded = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+  return event.stamps_all && (event.sample_type & kNeeded) == kNeeded;
+}
+
+}  // namespace
+
 bool Scheduling::is_on() {
   if (std::exchange(is_decided_, true)) return sink_ != nullptr;
-  const auto is_placed = [](const Event& event) {
-    constexpr uint64_t kNeeded = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
-    return event.stamps_all && (event.sample_type & kNeeded) == kNeeded;
-  };
   const auto is_usable = [&](const Event& event) {
     return event.type != PERF_TYPE_TRACEPOINT || is_placed(event);
   };
@@ -41,11 +46,55 @@ TimelineEvent Scheduling::event_at(const Stamp& stamp, TimelineEvent::Kind kind)
   return {kind, false, host_, stamp.cpu, now_, stamp.tid, stamp.pid};
 }
 
-void Scheduling::sample(const SampleRecord& sample) {
+void Scheduling::sample(const SampleRecord& sample, RecordSink& decoder) {
+  const Event& event = header_.events()[sample.event];
+  if (event.type == PERF_TYPE_TRACEPOINT) {
+    if (!sample.raw.empty() && is_on()) add_tracepoint(sample, decoder);
+    return;
+  }
+  if (event.type != PERF_TYPE_SOFTWARE || !is_placed(event) || !is_on()) return;
+  if (event.config == PERF_COUNT_SW_CPU_CLOCK || event.config == PERF_COUNT_SW_TASK_CLOCK) {
+    add_clock_sample(sample, decoder);
+  } else if (event.config == PERF_COUNT_SW_CONTEXT_SWITCHES && !has_tracepoints_) {
+    add_stack(sample, TimelineEvent::Kind::kWaitStack, sample.tid, decoder);
+  }
+}
+
+void Scheduling::add_stack(const SampleRecord& sample, TimelineEvent::Kind kind, uint32_t subject,
+                           RecordSink& decoder) {
+  if ((header_.events()[sample.event].sample_type & PERF_SAMPLE_CALLCHAIN) == 0) return;
+  TimelineEvent event = event_at({sample.pid, sample.tid, sample.cpu, sample.time}, kind);
+  event.subject = subject;
+  event.text = decoder.latest_stack(true);
+  if (has_tracepoints_) event.tid = running_[sample.cpu];
+  event.pid.reset();
+  if (!event.text.empty()) sink_->add(event);
+}
+
+void Scheduling::add_clock_sample(const SampleRecord& sample, RecordSink& decoder) {
+  if (!clock_) clock_ = sample.event;
+  // The sample has the id of perf's own namespace, so the thread on its CPU stands in for that.
+  const uint32_t tid = running_[sample.cpu];
+  if (clock_ != sample.event || tid == 0 || tid == kUntraced) return;
+  TimelineEvent event =
+      event_at({sample.pid, tid, sample.cpu, sample.time}, TimelineEvent::Kind::kSample);
+  event.is_user = true;
+  if (tid != sample.tid) event.pid.reset();
+  event.text = decoder.latest_stack(false);
+  event.bytes = sample.period;
+  if (!event.text.empty()) sink_->add(event);
+}
+
+void Scheduling::add_tracepoint(const SampleRecord& sample, RecordSink& decoder) {
   using enum TimelineEvent::Kind;
-  if (header_.events()[sample.event].type != PERF_TYPE_TRACEPOINT || !is_on()) return;
   TimelineEvent event = event_at({sample.pid, sample.tid, sample.cpu, sample.time}, kOther);
   header_.tracepoints.decode(sample.raw, header_.kernel_release, event);
+  if (has_tracepoints_) running_[sample.cpu] = event.tid.value_or(0);
+  if (event.kind == kSwitch && event.state == TimelineEvent::State::kBlocked)
+    add_stack(sample, kWaitStack, has_tracepoints_ ? event.subject : sample.tid, decoder);
+  if (event.kind == kWaking && has_tracepoints_ && !event.is_in_interrupt)
+    add_stack(sample, kWakerStack, event.subject, decoder);
+  if (event.kind == kSwitch && has_tracepoints_) running_[sample.cpu] = event.next;
   // A payload has the host's ids, and all else those of perf's namespace.
   if (has_tracepoints_) {
     if (event.tid != sample.tid) event.pid.reset();

@@ -15,8 +15,8 @@ class Scheduling {
   Scheduling(Header& header, BeginTimeline begin, Losses& losses)
       : header_(header), begin_(std::move(begin)), losses_(losses) {}
 
-  // In the order of time. Each throws BadData.
-  void sample(const SampleRecord& sample);
+  // In the order of time. Each throws BadData. `decoder` has just been given the sample.
+  void sample(const SampleRecord& sample, RecordSink& decoder);
   void other_record(std::string_view record, bool is_swapped, const Event& event);
 
   // Where the loss that a later record tells of may have begun.
@@ -25,6 +25,10 @@ class Scheduling {
  private:
   bool is_on();
   TimelineEvent event_at(const Stamp& stamp, TimelineEvent::Kind kind);
+  void add_tracepoint(const SampleRecord& sample, RecordSink& decoder);
+  void add_stack(const SampleRecord& sample, TimelineEvent::Kind kind, uint32_t subject,
+                 RecordSink& decoder);
+  void add_clock_sample(const SampleRecord& sample, RecordSink& decoder);
   void switch_threads(const Stamp& stamp, uint32_t from, uint32_t to, TimelineEvent::State state);
   void follow_switch(const Stamp& stamp, const RecordHeader& header, Fields fields);
   void follow_life(const Stamp& stamp, const RecordHeader& header, Fields fields);
@@ -38,6 +42,7 @@ class Scheduling {
   bool is_system_wide_ = false;
   bool has_tracepoints_ = false;  // for the switches of the whole system
   int64_t now_ = 0;
+  std::optional<size_t> clock_;  // the event whose samples say where running threads are
   std::unordered_map<uint32_t, std::string> names_;
   std::unordered_map<uint32_t, uint32_t> running_;  // by CPU
 };

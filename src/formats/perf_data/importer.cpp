@@ -12,6 +12,11 @@ namespace footfall::perf {
 
 namespace {
 
+class DroppedSamples final : public SampleSink {
+ public:
+  void add(const Sample& /*sample*/) override {}
+};
+
 class PerfFiles final : public FormatReader {
  public:
   explicit PerfFiles(ImportContext& context) : context_(context) {}
@@ -54,8 +59,16 @@ class PerfFiles final : public FormatReader {
                             context_.samples(input.name()), state.losses);
       perf::read(input, side_files, header, decoder, state.losses, timeline, trace_sink);
       decoder.finish();
+    } else if (context_.wants_only_timeline()) {
+      context_.warn_of_dropped_profile(input.name());
+      // The samples are still decoded, for the stacks of waits.
+      SampleCatalog catalog(state.sample_catalog.names());
+      DroppedSamples dropped;
+      SampleDecoder decoder(header, std::nullopt, context_.options.binaries, catalog, dropped,
+                            state.losses);
+      perf::read(input, side_files, header, decoder, state.losses, timeline, trace_sink);
+      decoder.finish();
     } else {
-      if (context_.wants_only_timeline()) context_.warn_of_dropped_profile(input.name());
       RecordSink nobody;
       perf::read(input, side_files, header, nobody, state.losses, timeline, trace_sink);
     }

@@ -1,0 +1,11 @@
+// A buffer gathers the records, so that each write takes thousands.
+#include <stdio.h>
+
+int main(void) {
+  FILE* log = fopen("/dev/null", "w");
+  if (log == NULL) return 1;
+  for (long record = 0; record < 100000; record++) {
+    fprintf(log, "%ld\n", record);
+  }
+  return fclose(log);
+}
