@@ -1,5 +1,6 @@
 """Samples with data addresses, latencies and levels, as from `perf mem` and `perf c2c`."""
 
+import json
 import re
 import subprocess
 
@@ -171,6 +172,18 @@ def test_a_recording_keeps_the_accesses_and_other_formats_warn(footfall, saved, 
         assert profile("same.ffr") == profile("perf.data")
         assert "no data addresses" in footfall("convert", "same.ffr", "--to", "folded").stderr
     assert profile("same.ffr", "perf.data").by_name("latency", "data") == {"[page 0x2000]": 600}
+
+
+def test_diff_gates_on_latency(footfall):
+    for name, latency, source in (("old.data", 100, 0), ("new.data", 150, HITM)):
+        data = memory_file()
+        data.sample(1, 1, 0x10, address=0x1000, weight=latency, source=LOAD | HIT | L3 | source)
+        (footfall.folder / name).write_bytes(data.file())
+    footfall("diff", "old.data", "new.data", "--fail-above", "latency=49", "-o", "d.json", status=3)
+    totals = json.loads((footfall.folder / "d.json").read_text())["totals"]
+    assert {row["metric"]: (row["old"], row["new"]) for row in totals} == {
+        "total_weight": (1, 1), "latency": (100, 150), "hitm": (0, 1)}
+    footfall("diff", "old.data", "new.data", "--fail-above", "latency=51")
 
 
 def test_what_is_not_read_is_told(saved, profile):

@@ -157,9 +157,14 @@ void read_profile(const ParsedJson& profile, RunMetrics& run) {
   RunMetrics::Profile& out = run.profile.emplace(
       RunMetrics::Profile{member(profile, "event"), member(profile, "weight_unit"), {}});
   const uint64_t whole = count_in(profile, "total_weight");
-  const std::string method = out.unit == "ns" ? "sampled on a timer" : "sampled on " + out.event;
   const bool is_user_only = profile.value("user_only", false);
-  run.add("total_weight", {whole, method + (is_user_only ? ", in user mode only" : "")});
+  const std::string method = (out.unit == "ns" ? "sampled on a timer" : "sampled on " + out.event) +
+                             (is_user_only ? ", in user mode only" : "");
+  run.add("total_weight", {whole, method});
+  if (profile.contains("accesses")) {
+    for (const char* key : {"latency", "hitm"})
+      run.add(key, {count_in(profile["accesses"], key), method});
+  }
   for (const ParsedJson& counter : member(profile, "counters"))
     run.add(member(counter, "name"),
             {count_in(counter, "total"),
