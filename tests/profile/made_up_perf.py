@@ -17,10 +17,10 @@ class MadeUpPerf:
     """Event number n has the id 100 + n."""
 
     def __init__(self, events=("cycles",), order="<", fields=IP | TID | TIME | ID | PERIOD | CALLCHAIN, read_format=0,
-                 branch_type=0, architecture="s390x"):
+                 branch_type=0, architecture="s390x", attribute_bytes=144):
         self.events, self.order, self.fields = events, order, fields
         self.read_format, self.branch_type, self.architecture = read_format, branch_type, architecture
-        self.records, self.build_ids = [], {}
+        self.attribute_bytes, self.records, self.build_ids = attribute_bytes, [], {}
 
     def pack(self, form, *values):
         return struct.pack(self.order + form, *values)
@@ -64,8 +64,8 @@ class MadeUpPerf:
 
     def attributes(self, number):
         stamps_all = 1 << (18 if self.order == "<" else 63 - 18)
-        head = self.pack("IIQQQQQ", 0, 144, number, 7, self.fields, self.read_format, stamps_all)
-        return (head + bytes(24) + self.words(self.branch_type)).ljust(144, b"\0")
+        head = self.pack("IIQQQQQ", 0, self.attribute_bytes, number, 7, self.fields, self.read_format, stamps_all)
+        return (head + bytes(24) + self.words(self.branch_type)).ljust(self.attribute_bytes, b"\0")
 
     def features(self):
         def text(words):
@@ -75,7 +75,9 @@ class MadeUpPerf:
                        for path, digits in self.build_ids.items())
         names = b"".join(self.attributes(i) + self.pack("I", 1) + text(name) + self.words(100 + i)
                          for i, name in enumerate(self.events))
-        return {2: ids, 3: text("made-up"), 6: text(self.architecture), 12: self.pack("II", len(self.events), 144) + names}
+        return {2: ids, 3: text("made-up"), 6: text(self.architecture), 7: self.pack("II", 1, 1),
+                12: self.pack("II", len(self.events), self.attribute_bytes) + names,
+                14: self.pack("IIQQ", 1, 0, 0, 0) + text("0")}
 
     def file(self):
         count, data, features = len(self.events), b"".join(self.records), self.features()
@@ -84,8 +86,8 @@ class MadeUpPerf:
         places, at = b"", start + len(data) + 16 * len(features)
         for content in features.values():
             places, at = places + self.words(at, len(content)), at + len(content)
-        header = self.words(0x32454c4946524550, 104, 160, 104 + 8 * count, len(entries), start, len(data), 0, 0,
-                            sum(1 << bit for bit in features), 0, 0, 0)
+        header = self.words(0x32454c4946524550, 104, self.attribute_bytes + 16, 104 + 8 * count, len(entries), start,
+                            len(data), 0, 0, sum(1 << bit for bit in features), 0, 0, 0)
         return header + self.words(*range(100, 100 + count)) + entries + data + places + b"".join(features.values())
 
     def pipe(self):

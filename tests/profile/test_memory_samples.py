@@ -41,7 +41,7 @@ def contended(program):
     app = program("touch_pages.c", "-no-pie")
     symbols = {name: int(address, 16) for address, name in
                re.findall(r"(?m)^(\w+) \w (\w+)", subprocess.check_output(["nm", app], text=True))}
-    data = memory_file(("cpu/mem-loads-aux/", LOADS, STORES))
+    data = memory_file(("cpu/mem-loads-aux/", LOADS, STORES), attribute_bytes=112)  # Any perf reads this size.
     data.name(0, 7, "app", True)
     data.map(0, 7, 0x401000, 0x1000, str(app), 0x1000)
     data.build_ids[str(app)] = subprocess.check_output(["readelf", "-n", app], text=True).split("ID: ")[1][:40]
