@@ -1,6 +1,8 @@
 #include "memory/objects/layout_replay.h"
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 namespace footfall {
 
@@ -10,11 +12,26 @@ constexpr unsigned kArenaBits = 60;
 constexpr uint64_t kMappedBlockBytes = 64 << 10;
 constexpr uint64_t kCacheLineBytes = 64;
 constexpr uint64_t kMallocAlignment = 16;
+constexpr uint64_t kMostHeaderBytes = 256;
 constexpr uint64_t kMostMirroredBytes = uint64_t{1} << 40;
 
 // What glibc's malloc takes for a block.
 uint64_t chunk_bytes(uint64_t bytes) {
   return std::max(2 * kMallocAlignment, (bytes + 8 + kMallocAlignment - 1) & -kMallocAlignment);
+}
+
+// How many elements libstdc++ puts in one block of a std::deque.
+uint64_t deque_elements(uint64_t element_bytes) {
+  return std::max<uint64_t>(512 / element_bytes, 1);
+}
+
+// A deque also allocates a table of pointers to its blocks, under the same variable.
+bool has_table_of_blocks(const ObjectName& name, const Objects& objects) {
+  const std::string pointer = name.type + " *";
+  for (ObjectId id = 0; id < objects.count(); ++id) {
+    if (objects.name(id).type == pointer && objects.name(id).variable == name.variable) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -43,27 +60,66 @@ uint64_t LayoutReplay::new_origin(const TypedBlock& block, uint64_t elements, si
     return (Ratio{new_size, old_size}.scaled(block.origin, array) & -kept) + block.origin % kept;
   }
   const uint64_t chunk = chunk_bytes(block.bytes);
+  const uint64_t new_elements = deque_elements(new_size);
+  const bool is_deque = changed_.at(block.object).has_table_of_blocks &&
+                        block.bytes == deque_elements(old_size) * old_size;
+  const Ratio in_deque{elements * chunk_bytes(new_elements * new_size), new_elements * chunk};
   if (array == 1) {
+    if (is_deque) return in_deque.scaled(block.start, array) & -kMallocAlignment;
     const uint64_t bytes = elements == 1 ? new_size : chunk_bytes(elements * new_size);
     const uint64_t alignment = std::min(bytes & -bytes, kMallocAlignment);
     return Ratio{bytes, chunk}.scaled(block.start, array) & -alignment;
   }
-  const Ratio ratio{chunk_bytes(block.bytes + elements * (new_size - old_size)), chunk};
-  if (ratio.new_bytes == chunk) return block.origin;
-  // The allocator writes the next block's header before that block is known.
-  for (const uint64_t page : {0, 1}) pages_[block.start / ObjectMap::kPage + page] = ratio;
+  const Ratio ratio =
+      is_deque ? in_deque
+               : Ratio{chunk_bytes(block.bytes + elements * (new_size - old_size)), chunk};
+  if (ratio.new_bytes == ratio.old_bytes) return block.origin;
   const uint64_t alignment = std::max<uint64_t>(kMallocAlignment, change_.type.alignment);
-  return (ratio.scaled(block.start, array) & -alignment) + block.origin - block.start;
+  const uint64_t start = ratio.scaled(block.start, array) & -alignment;
+  const uint64_t nudge = is_deque ? 0 : nudge_of(block.start, start, ratio) & -alignment;
+  // The allocator writes the next block's header before that block is known.
+  for (const uint64_t page : {0, 1}) pages_[block.start / ObjectMap::kPage + page] = {ratio, nudge};
+  return start + nudge + block.origin - block.start;
+}
+
+// If the new chunks are whole cache lines, all of them have the offset of the first, and that
+// decides which fields share a line.
+uint64_t LayoutReplay::nudge_of(uint64_t old_start, uint64_t new_start, const Ratio& chunks) {
+  constexpr uint64_t kThreadHeapBytes = 64 << 20;
+  const uint64_t heap = old_start / kThreadHeapBytes;
+  // The main heap runs on from one such stretch into the next.
+  const auto below = growth_.find(heap - 1);
+  const uint64_t inherited = below != growth_.end() ? below->second : 0;
+  uint64_t& growth = growth_.try_emplace(heap, inherited).first->second;
+  const uint64_t nudge = (old_start + growth - new_start) % kCacheLineBytes;
+  growth += chunks.new_bytes - chunks.old_bytes;
+  return nudge;
+}
+
+std::optional<uint64_t> LayoutReplay::moved_header(uint64_t address, ObjectId object) const {
+  const uint64_t header = changed_.at(object).header_bytes;
+  for (uint64_t into = address % kMallocAlignment; into < std::min(header, kMostHeaderBytes);
+       into += kMallocAlignment) {
+    if (const auto found = placements_.find(address - into + header); found != placements_.end())
+      return found->second.origins[0] - header + into;
+  }
+  return std::nullopt;
 }
 
 void LayoutReplay::add(const TypedBlock& block, const Objects& objects) {
   const ObjectType& type = objects.type(block.object);
   Role& role = role_of(block.object, objects);
   if (role != Role::kChanged && type.type != change_.type) return;
-  role = Role::kChanged;
+  if (std::exchange(role, Role::kChanged) != Role::kChanged) {
+    changed_[block.object] = {block.origin - block.start,
+                              has_table_of_blocks(objects.name(block.object), objects)};
+  }
   const uint64_t elements =
       type.is_array ? (block.start + block.bytes - block.origin) / change_.type.size : 1;
-  Placement& placement = placements_[block.origin] = {{}, elements};
+  const auto [found, is_new] = placements_.try_emplace(block.origin);
+  Placement& placement = found->second;
+  if (!is_new && placement.elements == elements) return;  // Reused memory is reused.
+  placement = {{}, elements};
   for (size_t array = 0; array < change_.sizes.size(); ++array) {
     placement.origins[array] =
         new_origin(block, elements, array, objects.name(block.object).kind == ObjectKind::kHeap);
@@ -136,13 +192,18 @@ const std::vector<LayoutReplay::Piece>& LayoutReplay::pieces_of(Piece access,
       cut(access, origin, found->second);
       return pieces_;
     }
+    if (const std::optional<uint64_t> address = moved_header(access.address, object)) {
+      pieces_.push_back({*address, access.bytes});
+      return pieces_;
+    }
   }
-  // The headers of small blocks move with them, and so do a container's links.
+  // The allocator's headers of small blocks move with them.
   const auto page =
       role != Role::kUnchanged ? pages_.find(access.address / ObjectMap::kPage) : pages_.end();
   if (page != pages_.end()) {
     const uint64_t granule = access.address & -kMallocAlignment;
-    access.address += (page->second.scaled(granule, 0) & -kMallocAlignment) - granule;
+    access.address +=
+        (page->second.ratio.scaled(granule, 0) & -kMallocAlignment) + page->second.nudge - granule;
   }
   pieces_.push_back(access);
   return pieces_;
