@@ -28,10 +28,17 @@ std::string_view without_parameters(std::string_view name) {
   return name;
 }
 
+// Rust writes a trait's method as "<Type as Trait>::method", which gives "Type::method".
 std::string without_template_arguments(std::string_view name) {
   std::string out;
   int depth = 0;
-  for (size_t i = 0; i < name.size(); ++i) {
+  bool is_in_self_type = name.starts_with('<');
+  for (size_t i = is_in_self_type ? 1 : 0; i < name.size(); ++i) {
+    if (depth > 0 && name.substr(i).starts_with(" -> ")) i += 3;
+    if (is_in_self_type && depth == 0 && (name[i] == '>' || name.substr(i).starts_with(" as "))) {
+      is_in_self_type = false;
+      depth = 1;
+    }
     if (depth == 0 && out.ends_with("operator")) {
       const size_t end = std::min(name.find_first_not_of("<>=-", i), name.size());
       out += name.substr(i, end - i);

@@ -31,6 +31,21 @@ std::optional<Value> value_in(const Location& piece, const Moment& moment) {
                                               : moment.state.load(piece.value, moment.table);
 }
 
+// The offsets in a variable's piece that hold the block, with their values.
+std::vector<std::pair<uint64_t, Value>> block_words_in(const Location& piece,
+                                                       const Moment& moment) {
+  std::vector<std::pair<uint64_t, Value>> words;
+  if (piece.kind == Location::Kind::kValue && piece.value.is_of_block())
+    words.emplace_back(0, piece.value);
+  if (piece.kind != Location::Kind::kMemory) return words;
+  for (const auto& [address, value] : moment.state.memory) {
+    const uint64_t offset = address.offset - piece.value.offset;
+    if (value.is_of_block() && address.has_root_of(piece.value) && offset < piece.bytes)
+      words.emplace_back(offset, value);
+  }
+  return words;
+}
+
 }  // namespace
 
 ValueFlow* ModuleCode::flow_at(uint64_t address) {
@@ -153,32 +168,46 @@ void CallTrace::add_store(const Instruction& instruction, const MachineState& st
     return;
   Binding binding{std::nullopt, std::nullopt,        *displacement, scope_at(instruction.address),
                   is_outside,   as_argument(address)};
-  if (finder_) binding.place = finder_->at(address, moment_at(instruction.address, state));
+  if (finder_) binding.place = finder_->holder_at(address, moment_at(instruction.address, state));
+  if (finder_ && !binding.place && binding.argument && binding.argument->argument == kRdi)
+    binding.place = finder_->in_result(*scopes_.back().function, binding.argument->offset);
   if (binding.place) binding.pointee = finder_->pointee_at(*binding.place);
   // A plain local variable is met again, with the scope that it belongs to.
   if (is_outside || (binding.place && !is_pointer(binding.place->type)) ||
       (binding.place && binding.place->name.find_first_of(".[") != std::string::npos))
-    bindings.push_back(std::move(binding));
+    return bindings.push_back(std::move(binding));
+  // GCC may end a variable's location at the very store that puts the block there.
+  if (!binding.place) return;
+  MachineState after = state;
+  after.memory[address] = value;
+  look_at_variables(instruction, after, true);
 }
 
-void CallTrace::look_at_variables(const Instruction& instruction, const MachineState& state) {
+void CallTrace::add_variable(const LocalVariable& variable, size_t scope, uint64_t offset,
+                             Value value) {
+  if (!seen_.emplace(&variable, offset).second) return;
+  const std::optional<Displacement> displacement = displacement_of(value);
+  if (is_pointer(variable.type()))
+    pointers.push_back({type_of(peeled(variable.type())), displacement, scope});
+  if (!displacement || value.offset > kMostHeaderBytes) return;
+  if (auto place = finder_->narrowed({std::string(variable.name()), variable.type(), offset}, true))
+    bindings.push_back({place, finder_->pointee_at(*place), *displacement, scope});
+}
+
+// The new variables are those that are declared on the line of the call.
+void CallTrace::look_at_variables(const Instruction& instruction, const MachineState& state,
+                                  bool only_new_ones) {
   const Moment moment = moment_at(instruction.address, state);
   for (size_t scope = 0; scope < scopes_.size(); ++scope) {
     if (!is_users(scope)) continue;
     for (const LocalVariable& variable : code_.variables_of(*scopes_[scope].function).all) {
+      if (only_new_ones && number_of(variable.die(), DW_AT_decl_line) != scopes_[scope].line)
+        continue;
       for (const Location& piece : variable.locate(moment)) {
-        const std::optional<Value> value = value_in(piece, moment);
-        if (!value || !value->is_of_block() ||
-            !finder_->is_visible(variable, scopes_[scope].line, piece, moment) ||
-            !seen_.emplace(&variable, piece.offset).second)
-          continue;
-        const std::optional<Displacement> displacement = displacement_of(*value);
-        if (is_pointer(variable.type()))
-          pointers.push_back({type_of(peeled(variable.type())), displacement, scope});
-        if (!displacement || value->offset > kMostHeaderBytes) continue;
-        if (auto place =
-                finder_->narrowed({std::string(variable.name()), variable.type(), piece.offset}))
-          bindings.push_back({place, finder_->pointee_at(*place), *displacement, scope});
+        for (const auto& [offset, value] : block_words_in(piece, moment)) {
+          if (finder_->is_visible(variable, scopes_[scope].line, piece, moment))
+            add_variable(variable, scope, piece.offset + offset, value);
+        }
       }
     }
   }

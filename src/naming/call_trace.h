@@ -45,6 +45,7 @@ class CallTrace {
   const std::vector<DebugUnit::Scope>& scopes() const { return scopes_; }
   bool is_users(size_t scope) const;
   bool is_fortran() const { return unit_ != nullptr && unit_->is_fortran(); }
+  bool is_rust() const { return unit_ != nullptr && unit_->is_rust(); }
 
   // In the order in which they are made.
   std::vector<Binding> bindings;
@@ -80,7 +81,9 @@ class CallTrace {
   size_t scope_at(uint64_t address) const;
   std::optional<Displacement> displacement_of(Value value) const;
   void follow(const Handover& handover);
-  void look_at_variables(const Instruction& instruction, const MachineState& state);
+  void look_at_variables(const Instruction& instruction, const MachineState& state,
+                         bool only_new_ones = false);
+  void add_variable(const LocalVariable& variable, size_t scope, uint64_t offset, Value value);
   void look_at_member_calls(const Instruction& instruction, const MachineState& state);
   void add_store(const Instruction& instruction, const MachineState& state, Value address,
                  Value value);

@@ -116,7 +116,34 @@ std::optional<Lvalue> LvalueFinder::at(Value address, const Moment& moment, int 
   return whole ? narrowed(*whole) : std::nullopt;
 }
 
-std::optional<Lvalue> LvalueFinder::narrowed(Lvalue place) const {
+std::optional<Lvalue> LvalueFinder::holder_at(Value address, const Moment& moment) const {
+  const std::optional<Lvalue> whole = whole_at(address, moment, 0);
+  return whole ? narrowed(*whole, true) : std::nullopt;
+}
+
+// A struct that is too large for two registers is returned through the first argument.
+std::optional<Lvalue> LvalueFinder::in_result(const Dwarf_Die& function, uint64_t offset) const {
+  const TypeDie result = type_of(function);
+  if (!is_struct(result) || size_of(result) <= 16 || offset >= size_of(result)) return std::nullopt;
+  const std::optional<Lvalue> place = narrowed({"this", result, offset, true}, true);
+  const bool is_member = place && place->name != "*this" && !place->name.starts_with("this[") &&
+                         !place->name.starts_with("__");
+  return is_member ? place : std::nullopt;
+}
+
+// Of the library's own members on the way there, only those of a pair are named.
+std::optional<Member> LvalueFinder::users_struct_within(TypeDie type, uint64_t offset) const {
+  Member inner{"", type};
+  for (int depth = 0; depth < kMostMemberDepth && types_.is_library_class(inner.type); ++depth) {
+    const std::optional<Member> member = member_at(inner.type, offset - inner.offset);
+    if (!member || !is_struct(member->type)) return std::nullopt;
+    const bool is_of_pair = member->name == "first" || member->name == "second";
+    inner = {is_of_pair ? member->name : inner.name, member->type, inner.offset + member->offset};
+  }
+  return types_.is_library_class(inner.type) ? std::nullopt : std::optional(inner);
+}
+
+std::optional<Lvalue> LvalueFinder::narrowed(Lvalue place, bool looks_into_library) const {
   for (int depth = 0; depth < kMostMemberDepth; ++depth) {
     const TypeDie element = element_of(place.type);
     const uint64_t bytes = size_of(element);
@@ -132,14 +159,17 @@ std::optional<Lvalue> LvalueFinder::narrowed(Lvalue place) const {
           static_cast<uint64_t>((static_cast<int64_t>(place.offset) % size + size) % size);
       place = {place.name + "[]", element, offset, false, takes_index ? 0 : place.step};
     }
-    if (is_last) {
+    std::optional<Member> member;
+    if (is_last && looks_into_library && is_struct(element))
+      member = users_struct_within(element, place.offset);
+    if (is_last && !member) {
       if (place.step != 0 ||
           (!is_struct(element) && (!is_pointer_or_reference(element) || place.offset != 0)))
         return std::nullopt;
       if (place.is_pointee) place.name.insert(0, "*");
       return Lvalue{place.name, element, place.offset};
     }
-    const std::optional<Member> member = member_at(element, place.offset);
+    if (!member) member = member_at(element, place.offset);
     if (!member) return std::nullopt;
     if (!member->name.empty()) {
       const bool is_of_this = place.is_pointee && place.name == "this";
@@ -157,7 +187,9 @@ TypeDie LvalueFinder::pointee_at(const Lvalue& place) const {
   TypeDie type = place.type;
   uint64_t offset = place.offset;
   if (is_smart_pointer(type) && offset == 0) return element_of(template_argument(*peeled(type)));
-  // Rust's containers keep pointers to bytes.
+  // Rust's containers keep pointers to bytes, so only their type arguments tell.
+  if (is_struct(type) && types_.name_of(type).starts_with("alloc::vec::Vec<"))
+    return template_argument(*peeled(type), "T");
   if (is_struct(type) && !types_.name_of(type).starts_with("std::")) return std::nullopt;
   for (int depth = 0; depth < kMostMemberDepth && is_struct(type); ++depth) {
     const std::optional<Member> member = member_at(type, offset);

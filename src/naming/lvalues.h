@@ -29,14 +29,20 @@ class LvalueFinder {
 
   // Returns the pointer, or the library's class, that is at an address.
   std::optional<Lvalue> at(Value address, const Moment& moment, int depth = 0) const;
+  // The same for an address at which a block is stored. That may be in a struct of the user's that
+  // a library's class holds, as a Mutex does.
+  std::optional<Lvalue> holder_at(Value address, const Moment& moment) const;
+  // The member of the struct that a function returns, at that offset.
+  std::optional<Lvalue> in_result(const Dwarf_Die& function, uint64_t offset) const;
   // Goes down to the pointer, or the library's class, that holds the offset.
-  std::optional<Lvalue> narrowed(Lvalue place) const;
+  std::optional<Lvalue> narrowed(Lvalue place, bool looks_into_library = false) const;
   // What the pointer at the place points to, within a library's class too.
   TypeDie pointee_at(const Lvalue& place) const;
   bool is_visible(const LocalVariable& variable, uint32_t line, const Location& piece,
                   const Moment& moment) const;
 
  private:
+  std::optional<Member> users_struct_within(TypeDie type, uint64_t offset) const;
   std::optional<Lvalue> in_variable(Value address, const Moment& moment) const;
   std::optional<Lvalue> behind_pointer(Value address, const Moment& moment) const;
   std::optional<Lvalue> in_static_variable(uint64_t address) const;

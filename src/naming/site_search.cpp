@@ -43,6 +43,26 @@ std::string in_fortran(std::string name) {
   return name;
 }
 
+// Rust follows references by itself, and numbers the fields of a tuple.
+std::string in_rust(std::string name) {
+  std::erase(name, '*');
+  for (const std::string_view step : {"->", ".__"}) {
+    for (size_t at = 0; (at = name.find(step, at)) != name.npos; ++at)
+      name.replace(at, step.size(), ".");
+  }
+  return name;
+}
+
+// Rust's library passes a new buffer outwards within structs, such as a Result and then a Vec.
+std::optional<Handover> handed_on_in_struct(const CallTrace& trace) {
+  if (!trace.is_rust() || trace.is_users(trace.scopes().size() - 1)) return std::nullopt;
+  for (const Binding& binding : trace.bindings) {
+    if (binding.argument && binding.displacement == Displacement{})
+      return Handover{binding.argument};
+  }
+  return std::nullopt;
+}
+
 bool is_member_of(std::string_view function, const TypeDie& named) {
   const TypeDie type = peeled(named);
   const std::string_view name = type ? text_of(*type) : "";
@@ -190,7 +210,7 @@ void SiteSearch::take_site(const Frame& frame, const CallTrace& trace, size_t sc
   if (scopes[scope].line == 0) return;
   take_variable(trace, scope);
   evidence_.add_uses(trace, scope);
-  is_fortran_ = trace.is_fortran();
+  spelled_ = trace.is_fortran() ? in_fortran : trace.is_rust() ? in_rust : nullptr;
 }
 
 // A tail call may have come between, so the caller's name is taken only if its type agrees.
@@ -250,6 +270,7 @@ bool SiteSearch::add(const Frame& frame, const CallTrace& trace, ModuleCode& cod
   }
   find_owner(name, trace, code);
   handover_ = handed_on(trace);
+  if (!handover_ && is_in_container_) handover_ = handed_on_in_struct(trace);
   if (!handover_ && is_named_by_user_ && !is_in_container_) handover_.emplace();
   return true;
 }
@@ -276,7 +297,7 @@ AllocationSite SiteSearch::finish() {
                         : elements->extent;
   }
   if (label_.variable == "this" || label_.variable == "*this") label_.variable.clear();
-  if (is_fortran_) label_.variable = in_fortran(label_.variable);
+  if (spelled_ != nullptr) label_.variable = spelled_(label_.variable);
   return {*site_, catalog_.intern(label_)};
 }
 

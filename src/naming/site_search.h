@@ -49,7 +49,7 @@ class SiteSearch {
   TypeDie variable_type_;
   std::optional<ArgumentPlace> asked_;  // The caller may have a better name for this.
   int askings_ = 0;
-  bool is_fortran_ = false;
+  std::string (*spelled_)(std::string) = nullptr;  // for a language that differs from C
 };
 
 }  // namespace footfall::naming

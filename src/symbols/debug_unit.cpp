@@ -15,6 +15,8 @@ bool DebugUnit::is_fortran() const {
          language == DW_LANG_Fortran08;
 }
 
+bool DebugUnit::is_rust() const { return number_of(die_, DW_AT_language) == DW_LANG_Rust; }
+
 DebugUnit::Scope DebugUnit::line_at(uint64_t address) {
   Dwarf_Line* row = dwarf_getsrc_die(&die_, address);
   int line = 0;

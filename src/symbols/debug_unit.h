@@ -42,6 +42,7 @@ class DebugUnit {
 
   Dwarf_Addr bias() const { return context_.bias; }
   bool is_fortran() const;
+  bool is_rust() const;
 
   // By the line table alone, which is far less to read.
   Scope line_at(uint64_t address);

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "symbols/rust_names.h"
 #include "symbols/sections.h"
 
 namespace footfall {
@@ -62,27 +63,6 @@ void add_linkage_tables(Dwfl_Module* module, std::vector<Candidate>& out) {
   }
 }
 
-// Rust's names are mangled like C++'s, with a hash at the end and escapes of their own.
-std::string finish_rust_name(std::string name) {
-  constexpr size_t kHashBytes = 19;  // "::h" and 16 hex digits
-  if (name.size() <= kHashBytes || name.compare(name.size() - kHashBytes, 3, "::h") != 0 ||
-      name.find_first_not_of("0123456789abcdef", name.size() - 16) != name.npos) {
-    return name;
-  }
-  name.resize(name.size() - kHashBytes);
-  if (name.starts_with("_$")) name.erase(0, 1);
-  const std::initializer_list<std::pair<std::string_view, std::string_view>> escapes = {
-      {"::_$", "::$"}, {"$LT$", "<"},  {"$GT$", ">"},  {"$LP$", "("},  {"$RP$", ")"},
-      {"$RF$", "&"},   {"$BP$", "*"},  {"$C$", ","},   {"$u20$", " "}, {"$u27$", "'"},
-      {"$u2b$", "+"},  {"$u3b$", ";"}, {"$u5b$", "["}, {"$u5d$", "]"}, {"$u7b$", "{"},
-      {"$u7d$", "}"},  {"..", "::"}};
-  for (const auto& [escape, meaning] : escapes) {
-    for (size_t at = 0; (at = name.find(escape, at)) != name.npos;)
-      name.replace(at, escape.size(), meaning);
-  }
-  return name;
-}
-
 }  // namespace
 
 SymbolTable::SymbolTable(Dwfl_Module* module) {
@@ -131,6 +111,7 @@ std::vector<uint64_t> function_starts(std::string_view index, uint64_t address) 
 
 std::string demangle(const char* name) {
   std::string plain(name, std::strcspn(name, "@"));
+  if (plain.starts_with("_R")) return demangle_rust_v0(plain).value_or(plain);
   if (!plain.starts_with("_Z")) return plain;
   plain.erase(std::min(plain.find(".llvm."), plain.size()));  // a number that tells a user nothing
   const std::unique_ptr<char, void (*)(void*)> demangled(

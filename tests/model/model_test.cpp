@@ -38,6 +38,8 @@ TEST(BriefName, KeepsWhatTellsFunctionsApart) {
             "void each [lambda in Grid::step]");
   EXPECT_EQ(brief_name("Grid<a, b>::step(std::pair<int, int>)::{lambda()#1}::operator()() const"),
             "Grid::step(std::pair)::{lambda()#1}::operator()");
+  EXPECT_EQ(brief_name("<store::Table<u8, fn(u8) -> bool> as core::convert::From<[u8; 4]>>::from"),
+            "store::Table::from");
 }
 
 TEST(BlockExpander, GivesEveryAccessOfEveryRecord) {
