@@ -22,7 +22,7 @@ constexpr auto kSections = std::to_array<ListedSection>({
     {&kRegionSection,       20,   20,   10,    90},
     {&kProfileSection,      30,   30,   40,    30},
     {&kExportAdviceSection, 40,   60,   40,    50},
-    {&kTimelineSection,     50,   40,   20,    40},
+    {&kTimelineSection,     25,   40,   20,    25},
     {&kBranchSection,       60,   50,   30,    20},
     {&kRankSection,         70,   70,   50,    90},
     // clang-format on

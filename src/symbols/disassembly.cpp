@@ -87,6 +87,30 @@ std::optional<uint64_t> frame_pointer_distance(const Module::Code& function, uin
   return std::nullopt;
 }
 
+std::optional<uint64_t> tail_call_after(Module& module, uint64_t return_offset) {
+  constexpr size_t kDirectCallBytes = 5;
+  const Module::Code caller = module.code_at(return_offset - 1);
+  const uint64_t end = return_offset - caller.offset;
+  if (caller.machine != EM_X86_64 || end < kDirectCallBytes || end > caller.bytes.size())
+    return std::nullopt;
+  const auto call = flow_of(caller.bytes.substr(end - kDirectCallBytes, kDirectCallBytes),
+                            return_offset - kDirectCallBytes, true);
+  if (!call || call->exit != BlockExit::kCall || !call->target) return std::nullopt;
+  const Module::Code callee = module.code_at(*call->target);
+  if (callee.bytes.empty() || callee.offset != *call->target) return std::nullopt;
+  std::optional<uint64_t> jump;
+  for (size_t at = 0; at < callee.bytes.size();) {
+    const auto flow = flow_of(callee.bytes.substr(at), callee.offset + at, true);
+    if (!flow) break;
+    const bool leaves = flow->exit == BlockExit::kIndirectJump ||
+                        (flow->exit != BlockExit::kCall && flow->target &&
+                         *flow->target - callee.offset >= callee.bytes.size());
+    if (leaves) jump = callee.offset + (jump ? 0 : at);
+    at += flow->length;
+  }
+  return jump;
+}
+
 std::optional<InstructionFlow> flow_of(std::string_view code, uint64_t address, bool is_64_bit) {
   const ZydisDecoder decoder = decoder_for(is_64_bit);
   ZydisDecodedInstruction decoded;

@@ -18,6 +18,10 @@ std::vector<Instruction> disassemble(const Module::Code& code);
 // keeps a frame pointer. Nothing if the frame's size varies, as with alloca().
 std::optional<uint64_t> frame_pointer_distance(const Module::Code& function, uint64_t offset);
 
+// If the instruction that ends at `return_offset` is a direct call of a function that can leave by
+// a jump, the offset of that jump; or of the function's start, if it has several. For x86-64 only.
+std::optional<uint64_t> tail_call_after(Module& module, uint64_t return_offset);
+
 // What an x86 instruction does to the flow of control.
 struct InstructionFlow {
   uint8_t length = 0;

@@ -36,7 +36,7 @@ std::vector<std::string> advice_on(const TimelineContents& contents) {
                   "sched record; or trace-cmd record -e sched"));
   }
   note(
-      contents.estimated_ns > contents.blocked_ns / 1000,
+      contents.estimated_ns > contents.blocked_ns / 100,
       "The stacks of brief waits are sampled: " +
           percent(contents.estimated_ns, contents.blocked_ns) +
           " of the blocked time is shared out among the stacks that were seen for such waits. Each "

@@ -74,7 +74,10 @@ void TimelineAnalysis::add_snapshot(const TimelineEvent& event) {
   const auto row_of = [&](uint32_t tid) { return scheduler_.known_thread(event.host, tid); };
   const uint32_t thread = row_of(event.subject);
   if (thread == kNoRow) return;
-  if (event.kind == kCommand) return processes_.set_command(thread, event);
+  if (event.kind == kCommand) {
+    const std::string& call = builder_.report.texts[scheduler_.system_call_of(thread)];
+    return processes_.set_command(thread, event, call.starts_with("execve"));
+  }
   if (!builder_.chooses(thread)) return;
   if (event.kind == kWaitStack) {
     waits_.add_stack(thread, event, event.address != 0 ? row_of(event.next) : kNoRow);

@@ -30,14 +30,13 @@ bool CriticalPaths::can_follow(uint32_t waker, uint32_t thread) const {
 void CriticalPaths::add_to(Path& path, const Node& node, int64_t since) {
   if (node.sum) {
     for (const auto& [step, time] : node.sum->steps) path.steps[step] += time;
-    for (const auto& [cell, time] : node.sum->lock_waits) path.lock_waits[cell] += time;
+    for (const auto& [step, time] : node.sum->asides) path.asides[step] += time;
   } else {
-    (node.is_lock_wait ? path.lock_waits[node.step.what] : path.steps[node.step]) +=
-        node.end - std::max(node.start, since);
+    (node.is_aside ? path.asides : path.steps)[node.step] += node.end - std::max(node.start, since);
   }
 }
 
-void CriticalPaths::append(Tip& tip, Step step, int64_t start, int64_t end, bool is_lock_wait) {
+void CriticalPaths::append(Tip& tip, Step step, int64_t start, int64_t end, bool is_aside) {
   // Nobody asks for the path of a whole machine.
   if (!builder_.is_one_program() && region_starts_.empty()) return;
   if (end <= start || builder_.length(start, end) == 0) return;
@@ -46,7 +45,7 @@ void CriticalPaths::append(Tip& tip, Step step, int64_t start, int64_t end, bool
   node->start = builder_.clipped(start);
   node->end = builder_.clipped(end);
   node->step = step;
-  node->is_lock_wait = is_lock_wait;
+  node->is_aside = is_aside;
   tip.node = node;
   if (++tip.unsummed > 2 * (kMostUnsummedNodes + region_starts_.size())) sum_old_nodes(tip);
 }
@@ -68,7 +67,7 @@ void CriticalPaths::sum_old_nodes(Tip& tip) const {
       last->start = node->start;
       last->end = node->end;
       last->step = node->step;
-      last->is_lock_wait = node->is_lock_wait;
+      last->is_aside = node->is_aside;
       if (stays_single) continue;
       last->sum = std::make_unique<Path>();
     }
@@ -83,6 +82,20 @@ void CriticalPaths::extend(uint32_t thread, ThreadState state, int64_t time) {
   append(one.tip, {state, name}, std::exchange(one.since, time), time);
 }
 
+// Copies the waker's steps during a wait, if the waker had a longer pause before the wait began.
+bool CriticalPaths::borrow_wait(Tip& tip, const Thread& waker, int64_t start, int64_t end) {
+  if (waker.pause_ns <= end - start || waker.pause_end > start) return false;
+  std::vector<const Node*> nodes;
+  for (const Node* node = waker.tip.node.get(); node != nullptr && node->end > start;
+       node = node->earlier.get()) {
+    if (node->sum) return false;
+    nodes.push_back(node);
+  }
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node)
+    append(tip, (*node)->step, std::max((*node)->start, start), (*node)->end, (*node)->is_aside);
+  return true;
+}
+
 void CriticalPaths::follow(const Scheduler::Change& change) {
   Thread& one = thread_of(change.thread);
   one.is_followed = true;
@@ -92,9 +105,13 @@ void CriticalPaths::follow(const Scheduler::Change& change) {
     Thread& waker = threads_[change.waker];
     extend(change.waker, waker.state == ThreadState::kRunning ? waker.state : ThreadState::kUnknown,
            change.time);
-    // Summing before sharing spares each of many woken threads the same work.
-    if (waker.tip.unsummed > kMostUnsummedNodes + region_starts_.size()) sum_old_nodes(waker.tip);
-    one.tip = waker.tip;
+    if (change.from != ThreadState::kBlocked ||
+        !borrow_wait(one.tip, waker, change.since, change.time)) {
+      // Summing before sharing spares each of many woken threads the same work.
+      if (waker.tip.unsummed > kMostUnsummedNodes + region_starts_.size()) sum_old_nodes(waker.tip);
+      one.tip = waker.tip;
+      one.pause_ns = 0;
+    }
     one.since = change.time;
   } else if (change.from == ThreadState::kBlocked) {
     one.since = change.time;
@@ -107,37 +124,46 @@ void CriticalPaths::follow(const Scheduler::Change& change) {
 void CriticalPaths::add_wait(const Scheduler::EndedWait& wait, uint32_t cell, bool is_for_lock) {
   Thread& one = thread_of(wait.thread);
   const Step step{ThreadState::kBlocked, 0, cell};
-  if (!one.has_wakers_path) return append(one.tip, step, wait.start, wait.end);
+  if (!one.has_wakers_path) {
+    if (wait.end - wait.start > one.pause_ns) {
+      one.pause_ns = wait.end - wait.start;
+      one.pause_end = wait.end;
+    }
+    return append(one.tip, step, wait.start, wait.end);
+  }
   if (!is_for_lock) return;
   const int64_t start = std::max(wait.start, std::exchange(one.tip.lock_waits_until, wait.end));
   append(one.tip, step, start, wait.end, true);
 }
 
+void CriticalPaths::add_sample(uint32_t thread, uint32_t stack, int64_t time, uint64_t period_ns) {
+  append(thread_of(thread).tip, {ThreadState::kRunning, builder_.name_of(thread), stack},
+         time - static_cast<int64_t>(period_ns), time, true);
+}
+
 void CriticalPaths::end_thread(uint32_t thread) { thread_of(thread).tip = {}; }
 
-void CriticalPaths::end_region(uint32_t thread, int64_t start, int64_t end, StepTimes* steps) {
+void CriticalPaths::end_region(uint32_t thread, int64_t start, int64_t end, Path* path) {
   start = builder_.clipped(start);
   region_starts_.erase(region_starts_.find(start));
-  if (steps == nullptr) return;
+  if (path == nullptr) return;
   const Thread& one = thread_of(thread);
-  Path path{std::move(*steps), {}};
   uint64_t unknown = builder_.length(start, end);
   if (one.state == ThreadState::kRunning && one.since < end) {
     const uint64_t running = builder_.length(std::max(one.since, start), end);
-    path.steps[{one.state, builder_.name_of(thread)}] += running;
+    path->steps[{one.state, builder_.name_of(thread)}] += running;
     unknown -= running;
   }
   for (const Node* node = one.tip.node.get(); node != nullptr && node->end > start;
        node = node->earlier.get()) {
-    add_to(path, *node, start);
-    uint64_t known = node->is_lock_wait || node->sum ? 0 : node->end - std::max(node->start, start);
+    add_to(*path, *node, start);
+    uint64_t known = node->is_aside || node->sum ? 0 : node->end - std::max(node->start, start);
     if (node->sum) {
       for (const auto& [step, time] : node->sum->steps) known += time;
     }
     unknown -= std::min(unknown, known);
   }
-  if (unknown > 0) path.steps[{}] += unknown;
-  *steps = std::move(path.steps);
+  if (unknown > 0) path->steps[{}] += unknown;
 }
 
 CriticalPaths::Path CriticalPaths::of_run() const {

@@ -2,6 +2,9 @@
 // the end, it stays in a thread until the moment at which another woke that one, and then goes on
 // in the waker. Only a wait that no followed thread ended, such as a sleep, is itself on the path.
 //
+// A background thread may come out of a long sleep, and then hold another up for a moment. Its
+// sleep did not delay the run, so the path stays in that waker only for the length of the wait.
+//
 // The paths are built forwards, so that no events need be kept. Each thread has the path that ends
 // in it, as a list whose older nodes it shares with other threads, and a woken thread takes over
 // its waker's list. Old nodes are summed from time to time, but never across the start of an open
@@ -20,9 +23,9 @@ class CriticalPaths {
  public:
   struct Path {
     StepTimes steps;
-    // The time for which the thread that then carried the path had waited for a lock, by cell. The
-    // steps cover that same time with what the lock's holder did.
-    std::map<uint32_t, uint64_t> lock_waits;
+    // These tell more about time that the steps already cover. A blocked one is a wait for a lock,
+    // during which the path ran through the lock's holder. A running one is a sample.
+    StepTimes asides;
   };
 
   explicit CriticalPaths(TimelineBuilder& builder) : builder_(builder) {}
@@ -31,11 +34,12 @@ class CriticalPaths {
   // that ends the wait, and before the next.
   void follow(const Scheduler::Change& change);
   void add_wait(const Scheduler::EndedWait& wait, uint32_t cell, bool is_for_lock);
+  void add_sample(uint32_t thread, uint32_t stack, int64_t time, uint64_t period_ns);
   void end_thread(uint32_t thread);
 
   void begin_region(int64_t time) { region_starts_.insert(builder_.clipped(time)); }
-  // Adds the path of a call of a region, which ends now, to `steps` unless that is null.
-  void end_region(uint32_t thread, int64_t start, int64_t end, StepTimes* steps);
+  // Adds the path of a call of a region, which ends now, to `path` unless that is null.
+  void end_region(uint32_t thread, int64_t start, int64_t end, Path* path);
 
   // The path of the thread that ran last.
   Path of_run() const;
@@ -48,7 +52,7 @@ class CriticalPaths {
     int64_t start = 0;
     int64_t end = 0;
     Step step{};
-    bool is_lock_wait = false;
+    bool is_aside = false;
     std::unique_ptr<Path> sum{};  // If it has this, it stands for many steps.
   };
 
@@ -64,13 +68,17 @@ class CriticalPaths {
     int64_t since = INT64_MIN;  // where its path ends
     bool is_followed = false;
     bool has_wakers_path = false;
+    // Its longest wait that no thread ended, since it last took over another's path.
+    int64_t pause_ns = 0;
+    int64_t pause_end = 0;
   };
 
   static void add_to(Path& path, const Node& node, int64_t since);
   Thread& thread_of(uint32_t thread);
   bool can_follow(uint32_t waker, uint32_t thread) const;
   void extend(uint32_t thread, ThreadState state, int64_t time);
-  void append(Tip& tip, Step step, int64_t start, int64_t end, bool is_lock_wait = false);
+  void append(Tip& tip, Step step, int64_t start, int64_t end, bool is_aside = false);
+  bool borrow_wait(Tip& tip, const Thread& waker, int64_t start, int64_t end);
   void sum_old_nodes(Tip& tip) const;
 
   TimelineBuilder& builder_;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "output/text_layout.h"
 #include "timeline/labels.h"
 #include "timeline/wait_phrases.h"
 #include "timeline/wait_reasons.h"
@@ -50,7 +51,7 @@ class TimelineFindings {
       }
       // Threads that take turns at a lock are serial too, and that is said already.
       if (!has_contention) find_serial_phases();
-      timeline_.summary = summary();
+      timeline_.summary = summary() + competition();
     }
     std::ranges::stable_sort(timeline_.findings, std::greater<>(), &TimelineFinding::cost_ns);
   }
@@ -129,7 +130,7 @@ class TimelineFindings {
     const Wait& first = timeline_.waits[rows[0]];
     const std::string sum = fmt::format(
         "{} {} blocked for {} in all, in a run of {}", counted(threads.size(), "thread"),
-        threads.size() > 1 ? "are" : "is", time_label(blocked), time_label(run_ns_));
+        threads.size() > 1 ? "are" : "is", rough_time(blocked), rough_time(run_ns_));
     std::string message;
     if (waits_for_python(timeline_, first.stack)) {
       message = "Python's threads take turns at its global interpreter lock: " + sum +
@@ -138,10 +139,13 @@ class TimelineFindings {
     } else {
       const bool lacks_samples =
           !holder.empty() && holder[0].state == ThreadState::kRunning && holder[0].stack == 0;
+      // Without a source line, the callers tell which lock it is.
+      const std::string callers =
+          timeline_.stacks[first.stack].line == 0 ? callers_label(timeline_, first.stack) : "";
       message = fmt::format(
-          "{} waits for a lock: {}. {}{}Hold the lock for less time, or split it.",
-          wait_label(timeline_, first), sum,
-          holder.empty() ? "" : "Its holder " + activities_phrase(timeline_, holder) + ". ",
+          "{}{} waits for a lock: {}. {}{}Hold the lock for less time, or split it.",
+          wait_label(timeline_, first), callers.empty() ? "" : ", called from " + callers + ",",
+          sum, holder.empty() ? "" : "Its holder " + activities_phrase(timeline_, holder) + ". ",
           lacks_samples ? "`record --timeline --samples` shows where it runs. " : "");
     }
     add("lock-contention", std::move(message), blocked, rows[0]);
@@ -161,14 +165,14 @@ class TimelineFindings {
           fmt::format("{} sleeps {} times, for {} each and {} in all. {}If it is polling for "
                       "something, block on that instead, as with a condition variable or poll(); "
                       "otherwise sleep less.",
-                      label, with_commas(wait.count), time_label(each), time_label(wait.blocked_ns),
+                      label, with_commas(wait.count), rough_time(each), rough_time(wait.blocked_ns),
                       holds_up ? held_phrase(wait) + " " : ""),
           std::max(held_ns(wait), run_ns_ / kFindingShare), row);
     } else if (holds_up) {
       add("sleeping",
           fmt::format("{} sleeps for {}. {} Wait for the event that the sleep stands in for, or "
                       "do other work meanwhile.",
-                      label, time_label(wait.blocked_ns), held_phrase(wait)),
+                      label, rough_time(wait.blocked_ns), held_phrase(wait)),
           held_ns(wait), row);
     }
   }
@@ -180,7 +184,7 @@ class TimelineFindings {
         fmt::format("{} waits for storage in {}: {} for {} in all. {} Batch the requests, overlap "
                     "them with work, or use a faster device.",
                     wait_label(timeline_, wait), timeline_.texts[wait.system_call],
-                    counted(wait.count, "time"), time_label(wait.blocked_ns), held_phrase(wait)),
+                    counted(wait.count, "time"), rough_time(wait.blocked_ns), held_phrase(wait)),
         held_ns(wait), row);
   }
 
@@ -201,8 +205,20 @@ class TimelineFindings {
                     "on average compete for {}, and they wait {} for one in all. Start about as "
                     "many threads or jobs as there are cores, or give the program more.",
                     percent(crowded, run_ns_), thread_ns / static_cast<double>(crowded),
-                    counted(cores, "core"), time_label(runnable)),
+                    counted(cores, "core"), rough_time(runnable)),
         crowded / 4);
+  }
+
+  // In a build, a compiler's driver has a clearer command than the compiler that it starts.
+  std::string job_of(uint32_t thread) const {
+    constexpr size_t kMostCommandColumns = 100;
+    const std::vector<TimelineProcess>& all = timeline_.processes;
+    const auto found = std::ranges::find(all, timeline_.threads[thread].pid, &TimelineProcess::pid);
+    if (found == all.end() || found->parent == kNoRow) return "";
+    const auto length = [](const TimelineProcess& one) { return one.end_ns - one.start_ns; };
+    const TimelineProcess& parent = all[found->parent];
+    const bool is_driver = parent.parent != kNoRow && length(parent) < length(*found) * 3 / 2;
+    return ", in `" + fit(command_label(is_driver ? parent : *found), kMostCommandColumns) + "`";
   }
 
   void find_serial_phases() {
@@ -216,14 +232,15 @@ class TimelineFindings {
       functions[stack_label(timeline_, stack)] += samples;
     add("serial-phase",
         fmt::format("Only one thread works for {} of the run, although the rest of it is parallel: "
-                    "mostly {}{}. {} lasts {}, from {} after the start. Share that work out, or "
+                    "mostly {}{}. {} lasts {}, from {} after the start{}. Share that work out, or "
                     "overlap it with the rest.",
                     percent(phases.total_ns, run_ns_), name(heaviest(phases.names)),
                     functions.empty() ? "" : ", in " + heaviest(functions),
                     phases.count > 1 ? fmt::format("The longest of {} such phases", phases.count)
                                      : "That phase",
-                    time_label(phases.longest.length_ns),
-                    time_label(phases.longest.start_ns - timeline_.first_ns)),
+                    rough_time(phases.longest.length_ns),
+                    rough_time(phases.longest.start_ns - timeline_.first_ns),
+                    job_of(phases.longest.thread)),
         phases.total_ns / 2);
   }
 
@@ -244,11 +261,15 @@ class TimelineFindings {
   }
 
   void find_repeated_calls() {
+    // On a busy machine, waiting for a core makes the run longer and the calls no dearer.
+    const uint64_t uncontested_ns =
+        evidence_.is_one_program ? std::min(run_ns_, on_cpu_ns_ + evidence_.parallelism.times()[0])
+                                 : run_ns_;
     for (const auto& [key, sums] : evidence_.repeated_calls.all()) {
       // The time between a call's events leaves out entering and leaving the kernel.
       const uint64_t cost =
           std::min(run_ns_, std::max(sums.time_ns, sums.count * kUsualCallNanoseconds));
-      if (sums.count < kLeastRepeatedCalls || cost < run_ns_ / kFindingShare) continue;
+      if (sums.count < kLeastRepeatedCalls || cost < uncontested_ns / kFindingShare) continue;
       std::vector<std::string> calls;
       for (const auto& [call, count] : sums.calls) {
         if (count >= sums.count / 10) calls.push_back(timeline_.texts[call]);
@@ -257,7 +278,7 @@ class TimelineFindings {
                                             caller_of(key.thread_name, sums),
                                             with_commas(sums.count), fmt::join(calls, " and "));
       const std::string time =
-          sums.time_ns > 0 ? " They take " + time_label(sums.time_ns) + "." : "";
+          sums.time_ns > 0 ? " They take " + rough_time(sums.time_ns) + "." : "";
       if (key.is_polling) {
         add("polling",
             fmt::format("{}, which find nothing to do.{} Block until there is something.", start,
@@ -274,13 +295,25 @@ class TimelineFindings {
     }
   }
 
+  // Threads that wait for a core, and not because there are too many of them.
+  std::string competition() const {
+    uint64_t unexplained = 0;
+    for (const TimelineThread& thread : timeline_.threads) unexplained += thread.time.runnable_ns;
+    const std::vector<uint64_t>& times = evidence_.parallelism.times();
+    for (size_t active = timeline_.cpus.size(); active < times.size(); ++active)
+      unexplained -= std::min(unexplained, (active - timeline_.cpus.size()) * times[active]);
+    if (on_cpu_ns_ == 0 || !is_large(unexplained) || unexplained < on_cpu_ns_ / 2) return "";
+    return " Its threads wait " + rough_time(unexplained) +
+           " for cores that they do not use themselves, so other programs may be slowing it.";
+  }
+
   std::string summary() const {
     if (on_cpu_ns_ == 0 || run_ns_ == 0) return "";
     std::map<std::string, uint64_t> programs;
     for (const TimelineProcess& process : timeline_.processes)
       programs[process.name] += process.time.on_cpu_ns;
     std::string text =
-        fmt::format("In {}, the program keeps {:.2f} cores busy on average", time_label(run_ns_),
+        fmt::format("In {}, the program keeps {:.2f} cores busy on average", rough_time(run_ns_),
                     static_cast<double>(on_cpu_ns_) / static_cast<double>(run_ns_));
     if (programs.size() > 1) {
       const std::string busiest = heaviest(programs);

@@ -1,5 +1,6 @@
 #include "timeline/parallelism.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace footfall {
@@ -23,6 +24,7 @@ void Parallelism::advance(int64_t now) {
   if (active_ == 1) {
     if (phase_.total_ns == 0) phase_.longest.start_ns = builder_.clipped(start);
     phase_.total_ns += length;
+    phase_threads_[active_rows_] += length;
     phase_.names[builder_.name_of(active_rows_)] += length;
     latest_interruption_ns_ = 0;
   } else if (phase_.total_ns > 0) {
@@ -36,12 +38,16 @@ void Parallelism::advance(int64_t now) {
 
 void Parallelism::end_phase() {
   const SerialPhases phase = std::exchange(phase_, {});
+  const std::map<uint32_t, uint64_t> threads = std::exchange(phase_threads_, {});
   interruptions_ns_ = latest_interruption_ns_ = 0;
   if (phase.total_ns < kLeastPhaseNanoseconds) return;
   phases_.total_ns += phase.total_ns;
   ++phases_.count;
-  if (phase.total_ns > phases_.longest.length_ns)
-    phases_.longest = {phase.longest.start_ns, phase.total_ns};
+  if (phase.total_ns > phases_.longest.length_ns) {
+    const auto busiest =
+        std::ranges::max_element(threads, {}, [](const auto& thread) { return thread.second; });
+    phases_.longest = {phase.longest.start_ns, phase.total_ns, busiest->first};
+  }
   for (const auto& [name, time] : phase.names) phases_.names[name] += time;
   for (const auto& [stack, samples] : phase.stacks) phases_.stacks[stack] += samples;
 }

@@ -38,7 +38,8 @@ class Parallelism {
   uint32_t active_rows_ = 0;  // Their exclusive or, which is the row of the thread if it is alone.
   std::optional<int64_t> now_;
   std::vector<uint64_t> times_{0};
-  SerialPhases phase_;  // the present one
+  SerialPhases phase_;                          // the present one
+  std::map<uint32_t, uint64_t> phase_threads_;  // the time of each thread in it
   uint64_t interruptions_ns_ = 0;
   uint64_t latest_interruption_ns_ = 0;
   SerialPhases phases_;

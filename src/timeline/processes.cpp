@@ -1,5 +1,8 @@
 #include "timeline/processes.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/text.h"
 #include "timeline/labels.h"
 
@@ -45,15 +48,19 @@ void ProcessTree::exec(uint32_t thread, const TimelineEvent& event) {
   TimelineThread& row = builder_.report.threads[thread];
   if (!row.pid) row.pid = row.tid;  // An exec leaves only the first thread.
   const uint32_t process = process_of(thread);
-  if (process == kNoRow || event.time_ns > builder_.until) return;
+  if (process == kNoRow || event.time_ns > builder_.until ||
+      std::exchange(thread_of(thread).has_next_command, false))
+    return;
   processes_[process].command.assign(event.detail.empty() ? 0 : 1, std::string(event.detail));
 }
 
-void ProcessTree::set_command(uint32_t thread, const TimelineEvent& event) {
+void ProcessTree::set_command(uint32_t thread, const TimelineEvent& event, bool is_in_exec) {
   const uint32_t process = process_of(thread);
   if (process == kNoRow) return;
   const std::vector<std::string_view> words = split(event.text, kWordSeparator);
-  processes_[process].command.assign(words.begin(), words.end());
+  std::vector<std::string>& command = processes_[process].command;
+  thread_of(thread).has_next_command = is_in_exec && !std::ranges::equal(words, command);
+  command.assign(words.begin(), words.end());
 }
 
 void ProcessTree::end_thread(uint32_t thread, int64_t time) {

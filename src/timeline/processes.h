@@ -13,7 +13,8 @@ class ProcessTree {
   // Each takes rows of threads.
   void fork(uint32_t parent, uint32_t child, int64_t time);
   void exec(uint32_t thread, const TimelineEvent& event);
-  void set_command(uint32_t thread, const TimelineEvent& event);
+  // A new command can be read in the middle of an exec, just before the event of that exec.
+  void set_command(uint32_t thread, const TimelineEvent& event, bool is_in_exec);
   void end_thread(uint32_t thread, int64_t time);
 
   // Fills the report's processes.
@@ -23,6 +24,7 @@ class ProcessTree {
   struct Thread {
     uint32_t process = kNoRow;
     std::optional<int64_t> end;
+    bool has_next_command = false;
   };
 
   Thread& thread_of(uint32_t thread);

@@ -76,6 +76,9 @@ class Scheduler {
     return one.state == State::kRunning ? std::optional(one.since) : std::nullopt;
   }
 
+  // The text of the system call that a thread is in, or 0.
+  uint32_t system_call_of(uint32_t thread) const { return threads_[thread].system_call; }
+
   bool has_seen(TimelineEvent::Kind kind) const {
     return (kinds_ >> static_cast<unsigned>(kind) & 1) != 0;
   }

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "timeline/wait_reasons.h"
+
 namespace footfall {
 
 namespace {
@@ -9,6 +11,7 @@ namespace {
 // A waker's stack is taken within microseconds of its wake-up.
 constexpr int64_t kMostWakerStackDelay = 1'000'000;
 constexpr uint64_t kIdleShare = 10;  // A wait is idle if under 1/N of it is on the critical path.
+constexpr uint64_t kNamedFunctionShare = 5;  // 1/N
 
 }  // namespace
 
@@ -91,6 +94,7 @@ void WaitAnalysis::add_sample(uint32_t thread, uint32_t stack, const TimelineEve
   const uint64_t period = std::min<uint64_t>(event.bytes, INT32_MAX);
   holders_.add_sample(thread, stack, event.time_ns, period);
   if (!builder_.holds(event.time_ns)) return;
+  paths_.add_sample(thread, stack, event.time_ns, period);
   parallelism_.add_sample(stack, event.time_ns);
   samples_[{ThreadState::kRunning, builder_.name_of(thread), stack}] += period;
 }
@@ -100,19 +104,58 @@ void WaitAnalysis::end_region(uint32_t thread, uint32_t region, int64_t start, i
   paths_.end_region(thread, start, end, region != kNoRow ? &region_paths_[region] : nullptr);
 }
 
+// A function that has many of the samples on the path takes its part of its threads' running time.
+std::vector<Activity> WaitAnalysis::activities_of(const CriticalPaths::Path& path) const {
+  struct Sampled {
+    uint32_t stack = 0;
+    uint64_t ns = 0;
+  };
+  std::map<std::pair<uint32_t, uint32_t>, Sampled> functions;  // by the threads' name and function
+  std::map<uint32_t, uint64_t> all_sampled;                    // by the threads' name
+  for (const auto& [step, time] : path.asides) {
+    if (step.state != ThreadState::kRunning) continue;
+    all_sampled[step.name] += time;
+    if (const uint32_t function = builder_.report.stacks[step.what].function; function != 0)
+      functions.try_emplace({step.name, function}, Sampled{step.what}).first->second.ns += time;
+  }
+  StepTimes steps = path.steps;
+  for (const auto& [key, sampled] : functions) {
+    const auto running = path.steps.find({ThreadState::kRunning, key.first});
+    if (running == path.steps.end()) continue;
+    const uint64_t whole = std::max(running->second, all_sampled[key.first]);
+    if (sampled.ns < whole / kNamedFunctionShare) continue;
+    const double share = static_cast<double>(sampled.ns) / static_cast<double>(whole);
+    const auto part = static_cast<uint64_t>(share * static_cast<double>(running->second));
+    steps[running->first] -= part;
+    steps[{ThreadState::kRunning, key.first, sampled.stack}] = part;
+  }
+  return table_.activities_of(steps);
+}
+
 // A thread that waits for another of the program's threads, or for a request while others work, is
 // idle. The critical path tells that exactly. Without it, a wait counts if the whole program stood
-// still for half of it.
+// still for half of it, or for nearly all of it if its threads do little work.
 void WaitAnalysis::judge_waits() {
   TimelineReport& report = builder_.report;
+  uint64_t on_cpu_ns = 0;
+  for (const TimelineThread& thread : report.threads) on_cpu_ns += thread.time.on_cpu_ns;
   for (Wait& wait : report.waits) {
+    // A holder's wait without a stack may turn out to have been for a lock, which it then lacked.
+    std::erase_if(wait.holder, [&](const Activity& activity) {
+      return activity.wait != kNoRow && report.waits[activity.wait].reason == WaitReason::kLock;
+    });
     LockHolders::split_running(wait.holder);
     if (wait.reason == WaitReason::kLock || wait.reason == WaitReason::kStorage) continue;
-    const bool is_for_thread =
-        wait.reason == WaitReason::kJoin || wait.reason == WaitReason::kCondition;
-    wait.is_idle = !report.critical_path.empty()
-                       ? wait.critical_ns < wait.blocked_ns / kIdleShare
-                       : is_for_thread || wait.stalled_ns < wait.blocked_ns / 2;
+    if (!report.critical_path.empty()) {
+      wait.is_idle = wait.critical_ns < wait.blocked_ns / kIdleShare;
+      continue;
+    }
+    uint64_t own_ns = 0;
+    for (const uint32_t thread : wait.threads) own_ns += report.threads[thread].time.on_cpu_ns;
+    const bool is_in_background = wait.reason == WaitReason::kIo && own_ns < on_cpu_ns / kIdleShare;
+    wait.is_idle =
+        wait.reason == WaitReason::kJoin || wait.reason == WaitReason::kCondition ||
+        wait.blocked_ns - wait.stalled_ns > wait.blocked_ns / (is_in_background ? kIdleShare : 2);
   }
 }
 
@@ -122,15 +165,17 @@ void WaitAnalysis::finish(bool has_wakeups) {
   parallelism_.finish();
   const CriticalPaths::Path path =
       has_wakeups && builder_.is_one_program() ? paths_.of_run() : CriticalPaths::Path{};
-  for (const auto& [step, time] : path.steps) {
-    if (step.state == ThreadState::kBlocked) table_.cell(step.what).critical_ns += time;
+  for (const StepTimes* steps : {&path.steps, &path.asides}) {
+    for (const auto& [step, time] : *steps) {
+      if (step.state == ThreadState::kBlocked) table_.cell(step.what).critical_ns += time;
+    }
   }
-  for (const auto& [cell, time] : path.lock_waits) table_.cell(cell).critical_ns += time;
   table_.finish();
-  report.critical_path = table_.activities_of(path.steps);
+  see_through_wait_wrappers(report);
+  report.critical_path = activities_of(path);
   report.sampled_stacks = table_.activities_of(samples_);
   for (size_t region = 0; has_wakeups && region < region_paths_.size(); ++region)
-    report.regions[region].critical_path = table_.activities_of(region_paths_[region]);
+    report.regions[region].critical_path = activities_of(region_paths_[region]);
   judge_waits();
 }
 

@@ -53,6 +53,7 @@ class WaitAnalysis {
 
   Thread& thread_of(uint32_t thread);
   void complete_wait(Thread& one);
+  std::vector<Activity> activities_of(const CriticalPaths::Path& path) const;
   void judge_waits();
 
   TimelineBuilder& builder_;
@@ -61,7 +62,7 @@ class WaitAnalysis {
   LockHolders holders_;
   Parallelism parallelism_;
   std::vector<Thread> threads_;
-  std::vector<StepTimes> region_paths_;
+  std::vector<CriticalPaths::Path> region_paths_;
   StepTimes samples_;
 };
 

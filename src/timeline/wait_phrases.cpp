@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/function_name.h"
 #include "timeline/labels.h"
 
 namespace footfall {
@@ -17,10 +18,45 @@ constexpr uint64_t kLeastNamedShare = 10;  // 1/N
 std::string verb_for(const TimelineReport& timeline, const Wait& wait) {
   if (wait.reason == WaitReason::kLock) return "waits for a lock";
   if (wait.reason == WaitReason::kSleep) return "sleeps";
-  return wait.system_call != 0 ? "waits for " + timeline.texts[wait.system_call] : "is blocked";
+  if (wait.reason == WaitReason::kIo) return "waits for I/O";
+  return wait.system_call != 0 && wait.reason != WaitReason::kCondition
+             ? "waits for " + timeline.texts[wait.system_call]
+             : "is blocked";
 }
 
 }  // namespace
+
+std::string rough_time(uint64_t nanoseconds) {
+  for (const auto& [unit, size] :
+       {std::pair("s", 1e9), std::pair("ms", 1e6), std::pair("us", 1e3)}) {
+    const double value = static_cast<double>(nanoseconds) / size;
+    if (value >= 1)
+      return fmt::format("{:.{}f} {}", value, value < 10 ? 2 : value < 100 ? 1 : 0, unit);
+  }
+  return time_label(nanoseconds);
+}
+
+std::string command_label(const TimelineProcess& process) {
+  std::vector<std::string> words = process.command;
+  if (words.empty()) words.push_back(process.name);
+  if (words[0].find(' ') == std::string::npos) words[0] = std::string(base_name(words[0]));
+  return words.size() > 1 ? shell_words(words) : words[0];
+}
+
+std::string callers_label(const TimelineReport& timeline, uint32_t stack) {
+  constexpr size_t kMostCallers = 3;
+  const TimelineStack& row = timeline.stacks[stack];
+  std::string text;
+  size_t callers = 0;
+  for (auto frame = std::find(row.frames.rbegin(), row.frames.rend(), row.function);
+       frame != row.frames.rend() && callers < kMostCallers; ++frame) {
+    const std::string& name = timeline.texts[*frame];
+    if (name == "start_thread" || name.starts_with("__libc_start")) break;
+    if (*frame != row.function && !name.starts_with('['))
+      text += (callers++ == 0 ? "" : " < ") + brief_name(name);
+  }
+  return text;
+}
 
 std::string activity_phrase(const TimelineReport& timeline, const Activity& activity) {
   if (activity.state == ThreadState::kUnknown) return "is unknown";

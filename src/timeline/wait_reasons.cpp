@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <span>
 
 #include "base/text.h"
@@ -95,6 +96,35 @@ WaitReason reason_for(const TimelineReport& timeline, uint32_t stack, uint32_t s
   return calls_one_of(timeline, stack, "pthread_cond_ pthread_barrier_ sem_wait")
              ? WaitReason::kCondition
              : WaitReason::kOther;
+}
+
+void see_through_wait_wrappers(TimelineReport& timeline) {
+  // The stacks' innermost frames form a tree, and each of its nodes has a bit for each reason.
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> nodes;  // by the callee's node and the frame
+  std::vector<unsigned> reasons(1);
+  for (const Wait& wait : timeline.waits) {
+    const std::vector<uint32_t>& frames = timeline.stacks[wait.stack].frames;
+    uint32_t node = 0;
+    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+      node = nodes.try_emplace({node, *frame}, reasons.size()).first->second;
+      reasons.resize(std::max<size_t>(reasons.size(), node + 1));
+      reasons[node] |= 1U << static_cast<unsigned>(wait.reason);
+    }
+  }
+  for (const Wait& wait : timeline.waits) {
+    TimelineStack& stack = timeline.stacks[wait.stack];
+    bool is_own = false;
+    uint32_t node = 0;
+    for (auto frame = stack.frames.rbegin(); frame != stack.frames.rend(); ++frame) {
+      node = nodes.at({node, *frame});
+      is_own |= *frame == stack.function;
+      if (!is_own || !std::has_single_bit(reasons[node]) || timeline.texts[*frame].starts_with('['))
+        continue;
+      if (*frame != stack.function) stack.file = stack.line = 0;
+      stack.function = *frame;
+      break;
+    }
+  }
 }
 
 std::string_view name_of(WaitReason reason) {

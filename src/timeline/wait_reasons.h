@@ -12,6 +12,10 @@ WaitReason reason_for(const TimelineReport& timeline, uint32_t stack, uint32_t s
 // Whether the stack is that of a thread which waits for CPython's global interpreter lock.
 bool waits_for_python(const TimelineReport& timeline, uint32_t stack);
 
+// A program may have one function through which it waits for locks, requests and timers alike. This
+// names such a wait by the nearest caller of that function which waits for only one reason.
+void see_through_wait_wrappers(TimelineReport& timeline);
+
 // As the JSON has it, such as "lock".
 std::string_view name_of(WaitReason reason);
 

@@ -23,21 +23,19 @@ constexpr size_t kStepsShown = 5;
 constexpr size_t kProcessesShown = 16;
 constexpr size_t kMostIndents = 8;
 
-// The callers of the user's function, innermost first, and who ended the wait.
+// The threads, what the user's function called, its callers, and who ended the wait.
 std::string wait_details(const TimelineReport& timeline, const Wait& wait) {
-  constexpr size_t kMostCallers = 3;
   const TimelineStack& stack = timeline.stacks[wait.stack];
   std::string text =
       wait.threads.size() > 1 ? counted(wait.threads.size(), "thread") + " like " : "";
   text += timeline.texts[wait.thread_name].empty() ? "a thread" : timeline.texts[wait.thread_name];
-  size_t callers = 0;
-  for (auto frame = std::find(stack.frames.rbegin(), stack.frames.rend(), stack.function);
-       frame != stack.frames.rend() && callers < kMostCallers; ++frame) {
-    const std::string& name = timeline.texts[*frame];
-    if (name == "start_thread" || name.starts_with("__libc_start")) break;
-    if (*frame == stack.function || name.starts_with('[')) continue;
-    text += (callers++ == 0 ? "; called from " : " < ") + brief_name(name);
+  const auto own = std::find(stack.frames.rbegin(), stack.frames.rend(), stack.function);
+  if (own != stack.frames.rbegin() && own != stack.frames.rend()) {
+    const std::string& callee = timeline.texts[*std::prev(own)];
+    if (!callee.starts_with('[')) text += ", in " + brief_name(callee);
   }
+  if (const std::string callers = callers_label(timeline, wait.stack); !callers.empty())
+    text += "; called from " + callers;
   if (wait.stack == 0) text += "; no stack";
   if (wait.wakers.empty()) return text;
   const WaitWaker& waker = wait.wakers[0];
@@ -160,14 +158,10 @@ std::string process_tree_text(const TimelineReport& timeline, const TextStyle& s
   WaitRows rows = {{"Processes", "Pid", "Start", "Wall time", "On CPU"}};
   for (const uint32_t row : shown) {
     const TimelineProcess& process = all[row];
-    std::vector<std::string> words = process.command;
-    if (words.empty()) words.push_back(process.name);
-    if (words[0].find(' ') == std::string::npos) words[0] = std::string(base_name(words[0]));
-    rows.push_back({std::string(std::min<size_t>(process.depth, kMostIndents), ' ') +
-                        (words.size() > 1 ? shell_words(words) : words[0]),
-                    std::to_string(process.pid), time_label(process.start_ns - timeline.first_ns),
-                    time_label(process.end_ns - process.start_ns),
-                    time_label(process.time.on_cpu_ns)});
+    rows.push_back(
+        {std::string(std::min<size_t>(process.depth, kMostIndents), ' ') + command_label(process),
+         std::to_string(process.pid), time_label(process.start_ns - timeline.first_ns),
+         time_label(process.end_ns - process.start_ns), time_label(process.time.on_cpu_ns)});
   }
   if (shown.size() < all.size())
     rows.push_back({"and " + with_commas(all.size() - shown.size()) + " more"});

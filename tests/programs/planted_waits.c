@@ -32,10 +32,10 @@ PLANTED receive_byte(const int* channel) {
 
 PLANTED nap(void) { usleep(20000); }
 
-// The array makes the compiler find this frame by its frame pointer, which /proc does not tell.
+// This frame is found by its frame pointer, which /proc does not tell.
 PLANTED poll_in_large_frame(void) {
-  struct pollfd nothing[getpid() % 7 + 1];
-  poll(nothing, 0, 30);
+  struct pollfd nothing[100] = {{0}};
+  poll(nothing, __builtin_frame_address(0) == NULL ? 1 : 0, 30);
 }
 
 PLANTED await_reply(void) {
@@ -48,6 +48,7 @@ PLANTED take_lock(void) {
   pthread_mutex_unlock(&lock);
 }
 
+// An optimising compiler makes this a tail call, which leaves no frame on the stack.
 PLANTED dawdle(void) { usleep(40000); }
 
 PLANTED hold_lock(void) {
@@ -77,11 +78,12 @@ static void* serve(void* unused) {
   return unused;
 }
 
-static void time_wait(const char* name, void (*wait)(void)) {
-  const long start = now();
-  wait();
-  printf("%s %ld\n", name, now() - start);
-}
+#define TIME_WAIT(function)                       \
+  do {                                            \
+    const long start = now();                     \
+    function();                                   \
+    printf("%s %ld\n", #function, now() - start); \
+  } while (0)
 
 int main(int argc, char** argv) {
   rounds = argc > 1 ? atol(argv[1]) : 0;
@@ -90,12 +92,12 @@ int main(int argc, char** argv) {
   pthread_create(&server, NULL, serve, NULL);
   for (long i = 0; i < rounds; i++) await_reply();
   for (int i = 0; rounds == 0 && i < 3; i++) {
-    time_wait("nap", nap);
-    time_wait("poll_in_large_frame", poll_in_large_frame);
-    time_wait("await_reply", await_reply);
+    TIME_WAIT(nap);
+    TIME_WAIT(poll_in_large_frame);
+    TIME_WAIT(await_reply);
     send_byte(there);
     receive_byte(back);
-    time_wait("take_lock", take_lock);
+    TIME_WAIT(take_lock);
   }
   return pthread_join(server, NULL);
 }

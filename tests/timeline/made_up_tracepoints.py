@@ -107,8 +107,8 @@ class MadeUpKernel:
             self.pack("I", len(one)) + column(one, 0) + column(one, 1) + column(one, 2) for one in cpus) + b"".join(
             column(one, 3) for one in cpus if has_shifts)
 
-    def perf_data(self, is_pipe=False):
-        perf = MadeUpPerf(["sched:sched_switch"], self.order, TID | TIME | CPU | RAW)
+    def perf_data(self, is_pipe=False, **options):
+        perf = MadeUpPerf(["sched:sched_switch"], self.order, TID | TIME | CPU | RAW, **options)
         attributes, features, description = perf.attributes(0), perf.features(), self.description()
         perf.attributes = lambda _: self.pack("I", 2) + attributes[4:]
         if is_pipe:

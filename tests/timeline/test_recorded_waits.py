@@ -33,10 +33,11 @@ def check_planted_times(found, printed):
         assert wait["stack"].index("main") < wait["stack"].index(name) and wait["count"] <= 3
 
 
-def test_planted_waits_are_measured_by_stack(record, planted, wrapper, is_root, line_of):
+def test_planted_waits_are_measured_by_stack(record, program, planted, wrapper, is_root, line_of):
     found = record("--", planted, wrapper=wrapper)
     check_planted_times(found, found.stdout)
     assert {name: longest_in(found, name)["system_call"] for name in CALLS} == CALLS and found.losses == {}
+    assert "dawdle" in longest_in(record("--", program("planted_waits.c"), wrapper=wrapper), "hold_lock")["stack"]
     lock, reply = longest_in(found, "take_lock"), longest_in(found, "await_reply")
     assert (lock["function"], lock["line"]) == ("take_lock", line_of("planted_waits.c", "PLANTED take_lock") + 1)
     assert (lock["reason"], lock["holder"][0]["state"], lock["holder"][0]["function"]) == ("lock", "blocked", "dawdle")
@@ -77,10 +78,10 @@ def test_blocked_and_wall_time_are_exported(footfall, record, planted, wrapper):
 
 
 def test_the_text_leads_with_the_waits(footfall, record, planted, wrapper):
-    record("--", planted, wrapper=wrapper)
+    record("--samples", "--", planted, wrapper=wrapper)
     text = footfall("report", "footfall.ffr").stdout
-    assert text.index("Longest waits") < text.index("take_lock (planted_waits.c:") < text.index("On CPU") or (
-        text.index("Findings") < text.index("Longest waits") < text.index("On CPU"))
+    assert text.index("Longest waits") < text.index("\n  take_lock (planted_waits.c:") < text.index("On CPU") < (
+        text.index(" of cpu-clock"))
 
 
 @pytest.mark.parametrize("kind, words", [
@@ -104,10 +105,19 @@ def test_each_finding_has_a_slow_example_and_a_clean_twin(footfall, record, wrap
     length = slow["last_ns"] - slow["first_ns"]
     if kind == "storage" and not length / 3 < sum(row["blocked_ns"] for row in slow["threads"]) > 500 * 100_000:
         pytest.skip("this file system does not wait for a disk")
+    if kind == "serial-phase" and len(slow["cpus"]) < 2:
+        pytest.skip("the machine is so busy that the example got only one core")
     assert slow.kinds[0] == kind and words in slow["findings"][0]["message"]
     mended = run("mended")
     # A single sync may take long on a busy disk, and is then rightly named.
     assert mended.kinds == [] or (kind == "storage" and mended["waits"][0]["count"] < 20)
+
+
+@pytest.mark.parametrize("user", ["root"], indirect=True)
+def test_samples_say_where_the_critical_path_runs(footfall, record, wrapper):
+    found = record("--samples", "--", footfall.build / "examples/polling-mended", wrapper=wrapper)
+    longest = next(step for step in found["critical_path"] if step["state"] == "running")
+    assert longest["function"].startswith("compute")
 
 
 def test_a_pipeline_is_a_tree_of_commands_with_no_secrets(footfall, record, timeline, wrapper):

@@ -149,7 +149,8 @@ def test_a_second_threads_exec_goes_on_as_the_first(record, hard, relay, wrapper
 
 def test_a_full_ring_is_a_gap(record, hard, wrapper):
     found = record("--", "taskset", "-c", min(os.sched_getaffinity(0)), hard, "flood", 80_000, wrapper=wrapper)
-    assert "lost-events" in found.losses and found["discarded_events"] > 0
+    # The kernel gives the number only if the next page has room for it.
+    assert "lost-events" in found.losses and (found["discarded_events"] > 0 or "an unknown number" in found.stderr)
     assert found.functions["flood"]["unknown_ns"] == found.functions["flood"]["wall_ns"]
 
 
@@ -203,7 +204,8 @@ def test_samples_regions_and_calls_reach_every_export(footfall, record, timeline
     spins = {title: [event["dur"] for event in events if event["name"] == "spin" and tracks[event["tid"]] == title]
              for title in ("calls", "sampled stacks")}
     assert len(spins["calls"]) == 5 and 10_000 < sum(spins["sampled stacks"]) < sum(spins["calls"]) + 10_000
-    overlapping = [(event["ph"], event["tid"]) for event in events if event["name"] in ("work", "turn")]
+    overlapping = [(event["ph"], event["tid"]) for event in events
+                   if event["name"] in ("work", "turn") and tracks[event["tid"]] == "regions"]
     assert len(overlapping) == 20 and len(set(overlapping)) == 4
 
     footfall("convert", "footfall.ffr", "--to", "perfetto", "-o", "out.pftrace")
@@ -235,6 +237,7 @@ def test_the_stored_recording(footfall, timeline):
         "longest": found.functions["solve"]["longest"],
         "waits": [{"system_call": "read", "waker": "[interrupt]", "blocked_ns": 1500}]}
     assert found.functions["solve"]["longest"]["wall_ns"] == 800
-    assert [(row["stack"], row["blocked_ns"], row["count"]) for row in found["waits"]] == [(["solve"], 1500, 3)]
+    assert [(row["stack"], row["blocked_ns"], row["count"]) for row in found["waits"]] == [
+        ([], 2000, 2), (["solve"], 1500, 3)]
     assert [(row["name"], row["wall_ns"]) for row in found["regions"]] == [("step", 2460)]
     assert "is a timeline" in footfall("trace", stored, status=1).stderr

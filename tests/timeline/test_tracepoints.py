@@ -25,8 +25,17 @@ def test_each_form_tells_the_same_story(footfall, timeline, form, machine):
     assert (split_of(found.threads[7]), found.threads[7]["name"]) == ((350, 50, LONG_WAIT), "t7")
     assert split_of(found.threads[8]) == (LONG_WAIT + 300, 50, 0)
     assert [(row["latency_ns"], row["waker"]) for row in found["wakeups"]["worst"]] == [(50, "t8")]
-    assert [(row["name"], row["total_ns"]) for row in found["system_calls"]] == [("nanosleep", LONG_WAIT + 110)]
+    assert [(row["name"], row["total_ns"]) for row in found["system_calls"]] == [("syscall 35", LONG_WAIT + 110)]
     assert split_of(timeline("trace", "--until", "400ns").threads[7]) == (300, 0, 100)
+
+
+@pytest.mark.parametrize("architecture, name", [("x86_64", "nanosleep"), ("aarch64", "unlinkat"), ("vax", "syscall 35")])
+def test_a_system_calls_number_is_named_for_the_traces_architecture(footfall, timeline, architecture, name):
+    kernel, uname = MadeUpKernel().story(), f"Linux made-up 6.1.0 {architecture}\0".encode()
+    for data in (kernel.trace_dat([(5, uname)]), kernel.perf_data(architecture=architecture)):
+        (footfall.folder / "trace").write_bytes(data)
+        assert [(row["system_call"], row["blocked_ns"], row["waker"]) for row in timeline("trace")["waits"]] == [
+            (name, LONG_WAIT, "t8")]
 
 
 @pytest.mark.parametrize("form", FORMS)

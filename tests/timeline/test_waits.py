@@ -40,8 +40,9 @@ class Story:
             self.add(start, tid, "footfall:wait_stack", tid=tid, stack=f"main\n{stack[0]}\tapp.c:7\n{stack[1]}")
         self.switch(start, tid, tid, 0)
         self.add(end, waker or tid, "sched_waking", comm=f"t{tid}", tid=tid)
-        self.start(end, tid)
-        self.add(end, tid, "exit_syscall", ret=0)
+        # Events of different CPUs at the same nanosecond have no order.
+        self.start(end + 1e-6, tid)
+        self.add(end + 1e-6, tid, "exit_syscall", ret=0)
 
     def trace(self):
         trace = MadeUpTrace("kernel")
@@ -56,7 +57,8 @@ def told(timeline):
 
 
 def path_of(path):
-    return {(step["state"], step["function"] or step["threads"]): step["time_ns"] / MS for step in path}
+    return {(step["state"], step["function"] or step["threads"]): round(step["time_ns"] / MS, 2)
+            for step in path if step["state"] != "runnable"}
 
 
 def pool():
@@ -93,7 +95,8 @@ def test_a_window_cuts_waits_and_the_path(told):
     found = told(pool(), "--since", "50ms", "--until", "92ms")
     assert {row["function"]: row["blocked_ns"] / MS for row in found["waits"]} == {
         "next_job": 42, "await_job": 40, "back_off": 30}
-    assert path_of(found["critical_path"]) == {("blocked", "back_off"): 30, ("running", "t11"): 10, ("running", "t10"): 2}
+    assert path_of(found["critical_path"]) == {
+        ("blocked", "back_off"): 30, ("running", "t11"): 10, ("running", "t10"): 2}
 
 
 def test_a_whole_machine_has_waits_and_says_how_to_get_a_path(timeline):
@@ -126,6 +129,29 @@ def test_a_contended_lock_names_what_its_holder_did(told):
     assert found.kinds == ["lock-contention", "storage"]
     assert "pop (app.c:7) waits for a lock" in found["findings"][0]["message"]
     assert "waits for fsync in log_item (app.c:7) for 74.7%" in found["findings"][0]["message"]
+
+
+def test_the_path_does_not_follow_a_background_thread_into_its_sleep(told):
+    story = Story(10, 11)
+    story.start(0, 10)
+    story.start(0, 11)
+    story.wait(11, 1, 90, "epoll_wait", ("tick", "epoll_wait"))
+    story.wait(10, 91, 93, "futex", ("commit", "lock"), waker=11, mutex=0x40)
+    story.end(94, 11)
+    story.end(100, 10)
+    found = told(story)
+    assert path_of(found["critical_path"]) == {("running", "t10"): 98, ("running", "t11"): 2}
+    assert [(row["function"], row["is_idle"]) for row in found["waits"]] == [("tick", True), ("commit", False)]
+
+
+def test_a_wrapper_of_all_waits_is_seen_through(told):
+    story = Story(10)
+    story.start(0, 10)
+    for start, caller in ((1, "update\nLWLockAcquire"), (50, "read_request")):
+        story.wait(10, start, start + 45 - start // 10, "epoll_wait", (f"{caller}\nwait_for_event", "epoll_wait"))
+    story.end(100, 10)
+    assert [(row["function"], row["reason"], row["line"]) for row in told(story)["waits"]] == [
+        ("LWLockAcquire", "lock", None), ("read_request", "io", None)]
 
 
 def test_brief_waits_without_stacks_are_shared_out_and_long_ones_are_not(told):

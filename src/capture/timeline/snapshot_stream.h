@@ -42,7 +42,7 @@ class SnapshotStream final : public EventStream {
   Catalog names_;
   SampleCatalog catalog_{names_};
   CodeMap code_;
-  StackBuilder builder_{header_, code_};
+  StackBuilder builder_{header_, code_, true};
   StackBuilder::Stack stack_;
   StackTexts texts_{catalog_, StackTexts::Purpose::kWaits};
   std::unordered_map<uint32_t, Thread> threads_;

@@ -148,6 +148,10 @@ class CodeMap::State {
       owner.spots[static_cast<size_t>(role)].erase(address);
   }
 
+  const Function& function_of(LocationId location) const {
+    return catalog_.names().function(catalog_.locations()[location].frames.back().function);
+  }
+
   LocationId named(const Function& function, uint64_t address) {
     return catalog_.intern(
         Location{address, address, 0, 0, {Place{catalog_.names().intern(function), {}}}});
@@ -301,6 +305,30 @@ std::optional<uint64_t> CodeMap::distance_to_frame_pointer(uint32_t pid, uint64_
   const MappedCode* code = state_->code_at(pid, offset);
   if (code == nullptr || code->module == nullptr) return std::nullopt;
   return frame_pointer_distance(code->module->code_at(offset), offset);
+}
+
+std::optional<LocationId> CodeMap::tail_caller(uint32_t pid, uint64_t return_address,
+                                               LocationId callee) {
+  Spot& spot = state_->process(pid).spots[static_cast<size_t>(Role::kReturn)][return_address];
+  if (!std::exchange(spot.has_sought_tail_call, true)) {
+    uint64_t offset = return_address - 1;
+    const MappedCode* code = state_->code_at(pid, offset);
+    const auto jump = code != nullptr && code->module != nullptr
+                          ? tail_call_after(*code->module, offset + 1)
+                          : std::nullopt;
+    if (jump) {
+      const uint64_t address = return_address - 1 - offset + *jump;
+      const LocationId location = state_->find(pid, address, Role::kInterrupted).location;
+      const std::string& name = state_->function_of(location).name;
+      if (!name.empty() && !name.starts_with('[') && !name.ends_with("@plt"))
+        spot.tail_call = location;
+    }
+  }
+  if (!spot.tail_call) return std::nullopt;
+  // A function's cold part has a name of its own, such as "f.cold".
+  const std::string& entered = state_->function_of(*spot.tail_call).name;
+  const std::string& found = state_->function_of(callee).name;
+  return found == entered || found.starts_with(entered + ".") ? std::nullopt : spot.tail_call;
 }
 
 LocationId CodeMap::in_kernel(uint64_t address, Role role) {

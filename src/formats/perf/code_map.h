@@ -22,6 +22,8 @@ class CodeMap {
     bool is_mapped = false;
     bool has_sought_rule = false;
     const FrameRule* rule = nullptr;
+    bool has_sought_tail_call = false;
+    std::optional<LocationId> tail_call{};
   };
 
   // `is_live` means that the processes are running on this machine.
@@ -40,6 +42,9 @@ class CodeMap {
   Spot in_process(uint32_t pid, uint64_t address, Role role, bool wants_rule);
   // For a stack that was copied without its rbp. See frame_pointer_distance().
   std::optional<uint64_t> distance_to_frame_pointer(uint32_t pid, uint64_t address, Role role);
+  // The function that the call before a return address entered, if that is not the function of
+  // `callee`. It has then left by a tail call, and has no frame on the stack.
+  std::optional<LocationId> tail_caller(uint32_t pid, uint64_t return_address, LocationId callee);
   LocationId in_kernel(uint64_t address, Role role);
   // For a hypervisor or a guest, whose code has no names.
   LocationId elsewhere(std::string_view module, uint64_t address);

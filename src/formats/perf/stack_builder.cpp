@@ -134,6 +134,10 @@ void StackBuilder::unwind(const perf::SampleRecord& sample, Stack& stack) {
       stack.end = depth == 0 && !has_leaf ? Unwound::kOutermost : Unwound::kLost;
       return;
     }
+    if (restores_tail_callers_ && role == kReturn) {
+      if (const auto caller = code_.tail_caller(sample.pid, registers.pc, stack.locations.back()))
+        stack.locations.push_back(*caller);
+    }
     if (depth > 0 || !has_leaf) stack.locations.push_back(spot.location);
     if (spot.rule != nullptr && !registers.has(convention->frame_pointer) &&
         spot.rule->uses_frame_pointer()) {

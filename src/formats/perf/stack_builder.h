@@ -7,7 +7,9 @@ namespace footfall {
 
 class StackBuilder {
  public:
-  StackBuilder(const perf::Header& header, CodeMap& code) : header_(header), code_(code) {}
+  // With `restores_tail_callers`, an unwound stack also has the functions that left by a jump.
+  StackBuilder(const perf::Header& header, CodeMap& code, bool restores_tail_callers = false)
+      : header_(header), code_(code), restores_tail_callers_(restores_tail_callers) {}
 
   struct Stack {
     std::vector<LocationId> locations;  // innermost first
@@ -28,6 +30,7 @@ class StackBuilder {
 
   const perf::Header& header_;
   CodeMap& code_;
+  bool restores_tail_callers_;
 };
 
 }  // namespace footfall
