@@ -101,7 +101,7 @@ def test_readme(footfall, follow):
 
 
 def test_comparing_runs(footfall, follow):
-    follow.block(blocks_of("diff.md")[0][1].splitlines()[0].replace("new.json", "main.json"))
+    follow.block(blocks_of("diff.md")[1][1].splitlines()[0].replace("new.json", "main.json"))
     assert "L2.misses" in follow("diff.md")
 
 
