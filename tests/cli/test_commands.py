@@ -101,7 +101,7 @@ def test_a_script_with_no_interpreter(footfall):
     "command", "run record stat report diff convert trace timeseries plot reuse branches meta doctor".split())
 def test_help_has_examples_and_fits_a_terminal(footfall, command):
     text = footfall(command, "--help").stdout
-    assert f"Examples:\n  footfall {command} " in text
+    assert f"footfall {command} " in text.split("\nExamples:\n")[1]
     assert max(map(len, text.splitlines())) <= 80
 
 

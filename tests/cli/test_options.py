@@ -27,7 +27,7 @@ def inputs(footfall):
     ("report samples", "--elf table"), ("report table", "--leaf-addresses keep"),
     ("report perf", "--leaf-addresses keep"),
     ("report accesses accesses", "--event cycles"), ("report timeline", "--annotate main"),
-    ("report table -o a.txt", "--format json"), ("report timeline", "--pid 1"), ("report timeline", "--thread 1"),
+    ("report table -o a.txt", "--format json"),
     ("convert accesses --to patternconfig", "--cache L1=1K:1"), ("convert accesses --to din", "--cache L1=1K:1"),
     ("convert table --to ffr", "--cache L1=1K:1"), ("convert table --to timeseries", "--cache L1=1K:1"),
     ("convert table --to din", "--line-size 32"), ("convert accesses --to folded", "--line-size 32"),
@@ -43,7 +43,7 @@ def test_an_option_that_would_have_no_effect_is_a_wrong_call(footfall, inputs, c
     before = set(footfall.folder.iterdir())
     output = [] if " -o " in call else ["-o", "result"]
     said = footfall(*call.split(), *output, *option.split(), status=2).stderr
-    assert option.split()[0] in said or "only --since and --until" in said
+    assert option.split()[0] in said
     assert set(footfall.folder.iterdir()) == before
     footfall(*call.split(), *output)
 
@@ -75,12 +75,12 @@ def test_a_folder_is_not_read_in_another_format_than_the_one_asked_for(footfall,
 
 def test_a_timeline_beside_samples_is_never_dropped_in_silence(footfall, inputs):
     footfall("record", "--timeline", "--samples", "--", "true")
-    assert "cannot narrow" in footfall("report", "footfall.ffr", "--pid", 1, status=2).stderr
+    assert "the timeline has no events of --pid 1" in footfall("report", "footfall.ffr", "--pid", 1).stderr
     footfall("record", "--timeline", "--samples", "--", "sh", "-c", "i=0; while [ $((i += 1)) -lt 50000 ]; do :; done")
     assert "profile is left out" in footfall("report", "footfall.ffr", "--since", "1us").stderr
     footfall("convert", "footfall.ffr", "--pid", 1, "--to", "folded")
     report = json.loads(footfall("report", "sched", "--pid", 1, "--format", "json").stdout)
-    assert any("timeline is left out" in loss["detail"] for loss in report["losses"])
+    assert "timeline" in report and not any("left out" in loss["detail"] for loss in report["losses"])
 
 
 @pytest.mark.parametrize("command", "run record stat report diff convert trace timeseries plot reuse branches".split())

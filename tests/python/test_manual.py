@@ -1,10 +1,8 @@
 """The commands and scripts in the manual, run as they stand there."""
 
 import json
-import lzma
 import re
 import shutil
-import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +10,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = {path.name: path for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.name: path for path in sorted(ROOT.glob("docs/*.md"))} | {
+    "index": ROOT / "docs/README.md", "README.md": ROOT / "README.md", "CHANGELOG.md": ROOT / "CHANGELOG.md"}
 APP = """
 static volatile char data[1 << 20];
 __attribute__((noinline)) static void solve(void) { for (int i = 0; i < 1 << 20; i += 64) data[i]++; }
@@ -21,8 +20,33 @@ int main(void) { solve(); return 0; }
 SRUN = '#!/bin/sh\nwhile [ "${1#--}" != "$1" ]; do shift; done\nexec mpirun -n 2 "$@"\n'
 
 
-def blocks_of(page):
-    return re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", PAGES[page].read_text())
+# What the README and the tutorial show is from a machine with these caches, and without huge pages.
+AS_SHOWN = """exec 2>&1
+footfall() {
+  case $1 in record) ;; *) [[ $* == *--cache* ]] || set -- "$1" --cache L1=48K:12,L2=1M:16,L3=32M:16 --tlb 2048:8:4K \\
+    "${@:2}" ;; esac
+  command footfall "$@"
+}
+"""
+
+
+def blocks_of(page, languages="sh|python"):
+    return re.findall(rf"(?ms)^```({languages})\n(.*?)^```", PAGES[page].read_text())
+
+
+def words_of(text):
+    return " ".join(text.split())
+
+
+def check_shown(shown, printed):
+    """The words are the same, and in the same order. Figures may differ, and "..." stands for some lines."""
+    def without_figures(text):
+        return re.sub(r"(?<![\w.:])[-+]?\d(?:[\d,.]*\d)?(?: (?:M|[nmu]?s)\b)?", "N", words_of(text))
+
+    rest = without_figures(printed)
+    for part in map(without_figures, re.split(r"(?m)^[.]{3}$", shown)):
+        assert part in rest
+        rest = rest.partition(part)[2]
 
 
 @pytest.fixture
@@ -42,7 +66,7 @@ def follow(footfall, program):
 
     def run_block(block, language="sh"):
         """Gives what it prints. `./dev` is what runs the tests, and nothing here may use sudo."""
-        interpreter = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
+        interpreter = [sys.executable, "-c"] if language == "python" else [language, "-ec"]
         done = subprocess.run([*interpreter, re.sub(r"(?m)^(\./dev|sudo) .*", "", block)], cwd=folder, text=True,
                               env=environment, stdin=subprocess.DEVNULL, capture_output=True)
         assert done.returncode == 0, done.stderr
@@ -76,6 +100,11 @@ def test_every_link_leads_somewhere():
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles], page.name
 
 
+def test_the_index_lists_every_page():
+    listed = set(re.findall(r"\]\((?:\.\./)?([\w-]+\.md)\)", PAGES["index"].read_text()))
+    assert listed == PAGES.keys() - {"index", "README.md"}
+
+
 def test_every_option_is_in_the_manual(footfall):
     manual = set(re.findall(r"--[\w-]+", "".join(PAGES[page].read_text() for page in PAGES if page != "CHANGELOG.md")))
     for command in re.findall(r"(?m)^  (\w+)  ", footfall("--help").stdout):
@@ -85,19 +114,56 @@ def test_every_option_is_in_the_manual(footfall):
 @pytest.mark.parametrize("page, words", [
     ("commands.md", "Part of the run: --only-function solve"), ("inputs.md", "1 reads, 1 writes"),
     ("listings.md", "timestamp,thread_id,address"), ("causes.md", "[conflict-misses]"), ("timelines.md", "solve"),
-    ("waits.md", "[lock-contention]"),
+    ("waits.md", "add_items (lock-contention-slow.c:"),
     ("watching.md", "--attach --duration 1s"), ("page.md", "Memory report"),
+    ("findings.md", "[conflict-misses]"), ("counting.md", "Memory report"), ("limits.md", "Memory report"),
+    ("recorder.md", "Memory recording"), ("reports.md", "'stall_ns': "),
     ("install.md", "by columns"), ("time.md", "from calibrated"), ("data.md", "What if: pad Particle 128")])
 def test_page(follow, page, words):
-    assert words in follow(page)
+    assert words in words_of(follow(page))
 
 
 def test_readme(footfall, follow):
-    footfall("record", "-o", "old.ffr", "--", "./app")
-    loads = b"".join(struct.pack("<Q8x2Q4Q", 0x401000 + 4 * i, 0, 0, 0x7f0000000000 + 64 * i, 0, 0, 0)
-                     for i in range(300))
-    (footfall.folder / "trace.champsimtrace.xz").write_bytes(lzma.compress(loads))
-    assert "300 instructions, 300 reads" in follow("README.md")
+    follow("README.md")
+    assert "solve" in (footfall.folder / "report.html").read_text()
+    (_, shown), = blocks_of("README.md", "text")
+    printed = follow.block(AS_SHOWN + "footfall run -- build/examples/blur", "bash")
+    check_shown(shown, printed)
+    for claim in ("in steps of 8 KiB, and uses 25%", "79.9% of L2 misses"):
+        assert claim in words_of(shown) and claim in words_of(printed)
+
+
+def test_the_tutorial_quotes_its_programs():
+    slow, mended = ((ROOT / "examples/tutorial" / name).read_text() for name in ("orders.c", "orders-mended.c"))
+    for language, block in blocks_of("tutorial.md", "c|diff"):
+        if language == "c":
+            assert block in slow
+        else:
+            assert re.sub(r"(?m)^(\+.*\n|.)", "", block) in slow and re.sub(r"(?m)^(-.*\n|.)", "", block) in mended
+
+
+def test_the_tutorial(footfall, follow):
+    blocks = blocks_of("tutorial.md", "sh|text")
+    script = "".join(block if language == "sh" else "echo =====\n" for language, block in blocks)
+    *printed, _ = follow.block(AS_SHOWN + script, "bash").split("=====\n")
+    shown = [block for language, block in blocks if language == "text"]
+    for one, other in zip(shown, printed, strict=True):
+        check_shown(one, other)
+    shown, printed = words_of("".join(shown)), words_of("".join(printed))
+    for claim in ("66518497 cents", "in steps of 128 B, and uses only 6%", "4 of the 128 bytes", "12.0 M 400,000",
+                  "L2 misses 12.4 M 1.58 M (-87%)", "L2 misses 12.4 M 1.95 M (-84%)", "with status 3"):
+        assert claim in shown and claim in printed
+    assert printed.count("66518497 cents") == 7
+
+    def figures(pattern):
+        return [float(figure.replace(",", "")) for figure in re.findall(pattern, printed)]
+
+    assert figures(r"about (\d+)% of the run")[0] > 50
+    saved_by_one, saved_by_both = figures(r"Stall [^(]*\(-(\d+)%\)")
+    assert saved_by_both > saved_by_one > 0
+    predicted = figures(r"L3 misses 12.4 M ([\d,]+) ")[1]
+    assert figures(r"L3.misses [\d,]+ ([\d,]+) ")[0] == pytest.approx(predicted, rel=0.001)
+    assert abs(figures(r"Passed: L2.misses [^(]*\((.*?)%")[0]) < 0.01
 
 
 def test_comparing_runs(footfall, follow):

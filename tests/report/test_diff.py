@@ -29,6 +29,15 @@ def test_gates(footfall, traces, gate, status):
     assert ("FAILED" in done.stdout) == (status == 3)
 
 
+@pytest.mark.parametrize("reads, change", [(1_999_999, "-0.00005%"), (2_001_000, "+0.05%"), (2_250_000, "+12.5%")])
+def test_a_change_is_written_without_an_exponent(footfall, traces, reads, change):
+    report = footfall.report("old")
+    for name, count in (("a.json", 2_000_000), ("b.json", reads)):
+        report.memory["reads"] = count
+        (footfall.folder / name).write_text(json.dumps(report))
+    assert f"({change})" in footfall("diff", "a.json", "b.json", "--fail-above", "reads=20").stdout
+
+
 def test_two_runs_of_one_program_count_the_same(footfall, program):
     for name in ("a", "b"):
         footfall("run", "-q", "-o", f"{name}.json", "-o", f"{name}.ffr", "--", program("kernels.c"))

@@ -177,8 +177,9 @@ std::string describe_change(const Change& change) {
   if (*percent == 0) return "0%";
   if (*percent >= 1000) return fmt::format("x{:.0f}", *percent / 100 + 1);
   if (*percent <= -99.95 && change.after != 0U) return "-99.9%";
-  return std::abs(*percent) < 0.1 ? fmt::format("{:+.1g}%", *percent)
-                                  : fmt::format("{:+.1f}%", *percent);
+  // A small change keeps its first digit, so that it does not read as no change.
+  const int decimals = std::max(1, static_cast<int>(std::ceil(-std::log10(std::abs(*percent)))));
+  return fmt::format("{:+.{}f}%", *percent, decimals);
 }
 
 // Sample counts are modelled as Poisson, and each side has its own mean weight per sample.
