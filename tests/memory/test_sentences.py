@@ -128,3 +128,11 @@ def test_only_a_whole_run_has_no_findings(footfall, program):
         text = text_of(footfall, name + ".ffr")
         assert "No findings" not in text
         assert re.search(f"this may not be the whole run: [^.]*{reason}", text), name
+
+
+def test_the_remedy_does_not_depend_on_where_the_samples_fall(footfall):
+    """A column of the image has 8,184 accesses, and four columns share each cache line."""
+    footfall("record", "-o", "blur.ffr", "--", footfall.build / "examples/blur")
+    for columns in range(4):
+        finding = footfall.report("blur.ffr", *CACHE, "--skip", 1 + 8184 * columns).memory["findings"][0]
+        assert "Swap the loops, so that the inner one goes along memory" in finding["message"], columns

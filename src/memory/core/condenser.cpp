@@ -10,8 +10,7 @@ namespace footfall {
 
 namespace {
 
-// Patterns are judged in the first touches of each period. Long executions are sampled less often,
-// and the periods are prime to avoid aliasing with loops.
+// Patterns are judged in the first touches of each period. Long executions are sampled less often.
 constexpr uint64_t kEarlySamplePeriod = 8191;
 constexpr uint64_t kEarlyTouches = 500 * kEarlySamplePeriod;
 constexpr uint64_t kLateSamplePeriod = 98'317;
@@ -19,10 +18,15 @@ constexpr uint64_t kLateTouches = 500 * kLateSamplePeriod;
 constexpr uint64_t kLatestSamplePeriod = 393'241;
 constexpr uint64_t kSampledTouches = 1024;
 
+// The distance from the window that starts at `touches` to the next. A fixed distance, even a prime
+// one, can be close to a multiple of a loop's length, and would then see only one part of the loop.
+// So it varies by up to a quarter of the mean period, with a hash of the window's place.
 constexpr uint64_t sample_period_at(uint64_t touches) {
-  return touches < kEarlyTouches  ? kEarlySamplePeriod
-         : touches < kLateTouches ? kLateSamplePeriod
-                                  : kLatestSamplePeriod;
+  const uint64_t mean = touches < kEarlyTouches  ? kEarlySamplePeriod
+                        : touches < kLateTouches ? kLateSamplePeriod
+                                                 : kLatestSamplePeriod;
+  const uint64_t hash = touches * 0x9e3779b97f4a7c15 >> 32;
+  return mean - mean / 4 + hash % (mean / 2);
 }
 
 uint32_t count_writes(std::span<const SiteId> sites) {
