@@ -62,8 +62,8 @@ def test_a_stride_is_given_in_bytes_with_its_use_of_lines(footfall, program):
 
 @pytest.mark.parametrize("how, contended", [("side-by-side", 200_000), ("with-main", 300_000),
                                             ("one-counter", 0), ("in-turn", 0)])
-def test_false_sharing_needs_different_bytes_and_threads_that_overlap(footfall, program, how, contended):
-    findings = footfall.run("--", program("walks.c"), how).memory["findings"]
+def test_false_sharing_needs_different_bytes_and_threads_that_overlap(footfall, program, slow_memory, how, contended):
+    findings = footfall.run(*slow_memory, "--", program("walks.c"), how).memory["findings"]
     assert [(row["kind"], row["object"], row["contended_writes"]) for row in findings] == (
         [("false-sharing", "counters", pytest.approx(contended, abs=10))] if contended else [])
 

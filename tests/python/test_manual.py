@@ -158,7 +158,8 @@ def test_the_tutorial(footfall, follow):
     def figures(pattern):
         return [float(figure.replace(",", "")) for figure in re.findall(pattern, printed)]
 
-    assert figures(r"about (\d+)% of the run")[0] > 50
+    # The report's own share also counts the measured time in system calls, which grows on a loaded machine.
+    assert figures(r"stall_ns ([\d,]+)")[0] > 0.8 * figures(r"predicted_ns ([\d,]+)")[0]
     saved_by_one, saved_by_both = figures(r"Stall [^(]*\(-(\d+)%\)")
     assert saved_by_both > saved_by_one > 0
     predicted = figures(r"L3 misses 12.4 M ([\d,]+) ")[1]
