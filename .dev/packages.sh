@@ -12,7 +12,7 @@ test_packages=(libgtest-dev clang libclang-rt-dev lld libpapi-dev libprotobuf-de
   babeltrace2 golang-github-google-pprof-dev 'liblttng-ust1t64|liblttng-ust1' lttng-tools trace-cmd
   libopenmpi-dev openmpi-bin make protobuf-compiler python3 python3-numpy python3-pytest zstd
   dwz gfortran libgoogle-perftools-dev libjemalloc-dev libmimalloc-dev llvm rustc)
-browser_packages=('chromium|chromium-browser')
+browser_packages=('chromium|chromium-browser' 'firefox-esr|firefox')
 packaging_packages=(dpkg-dev file)
 lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)
 bench_packages=(gzip libxml2-utils sqlite3 uftrace)

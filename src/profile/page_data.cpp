@@ -56,6 +56,15 @@ Json unnamed_addresses_json(const ProfileReport& profile) {
   return rows;
 }
 
+// The JSON report counts a row's samples at each level, but the main level is chosen by latency.
+template <class Row>
+void add_main_levels(const std::vector<Row>& all, Json& rows) {
+  for (size_t i = 0; i < all.size(); ++i) {
+    const auto levels = all[i].self.accesses.costliest_levels();
+    if (!levels.empty()) rows[i]["main_level"] = levels[0].first;
+  }
+}
+
 }  // namespace
 
 void adapt_profile_for_page(const Report& report, Json& root) {
@@ -63,6 +72,11 @@ void adapt_profile_for_page(const Report& report, Json& root) {
   Json& out = root["profile"];
   add_whole_run(profile, out);
   out["addresses"] = unnamed_addresses_json(profile);
+  if (!profile.data.empty()) {
+    add_main_levels(profile.data, out["data"]);
+    add_main_levels(profile.functions, out["functions"]);
+    add_main_levels(profile.lines, out["lines"]);
+  }
   for (size_t i = 0; i < profile.annotated.size(); ++i) {
     withhold_unproved_source(profile.annotated[i], out["annotated"][i]);
     out["annotated"][i]["self"] = profile.functions[profile.annotated[i].function].self.weight;

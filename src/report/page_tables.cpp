@@ -23,8 +23,12 @@ constexpr auto kListsBeyondTop =
                                      "losses", "per_rank", "sources", "what_if"});
 
 // The page also sorts by these quotients.
-constexpr auto kSortedRatios = std::to_array<std::pair<const char*, const char*>>(
-    {{"total_ns", "timed_calls"}, {"trips", "entries"}, {"taken", "executions"}});
+constexpr auto kSortedRatios =
+    std::to_array<std::pair<const char*, const char*>>({{"latency", "with_latency"},
+                                                        {"latency", "hitm"},
+                                                        {"total_ns", "timed_calls"},
+                                                        {"trips", "entries"},
+                                                        {"taken", "executions"}});
 
 // For each number that rows have, by its path, every value above zero with the index of its row.
 using NumberColumns = std::map<std::string, std::vector<std::pair<double, size_t>>>;
@@ -47,13 +51,13 @@ std::vector<size_t> best_places(const Json::array_t& rows) {
     collect_numbers(rows[i], "", i, columns);
     for (const auto& [above, below] : kSortedRatios) {
       if (!rows[i].contains(above) || rows[i].value(below, 0.0) == 0) continue;
-      columns[std::string(above) + "/"].emplace_back(
+      columns[std::string(above) + "/" + below].emplace_back(
           rows[i].value(above, 0.0) / rows[i].value(below, 0.0), i);
     }
   }
   // These name a thing or a moment, so their greatest values are of no interest.
-  for (const char* key :
-       {"line", "offset", "parent", "pid", "rank", "tid", "longest.since_ns", "longest.tid"})
+  for (const char* key : {"line", "offset", "parent", "pid", "rank", "tid", "wait",
+                          "longest.since_ns", "longest.tid"})
     columns.erase(key);
   std::vector<size_t> places(rows.size());
   std::iota(places.begin(), places.end(), 0);

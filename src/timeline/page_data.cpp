@@ -4,19 +4,17 @@
 #include <map>
 
 #include "output/json_tree.h"
+#include "output/page_limits.h"
 #include "timeline/labels.h"
 #include "timeline/page_lanes.h"
+#include "timeline/page_waits.h"
 
 namespace footfall {
 
 namespace {
 
-// Where the timeline shows a slice. Times count from the first event, since a double, which is all
-// that the page has, cannot hold the nanoseconds since 1970.
-Json moment_json(const TimelineReport& timeline, const Slice& slice) {
-  return {{"since_ns", slice.start_ns - timeline.first_ns},
-          {"length_ns", slice.length_ns},
-          {"tid", or_null(timeline.threads[slice.owner].tid)}};
+Json slice_moment_json(const TimelineReport& timeline, const Slice& slice) {
+  return moment_json(timeline, {slice.start_ns, slice.length_ns, slice.owner});
 }
 
 // The longest slice of a kind for each value of one of its members.
@@ -38,7 +36,7 @@ void adapt_threads(const TimelineReport& timeline, Json& rows) {
     row["name"] = thread_label(timeline, thread);
     row.erase("host");
     if (const auto wait = waits.find(thread); wait != waits.end())
-      row["longest"] = moment_json(timeline, *wait->second);
+      row["longest"] = slice_moment_json(timeline, *wait->second);
   }
 }
 
@@ -50,7 +48,7 @@ void adapt_system_calls(const TimelineReport& timeline, Json& rows) {
   for (const Slice& slice : timeline.slices) {
     if (slice.kind != Slice::Kind::kSystemCall) continue;
     if (const auto found = by_longest.extract({slice.what, slice.length_ns}))
-      rows[found.mapped()]["longest"] = moment_json(timeline, slice);
+      rows[found.mapped()]["longest"] = slice_moment_json(timeline, slice);
   }
 }
 
@@ -68,6 +66,26 @@ void adapt_wakeups(const TimelineReport& timeline, Json& rows) {
   }
 }
 
+// For the rows of functions, or of regions.
+void adapt_timed_code(const TimelineReport& timeline, const std::vector<TimelineFunction>& all,
+                      Json& rows) {
+  const auto text = [&](uint32_t number) {
+    return number != 0 ? Json(timeline.texts[number]) : Json();
+  };
+  for (size_t i = 0; const TimelineFunction* code : longest_first(all)) {
+    std::vector<std::pair<WaitCause, uint64_t>> own(code->own_waits.begin(), code->own_waits.end());
+    std::ranges::stable_sort(own, std::greater<>(), [](const auto& wait) { return wait.second; });
+    Json& row = rows[i++];
+    row["longest"] = moment_json(timeline, code->longest);
+    row["critical_path"] = phrased_activities_json(timeline, code->critical_path);
+    row["own_waits"] = list(own, [&](const auto& wait) {
+      return Json{{"system_call", text(wait.first.system_call)},
+                  {"waker", text(wait.first.waker)},
+                  {"blocked_ns", wait.second}};
+    });
+  }
+}
+
 }  // namespace
 
 void adapt_timeline_for_page(const Report& report, Json& root) {
@@ -81,11 +99,14 @@ void adapt_timeline_for_page(const Report& report, Json& root) {
   adapt_threads(timeline, out["threads"]);
   adapt_system_calls(timeline, out["system_calls"]);
   adapt_wakeups(timeline, out["wakeups"]["worst"]);
+  adapt_timed_code(timeline, timeline.functions, out["functions"]);
+  adapt_timed_code(timeline, timeline.regions, out["regions"]);
+  adapt_waits_for_page(timeline, out);
   out["lanes"] = lanes_json(timeline);
 }
 
-Json timeline_page_attachment(const Report& /*report*/, const PageLimits& /*limits*/) {
-  return Json::object();
+Json timeline_page_attachment(const Report& report, const PageLimits& limits) {
+  return {{"timeline", time_flames_json(report.get<TimelineReport>(), limits.paths() / 2)}};
 }
 
 }  // namespace footfall

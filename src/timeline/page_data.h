@@ -1,4 +1,4 @@
-// What the HTML page shows of a timeline. web/src/data.ts describes the result.
+// What the HTML page shows of a timeline. web/src/timeline-data.ts describes the result.
 #pragma once
 
 #include "output/section.h"

@@ -53,7 +53,39 @@ export interface Region extends Counts {
   stall_ns?: number;
 }
 
-export interface Weighed {
+export interface Latency {
+  samples: number;
+  latency: number; // in cycles
+  with_latency: number; // the samples whose latency was measured
+}
+
+export interface AccessSums extends Latency, Record<"loads" | "stores" | "hitm" | "locked" | "tlb_misses", number> {
+  levels: Record<string, number>;
+  main_level?: string;
+}
+
+export interface SampledData extends AccessSums {
+  name: string;
+  kind: string;
+  module: string;
+  pid: number | null;
+  address: string | null;
+  bytes: number | null;
+  self: number;
+  functions: Rows<{ name: string; module: string; samples: number; latency: number }>;
+}
+
+export type Contention = Record<"hitm" | "latency" | "stores" | "threads", number>;
+
+export interface ContendedLine extends Contention {
+  address: string;
+  pid: number | null;
+  accesses: Rows<Contention & {
+    offset: number; object: string; object_offset: number; function: string; file: string; line: number;
+  }>;
+}
+
+export interface Weighed extends Partial<AccessSums> {
   samples: number;
   self: number;
   counters?: Record<string, number>;
@@ -97,6 +129,11 @@ export interface Profile {
   addresses: Rows<{ address: string; self: number }>; // only of code that has no name
   threads: Rows<Weighed & { pid: number; tid: number; name: string }>;
   annotated?: Rows<Annotated>;
+  // Only samples with data accesses have these four.
+  accesses?: AccessSums;
+  levels?: Rows<Latency & { name: string }>;
+  data?: Rows<SampledData>;
+  cache_lines?: Rows<ContendedLine>;
   flame: Flame;
 }
 

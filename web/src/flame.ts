@@ -20,7 +20,7 @@ export interface FlameMetric {
 interface Options {
   metrics: [FlameMetric, ...FlameMetric[]];
   rowLink?(code: FlameFunction, text: string): Node | string; // leads to the function's row, if there is one
-  hue?(path: Path): number | undefined;
+  blockedMetric?: number; // the part of the first metric in which threads were blocked, which is drawn in blue
 }
 
 interface State {
@@ -108,6 +108,11 @@ class FlameView implements View<State> {
   private byWeight = (paths: Path[]): Path[] => [...paths].sort((a, b) => this.valueOf(b) - this.valueOf(a));
   private shownUnder = (path?: Path): Path[] => this.byWeight(path?.children.filter((child) => this.shown.has(child)) ?? []);
 
+  private blockedIn(path: Path): number {
+    const { blockedMetric } = this.options;
+    return blockedMetric === undefined ? 0 : this.tree.valueOf(path, blockedMetric);
+  }
+
   private change(part: Partial<State>, isGesture = false): void {
     const focused = document.activeElement;
     this.restore({ ...this.state, ...part });
@@ -136,8 +141,11 @@ class FlameView implements View<State> {
   private describe(path: Path): void {
     const [value, label, name] = [this.valueOf(path), labelOf(path.function), path.function?.name ?? ""];
     const metric = this.options.metrics[this.state.metric] ?? this.options.metrics[0];
-    readOut(this.words, `${amount(value, metric)} (${this.share(value)})`, path.parent
-      ? `in ${label} and its callees.` : "in all.",
+    const whole = this.blockedIn(this.tree.root);
+    const blocked = whole > 0 && whole < this.valueOf(this.tree.root)
+      ? `, ${percent(this.blockedIn(path), value)} of it blocked,` : "";
+    readOut(this.words, `${amount(value, metric)} (${this.share(value)})${blocked}`,
+      path.parent ? `in ${label} and its callees.` : "in all.",
       label.startsWith(name) || name === "[unknown]" ? "" : name);
   }
 
@@ -145,8 +153,9 @@ class FlameView implements View<State> {
     const totalOf = (code: FlameFunction) => code.totals[this.state.metric] ?? 0;
     const isRange = this.share(least) !== this.share(most);
     const listed = [...functions].sort((a, b) => totalOf(b) - totalOf(a)).slice(0, MATCHES_LISTED);
+    const held = (isRange ? `between ${this.share(least)} and ` : "") + this.share(most);
     const summary = functions.size === 0 ? "No function in the page matches."
-      : `Matches hold ${isRange ? `between ${this.share(least)} and ` : ""}${this.share(most)}, in ${counted(functions.size, "function")}.`;
+      : `Matches hold ${held}, in ${counted(functions.size, "function")}.`;
     return [
       html("p", {}, html("b", {}, summary),
         isRange && " Some of their paths were cut, and those may lie inside each other."),
@@ -161,7 +170,8 @@ class FlameView implements View<State> {
     if (!box) {
       this.boxes.set(path, (box = button(labelOf(path.function), () => this.zoom(path))));
       box.tabIndex = -1;
-      box.style.setProperty("--hue", String(this.options.hue?.(path) ?? hueOf(path.function?.name ?? "")));
+      box.style.setProperty("--hue", String(hueOf(path.function?.name ?? "")));
+      box.style.setProperty("--blocked", `${(100 * this.blockedIn(path)) / (this.valueOf(path) || 1)}%`);
       box.onpointerenter = () => this.describe(path);
       box.onfocus = () => this.choose(path);
     }

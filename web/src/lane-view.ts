@@ -122,8 +122,9 @@ export class LaneView implements View<State> {
     scene.open = new Set(lanes);
     scene.rows = this.picture.lanes.flatMap((lane) => (scene.open.has(lane) ? lane.rows : lane.rows.slice(0, 1)));
     // A slice of a row that is hidden gives way to the one above it.
-    const first = scene.chosen?.row.lane.rows[0];
-    if (scene.chosen && first && !scene.rows.includes(scene.chosen.row)) scene.chosen = nearest(first, startOf(scene.chosen));
+    const { chosen } = scene;
+    const first = chosen?.row.lane.rows[0];
+    if (chosen && first && !scene.rows.includes(chosen.row)) scene.chosen = nearest(first, startOf(chosen));
     const heightOf = (rows: number) => `${TOP + rows * ROW}px`;
     this.content.style.height = heightOf(scene.rows.length);
     this.element.style.height = this.canvas.element.style.height = heightOf(Math.min(scene.rows.length, this.mostRows));

@@ -82,6 +82,18 @@ export const dataObjects = new Listing("objects", report.memory?.objects ?? [], 
 export const dataTypes = new Listing("types", report.memory?.types ?? [], (row) => row.name);
 export const costlyLines = new Listing("lines", report.memory?.lines ?? [], (row) => `${row.file}:${row.line}`, lineName);
 export const sourceFiles = new Listing("source", report.sources, (row) => row.file, (row) => baseName(row.file));
+export const costlyWaits = new Listing("waits", report.timeline?.waits ?? [], (row) => row.label, (row) => row.label);
+export const idleWaits =
+  new Listing("idle-waits", report.timeline?.idle_waits ?? [], (row) => row.label, (row) => row.label);
+
+// Null if the page does not hold the wait of that number.
+export function waitLink(number: number | null, text: string): Node | string | null {
+  for (const listing of [costlyWaits, idleWaits]) {
+    const row = listing.rows.find(({ wait }) => wait === number);
+    if (row) return listing.link(row, text);
+  }
+  return null;
+}
 
 export function objectLink(name: string): Node | string {
   const [row, twin] = dataObjects.named(name);

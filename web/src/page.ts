@@ -17,18 +17,18 @@ import { report } from "./report";
 import { reuse } from "./reuse";
 import { source } from "./source";
 import { processes, sharing, spinning, threads } from "./threads";
-import { timelinePicture, timelineTables } from "./timeline";
+import { timelineSections } from "./timeline";
 import { workingSet } from "./working-set";
 
 // A new kind of report adds its sections here.
 const SECTIONS: Section[] = [
   losses, whatIfs, findings, caches, ranks, counters, regions, objects, layouts, sharing, spinning, heatMap, workingSet,
   threads, processes, missCurve, estimatedCurve, reuse, functions, lines, instructions, callPaths, source,
-  timelinePicture, ...timelineTables, ...profileSections, ...branchSections, about,
+  ...timelineSections, ...profileSections, ...branchSections, about,
 ];
 
 // The keys under which the report has the names of functions and types.
-const NAME_KEYS = new Set(["name", "function", "type", "stack", "waker_stack"]);
+const NAME_KEYS = new Set(["name", "function", "type", "stack", "object"]);
 
 function learnNames(value: unknown, key = ""): void {
   if (typeof value === "string" && NAME_KEYS.has(key)) learnName(value);

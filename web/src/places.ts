@@ -51,7 +51,9 @@ export const functions = memorySection("functions", "Functions", (memory) => {
 
 function functionOfLine(row: LineRow): Node | string {
   if (row.line === 0) return "";
-  if (row.functions) return `Sum of ${countOf(row.functions)}: ${row.functions.slice(0, 3).map((part) => shortName(part.function)).join(", ")}`;
+  if (row.functions) {
+    return `Sum of ${countOf(row.functions)}: ${row.functions.slice(0, 3).map((one) => shortName(one.function)).join(", ")}`;
+  }
   return html("span", {}, memoryFunctions.linkTo(row.function),
     row.library?.[0] && `, in ${shortName(row.library[0].function)}`);
 }

@@ -1,18 +1,15 @@
 // A sampled profile.
+import { accessColumns, accessFacts, accessSections } from "./accesses";
 import { type Column, countColumn, nameColumn, shareColumn, textColumn, timeColumn } from "./columns";
 import { derivedColumns, derivedFigures } from "./counters";
-import type { Annotated, Call, Profile, ProfileFunction, Section, Weighed } from "./data";
+import type { Annotated, Call, Profile, ProfileFunction, Weighed } from "./data";
 import { type Child, cutNote, facts, figures, hint, html } from "./dom";
 import { findKey, flameGraph } from "./flame";
 import { link } from "./history";
 import { lineName, sampledFunctions } from "./links";
-import { countOf } from "./report";
+import { countOf, profileSection } from "./report";
 import { innerTable, table } from "./table";
 import { baseName, count, counted, duration, exact, functionName, isTimeEvent, percent } from "./words";
-
-export function profileSection(id: string, title: string, build: (profile: Profile) => Node[] | null): Section {
-  return { id, title, build: ({ profile }) => (profile && countOf(profile.functions) > 0 ? build(profile) : null) };
-}
 
 const unitOf = ({ weight_unit: unit, event }: Profile): string => (unit === "events" ? event : unit);
 
@@ -20,7 +17,7 @@ function share<Row>(profile: Profile, title: string, value: (row: Row) => number
   return shareColumn(title, value, profile.total_weight, unitOf(profile), more);
 }
 
-export function selfColumns(profile: Profile, rows: Weighed[]): Column<Weighed>[] {
+function selfColumns(profile: Profile, rows: Weighed[]): Column<Weighed>[] {
   return [
     countColumn("Samples", (row) => row.samples, { total: profile.samples }),
     share(profile, "Self", (row) => row.self, { total: profile.total_weight }),
@@ -42,6 +39,7 @@ function callsOf(row: ProfileFunction, profile: Profile): Child[] {
   return [
     facts([["File", row.file],
       ["Its paths", link("flame-graph", findKey(functionName(row.name, row.module)), "Show in the flame graph")]]),
+    accessFacts(row),
     calls("callers", counted(countOf(row.callers), "caller")), calls("callees", counted(countOf(row.callees), "callee")),
   ];
 }
@@ -76,7 +74,7 @@ const functions = profileSection("sampled-functions", "Functions", (profile) => 
       (row) => functionName(row.name, row.module)),
     textColumn("Module", (row) => baseName(row.module)),
     share(profile, "Total", (row) => row.total),
-    ...selfColumns(profile, profile.functions),
+    ...selfColumns(profile, profile.functions), ...accessColumns(profile),
   ], profile.functions, { listing: sampledFunctions, details: (row) => callsOf(row, profile) }),
   hint("A function opens to its callers and callees. Total takes in callees; the other columns do not."),
 ]);
@@ -92,8 +90,8 @@ const lines = profileSection("sampled-lines", "Lines", (profile) => (!profile.li
   table<Profile["lines"][number]>("sampled lines", [
     textColumn("Line", (row) => (row.line > 0 ? `${row.file}:${row.line}` : "[no line]"),
       (row) => (row.line > 0 ? lineName(row) : "[no line]")),
-    functionColumn("Function"), ...selfColumns(profile, profile.lines),
-  ], profile.lines),
+    functionColumn("Function"), ...selfColumns(profile, profile.lines), ...accessColumns(profile),
+  ], profile.lines, { details: (row) => [accessFacts(row)] }),
 ]));
 
 const addresses = profileSection("sampled-addresses", "Code without names", (profile) => (!profile.addresses[0] ? null : [
@@ -102,7 +100,7 @@ const addresses = profileSection("sampled-addresses", "Code without names", (pro
       profile.addresses),
 ]));
 
-const threads = profileSection("sampled-threads", "Threads", (profile) => [
+const threads = profileSection("sampled-threads", "Samples by thread", (profile) => [
   table<Profile["threads"][number]>("sampled threads", [
     textColumn("Thread", (row) => `${row.name || "[unknown]"} (pid ${row.pid}, tid ${row.tid})`),
     ...selfColumns(profile, profile.threads),
@@ -132,4 +130,5 @@ const annotated = profileSection("annotated", "Instructions", (profile) => (!pro
     ? [cutNote(`${counted(profile.annotated.rest.rows_left_out, "more function")} did not fit.`)] : []),
 ]));
 
-export const profileSections = [summary, annotated, flame, functions, inlined, lines, addresses, threads];
+export const profileSections =
+  [summary, annotated, ...accessSections, flame, functions, inlined, lines, addresses, threads];

@@ -5,6 +5,7 @@ import { button, type Child, controls, cutNote, facts, html, searchBox } from ".
 import { register, step, type View } from "./history";
 import type { Listing } from "./links";
 import { shortName } from "./names";
+import { countOf } from "./report";
 import { counted, exact } from "./words";
 
 const FIRST_ROWS = 12;
@@ -48,7 +49,7 @@ class Table<Row> implements View<State> {
     const grid = html("table", { "aria-label": label }, html("thead", {}, html("tr", {}, ...this.headings)), this.body);
     this.element = html("div", { class: "table" }, html("div", { class: "scroll" }, grid),
       rows.length > FIRST_ROWS && controls(this.filter, this.more, this.status),
-      rows.rest && cutNote(`The page holds ${exact(rows.length)} of ${counted(rows.length + rows.rest.rows_left_out, "row")}: ` +
+      rows.rest && cutNote(`The page holds ${exact(rows.length)} of ${counted(countOf(rows), "row")}: ` +
         "those that lead in any column. Sorting and filtering cannot find the others; a JSON report has them all."));
     this.draw();
   }

@@ -1,5 +1,5 @@
 // The timeline, as src/timeline/page_data.cpp leaves it. Times count from its first event.
-import type { Rows } from "./data";
+import type { Flame, Rows } from "./data";
 
 export interface Moment {
   since_ns: number;
@@ -13,6 +13,51 @@ export interface Split {
   blocked_ns: number;
 }
 
+// Time that threads spent in one way.
+export interface Activity {
+  phrase: string;
+  wait: number | null;
+  time_ns: number;
+}
+
+export interface Waker {
+  waker: string;
+  place: string | null;
+  stack: string[];
+  blocked_ns: number;
+}
+
+export interface Wait {
+  wait: number; // its place in the JSON report, by which findings and activities refer to it
+  label: string;
+  stack: string[]; // outermost first
+  function: string | null;
+  file: string | null;
+  line: number | null;
+  blocked_ns: number;
+  estimated_ns: number;
+  critical_ns: number | null;
+  count: number;
+  system_call: string | null;
+  reason: string;
+  threads: string | null;
+  thread_count: number;
+  longest: Moment | null;
+  wakers: Rows<Waker>;
+  holder: Rows<Activity>;
+}
+
+export interface TracedProcess extends Split {
+  pid: number;
+  parent: number | null;
+  depth: number;
+  command: string;
+  since_ns: number;
+  wall_ns: number;
+  tree_on_cpu_ns: number;
+  threads: number;
+}
+
 export interface TimedCode extends Split {
   name: string;
   calls: number;
@@ -21,7 +66,8 @@ export interface TimedCode extends Split {
   unknown_ns: number;
   waits: Rows<WaitCause>;
   own_waits: Rows<WaitCause>; // those in which it was the innermost call or region
-  longest?: Moment | null;
+  longest: Moment | null;
+  critical_path: Rows<Activity>; // of a region
 }
 
 export interface WaitCause {
@@ -72,6 +118,15 @@ export interface Timeline {
   calls: number;
   thread_count: number;
   bucket_ns: number;
+  summary: string | null;
+  findings: Rows<{ kind: string; message: string; wait: number | null }>;
+  waits: Rows<Wait>;
+  idle_waits: Rows<Wait>;
+  critical_path: Rows<Activity>;
+  processes: Rows<TracedProcess>;
+  // Their metrics are the time, and the blocked part of it. A timeline without stacks has neither.
+  blocked_flame?: Flame;
+  wall_flame?: Flame;
   cpus: Rows<Core>;
   threads: Rows<TracedThread>;
   functions: Rows<TimedCode>;

@@ -1,25 +1,17 @@
 // The kernel's and the programs' events on one clock.
 import { type Column, countColumn, nameColumn, textColumn, timeColumn } from "./columns";
-import type { Rows, Section } from "./data";
+import type { Rows } from "./data";
 import { type Child, cutNote, facts, figures, hint, html, svg } from "./dom";
 import { link } from "./history";
 import { showLanes } from "./lane-input";
 import { unpackLanes } from "./lanes";
 import { Listing, momentLink } from "./links";
-import { countOf } from "./report";
+import { countOf, timelineSection } from "./report";
 import { innerTable, table } from "./table";
-import type { Core, Moment, Split, SystemCall, TimedCode, Timeline, TracedThread, WaitCause, Wakeup } from "./timeline-data";
+import type { Core, Split, SystemCall, TimedCode, Timeline, TracedProcess, TracedThread, WaitCause,
+  Wakeup } from "./timeline-data";
+import { activityTable, longestColumn, timeFlames, waitFindings, waitTables } from "./waits";
 import { counted, duration, exact, instant, percent } from "./words";
-
-export function timelineSection(id: string, title: string, build: (timeline: Timeline) => Node[] | null): Section {
-  return { id, title, build: ({ timeline }) => (timeline ? build(timeline) : null) };
-}
-
-// Its figure opens the timeline at that moment.
-export function longestColumn<Row extends { longest?: Moment | null }>(title: string): Column<Row> {
-  return timeColumn(title, (row) => row.longest?.length_ns ?? null,
-    { missing: "-", show: ({ longest }) => (longest ? momentLink(longest, duration(longest.length_ns)) : "") });
-}
 
 // Without the kernel's events of a thread, its zeros are no measurements.
 const hasStates = (row: Split & { switches?: number }): boolean =>
@@ -28,7 +20,7 @@ const hasAnyStates = ({ cpus, threads }: Timeline): boolean =>
   cpus.some((cpu) => cpu.switches > 0) || threads.some(hasStates);
 const STATES = [["On CPU", "on_cpu_ns"], ["Runnable", "runnable_ns"], ["Blocked", "blocked_ns"]] as const;
 
-export const timelinePicture = timelineSection("timeline", "Timeline", (timeline) => {
+const picture = timelineSection("timeline", "Timeline", (timeline) => {
   const { lanes } = timeline;
   const view = html("div");
   void unpackLanes(lanes.packed).then((unpacked) => showLanes(view, unpacked, lanes.span_ns));
@@ -53,7 +45,8 @@ function waitsOf(row: TimedCode): Child[] {
     textColumn("Woken by", (wait) => wait.waker), timeColumn("Blocked", (wait) => wait.blocked_ns, { adds: true }),
   ];
   return [innerTable("waits", columns("With its callees, it was blocked in"), row.waits),
-    innerTable("own waits", columns("Without them, it was blocked in"), row.own_waits)];
+    innerTable("own waits", columns("Without them, it was blocked in"), row.own_waits),
+    activityTable("critical path of the region", "On its critical path, a thread", row.critical_path)];
 }
 
 function codeTable(section: string, timeline: Timeline, noun: string, rows: Rows<TimedCode>): Node[] | null {
@@ -111,6 +104,36 @@ const cores = timelineSection("cores", "Cores", (timeline) => {
   ];
 });
 
+const MOST_INDENTS = 8;
+
+function lifeOf({ since_ns: start, wall_ns: length }: TracedProcess, span: number): Node {
+  return svg("svg", { class: "spark", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" },
+    svg("rect", { x: Math.min(start / span, 0.995), width: Math.max(length / span, 0.005), height: 1 }));
+}
+
+const processes = timelineSection("traced-processes", "Processes", ({ processes: all, lanes }) => {
+  if (countOf(all) < 2) return null;
+  const ifKnown = (key: keyof Split) => (row: TracedProcess) => (hasStates(row) ? row[key] : null);
+  const indented = ({ command, depth }: TracedProcess) => "\u2003".repeat(Math.min(depth, MOST_INDENTS)) +
+    command.replace(/^\/\S*\//, "");
+  return [
+    table<TracedProcess>("traced processes", [
+      textColumn("Command", (row) => row.command, indented),
+      { title: "Pid", value: (row) => row.pid, format: String },
+      { title: "Parent", value: (row) => row.parent, format: String, missing: "-" },
+      timeColumn("Start", (row) => row.since_ns),
+      timeColumn("Wall time", (row) => row.wall_ns, { show: (row) =>
+        momentLink({ since_ns: row.since_ns, length_ns: row.wall_ns, tid: row.pid }, duration(row.wall_ns)) }),
+      { title: "When", value: (row) => row.since_ns, show: (row) => lifeOf(row, lanes.span_ns || 1) },
+      timeColumn("On CPU", ifKnown("on_cpu_ns"), { adds: true }),
+      timeColumn("With children", (row) => row.tree_on_cpu_ns || ifKnown("on_cpu_ns")(row)),
+      timeColumn("Runnable", ifKnown("runnable_ns"), { adds: true }),
+      timeColumn("Blocked", ifKnown("blocked_ns"), { adds: true }), countColumn("Threads", (row) => row.threads),
+    ], all, { listing: new Listing("traced-processes", all, (row) => String(row.pid)) }),
+    hint("Until the table is sorted, each process is followed by its children. A wall time opens the timeline there."),
+  ];
+});
+
 const threads = timelineSection("traced-threads", "Threads", (timeline) => {
   const ifKnown = (key: keyof Split | "switches" | "preemptions" | "migrations") => (row: TracedThread) =>
     (hasStates(row) ? row[key] : null);
@@ -157,4 +180,5 @@ const marks = timelineSection("user-events", "Other user events", ({ marks: all 
     all.sort((a, b) => b.count - a.count)),
 ]));
 
-export const timelineTables = [regions, functions, cores, threads, wakeups, systemCalls, marks];
+export const timelineSections = [waitFindings, picture, ...waitTables, ...timeFlames, processes, regions, functions, cores,
+  threads, wakeups, systemCalls, marks];
