@@ -40,6 +40,11 @@ export function costColumns(memory: Memory, hasFetches = false): Column<Cost>[] 
   ];
 }
 
+// The first cost follows the name at once, so that a narrow screen shows both.
+export function leadWithCost<Row>(name: Column<Row>, about: Column<Row>[], costs: Column<Row>[]): Column<Row>[] {
+  return [name, ...costs.slice(0, 1), ...about, ...costs.slice(1)];
+}
+
 // For rows that are parts of another row, and so do not add up to the run's totals.
 export function partColumns(memory: Memory, hasFetches = false): Column<Cost>[] {
   return costColumns(memory, hasFetches).map((column) => ({ ...column, total: undefined, adds: column !== margin }));

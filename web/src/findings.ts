@@ -69,12 +69,19 @@ function wordsOf(finding: Finding, { bursts, time }: Memory): Child[] {
     finding.places.length > 1 && placesOf(finding)];
 }
 
+// Its first clause is the headline, and a command stands between backticks.
+function timeSummary(summary: string): HTMLElement {
+  const [headline = "", rest = ""] = summary.split(/(?=, predicted)/);
+  return html("p", {}, html("b", {}, headline),
+    ...rest.split("`").map((part, i) => (i % 2 === 1 ? html("code", {}, part) : part)));
+}
+
 export const findings = memorySection("findings", "Findings", (memory) => {
   const all = memory.findings;
   if (!all) return null;
   const opening = [
     ...(memory.bursts ? [html("p", {}, memory.bursts.summary)] : []),
-    ...(memory.time ? [html("p", {}, html("b", {}, memory.time.summary.replace(/`/g, "")))] : []),
+    ...(memory.time ? [timeSummary(memory.time.summary)] : []),
   ];
   if (all.length === 0 && !all.rest) return [...opening, html("p", {}, noFindings())];
   return [...opening, ...(mayBeIncomplete(report) ? [hint("This may not be the whole run: see the warnings.")] : []),

@@ -215,10 +215,10 @@ function heaviestPaths(section: string, tree: CallTree, metric: FlameMetric): HT
     tree.stackOf(tree.paths[path] ?? tree.root).slice(1).reverse().map((frame) => labelOf(frame.function));
   const whole = tree.valueOf(tree.root, 0);
   return table<Row>(`heaviest paths of ${metric.name}`, [
-    textColumn("Heaviest paths, innermost function first", (row) => namesOf(row).join(" < "),
+    textColumn("Heaviest paths, innermost first", (row) => namesOf(row).join(" < "),
       (row) => link(section, `path=${row.path}`, namesOf(row).slice(0, CALLERS_LISTED).join(" < "))),
-    { title: "Without the callees drawn", value: (row) => row.self, format: (value) => amount(value, metric) },
     { title: "Share", value: (row) => row.self, format: (value) => percent(value, whole) },
+    { title: "Without callees", value: (row) => row.self, format: (value) => amount(value, metric) },
   ], tree.flame.heaviest.slice(0, MATCHES_LISTED));
 }
 

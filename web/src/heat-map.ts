@@ -1,4 +1,5 @@
 import { hint, html, onKeys, onPoint, readout } from "./dom";
+import { objectLabel } from "./links";
 import type { HeatMap } from "./memory-data";
 import { memorySection } from "./report";
 import { bytes, clamp, count, exact } from "./words";
@@ -25,7 +26,7 @@ function labels(map: HeatMap): HTMLElement[] {
     while (map.rows[end]?.object === object) end++;
     const share = (end - first) / map.rows.length;
     if (!object || share < LEAST_LABEL_SHARE) continue;
-    const label = html("div", { class: "band-label", title: object }, html("span", {}, object));
+    const label = html("div", { class: "band-label", title: object }, html("span", {}, objectLabel(object)));
     Object.assign(label.style, { top: `${(100 * first) / map.rows.length}%`, height: `${100 * share}%` });
     found.push(label);
   }
@@ -47,7 +48,7 @@ export const heatMap = memorySection("heat-map", "Misses by address and time", (
     const { address, object, misses } = map.rows[y] ?? { address: "", object: "", misses: [] };
     Object.assign(cursor.style, { left: `${(100 * (x + 0.5)) / columns}%`, top: `${(100 * (y + 0.5)) / map.rows.length}%` });
     words.textContent = `${exact(misses[x] ?? 0)} ${level} misses at ${address}, ` +
-      `from touch ${exact(x * map.column_touches)} on${object && `, mostly in ${object}`}.`;
+      `from touch ${exact(x * map.column_touches)} on${object && `, mostly in ${objectLabel(object)}`}.`;
   };
   onPoint(area, (event) => {
     const box = area.getBoundingClientRect();

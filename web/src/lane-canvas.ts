@@ -8,6 +8,7 @@ export const ROW = 18;
 export const TOP = 22;
 const LETTER = 6.7;
 const MOST_ARROWS = 60;
+const FAINT = 0.25;
 const COLOURS: Partial<Record<Label["look"], string>> = { running: "#2f8542", runnable: "#e08a1e", blocked: "#8892a055",
   kernel: "#7b68c8", mark: "#c9480d", unknown: "#d9363666", idle: "#8892a01c" };
 
@@ -121,22 +122,36 @@ export class LaneCanvas {
 
   private drawRow(pen: CanvasRenderingContext2D, { from, to, found }: Scene, row: Row, y: number, arrows: Arrow[]): void {
     const [edge, scale] = [this.left, this.width / (to - from)];
-    const right = edge + this.width;
-    for (let i = firstUntil(row, from); (row.starts[i] ?? Infinity) <= to;) {
-      const number = row.labels[i] ?? 0;
+    const xOf = (time = 0) => edge + clamp((time - from) * scale, 0, this.width);
+    const timeAt = (x: number) => from + (x - edge) / scale;
+    const fill = (index: number, left: number, size: number, opacity = 1) => {
+      const number = row.labels[index] ?? 0;
       const label = this.labels[number];
-      const left = Math.max(edge + ((row.starts[i] ?? 0) - from) * scale, edge);
-      const size = Math.max(Math.min(edge + ((row.ends[i] ?? 0) - from) * scale, right) - left, 1);
-      pen.globalAlpha = found && !found[number] ? 0.2 : 1;
+      pen.globalAlpha = found && !found[number] ? 0.2 * opacity : found ? 1 : opacity;
       pen.fillStyle = this.colours[number] ??= label ? colourOf(label, this.theme === "dark") : "";
-      pen.fillRect(left, y + 1, size > 4 ? size - 1 : size, ROW - 2);
-      if (size > 40 && label && label.look !== "idle") {
-        pen.fillStyle = ["running", "kernel"].includes(label.look) ? "#fff" : this.ink;
-        pen.fillText(labelText(label).slice(0, (size - 6) / LETTER), left + 3, y + 13);
-      }
+      pen.fillRect(left, y + 1, size, ROW - 2);
+    };
+    for (let i = firstUntil(row, from); (row.starts[i] ?? Infinity) <= to;) {
+      const label = this.labels[row.labels[i] ?? 0];
+      const left = xOf(row.starts[i]);
+      const size = xOf(row.ends[i]) - left;
       if (label?.from && left > edge) arrows.push([left, y, label.from]);
-      // Whatever else ends in this pixel is passed over.
-      i = firstUntil(row, from + (Math.floor(left + size) + (size > 1 ? 0 : 1) - edge) / scale, i + 1);
+      if (size < 1) {
+        // A pixel shows the slice at its middle, so that brief ones look no commoner than they are. If there is none,
+        // it shows its first slice faintly. Whatever else ends in the pixel is passed over.
+        const pixel = Math.floor(left);
+        const middle = firstUntil(row, timeAt(pixel + 0.5));
+        pen.clearRect(pixel, y + 1, 1, ROW - 2);
+        if (label?.look === "mark" || found?.[row.labels[i] ?? 0]) fill(i, pixel, 1);
+        else if ((row.starts[middle] ?? Infinity) <= timeAt(pixel + 0.5)) fill(middle, pixel, 1);
+        else fill(i, pixel, 1, FAINT);
+        i = firstUntil(row, timeAt(pixel + 1), i + 1);
+        continue;
+      }
+      fill(i++, left, size > 4 ? size - 1 : size);
+      if (size <= 40 || !label || label.look === "idle") continue;
+      pen.fillStyle = ["running", "kernel"].includes(label.look) ? "#fff" : this.ink;
+      pen.fillText(labelText(label).slice(0, (size - 6) / LETTER), left + 3, y + 13);
     }
     pen.globalAlpha = 1;
   }

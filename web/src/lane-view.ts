@@ -32,11 +32,7 @@ export class LaneView implements View<State> {
     this.scene = { rows: [], open: new Set(), from: 0, to: span, scroll: 0, found: null, chosen: undefined };
     this.content.append(this.canvas.element);
     this.element.append(this.content);
-    // Lanes start open as far as all of them still fit on the screen.
-    let room = this.mostRows - picture.lanes.length;
-    const deep = picture.lanes.filter(({ rows }) => rows.length > 1);
-    this.setOpen(deep.filter(({ rows }) =>
-      deep.length === 1 || (rows.length - 1 <= room && (room -= rows.length - 1) >= 0)));
+    this.setOpen(this.firstOpen());
     this.element.onscroll = this.draw;
     new ResizeObserver(this.draw).observe(this.element);
     new MutationObserver(this.draw).observe(document.documentElement, { attributeFilter: ["data-theme"] });
@@ -168,6 +164,15 @@ export class LaneView implements View<State> {
     const [start, length, text] = [startOf(slice), lengthOf(slice), labelText(label)];
     readOut(this.words, `${length > 0 ? `${duration(length)} from` : "At"} ${instant(start)}`,
       `in ${slice.row.lane.title}: ${text}`, isCode(label) && !text.startsWith(label.text) ? label.text : "");
+  }
+
+  // All lanes start open if they fit on the screen. Otherwise only the first thread does, if it is alone or has calls.
+  private firstOpen(): Lane[] {
+    const { lanes, labels } = this.picture;
+    if (lanes.reduce((sum, { rows }) => sum + rows.length, 0) <= this.mostRows) return lanes;
+    const [first, second] = lanes.filter(({ tid }) => tid !== null);
+    const hasCalls = first?.rows.some((row) => labels[row.labels[0] ?? 0]?.look === "call");
+    return first && (hasCalls || !second) ? [first] : [];
   }
 
   private scrollTo(row: Row | undefined): void {

@@ -72,8 +72,21 @@ export class FunctionListing<Row extends Code> extends Listing<Row> {
   }
 }
 
-export const objectName = (row: ObjectRow): string => (row.kind === "global" ? shortName(row.name) : row.name);
 export const lineName = (row: { file: string; line: number }): string => `${baseName(row.file)}:${row.line}`;
+
+function briefObjectName(row: ObjectRow): string {
+  if (row.kind === "global") return shortName(row.name);
+  if (row.kind === "mapping") return baseName(row.name);
+  return row.kind === "heap" && row.variable && row.line > 0 ? `${row.variable} (${lineName(row)})` : row.name;
+}
+
+const objectsByBriefName = once(() => grouped(report.memory?.objects ?? [], briefObjectName));
+
+// The brief name, unless another object has it too.
+export function objectName(row: ObjectRow): string {
+  const brief = briefObjectName(row);
+  return objectsByBriefName().get(brief)?.every(({ name }) => name === row.name) ? brief : row.name;
+}
 
 export const memoryFunctions = new FunctionListing("functions", report.memory?.functions);
 export const sampledFunctions = new FunctionListing("sampled-functions", report.profile?.functions);
@@ -93,6 +106,11 @@ export function waitLink(number: number | null, text: string): Node | string | n
     if (row) return listing.link(row, text);
   }
   return null;
+}
+
+export function objectLabel(name: string): string {
+  const [row] = dataObjects.named(name);
+  return row ? objectName(row) : name;
 }
 
 export function objectLink(name: string): Node | string {

@@ -1,6 +1,6 @@
 // The data objects of a memory report.
 import { type Column, textColumn } from "./columns";
-import { accessesOf, costColumns, lineUse, partColumns } from "./costs";
+import { accessesOf, costColumns, leadWithCost, lineUse, partColumns } from "./costs";
 import { type Child, facts } from "./dom";
 import { link } from "./history";
 import { dataObjects, lineName, memoryFunctions, objectName, placeLink, sourceLink, typeLink } from "./links";
@@ -18,7 +18,7 @@ function objectDetails(row: ObjectRow, memory: Memory): Child[] {
   const whole = memory.processes_in_words ? "summed over the processes" : "in all";
   return [
     facts([
-      accessesOf(row),
+      ["Whole name", row.name !== objectName(row) && row.name], ["Variable", row.variable], accessesOf(row),
       ["Allocated", row.allocations ? `${counted(row.allocations, "time")}, ${bytes(row.bytes)} ${whole}` : null],
       [row.kind === "heap" ? "Allocated at" : "Defined at",
         row.line > 0 && (sourceLink(row.file, row.line, lineName(row)) ?? lineName(row))],
@@ -39,17 +39,11 @@ export const objects = memorySection("objects", "Data", (memory) => {
     title, format: bytes, exact: (row) => counted(value(row), "byte"),
     value: (row) => (value(row) === 0 && row.footprint_lines > 0 ? null : value(row)),
   });
-  const naming: Column<ObjectRow>[] = [
-    textColumn("Variable", (row) => row.variable ?? ""),
-    textColumn("Type", (row) => row.type ?? "", (row) => typeLink(row.type ?? "")),
-  ];
+  const type = textColumn<ObjectRow>("Type", (row) => row.type ?? "", (row) => typeLink(row.type ?? ""));
   const isSum = Boolean(memory.processes_in_words);
-  return [table<ObjectRow>("objects", [
-    textColumn("Object", (row) => row.name, objectName),
-    ...(memory.objects.some(({ variable, type }) => variable ?? type) ? naming : []),
-    textColumn("Kind", (row) => row.kind),
+  return [table("objects", leadWithCost<ObjectRow>(textColumn("Object", objectName), [
+    ...(memory.objects.some((row) => row.type) ? [type] : []), textColumn("Kind", (row) => row.kind),
     size(isSum ? "Size in one process" : "Size", (row) => row.peak_bytes ?? row.bytes),
-    size(isSum ? "Touched, summed" : "Touched", (row) => row.footprint_lines * memory.line_size),
-    lineUse, ...costColumns(memory),
-  ], memory.objects, { listing: dataObjects, details: (row) => objectDetails(row, memory) })];
+    size(isSum ? "Touched, summed" : "Touched", (row) => row.footprint_lines * memory.line_size), lineUse,
+  ], costColumns(memory)), memory.objects, { listing: dataObjects, details: (row) => objectDetails(row, memory) })];
 });

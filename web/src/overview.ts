@@ -62,6 +62,10 @@ export const caches = memorySection("caches", "Caches", (memory) => {
   ];
 });
 
+function listOf(style: string, sentences: string[]): Node[] | null {
+  return sentences.length === 0 ? null : [html("ul", { class: style }, ...sentences.map((one) => html("li", {}, one)))];
+}
+
 export const losses: Section = {
   id: "losses",
   title: "Warnings",
@@ -69,18 +73,25 @@ export const losses: Section = {
     const status = report.metadata.exit_status;
     const sentences = [
       ...(report.failed_child ? [`In this run, ${report.failed_child}.`] : []),
+      ...report.metadata.crashes ?? [],
       ...(status ? [`The program ended with status ${status}.`] : []),
       ...(report.memory?.touches === 0 || report.estimated?.touches === 0 ? ["No accesses were counted."] : []),
       ...report.losses.map((loss) => `${loss.detail} (${loss.kind}${loss.count > 1 ? `: ${exact(loss.count)}` : ""})`),
       ...(report.losses.rest
         ? [`${counted(report.losses.rest.rows_left_out, "more loss", "more losses")} did not fit.`] : []),
       ...(report.profile && countOf(report.profile.functions) === 0 ? ["There are no samples."] : []),
-      ...report.notes,
-      ...(report.xctrace_tables ?? []).map(({ schema, command }) => `${schema} is only listed here: ${command}`),
     ];
-    if (sentences.length === 0) return null;
-    return [html("ul", { class: "warnings" }, ...sentences.map((sentence) => html("li", {}, sentence)))];
+    return listOf("warnings", sentences);
   },
+};
+
+export const notes: Section = {
+  id: "notes",
+  title: "Notes",
+  build: () => listOf("warnings notes", [
+    ...report.notes.slice(report.metadata.crashes?.length ?? 0), // The first ones are the crashes.
+    ...(report.xctrace_tables ?? []).map(({ schema, command }) => `${schema} is only listed here: ${command}`),
+  ]),
 };
 
 export const about: Section = {
@@ -93,7 +104,8 @@ export const about: Section = {
         ["Input", title],
         ["Exit status", metadata.exit_status?.toString()],
         ["Part counted", metadata.selection.join(" ") || "All"],
-        ["Machine", machine && `${machine.cpu}, ${counted(machine.cores, "core")}, kernel ${machine.kernel}`],
+        ["Machine", machine && [machine.cpu, machine.cores > 0 && counted(machine.cores, "core"),
+          machine.kernel && `kernel ${machine.kernel}`].filter(Boolean).join(", ")],
         ["Recorded by", `footfall ${metadata.version}`],
         ["Losses", losses.length > 0 ? "See the warnings above" : "None"],
         ...environment.map(({ name, value }): [string, string] => [name, value]),

@@ -9,7 +9,7 @@ import { layouts, whatIfs } from "./layouts";
 import { estimatedCurve, missCurve } from "./miss-curve";
 import { learnName } from "./names";
 import { objects } from "./objects";
-import { about, caches, losses } from "./overview";
+import { about, caches, losses, notes } from "./overview";
 import { callPaths, functions, instructions, lines } from "./places";
 import { profileSections } from "./profile";
 import { ranks } from "./ranks";
@@ -18,13 +18,14 @@ import { reuse } from "./reuse";
 import { source } from "./source";
 import { processes, sharing, spinning, threads } from "./threads";
 import { timelineSections } from "./timeline";
+import { waitFindings } from "./waits";
 import { workingSet } from "./working-set";
 
 // A new kind of report adds its sections here.
 const SECTIONS: Section[] = [
-  losses, whatIfs, findings, caches, ranks, counters, regions, objects, layouts, sharing, spinning, heatMap, workingSet,
-  threads, processes, missCurve, estimatedCurve, reuse, functions, lines, instructions, callPaths, source,
-  ...timelineSections, ...profileSections, ...branchSections, about,
+  losses, whatIfs, findings, waitFindings, notes, caches, ranks, counters, regions, objects, layouts, sharing, spinning,
+  heatMap, workingSet, threads, processes, missCurve, estimatedCurve, reuse, functions, lines, instructions, callPaths,
+  source, ...timelineSections, ...profileSections, ...branchSections, about,
 ];
 
 // The keys under which the report has the names of functions and types.

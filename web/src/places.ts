@@ -1,6 +1,6 @@
 // The code of a memory report: functions, lines, instructions and call paths.
 import { type Column, textColumn, timeColumn } from "./columns";
-import { accessesOf, costColumns, lineUse, partColumns } from "./costs";
+import { accessesOf, costColumns, leadWithCost, lineUse, partColumns } from "./costs";
 import { type Child, facts, hint, html } from "./dom";
 import { findKey, flameGraph } from "./flame";
 import { link } from "./history";
@@ -42,10 +42,9 @@ export const functions = memorySection("functions", "Functions", (memory) => {
   return [table<FunctionRow>("functions", [
     textColumn("Function", (row) => (row.name === "[unknown]" ? "[no symbol]" : row.name),
       (row) => (row.name === "[unknown]" ? "[no symbol]" : shortName(row.name))),
-    textColumn("Module", (row) => baseName(row.module)),
     ...costColumns(memory, true),
     ...(total ? [timeColumn<FunctionRow>("Predicted time", (row) => row.predicted_ns ?? null, { total })] : []),
-    ...(memory.flame ? inclusive : []),
+    ...(memory.flame ? inclusive : []), textColumn("Module", (row) => baseName(row.module)),
   ], memory.functions, { listing: memoryFunctions, details: (row) => functionDetails(row, memory) })];
 });
 
@@ -54,8 +53,9 @@ function functionOfLine(row: LineRow): Node | string {
   if (row.functions) {
     return `Sum of ${countOf(row.functions)}: ${row.functions.slice(0, 3).map((one) => shortName(one.function)).join(", ")}`;
   }
+  const [library] = row.library ?? [];
   return html("span", {}, memoryFunctions.linkTo(row.function),
-    row.library?.[0] && `, in ${shortName(row.library[0].function)}`);
+    library && 2 * (library.stall_ns ?? 0) > (row.stall_ns ?? 0) && `, mostly in ${shortName(library.function)}`);
 }
 
 function lineDetails(row: LineRow, memory: Memory): Child[] {
@@ -73,12 +73,12 @@ function lineDetails(row: LineRow, memory: Memory): Child[] {
 export const lines = memorySection("lines", "Lines", (memory) => {
   if (!memory.lines.some(({ line }) => line > 0)) return null;
   const noLine = (row: LineRow) => (row.file === "[unknown]" ? "[no line information]" : `${baseName(row.file)}, no line`);
-  return [table<LineRow>("lines", [
+  const functionNames = (row: LineRow) =>
+    (row.line > 0 ? (row.functions ?? [row]).map((part) => part.function).join("; ") : "");
+  return [table("lines", leadWithCost<LineRow>(
     textColumn("Line", (row) => `${row.file}:${row.line}`, (row) => (row.line > 0 ? sourceOrName(row) : noLine(row))),
-    textColumn("Function", (row) => (row.line > 0 ? (row.functions ?? [row]).map((part) => part.function).join("; ") : ""),
-      functionOfLine),
-    ...costColumns(memory, true),
-  ], memory.lines, { listing: costlyLines, details: (row) => lineDetails(row, memory) })];
+    [textColumn("Function", functionNames, functionOfLine)], costColumns(memory, true),
+  ), memory.lines, { listing: costlyLines, details: (row) => lineDetails(row, memory) })];
 });
 
 function patternOf({ pattern, stride_bytes: stride }: InstructionRow): string {
@@ -89,10 +89,9 @@ export const instructions = memorySection("instructions", "Instructions", (memor
   const details = (row: Cost) => [facts([accessesOf(row)])];
   const hot = memory.hot_instructions?.some(({ offset, module }) => offset && module) && [
     hint("The hot ones, each with how it walks each object. The last row also has all that are not hot."),
-    table<InstructionRow>("instructions", [
-      textColumn("Place", placeName, placeLink), textColumn("Object", (row) => row.object, (row) => objectLink(row.object)),
-      textColumn("Pattern", patternOf), lineUse, ...costColumns(memory).map((column) => ({ ...column, adds: false })),
-    ], memory.hot_instructions,
+    table("instructions", leadWithCost<InstructionRow>(textColumn("Place", placeName, placeLink), [
+      textColumn("Object", (row) => row.object, (row) => objectLink(row.object)), textColumn("Pattern", patternOf), lineUse,
+    ], costColumns(memory).map((column) => ({ ...column, adds: false }))), memory.hot_instructions,
       { details: (row) => [facts([accessesOf(row), ["Function", row.function], ["Offset", row.offset]])] }),
   ];
   if (hot) return hot;

@@ -72,9 +72,9 @@ const functions = profileSection("sampled-functions", "Functions", (profile) => 
   table<ProfileFunction>("sampled functions", [
     textColumn("Function", (row) => (row.name === "[unknown]" ? functionName(row.name, row.module) : row.name),
       (row) => functionName(row.name, row.module)),
-    textColumn("Module", (row) => baseName(row.module)),
     share(profile, "Total", (row) => row.total),
     ...selfColumns(profile, profile.functions), ...accessColumns(profile),
+    textColumn("Module", (row) => baseName(row.module)),
   ], profile.functions, { listing: sampledFunctions, details: (row) => callsOf(row, profile) }),
   hint("A function opens to its callers and callees. Total takes in callees; the other columns do not."),
 ]);
@@ -90,7 +90,7 @@ const lines = profileSection("sampled-lines", "Lines", (profile) => (!profile.li
   table<Profile["lines"][number]>("sampled lines", [
     textColumn("Line", (row) => (row.line > 0 ? `${row.file}:${row.line}` : "[no line]"),
       (row) => (row.line > 0 ? lineName(row) : "[no line]")),
-    functionColumn("Function"), ...selfColumns(profile, profile.lines), ...accessColumns(profile),
+    ...selfColumns(profile, profile.lines), ...accessColumns(profile), functionColumn("Function"),
   ], profile.lines, { details: (row) => [accessFacts(row)] }),
 ]));
 

@@ -2,7 +2,7 @@
 import { Chart, shareAxis, ticks } from "./chart";
 import { readout } from "./dom";
 import { memorySection } from "./report";
-import { bytes, exact, percent } from "./words";
+import { bytes, counted, exact, percent } from "./words";
 
 export const reuse = memorySection("reuse", "Reuse distance", (memory) => {
   if (!memory.reuse) return null;
@@ -24,8 +24,9 @@ export const reuse = memorySection("reuse", "Reuse distance", (memory) => {
     counts.forEach((value, i) => chart.bar(i - 0.42, i + 0.42, value / memory.touches, i === chosen ? "second" : "bar"));
     const bin = histogram[chosen];
     const value = counts[chosen] ?? 0;
+    const least = bin && bin.min < bin.max ? `${exact(bin.min)} to ` : "";
     words.textContent = `${exact(value)} touches (${percent(value, memory.touches)}) ` +
-      (bin ? `have a distance from ${exact(bin.min)} to ${exact(bin.max)} lines.` : "are the first of their line.");
+      (bin ? `have a distance of ${least}${counted(bin.max, "line")}.` : "are the first of their line.");
   }
 
   chart.chooseAmong([...counts.keys()], () => chosen, draw);

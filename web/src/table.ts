@@ -9,6 +9,7 @@ import { countOf } from "./report";
 import { counted, exact } from "./words";
 
 const FIRST_ROWS = 12;
+const MOST_WHOLE_ROWS = 15; // A table of no more rows is not worth shortening.
 const MOST_SURE_LETTERS = 12; // A narrow screen may cut a longer text.
 
 interface Options<Row> {
@@ -41,6 +42,7 @@ class Table<Row> implements View<State> {
     label: string, private readonly columns: Column<Row>[], private readonly rows: Rows<Row>,
     private readonly options: Options<Row>,
   ) {
+    if (rows.length <= MOST_WHOLE_ROWS) this.state.most = MOST_WHOLE_ROWS;
     this.headings = columns.map(({ title, isText }, column) => html("th", { scope: "col", class: isText ? "" : "number" },
       button(title, () =>
         this.change({ column, descends: this.state.column === column ? !this.state.descends : !isText }))));
@@ -48,7 +50,7 @@ class Table<Row> implements View<State> {
     this.filter.oninput = () => this.change({ filter: this.filter.value, pinned: [] }, "", true);
     const grid = html("table", { "aria-label": label }, html("thead", {}, html("tr", {}, ...this.headings)), this.body);
     this.element = html("div", { class: "table" }, html("div", { class: "scroll" }, grid),
-      rows.length > FIRST_ROWS && controls(this.filter, this.more, this.status),
+      rows.length > MOST_WHOLE_ROWS && controls(this.filter, this.more, this.status),
       rows.rest && cutNote(`The page holds ${exact(rows.length)} of ${counted(countOf(rows), "row")}: ` +
         "those that lead in any column. Sorting and filtering cannot find the others; a JSON report has them all."));
     this.draw();

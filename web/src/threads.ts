@@ -19,10 +19,9 @@ function totalColumns({ instructions, reads, writes, line_size: lineBytes }: Mem
   ];
 }
 
-const placeColumns: Column<Place>[] = [
-  textColumn("Place", placeName, placeLink),
-  textColumn("Function", (row) => row.function, (row) => memoryFunctions.linkTo(row.function, row.module)),
-];
+const placeColumn = textColumn<Place>("Place", placeName, placeLink);
+const functionColumn =
+  textColumn<Place>("Function", (row) => row.function, (row) => memoryFunctions.linkTo(row.function, row.module));
 
 export const threads = memorySection("threads", "Threads", (memory) => {
   if (memory.threads < 2) return null;
@@ -49,8 +48,8 @@ export const sharing =
   memorySection("false-sharing", "Contended writes", ({ false_sharing: rows }) => (!rows?.length ? null : [
   hint("A write is contended if another thread or process may use other bytes of its cache line at the same time."),
   table<SharingRow>("contended writes", [
-    ...placeColumns, textColumn("Object", (row) => row.object, (row) => objectLink(row.object)),
-    countColumn("Contended writes", (row) => row.contended_writes),
+    placeColumn, countColumn("Contended writes", (row) => row.contended_writes),
+    textColumn("Object", (row) => row.object, (row) => objectLink(row.object)), functionColumn,
     { title: "Cache lines", value: (row) => row.cache_lines }, { title: "Most threads on one", value: (row) => row.threads },
   ], rows),
 ]));
@@ -58,7 +57,7 @@ export const sharing =
 export const spinning = memorySection("spinning", "Spinning", ({ spinning: rows }) => (!rows?.length ? null : [
   hint("These loops spun while they waited for another thread. Their counts are part of the totals."),
   table<SpinRow>("spinning loops", [
-    ...placeColumns, countColumn("Instructions", (row) => row.instructions), countColumn("Reads", (row) => row.reads),
-    countColumn("Writes", (row) => row.writes),
+    placeColumn, countColumn("Instructions", (row) => row.instructions), countColumn("Reads", (row) => row.reads),
+    countColumn("Writes", (row) => row.writes), functionColumn,
   ], rows),
 ]));

@@ -10,7 +10,7 @@ import { countOf, timelineSection } from "./report";
 import { innerTable, table } from "./table";
 import type { Core, Split, SystemCall, TimedCode, Timeline, TracedProcess, TracedThread, WaitCause,
   Wakeup } from "./timeline-data";
-import { activityTable, longestColumn, timeFlames, waitFindings, waitTables } from "./waits";
+import { activityTable, longestColumn, timeFlames, waitTables } from "./waits";
 import { counted, duration, exact, instant, percent } from "./words";
 
 // Without the kernel's events of a thread, its zeros are no measurements.
@@ -32,7 +32,7 @@ const picture = timelineSection("timeline", "Timeline", (timeline) => {
   const counts = (value: number, noun: string) => [exact(value), value === 1 ? noun : `${noun}s`] as const;
   return [
     figures([[duration(lanes.span_ns), "long"], counts(timeline.events, "event"), counts(countOf(timeline.cpus), "CPU"),
-      counts(timeline.thread_count, "thread"), counts(timeline.calls, "call")]),
+      counts(timeline.thread_count, "thread"), timeline.calls > 0 && counts(timeline.calls, "call")]),
     ...(cuts.length > 0 ? [cutNote(`The picture lacks what did not fit in the page: ${cuts.join("; ")}. The tables count ` +
       "everything. --since and --until narrow the timeline, and footfall convert gives all of it to other viewers.")] : []),
     view,
@@ -156,8 +156,8 @@ const wakeups = timelineSection("wake-ups", "Wake-ups", ({ wakeups: all }) => (a
     ...Object.entries(all.percentiles_ns).map(([share, value]) => [duration(value), `p${share}`] as const)]),
   table<Wakeup>("slowest wake-ups", [
     textColumn("Slowest", (row) => row.name), timeColumn("Latency", (row) => row.latency_ns),
-    { title: "At", value: (row) => row.since_ns,
-      show: (row) => momentLink({ ...row, length_ns: row.latency_ns }, instant(row.since_ns)) },
+    timeColumn("At", (row) => row.since_ns,
+      { show: (row) => momentLink({ ...row, length_ns: row.latency_ns }, instant(Number(row.since_ns.toPrecision(6)))) }),
     textColumn("Woken by", (row) => row.waker),
   ], all.worst),
 ]));
@@ -180,5 +180,5 @@ const marks = timelineSection("user-events", "Other user events", ({ marks: all 
     all.sort((a, b) => b.count - a.count)),
 ]));
 
-export const timelineSections = [waitFindings, picture, ...waitTables, ...timeFlames, processes, regions, functions, cores,
+export const timelineSections = [picture, ...waitTables, ...timeFlames, processes, regions, functions, cores,
   threads, wakeups, systemCalls, marks];

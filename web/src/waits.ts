@@ -60,7 +60,7 @@ function waitTable(listing: Listing<Wait>, timeline: Timeline): HTMLElement {
   const about = (format: (value: number) => string, key: "blocked_ns" | "count") =>
     (wait: Wait) => (isEstimate(wait) ? "~" : "") + format(wait[key]);
   const critical = timeColumn<Wait>("Critical", (wait) => wait.critical_ns,
-    { adds: true, format: (part) => percent(part, timeline.lanes.span_ns) });
+    { format: (part) => percent(part, timeline.lanes.span_ns) });
   return table<Wait>(listing.section.replace("-", " "), [
     textColumn("Where", (wait) => wait.label),
     timeColumn("Blocked", (wait) => wait.blocked_ns, { adds: true, show: about(duration, "blocked_ns") }),
@@ -92,7 +92,8 @@ export const waitFindings = timelineSection("wait-findings", "Findings", ({ find
 const waits = timelineSection("waits", "Waits", (timeline) => (timeline.waits.length === 0 ? null : [
   waitTable(costlyWaits, timeline),
   hint("Blocked time is summed over threads. A wait opens to its stack and its wakers.",
-    timeline.critical_path.length > 0 && " Critical is its share of the critical path.",
+    timeline.critical_path.length > 0 &&
+    " Critical is how much of the run it delayed; a lock and what its holder waited for both count the same time.",
     timeline.waits.some(isEstimate) && " A tilde marks an estimate: only some of those waits' stacks were taken."),
 ]));
 

@@ -177,7 +177,8 @@ class WorkingSetView implements View<State> {
 export const threadKey = (name: string): string => new URLSearchParams({ thread: name }).toString();
 
 export const workingSet = memorySection("working-set", "Working set", (memory) => {
-  const [first, ...others] = [...memory.working_sets].sort((a, b) => a.row - b.row);
+  const [first, ...others] = [...memory.working_sets].sort((a, b) =>
+    (memory.processes_in_words ? a.row - b.row : a.name.localeCompare(b.name, "en", { numeric: true })));
   if (!first) return null;
   const view = new WorkingSetView([first, ...others], memory.line_size);
   register(view, "working-set");

@@ -6,15 +6,14 @@ import os from "node:os";
 import path from "node:path";
 import { test } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { launchers } from "./browsers.js";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
 const footfall = path.join(process.env.FOOTFALL_BUILD ?? path.join(root, "build"), "bin/footfall");
 const viewer = pathToFileURL(path.join(root, "web/node_modules/speedscope/dist/release/index.html")).href;
 
 test("speedscope finds the same weights in each export", async (context) => {
-  const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
-  const browser = await chromium.launch({ executablePath, args: ["--disable-quic", "--enable-unsafe-swiftshader"] });
+  const browser = await launchers.chromium("--enable-unsafe-swiftshader");
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "footfall-exports-"));
   context.after(async () => {
     await browser.close();

@@ -178,6 +178,8 @@ std::string label(const FunctionReport& row) {
 std::string label(const SourceLineReport& row) {
   if (row.file.empty()) return "[no line information]";
   const std::string place = fmt::format("{}:{}", base_name(row.file), row.line);
+  if (row.functions.size() > 1)
+    return with_if_room(place, " in " + counted(row.functions.size(), "function"));
   return with_if_room(place, " " + brief_name(row.function));
 }
 
