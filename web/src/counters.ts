@@ -10,7 +10,8 @@ type Event = [name: string, count: Count];
 
 // A tilde marks a count that was scaled up, because its counter ran only for a part of the time.
 function shown([name, { status }]: Event, value: number): string {
-  return (status === "scaled" ? "~" : "") + (isTimeEvent(name) ? duration(value) : exact(value));
+  return (status === "scaled" ? "~" : "") +
+    (isTimeEvent(name) ? duration(value) : exact(value < 100 ? value : Math.round(value)));
 }
 
 function eventsOf(counts: Partial<Counts>): Event[] {

@@ -1,5 +1,5 @@
 // The code of a memory report: functions, lines, instructions and call paths.
-import { type Column, textColumn, timeColumn } from "./columns";
+import { type Column, nameColumn, textColumn, timeColumn } from "./columns";
 import { accessesOf, costColumns, leadWithCost, lineUse, partColumns } from "./costs";
 import { type Child, facts, hint, html } from "./dom";
 import { findKey, flameGraph } from "./flame";
@@ -40,8 +40,7 @@ export const functions = memorySection("functions", "Functions", (memory) => {
     { title: `${level} with callees`, value: (row) => row.inclusive?.misses[level] ?? null },
   ];
   return [table<FunctionRow>("functions", [
-    textColumn("Function", (row) => (row.name === "[unknown]" ? "[no symbol]" : row.name),
-      (row) => (row.name === "[unknown]" ? "[no symbol]" : shortName(row.name))),
+    nameColumn("Function", (row) => (row.name === "[unknown]" ? "[no symbol]" : row.name)),
     ...costColumns(memory, true),
     ...(total ? [timeColumn<FunctionRow>("Predicted time", (row) => row.predicted_ns ?? null, { total })] : []),
     ...(memory.flame ? inclusive : []), textColumn("Module", (row) => baseName(row.module)),

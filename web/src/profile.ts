@@ -70,8 +70,7 @@ const flame = profileSection("flame-graph", "Flame graph", (profile) => flameGra
 
 const functions = profileSection("sampled-functions", "Functions", (profile) => [
   table<ProfileFunction>("sampled functions", [
-    textColumn("Function", (row) => (row.name === "[unknown]" ? functionName(row.name, row.module) : row.name),
-      (row) => functionName(row.name, row.module)),
+    nameColumn("Function", (row) => (row.name === "[unknown]" ? "[no symbol]" : row.name)),
     share(profile, "Total", (row) => row.total),
     ...selfColumns(profile, profile.functions), ...accessColumns(profile),
     textColumn("Module", (row) => baseName(row.module)),

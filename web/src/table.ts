@@ -112,7 +112,7 @@ class Table<Row> implements View<State> {
     const text = filter.toLowerCase();
     let wanted = 0;
     const shown = this.sorted().filter(([index, row]) =>
-      ((!text || this.matches(row, text)) && ++wanted <= most) || pinned.includes(index));
+      ((!text || this.matches(row, text)) && (++wanted <= most || open.includes(index))) || pinned.includes(index));
     const lines = document.createDocumentFragment();
     for (const [index, row] of shown) {
       const line = this.lineOf(index, row);

@@ -8,6 +8,7 @@ import { bytes, clamp, count, counted, exact } from "./words";
 
 const FEWEST_STEPS = 2;
 const FEWEST_WINDOWS = 16; // A window that fits into the run less often than this blurs its phases.
+const FEWEST_LEVEL_WINDOWS = 8; // That is worth it only if the size levels off there.
 const LEVEL_GROWTH = 1.25;
 
 const stepAccesses = (series: Series): number => series.window * series.windows_per_step;
@@ -16,10 +17,16 @@ const accessesInWords = (accesses: number): string => counted(accesses, "access"
 // The window after the last doubling that makes the working set much larger: there a loop's whole data is seen. If the
 // size never levels off, as in a stream, it is a window that leaves about a hundred steps.
 function levelWindow({ series, accesses }: WorkingSets): number {
-  const means = series.map(({ mean }) => mean.reduce((sum, lines) => sum + lines, 0) / mean.length);
+  // A last step that is not whole would pass for a size that has levelled off.
+  const means = series.map((one) => {
+    const whole = one.mean.slice(0, Math.max(Math.floor(accesses / stepAccesses(one)), 1));
+    return whole.reduce((sum, lines) => sum + lines, 0) / whole.length;
+  });
   const grows = (i: number) => (means[i] ?? 0) > LEVEL_GROWTH * (means[i - 1] ?? Infinity);
-  let i = series.filter(({ window }) => window * FEWEST_WINDOWS <= accesses).length - 1;
-  if (grows(i) && grows(i + 1)) return series[Math.max(i - 2, 0)]?.window ?? 1;
+  const largest = (windows: number) => series.filter(({ window }) => window * windows <= accesses).length - 1;
+  let i = largest(FEWEST_WINDOWS);
+  while (grows(i) && grows(i + 1) && i < largest(FEWEST_LEVEL_WINDOWS)) i++;
+  if (grows(i) && grows(i + 1)) return series[Math.max(largest(FEWEST_WINDOWS) - 2, 0)]?.window ?? 1;
   while (i >= 0 && !grows(i)) i--;
   return (series[i + 1] ?? series[i])?.window ?? 1;
 }

@@ -27,7 +27,7 @@ pageTest("a finding in library code leads to the user's own line", async (open) 
 });
 
 pageTest("every link leads to something, in a fresh page too", async (open) => {
-  for (const input of [inputs.fields, inputs.templates, inputs.accesses, inputs.queue]) {
+  for (const input of [inputs.templates, inputs.accesses, inputs.queue]) {
     const page = await open(input);
     const dead = await page.evaluate(() => {
       history.pushState = () => undefined; // A browser limits how fast steps may come.

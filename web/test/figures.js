@@ -30,7 +30,7 @@ pageTest("the working set of each phase is its own, at any zoom", async (open) =
   }
   assert.deepEqual(sizes, ["64 KiB", "1 MiB", "256 KiB"]);
   await page.getByLabel("Window").selectOption("1,024 accesses");
-  assert.equal(await textOf(page, "#working-set .readout b"), "8 KiB");
+  assert.match(await textOf(page, "#working-set .readout b"), /^8(\.06)? KiB$/); // 128 lines, or parts of 129
 });
 
 pageTest("each of twelve threads can be chosen, and has its own size", async (open) => {
@@ -81,7 +81,7 @@ pageTest("a line that is compiled into three functions says so, and opens to eac
   assert.match(await textOf(page, "#lines .target"), /Sum of 3: /);
   const parts = await rowsOf(page, "functions that the line is compiled into");
   assert.deepEqual(parts.map((row) => [row["Compiled into"], row.Reads]).sort(),
-    [["sum_all<float>", "50,000"], ["sum_all<int>", "70,000"], ["sum_all<long>", "90,000"]]);
+    [["sum_all<int>", "70,000"], ["sum_all<long>", "90,000"], ["sum_all<short>", "50,000"]]);
 });
 
 pageTest("C++ names are short and distinct, with the whole one at hand", async (open) => {
@@ -114,7 +114,8 @@ pageTest("a memory report that is cut keeps its totals, and each column's leader
   const { html, json: { memory } } = inputs.crowded();
   assert.ok(fs.statSync(html).size < 5e6);
   const page = await open(inputs.crowded);
-  assert.match(await textOf(page, "#functions .cut"), new RegExp(`holds [\\d,]+ of ${commas(memory.functions.length)} rows`));
+  assert.match(await textOf(page, "#functions .cut"),
+    new RegExp(`holds [\\d,]+ of ${commas(memory.functions.length)} rows`));
   for (const [title, value, total] of [["Reads", (row) => row.reads, memory.reads],
     ["Writes", (row) => row.writes, memory.writes], ["L1 misses", (row) => row.misses.L1, memory.caches[0].misses],
     ["Page faults", (row) => row.page_faults, sum(memory.functions.map((row) => row.page_faults))]]) {
@@ -153,7 +154,8 @@ pageTest("a timeline that is cut keeps a thread that leads in one column", async
   const { threads, cpus } = inputs.manyThreads().json.timeline;
   const page = await open(inputs.manyThreads);
   assert.match(await textOf(page, "#traced-threads .cut"), new RegExp(`of ${commas(threads.length)} rows`));
-  assert.equal(sum((await column(page, "traced threads", "Switches")).map(numberIn)), sum(threads.map((row) => row.switches)));
+  assert.equal(sum((await column(page, "traced threads", "Switches")).map(numberIn)),
+    sum(threads.map((row) => row.switches)));
   await page.getByLabel("Filter traced threads").fill("rcu_preempt");
   const [row, rest] = await rowsOf(page, "traced threads");
   assert.deepEqual([row.Thread, row["On CPU"], row.Switches, rest.Thread], ["rcu_preempt 8", "9 ns", "9", "17,000 others"]);

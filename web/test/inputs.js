@@ -113,7 +113,7 @@ export const templates = input(() => ["run", ...CACHES, "--", compiled("template
     std::map<int, std::vector<std::string>> a;
     std::map<long, std::vector<std::string>> b;
     fill(a), fill(b);
-    return sum_all((float*)room, 50000) + sum_all((int*)room, 70000) + sum_all((long*)room, 90000);
+    return sum_all((short*)room, 50000) + sum_all((int*)room, 70000) + sum_all((long*)room, 90000);
   }`)]);
 
 export const libraryFault = input(() => ["run", ...CACHES, "--", compiled("library.cpp", `#include <numeric>

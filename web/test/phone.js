@@ -9,7 +9,8 @@ const isInView = (locator) => locator.evaluate((element) => {
 });
 
 // Playwright can touch only in Chromium.
-const tap = (locator, browser, position) => (browser === "chromium" ? locator.tap({ position }) : locator.click({ position }));
+const tap = (locator, browser, position) =>
+  (browser === "chromium" ? locator.tap({ position }) : locator.click({ position }));
 
 pageTest("nothing is wider than a phone, and the axes' labels keep their size and stay apart", async (open) => {
   for (const input of [inputs.templates, inputs.twelveThreads, inputs.queue, inputs.accesses]) {

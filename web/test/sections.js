@@ -57,7 +57,8 @@ const nothing = input(() => inputs.damaged() && ["report", "t.csv", "--skip", "5
 pageTest("shows what a lesser input has, and what it lost", async (open) => {
   const page = await open(inputs.damaged);
   assert.match(await textOf(page, "#losses"), /t.csv:2: expected an address/);
-  assert.doesNotMatch(await page.locator("main").innerHTML(), /NaN|undefined|Infinity/);
+  assert.doesNotMatch(await page.locator("main").evaluate((main) => new XMLSerializer().serializeToString(main)),
+    /NaN|undefined|Infinity/);
   assert.deepEqual(await sectionsOf(await open(nothing)), ["losses", "about"]);
   assert.deepEqual(await sectionsOf(await open(inputs.basic)),
     ["caches", "working-set", "miss-curve", "reuse", "functions", "lines", "source", "about"]);

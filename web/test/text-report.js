@@ -14,6 +14,8 @@ const JOINING_WORDS = new Set(["all", "called", "calls", "from", "thread", "thre
   "per", "used", "information"]);
 // The charts are tested by their readouts, and a row for the rest sums other rows than the page's does.
 const CHART = /^(Working set|Miss curve|Estimated miss curve)/;
+// The page has a counter's ratio above the table, or in a column of its own.
+const RATIO = / {2}([\d.]+%?) (?:CPUs used|GHz|per cycle|of [a-z]+)$/;
 const REST = /^\s*([\d,]+ others?|and [\d,]+ more)\b/;
 
 // Each with how far its rounding may have moved it. A figure with a unit has at least three digits.
@@ -36,18 +38,23 @@ function itemsOf(text) {
   const items = [];
   for (const paragraph of text.split("\n\n").filter((one) => !CHART.test(one))) {
     for (const line of paragraph.replace(/ \|.*\|$| \[[#.-]+\]| \[\d+\](?= )/gm, "").split("\n").filter(Boolean)) {
-      const hasCells = /\S {2}/.test(line);
-      if (line.startsWith(" ") && !hasCells && items.length > 0 && !REST.test(line)) items.at(-1).text += line;
-      else items.push({ text: line, isRow: hasCells && line.startsWith(" "), isHeading: hasCells && !line.startsWith(" ") });
+      const [indent, hasCells] = [line.search(/\S/), /\S {2}/.test(line)];
+      const continues = !hasCells && indent >= (items.at(-1)?.isRow ? 4 : 2) && !REST.test(line);
+      const [text, ratio] = line.split(RATIO);
+      if (continues) items.at(-1).text += line;
+      else items.push({ text, isRow: hasCells && indent > 0, isHeading: hasCells && indent === 0 });
+      if (ratio) items.push({ text: ratio, isRow: true });
     }
   }
   return items.filter((item) => !item.isHeading && !REST.test(item.text));
 }
 
-// Opens every row that shows. A row's text includes its headings, and what it opens to.
+// Opens the first rows, which are those of the text report. A row's text includes its headings, and what it opens to.
 function readPage() {
   history.pushState = () => undefined; // A browser limits how fast steps may come.
-  for (const opener of document.querySelectorAll(".opener")) opener.click();
+  for (const rows of ["tr:nth-child(-n + 6)", ".details tr:first-child"]) {
+    for (const opener of document.querySelectorAll(`${rows} > td > .opener`)) opener.click();
+  }
   const textOf = (node) => (node.children?.length ? [...node.childNodes].map(textOf).join(node.matches("td, p, b, span")
     ? "" : " | ") : node.textContent);
   const rows = [...document.querySelectorAll("tbody > tr:not(.details)")].map((row) => [
@@ -55,7 +62,7 @@ function readPage() {
   const others = [...document.querySelectorAll("#what-if table, .figures")].map((element) => [element]);
   return {
     rows: [...rows, ...others].map((parts) => parts.map(textOf).join(" | ")),
-    prose: [...document.querySelectorAll("h1, h3, p, li, dd")].map(textOf).join(" | "),
+    prose: [...document.querySelectorAll("h1, h3, p, li, dd, th")].map(textOf).join(" | "),
   };
 }
 
