@@ -150,6 +150,11 @@ void WaitAnalysis::judge_waits() {
       wait.is_idle = wait.critical_ns < wait.blocked_ns / kIdleShare;
       continue;
     }
+    // A whole machine never stands still. Its kernel's own threads wait in no system call.
+    if (!builder_.is_one_program()) {
+      wait.is_idle = wait.reason != WaitReason::kOther || wait.system_call == 0;
+      continue;
+    }
     uint64_t own_ns = 0;
     for (const uint32_t thread : wait.threads) own_ns += report.threads[thread].time.on_cpu_ns;
     const bool is_in_background = wait.reason == WaitReason::kIo && own_ns < on_cpu_ns / kIdleShare;

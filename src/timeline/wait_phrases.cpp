@@ -38,7 +38,7 @@ std::string rough_time(uint64_t nanoseconds) {
 
 std::string command_label(const TimelineProcess& process) {
   std::vector<std::string> words = process.command;
-  if (words.empty()) words.push_back(process.name);
+  if (words.empty()) return process.name;
   if (words[0].find(' ') == std::string::npos) words[0] = std::string(base_name(words[0]));
   return words.size() > 1 ? shell_words(words) : words[0];
 }

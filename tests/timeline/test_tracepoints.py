@@ -29,7 +29,8 @@ def test_each_form_tells_the_same_story(footfall, timeline, form, machine):
     assert split_of(timeline("trace", "--until", "400ns").threads[7]) == (300, 0, 100)
 
 
-@pytest.mark.parametrize("architecture, name", [("x86_64", "nanosleep"), ("aarch64", "unlinkat"), ("vax", "syscall 35")])
+@pytest.mark.parametrize("architecture, name", [
+    ("x86_64", "nanosleep"), ("aarch64", "unlinkat"), ("vax", "syscall 35")])
 def test_a_system_calls_number_is_named_for_the_traces_architecture(footfall, timeline, architecture, name):
     kernel, uname = MadeUpKernel().story(), f"Linux made-up 6.1.0 {architecture}\0".encode()
     for data in (kernel.trace_dat([(5, uname)]), kernel.perf_data(architecture=architecture)):

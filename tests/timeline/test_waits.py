@@ -102,6 +102,7 @@ def test_a_window_cuts_waits_and_the_path(told):
 def test_a_whole_machine_has_waits_and_says_how_to_get_a_path(timeline):
     found = timeline(pool().trace())
     assert len(found["waits"]) == 3 and found["critical_path"] is None and found.kinds == []
+    assert all(row["is_idle"] for row in found["waits"])
     assert any("--pid" in note for note in found["notes"])
 
 

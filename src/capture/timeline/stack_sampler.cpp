@@ -18,8 +18,8 @@ constexpr size_t kAllStackRingsBytes = 128 << 20;
 constexpr size_t kMostStackRingBytes = 16 << 20;
 constexpr size_t kLeastStackRingBytes = 1 << 20;
 constexpr uint32_t kCopiedStackBytes = 32 << 10;
-// A program that blocks 10,000 times a second, and is woken by its own threads, keeps every stack.
-constexpr double kMostStacksPerSecond = 24'000;
+// A copy takes the program a few microseconds, so this rate costs it a few percent of one core.
+constexpr double kMostStacksPerSecond = 10'000;
 constexpr double kMostStacksAtOnce = 1000;
 
 uint16_t tracepoint_id(const TracefsInstance& tracefs, const std::string& name) {
