@@ -46,7 +46,7 @@ class TimelineFindings {
     find_repeated_calls();
     if (evidence_.is_one_program) {
       for (uint32_t row = 0; row < timeline_.waits.size(); ++row) {
-        if (timeline_.waits[row].reason == WaitReason::kSleep) judge_sleep(row);
+        if (is_sleep(timeline_.waits[row])) judge_sleep(row);
         if (timeline_.waits[row].reason == WaitReason::kStorage) judge_storage(row);
       }
       // Threads that take turns at a lock are serial too, and that is said already.
@@ -149,6 +149,13 @@ class TimelineFindings {
           lacks_samples ? "`record --timeline --samples` shows where it runs. " : "");
     }
     add("lock-contention", std::move(message), blocked, rows[0]);
+  }
+
+  // Many runtimes sleep by waiting for a condition until a timer's interrupt ends the wait.
+  bool is_sleep(const Wait& wait) const {
+    return wait.reason == WaitReason::kSleep ||
+           (wait.reason == WaitReason::kCondition && is_large(wait.critical_ns) &&
+            !wait.wakers.empty() && timeline_.texts[wait.wakers[0].name].starts_with('['));
   }
 
   void judge_sleep(uint32_t row) {

@@ -1,6 +1,7 @@
 #include "timeline/wait_table.h"
 
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "timeline/wait_reasons.h"
@@ -22,7 +23,8 @@ void divide(uint64_t amount, const Shares& shares, Give give) {
     const uint64_t part =
         weight == weights
             ? amount
-            : std::min(amount, static_cast<uint64_t>(static_cast<double>(amount) * fraction + 0.5));
+            : std::min(amount,
+                       static_cast<uint64_t>(std::round(static_cast<double>(amount) * fraction)));
     give(row, part);
     amount -= part;
     weights -= weight;

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "profile"))
-from made_up_perf import CPU, RAW, TID, TIME, MadeUpPerf  # noqa: E402
+from made_up_perf import CALLCHAIN, CPU, IN_USER, RAW, TID, TIME, MadeUpPerf  # noqa: E402
 
 PAGE = 256
 LONG_WAIT = 5 << 27
@@ -107,8 +107,10 @@ class MadeUpKernel:
             self.pack("I", len(one)) + column(one, 0) + column(one, 1) + column(one, 2) for one in cpus) + b"".join(
             column(one, 3) for one in cpus if has_shifts)
 
-    def perf_data(self, is_pipe=False, **options):
-        perf = MadeUpPerf(["sched:sched_switch"], self.order, TID | TIME | CPU | RAW, **options)
+    def perf_data(self, is_pipe=False, program=None, chains=None, **options):
+        """`program` is not position-independent, and `chains` has a callchain in it for each of some times."""
+        fields = TID | TIME | CPU | RAW | (CALLCHAIN if chains else 0)
+        perf = MadeUpPerf(["sched:sched_switch"], self.order, fields, **options)
         attributes, features, description = perf.attributes(0), perf.features(), self.description()
         perf.attributes = lambda _: self.pack("I", 2) + attributes[4:]
         if is_pipe:
@@ -117,11 +119,16 @@ class MadeUpKernel:
         else:
             perf.features = lambda: {1: description, **features}
         perf.records.append(perf.record(73, self.pack("Qq16x", 1, -1)))
+        for pid in {event[2] for event in self.events} if program else ():
+            perf.map(0, pid, 0x400000, 1 << 20, str(program))
         for time, cpu, tid, payload in sorted(self.events, key=lambda event: event[1]):
             stamp = self.pack("IIQII", tid, tid, time, cpu, 0)
             if payload is None:
                 perf.records.append(perf.record(2, perf.words(100, 5) + stamp))
             else:
+                if chains:
+                    chain = [IN_USER, *chains[time]] if time in chains else []
+                    stamp += perf.words(len(chain), *chain)
                 payload += bytes((4 - len(payload)) % 8)
                 perf.records.append(perf.record(9, stamp + self.pack("I", len(payload)) + payload, 1))
         return perf.pipe() if is_pipe else perf.file()

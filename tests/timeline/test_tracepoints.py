@@ -39,6 +39,18 @@ def test_a_system_calls_number_is_named_for_the_traces_architecture(footfall, ti
             (name, LONG_WAIT, "t8")]
 
 
+def test_perfs_callchains_are_the_stacks_of_waits_and_wakers(footfall, timeline, program):
+    app = program("planted_waits.c", "-no-pie", "-O0")
+    symbols = subprocess.run(["nm", app], check=True, capture_output=True, text=True).stdout.split()
+    nap, main, reply = (int(symbols[symbols.index(name) - 2], 16) + 1 for name in ("nap", "main", "reply"))
+    chains = {400: [nap, main], LONG_WAIT + 400: [reply]}
+    (footfall.folder / "trace").write_bytes(MadeUpKernel().story().perf_data(program=app, chains=chains))
+    for part in ((), ("--until", "1s")):
+        found = timeline("trace", "--elf", app, *part)
+        assert [(row["stack"], row["waker"], row["waker_stack"]) for row in found["waits"]] == [
+            (["main", "nap"], "t8", ["reply"])]
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_a_gap_starts_before_the_word_of_it(footfall, timeline, form):
     kernel = MadeUpKernel().story()

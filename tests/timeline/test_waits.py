@@ -145,6 +145,14 @@ def test_the_path_does_not_follow_a_background_thread_into_its_sleep(told):
     assert [(row["function"], row["is_idle"]) for row in found["waits"]] == [("tick", True), ("commit", False)]
 
 
+def test_a_wait_that_times_out_is_a_sleep(told):
+    story = Story(10)
+    story.start(0, 10)
+    story.wait(10, 1, 99, "futex", ("park", "pthread_cond_timedwait"))
+    story.end(100, 10)
+    assert told(story).kinds == ["sleeping"]
+
+
 def test_a_wrapper_of_all_waits_is_seen_through(told):
     story = Story(10)
     story.start(0, 10)
