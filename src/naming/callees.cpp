@@ -48,6 +48,7 @@ uint64_t Callees::address_in_slot(uint64_t slot) {
 Callee Callees::imported_at(uint64_t slot) {
   const ImportedSymbol* symbol = module_.import_at(slot);
   if (symbol == nullptr) return {};
+  if (symbol->name.empty() && symbol->address != 0) return defined_at(symbol->address);
   if (symbol->resolver == 0) return callee_named(demangle(symbol->name.data()), symbol->address);
   const std::string_view name =
       catalog_.function(module_.function_of_address(symbol->resolver)).name;
@@ -61,6 +62,10 @@ Callee Callees::at(uint64_t address) {
   if (const std::optional<Instruction> stub = decode(module_.bytes_from(first), first);
       stub && stub->opcode == Opcode::kJump && is_slot(stub->to))
     return imported_at(stub->to.value);
+  return defined_at(address);
+}
+
+Callee Callees::defined_at(uint64_t address) {
   Callee callee =
       callee_named(catalog_.function(module_.function_of_address(address)).name, address);
   if (DebugUnit* const unit = module_.unit_at(address)) {

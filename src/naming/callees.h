@@ -31,6 +31,7 @@ class Callees {
  private:
   Callee imported_at(uint64_t slot);
   Callee at(uint64_t address);
+  Callee defined_at(uint64_t address);
 
   const Catalog& catalog_;
   Module& module_;

@@ -12,6 +12,7 @@ namespace {
 using enum Value::Root;
 
 constexpr uint64_t kCalleeSaved = 0b1111'0000'0011'1000;  // rbx, rsp, rbp, and r12 to r15
+constexpr Register kProbeLimit = 11;                      // r11
 constexpr size_t kMostStepsFromEntry = 400'000;
 constexpr size_t kMostStepsWithBlock = 4000;
 constexpr size_t kMostWords = 256;
@@ -137,9 +138,28 @@ class ValueFlow::Walk {
       has_tested_block_ = false;
       return !callee.never_returns && !(callee.frees && first.is_of_block());
     }
+    if (opcode == kBranchIfNotZero && ends_stack_probe(instruction)) {
+      state_.registers[kRsp] = state_.registers[kProbeLimit];
+      return true;
+    }
     // The paths on which the allocation has failed are left out.
     if (opcode != kBranchIfZero || !has_tested_block_) jump(instruction);
     return opcode != kJump && (opcode != kBranchIfNotZero || !has_tested_block_);
+  }
+
+  // Compilers make a large frame in a short loop, which moves the stack pointer down a page at a
+  // time until it reaches a limit.
+  bool ends_stack_probe(const Instruction& branch) {
+    constexpr uint64_t kMostLoopBytes = 32;
+    constexpr uint64_t kProbeStep = 4096;
+    if (branch.address - branch.to.value > kMostLoopBytes ||
+        !state_.registers[kProbeLimit].is_on_stack())
+      return false;
+    const std::optional<size_t> start = flow_.code_.index_at(branch.to.value);
+    if (!start) return false;
+    const Instruction& step = flow_.code_[*start];
+    return step.to.kind == Operand::Kind::kRegister && step.to.base == kRsp &&
+           step.from.kind == Operand::Kind::kImmediate && magnitude(step.from.value) == kProbeStep;
   }
 
   void jump(const Instruction& instruction) {

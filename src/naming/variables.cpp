@@ -90,6 +90,9 @@ std::optional<Location> LocalVariable::evaluate(std::span<const Dwarf_Op> expres
       kind = kValue;
     } else if (atom == DW_OP_plus_uconst) {
       value = value->plus(expression[i].number);
+    } else if ((atom == DW_OP_consts || atom == DW_OP_constu) && i + 1 < expression.size() &&
+               expression[i + 1].atom == DW_OP_plus) {
+      value = value->plus(expression[i++].number);
     } else if (atom == DW_OP_deref) {
       value = moment.state.load(*value, moment.table);
     } else {

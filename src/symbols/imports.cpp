@@ -2,12 +2,18 @@
 
 #include <elfutils/libdwfl.h>
 
+#include "symbols/sections.h"
+
 namespace footfall {
 
 std::unordered_map<uint64_t, ImportedSymbol> imports_of(Dwfl_Module* module) {
   std::unordered_map<uint64_t, ImportedSymbol> imports;
   GElf_Addr bias = 0;
   Elf* elf = dwfl_module_getelf(module, &bias);
+  ModuleSection offsets;
+  for (const ModuleSection& section : sections_of(module)) {
+    if (section.name == ".got") offsets = section;
+  }
   for (Elf_Scn* next = nullptr; (next = elf_nextscn(elf, next)) != nullptr;) {
     GElf_Shdr header;
     GElf_Shdr of_symbols;
@@ -21,6 +27,9 @@ std::unordered_map<uint64_t, ImportedSymbol> imports_of(Dwfl_Module* module) {
       const uint64_t type = GELF_R_TYPE(relocation.r_info);
       if (type == R_X86_64_IRELATIVE)
         imports[relocation.r_offset + bias] = {"", 0, relocation.r_addend + bias};
+      // Rust calls the functions of its own module through the table too. Such a slot has no name.
+      if (type == R_X86_64_RELATIVE && relocation.r_offset + bias - offsets.address < offsets.bytes)
+        imports[relocation.r_offset + bias] = {"", relocation.r_addend + bias};
       GElf_Sym symbol;
       if ((type != R_X86_64_GLOB_DAT && type != R_X86_64_JUMP_SLOT) ||
           gelf_getsym(symbols, static_cast<int>(GELF_R_SYM(relocation.r_info)), &symbol) == nullptr)

@@ -154,6 +154,34 @@ def test_rust(footfall, program, line_of, flags):
     assert busiest["line"] == line_of("names.rs", "entry")
 
 
+def test_rust_vectors_within_structs(footfall, program):
+    flags = "-Copt-level=3", "-Csymbol-mangling-version=v0"
+    memory = footfall.run("--", program("names_in_structs.rs", *flags, compiler="rustc")).memory
+    objects = {row["bytes"]: row for row in memory["objects"] if row["kind"] == "heap"}
+    assert [(objects[size].get("variable", "").split(".")[-1], objects[size].get("type"))
+            for size in (2002, 3003, 4004, 5005, 8008)] == [
+        ("lengths", "u16"), ("bytes", "u8"), ("costs", "f32"), ("bytes", "u8"), ("squares", "u64")]
+    functions = [row["name"] for row in memory["functions"]]
+    assert "names_in_structs::in_a_large_frame" in functions and not any(name.startswith("_R") for name in functions)
+
+
+def test_rusts_v0_symbols(footfall):
+    names = {
+        "_RNvNtCs1a_3app5store4load": "app::store::load",
+        "_RNCNvC3app4mains_0B3_.llvm.7": "app::main::{closure#1}",
+        "_RNvMC3appINtB2_5TableAhj4_Kb1_E3get": "app::Table<[u8; 4], true>::get",
+        "_RNvXC3appRSlNtB2_4Show4show": "<&[i32] as app::Show>::show",
+        "_RINvC3app3runFUKCPhEbDNtB2_4Iterp4ItemTeuEEL_E":
+            'app::run<unsafe extern "C" fn(*const u8) -> bool, dyn app::Iter<Item = (str, ())>>'}
+    # These are cut short, refer to themselves, or nest too deeply.
+    names |= {symbol: symbol for symbol in ("_RNvC3app9cut", "_RNvB_4loop", "_RINvC1a1f" + "S" * 300 + "hE")}
+    (footfall.folder / "app.c").write_text("volatile int n;\n" + "".join(
+        f'void f{i}(void) __asm__("{symbol}"); void f{i}(void) {{ ++n; }}\n' for i, symbol in enumerate(names))
+        + "int main(void) {" + "".join(f"f{i}();" for i in range(len(names))) + "}")
+    subprocess.run(["gcc", "app.c", "-o", "app"], cwd=footfall.folder, check=True)
+    assert {row["name"] for row in footfall.run("--", "./app").memory["functions"]} >= set(names.values())
+
+
 @pytest.mark.parametrize("flags", [("-DJEMALLOC", "-ljemalloc"), ("-DMIMALLOC", "-lmimalloc"), ("-ltcmalloc_minimal",)])
 def test_other_allocators(footfall, program, engine, flags):
     objects = by_variable(footfall.run("--", program("allocators.c", *flags)))
