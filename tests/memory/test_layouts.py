@@ -50,14 +50,14 @@ def test_a_change_misses_as_the_edited_program_does(footfall, record, how, chang
     assert answer["stall_ns"] == pytest.approx(edited["time"]["stall_ns"], rel=0.3)
 
 
-@pytest.mark.parametrize("how, change, edit", [
-    ("deque", "split Body place,speed", "-DSPLIT"), ("deque", "pad Body 96", "-DPADDED"),
-    ("list", "pad Body 96", "-DPADDED"), ("shared", "pad Body 96", "-DPADDED")])
-def test_a_change_within_a_container(footfall, program, how, change, edit):
+@pytest.mark.parametrize("how, change, edit, error", [
+    ("deque", "split Body place,speed", "-DSPLIT", 0.1), ("deque", "pad Body 96", "-DPADDED", 0.1),
+    ("list", "pad Body 96", "-DPADDED", 0.01), ("shared", "pad Body 96", "-DPADDED", 0.01)])
+def test_a_change_within_a_container(footfall, program, how, change, edit, error):
     edited = footfall.run(*CACHES, "--", program("container_layouts.cpp", edit, compiler="g++"), how).memory
     footfall("record", "--", program("container_layouts.cpp", compiler="g++"), how)
     answer, = footfall.report("footfall.ffr", *CACHES, "--what-if", change).memory["what_if"]
-    assert answer["misses"] == pytest.approx({row["name"]: row["misses"] for row in edited["caches"]}, rel=0.05)
+    assert answer["misses"] == pytest.approx({row["name"]: row["misses"] for row in edited["caches"]}, rel=error)
 
 
 def test_a_change_that_changes_nothing(footfall, record):

@@ -78,6 +78,19 @@ def test_other_ways_to_link(footfall, program, line_of, flags):
     check_names(footfall.run("--", program("names.c", *flags)), "names.c", expected, line_of)
 
 
+@pytest.mark.parametrize("frame_bytes", [8, 100_000])
+def test_variables_that_are_spilled_to_the_stack(footfall, frame_bytes):
+    names = [f"array{i}" for i in range(12)]
+    (footfall.folder / "app.c").write_text("\n".join([
+        "#include <stdlib.h>", "int main(int count, char** words) {", f"volatile char frame[{frame_bytes}];",
+        "struct { long* first; long* second; } both, *volatile seen = &both;", "both.second = malloc(800);",
+        *(f"long* {name} = malloc(800 * count);" for name in names), "for (int i = 0; i < 100 * count; ++i) {",
+        *(f"((volatile long*){name})[i] = i;" for name in [*names, "seen->second"]), "}", "return frame[0] = 0; }"]))
+    subprocess.run(["gcc", "-O2", "-g", "-fstack-clash-protection", "app.c", "-o", "app"], cwd=footfall.folder,
+                   check=True)
+    assert set(by_variable(footfall.run("--", "./app"))) >= {*names, "both.second"}
+
+
 def test_under_valgrind(footfall, program, line_of, valgrind):
     check_names(footfall.run(*valgrind, "--", program("names.c")), "names.c", IN_C, line_of)
 

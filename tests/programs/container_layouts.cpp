@@ -33,11 +33,16 @@ using Moving = Body;
 void advance(Moving& body) { body.place = body.place + body.speed; }
 
 [[gnu::noinline]] void use_deque() {
-  std::deque<Body> bodies(kCount);
+  std::deque<Body> bodies;
 #ifdef SPLIT
-  std::deque<Moving> moving(kCount);
+  std::deque<Moving> moving;
+  for (int i = 0; i < kCount; ++i) {
+    bodies.emplace_back();
+    moving.emplace_back();
+  }
 #else
   std::deque<Body>& moving = bodies;
+  for (int i = 0; i < kCount; ++i) bodies.emplace_back();
 #endif
   for (int round = 0; round < kRounds; ++round) {
     for (Moving& body : moving) advance(body);
