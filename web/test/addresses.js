@@ -102,7 +102,9 @@ pageTest("a finding on a timeline leads to its wait, whose longest opens the tim
   assert.match(await textOf(page, "#waits .target"), /^work \(queue.c:8\)/);
   assert.deepEqual(await page.locator("#waits .details .stack li").evaluateAll((all) => all.map(({ title }) => title)),
     [...waits[finding.wait].stack].reverse());
-  assert.match(await textOf(page, "#waits .details"), /holder[^]*sleeps in log_item \(queue.c:5\)/);
+  // Only root sees the wake-ups that tell who held the lock.
+  assert.equal(/holder[^]*sleeps in log_item \(queue.c:5\)/.test(await textOf(page, "#waits .details")),
+    waits[finding.wait].holder.length > 0);
   await page.locator("#waits .target a").click();
   const { tid, blocked_ns: length } = waits[finding.wait].longest;
   assert.match(await textOf(page, "#timeline .readout"),

@@ -146,7 +146,7 @@ export const marked = input(() => {
   return ["run", "--", "./marked", MARKUP];
 });
 
-// More long names than a page has room for. The last function only writes, so no other column keeps it.
+// More long names than a page has room for. The function that writes most hardly stalls.
 export const crowded = input(() => {
   const names = Array.from({ length: 2500 }, (_, i) => `f${i}_${"long".repeat(400)}`);
   return ["run", ...CACHES, "--", compiled("crowded.c", `#include <pthread.h>
@@ -249,6 +249,18 @@ export const queue = input(() => ["report", recorded("queue.ffr", "--timeline", 
     for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, work, 0);
     for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
   }`)}; true`)]);
+
+export const relay = input(() => {
+  const library = path.join(build, "lib");
+  run("gcc", "-g", "-O1", "-pthread", "-finstrument-functions", path.join(root, "tests/programs/relay.c"), "-o", "relay",
+    `-I${path.join(root, "include")}`, `-L${library}`, `-Wl,-rpath,${library}`, "-lfootfall");
+  return ["report", recorded("relay.ffr", "--timeline", "--", "./relay")];
+});
+
+export const spinning = input(() => {
+  run("gcc", "-g", "-O1", "-pthread", path.join(root, "tests/programs/spinning.c"), "-o", "spinning");
+  return ["run", ...CACHES, "--", "./spinning", "flag"];
+});
 
 // The recorder also writes what it saw as Intel PT, in simple-pt's files.
 function flows() {

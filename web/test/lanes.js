@@ -60,10 +60,25 @@ pageTest("lanes collapse, so that all threads of a program fit on the screen", a
   const collapsed = await range(page);
   const [, count] = /(\d+) lanes, \1 rows/.exec(collapsed);
   assert.ok(Number(count) > inputs.queue().json.timeline.threads.length);
-  await page.mouse.click(...await pointAt(page, count - 1, -0.1));
-  await page.locator(".lanes").press("PageDown");
   await press(page, "Open all");
   assert.notEqual(await range(page), collapsed);
+});
+
+pageTest("a lane keeps its name in view while its rows scroll", async (open) => {
+  const page = await open(inputs.queue, { size: { width: 1200, height: 400 } });
+  await press(page, "Open all");
+  const isNamed = await page.locator(".lanes").evaluate((box) => {
+    const pen = box.querySelector("canvas").getContext("2d");
+    return Array.from({ length: Math.min((box.scrollHeight - box.clientHeight) / 18, 12) }, (_, row) => {
+      box.scrollTop = 18 * row;
+      box.dispatchEvent(new Event("scroll"));
+      const copy = new OffscreenCanvas(40, 12).getContext("2d");
+      copy.drawImage(pen.canvas, -14, -26);
+      return copy.getImageData(0, 0, 40, 12).data.some(Boolean);
+    });
+  });
+  assert.ok(isNamed.length >= 4);
+  assert.deepEqual(new Set(isNamed), new Set([true]));
 });
 
 pageTest("a click on a lane's name opens it, and so does Enter", async (open) => {

@@ -86,9 +86,12 @@ async function missingFrom(page, text) {
 
 for (const name of ["blur", "basic", "estimate", "fields", "quick", "regions", "script", "damaged", "twelveThreads",
   "templates", "ranks", "repeats", "hardware", "smallProfile", "annotated", "accesses", "twoThreads", "onlyCalls",
-  "manyThreads", "queue", "branches", "intelPt"]) {
-  pageTest(`has all that the text report has: ${name}`, async (open) => {
-    assert.deepEqual(await missingFrom(await open(inputs[name]), inputs[name]().text), []);
+  "manyThreads", "queue", "relay", "spinning", "branches", "intelPt"]) {
+  pageTest(`has all that the text report has: ${name}`, async (open, browser) => {
+    const page = await open(inputs[name]);
+    const pictures = process.env.SCREENSHOTS;
+    if (pictures) await page.screenshot({ path: `${pictures}/${name}-${browser}.png`, fullPage: true });
+    assert.deepEqual(await missingFrom(page, inputs[name]().text), []);
   });
 }
 

@@ -66,6 +66,8 @@ std::vector<SourceExcerpt> read_excerpts(const Report& report) {
     ++hot_lines;
   };
   if (const auto* explanation = report.find<Explanation>()) {
+    for (const Finding& finding : explanation->findings)
+      want(finding.place.file, finding.place.line);
     for (size_t rank = 0; rank < kMostPlacesOfFinding; ++rank) {
       for (const Finding& finding : explanation->findings) {
         if (rank < finding.parts.size())
