@@ -249,6 +249,7 @@ class TimelineFindings {
                     rough_time(phases.longest.start_ns - timeline_.first_ns),
                     job_of(phases.longest.thread)),
         phases.total_ns / 2);
+    timeline_.findings.back().longest = phases.longest;
   }
 
   // The function from which a thread's samples most often lead into one of the calls.

@@ -15,7 +15,7 @@ namespace footfall {
 
 namespace {
 
-// The JSON report lists only a wait's first wakers. The page has a row of sums for any others.
+// The JSON report lists only a wait's first wakers. The page gets all, so that they add up.
 Json page_wakers_json(const TimelineReport& timeline, const Wait& wait) {
   return list(wait.wakers, [&](const WaitWaker& waker) {
     const TimelineStack& stack = timeline.stacks[waker.stack];
@@ -98,6 +98,8 @@ void adapt_waits_for_page(const TimelineReport& timeline, Json& out) {
   }
   out["waits"] = std::move(costly);
   out["idle_waits"] = std::move(idle);
+  for (size_t i = 0; const TimelineFinding& finding : timeline.findings)
+    out["findings"][i++]["longest"] = moment_json(timeline, finding.longest);
   out["critical_path"] = phrased_activities_json(timeline, timeline.critical_path);
   for (size_t i = 0; const TimelineProcess& process : timeline.processes) {
     const std::vector<std::string>& words = process.command;

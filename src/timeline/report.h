@@ -149,6 +149,7 @@ struct TimelineFinding {
   std::string message;
   uint64_t cost_ns = 0;  // roughly what it adds to the run; it only ranks the findings
   uint32_t wait = kNoRow;
+  Stretch longest{};  // of the phases that it is about, if it is about phases
 };
 
 // A function or a region. A region has only a name, and no self time. Times are sums over threads.

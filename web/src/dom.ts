@@ -47,6 +47,10 @@ export function searchBox(label: string, placeholder = label): HTMLInputElement 
 export const controls = (...children: Child[]): HTMLElement => html("div", { class: "controls" }, ...children);
 export const hint = (...children: Child[]): HTMLElement => html("p", { class: "hint" }, ...children);
 
+// A sentence in which commands stand between backticks.
+export const withCode = (text: string): Child[] =>
+  text.split(/`([^`]*)`/).map((part, i) => (i % 2 === 1 ? html("code", {}, part) : part));
+
 // Says that the page holds less than the report.
 export const cutNote = (text: string): HTMLElement => html("p", { class: "hint cut" }, text);
 

@@ -1,7 +1,7 @@
 // The faults that a memory report names. Each has an address, and leads to its lines, code and data.
 import { countColumn, textColumn, timeColumn } from "./columns";
 import type { Report } from "./data";
-import { type Child, cutNote, hint, html } from "./dom";
+import { type Child, cutNote, hint, html, withCode } from "./dom";
 import { link, register } from "./history";
 import { memoryFunctions, objectLink, placeLink, sourceLink, typeLink } from "./links";
 import type { Finding, Memory } from "./memory-data";
@@ -69,11 +69,10 @@ function wordsOf(finding: Finding, { bursts, time }: Memory): Child[] {
     finding.places.length > 1 && placesOf(finding)];
 }
 
-// Its first clause is the headline, and a command stands between backticks.
+// Its first clause is the headline.
 function timeSummary(summary: string): HTMLElement {
   const [headline = "", rest = ""] = summary.split(/(?=, predicted)/);
-  return html("p", {}, html("b", {}, headline),
-    ...rest.split("`").map((part, i) => (i % 2 === 1 ? html("code", {}, part) : part)));
+  return html("p", {}, html("b", {}, headline), ...withCode(rest));
 }
 
 export const findings = memorySection("findings", "Findings", (memory) => {

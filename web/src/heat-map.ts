@@ -47,8 +47,8 @@ export const heatMap = memorySection("heat-map", "Misses by address and time", (
     [x, y] = [clamp(Math.floor(column), 0, columns - 1), clamp(Math.floor(row), 0, map.rows.length - 1)];
     const { address, object, misses } = map.rows[y] ?? { address: "", object: "", misses: [] };
     Object.assign(cursor.style, { left: `${(100 * (x + 0.5)) / columns}%`, top: `${(100 * (y + 0.5)) / map.rows.length}%` });
-    words.textContent = `${exact(misses[x] ?? 0)} ${level} misses at ${address}, ` +
-      `from touch ${exact(x * map.column_touches)} on${object && `, mostly in ${objectLabel(object)}`}.`;
+    words.textContent = `${exact(misses[x] ?? 0)} ${level} misses at ${address}` +
+      `${object && ` (mostly ${objectLabel(object)})`}, from touch ${exact(x * map.column_touches)} on.`;
   };
   onPoint(area, (event) => {
     const box = area.getBoundingClientRect();

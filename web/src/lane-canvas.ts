@@ -36,6 +36,9 @@ function fitted(title: string, letters: number): string {
   return title.length > letters ? `${title.slice(0, letters - tail - 1)}…${title.slice(-tail)}` : title;
 }
 
+const shortened = (text: string, letters: number): string =>
+  (text.length > letters ? `${text.slice(0, letters - 1)}…` : text);
+
 export class LaneCanvas {
   readonly element = html("canvas");
   private colours: string[] = [];
@@ -151,7 +154,7 @@ export class LaneCanvas {
       fill(i++, left, size > 4 ? size - 1 : size);
       if (size <= 40 || !label || label.look === "idle") continue;
       pen.fillStyle = ["running", "kernel"].includes(label.look) ? "#fff" : this.ink;
-      pen.fillText(labelText(label).slice(0, (size - 6) / LETTER), left + 3, y + 13);
+      pen.fillText(shortened(labelText(label), Math.floor((size - 6) / LETTER)), left + 3, y + 13);
     }
     pen.globalAlpha = 1;
   }

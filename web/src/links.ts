@@ -82,10 +82,12 @@ function briefObjectName(row: ObjectRow): string {
 
 const objectsByBriefName = once(() => grouped(report.memory?.objects ?? [], briefObjectName));
 
-// The brief name, unless another object has it too.
+// The brief name. If other objects have it too, the type tells them apart, or else the whole name does.
 export function objectName(row: ObjectRow): string {
   const brief = briefObjectName(row);
-  return objectsByBriefName().get(brief)?.every(({ name }) => name === row.name) ? brief : row.name;
+  const others = objectsByBriefName().get(brief)?.filter(({ name }) => name !== row.name) ?? [];
+  if (others.length === 0) return brief;
+  return row.type && others.every(({ type }) => type !== row.type) ? `${brief} ${shortName(row.type)}` : row.name;
 }
 
 export const memoryFunctions = new FunctionListing("functions", report.memory?.functions);

@@ -10,7 +10,6 @@ import { counted } from "./words";
 
 // The code comes straight after the first count, so that a narrow screen shows it.
 function excerpt(source: Source, memory: Memory, rowsByKey: Map<string, HTMLElement>): Node[] {
-  if (source.why_withheld) return [hint(`The source of ${source.file} is not shown: ${source.why_withheld}.`)];
   const columns = costColumns(memory, true).filter(({ total }) => total !== undefined);
   const costs = new Map(source.costs.map((cost) => [cost.line, cost]));
   const rows = source.lines.map(([number, text], i) => {
@@ -32,6 +31,13 @@ function excerpt(source: Source, memory: Memory, rowsByKey: Map<string, HTMLElem
   ];
 }
 
+function withheldFiles(sources: Source[]): HTMLElement[] {
+  return [...new Set(sources.map((one) => one.why_withheld))].filter(Boolean).map((why) => {
+    const files = sources.filter((one) => one.why_withheld === why).map((one) => one.file);
+    return hint(`The source of ${files.length > 1 ? "each of " : ""}${files.join(", ")} is not shown: ${why}.`);
+  });
+}
+
 export const source = memorySection("source", "Source", (memory) => {
   const { sources } = report;
   if (!memory.functions.some(({ module }) => module)) return null;
@@ -42,7 +48,8 @@ export const source = memorySection("source", "Source", (memory) => {
   register({ save: () => null, restore: () => undefined, visit: (key) => rowsByKey.get(key) }, "source");
   return [
     hint("The page holds only the source around the costliest lines."),
-    ...sources.flatMap((one) => excerpt(one, memory, rowsByKey)),
+    ...sources.filter((one) => !one.why_withheld).flatMap((one) => excerpt(one, memory, rowsByKey)),
+    ...withheldFiles(sources),
     ...(sources.rest ? [cutNote(`${counted(sources.rest.rows_left_out, "more file")} did not fit in the page.`)] : []),
   ];
 });

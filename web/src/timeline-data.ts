@@ -119,7 +119,7 @@ export interface Timeline {
   thread_count: number;
   bucket_ns: number;
   summary: string | null;
-  findings: Rows<{ kind: string; message: string; wait: number | null }>;
+  findings: Rows<{ kind: string; message: string; wait: number | null; longest: Moment | null }>;
   waits: Rows<Wait>;
   idle_waits: Rows<Wait>;
   critical_path: Rows<Activity>;

@@ -1,7 +1,7 @@
 // Why a program waited: findings, waits by stack, the critical path, and flame graphs of time.
 import { type Column, countColumn, textColumn, timeColumn } from "./columns";
 import type { Flame, Rows } from "./data";
-import { type Child, cutNote, facts, hint, html } from "./dom";
+import { type Child, cutNote, facts, hint, html, withCode } from "./dom";
 import { findingList } from "./findings";
 import { findKey, flameGraph } from "./flame";
 import { link } from "./history";
@@ -73,19 +73,22 @@ function waitTable(listing: Listing<Wait>, timeline: Timeline): HTMLElement {
   ], listing.rows, { listing, details: (wait) => waitDetails(wait, timeline) });
 }
 
-function leadsOf(number: number | null): HTMLElement | undefined {
+// A finding that is about no one wait leads to its longest phase, or to the table that has its figures.
+function leadsOf({ kind, wait: number, longest: phase }: Timeline["findings"][number]): HTMLElement {
   const wait = [...costlyWaits.rows, ...idleWaits.rows].find((row) => row.wait === number);
-  return wait && html("p", { class: "leads" }, html("span", {}, "Wait: ", waitLink(number, wait.label)),
-    wait.longest && momentLink(wait.longest, "Show the longest on the timeline"));
+  const longest = phase ?? wait?.longest;
+  return html("p", { class: "leads" }, wait && html("span", {}, "Wait: ", waitLink(number, wait.label)),
+    longest ? momentLink(longest, "Show the longest on the timeline")
+      : kind === "small-io" ? link("system-calls", "", "Show the system calls") : link("timeline", "", "Show the timeline"));
 }
 
 export const waitFindings = timelineSection("wait-findings", "Findings", ({ findings, summary }) => {
   if (findings.length === 0 && !summary) return null;
-  const items = findings.map(({ kind, message, wait }) => ({ kind, parts: [message, leadsOf(wait)] }));
+  const items = findings.map((one) => ({ kind: one.kind, parts: [...withCode(one.message), leadsOf(one)] }));
   return [
     ...(items.length > 0 ? [findingList("wait-findings", items)] : []),
     ...(findings.rest ? [cutNote(`${counted(findings.rest.rows_left_out, "more finding")} did not fit in the page.`)] : []),
-    ...(summary ? [html("p", {}, summary)] : []),
+    ...(summary ? [html("p", {}, ...withCode(summary))] : []),
   ];
 });
 

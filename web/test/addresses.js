@@ -82,7 +82,7 @@ pageTest("the keyboard reaches the values of every chart", async (open) => {
   assert.match(await afterKeys("miss-curve", "input"), /of 32 KiB would miss 2,6/);
   assert.match(await afterKeys("miss-curve", ".chart", "End"), /of 64 MiB would miss 525,/);
   assert.notEqual(await afterKeys("reuse", ".chart"), await afterKeys("reuse", ".chart", "ArrowRight"));
-  assert.match(await afterKeys("heat-map", ".heat", "PageDown", "PageDown"), /mostly in (image|blurred)/);
+  assert.match(await afterKeys("heat-map", ".heat", "PageDown", "PageDown"), /mostly (image|blurred)/);
 
   const others = page.locator(".flame").getByRole("button", { name: "blur_along_rows" });
   await page.locator("#call-paths .flame button").first().focus();
