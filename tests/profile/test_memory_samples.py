@@ -46,7 +46,8 @@ def contended(program):
     data.map(0, 7, 0x401000, 0x1000, str(app), 0x1000)
     data.build_ids[str(app)] = subprocess.check_output(["readelf", "-n", app], text=True).split("ID: ")[1][:40]
     data.map_data(0, 7, symbols["zeroed"], 30 << 12, "//anon")
-    data.map_data(0, 7, symbols["filled"], symbols["zeroed"] - symbols["filled"], str(app), symbols["filled"] - 0x401000)
+    data.map_data(0, 7, symbols["filled"], symbols["zeroed"] - symbols["filled"], str(app),
+                  symbols["filled"] - 0x401000)
     data.map_data(0, 7, 0x5000000, 0x21000, "[heap]")
     for count, tid, function, address, latency, source in (
             (6, 7, "touch", symbols["zeroed"] + 64, 200, LOAD | HIT | L3 | HITM),
@@ -93,7 +94,8 @@ def test_accesses_by_object_function_and_line(footfall, saved, contended, profil
     assert profile("perf.data", "-e", "mem-loads") == found
 
     text = footfall("report", "perf.data").stdout
-    for row in (r"32 loads; 4,520 cycles of latency, 141 on average", r"zeroed \(touch_pages\S*\) +10 +55.3% +250 +L3 HITM",
+    for row in (r"32 loads; 4,520 cycles of latency, 141 on average",
+                r"zeroed \(touch_pages\S*\) +10 +55.3% +250 +L3 HITM",
                 r"RAM +2 +31.0% +700", r"zeroed\+72 at touch_pages.c:\d+ \(touch\) +3 +400 +0 +1"):
         assert re.search(row, text), text
     assert re.search(r"2 others +22 +44.7%", footfall("report", "perf.data", "--top", 1).stdout)
@@ -124,7 +126,8 @@ def test_processes_contend_only_in_memory_that_they_share(saved, profile, archit
 @pytest.mark.parametrize("order, weight", [("<", made.WEIGHT), (">", made.WEIGHT), (">", made.WEIGHT_STRUCT)])
 def test_each_processors_levels_are_named(saved, profile, order, weight):
     levels = {
-        "L1": HIT | L1 | numbered(1), "L1 miss": MISS | L1 | numbered(15), "LFB": HIT | LFB, "L3 miss": MISS | numbered(3),
+        "L1": HIT | L1 | numbered(1), "L1 miss": MISS | L1 | numbered(15), "LFB": HIT | LFB,
+        "L3 miss": MISS | numbered(3),
         "L2 miss buffer": HIT | numbered(5), "uncached": HIT | UNCACHED | numbered(15), "PMEM": HIT | numbered(14),
         "remote RAM": HIT | REMOTE | numbered(13), "remote RAM, 1 hop": HIT | REMOTE_RAM | REMOTE | numbered(3),
         "remote cache HITM": HIT | REMOTE | numbered(11) | HITM, "remote cache, 2 hops": HIT | FAR_CACHE,
@@ -140,8 +143,9 @@ def ibs_file():
     """AMD's one event samples every kind of instruction, and times only the loads that miss."""
     data = memory_file(("ibs_op//",))
     for time, (address, latency, source) in enumerate(
-            [(0, 0, NO_SOURCE)] * 3 + [(0x2000, 0, LOAD | HIT | L1), (0, 0, NO_SOURCE), (0x2008, 300, LOAD | HIT | RAM),
-                                       (0, 0, STORE | HIT | L1), (2**64 - 4090, 0, STORE | HIT | L1), (0, 0, NO_SOURCE)]):
+            [(0, 0, NO_SOURCE)] * 3 + [(0x2000, 0, LOAD | HIT | L1), (0, 0, NO_SOURCE),
+                                       (0x2008, 300, LOAD | HIT | RAM), (0, 0, STORE | HIT | L1),
+                                       (2**64 - 4090, 0, STORE | HIT | L1), (0, 0, NO_SOURCE)]):
         data.sample(time, 1, 0x10, address=address, weight=latency, source=source)
     return data
 
