@@ -129,6 +129,16 @@ pageTest("a memory report that is cut keeps its totals, and each column's leader
   assert.equal(await page.getByLabel("Thread", { exact: true }).locator("option").count(), 13);
 });
 
+const topThree = inputs.input(() => inputs.blur() && ["report", "blur.ffr", "--top", "3"]);
+
+pageTest("--top cuts a page's tables, and the rest is still summed", async (open) => {
+  const page = await open(topThree);
+  const { functions, reads } = inputs.blur().json.memory;
+  const [, kept, all] = /holds (\d+) of (\d+) rows/.exec(await textOf(page, "#functions .cut"));
+  assert.ok(kept >= 3 && kept < 30 && Number(all) === functions.length, `${kept} of ${all}`);
+  assert.equal(sum((await column(page, "functions", "Reads")).map(numberIn)), reads);
+});
+
 pageTest("a profile that is cut keeps main, every caller, and a search's whole weight", async (open) => {
   const { html, json: { profile } } = inputs.largeProfile();
   assert.ok(fs.statSync(html).size < 5e6);

@@ -8,7 +8,6 @@ import sys
 TESTS = pathlib.Path(__file__).parents[2] / "tests"
 sys.path += [str(TESTS), str(TESTS / "timeline"), str(TESTS / "profile")]
 
-import made_up_perf as perf  # noqa: E402
 import test_memory_samples as mem  # noqa: E402
 from made_up_ctf import MadeUpTrace  # noqa: E402
 from test_ctf import pair  # noqa: E402
@@ -25,14 +24,14 @@ def only_calls(out):
 
 def many_threads(out, count):
     """Each thread runs once. rcu_preempt runs least of all, but most often."""
-    kernel, time = MadeUpTrace("kernel"), 100
+    kernel, time, names = MadeUpTrace("kernel"), 100, {0: "swapper", 8: "rcu_preempt"}
     for tid in range(1000, 1000 + int(count)):
         kernel.switch(time, tid % 2, 0, tid)
         kernel.switch(time := time + 1000 + tid, tid % 2, tid, 0)
     for _ in range(9):
-        kernel.add(time + 5, 0, "sched_switch", prev_comm="t0", prev_tid=0, prev_state=1, next_comm="rcu_preempt", next_tid=8)
-        kernel.add(time := time + 6, 0, "sched_switch", prev_comm="rcu_preempt", prev_tid=8, prev_state=1, next_comm="t0",
-                   next_tid=0)
+        for old, new, gap in (0, 8, 5), (8, 0, 1):
+            kernel.add(time := time + gap, 0, "sched_switch", prev_comm=names[old], prev_tid=old, prev_state=1,
+                       next_comm=names[new], next_tid=new)
     kernel.write(out)
 
 
@@ -51,8 +50,8 @@ def accesses(out, app):
     samples += [(7, "main", 0x9000000 + 4096 * page, 600 + page, mem.LOAD | mem.HIT | mem.RAM | mem.TLB_MISS)
                 for page in range(40)]
     for time, (tid, function, address, latency, source) in enumerate(samples):
-        data.sample(time + 1, 7, symbols[function], 1000, event=1 if source & mem.STORE else 0, tid=tid, address=address,
-                    weight=latency, source=source, misc=perf.USER)
+        data.sample(time + 1, 7, symbols[function], 1000, event=1 if source & mem.STORE else 0, tid=tid,
+                    address=address, weight=latency, source=source)
     out.write_bytes(data.file())
 
 
