@@ -11,14 +11,16 @@ namespace footfall {
 constexpr const char* kProfileOptions = "Sampled profiles";
 
 void add_profile_options(OptionSet& options, ProfileOptions& profile, InputOptions& input) {
-  options.add(input.only_for({Use::kSamples}, text_option({kProfileOptions, "-e,--event", "NAME",
-                                                           "The event, or counter, to weigh by"},
-                                                          profile.event)));
+  options.add(
+      input.only_for({Use::kSamples}, text_option({kProfileOptions, "-e,--event", "NAME",
+                                                   "Report on this sampled event or counter"},
+                                                  profile.event)));
   add_binary_options(options, kProfileOptions, input);
-  options.add(input.only_for({Use::kXctrace},
-                             choice_option<LeafRule>({kProfileOptions, "--leaf-addresses", "HOW",
-                                                      "xctrace's: auto (default), keep, correct"},
-                                                     {"auto", "keep", "correct"}, input.leaves)));
+  options.add(input.only_for(
+      {Use::kXctrace}, choice_option<LeafRule>({kProfileOptions, "--leaf-addresses", "HOW",
+                                                "How to treat the innermost addresses of xctrace's "
+                                                "stacks: auto (default), keep or correct"},
+                                               {"auto", "keep", "correct"}, input.leaves)));
 }
 
 void add_annotate_option(OptionSet& options, ProfileOptions& profile, InputOptions& input) {
@@ -51,15 +53,16 @@ void add_sampling_options(OptionSet& options, SamplingOptions& sampling) {
   };
   options.add(
       {kGroup, "-e,--event", "EVENT", "What triggers a sample (default: cpu-clock)", take_event});
-  options.add(
-      count_option({kGroup, "--frequency", "HZ", "Samples a second of each thread (default: 1000)"},
-                   sampling.frequency, 1, UINT32_MAX));
+  options.add(count_option({kGroup, "--frequency", "HZ",
+                            "How many samples to take of each thread in a second (default: 1000)"},
+                           sampling.frequency, 1, UINT32_MAX));
   options.add(
       count_option({kGroup, "--period", "N", "Instead, sample every N events or nanoseconds"},
                    sampling.period, 1, INT64_MAX));
   options.add({kGroup, "--counters", "EVENTS", "Also read these at each sample", take_counters})
       .is_repeatable = true;
-  options.add({kGroup, "--stack-bytes", "N", "Of the stack to unwind, up to 63K (default: 32K)",
+  options.add({kGroup, "--stack-bytes", "N",
+               "How much of the stack to copy for unwinding, up to 63K (default: 32K)",
                take_stack_bytes});
   options.needs(kGroup, "--samples", "{} goes with --samples");
   options.excludes("--period", "--frequency", "give --period or --frequency, not both");

@@ -27,7 +27,7 @@ std::vector<std::string> advice_on(const TimelineContents& contents) {
        "be a quarter of it where that happens very often.");
   if (!contents.has_wakeups && !is_privileged) {
     notes.push_back(
-        (contents.has_switches ? "Blocked time takes in the wait for a core after it. " : "") +
+        (contents.has_switches ? "Blocked time includes the wait for a core after it. " : "") +
         (is_own ? "Wakers, the critical path, wake-up latency, interrupts, and every system call "
                   "and stack need: " +
                       as_root

@@ -14,8 +14,8 @@ void add_timeline_options(OptionSet& options, InputOptions& input) {
                      throw UsageError("--since must be 0 or more, and before --until");
                  }});
   };
-  add_bound("--since", "From so long after the first event, as 1.5s", input.since_ns);
-  add_bound("--until", "Up to so long after the first event", input.until_ns);
+  add_bound("--since", "Start this long after the first event, such as 1.5s", input.since_ns);
+  add_bound("--until", "End this long after the first event", input.until_ns);
   options.add(repeatable(
       {kGroup, "--clock-offset", "PATH=TIME", "Shift the traces under PATH",
        [&](const std::string& value) {

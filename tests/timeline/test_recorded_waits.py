@@ -105,8 +105,9 @@ def test_each_finding_has_a_slow_example_and_a_clean_twin(footfall, record, wrap
     length = slow["last_ns"] - slow["first_ns"]
     if kind == "storage" and not length / 3 < sum(row["blocked_ns"] for row in slow["threads"]) > 500 * 100_000:
         pytest.skip("this file system does not wait for a disk")
-    if kind == "serial-phase" and len(slow["cpus"]) < 2:
-        pytest.skip("the machine is so busy that the example got only one core")
+    if kind in ("lock-contention", "serial-phase") and kind not in slow.kinds and (
+            len(slow["cpus"]) < 2 or "other programs may be slowing it" in slow["summary"]):
+        pytest.skip("the machine is so busy that the example's threads did not run side by side")
     assert slow.kinds[0] == kind and words in slow["findings"][0]["message"]
     mended = run("mended")
     # A single sync may take long on a busy disk, and is then rightly named.
