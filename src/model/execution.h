@@ -148,7 +148,7 @@ enum class EventKind : uint32_t {
   kFlowBreak,  // a FlowBreak, and where the thread was about to go, or 0. The text says why
   kFlowNote,   // the text is something else that a hardware trace tells
   kAdvise,     // a madvise() that has succeeded: address, bytes and Linux's number for the advice
-  kVariableType,  // The event's label is that of the variable at this address.
+  kVariableType,  // The label types the variable here, or with a 1 the instruction's data.
   kGap,  // The image has run natively up to here: 1 if every block that it freed has had its event.
 };
 

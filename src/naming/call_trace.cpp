@@ -55,12 +55,15 @@ ValueFlow* ModuleCode::flow_at(uint64_t address) {
   return &flows_.try_emplace(code.address, callees, code.bytes, code.address).first->second;
 }
 
+void ModuleCode::limit_kept_flows() {
+  if (flows_.size() <= kMostKeptFlows) return;
+  traces_.clear();
+  flows_.clear();
+}
+
 const CallTrace& ModuleCode::trace(TypeReader& types, uint64_t return_address, bool is_runtime,
                                    const std::optional<Handover>& handover) {
-  if (flows_.size() > kMostKeptFlows) {
-    traces_.clear();
-    flows_.clear();
-  }
+  limit_kept_flows();
   return traces_
       .try_emplace({return_address, handover}, *this, types, return_address, is_runtime, handover)
       .first->second;

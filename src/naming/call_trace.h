@@ -112,6 +112,8 @@ class ModuleCode {
                          const std::optional<Handover>& handover);
   // Of the function that holds an address. It is null if the function's extent is unknown.
   ValueFlow* flow_at(uint64_t address);
+  // Forgets the flows and traces if there are many, so none may be in use.
+  void limit_kept_flows();
   const FunctionVariables& variables_of(const Dwarf_Die& function);
   // Those that a unit defines or declares. All of Fortran's units share one table, since a unit
   // does not declare the variables of the modules that it uses.

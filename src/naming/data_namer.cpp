@@ -2,6 +2,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "naming/access_types.h"
 #include "naming/site_search.h"
 
 namespace footfall {
@@ -84,6 +85,7 @@ struct DataNamer::State {
   std::optional<Frame> first_without_lines;
   std::map<const naming::StaticVariables*, std::vector<std::pair<uint64_t, LabelId>>>
       static_variables;
+  boost::unordered_flat_map<void*, LabelId> accessed_types;  // by the address of a type's entry
 };
 
 DataNamer::DataNamer(Catalog& catalog) : state_(std::make_unique<State>(catalog)) {
@@ -118,6 +120,19 @@ DataNamer::Search DataNamer::search(std::span<const Frame> frames, Delivery deli
     if (left == 0) break;
   }
   return state_->search(frames, delivery);
+}
+
+LabelId DataNamer::type_accessed_at(Module& module, uint64_t address) {
+  const naming::TypeDie type =
+      naming::type_accessed_at(state_->code_of(module), state_->types, address);
+  if (!type) return {};
+  const auto [found, is_new] = state_->accessed_types.try_emplace(type->addr);
+  if (!is_new) return found->second;
+  DataLabel label;
+  state_->types.describe(type, label);
+  if (label.type.size == 0) return {};
+  label.type = {label.type.name, label.type.size, label.type.alignment};
+  return found->second = state_->catalog.intern(label);
 }
 
 const std::vector<std::pair<uint64_t, LabelId>>& DataNamer::static_variables(Module& module,

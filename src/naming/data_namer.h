@@ -32,6 +32,10 @@ class DataNamer final : public AllocationNamer {
   const std::vector<std::pair<uint64_t, LabelId>>& static_variables(Module& module,
                                                                     DebugUnit& unit);
 
+  // A label that has only the type that the instruction reaches through a pointer, or else none.
+  // `address` is the module's own.
+  LabelId type_accessed_at(Module& module, uint64_t address);
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -146,6 +146,9 @@ std::optional<Instruction> decode(std::string_view bytes, uint64_t address) {
     if (operand.kind == Operand::Kind::kRegister) out.written |= uint64_t{1} << operand.base;
     if (operand.kind == Operand::Kind::kVector) out.written |= uint64_t{3} << operand.base;
   }
+  for (const Operand& operand : operands) {
+    if (operand.kind == Operand::Kind::kMemory) out.memory = operand;
+  }
   if (!operands.empty()) out.to = operands[0];
   if (operands.size() > 1) out.from = operands[1];
   check_form(raw, std::move(operands), out);

@@ -66,6 +66,7 @@ struct Instruction {
   Operand to{};                // For a call or a jump, it is the target.
   Operand from{};
   Operand second{};  // source
+  Operand memory{};  // whichever of its visible operands is in memory
 
   uint64_t end() const { return address + length; }
 };

@@ -34,6 +34,8 @@ class LvalueFinder {
   std::optional<Lvalue> holder_at(Value address, const Moment& moment) const;
   // The member of the struct that a function returns, at that offset.
   std::optional<Lvalue> in_result(const Dwarf_Die& function, uint64_t offset) const;
+  // Returns the variable, or the whole pointee, that an address is in.
+  std::optional<Lvalue> whole_at(Value address, const Moment& moment, int depth) const;
   // Goes down to the pointer, or the library's class, that holds the offset.
   std::optional<Lvalue> narrowed(Lvalue place, bool looks_into_library = false) const;
   // What the pointer at the place points to, within a library's class too.
@@ -46,7 +48,6 @@ class LvalueFinder {
   std::optional<Lvalue> in_variable(Value address, const Moment& moment) const;
   std::optional<Lvalue> behind_pointer(Value address, const Moment& moment) const;
   std::optional<Lvalue> in_static_variable(uint64_t address) const;
-  std::optional<Lvalue> whole_at(Value address, const Moment& moment, int depth) const;
 
   TypeReader& types_;
   const StaticVariables& statics_;

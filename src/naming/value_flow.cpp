@@ -66,6 +66,8 @@ class ValueFlow::Walk {
       if (!std::exchange(has_met, false) && flow_.code_.is_label(index_)) return go_to(index_);
       const Instruction& instruction = flow_.code_[index_];
       observer_.before(instruction, state_);
+      if (observer_.on_access && instruction.memory.kind == Operand::Kind::kMemory)
+        observer_.on_access(instruction, state_, address_of(instruction.memory));
       if (instruction.opcode < Opcode::kCall) {
         compute(instruction);
       } else if (!transfer(instruction) || (allocation_ && !state_.holds_block())) {
@@ -334,6 +336,24 @@ void ValueFlow::clobber(size_t call, MachineState& state) const {
   for (Register number = 0; number < kRegisters; ++number) {
     if ((kCalleeSaved >> number & 1) == 0) state.registers[number] = made_at(call, number);
   }
+}
+
+const ValueFlow::Access* ValueFlow::access_at(uint64_t address) {
+  if (!accesses_) {
+    auto& accesses = accesses_.emplace();
+    const auto keep = [&](const Instruction& instruction, const MachineState& state, Value place) {
+      const Value array = place.root == kIndexed ? table_.array_of(place) : place;
+      if (array.root == kZero || array.is_on_stack()) {
+        accesses.erase(instruction.address);
+      } else {
+        accesses.insert_or_assign(instruction.address, Access{place, state});
+      }
+    };
+    const Observer observer{[](const auto&...) {}, {}, [](Value) {}, keep};
+    if (!Walk(*this, observer, std::nullopt).run(0, MachineState())) accesses.clear();
+  }
+  const auto found = accesses_->find(address);
+  return found != accesses_->end() ? &found->second : nullptr;
 }
 
 MachineState ValueFlow::state_before(size_t call) {

@@ -19,6 +19,12 @@ class ValueFlow {
     std::function<void(const Instruction&, const MachineState&)> before;
     std::function<void(const Instruction&, const MachineState&, Value address, Value)> on_store;
     std::function<void(Value result)> on_return;
+    std::function<void(const Instruction&, const MachineState&, Value address)> on_access{};
+  };
+  // An instruction's operand in memory, and what holds before the instruction.
+  struct Access {
+    Value address;
+    MachineState state;
   };
 
   ValueFlow(Callees& callees, std::string_view bytes, uint64_t start)
@@ -29,6 +35,8 @@ class ValueFlow {
 
   // What holds at a call on every path from the function's entry.
   MachineState state_before(size_t call);
+  // It is null unless the instruction at that address goes through a pointer on every path.
+  const Access* access_at(uint64_t address);
   // Goes on from the return of a call, for as long as anything holds the block.
   void follow_block(size_t call, MachineState state, const Observer& observer);
   // Forgets what a call does not keep.
@@ -41,6 +49,7 @@ class ValueFlow {
   FunctionCode code_;
   ValueTable table_;
   std::optional<std::unordered_map<uint64_t, MachineState>> before_calls_;  // by address
+  std::optional<std::unordered_map<uint64_t, Access>> accesses_;            // likewise
 };
 
 }  // namespace footfall::naming

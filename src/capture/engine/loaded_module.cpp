@@ -1,6 +1,7 @@
 #include "capture/engine/loaded_module.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "capture/engine/hooks.h"
 #include "model/runtime_code.h"
@@ -68,6 +69,18 @@ void LoadedModule::announce_types(const Block& block, std::set<const void*>& ann
     sink.event({.kind = EventKind::kVariableType,
                 .values = {own + block.address - *address},
                 .label = label});
+}
+
+void LoadedModule::announce_accessed_types(const Block& block, ExecutionSink& sink) const {
+  const std::optional<uint64_t> own = file->address_of(block.address - bias);
+  if (!own || namer == nullptr || is_runtime_library(path)) return;
+  for (uint64_t last = 0; const BlockAccess& access : block.accesses) {
+    const uint64_t address = block.instruction_address(access.instruction);
+    if (std::exchange(last, address) == address) continue;
+    const LabelId label = namer->type_accessed_at(*file, *own + address - block.address);
+    if (label != LabelId{})
+      sink.event({.kind = EventKind::kVariableType, .values = {address, 1}, .label = label});
+  }
 }
 
 void LoadedModule::name_block(Block& block, bool wants_places, bool is_branch_trace) const {

@@ -41,6 +41,9 @@ struct LoadedModule {
   void announce_types(const Block& block, std::set<const void*>& announced,
                       ExecutionSink& sink) const;
 
+  // Gives the sink the type that each of the block's instructions reaches through a pointer.
+  void announce_accessed_types(const Block& block, ExecutionSink& sink) const;
+
   // Sets the block's function, and with `wants_places` the place of each instruction.
   void name_block(Block& block, bool wants_places, bool is_branch_trace) const;
 };

@@ -144,6 +144,7 @@ uint64_t BlockTable::define(const BlockDefinition& definition, size_t retired) {
   }
   block_.check();
   module.announce_types(block_, announced_units_, sink_);
+  if (options.attach) module.announce_accessed_types(block_, sink_);
   sink_.define(++last_id_, block_);
   return record_header(last_id_, definition.words);
 }

@@ -30,6 +30,8 @@ std::string display_name(const ObjectName& object) {
   if (object.kind == ObjectKind::kGlobal && object.name.starts_with('[')) {
     return fmt::format("{} ({})", object.name, base_name(object.module));
   }
+  if (object.has_no_site() && !object.type.empty())
+    return object.name + " " + brief_type_name(object.type);
   if (object.kind != ObjectKind::kHeap || object.module.empty()) return object.name;
   const std::string site =
       object.file.empty()
@@ -146,8 +148,7 @@ class Explainer {
                        std::move(parts.users)};
       sort_by_cost(row.users, &ObjectReport::User::cost, &ObjectReport::User::place);
       rows.emplace_back(std::move(row), id);
-      has_found_memory |=
-          identity.name == kFoundHeap || identity.name.starts_with("[anonymous at ");
+      has_found_memory |= identity.has_no_site() && identity.name != kUnnamedMapping;
       if (identity.name != kUnwatchedHeap) continue;
       out_.notes.emplace_back(
           "heap sites are unavailable for a program that has no symbol for malloc, as when it is "
@@ -163,7 +164,8 @@ class Explainer {
     if (has_found_memory) {
       out_.notes.emplace_back(
           "memory that was allocated before footfall attached, or that it skipped in a busy "
-          "allocator, is named only by its mapping");
+          "allocator, has no site; it is named by its mapping, and by the type through which the "
+          "code reaches it");
     }
     if (context_.objects.is_full())
       out_.notes.emplace_back("there are too many objects to keep; the rest are [unknown]");

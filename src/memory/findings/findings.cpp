@@ -119,7 +119,7 @@ class Finder {
   bool is_mostly_page_walks(const SiteEvidence& site) const {
     const ObjectReport& object = objects_[site.object];
     const bool is_sparse =
-        site.pattern == Pattern::kPointerChasing && !memory_.bursts &&
+        site.pattern == Pattern::kPointerChasing && !memory_.bursts && object.size.peak_bytes > 0 &&
         object.size.peak_bytes / 16 >= object.footprint_lines * memory_.cache_line_bytes;
     return has_small_pages() &&
            has_share(site, "walk_stall_ns", is_sparse ? kMostOfAStall * 2 / 3 : kMostOfAStall);

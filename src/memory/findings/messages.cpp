@@ -31,6 +31,12 @@ std::string heap_in_words(const ObjectReport& object) {
 
 std::string object_in_words(const ObjectReport& object) {
   const ObjectName& identity = object.identity;
+  if (identity.has_no_site() && !object.type.empty())
+    return fmt::format("the blocks of {} that have no site", brief_type_name(object.type));
+  if (identity.name.starts_with(kFoundMappingPrefix)) {
+    const std::string address = identity.name.substr(kFoundMappingPrefix.size());
+    return "the memory mapped at " + address.substr(0, address.find(']'));
+  }
   switch (identity.kind) {
     case ObjectKind::kHeap:
       if (identity.module.empty())
@@ -154,14 +160,21 @@ class MessageBuilder {
   }
 
   // Bursts touch only a part of what the run does, so the objects' sizes stand in for that.
+  bool has_extent_by_size() const {
+    return memory_.bursts && std::ranges::all_of(fault_.objects, [this](size_t object) {
+             return objects_[object].size.peak_bytes > 0;
+           });
+  }
   uint64_t extent() const {
-    if (!memory_.bursts) return fault_.footprint_lines * memory_.cache_line_bytes;
+    if (!has_extent_by_size()) return fault_.footprint_lines * memory_.cache_line_bytes;
     uint64_t bytes = 0;
     for (const size_t object : fault_.objects) bytes += objects_[object].size.peak_bytes;
     return bytes;
   }
   std::string extent_in_words() const {
-    return short_bytes(extent()) + (memory_.bursts ? " in size" : " touched");
+    return short_bytes(extent()) + (has_extent_by_size() ? " in size"
+                                    : memory_.bursts     ? " touched in the bursts"
+                                                         : " touched");
   }
 
   std::string tlb_reach() const {
@@ -310,20 +323,25 @@ class MessageBuilder {
     return fault_.parts.size() > 1 && (fault_.is_several || fault_.kind >= FindingKind::kCapacity);
   }
 
+  bool has_two_unlike_objects() const {
+    return fault_.objects.size() == 2 && object_in_words(objects_[fault_.objects[0]]) !=
+                                             object_in_words(objects_[fault_.objects[1]]);
+  }
+
   std::string data() const {
     std::string first = object_in_words(objects_[fault_.object]);
     const size_t others = fault_.objects.size() - 1;
     if (others == 0) return first;
     return first + " and " +
-           (others == 1 ? object_in_words(objects_[fault_.objects[1]])
-                        : counted(others, "other object"));
+           (has_two_unlike_objects() ? object_in_words(objects_[fault_.objects[1]])
+                                     : counted(others, "other object"));
   }
 
   std::string walks() const {
     const std::string_view steps = fault_.has_other_steps ? "mostly in steps of" : "in steps of";
     const std::vector<uint64_t>& strides = fault_.strides;
     if (strides.empty()) return data() + " in long steps";
-    if (strides.size() == 2 && fault_.objects.size() == 2 && fault_.walks.size() == 2) {
+    if (strides.size() == 2 && has_two_unlike_objects() && fault_.walks.size() == 2) {
       const auto walk = [&](size_t object) {
         return fmt::format("{} {} {}", object_in_words(objects_[object]), steps,
                            short_bytes(fault_.walks.lower_bound({object, 0})->second));

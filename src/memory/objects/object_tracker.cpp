@@ -53,6 +53,8 @@ TypedBlock ObjectTracker::follow(const Event& event, ThreadId thread,
       [[fallthrough]];
     case EventKind::kUnmap:
       map_.drop_blocks(address, address + bytes);
+      accessed_types_.erase(accessed_types_.lower_bound(address),
+                            accessed_types_.lower_bound(std::max(address, address + bytes)));
       if (event.kind == EventKind::kMap) return add_mapping(event, frames);
       set_region(address, bytes, 0);
       break;
@@ -72,11 +74,25 @@ TypedBlock ObjectTracker::follow(const Event& event, ThreadId thread,
                                   .offset = address - module_.start}));
       break;
     case EventKind::kVariableType:
-      return add_variable_type(event);
+      if (event.values[1] == 0) return add_variable_type(event);
+      accessed_types_[address] = event.label;
+      break;
     default:
       break;
   }
   return {};
+}
+
+ObjectId ObjectTracker::part_used_by(uint64_t instruction, ObjectId object) {
+  const auto found = accessed_types_.find(instruction);
+  if (found == accessed_types_.end() || !objects_.name(object).has_no_site()) return object;
+  const DataLabel& label = catalog_.label(found->second);
+  ObjectName name = objects_.name(object);
+  if (name.name == kUnnamedMapping) name = {ObjectKind::kHeap, std::string(kFoundHeap)};
+  name.type = label.type.name;
+  const ObjectId part = objects_.intern(name);
+  objects_.add_label(part, {.type = {label.type.name}});
+  return part != 0 ? part : object;
 }
 
 uint64_t ObjectTracker::module_start(const std::string& path, uint64_t address) const {
@@ -155,7 +171,7 @@ ObjectTracker::HeapSite ObjectTracker::owner_of_mapping(const Event& event,
                     site.label);
   }
   if (site.caller.return_address == 0)
-    return {objects_.intern({ObjectKind::kMapping, "[anonymous]"})};
+    return {objects_.intern({ObjectKind::kMapping, std::string(kUnnamedMapping)})};
   if (!has_allocator_) return {objects_.intern({ObjectKind::kHeap, std::string(kUnwatchedHeap)})};
   return heap_site(site);
 }
@@ -184,8 +200,8 @@ void ObjectTracker::add_found_mapping(const Event& event) {
   if ((flags & kMapByAllocator) != 0) name = {ObjectKind::kHeap, std::string(kFoundHeap)};
   if (!event.text.empty()) return set_region(start, bytes, objects_.intern(name));
   if (name.name.empty())
-    name.name =
-        bytes < kLeastNamedBytes ? "[anonymous]" : fmt::format("[anonymous at {:#x}]", start);
+    name.name = bytes < kLeastNamedBytes ? std::string(kUnnamedMapping)
+                                         : fmt::format("{}{:#x}]", kFoundMappingPrefix, start);
   for (uint64_t at = start, end = start + std::min(bytes, ~start); at < end;) {
     const RangeMap::Range region = map_.region_at(at);
     const uint64_t stop = std::min(std::max(region.end, at + 1), end);

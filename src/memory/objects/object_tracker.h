@@ -28,6 +28,10 @@ class ObjectTracker {
   // `frames` is the running thread's call stack. Returns the typed block that the event has made.
   TypedBlock follow(const Event& event, ThreadId thread, std::span<const Frame> frames);
 
+  // Memory with no site is divided by the types through which instructions reach it. Returns the
+  // part that this instruction uses, or else the object itself.
+  ObjectId part_used_by(uint64_t instruction, ObjectId object);
+
   ObjectMap& map() { return map_; }
   const Objects& objects() const { return objects_; }
   // Returns the load address of the module `path` if it contains `address`, and otherwise 0.
@@ -81,8 +85,9 @@ class ObjectTracker {
   boost::unordered_flat_map<std::tuple<uint64_t, SourceLineId, LabelId>, HeapSite> sites_;
   std::map<std::pair<ObjectId, uint64_t>, std::vector<ObjectId>> own_objects_;  // by site and size
   size_t own_object_count_ = 0;
-  LoadedModule module_;                       // the latest
-  std::map<uint64_t, LoadedModule> modules_;  // by start
+  std::map<uint64_t, LabelId> accessed_types_;  // by the address of an instruction
+  LoadedModule module_;                         // the latest
+  std::map<uint64_t, LoadedModule> modules_;    // by start
   bool has_allocator_ = false;
 };
 

@@ -17,6 +17,15 @@ constexpr std::string_view name_of(ObjectKind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
+// The heap of a program whose allocator has no symbols, and what an allocator keeps for itself.
+constexpr std::string_view kUnwatchedHeap = "[heap]";
+constexpr std::string_view kAllocatorObjectName = "[allocator]";
+// What the heap held or gained while the program ran natively, other than the blocks that are
+// known. A large anonymous mapping of such a time is named by its address.
+constexpr std::string_view kFoundHeap = "[blocks with no site]";
+constexpr std::string_view kFoundMappingPrefix = "[anonymous at ";
+constexpr std::string_view kUnnamedMapping = "[anonymous]";
+
 struct ObjectName {
   ObjectKind kind = ObjectKind::kUnknown;
   // The allocating function, the variable, the thread or the path; otherwise a label in brackets.
@@ -30,6 +39,10 @@ struct ObjectName {
   // Where each large block is an object, this one is the `block`th of its size that is alive.
   uint32_t block = 0;
   uint64_t block_bytes = 0;
+
+  bool has_no_site() const {
+    return name == kFoundHeap || name == kUnnamedMapping || name.starts_with(kFoundMappingPrefix);
+  }
   auto operator<=>(const ObjectName&) const = default;
 };
 
@@ -86,12 +99,5 @@ class Objects {
   uint64_t late_types_ = 0;
   bool is_full_ = false;
 };
-
-// The heap of a program whose allocator has no symbols, and what an allocator keeps for itself.
-constexpr std::string_view kUnwatchedHeap = "[heap]";
-constexpr std::string_view kAllocatorObjectName = "[allocator]";
-// What the heap held or gained while the program ran natively, other than the blocks that are
-// known.
-constexpr std::string_view kFoundHeap = "[blocks with no site]";
 
 }  // namespace footfall

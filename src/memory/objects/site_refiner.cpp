@@ -26,7 +26,7 @@ uint64_t key_of(SiteId site, ObjectId object) { return (uint64_t{object} << 32) 
   auto found = refined_.find(key_of(site, object));
   if (found == refined_.end()) {
     Site refined = catalog_.site(site);
-    refined.object = object;
+    refined.object = objects_.part_used_by(refined.instruction_address, object);
     refined.module_start = objects_.module_start(catalog_.function(refined.place.function).module,
                                                  refined.instruction_address);
     found = refined_.emplace(key_of(site, object), catalog_.intern(refined, is_write(site))).first;

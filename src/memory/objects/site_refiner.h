@@ -52,7 +52,7 @@ class SiteRefiner {
   void forget_ranges(uint64_t start, uint64_t end);
 
   Catalog& catalog_;
-  const ObjectTracker& objects_;
+  ObjectTracker& objects_;
   ObjectMap& map_;
   FieldFinder fields_;
   uint64_t late_types_ = 0;

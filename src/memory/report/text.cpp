@@ -197,7 +197,7 @@ std::string label(const ObjectReport& row, size_t room) {
                                                                : row.name);
   if (kind == ObjectKind::kHeap && !row.variable.empty() && identity.block == 0)
     text = fmt::format("{} ({}:{})", row.variable, base_name(identity.file), identity.line);
-  if (kind == ObjectKind::kStack || identity.block != 0) return text;
+  if (kind == ObjectKind::kStack || identity.block != 0 || row.size.peak_bytes == 0) return text;
   const std::string size = ", " + short_bytes(row.size.peak_bytes);
   for (const std::string& more :
        {row.type.empty() ? size : size + " of " + brief_type_name(row.type), size}) {
