@@ -1,5 +1,6 @@
 """--attach: the process is never harmed, and is left as it was found."""
 
+import collections
 import contextlib
 import json
 import os
@@ -86,10 +87,15 @@ def stages(program):
         yield talker
 
 
+@contextlib.contextmanager
 def attach(footfall, talker, *options):
-    process = footfall.start("run", "-q", "-o", "live.json", "--attach", talker.pid, *options)
-    wait_until(lambda: is_held(talker.pid) or process.poll() is not None)
-    return process
+    with footfall.start("run", "-q", "-o", "live.json", "--attach", talker.pid, *options) as process:
+        try:
+            wait_until(lambda: is_held(talker.pid) or process.poll() is not None)
+            yield process
+            process.wait(timeout=60)
+        finally:
+            process.kill()
 
 
 def test_a_server_goes_on_after_each_of_many_attachings(footfall, server):
@@ -126,10 +132,10 @@ TRANSFERRED = bytes(range(250)) * 16_000
 def transfer(program):
     """Starts a transfer by some call, and gives its process and the other end of its socket."""
     with contextlib.ExitStack() as stack:
-        def start(call):
+        def start(call, *flags):
             ours, theirs = map(stack.enter_context, socket.socketpair())
-            talker = stack.enter_context(
-                Talker(program("native/transfers.c"), call, str(theirs.fileno()), pass_fds=[theirs.fileno()]))
+            command = program("native/transfers.c", *flags), call, str(theirs.fileno())
+            talker = stack.enter_context(Talker(*command, pass_fds=[theirs.fileno()]))
             assert talker.ask("") == "ready\n"
             return talker, ours
         yield start
@@ -156,12 +162,23 @@ def test_a_transfer_that_is_half_done_moves_all_of_its_bytes(footfall, transfer,
     assert talker.ask("") == f"{len(TRANSFERRED)}\n"
 
 
-def test_a_handler_ends_a_transfer_that_footfall_has_left(footfall, transfer):
+def test_a_refusal_leaves_a_transfer_whole(footfall, transfer):
+    talker, end = transfer("write", "-DGS")
+    end.recv(1)
+    assert "uses the gs register" in footfall("record", "--attach", talker.pid, status=125).stderr
+    assert end.recv(len(TRANSFERRED) - 1, socket.MSG_WAITALL) == TRANSFERRED[1:]
+    assert talker.ask("") == f"{len(TRANSFERRED)}\n"
+
+
+@pytest.mark.parametrize("is_for_finisher", [False, True])
+def test_a_signal_ends_a_transfer_that_footfall_has_left(footfall, transfer, is_for_finisher):
     talker, end = transfer("write")
     end.recv(1)
     footfall("record", "--attach", talker.pid, "--duration", "1ms")
     assert "is still in a write" in footfall("record", "--attach", talker.pid, status=125).stderr
-    os.kill(talker.pid, signal.SIGUSR2)
+    finisher = int(status(talker.pid, "TracerPid"))
+    assert finisher > 0 and status(finisher, "Name") == "ff-finisher"
+    os.kill(*(finisher, signal.SIGTERM) if is_for_finisher else (talker.pid, signal.SIGUSR2))
     count = int(talker.ask(""))
     assert count < len(TRANSFERRED) and end.recv(len(TRANSFERRED), socket.MSG_DONTWAIT) == TRANSFERRED[1:count]
 
@@ -192,9 +209,38 @@ def test_the_paths_are_whole_and_old_memory_is_named_by_its_mapping(footfall, se
     assert own and all(path[-3:-1] == ("serve", "compute") and len(path) == 5 for path in own)
     table = max(report.memory["objects"], key=lambda row: sum(
         user["reads"] for user in row["lines"] if user["function"] == "sum_table"))
-    assert table["name"].startswith("[anonymous at 0x")
-    assert any("named only by its mapping" in note for note in report.memory["notes"])
+    assert table["name"].startswith("[anonymous at 0x") and table["type"] == "uint64_t"
+    assert any("has no site" in note for note in report.memory["notes"])
     assert any(row.get("function") == "allocate" for row in report.memory["objects"])
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_old_blocks_are_named_by_the_types_that_reach_them(footfall, program, level):
+    with Talker(program("stages.c", level)) as talker:
+        talker.ask("a")
+        with attach(footfall, talker, "-o", "live.ffr") as process:
+            talker.ask("s")
+            process.terminate()
+    report = footfall.read("live.json")
+    assert footfall.report("live.ffr") == report
+    found = collections.Counter()
+    for row in report.memory["objects"]:
+        found[row.get("type")] += sum(user["reads"] + user["writes"] for user in row["lines"]
+                                      if user["function"] == "sweep" and row["name"].startswith("["))
+    assert +found == {"node": 100_000, "uint64_t": 3000}
+    assert "[blocks with no site] node" in [row["name"] for row in report.memory["objects"]]
+
+
+@pytest.mark.parametrize("flag, words", [
+    ("-g0", r"the memory mapped at (0x\w+) and the memory mapped at (?!\1)0x"),
+    ("-g", r"the blocks of long that have no site and 1 other object")])
+def test_a_finding_tells_two_old_mappings_apart(footfall, program, flag, words):
+    with Talker(program("native/two_mappings.c", flag)) as talker:
+        talker.ask("\n")
+        with attach(footfall, talker) as process:
+            talker.ask("\n")
+            process.terminate()
+    assert re.search(words, footfall.read("live.json").memory["findings"][0]["message"])
 
 
 def test_counts_are_exact_and_the_process_is_as_it_was(footfall, stages):

@@ -107,7 +107,9 @@ class NativeRun {
                       options_.attach.has_value(),
                       watching_ != Watching::kOff};
     if (watching_ == Watching::kOver) watching_ = Watching::kOn;
-    for (const Channel::Received& message : supervisor_.start(start)) take(message);
+    for (const Channel::Received& message :
+         supervisor_.start(start, std::bind_front(&NativeRun::add_module, this)))
+      take(message);
   }
 
   void launch() {

@@ -80,11 +80,17 @@ SupervisorProcess::~SupervisorProcess() {
   ::waitpid(pid_, nullptr, channel_.is_closed() && !stays_on_ ? 0 : WNOHANG);
 }
 
-std::vector<Channel::Received> SupervisorProcess::start(const Start& start) {
+std::vector<Channel::Received> SupervisorProcess::start(
+    const Start& start, const std::function<void(const NewModule&)>& add_module) {
   channel_.send(start);
   channel_.flush(true);
   std::vector<Channel::Received> earlier;
   while (std::optional<Channel::Received> answer = channel_.receive(true)) {
+    if (answer->type == MessageType::kNewModule) {
+      add_module(answer->as<NewModule>());
+      channel_.flush(true);
+      continue;
+    }
     if (answer->type != MessageType::kStarted) {
       earlier.push_back(std::move(*answer));
       continue;

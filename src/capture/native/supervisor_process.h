@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -27,8 +28,10 @@ class SupervisorProcess {
   pid_t pid() const { return pid_; }
   Channel& channel() { return channel_; }
 
-  // Has it take hold of a process, or throws. Returns what it has said meanwhile.
-  std::vector<Channel::Received> start(const Start& start);
+  // Has it take hold of a process, or throws. Returns what it has said meanwhile, but for
+  // the modules, which `add_module` must answer at once.
+  std::vector<Channel::Received> start(const Start& start,
+                                       const std::function<void(const NewModule&)>& add_module);
 
   // It has said StaysOn, so it must not be waited for.
   void let_it_stay() { stays_on_ = true; }

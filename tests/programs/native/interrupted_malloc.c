@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -12,8 +13,8 @@
 enum { kTrapFlag = 0x100, kPatchBytes = 12 };
 
 static greg_t entry;
-static const volatile unsigned char* free_code;
-static unsigned char free_start;
+static const void* free_code;
+static char free_start[kPatchBytes];
 
 static void step(int signal, siginfo_t* info, void* context) {
   (void)signal;
@@ -22,7 +23,8 @@ static void step(int signal, siginfo_t* info, void* context) {
   if (registers[REG_RIP] <= entry || registers[REG_RIP] >= entry + kPatchBytes) return;
   registers[REG_EFL] &= ~kTrapFlag;
   for (char letter = 0; read(STDIN_FILENO, &letter, 1) == 1 && letter != 'r';) {
-    if (write(STDOUT_FILENO, *free_code == free_start ? "0\n" : "1\n", 2) != 2) abort();
+    const int is_patched = memcmp(free_code, free_start, kPatchBytes) != 0;
+    if (write(STDOUT_FILENO, is_patched ? "1\n" : "0\n", 2) != 2) abort();
   }
 }
 
@@ -30,7 +32,7 @@ int main(void) {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   entry = (greg_t)dlsym(RTLD_DEFAULT, "malloc");
   free_code = dlsym(RTLD_DEFAULT, "free");
-  free_start = *free_code;
+  memcpy(free_start, free_code, kPatchBytes);
   static char alternate[1 << 16];
   sigaltstack(&(stack_t){.ss_sp = alternate, .ss_size = sizeof alternate}, NULL);
   sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = step, .sa_flags = SA_SIGINFO | SA_ONSTACK},

@@ -1,6 +1,7 @@
 // Makes one large transfer through the descriptor that its second argument names, by the call that
 // its first one names, and prints what that has returned. It ignores SIGUSR1 and handles SIGUSR2.
 #define _GNU_SOURCE
+#include <asm/prctl.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -43,6 +45,9 @@ static ssize_t transfer(const char* call, int fd) {
 int main(int count, char** words) {
   if (count != 3) return 2;
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+#ifdef GS
+  syscall(SYS_arch_prctl, ARCH_SET_GS, 4096);
+#endif
   signal(SIGUSR1, SIG_IGN);
   signal(SIGUSR2, do_nothing);
   for (size_t i = 0; i < kBytes; ++i) bytes[i] = i % 250;

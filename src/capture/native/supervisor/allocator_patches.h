@@ -21,6 +21,9 @@ class AllocatorPatches {
   // A function is not patched while a signal handler may return to its first instructions.
   void find_signal_frames(const ProgramMemory& memory, uint64_t rsp, uint64_t stack_end);
 
+  // The same for one frame that the kernel has just built, by where it has saved rip.
+  void add_signal_frame(uint64_t saved_pc) { saved_pcs_.insert(saved_pc); }
+
   // `functions` has each address with its hook. mlockall() is patched even if no blocks are
   // followed.
   void apply(const std::map<uint64_t, uint32_t>& functions, bool follows_blocks,

@@ -81,12 +81,18 @@ std::string Supervisor::attach() {
   const auto process = std::make_shared<Process>(Process{options_.pid});
   std::string problem;
   try {
-    // This takes long, so it is done while the process runs.
+    // These take long, so they are done while the process runs.
     std::vector<Mapping> details = mappings_of(options_.pid, "smaps");
     arena_address() = free_arena_address(details);
+    CodeMap code(std::bind_front(&Supervisor::announce, this));
+    code.add_modules(details, options_.pid);
     stop_threads(process);
     for (const pid_t tid : process->threads) continue_interrupted_call(*threads_.at(tid));
-    adopt(*process, 0, std::move(details));
+    adopt(*process, 0, details);
+    // A library may have been unloaded meanwhile.
+    for (const Mapping& gone : lacking_in(details, process->space->native.mappings))
+      code.forget(gone.start, gone.end, true);
+    process->space->code->map() = std::move(code);
     processes_[options_.pid] = process;
     return "";
   } catch (const Error& error) {
@@ -94,7 +100,7 @@ std::string Supervisor::attach() {
   } catch (const TraceeGone&) {
     problem = "it has ended";
   }
-  process->is_leaving = true;
+  process->is_leaving = lets_all_go_ = true;
   for (const pid_t tid : std::set(process->threads)) {
     guarded(tid, [this](Thread& thread) {
       continue_interrupted_call(thread);

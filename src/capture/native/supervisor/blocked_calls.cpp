@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "capture/native/supervisor/system_calls.h"
 
@@ -99,7 +100,9 @@ bool UnfinishedTransfers::take_status(pid_t tid, int status) {
       const bool goes_on = is_call     ? !follow_blocked_call(thread, call)
                            : is_signal ? disposition_of(tid, signal) == Disposition::kIgnored
                                        : signal == SIGTRAP;
-      if (goes_on) {
+      // A call that has been entered will return at once, since the thread has been interrupted.
+      if (goes_on && (!is_giving_up_ || call.is_entered)) {
+        if (is_giving_up_) thread.interrupt();
         thread.go_on(PTRACE_SYSCALL);
         return true;
       }
@@ -116,9 +119,23 @@ bool UnfinishedTransfers::take_status(pid_t tid, int status) {
 
 // Another thread's exec ends a first thread without a word, and then waitpid() fails.
 void UnfinishedTransfers::finish() {
-  int status = 0;
-  for (pid_t tid = 0; !empty() && (tid = ::waitpid(-1, &status, __WALL)) > 0;)
-    take_status(tid, status);
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  for (const int signal : {SIGCHLD, SIGTERM, SIGHUP}) sigaddset(&awaited, signal);
+  while (!empty()) {
+    int status = 0;
+    const pid_t tid = ::waitpid(-1, &status, __WALL | WNOHANG);
+    if (tid < 0) return;
+    if (tid > 0) {
+      // Any other thread is one that was too slow to stop for an attaching, which has failed.
+      if (!take_status(tid, status))
+        ::ptrace(PTRACE_DETACH, tid, 0L, long{status >> 16 == 0 ? WSTOPSIG(status) : 0});
+    } else if (const int signal = ::sigwaitinfo(&awaited, nullptr);
+               signal == SIGTERM || signal == SIGHUP) {
+      is_giving_up_ = true;
+      for (const auto& [id, entry] : threads_) entry.first.interrupt();
+    }
+  }
 }
 
 }  // namespace footfall::native

@@ -30,11 +30,12 @@ class UnfinishedTransfers {
 
   // Takes what waitpid() has said. Returns false if the thread is not one of these.
   bool take_status(pid_t tid, int status);
-  // Returns when every call has ended.
+  // Returns when every call has ended. SIGTERM or SIGHUP ends them early, as a handler would.
   void finish();
 
  private:
   std::map<pid_t, std::pair<Tracee, WatchedCall>> threads_;
+  bool is_giving_up_ = false;
 };
 
 }  // namespace footfall::native

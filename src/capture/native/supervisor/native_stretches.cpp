@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -13,32 +14,6 @@
 namespace footfall::native {
 
 namespace {
-
-// The parts of `these` that `others` lack, or have with another content.
-std::vector<Mapping> lacking_in(const std::vector<Mapping>& these,
-                                const std::vector<Mapping>& others) {
-  std::vector<Mapping> parts;
-  for (const Mapping& one : these) {
-    uint64_t at = one.start;
-    const auto add_up_to = [&](uint64_t end) {
-      if (at >= end) return;
-      Mapping& part = parts.emplace_back(one);
-      part.offset += at - one.start;
-      part.start = at;
-      part.end = end;
-    };
-    for (auto other = std::ranges::upper_bound(others, at, {}, &Mapping::end);
-         other != others.end() && other->start < one.end; ++other) {
-      if (other->inode != one.inode ||
-          (one.inode != 0 && other->start - other->offset != one.start - one.offset))
-        continue;
-      add_up_to(other->start);
-      at = other->end;
-    }
-    add_up_to(one.end);
-  }
-  return parts;
-}
 
 std::vector<Mapping> own_mappings(const Thread& thread) {
   std::vector<Mapping> all = mappings_of(thread.tid());
@@ -97,6 +72,12 @@ void read_trap_action(Thread& thread) {
   process.trap_action = {words[0], words[1], words[2], words[3]};
 }
 
+uint64_t bytes_in_memory(const Arena& arena) {
+  constexpr uint64_t kBlockBytes = 512;
+  struct stat status {};
+  return ::fstat(arena.fd(), &status) == 0 ? status.st_blocks * kBlockBytes : 0;
+}
+
 void set_space_up_for_translation(Thread& thread) {
   Space& space = thread.space();
   const bool has_seen_frees = space.native.patches.remove(space.memory);
@@ -113,7 +94,7 @@ void set_space_up_for_translation(Thread& thread) {
     if (one.name == "[heap]") space.heap_end = one.end;
   }
   read_trap_action(thread);
-  thread.ring->note(EventKind::kGap, {has_seen_frees ? 1U : 0U});
+  thread.ring->note(EventKind::kGap, {has_seen_frees ? 1U : 0U, bytes_in_memory(*space.arena)});
   note_absent_pages(thread);
   // The other threads' rings must have nothing before this.
   thread.ring->post();
@@ -166,6 +147,31 @@ void enter_translation(Thread& thread) {
 }
 
 }  // namespace
+
+std::vector<Mapping> lacking_in(const std::vector<Mapping>& these,
+                                const std::vector<Mapping>& others) {
+  std::vector<Mapping> parts;
+  for (const Mapping& one : these) {
+    uint64_t at = one.start;
+    const auto add_up_to = [&](uint64_t end) {
+      if (at >= end) return;
+      Mapping& part = parts.emplace_back(one);
+      part.offset += at - one.start;
+      part.start = at;
+      part.end = end;
+    };
+    for (auto other = std::ranges::upper_bound(others, at, {}, &Mapping::end);
+         other != others.end() && other->start < one.end; ++other) {
+      if (other->inode != one.inode ||
+          (one.inode != 0 && other->start - other->offset != one.start - one.offset))
+        continue;
+      add_up_to(other->start);
+      at = other->end;
+    }
+    add_up_to(one.end);
+  }
+  return parts;
+}
 
 void note_changed_mappings(Thread& thread, std::vector<Mapping> details) {
   constexpr uint64_t kLeastHugePageBytes = 2 << 20;

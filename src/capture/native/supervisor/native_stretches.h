@@ -5,6 +5,10 @@
 
 namespace footfall::native {
 
+// The parts of `these` that `others` lack, or have with another content.
+std::vector<Mapping> lacking_in(const std::vector<Mapping>& these,
+                                const std::vector<Mapping>& others);
+
 // For a stopped thread that has its own registers, and is about to go on. It makes the thread ready
 // for the way in which its space is to run, and the space too if the thread is the first. Throws
 // Error if the process must be let go.

@@ -80,6 +80,12 @@ int take_held_signal(Thread& thread) {
   return first.si_signo;
 }
 
+bool is_just_after_hook(const Space& space, uint64_t pc) {
+  const std::map<uint64_t, uint32_t>& hooks = space.code->map().hooks();
+  const auto next = hooks.lower_bound(pc);
+  return next != hooks.begin() && pc - std::prev(next)->first < AllocatorPatches::kPatchBytes;
+}
+
 // A handler would have to return to a trampoline from there, and the arena could not be unmapped.
 bool is_within_patch(Thread& thread) {
   if (thread.is_native || thread.call || !thread.ring) return false;
@@ -90,9 +96,7 @@ bool is_within_patch(Thread& thread) {
   const uint64_t pc = point != nullptr
                           ? point->pc
                           : space.native.patches.own_place(address, *space.arena).value_or(0);
-  const std::map<uint64_t, uint32_t>& hooks = space.code->map().hooks();
-  const auto next = hooks.lower_bound(pc);
-  return next != hooks.begin() && pc - std::prev(next)->first < AllocatorPatches::kPatchBytes;
+  return is_just_after_hook(space, pc);
 }
 
 // The program's address at which the thread has stopped, or 0 in a system call or in added code.
@@ -142,6 +146,10 @@ void note_handler_entry(Thread& thread) {
     thread.space().memory.write_value(
         registers.rdx + offsetof(Frame, registers) + REG_EFL * sizeof flags, flags & ~kTrapFlag);
   }
+  // The function has never been patched, or the handler would return to its trampoline.
+  if (is_just_after_hook(thread.space(), frame.registers[REG_RIP]))
+    thread.space().native.patches.add_signal_frame(registers.rdx + offsetof(Frame, registers) +
+                                                   REG_RIP * sizeof(greg_t));
   const auto low = reinterpret_cast<uint64_t>(frame.alternate.ss_sp);
   const auto interrupted = static_cast<uint64_t>(frame.registers[REG_RSP]);
   const auto is_on_alternate = [&](uint64_t address) {

@@ -69,7 +69,7 @@ bool Supervisor::take_hold() {
 void Supervisor::run() {
   ::fcntl(channel_.fd(), F_SETOWN, ::getpid());
   ::fcntl(channel_.fd(), F_SETFL, O_ASYNC);
-  if (!take_hold()) return;
+  if (!take_hold()) return finish_transfers();
 
   const auto all_threads = [this] {
     std::vector<pid_t> tids;
