@@ -58,6 +58,8 @@ class MemoryPipeline::Stages final : public AccessLogSink {
     return time_.ns_per_touch();
   }
 
+  double cache_fills() const { return time_.cache_fills(); }
+
   AccessConsumer& accesses() {
     if (instruction_caches_) {
       throw UsageError(
@@ -162,6 +164,7 @@ AccessConsumer& MemoryPipeline::accesses() { return stages_->accesses(); }
 ExecutionConsumer& MemoryPipeline::executions() { return stages_->executions(); }
 uint64_t MemoryPipeline::accesses_seen() const { return stages_->accesses_seen(); }
 double MemoryPipeline::ns_per_access() { return stages_->ns_per_access(); }
+double MemoryPipeline::cache_fills() const { return stages_->cache_fills(); }
 std::vector<std::optional<uint64_t>> MemoryPipeline::read_counts(
     ExecutionSink& image, const std::vector<std::string>& events) {
   return stages_->read_counts(image, events);

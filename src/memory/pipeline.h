@@ -28,6 +28,9 @@ class MemoryPipeline {
   uint64_t accesses_seen() const;
   // As predicted for the latest accesses that have warmed a burst up.
   double ns_per_access();
+  // How many times over the misses of all warm-ups would have filled a core's own caches. It does
+  // not wait for the accesses that are still being analysed.
+  double cache_fills() const;
 
   // Must be called exactly once, after every image has finished.
   RunCounts& finish();

@@ -78,7 +78,8 @@ RunOutcome record_instrumented(Run& run) {
                                 request.isa.value_or(ProgramIsa::kHost) == ProgramIsa::kHost;
   WatchSelector watch(request.watch,
                       {options.selection.start_paused, may_run_natively,
-                       [&] { return (pace_maker ? pace_maker : analysis)->ns_per_access(); }},
+                       [&] { return (pace_maker ? pace_maker : analysis)->ns_per_access(); },
+                       [&] { return (pace_maker ? pace_maker : analysis)->cache_fills(); }},
                       *consumer, losses);
   const auto start = std::chrono::system_clock::now();
 

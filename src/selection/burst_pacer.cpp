@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace footfall {
 
@@ -10,11 +11,13 @@ namespace {
 constexpr double kMillisecondNs = 1e6;
 // The work that one counted nanosecond stands for.
 constexpr double kWorkForOneCounted = 800;
-// A warm-up has an access for so many nanoseconds of the gap, or lasts this share of the gap.
+// A warm-up has an access for so many nanoseconds of the gap's work.
 constexpr double kGapNsForWarmAccess = 50;
-constexpr double kWarmShareOfGap = 0.15;
 constexpr uint64_t kLeastWarmAccesses = 100'000;
 constexpr uint64_t kLeastCountedAccesses = 256;
+// A gap lasts so many times as long as the burst before it, which bounds the slowdown.
+constexpr double kLeastGapForBurst = 3;
+constexpr double kMostGapStretch = 8;
 
 double ns_between(BurstPacer::Clock::time_point from, BurstPacer::Clock::time_point to) {
   return std::chrono::duration<double, std::nano>(to - from).count();
@@ -23,46 +26,74 @@ double ns_between(BurstPacer::Clock::time_point from, BurstPacer::Clock::time_po
 }  // namespace
 
 void BurstPacer::restart(Clock::time_point now) {
+  burst_start_ = now;
+  begin_gap(now);
+}
+
+// Gaps grow with the run, from 5 ms to 2 s.
+double BurstPacer::usual_gap_ns() const {
+  return std::clamp(std::max(std::min(native_ns_ / 4, 100 * kMillisecondNs), native_ns_ / 200),
+                    5 * kMillisecondNs, 2000 * kMillisecondNs);
+}
+
+// Gaps vary, so as not to keep step with the program.
+void BurstPacer::begin_gap(Clock::time_point now) {
   meters_.busy_ns(0);
-  begin_gap(now, 0);
-}
-
-// Gaps grow with the run, from 5 ms to 2 s. They vary, so as not to keep step with the program.
-void BurstPacer::begin_gap(Clock::time_point now, double least_ns) {
-  const double usual =
-      std::clamp(std::max(std::min(native_ns_ / 4, 100 * kMillisecondNs), native_ns_ / 200),
-                 5 * kMillisecondNs, 2000 * kMillisecondNs);
-  gap_ns_ = plan_.between_bursts ? static_cast<double>(plan_.between_bursts->count())
-                                 : std::clamp(least_ns, usual, 6 * usual) *
-                                       std::uniform_real_distribution(0.7, 1.3)(random_);
+  gap_busy_ns_ = 0;
+  jitter_ = std::uniform_real_distribution(0.7, 1.3)(random_);
   phase_ = Phase::kGap;
-  phase_start_ = now;
+  gap_start_ = burst_end_ = busy_read_at_ = now;
 }
 
-double BurstPacer::take_busy_ns(Clock::time_point now) {
-  const double busy = meters_.busy_ns(ns_between(phase_start_, now));
+void BurstPacer::read_busy_time(Clock::time_point now) {
+  const double busy = meters_.busy_ns(ns_between(std::exchange(busy_read_at_, now), now));
+  gap_busy_ns_ += busy;
   whole_ns_ += busy;
-  return busy;
+}
+
+// By the clock on the wall, most bursts would begin where footfall itself holds the program up.
+bool BurstPacer::is_gap_over(Clock::time_point now) const {
+  if (plan_.between_bursts) return now - gap_start_ >= *plan_.between_bursts;
+  const double usual = usual_gap_ns() * std::max(busy_cores_, 1.0);
+  const double least = kLeastGapForBurst * ns_between(burst_start_, burst_end_) * busy_cores_;
+  return gap_busy_ns_ >= jitter_ * std::clamp(least, usual, kMostGapStretch * usual);
 }
 
 void BurstPacer::tick(Clock::time_point now) {
-  if (phase_ != Phase::kGap || ns_between(phase_start_, now) < gap_ns_) return;
-  native_ns_ += ns_between(phase_start_, now);
-  unsampled_ns_ += take_busy_ns(now);
+  if (phase_ != Phase::kGap) return;
+  read_busy_time(now);
+  if (!is_gap_over(now)) return;
+  // More would leave too few bursts, where a slow one has stretched the gap.
+  const double warm_ns =
+      plan_.between_bursts ? gap_busy_ns_ : std::min(gap_busy_ns_, usual_gap_ns());
+  const double wall_ns = std::max(ns_between(burst_end_, now), 1.0);
+  busy_cores_ = gap_busy_ns_ / wall_ns;
+  native_ns_ += std::min(gap_busy_ns_, wall_ns);
+  unsampled_ns_ += gap_busy_ns_;
   phase_ = Phase::kWarming;
-  phase_start_ = burst_start_ = now;
+  burst_start_ = now;
   seen_ = 0;
+  fills_at_start_ = meters_.cache_fills();
   remaining_ =
       plan_.burst_accesses
           ? *plan_.burst_accesses / 2
-          : std::max<uint64_t>(std::llround(gap_ns_ / kGapNsForWarmAccess), kLeastWarmAccesses);
+          : std::max<uint64_t>(std::llround(warm_ns / kGapNsForWarmAccess), kLeastWarmAccesses);
+}
+
+// Accesses that miss are slow to simulate, but they also warm the caches sooner.
+bool BurstPacer::is_warm_early(Clock::time_point now) const {
+  constexpr double kWarmShareOfGap = 0.15;
+  constexpr double kEnoughFills = 2;
+  return !plan_.burst_accesses && seen_ >= kLeastWarmAccesses &&
+         ns_between(burst_start_, now) > kWarmShareOfGap * ns_between(gap_start_, burst_start_) &&
+         meters_.cache_fills() - fills_at_start_ >= kEnoughFills;
 }
 
 void BurstPacer::end_warm_up(Clock::time_point now) {
   constexpr double kLeastNsPerAccess = 0.05;
   ns_per_access_ = std::max(meters_.ns_per_access(), kLeastNsPerAccess);
   const double warm_ns =
-      std::min(static_cast<double>(seen_) * ns_per_access_, ns_between(phase_start_, now));
+      std::min(static_cast<double>(seen_) * ns_per_access_, ns_between(burst_start_, now));
   unsampled_ns_ += warm_ns;
   whole_ns_ += warm_ns;
   remaining_ = plan_.burst_accesses
@@ -74,8 +105,12 @@ void BurstPacer::end_warm_up(Clock::time_point now) {
 }
 
 void BurstPacer::advance(uint64_t accesses, Clock::time_point now) {
-  constexpr double kLeastGapForBurst = 3.5;
-  if (phase_ == Phase::kGap) return;
+  if (phase_ == Phase::kGap) {
+    // Accesses that come after a pause are those of a new program, which starts translated.
+    constexpr double kLongestPauseNs = 20 * kMillisecondNs;
+    if (ns_between(burst_end_, now) < kLongestPauseNs) burst_end_ = now;
+    return;
+  }
   if (phase_ == Phase::kCounting) {
     bursts_ += seen_ == 0 && accesses > 0 ? 1 : 0;
     counted_ns_ += static_cast<double>(accesses) * ns_per_access_;
@@ -83,18 +118,13 @@ void BurstPacer::advance(uint64_t accesses, Clock::time_point now) {
   }
   seen_ += accesses;
   remaining_ -= std::min(remaining_, accesses);
-  const bool is_late = phase_ == Phase::kWarming && !plan_.burst_accesses &&
-                       seen_ >= kLeastWarmAccesses &&
-                       ns_between(phase_start_, now) > kWarmShareOfGap * gap_ns_;
-  if (remaining_ > 0 && !is_late) return;
+  if (remaining_ > 0 && !(phase_ == Phase::kWarming && is_warm_early(now))) return;
   if (phase_ == Phase::kWarming) end_warm_up(now);
-  if (phase_ == Phase::kCounting && remaining_ > 0) return;
-  meters_.busy_ns(0);
-  begin_gap(now, kLeastGapForBurst * ns_between(burst_start_, now));
+  if (phase_ != Phase::kCounting || remaining_ == 0) begin_gap(now);
 }
 
 double BurstPacer::counted_share(Clock::time_point now) {
-  if (phase_ == Phase::kGap) take_busy_ns(now);
+  if (phase_ == Phase::kGap) read_busy_time(now);
   return whole_ns_ > 0 ? counted_ns_ / whole_ns_ : 0;
 }
 

@@ -2,7 +2,8 @@
 //
 // A burst stands for the processor time since the last. So it counts a fixed share of that time,
 // by the predicted time of its own accesses; otherwise a phase with slow accesses would weigh too
-// much. docs/watching.md has the method.
+// much. Gaps and warm-ups are measured in the program's work, so that a busy machine gives the same
+// sample as an idle one. docs/watching.md has the method.
 #pragma once
 
 #include <functional>
@@ -18,7 +19,9 @@ class BurstPacer {
   enum class Phase : uint8_t { kGap, kWarming, kCounting };
 
   struct Meters {
-    std::function<double()> ns_per_access;  // as predicted for the latest accesses
+    std::function<double()> ns_per_access;  // as predicted for the latest warm-up
+    // How many times over the misses of all warm-ups would have filled a core's own caches.
+    std::function<double()> cache_fills;
     // The processor time that the program has used since the last call, which was so long ago.
     std::function<double(double wall_ns)> busy_ns;
   };
@@ -33,7 +36,8 @@ class BurstPacer {
   void restart(Clock::time_point now);
   // Ends a gap whose time is over.
   void tick(Clock::time_point now);
-  // Takes accesses of a burst, which may be somewhat more than it wants.
+  // Takes accesses of a burst, which may be somewhat more than it wants. More of them come in the
+  // gap, since the engine runs ahead; their time is a part of the burst's cost.
   void advance(uint64_t accesses, Clock::time_point now);
 
   uint64_t bursts() const { return bursts_; }
@@ -41,20 +45,28 @@ class BurstPacer {
   double counted_share(Clock::time_point now);
 
  private:
-  void begin_gap(Clock::time_point now, double least_ns);
+  double usual_gap_ns() const;
+  void begin_gap(Clock::time_point now);
+  bool is_gap_over(Clock::time_point now) const;
+  bool is_warm_early(Clock::time_point now) const;
   void end_warm_up(Clock::time_point now);
-  double take_busy_ns(Clock::time_point now);
+  void read_busy_time(Clock::time_point now);
 
   const WatchPlan& plan_;
   Meters meters_;
   std::minstd_rand random_{std::random_device()()};
   Phase phase_ = Phase::kGap;
-  Clock::time_point phase_start_;
+  Clock::time_point gap_start_;
   Clock::time_point burst_start_;
-  double gap_ns_ = 0;
-  double native_ns_ = 0;  // of all gaps so far
+  Clock::time_point burst_end_;  // when its last accesses came
+  Clock::time_point busy_read_at_;
+  double jitter_ = 1;
+  double gap_busy_ns_ = 0;
+  double busy_cores_ = 1;  // in the last gap
+  double native_ns_ = 0;   // of all gaps so far
   uint64_t remaining_ = 0;
   uint64_t seen_ = 0;  // in this phase
+  double fills_at_start_ = 0;
   double ns_per_access_ = 1;
   double unsampled_ns_ = 0;  // the work that the next counted accesses will stand for
   double whole_ns_ = 0;

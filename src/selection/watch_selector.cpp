@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <ctime>
 #include <fstream>
 #include <utility>
@@ -19,11 +20,15 @@ std::optional<double> processor_ns(uint32_t pid) {
   return 1e9 * static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec);
 }
 
-uint64_t resident_bytes(uint32_t pid) {
+// The program's code and the engine's own shared memory never get into the simulated caches.
+uint64_t resident_data_bytes(uint32_t pid, uint64_t engine_bytes) {
+  const uint64_t page_bytes = ::sysconf(_SC_PAGESIZE);
   uint64_t mapped = 0;
   uint64_t resident = 0;
-  std::ifstream("/proc/" + std::to_string(pid) + "/statm") >> mapped >> resident;
-  return resident * ::sysconf(_SC_PAGESIZE);
+  uint64_t shared = 0;
+  uint64_t code = 0;
+  std::ifstream("/proc/" + std::to_string(pid) + "/statm") >> mapped >> resident >> shared >> code;
+  return (resident - std::min({resident, shared, code + engine_bytes / page_bytes})) * page_bytes;
 }
 
 }  // namespace
@@ -52,8 +57,10 @@ class WatchSelector::Image final : public ExecutionSink {
     const uint64_t* const end = record + records.size();
     while (record != end) {
       catch_up();
-      if (pacer == nullptr || pacer->phase() == BurstPacer::Phase::kGap)
+      if (pacer == nullptr || pacer->phase() == BurstPacer::Phase::kGap) {
+        if (pacer != nullptr) pacer->advance(0, Clock::now());
         return next_->execute({record, end});
+      }
       const uint64_t* const start = record;
       uint64_t accesses = 0;
       for (const uint64_t wanted = pacer->remaining(); record != end && accesses < wanted;
@@ -78,7 +85,8 @@ class WatchSelector::Image final : public ExecutionSink {
       }
       owner_.has_regions_ = true;
     }
-    if (event.kind == kGap) return next_->event({kGap, {event.values[0], resident_bytes(pid_)}});
+    if (event.kind == kGap)
+      return next_->event({kGap, {event.values[0], resident_data_bytes(pid_, event.values[1])}});
     next_->event(event);
   }
 
@@ -120,7 +128,7 @@ WatchSelector::WatchSelector(const WatchPlan& plan, const Options& options, Exec
       is_on_(!plan.delay),
       has_gaps_(plan.has_gaps()) {
   if (plan.is_sampled)
-    pacer_.emplace(plan, BurstPacer::Meters{options.ns_per_access,
+    pacer_.emplace(plan, BurstPacer::Meters{options.ns_per_access, options.cache_fills,
                                             std::bind_front(&WatchSelector::busy_ns, this)});
 }
 

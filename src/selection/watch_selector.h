@@ -15,7 +15,9 @@ class WatchSelector final : public ExecutionConsumer {
   struct Options {
     bool starts_paused = false;  // If so, a toggle does what the markers do.
     bool may_run_natively = true;
-    std::function<double()> ns_per_access;  // for bursts
+    // These two are the BurstPacer's meters.
+    std::function<double()> ns_per_access;
+    std::function<double()> cache_fills;
   };
 
   WatchSelector(const WatchPlan& plan, const Options& options, ExecutionConsumer& next,

@@ -2,39 +2,99 @@
 
 #include <gtest/gtest.h>
 
-#include <array>
+#include <algorithm>
+#include <utility>
 
 namespace footfall::test {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A made-up program spends 10 s on accesses of 0.25 ns, and then 10 s on accesses of 50 ns.
-TEST(BurstPacer, CountsEachPhaseByItsShareOfTheAccesses) {
-  constexpr std::array kNsPerAccess = {0.25, 50.0};
-  const WatchPlan plan;
-  size_t phase = 0;
-  BurstPacer pacer(plan, {[&] { return kNsPerAccess[phase]; }, [](double ns) { return ns; }});
-  BurstPacer::Clock::time_point now;
-  pacer.restart(now);
-  std::array<double, 2> counted{};
-  for (; phase < 2; ++phase) {
-    for (double work_ns = 0; work_ns < 1e10;) {
+// Runs a made-up program under a pacer.
+struct PacedRun {
+  PacedRun() { pacer.restart(now); }
+
+  void work(double ns) {
+    for (const double end = work_ns + ns; work_ns < end;) {
       if (pacer.phase() == BurstPacer::Phase::kGap) {
         work_ns += 1e6;
-        pacer.tick(now += 1ms);
+        pacer.tick(now += slowness * 1ms);
         continue;
       }
       const uint64_t accesses = std::min<uint64_t>(pacer.remaining(), 1000);
-      if (pacer.phase() == BurstPacer::Phase::kCounting)
-        counted[phase] += static_cast<double>(accesses);
-      work_ns += static_cast<double>(accesses) * kNsPerAccess[phase];
-      pacer.advance(accesses, now += accesses * 60ns);
+      (pacer.phase() == BurstPacer::Phase::kCounting ? counted : warming) += accesses;
+      work_ns += static_cast<double>(accesses) * ns_per_access;
+      fills += static_cast<double>(accesses) * fills_per_access;
+      pacer.advance(accesses, now += slowness * accesses * analysis);
+      for (int i = 0; pacer.phase() == BurstPacer::Phase::kGap && i < overshoot_ms; ++i)
+        pacer.advance(0, now += 1ms);
     }
   }
-  EXPECT_NEAR(counted[0] / counted[1], 200, 30);
-  EXPECT_NEAR(pacer.counted_share(now), 1.0 / 800, 0.0001);
-  EXPECT_GT(pacer.bursts(), 40U);
+
+  double ns_per_access = 0.25;
+  double fills_per_access = 0;
+  std::chrono::nanoseconds analysis = 10ns;  // of an access
+  int slowness = 1;                          // of a busy machine
+  int overshoot_ms = 0;
+
+  double work_ns = 0;
+  double read_ns = 0;
+  double fills = 0;
+  uint64_t warming = 0;
+  uint64_t counted = 0;
+  BurstPacer::Clock::time_point now;
+  WatchPlan plan;
+  BurstPacer pacer{plan,
+                   {[this] { return ns_per_access; }, [this] { return fills; },
+                    [this](double) { return work_ns - std::exchange(read_ns, work_ns); }}};
+};
+
+double ratio_of(uint64_t a, uint64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
+
+TEST(BurstPacer, CountsEachPhaseByItsShareOfTheAccesses) {
+  PacedRun run;
+  run.work(1e10);
+  const uint64_t fast = std::exchange(run.counted, 0);
+  run.ns_per_access = 50;
+  run.work(1e10);
+  EXPECT_NEAR(ratio_of(fast, run.counted), 200, 30);
+  EXPECT_NEAR(run.pacer.counted_share(run.now), 1.0 / 800, 0.0001);
+  EXPECT_GT(run.pacer.bursts(), 40U);
+}
+
+TEST(BurstPacer, TakesTheSameSampleOnABusyMachine) {
+  PacedRun idle;
+  PacedRun busy;
+  busy.slowness = 6;
+  idle.work(1e10);
+  busy.work(1e10);
+  EXPECT_NEAR(ratio_of(busy.pacer.bursts(), idle.pacer.bursts()), 1, 0.2);
+  EXPECT_NEAR(ratio_of(busy.warming, idle.warming), 1, 0.2);
+}
+
+TEST(BurstPacer, BeginsNoBurstWhileTheProgramIsHeldUp) {
+  PacedRun run;
+  run.pacer.tick(run.now += 1h);
+  EXPECT_EQ(run.pacer.phase(), BurstPacer::Phase::kGap);
+}
+
+TEST(BurstPacer, CutsASlowWarmUpShortOnlyOnceTheCachesAreFull) {
+  PacedRun missing;
+  PacedRun hitting;
+  missing.fills_per_access = 1e-4;
+  for (PacedRun* const run : {&missing, &hitting}) {
+    run->analysis = 100ns;
+    run->work(2e10);
+  }
+  EXPECT_LT(ratio_of(missing.warming, missing.pacer.bursts()), 500'000);
+  EXPECT_GT(ratio_of(hitting.warming, hitting.pacer.bursts()), 1'500'000);
+}
+
+TEST(BurstPacer, BoundsTheSlowdownIfTheEngineRunsAhead) {
+  PacedRun run;
+  run.overshoot_ms = 60;
+  run.work(2e10);
+  EXPECT_LT(std::chrono::duration<double>(run.now.time_since_epoch()).count(), 1.5 * 20);
 }
 
 }  // namespace

@@ -24,6 +24,9 @@ constexpr auto kExposedShares = [] {
 }();
 // Most pages that are first read are a file's, which the kernel maps several at a time.
 constexpr float kShareOfReadFault = 0.25;
+// The chance that a burst begins somewhere depends on the pace just there. So the page faults of
+// only so many touches go into the pace, not those of the whole warm-up.
+constexpr uint64_t kEarlyTouches = 100'000;
 
 }  // namespace
 
@@ -101,7 +104,9 @@ TimeAnalysis::TimeAnalysis(const MemoryConfig& config, const Catalog& catalog)
       page_shift_(12 - std::min(line_shift_, 12U)),
       longest_stride_(std::max<uint64_t>(kLongestPrefetchedStride >> line_shift_, 1)),
       largest_fault_bits_(config.tlb.is_page_size_fixed ? 21 : 30),
-      usable_lines_(kColdDistance) {
+      usable_lines_(kColdDistance),
+      own_levels_(std::max(levels_ - 1, 1U)),
+      own_lines_(static_cast<double>(config.caches[own_levels_ - 1].size_bytes >> line_shift_)) {
   const LevelCosts& last = costs_.caches.back();
   if (last.usable_bytes < last.size_bytes) usable_lines_ = last.usable_bytes >> line_shift_;
   fill_prices(config);
@@ -169,7 +174,8 @@ void TimeAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
         image_of(step.image).is_forked |= step.ordering.kind == Ordering::Kind::kFork;
         if (step.ordering.kind != Ordering::Kind::kGap) return;
         image_of(step.image).has_gap = true;
-        probe_weight_ = 0;
+        probe_weight_ = early_fault_ns_ = 0;
+        early_touches_ = 0;
       },
       [&](const ThreadEnd& end) { image_of(end.image).threads.erase(end.thread); },
       [&](const ImageEnd& end) {
@@ -256,9 +262,13 @@ inline size_t TimeAnalysis::pattern_of(uint64_t stride, const uint16_t& writes) 
       std::max(std::max(miss.transfer_ns, miss.walk_ns),
                miss.latency_ns * thread.exposed_share(price, visits.firsts[k], site));
   if (image.is_sampling) image.sampled_misses.push_back(miss);
-  if (!epoch.counted) return;
-
   const float fault = faults ? fault_ns(image, visits, k) : 0;
+  if (!epoch.counted) {
+    if (early_touches_ < kEarlyTouches) early_fault_ns_ += fault;
+    if (missed >= own_levels_)
+      warming_misses_.store(warming_misses_ + 1, std::memory_order_relaxed);
+    return;
+  }
   if (image.has_marks) columns.stalls[k] = {miss.estimate_ns, fault, miss.is_stream};
   image.add_to(row, visits.paths[k], missed, price.kind, miss.estimate_ns);
   row.walks += walk_share > 0 ? 1 : 0;
@@ -329,8 +339,14 @@ void TimeAnalysis::add_epoch(Image& image, const Epoch& epoch, const Columns& co
   } else {
     with_best_isa([&](auto) { add_mostly_plain(image, thread, epoch, columns); });
   }
+  if (!epoch.counted && early_touches_ < kEarlyTouches) early_touches_ += epoch.touches;
   thread.touches += epoch.touches;
   image.sampled_touches += epoch.touches;
+}
+
+double TimeAnalysis::ns_per_touch() const {
+  return ns_per_touch_ +
+         early_fault_ns_ / static_cast<double>(std::max<uint64_t>(early_touches_, 1));
 }
 
 void TimeAnalysis::take_probe(Image& image, const CodeSample& sample) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 
@@ -18,8 +19,11 @@ class TimeAnalysis {
   void add(const EpochBatch& batch, const VisitReuses& reuses, const VisitOutcomes& outcomes,
            BatchStalls& out);
 
-  // As predicted from the latest probes.
-  double ns_per_touch() const { return ns_per_touch_; }
+  // As predicted from the latest probes, and from the page faults just after the last gap.
+  double ns_per_touch() const;
+  // How many times over the uncounted misses would have filled the last cache but one. Any thread
+  // may call this.
+  double cache_fills() const { return static_cast<double>(warming_misses_) / own_lines_; }
 
   // Call this after every image has ended.
   FunctionSpeeds put_counts(CountTable& sites, CountTable& paths);
@@ -70,6 +74,11 @@ class TimeAnalysis {
   FunctionSpeeds speeds_;
   double probe_weight_ = 0;  // of those since the last gap, of which the older weigh less
   double ns_per_touch_ = 1;
+  uint64_t early_touches_ = 0;  // These two are of the first touches since the last gap.
+  double early_fault_ns_ = 0;
+  uint32_t own_levels_;  // up to the last cache but one
+  double own_lines_;     // of that cache
+  std::atomic<uint64_t> warming_misses_ = 0;
 };
 
 }  // namespace footfall
