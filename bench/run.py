@@ -12,7 +12,7 @@ from pathlib import Path
 
 from allocations import allocation_speed
 from branches import branch_cost, pt_speed
-from bursts import sampled_runs
+from bursts import sampled_runs, sampling_errors
 from data_names import naming_cost
 from measuring import MEGABYTE, cachegrind, measure, medians
 from predictions import predictions
@@ -102,7 +102,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME",
                         help="a workload (gzip...), allocations, types, quick, time, memory, reuse, traces, counters,"
                              " sampling, perf-data, xctrace, ctf, calls, waits, branches, pt, start, jobs,"
-                             " many-threads, estimate or ranks; or long, which runs only if it is named")
+                             " many-threads, estimate or ranks; or long or quick-error, which run only if named")
     options = parser.parse_args()
     footfall, programs = str(options.build / "bin" / "footfall"), options.build / "bench"
 
@@ -159,6 +159,8 @@ def main() -> None:
             estimate_error(footfall, analysed, folder)
         if wanted("ranks"):
             rank_costs(footfall, workloads, folder)
+        if "quick-error" in (options.only or []):
+            sampling_errors(footfall, workloads, options.build, folder)
         if "long" in (options.only or []):
             long_recording(footfall, workloads, folder)
 
