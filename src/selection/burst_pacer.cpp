@@ -84,8 +84,10 @@ void BurstPacer::tick(Clock::time_point now) {
 bool BurstPacer::is_warm_early(Clock::time_point now) const {
   constexpr double kWarmShareOfGap = 0.15;
   constexpr double kEnoughFills = 2;
+  const double gap_ns = plan_.between_bursts ? ns_between(gap_start_, burst_start_)
+                                             : usual_gap_ns() / std::min(busy_cores_, 1.0);
   return !plan_.burst_accesses && seen_ >= kLeastWarmAccesses &&
-         ns_between(burst_start_, now) > kWarmShareOfGap * ns_between(gap_start_, burst_start_) &&
+         ns_between(burst_start_, now) > kWarmShareOfGap * gap_ns &&
          meters_.cache_fills() - fills_at_start_ >= kEnoughFills;
 }
 

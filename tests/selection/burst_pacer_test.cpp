@@ -53,6 +53,8 @@ double ratio_of(uint64_t a, uint64_t b) { return static_cast<double>(a) / static
 
 TEST(BurstPacer, CountsEachPhaseByItsShareOfTheAccesses) {
   PacedRun run;
+  run.analysis = 60ns;
+  run.fills_per_access = 1e-4;
   run.work(1e10);
   const uint64_t fast = std::exchange(run.counted, 0);
   run.ns_per_access = 50;
