@@ -55,13 +55,13 @@ TEST(BurstPacer, CountsEachPhaseByItsShareOfTheAccesses) {
   PacedRun run;
   run.analysis = 60ns;
   run.fills_per_access = 1e-4;
-  run.work(1e10);
+  run.work(4e10);
   const uint64_t fast = std::exchange(run.counted, 0);
   run.ns_per_access = 50;
-  run.work(1e10);
+  run.work(4e10);
   EXPECT_NEAR(ratio_of(fast, run.counted), 200, 30);
   EXPECT_NEAR(run.pacer.counted_share(run.now), 1.0 / 800, 0.0001);
-  EXPECT_GT(run.pacer.bursts(), 40U);
+  EXPECT_GT(run.pacer.bursts(), 100U);
 }
 
 TEST(BurstPacer, TakesTheSameSampleOnABusyMachine) {
