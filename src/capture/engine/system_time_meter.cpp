@@ -12,6 +12,9 @@ namespace footfall {
 
 namespace {
 
+// This stands for a thread that waits for the recorder, as it may for long on a busy machine.
+constexpr uint32_t kHeldByRecorder = 0;
+
 // Since Linux 6.12, a thread that asks for short turns takes a core as soon as it wakes. Otherwise
 // it may get one only when the program makes a system call, and would find it in one too often.
 void ask_for_short_turns() {
@@ -74,7 +77,9 @@ std::optional<SystemTimeMeter::Runnable> SystemTimeMeter::find_runnable() const 
     const std::string folder = fmt::format("/proc/{0}/task/{0}/", thread.tid);
     std::string line;
     std::getline(std::ifstream(folder + "stat"), line, '\0');
-    if (!std::string_view(line).substr(line.rfind(')') + 1).starts_with(" R")) continue;
+    const std::string_view state = std::string_view(line).substr(line.rfind(')') + 1);
+    if (state.starts_with(" t")) return Runnable{kHeldByRecorder, 0};
+    if (!state.starts_with(" R")) continue;
     Runnable found{thread.tid, 0};
     std::ifstream(folder + "schedstat") >> found.ns;
     return found;
@@ -87,6 +92,7 @@ void SystemTimeMeter::look(uint64_t passed_ns) {
       std::ranges::count_if(watched_, [](const Watched& thread) { return !thread.is_in_call(); });
   const std::optional<Runnable> runnable = busy == 0 ? find_runnable() : std::nullopt;
   const std::optional<Runnable> last = std::exchange(last_runnable_, runnable);
+  if (runnable && runnable->tid == kHeldByRecorder) return;
   (busy > 0 ? busy_ns_ : runnable ? runnable_ns_ : blocked_ns_) += passed_ns;
   summed_busy_ns_ += busy * passed_ns;
   if (runnable && last && runnable->tid == last->tid && last->ns != 0 && runnable->ns >= last->ns) {
