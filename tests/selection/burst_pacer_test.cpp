@@ -14,8 +14,10 @@ using namespace std::chrono_literals;
 struct PacedRun {
   PacedRun() { pacer.restart(now); }
 
+  // It ends in a gap, so that no burst spans two phases of the program.
   void work(double ns) {
-    for (const double end = work_ns + ns; work_ns < end;) {
+    for (const double end = work_ns + ns;
+         work_ns < end || pacer.phase() != BurstPacer::Phase::kGap;) {
       if (pacer.phase() == BurstPacer::Phase::kGap) {
         work_ns += 1e6;
         pacer.tick(now += slowness * 1ms);
