@@ -95,7 +95,8 @@ def sampling_errors(footfall: str, workloads: list[Workload], build: Path, folde
     print("`run --quick` against an exact run of the same command (target: the same, and within 5 points)")
     print(f"  {'':18}{'finding':>9}{'objects':>9}{'worst share':>13}{'within margin':>15}")
     for name, command in long_commands(workloads, build, folder):
-        exact, quick = (report_on(footfall, folder, *way, "--", *command)[1] for way in ([], ["--quick"]))
+        _, exact = report_on(footfall, folder, "--", *command)
+        _, quick = report_on(footfall, folder, "--quick", "--", *command)
         expected, found = shares(exact), shares(quick)
         errors = {key: abs(expected.get(key, ABSENT).share - found.get(key, ABSENT).share)
                   for key, row in [*expected.items(), *found.items()] if row.share > LEAST_SHARE}

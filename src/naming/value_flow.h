@@ -22,6 +22,7 @@ class ValueFlow {
     std::function<void(const Instruction&, const MachineState&, Value address)> on_access{};
   };
   // An instruction's operand in memory, and what holds before the instruction.
+  // NOLINTNEXTLINE(bugprone-exception-escape): as for MachineState.
   struct Access {
     Value address;
     MachineState state;

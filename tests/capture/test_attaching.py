@@ -118,6 +118,14 @@ def test_a_server_survives_the_death_of_footfall_at_any_moment(footfall, server)
         assert not is_held(server.pid)
 
 
+def test_a_process_survives_if_footfall_leaves_while_a_thread_ends(footfall, program):
+    with Talker(program("native/ending_threads.c")) as talker:
+        for _ in range(ROUNDS // 2):
+            assert talker.ask("\n") == "alive\n"
+            footfall("record", "-q", "--attach", talker.pid, "--duration", "100ms")
+        assert talker.ask("\n") == "alive\n"
+
+
 def test_a_server_goes_on_if_footfall_is_stopped(footfall, server):
     with attach(footfall, server) as process:
         process.send_signal(signal.SIGSTOP)

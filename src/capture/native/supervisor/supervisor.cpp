@@ -30,6 +30,13 @@ std::string name_of(const Process& process) {
   return name.substr(name.rfind('/') + 1);
 }
 
+// The supervisor may leave before the thread is gone. PTRACE_O_EXITKILL would then kill its whole
+// process.
+void let_end(Thread& thread) {
+  thread.set_options(0);
+  thread.go_on(PTRACE_CONT);
+}
+
 }  // namespace
 
 bool Supervisor::take_hold() {
@@ -227,7 +234,7 @@ void Supervisor::on_stop(Thread& thread, int status) {
     end_ring(thread, true);
     thread.has_ended = true;
     thread.wait = Thread::Wait::kNone;
-    return thread.go_on(PTRACE_CONT);
+    return let_end(thread);
   }
   if (event != PTRACE_EVENT_STOP) {
     on_clone(thread);
@@ -249,7 +256,7 @@ void Supervisor::on_system_call_stop(Thread& thread) {
   if (call.is_entered && call.number == SYS_exit) {
     // A thread that joins this one must find its end already in the ring.
     end_ring(thread, true);
-    return thread.go_on(PTRACE_CONT);
+    return let_end(thread);
   }
   if (call.may_block) {
     if (follow_blocked_call(thread, call)) end_system_call(thread);
