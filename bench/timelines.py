@@ -88,7 +88,7 @@ def wait_cost(footfall: str, programs: Path, folder: Path, repeat: int) -> None:
     steps = 100_000
     for _ in range(4):
         steps = round(steps * 100_000 / turn([], 2000, steps))
-    tracers = {"natively": [], "as this user": record}
+    tracers: dict[str, list[str]] = {"natively": [], "as this user": record}
     if os.geteuid() == 0:
         tracers = {"natively": [], "as root": record,
                    "without privileges": ["setpriv", "--bounding-set=-all", "--inh-caps=-all", *record]}
