@@ -142,6 +142,11 @@ TEST(ProcessesOnALine, ContendOnlyIfTheirLivesAndPhasesOverlap) {
   EXPECT_EQ(contended(parent, uses_of(1, 5, 50, 0)), 0U);
   EXPECT_EQ(contended(parent, uses_of(2, 30, 50, 0)), 0U);
   EXPECT_EQ(contended(parent, uses_of(2, 5, 50, 1)), 0U);
+  // The parent waits for a child whose last accesses are read late.
+  parent.pauses = {{4, 55}};
+  EXPECT_EQ(contended(parent, uses_of(2, 5, 50, 0)), 0U);
+  parent.pauses = {{4, 15}};
+  EXPECT_EQ(contended(parent, uses_of(2, 5, 50, 0)), 2000U);
 }
 
 }  // namespace

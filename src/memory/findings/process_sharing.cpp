@@ -17,9 +17,12 @@ bool overlap_in_time(const Period& a, const Period& b) {
   return a.start < b.end && b.start < a.end;
 }
 
+// An access has the time at which footfall read it, so a child's last accesses can seem to come
+// after the first that its parent made once it had waited for it. The last quarter is let off.
 bool pauses_throughout(const SharedMemoryUses& image, const Period& period) {
   const auto next = std::ranges::upper_bound(image.pauses, period.start, {}, &Period::start);
-  return next != image.pauses.begin() && std::prev(next)->end >= period.end;
+  return next != image.pauses.begin() &&
+         std::prev(next)->end >= period.end - (period.end - period.start) / 4;
 }
 
 }  // namespace
