@@ -4,7 +4,7 @@
 int main(void) {
   FILE* log = fopen("/dev/null", "w");
   if (log == NULL) return 1;
-  for (long record = 0; record < 100000; record++) {
+  for (long record = 0; record < 300000; record++) {
     fprintf(log, "%ld\n", record);
     fflush(log);
   }

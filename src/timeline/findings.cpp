@@ -15,10 +15,11 @@ namespace footfall {
 
 namespace {
 
-// A fault is a finding if it takes 1/N of the run, and is long enough to be no accident.
+// A problem is a finding if it takes 1/N of the run, and is long enough to be no accident.
 constexpr uint64_t kFindingShare = 5;
 constexpr uint64_t kLeastFindingNanoseconds = 10'000'000;
 constexpr size_t kMostFindingsOfKind = 3;
+constexpr uint64_t kLeastParallelNanoseconds = 20'000'000;
 constexpr uint64_t kLeastPolls = 20;
 constexpr uint64_t kLongestPollNanoseconds = 20'000'000;
 constexpr uint64_t kRestlessPollNanoseconds = 2'000'000;
@@ -41,7 +42,6 @@ class TimelineFindings {
 
   void find_all() {
     find_locks();
-    const bool has_contention = !timeline_.findings.empty();
     find_oversubscription();
     find_repeated_calls();
     if (evidence_.is_one_program) {
@@ -49,8 +49,11 @@ class TimelineFindings {
         if (is_sleep(timeline_.waits[row])) judge_sleep(row);
         if (timeline_.waits[row].reason == WaitReason::kStorage) judge_storage(row);
       }
-      // Threads that take turns at a lock are serial too, and that is said already.
-      if (!has_contention) find_serial_phases();
+      // Threads that take turns at a lock, or that poll, only seem to work side by side.
+      if (std::ranges::none_of(timeline_.findings, [](const TimelineFinding& finding) {
+            return finding.kind == "lock-contention" || finding.kind == "polling";
+          }))
+        find_serial_phases();
       timeline_.summary = summary() + competition();
     }
     std::ranges::stable_sort(timeline_.findings, std::greater<>(), &TimelineFinding::cost_ns);
@@ -233,7 +236,9 @@ class TimelineFindings {
     const SerialPhases& phases = evidence_.parallelism.serial_phases();
     if (times.size() < 3 || timeline_.cpus.size() < 2) return;
     const uint64_t parallel = std::accumulate(times.begin() + 2, times.end(), uint64_t{0});
-    if (phases.total_ns < run_ns_ / 3 || parallel < run_ns_ / 10) return;
+    if (phases.total_ns < run_ns_ / 3 ||
+        parallel < std::max(run_ns_ / 10, kLeastParallelNanoseconds))
+      return;
     std::map<std::string, uint64_t> functions;
     for (const auto& [stack, samples] : phases.stacks)
       functions[stack_label(timeline_, stack)] += samples;

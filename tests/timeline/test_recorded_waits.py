@@ -35,6 +35,9 @@ def check_planted_times(found, printed):
 
 def test_planted_waits_are_measured_by_stack(record, program, planted, wrapper, is_root, line_of):
     found = record("--", planted, wrapper=wrapper)
+    # A hypervisor may pause footfall for the whole of a wait, which then has no stack.
+    if any(not row["stack"] and row["longest"]["blocked_ns"] > 10 * MS for row in found["waits"]):
+        found = record("--", planted, wrapper=wrapper)
     check_planted_times(found, found.stdout)
     assert {name: longest_in(found, name)["system_call"] for name in CALLS} == CALLS and found.losses == {}
     assert "dawdle" in longest_in(record("--", program("planted_waits.c"), wrapper=wrapper), "hold_lock")["stack"]
@@ -103,8 +106,9 @@ def test_each_finding_has_a_slow_example_and_a_clean_twin(footfall, record, wrap
 
     slow = run("slow")
     length = slow["last_ns"] - slow["first_ns"]
-    if kind == "storage" and not length / 3 < sum(row["blocked_ns"] for row in slow["threads"]) > 500 * 100_000:
-        pytest.skip("this file system does not wait for a disk")
+    syncing = max((row["blocked_ns"] for row in slow["waits"] if row["system_call"] == "fdatasync"), default=0)
+    if kind == "storage" and syncing < length / 4:
+        pytest.skip("this disk is too fast to hold the example up")
     if kind in ("lock-contention", "serial-phase") and kind not in slow.kinds and (
             len(slow["cpus"]) < 2 or "other programs may be slowing it" in slow["summary"]):
         pytest.skip("the machine is so busy that the example's threads did not run side by side")
