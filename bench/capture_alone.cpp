@@ -34,6 +34,7 @@ int capture_and_drop(std::vector<std::string> command) {
   options.has_enough = options.tick = [] { return false; };
   options.notify = [](const std::string& text) { fmt::print(stderr, "{}\n", text); };
   options.storable_command = std::identity{};
+  options.watching = [] { return Watching::kOn; };
   Catalog catalog;
   DroppingConsumer consumer;
   Losses losses;

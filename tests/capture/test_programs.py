@@ -180,3 +180,9 @@ def test_the_program_gets_its_own_environment_arguments_and_streams(footfall, pr
     with open(footfall.folder / "in") as stream:
         done = footfall("run", "-q", "sh", "-c", 'cat; printf "<%s>" "$@" >&2', "sh", *words, stdin=stream)
     assert (done.stdout, done.stderr) == ("input\n", "".join(f"<{word}>" for word in words))
+
+
+def test_the_benchmarks_bare_capture_runs_a_program(footfall):
+    done = subprocess.run([footfall.build / "bench/capture_alone", "echo", "hello"], capture_output=True, text=True,
+                          env={"PATH": "/usr/bin:/bin"})
+    assert (done.returncode, done.stdout, done.stderr) == (0, "hello\n", "")
