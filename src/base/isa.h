@@ -59,6 +59,24 @@ void load_widened(const uint32_t* from, Wide& lanes) {
 }
 #endif
 
+// These load bytes into 64-bit lanes.
+template <class Wide>
+void load_widened_bytes(const uint8_t* from, Wide& lanes) {
+  for (size_t i = 0; i < sizeof lanes / sizeof lanes[0]; ++i) lanes[i] = from[i];
+}
+#if defined(__x86_64__)
+[[FOOTFALL_AVX2]] inline void load_widened_bytes(const uint8_t* from, Vector<uint64_t, 32>& lanes) {
+  int32_t bytes = 0;
+  std::memcpy(&bytes, from, sizeof bytes);
+  lanes = reinterpret_cast<Vector<uint64_t, 32>>(_mm256_cvtepu8_epi64(_mm_cvtsi32_si128(bytes)));
+}
+[[FOOTFALL_AVX512]] inline void load_widened_bytes(const uint8_t* from,
+                                                   Vector<uint64_t, 64>& lanes) {
+  lanes = reinterpret_cast<Vector<uint64_t, 64>>(
+      _mm512_maskz_cvtepu8_epi64(0xff, _mm_loadl_epi64(reinterpret_cast<const __m128i*>(from))));
+}
+#endif
+
 using Bytes16 = Vector<int8_t, 16>;
 
 // Bit i is set where lane i of a comparison's result is true.

@@ -9,7 +9,7 @@ namespace {
 
 // Items beyond these would only push each other out of the processors' caches.
 size_t depth_for(size_t threads) {
-  return threads == 1 ? 1 : std::min(8 + 2 * threads, ThreadPool::Pipeline::kMaxDepth);
+  return threads == 1 ? 1 : std::min(16 + 2 * threads, ThreadPool::Pipeline::kMaxDepth);
 }
 
 // Threads should switch seldom, so a sleeping one is left until there are several items.
@@ -187,7 +187,7 @@ void ThreadPool::Pipeline::submit() {
   Lock lock(pool_.mutex_);
   slots_[submitted_++ % depth()] = {};
   if (submitted_ - finished_ >= (may_block_ ? depth() / 4 : kBacklogToWake)) pool_.wake_worker();
-  help_until(lock, depth() / 2, depth() - 1);
+  help_until(lock, depth() * 5 / 8, depth() - 1);
 }
 
 void ThreadPool::Pipeline::drain() {

@@ -122,8 +122,10 @@ class CountMerger::Part {
     for (const CallTree::Node& node : nodes_) {
       PathId path = 0;
       if (!paths_.empty()) {
-        const CallTree::Node empty{paths_.at(node.parent), merged_id(node.function), node.depth,
-                                   node.is_cut};
+        const CallTree::Node empty{.parent = paths_.at(node.parent),
+                                   .function = merged_id(node.function),
+                                   .depth = node.depth,
+                                   .is_cut = node.is_cut};
         path = owner_.paths_.try_emplace({empty.parent, empty.function, empty.is_cut}, all.size())
                    .first->second;
         if (path == all.size()) all.push_back(empty);

@@ -32,7 +32,7 @@ class MemoryPipeline::Stages final : public AccessLogSink {
         region_misses_(config_),
         pipeline_(pool, stages()),
         queue_(catalog, config_, *this),
-        plain_expander_(queue_),
+        plain_expander_(queue_, &catalog),
         context_expander_(
             catalog, counts_.context, queue_, config_.cache_line_bytes,
             [this] { return queue_.image_count(); },

@@ -14,9 +14,9 @@ namespace footfall {
 class ThreadPool;
 struct RunCounts;
 
-// Runs every memory analysis. The caller's thread finds each access's object and call path. The
-// pool condenses the accesses into epochs, and runs the locality, cache, time and cause stages on
-// those. The results do not depend on the pool's size.
+// Runs every memory analysis. The caller's thread finds each access's call path. The
+// pool finds its object, condenses the accesses into epochs, and runs the locality, cache, time and
+// cause stages on those. The results do not depend on the pool's size.
 class MemoryPipeline {
  public:
   // `input` is the index of the input that feeds this pipeline, if each input has its own.

@@ -11,7 +11,7 @@ AccessBatch AccessBatch::slice(size_t first, size_t count) const {
   const auto cut = [&](auto&... columns) {
     ((columns = columns.empty() ? columns : columns.subspan(first, count)), ...);
   };
-  cut(part.addresses, part.sites, part.threads, part.times, part.leads, part.misses);
+  cut(part.addresses, part.sites, part.threads, part.times, part.leads, part.misses, part.sizes);
   if (!leads.empty() || first > 0) {
     part.instructions = std::accumulate(part.leads.begin(), part.leads.end(), uint64_t{0});
   }

@@ -11,18 +11,13 @@
 #include "model/code_sample.h"
 #include "model/image.h"
 #include "model/mark.h"
+#include "model/owner_finder.h"
 
 namespace footfall {
 
 using PathId = uint32_t;  // the calls that led to it; 0 is none
 
 struct Event;
-
-// The accesses of a batch from `position` on have this call path.
-struct PathChange {
-  uint32_t position = 0;
-  PathId path = 0;
-};
 
 // Hashes of the locks that a thread holds: the outermost and the innermost ones, if there are more.
 struct HeldLocks {
@@ -52,6 +47,9 @@ struct Ordering {
 // Consecutive accesses, as columns of one length. Results never depend on where a source cuts its
 // batches.
 struct AccessBatch {
+  static constexpr size_t kSparePathStarts = 16;
+  static constexpr uint16_t kNoPathStart = INT16_MAX;
+
   ThreadId thread = 0;
   bool counted = true;        // if not, the accesses only warm the caches and the reuse stack
   uint64_t instructions = 0;  // completed during the batch, where the source knows
@@ -68,7 +66,13 @@ struct AccessBatch {
   std::span<const bool> misses{};
 
   // Only an execution tells these, and its batches are never sliced.
-  std::span<const PathChange> paths{};  // If there are any, the first is at position 0.
+  std::span<const PathId> paths{};
+  // The position from which the accesses have each path. The first is 0, and after the last come
+  // kSparePathStarts that are kNoPathStart.
+  std::span<const uint16_t> path_starts{};
+  std::span<const OwnerEvent> allocations{};  // the allocator's events, which have no text
+  // Each access's size, or 0 if it is too large. The catalog has them too, but more slowly.
+  std::span<const uint8_t> sizes{};
   HeldLocks locks{};
   bool may_share = false;  // Another thread or process may be using the same memory.
 
@@ -123,6 +127,10 @@ class AccessSink {
   virtual void sample(const std::shared_ptr<const CodeSample>& /*sample*/) {}
   // Takes an event of the kind kMap, kUnmap, kAdvise or kGap.
   virtual void remap(const Event& /*event*/) {}
+  // From here on the sites are plain, and the finder refines them. A child gets a fork of it. The
+  // sink may use it on another thread, and gives it the events of batches and of change_owners().
+  virtual void refine_with(const std::shared_ptr<OwnerFinder>& /*finder*/) {}
+  virtual void change_owners(const OwnerEvent& /*event*/) {}
   // Comes first in an image that began at that time as a copy of another from the same consumer.
   virtual void inherit(const AccessSink& /*parent*/, uint64_t /*time*/) {}
   virtual void finish() = 0;

@@ -15,7 +15,7 @@ class PlainExpander final : public ImageExpander {
     const uint64_t* const end = record + records.size();
     while (record != end) {
       with_best_isa([&](auto isa) { record = fill(isa, record, end); });
-      if (size_ >= kBatchAccesses) flush();
+      if (size_ >= AccessColumns::kFull) flush();
     }
   }
 
@@ -30,13 +30,13 @@ class PlainExpander final : public ImageExpander {
     uint64_t instructions = 0;
     // No record that starts before this can be short and reach beyond the end.
     const uint64_t* const stop = end - std::min<size_t>(end - record, AccessGroup::kShortWords - 1);
-    while (record != end && size < kBatchAccesses) {
+    while (record != end && size < AccessColumns::kFull) {
       __builtin_prefetch(record + kPrefetchWords);
       const uint64_t header = *record;
       const size_t words = leading_words(record);
       const uint64_t id = record_block(header);
       if (record < stop && id < firsts.size() && firsts[id].short_header == header) [[likely]] {
-        firsts[id].expand_short(isa, record, firsts[id].accesses, &addresses_[size], &sites_[size]);
+        firsts[id].expand_short(isa, record, firsts[id].accesses, columns_, size);
       } else {
         expand(isa, entry_for(firsts, record, end), record, record < stop, size);
       }
@@ -54,7 +54,8 @@ class PlainExpander final : public ImageExpander {
 
 std::unique_ptr<ExecutionSink> BlockExpander::begin_image(const ImageInfo& image,
                                                           ExecutionSink* parent) {
-  return std::make_unique<PlainExpander>(next_, image, static_cast<const PlainExpander*>(parent));
+  return std::make_unique<PlainExpander>(next_, image, static_cast<const PlainExpander*>(parent),
+                                         catalog_);
 }
 
 }  // namespace footfall

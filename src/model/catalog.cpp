@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <mutex>
+#include <utility>
+#include <vector>
 
 #include "base/stable_list.h"
 
@@ -37,12 +40,43 @@ struct Table {
   }
 };
 
+// There may be millions of sites, so their index holds no second copy of them.
+struct SiteList {
+  StableList<Site> entries;
+  std::vector<uint64_t> slots = std::vector<uint64_t>(1024);  // each a hash above an index plus 1
+
+  uint32_t intern(const Site& site) {
+    if (2 * entries.size() > slots.size()) {
+      for (const uint64_t slot : std::exchange(slots, std::vector<uint64_t>(4 * slots.size()))) {
+        if (slot != 0) find(slot >> 32, [](size_t) { return false; }) = slot;
+      }
+    }
+    const auto hash = static_cast<uint32_t>(Hash()(site));
+    uint64_t& slot = find(hash, [&](size_t index) { return entries[index] == site; });
+    if (slot == 0) {
+      entries.push_back(site);
+      slot = uint64_t{hash} << 32 | entries.size();
+    }
+    return static_cast<uint32_t>(slot) - 1;
+  }
+
+  template <class IsWanted>
+  uint64_t& find(uint32_t hash, IsWanted is_wanted) {
+    for (size_t place = hash;; ++place) {
+      uint64_t& slot = slots[place & (slots.size() - 1)];
+      if (slot == 0 || (slot >> 32 == hash && is_wanted(static_cast<uint32_t>(slot) - 1)))
+        return slot;
+    }
+  }
+};
+
 }  // namespace
 
 struct Catalog::Tables {
   Table<Function> functions;
   Table<SourceLine> lines;
-  Table<Site> sites;
+  std::mutex sites_mutex;  // It is held to add one.
+  SiteList sites;
   StableList<uint32_t> without_fields;  // by the index of a site
   StableList<DataLabel> labels;
   std::map<DataLabel, LabelId> label_ids;
@@ -73,6 +107,7 @@ LabelId Catalog::intern(const DataLabel& label) {
 }
 
 SiteId Catalog::intern(const Site& site, bool write) {
+  const std::lock_guard lock(tables_->sites_mutex);
   Site whole = site;
   whole.fields = {};
   const uint32_t of_whole = tables_->sites.intern(whole);
@@ -115,6 +150,6 @@ SiteId Catalog::without_fields(SiteId id) const {
 
 size_t Catalog::function_count() const { return tables_->functions.entries.size(); }
 size_t Catalog::source_line_count() const { return tables_->lines.entries.size(); }
-size_t Catalog::site_count() const { return tables_->sites.entries.size() * 2; }
+size_t Catalog::site_count() const { return tables_->without_fields.size() * 2; }
 
 }  // namespace footfall

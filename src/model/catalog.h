@@ -1,6 +1,7 @@
 // The names behind the integers that travel in batches. Sources add to the catalog as they meet
 // new code; equal entries get one id, whichever process or input they come from.
-// Only the source's thread adds to it, and any thread may look up the ids that it has been given.
+// Any thread may add a site, and look up the ids that it has been given. Only the source's thread
+// adds anything else.
 #pragma once
 
 #include <array>

@@ -3,8 +3,8 @@
 namespace footfall {
 
 ImageExpander::ImageExpander(AccessConsumer& next, const ImageInfo& image,
-                             const ImageExpander* parent)
-    : next_(next.begin_image(image)) {
+                             const ImageExpander* parent, const Catalog* catalog)
+    : next_(next.begin_image(image)), sizes_from_(catalog) {
   if (parent == nullptr) return;
   batch_.may_share = has_shared_memory_ = parent->has_shared_memory_;
   next_->inherit(*parent->next_, parent->batch_.time);
@@ -27,7 +27,8 @@ void ImageExpander::define(BlockId id, const Block& block) {
                       .retired = block.retired,
                       .record_words = block.record_words};
   if (const uint64_t header = record_header(id, block.record_words);
-      further == 0 && block.record_words <= AccessGroup::kShortWords && header < UINT32_MAX)
+      further == 0 && block.record_words <= AccessGroup::kShortWords &&
+      header < AccessGroup::kNotShort)
     first.short_header = header;
   std::fill_n(more_.begin() + more, further, AccessGroup{});
 
@@ -39,6 +40,9 @@ void ImageExpander::define(BlockId id, const Block& block) {
     group.offsets[i % kEach] = address.offset - header;
     group.words[i % kEach] = address.word;
     group.sites[i % kEach] = block.accesses[i].site;
+    const uint32_t size =
+        sizes_from_ != nullptr ? sizes_from_->site(block.accesses[i].site).size : 0;
+    group.sizes[i % kEach] = size <= UINT8_MAX ? size : 0;
     if (is_write(block.accesses[i].site)) ++first.writes;
   }
 }
@@ -103,9 +107,10 @@ void ImageExpander::finish() {
 }
 
 void ImageExpander::flush() {
-  if (size_ == 0 && batch_.instructions == 0) return;
-  batch_.addresses = {addresses_.data(), size_};
-  batch_.sites = {sites_.data(), size_};
+  if (size_ == 0 && batch_.instructions == 0 && batch_.allocations.empty()) return;
+  batch_.addresses = {columns_.addresses.data(), size_};
+  batch_.sites = {columns_.sites.data(), size_};
+  if (sizes_from_ != nullptr) batch_.sizes = {columns_.sizes.data(), size_};
   pass_on(batch_);
   size_ = 0;
   batch_.instructions = 0;

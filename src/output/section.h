@@ -1,13 +1,10 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
+#include "output/json_type.h"
 #include "output/report.h"
 #include "output/text_layout.h"
 
 namespace footfall {
-
-using Json = nlohmann::ordered_json;
 
 struct JsonStyle {
   std::optional<size_t> top;  // rows in each list

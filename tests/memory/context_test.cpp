@@ -63,29 +63,28 @@ TEST(SiteRefiner, GivesEachAccessWhoeverHoldsItsAddressAtTheTime) {
     Catalog catalog;
     Objects objects;
     for (uint32_t line = 1; line < 1000; ++line) objects.intern({.line = line});
-    ObjectTracker tracker(catalog, objects);
-    MirroredMemory memory(dice, tracker.map());
-    SiteRefiner refiner(catalog, tracker);
+    SiteRefiner refiner(catalog, ObjectTracker(catalog, objects));
+    MirroredMemory memory(dice, refiner.tracker().map());
     std::vector<SiteId> plain;
-    for (uint64_t i = 0; i < 16; ++i)
-      refiner.expect(plain.emplace_back(catalog.intern({i, {}, 1}, i % 2 == 1)));
+    for (uint64_t i = 0; i < 16; ++i) plain.push_back(catalog.intern({i, {}, 1}, i % 2 == 1));
 
     for (int round = 0; round < 600; ++round) {
       memory.change();
-      std::vector<uint64_t> addresses;
-      std::vector<SiteId> sites;
-      for (uint32_t count = 1 + dice.below(700); count > 0; --count) {
-        const uint32_t i = dice.below(plain.size());
-        addresses.push_back(MirroredMemory::kStart + i * (MirroredMemory::kBytes / 16) +
-                            dice.below(dice.pick({300, 1 << 16})));
-        sites.push_back(plain[i]);
-      }
-      std::vector<SiteId> refined = sites;
-      refiner.refine(addresses, refined.data());
-      for (size_t i = 0; i < sites.size(); ++i) {
-        Site expected = catalog.site(sites[i]);
-        expected.object = memory.owner_of(addresses[i]);
-        ASSERT_EQ(refined[i], catalog.intern(expected, is_write(sites[i]))) << seed << " " << round;
+      for (uint32_t count = 1 + dice.below(300); count > 0; --count) {
+        const SiteId site = plain[dice.below(plain.size())];
+        const uint64_t address = MirroredMemory::kStart + dice.below(MirroredMemory::kBytes);
+        Site expected = catalog.site(site);
+        expected.object = memory.owner_of(address);
+        ASSERT_EQ(refiner.site_at(site, address), catalog.intern(expected, is_write(site)))
+            << seed << " " << round;
+        // All of a range has its owner.
+        for (const OwnedRange& range :
+             {refiner.range_at(address), refiner.steady_range_at(address)}) {
+          for (const uint64_t at : {range.start, range.start + range.bytes - 1, address + 5}) {
+            if (!range.holds(at) || at - MirroredMemory::kStart >= MirroredMemory::kBytes) continue;
+            ASSERT_EQ(memory.owner_of(at), range.owner.object()) << seed << " " << round;
+          }
+        }
       }
     }
   }
@@ -96,17 +95,12 @@ TEST(SiteRefiner, KnowsWhereEachProcessHasLoadedALibrary) {
   Objects objects;
   ObjectTracker first(catalog, objects);
   ObjectTracker second(catalog, objects);
-  first.follow({EventKind::kModule, {0x10000, 0x8000}, "libc.so"}, 1, {});
-  second.follow({EventKind::kModule, {0x12000, 0x8000}, "libc.so"}, 2, {});
+  first.follow({EventKind::kModule, {0x10000, 0x8000}, "libc.so"});
+  second.follow({EventKind::kModule, {0x12000, 0x8000}, "libc.so"});
   const SiteId plain =
       catalog.intern({0x13000, {catalog.intern(Function{"f", "libc.so", ""})}, 1}, false);
   for (const auto& [tracker, start] : {std::pair(&first, 0x10000U), std::pair(&second, 0x12000U)}) {
-    SiteRefiner refiner(catalog, *tracker);
-    refiner.expect(plain);
-    const uint64_t address = 64;
-    SiteId refined = plain;
-    refiner.refine({&address, 1}, &refined);
-    EXPECT_EQ(catalog.site(refined).module_start, start);
+    EXPECT_EQ(catalog.site(SiteRefiner(catalog, *tracker).site_at(plain, 64)).module_start, start);
   }
 }
 

@@ -1,26 +1,10 @@
 #include <gtest/gtest.h>
 
 #include "memory/objects/site_refiner.h"
-#include "support/dice.h"
+#include "support/made_up_label.h"
 
 namespace footfall::test {
 namespace {
-
-DataLabel made_up_label(Dice& dice, const std::string& name) {
-  DataLabel label{name, {name}};
-  DataType& type = label.type;
-  for (uint32_t count = 1 + dice.below(6); count > 0; --count) {
-    const uint32_t scalar = dice.pick({1, 4, 8});
-    type.size += dice.pick({0, 0, 4});
-    type.fields.push_back({"f", type.size, scalar * dice.pick({1, 1, 9}), 1, scalar});
-    type.size = type.fields.back().end();
-  }
-  type.size += dice.pick({0, 3});
-  label.extent = dice.one_in(3) ? Extent::kFirst : Extent::kArray;
-  label.start =
-      dice.one_in(4) ? Displacement{71, ~uint64_t{63}} : Displacement{dice.pick({0, 0, 4, 16})};
-  return label;
-}
 
 struct MadeUpBlock {
   uint64_t start = 0;
@@ -48,40 +32,35 @@ TEST(FieldFinder, GivesEachAccessTheFieldsUnderItsBytes) {
     Dice dice(seed);
     Catalog catalog;
     Objects objects;
-    ObjectTracker tracker(catalog, objects);
-    SiteRefiner refiner(catalog, tracker);
+    SiteRefiner refiner(catalog, ObjectTracker(catalog, objects));
     std::array<MadeUpBlock, 4> blocks{};
     for (int round = 0; round < 60; ++round) {
       const uint32_t slot = round < 4 ? round : dice.below(blocks.size());
       MadeUpBlock& block = blocks[slot];
       const LabelId id = catalog.intern(made_up_label(dice, std::to_string(round)));
       const DataLabel& label = catalog.label(id);
-      tracker.follow({EventKind::kFree, {block.start}}, 1, {});
+      refiner.follow({EventKind::kFree, {block.start}});
       block = {(slot + 1) * kRoom + 16 * dice.below(600),
                label.start.before + uint64_t{label.type.size} * dice.pick({1, 3, 70, 2000}),
                &label};
-      const Frame caller{.return_address = 1};
-      tracker.follow({.kind = EventKind::kAllocatorCall, .caller = &caller, .label = id}, 1, {});
-      tracker.follow({EventKind::kAllocate, {block.start, block.bytes}}, 1, {});
+      refiner.follow({.kind = EventKind::kAllocatorCall, .caller = {1}, .label = id});
+      refiner.follow({EventKind::kAllocate, {block.start, block.bytes}});
 
       for (uint32_t loop = 0; loop < 8; ++loop) {
         const MadeUpBlock& walked = blocks[loop % std::min<size_t>(round + 1, blocks.size())];
         const uint32_t size = 4 << loop % 4;
         const SiteId plain = catalog.intern({loop, {}, size}, false);
-        refiner.expect(plain);
         const uint64_t step = dice.one_in(3) ? size : walked.label->type.size;
         std::vector<uint64_t> addresses;
         for (uint64_t at = dice.below(100); at < walked.bytes && addresses.size() < 900; at += step)
           addresses.push_back(walked.start + at +
                               (dice.one_in(50) && at + 1 < walked.bytes ? 1 : 0));
-        std::vector<SiteId> sites(addresses.size(), plain);
-        refiner.refine(addresses, sites.data());
-        for (size_t i = 0; i < sites.size(); ++i) {
-          const FieldSpan span = catalog.site(sites[i]).fields;
+        for (const uint64_t address : addresses) {
+          const FieldSpan span = catalog.site(refiner.site_at(plain, address)).fields;
           std::set<size_t> found;
           for (size_t k = 0; k < span.count; ++k)
             found.insert((span.first + k) % walked.label->type.fields.size());
-          ASSERT_EQ(found, walked.fields_under(addresses[i], size)) << seed << " " << round;
+          ASSERT_EQ(found, walked.fields_under(address, size)) << seed << " " << round;
         }
       }
     }

@@ -18,7 +18,7 @@ constexpr uint64_t kAccessPart = uint64_t{3} << 32;
 constexpr uint64_t kRetirementPart = uint64_t{4} << 32;
 constexpr uint64_t kRowPart = uint64_t{5} << 32;
 
-constexpr size_t kMostBufferedWords = 4096;
+constexpr size_t kMostBufferedWords = 1536;
 constexpr size_t kRowWords = 3;
 
 // The low `bytes` of `value`, as a signed number.
@@ -106,6 +106,7 @@ BlockDefinition BlockTable::unpacked(uint32_t id) const {
 
 // Returns the header of the new block's records.
 uint64_t BlockTable::define(const BlockDefinition& definition, size_t retired) {
+  flush();
   const CaptureOptions& options = context_.options;
   const LoadedModule& module = context_.modules.at(definition.module);
   if (announced_modules_.insert(definition.module).second) {
@@ -161,7 +162,8 @@ uint64_t BlockTable::part(Expanded& block, uint64_t key, size_t retired, Change 
   return header;
 }
 
-bool BlockTable::take(const uint64_t* entry) {
+bool BlockTable::take(std::span<const uint64_t> before, const uint64_t* entry) {
+  records_.insert(records_.end(), before.begin(), before.end());
   const uint32_t id = id_of(*entry);
   const uint64_t cut = *entry >> kCutShift;
   auto found = expanded_.find(id);
@@ -205,9 +207,9 @@ bool BlockTable::take(const uint64_t* entry) {
   } else {
     // Until now, a signal has cut it short each time.
     expanded_.erase(found);
-    return take(entry);
+    return take({}, entry);
   }
-  flush();
+  if (records_.size() >= kMostBufferedWords) flush();
   return false;
 }
 

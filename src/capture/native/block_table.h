@@ -62,8 +62,15 @@ class BlockTable {
   }
 
   // For an entry at which renumber() stopped. Returns true if renumber() can take it now. Otherwise
-  // this has given the sink its records. Throws BadData.
-  bool take(const uint64_t* entry);
+  // its records wait for the next execute(), after those that come `before` it. Throws BadData.
+  bool take(std::span<const uint64_t> before, const uint64_t* entry);
+
+  // Gives the sink the records that wait, and then these.
+  void execute(std::span<const uint64_t> records) {
+    if (records_.empty() && !records.empty()) return sink_.execute(records);
+    records_.insert(records_.end(), records.begin(), records.end());
+    flush();
+  }
 
   // Whether the block's definition has come from the supervisor.
   bool knows(uint64_t header) const { return id_of(header) - kFirstBlockId < packed_->size(); }
@@ -113,8 +120,8 @@ class BlockTable {
   boost::unordered_flat_map<uint32_t, Expanded> expanded_;
   std::set<uint32_t> announced_modules_;
   std::set<const void*> announced_units_;
-  std::vector<uint64_t> records_;
-  Block block_;  // reused, to keep its vectors
+  std::vector<uint64_t> records_;  // Each call of the sink costs as much as copying many.
+  Block block_;                    // reused, to keep its vectors
   BlockId last_id_ = 0;
 };
 

@@ -15,7 +15,7 @@ bool is_event(uint64_t header) { return record_block(header) < kFirstBlockId; }
 
 size_t checked_words(const uint64_t* entry, const uint64_t* end) {
   // By id, from FF_CHUNK_END on.
-  constexpr std::array<uint64_t, kFirstBlockId> kEventWords = {0, 2, 2, 3, 6, 5, 6, 32};
+  static constexpr std::array<uint8_t, kFirstBlockId> kEventWords = {0, 2, 2, 3, 6, 5, 6, 32};
   const size_t words = record_words(*entry);
   if (words == 0 || entry + words > end ||
       (is_event(*entry) && words != kEventWords[record_block(*entry)]))
@@ -157,27 +157,31 @@ bool ImageReader::read_to_event(Thread& thread) {
   switch_to(thread);
   thread.unstamped_words = 0;
   uint64_t* first = unread.data();
-  const auto execute_up_to = [&](uint64_t* entry) {
+  const auto records_up_to = [&](uint64_t* entry) {
     if (entry > end) throw BadData("an entry of a ring has a wrong length");
-    if (entry != first) sink_->execute({first, entry});
     thread.ring.advance(entry - first);
-    first = entry;
+    return std::span(std::exchange(first, entry), entry);
   };
   while (true) {
     uint64_t* const from = first + std::exchange(thread.ready_words, 0);
     const uint64_t* const stop = from + std::min<size_t>(end - from, kWordsAtOnce);
     uint64_t* const entry = blocks_->renumber(from, stop, end);
-    execute_up_to(entry);
-    if (entry == end) return !thread.ring.unread().empty();
-    if (entry >= stop) continue;
-    const size_t words = checked_words(entry, end);
-    if (is_event(*entry)) {
-      thread.ring.advance(words);
-      take_event(thread, entry);
-      return true;
+    const std::span<const uint64_t> records = records_up_to(entry);
+    if (entry >= stop || is_event(*entry) || !blocks_->knows(*entry)) {
+      blocks_->execute(records);
+      if (entry == end) return !thread.ring.unread().empty();
+      if (entry >= stop) continue;
+      const size_t words = checked_words(entry, end);
+      if (is_event(*entry)) {
+        thread.ring.advance(words);
+        take_event(thread, entry);
+        return true;
+      }
+      while (!blocks_->knows(*entry)) owner_.take_message();
+      continue;
     }
-    while (!blocks_->knows(*entry)) owner_.take_message();
-    if (blocks_->take(entry)) continue;
+    const size_t words = checked_words(entry, end);
+    if (blocks_->take(records, entry)) continue;
     thread.ring.advance(words);
     first += words;
   }

@@ -38,6 +38,7 @@ StampedCache::StampedCache(const CacheGeometry& geometry)
       level_(geometry.level),
       tells_clean_evictions_(geometry.tells_clean_evictions),
       tags_(geometry.sets * stride_for(geometry.ways)),
+      users_(tags_.size() + 1),
       stamps_(tags_.size()) {}
 
 // A plain cache has no invalid lines, and tells of no clean evictions.
@@ -67,10 +68,16 @@ inline CacheEvent* StampedCache::serve_all(AnyIsa isa, const CacheRequests& requ
   uint64_t* const tags = tags_.data();
   int32_t* const stamps = stamps_.data();
   EventWriter events(out, level_);
-  const auto miss = [&](size_t i, size_t set, uint64_t tag) {
+  // Returns the entry that gets the line. `spare` is asked whether the oldest may be evicted, and
+  // makes it younger if not.
+  const auto miss = [&](size_t i, size_t set, uint64_t tag, auto spare) {
     const uint32_t invalid = IsPlain ? 0 : find_tag<Stride>(isa, &tags[set], tag | kInvalidTag);
-    const size_t place =
-        set + (invalid != 0 ? std::countr_zero(invalid) : oldest_way<Stride>(&stamps[set], labels));
+    size_t place = set + std::countr_zero(invalid);
+    if (invalid == 0) {
+      do {
+        place = set + oldest_way<Stride>(&stamps[set], labels);
+      } while (spare(place));
+    }
     const uint64_t victim = std::exchange(tags[place], tag | dirty_bits[i]);
     events.add(line_with_tag(tag), i, invalid != 0 ? kCoherenceMiss : kMiss);
     events.add(line_with_tag(victim), i, kWriteback, victim / kDirtyTag % 2);
@@ -83,23 +90,71 @@ inline CacheEvent* StampedCache::serve_all(AnyIsa isa, const CacheRequests& requ
     for (size_t i = 0; i < count; ++i) {
       const size_t set = sets[i];
       const uint64_t tag = tag_of(lines[i]);
-      const uint32_t found = find_tag<Stride>(isa, &tags[set], tag);
-      if (found != 0) {
+      if (const uint32_t found = find_tag<Stride>(isa, &tags[set], tag); found != 0) {
         hit(i, set + std::countr_zero(found));
       } else {
-        places[i] = miss(i, set, tag);
+        places[i] = miss(i, set, tag, [](size_t) { return false; });
       }
     }
+    return events.end();
   };
   if (requests.writes == nullptr) {
     // A later request for the page may have come first.
-    serve_each([&](size_t i, size_t place) { stamps[place] = std::max(stamps[place], times[i]); });
-  } else {
-    serve_each([&](size_t i, size_t place) {
+    return serve_each(
+        [&](size_t i, size_t place) { stamps[place] = std::max(stamps[place], times[i]); });
+  }
+  if (mostly_misses_) {
+    return serve_each([&](size_t i, size_t place) {
       stamps[place] = times[i];
       tags[place] |= dirty_bits[i];
       places[i] = place;
     });
+  }
+
+  // Hits and misses come in no predictable order. So all lines are first looked for in the cache as
+  // it was, then the misses take their entries, and only then are the hits noted.
+  constexpr uint32_t kNowhere = UINT32_MAX;
+  uint8_t* const users = users_.data();
+  const auto no_entry = static_cast<uint32_t>(tags_.size());
+  std::array<uint8_t, kMaxEpochVisits> ways;  // 32 for none
+  alignas(64) std::array<uint8_t, kMaxEpochVisits> are_missing{};
+  for (size_t i = 0; i < count; ++i) {
+    const uint32_t found = find_tag<Stride>(isa, &tags[sets[i]], tag_of(lines[i]));
+    ways[i] = std::countr_zero(found);
+  }
+  std::fill(ways.begin() + count, ways.begin() + padded(count), 0);
+  for (size_t i = 0; i < padded(count); ++i) are_missing[i] = ways[i] / 32;
+  for (size_t i = 0; i < padded(count); ++i) {
+    const uint32_t way = ways[i];
+    places[i] = std::min(no_entry, (sets[i] + way) | -(way / 32));
+  }
+  for_each_loaded(places, count, [users](size_t i, size_t place) { users[place] = i; });
+  std::array<uint64_t, kMaxEpochVisits / 64> missing{};
+  for (size_t word = 0; word * 64 < count; ++word)
+    missing[word] = bytes_above(&are_missing[word * 64], 0);
+  for (size_t word = 0; word * 64 < count; ++word) {
+    for (uint64_t bits = missing[word]; bits != 0; bits &= bits - 1) {
+      const size_t i = word * 64 + std::countr_zero(bits);
+      places[i] = miss(i, sets[i], tag_of(lines[i]), [&](size_t place) {
+        const size_t user = users[place];
+        if (user >= count || places[user] != place) [[likely]] {
+          return false;
+        }
+        if (user < i) {
+          stamps[place] = times[user];
+          return true;
+        }
+        // The line leaves before its request comes.
+        places[user] = kNowhere;
+        (user / 64 == word ? bits : missing[user / 64]) |= uint64_t{1} << user % 64;
+        return false;
+      });
+    }
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const size_t place = places[i];
+    stamps[place] = times[i];
+    tags[place] |= dirty_bits[i];
   }
   return events.end();
 }
@@ -121,6 +176,7 @@ void StampedCache::renumber_stamps() {
 CacheEvent* StampedCache::serve(const CacheRequests& requests, uint32_t* places, CacheEvent* out) {
   if (start_ + kEpochTimes > kLastStart) renumber_stamps();
   start_ += kEpochTimes;
+  const CacheEvent* const first = out;
   with_stride(ways_, [&](auto stride) {
     constexpr size_t kStride = decltype(stride)::value;
     if (has_invalidated_ || tells_clean_evictions_) {
@@ -129,6 +185,7 @@ CacheEvent* StampedCache::serve(const CacheRequests& requests, uint32_t* places,
       with_best_isa([&](auto isa) { out = serve_all<kStride, true>(isa, requests, places, out); });
     }
   });
+  mostly_misses_ = 3 * static_cast<size_t>(out - first) > 2 * requests.count;
   return out;
 }
 

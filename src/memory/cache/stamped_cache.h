@@ -6,8 +6,8 @@
 
 namespace footfall {
 
-// A cache whose entries stay in place, each with the time of its last use. A request sets that time
-// at once, which is right because no line is evicted in an epoch that uses it.
+// A cache whose entries stay in place, each with the time of its last use. A request may set that
+// time at once, because no line is evicted in an epoch once that has used it.
 class StampedCache final : public FirstCache {
  public:
   explicit StampedCache(const CacheGeometry& geometry);
@@ -27,8 +27,10 @@ class StampedCache final : public FirstCache {
   uint16_t level_;
   bool tells_clean_evictions_;
   bool has_invalidated_ = false;
-  int32_t start_ = 0;  // the time of the present epoch
+  bool mostly_misses_ = false;  // in the last epoch
+  int32_t start_ = 0;           // the time of the present epoch
   ZeroedArray<uint64_t> tags_;
+  ZeroedArray<uint8_t> users_;   // the request that has last found each entry, in some epoch
   ZeroedArray<int32_t> stamps_;  // a time, and room for the number of the way
 };
 

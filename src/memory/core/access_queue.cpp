@@ -9,7 +9,7 @@ namespace {
 
 // A log is small enough for the processor's caches, and for its visits to fit in memory even if
 // every access is of the largest size so far.
-constexpr size_t kFullAccesses = 16 << 10;
+constexpr size_t kFullAccesses = 24 << 10;
 constexpr size_t kFullSteps = 1 << 10;
 constexpr size_t kMostTouches = 512 << 10;
 
@@ -26,6 +26,10 @@ class AccessQueue::ImageSink final : public AccessSink {
   void sample(const std::shared_ptr<const CodeSample>& sample) override { add(sample); }
   void remap(const Event& event) override {
     add(AccessLog::Remap{event.kind, event.values, std::string(event.text)});
+  }
+  void refine_with(const std::shared_ptr<OwnerFinder>& finder) override { add(finder); }
+  void change_owners(const OwnerEvent& event) override {
+    add(AccessLog::OwnerChange{event, std::string(event.text)});
   }
   void inherit(const AccessSink& parent, uint64_t time) override {
     add(AccessLog::Inherit{static_cast<const ImageSink&>(parent).image_, time});
@@ -56,24 +60,28 @@ void AccessQueue::start_log() {
   log_ = &logs_.current();
   log_->steps.clear();
   log_->paths.clear();
+  log_->path_starts.clear();
+  log_->allocations.clear();
   size_ = 0;
 }
 
 void AccessQueue::flush() {
-  log_->site_count = site_count_;
   logs_.submit();
   start_log();
 }
 
 void AccessQueue::add_step(AccessLog::Step step) {
   log_->steps.push_back(std::move(step));
-  if (size_ >= full_size_ || log_->steps.size() >= kFullSteps) flush();
+  if (size_ >= full_size_ || log_->steps.size() >= kFullSteps ||
+      log_->allocations.size() >= kFullSteps)
+    flush();
 }
 
 void AccessQueue::add_accesses(uint32_t image, const AccessBatch& batch) {
-  for (const size_t sites = catalog_.site_count(); site_count_ < sites; ++site_count_) {
-    const size_t touches = catalog_.site(site_count_).size / cache_line_bytes_ + 2;
-    full_size_ = std::min(full_size_, kMostTouches / touches);
+  for (const size_t sites = catalog_.site_count(); sizes_.size() < sites;) {
+    const uint32_t size = catalog_.site(sizes_.size()).size;
+    sizes_.resize(sizes_.size() + 2, size <= UINT8_MAX ? size : 0);
+    full_size_ = std::min<size_t>(full_size_, kMostTouches / (size / cache_line_bytes_ + 2));
   }
   accesses_seen_ += batch.size();
   if (!batch.paths.empty()) return add_stretch(image, batch);
@@ -92,12 +100,22 @@ void AccessQueue::add_stretch(uint32_t image, const AccessBatch& batch) {
   log.sites.grow(size_ + batch.size());
   std::copy(batch.addresses.begin(), batch.addresses.end(), log.addresses.data() + size_);
   std::copy(batch.sites.begin(), batch.sites.end(), log.sites.data() + size_);
-  log.paths.insert(log.paths.end(), batch.paths.begin(), batch.paths.end());
+  log.sizes.grow(size_ + batch.size());
+  if (batch.sizes.empty()) {
+    std::ranges::transform(batch.sites, log.sizes.data() + size_,
+                           [sizes = sizes_.data()](SiteId site) { return sizes[site]; });
+  }
+  std::copy(batch.sizes.begin(), batch.sizes.end(), log.sizes.data() + size_);
+  const auto append = [](auto& all, auto more) { all.insert(all.end(), more.begin(), more.end()); };
+  append(log.paths, batch.paths);
+  append(log.path_starts, batch.path_starts);
+  append(log.allocations, batch.allocations);
   size_ += batch.size();
   add_step({image, AccessLog::Stretch{batch.thread, batch.counted, batch.may_share, batch.locks,
                                       static_cast<uint32_t>(batch.size()),
-                                      static_cast<uint32_t>(batch.paths.size()), batch.instructions,
-                                      batch.time}});
+                                      static_cast<uint32_t>(batch.paths.size()),
+                                      static_cast<uint32_t>(batch.allocations.size()),
+                                      batch.instructions, batch.time}});
 }
 
 }  // namespace footfall

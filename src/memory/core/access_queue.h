@@ -27,13 +27,18 @@ struct AccessLog {
     bool may_share = false;
     HeldLocks locks{};
     uint32_t size = 0;
-    uint32_t path_changes = 0;
+    uint32_t paths = 0;
+    uint32_t allocations = 0;
     uint64_t instructions = 0;
     uint64_t time = 0;
   };
   struct Remap {
     EventKind kind{};
     std::array<uint64_t, 4> values{};
+    std::string text;
+  };
+  struct OwnerChange {
+    OwnerEvent event;  // without its text
     std::string text;
   };
   struct EndThread {
@@ -43,17 +48,19 @@ struct AccessLog {
 
   struct Step {
     uint32_t image = 0;  // Images are numbered from 0, in the order that they begin.
-    std::variant<Stretch, Begin, Inherit, Remap, Mark, Ordering, std::shared_ptr<const CodeSample>,
-                 EndThread, Finish>
+    std::variant<Stretch, Begin, Inherit, Remap, std::shared_ptr<OwnerFinder>, OwnerChange, Mark,
+                 Ordering, std::shared_ptr<const CodeSample>, EndThread, Finish>
         what;
   };
 
   std::vector<Step> steps;
-  size_t site_count = 0;  // Every site id in the log is less than this.
   // These hold the columns of all the stretches, one after another.
   ZeroedArray<uint64_t> addresses;
   ZeroedArray<SiteId> sites;
-  std::vector<PathChange> paths;
+  ZeroedArray<uint8_t> sizes;
+  std::vector<PathId> paths;
+  std::vector<uint16_t> path_starts;
+  std::vector<OwnerEvent> allocations;
 };
 
 // Supplies the log to fill, and receives it when it is full.
@@ -91,7 +98,7 @@ class AccessQueue : public AccessConsumer {
   AccessLog* log_ = nullptr;
   size_t size_ = 0;  // accesses in the log
   size_t full_size_;
-  size_t site_count_ = 0;
+  std::vector<uint8_t> sizes_;  // by site, as in an AccessBatch
   uint32_t images_ = 0;
   uint64_t accesses_seen_ = 0;
 };

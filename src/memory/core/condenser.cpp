@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "base/isa.h"
+#include "memory/core/epoch_builder.h"
 
 namespace footfall {
 
@@ -29,30 +29,25 @@ constexpr uint64_t sample_period_at(uint64_t touches) {
   return mean - mean / 4 + hash % (mean / 2);
 }
 
-uint32_t count_writes(std::span<const SiteId> sites) {
-  uint32_t writes = 0;
-  with_best_isa([&writes, sites](auto) {
-    uint32_t sum = 0;
-    for (const SiteId site : sites) sum += site & 1;
-    writes = sum;
-  });
-  return writes;
-}
-
 }  // namespace
 
 class Condenser::Image {
  public:
   Image(Condenser& owner, uint32_t image)
-      : owner_(owner), image_(image), builder_(owner.config_, owner.sites_) {}
+      : owner_(owner), image_(image), builder_(owner.config_, owner.catalog_, owner.accesses_) {}
 
   void take(const AccessBatch& batch) {
     Thread& thread = thread_of(batch.thread);
     owner_.counts_.has_instructions |= batch.instructions > 0;
-    if (batch.size() > 0) condense(batch, thread);
-    if (!batch.counted) return;
-    const uint32_t writes = count_writes(batch.sites);
-    thread.totals.add({batch.instructions, batch.size() - writes, writes});
+    builder_.begin(batch);
+    size_t first = 0;
+    for (const OwnerEvent& event : batch.allocations) {
+      condense(batch, std::exchange(first, event.position), event.position, thread);
+      builder_.follow(event);
+    }
+    condense(batch, first, batch.size(), thread);
+    if (batch.counted)
+      thread.totals.add({batch.instructions, batch.size() - builder_.writes(), builder_.writes()});
   }
 
   void take(const AccessLog::Begin& begin) {
@@ -61,10 +56,21 @@ class Condenser::Image {
   }
 
   void take(const AccessLog::Inherit& inherit) {
-    if (const auto parent = owner_.images_.find(inherit.parent); parent != owner_.images_.end())
+    if (const auto parent = owner_.images_.find(inherit.parent); parent != owner_.images_.end()) {
       mappings_ = parent->second->mappings_;
+      if (const OwnerFinder* const finder = parent->second->builder_.finder())
+        take(finder->forked());
+    }
     builder_.page_sizes().follow(mappings_);
     take(Ordering{.kind = Ordering::Kind::kFork, .value = inherit.time});
+  }
+
+  void take(const std::shared_ptr<OwnerFinder>& finder) { builder_.refine_with(finder); }
+
+  void take(const AccessLog::OwnerChange& change) {
+    OwnerEvent event = change.event;
+    event.text = change.text;
+    builder_.follow(event);
   }
 
   void take(const AccessLog::EndThread& end) {
@@ -100,6 +106,7 @@ class Condenser::Image {
   void take(const AccessLog::Finish& /*finish*/) {
     while (!threads_.empty()) take(AccessLog::EndThread{threads_.begin()->first});
     add_step(ImageEnd{image_});
+    builder_.finish();
     if (summed_.threads > 0) rows_.push_back(summed_);
     std::ranges::copy(rows_, std::back_inserter(owner_.counts_.threads));
   }
@@ -139,7 +146,9 @@ class Condenser::Image {
     owner_.batch_->steps.push_back(step);
   }
 
-  void condense(const AccessBatch& batch, const Thread& thread) {
+  // Takes the accesses of the batch from `first` up to `end`.
+  void condense(const AccessBatch& batch, size_t first, size_t end, const Thread& thread) {
+    if (first == end) return;
     const MemoryConfig& config = owner_.config_;
     Epoch& epoch = builder_.epoch();
     const bool has_traffic = config.explains && batch.counted && batch.may_share;
@@ -148,47 +157,48 @@ class Condenser::Image {
       close_epoch();
 
     uint64_t touches = 0;
-    for (size_t next = 0, prepared = 0; next < batch.size();) {
-      if (next == prepared) {
-        prepared = std::min(batch.size(), next + EpochBuilder::kMostPrepared);
-        builder_.prepare(batch, next, prepared);
-      }
+    for (size_t next = first; next < end;) {
       const uint64_t before = thread.totals.accesses() + next;
       if (builder_.is_empty()) {
-        const bool wants_links = config.has_small_scales || accesses_ + next < kAccessesOfShortRun;
+        const bool wants_links =
+            config.has_small_scales || accesses_ + (next - first) < kAccessesOfShortRun;
         epoch = {image_,        thread.number, batch.thread,
                  batch.counted, has_traffic,   wants_links && batch.counted,
                  batch.locks,   batch.time,    before};
       }
       const size_t room = batch.counted ? kBlockAccesses - before % kBlockAccesses : SIZE_MAX;
-      const size_t first = next;
+      const size_t start = next;
       touches -= epoch.touches;
-      next = builder_.add(first, first + std::min(room, prepared - first));
+      next = builder_.add(start, start + std::min(room, end - start));
       touches += epoch.touches;
-      if (next < prepared || next - first == room) close_epoch();
+      if (next < end || next - start == room) close_epoch();
     }
     if (!batch.counted) return;
-    if (config.explains && touches_ + touches > sample_window_) sample(batch, touches_ + touches);
+    if (config.explains && touches_ + touches > sample_window_)
+      sample(batch, first, end, touches_ + touches);
     touches_ += touches;
-    accesses_ += batch.size();
+    accesses_ += end - first;
   }
 
-  // An access that straddles cache lines is sampled if its first touch is in a window. `end` is
-  // the number of counted touches after the batch.
-  void sample(const AccessBatch& batch, uint64_t end) {
+  // An access that straddles cache lines is sampled if its first touch is in a window. `end_touch`
+  // is the number of counted touches after these accesses.
+  void sample(const AccessBatch& batch, size_t first, size_t end, uint64_t end_touch) {
     const unsigned shift = std::countr_zero(owner_.config_.cache_line_bytes);
     const uint64_t line_end = (uint64_t{1} << shift) - 1;
-    const uint32_t* const sizes = owner_.sites_.sizes();
+    OwnerFinder* const finder = builder_.finder();
     std::vector<SampledAccess>& samples = owner_.batch_->samples;
     uint64_t window = sample_window_;
     uint64_t now = touches_;
-    for (size_t i = 0; i < batch.size() && window < end; ++i) {
+    for (size_t i = first; i < end && window < end_touch; ++i) {
       while (now >= window + kSampledTouches) window += sample_period_at(window);
       const uint64_t address = batch.addresses[i];
-      if (now >= window) samples.push_back({image_, batch.sites[i], address, window});
-      now +=
-          1 + (((address & line_end) + std::min<uint64_t>(sizes[batch.sites[i]] - 1, ~address)) >>
-               shift);
+      const SiteId site = batch.sites[i];
+      if (now >= window) {
+        samples.push_back(
+            {image_, finder != nullptr ? finder->site_at(site, address) : site, address, window});
+      }
+      const uint32_t size = batch.sizes[i] != 0 ? batch.sizes[i] : owner_.catalog_.site(site).size;
+      now += 1 + (((address & line_end) + std::min<uint64_t>(size - 1, ~address)) >> shift);
     }
     sample_window_ = window;
   }
@@ -212,28 +222,34 @@ Condenser::Condenser(const Catalog& catalog, const MemoryConfig& config, uint32_
 Condenser::~Condenser() = default;
 
 void Condenser::condense(const AccessLog& log, EpochBatch& out) {
-  sites_.update(catalog_, log.site_count);
   out.clear();
-  out.site_count = log.site_count;
   batch_ = &out;
   size_t first = 0;
-  const PathChange* paths = log.paths.data();
+  const PathId* paths = log.paths.data();
+  const uint16_t* path_starts = log.path_starts.data();
+  const OwnerEvent* allocations = log.allocations.data();
   for (const AccessLog::Step& step : log.steps) {
     std::unique_ptr<Image>& image = images_[step.image];
     if (!image) image = std::make_unique<Image>(*this, step.image);
     const auto take = [&]<class What>(const What& what) {
       if constexpr (std::is_same_v<What, AccessLog::Stretch>) {
+        const size_t starts = what.paths > 0 ? what.paths + AccessBatch::kSparePathStarts : 0;
         image->take(AccessBatch{.thread = what.thread,
                                 .counted = what.counted,
                                 .instructions = what.instructions,
                                 .time = what.time,
                                 .addresses = {log.addresses.data() + first, what.size},
                                 .sites = {log.sites.data() + first, what.size},
-                                .paths = {paths, what.path_changes},
+                                .paths = {paths, what.paths},
+                                .path_starts = {path_starts, starts},
+                                .allocations = {allocations, what.allocations},
+                                .sizes = {log.sizes.data() + first, what.size},
                                 .locks = what.locks,
                                 .may_share = what.may_share});
         first += what.size;
-        paths += what.path_changes;
+        paths += what.paths;
+        path_starts += starts;
+        allocations += what.allocations;
       } else {
         image->take(what);
       }
@@ -241,14 +257,14 @@ void Condenser::condense(const AccessLog& log, EpochBatch& out) {
     std::visit(take, step.what);
     if (std::holds_alternative<AccessLog::Finish>(step.what)) images_.erase(step.image);
   }
+  out.site_count = catalog_.site_count();
 }
 
 void Condenser::put_counts(MemoryCounts& out) {
-  const std::vector<uint64_t>& accesses = sites_.accesses();
-  std::vector<uint64_t> reads(accesses.size());
-  std::vector<uint64_t> writes(accesses.size());
-  for (SiteId site = 0; site < accesses.size(); ++site)
-    (is_write(site) ? writes : reads)[site] = accesses[site];
+  std::vector<uint64_t> reads = std::move(accesses_);
+  std::vector<uint64_t> writes(reads.size());
+  for (SiteId site = 1; site < reads.size(); site += 2)
+    writes[site] = std::exchange(reads[site], 0);
   out.sites.set("reads", 0, std::move(reads));
   out.sites.set("writes", 0, std::move(writes));
   out.accesses = std::move(counts_);

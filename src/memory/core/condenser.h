@@ -5,7 +5,7 @@
 
 #include "memory/core/access_queue.h"
 #include "memory/core/counts.h"
-#include "memory/core/epoch_builder.h"
+#include "memory/core/epochs.h"
 
 namespace footfall {
 
@@ -33,8 +33,8 @@ class Condenser {
   const Catalog& catalog_;
   const MemoryConfig& config_;
   uint32_t input_;
-  EpochBatch* batch_ = nullptr;  // the one that is being filled
-  SiteTable sites_;
+  EpochBatch* batch_ = nullptr;     // the one that is being filled
+  std::vector<uint64_t> accesses_;  // by refined site
   std::map<uint32_t, std::unique_ptr<Image>> images_;
   AccessCounts counts_;
 };

@@ -9,12 +9,16 @@ namespace footfall {
 
 namespace {
 
-// A key is a line plus 1, with its object above that.
-constexpr unsigned kKeyLineBits = 32 + SiteTable::kObjectShift;
+// A line's key is its number plus 1. A slot that has no visit keeps its key, with this bit.
+constexpr uint64_t kDormant = uint64_t{1} << 63;
+constexpr uint64_t kKeyedLines = kDormant / 2;
 // These two are never a line's key. An access has the first if it needs the slowest path, and a
 // slot has the second if its line has no key.
-constexpr uint64_t kNoAccessKey = ~uint64_t{0};
-constexpr uint64_t kNoSlotKey = UINT64_MAX - 1;
+constexpr uint64_t kNoAccessKey = kKeyedLines + 1;
+constexpr uint64_t kNoSlotKey = kKeyedLines + 2;
+
+uint64_t key_of_line(uint64_t line) { return line < kKeyedLines ? line + 1 : kNoSlotKey; }
+bool has_visit(uint64_t slot_key) { return static_cast<int64_t>(slot_key) > 0; }
 
 // What an epoch keeps besides the time of each visit. The compiler drops what is not wanted.
 template <bool HasParts, bool HasTraffic, bool HasLinks>
@@ -33,10 +37,28 @@ struct AnyFeatures {
 constexpr uint32_t kPageMixer = 0x9e3779b1;
 constexpr unsigned kPageLineBits = 6;
 
+template <unsigned SlotBits>
+size_t slot_of_line(uint64_t line) {
+  const uint32_t mixed = static_cast<uint32_t>(line >> kPageLineBits) * kPageMixer;
+  return (line + (mixed >> (32 - SlotBits))) % (size_t{1} << SlotBits);
+}
+
 // The parts from one byte of a cache line to another. It takes numbers or vectors of them.
 template <class T>
-void find_parts(const T& first_byte, const T& last_byte, uint64_t shift, T& parts) {
+void find_parts(const T& first_byte, const T& last_byte, const T& shift, T& parts) {
   parts = ((T{} + 2) << (last_byte >> shift & 63)) - ((T{} + 1) << (first_byte >> shift));
+}
+
+// The parts of the line around the address that lie wholly in the range, which holds the address.
+uint64_t parts_within(const OwnedRange& range, uint64_t address, uint64_t line_bytes) {
+  const uint64_t shift = part_shift(line_bytes);
+  const uint64_t byte = address & (line_bytes - 1);
+  const uint64_t before = address - range.start;
+  const uint64_t first = (byte - std::min(byte, before) + (uint64_t{1} << shift) - 1) >> shift;
+  const uint64_t end = (byte + std::min(line_bytes - byte, range.bytes - before)) >> shift;
+  uint64_t parts = 0;
+  if (first < end) find_parts<uint64_t>(first, end - 1, 0, parts);
+  return parts;
 }
 
 // Lines or pages of one set are equal in these bits.
@@ -44,40 +66,10 @@ uint64_t set_mask(uint64_t sets, uint64_t most) { return std::min(sets & -sets, 
 
 }  // namespace
 
-void SiteTable::update(const Catalog& catalog, size_t count) {
-  const size_t known = sizes_.size();
-  entries_.grow(count);
-  sizes_.grow(count);
-  for (size_t id = known; id < count; ++id) {
-    const Site& site = catalog.site(id);
-    sizes_[id] = site.size;
-    has_objects_ |= site.object != 0;
-    entries_[id].traits = site.object << kObjectShift | (is_write(id) ? kWrites : 0) |
-                          std::min(site.size - 1, kSizeMask);
-  }
-}
-
-void SiteTable::look_up(std::span<const SiteId> sites, bool is_counted, uint32_t* traits) {
-  if (in_entries_ + sites.size() > UINT32_MAX) accesses();
-  in_entries_ += sites.size();
-  const uint32_t weight = is_counted ? 1 : 0;
-  for_each_loaded(sites.data(), sites.size(),
-                  [weight, entries = entries_.data(), traits](size_t i, size_t site) {
-                    traits[i] = entries[site].traits;
-                    entries[site].accesses += weight;
-                  });
-}
-
-const std::vector<uint64_t>& SiteTable::accesses() {
-  accesses_.resize(entries_.size());
-  for (size_t site = 0; site < entries_.size(); ++site)
-    accesses_[site] += std::exchange(entries_[site].accesses, 0);
-  in_entries_ = 0;
-  return accesses_;
-}
-
-EpochBuilder::EpochBuilder(const MemoryConfig& config, SiteTable& sites)
-    : sites_(sites),
+EpochBuilder::EpochBuilder(const MemoryConfig& config, const Catalog& catalog,
+                           std::vector<uint64_t>& accesses)
+    : catalog_(catalog),
+      counter_(accesses),
       line_shift_(std::countr_zero(config.cache_line_bytes)),
       has_parts_(config.explains),
       cache_set_mask_(set_mask(config.sets_of(config.caches.at(0)), kCountedSets)),
@@ -85,6 +77,7 @@ EpochBuilder::EpochBuilder(const MemoryConfig& config, SiteTable& sites)
       cache_ways_(static_cast<int8_t>(std::min<size_t>(config.caches[0].ways, INT8_MAX))),
       tlb_ways_(static_cast<int8_t>(std::min<size_t>(config.tlb.ways, INT8_MAX))),
       page_sizes_(config) {
+  prepared_.halves.fill(reinterpret_cast<uintptr_t>(slots_.data()));
   reset_sets();
 }
 
@@ -96,67 +89,139 @@ inline void EpochBuilder::reset_sets() {
   epoch_number_ = 1;
 }
 
-template <size_t VectorBytes>
-inline void EpochBuilder::describe(const uint64_t* addresses, size_t count) {
+void EpochBuilder::forget_owners(const OwnerFinder::Change& change) {
+  constexpr uint64_t kFewLines = 512;
+  for (KnownRange& range :
+       std::span(ranges_).first(change.ends_steady_ranges ? ranges_.size() : 0)) {
+    if (range.start < change.end && change.start < range.start + range.bytes) range.bytes = 0;
+  }
+  const uint64_t first = change.start >> line_shift_;
+  const uint64_t further = ((change.end - 1) >> line_shift_) - first;
+  if (further < std::min(kFewLines, owned_slots_.size())) {
+    for (uint64_t i = 0; i <= further; ++i) {
+      Slot& slot = slots_[slot_of_line<kSlotBits>(first + i)];
+      if ((slot.key() & ~kDormant) == key_of_line(first + i)) slot.forget_owner();
+    }
+    return;
+  }
+  for (const size_t number : owned_slots_) {
+    slots_[number].forget_owner();
+    details_[number].is_listed = false;
+  }
+  owned_slots_.clear();
+}
+
+void EpochBuilder::begin(const AccessBatch& batch) {
+  static constexpr PathId kNoPath = 0;
+  addresses_ = batch.addresses;
+  plain_sites_ = batch.sites.data();
+  sizes_ = batch.sizes.data();
+  path_starts_ = batch.path_starts.data();
+  batch_paths_ = batch.paths.empty() ? &kNoPath : batch.paths.data();
+  has_several_paths_ = batch.paths.size() > 1;
+  writes_ = prepared_.first = prepared_.end = 0;
+  counter_.expect(batch.size(), catalog_.site_count());
+}
+
+void EpochBuilder::follow(const OwnerEvent& event) {
+  if (!finder_) return;
+  for (const OwnerFinder::Change& change : finder_->follow(event)) forget_owners(change);
+}
+
+template <size_t VectorBytes, class Features>
+inline void EpochBuilder::prepare(Features features, size_t first) {
   using Wide = Vector<uint64_t, VectorBytes>;
   using Halves = Vector<uint32_t, VectorBytes>;
   constexpr size_t kLanes = VectorBytes / sizeof(uint64_t);
-  const uint64_t line_shift = line_shift_;
-  const uint64_t line_end = (uint64_t{1} << line_shift) - 1;
-  const uint64_t beyond_line = ~std::min<uint64_t>(line_end, SiteTable::kSizeMask / 2);
-  const uint64_t shift = part_shift(line_end + 1);
-  const uint64_t unkeyed_lines = unkeyed_lines_;
-  const SiteId* const sites = site_ids_;
-  const auto describe_lanes = [&](size_t at, const uint64_t* from) {
+  const size_t count = std::min(addresses_.size() - first, kMostPrepared);
+  const uint64_t* const addresses = &addresses_[first];
+  const SiteId* const sites = &plain_sites_[first];
+  const uint8_t* const sizes = &sizes_[first];
+  prepared_.first = first;
+  prepared_.end = first + count;
+  const Wide line_shift = Wide{} + line_shift_;
+  const uint64_t line_end = (uint64_t{1} << line_shift_) - 1;
+  const Wide shift = Wide{} + part_shift(line_end + 1);
+  const auto table = reinterpret_cast<uintptr_t>(slots_.data());
+  Wide writes{};
+  const auto put = [](void* to, const Wide& lanes) { *static_cast<Wide*>(to) = lanes; };
+  const auto prepare_lanes = [&](size_t at, const uint64_t* own_addresses, const SiteId* own_sites,
+                                 const uint8_t* own_sizes) {
     Wide address;
-    std::memcpy(&address, from, sizeof address);
-    Wide traits;
-    load_widened(&traits_[at], traits);
+    std::memcpy(&address, own_addresses, sizeof address);
+    Wide site;
+    load_widened(own_sites, site);
+    Wide size;
+    load_widened_bytes(own_sizes, size);
     const Wide line = address >> line_shift;
     const Wide first_byte = address & line_end;
-    const Wide last_byte = first_byte + (traits & SiteTable::kSizeMask);
-    const Wide key = line + 1 + (traits >> SiteTable::kObjectShift << kKeyLineBits);
-    const Wide trouble = (last_byte & beyond_line) | (line & unkeyed_lines);
-    *reinterpret_cast<Wide*>(&prepared_.keys[at]) = trouble != 0 ? Wide{} + kNoAccessKey : key;
-    find_parts(first_byte, last_byte, shift, *reinterpret_cast<Wide*>(&prepared_.parts[at]));
-    // Only the low half of each lane matters from here on.
+    const Wide last_byte = first_byte + (size - 1);
+    // A size of 0 stands for a large one.
+    const Wide trouble = (last_byte & ~line_end) | ((size - 1) | line) / kKeyedLines;
+    // Only the low half of each lane matters in the product.
     const Halves mixed = reinterpret_cast<Halves>(line >> kPageLineBits) * kPageMixer;
     const Wide slot = (line + reinterpret_cast<Wide>(mixed >> (32 - kSlotBits))) % kSlots;
-    const Wide kind = (traits & SiteTable::kWrites) / (SiteTable::kWrites / sizeof(uint64_t));
-    *reinterpret_cast<Wide*>(&prepared_.places[at]) = slot * sizeof(Slot) | kind;
+    const Wide kind = site & 1;
+    put(&prepared_.halves[at], (slot * 2 + kind) * sizeof(Half) + table);
+    put(&prepared_.keys[at], trouble != 0 ? Wide{} + kNoAccessKey : line + 1);
+    if (features.has_parts)
+      find_parts(first_byte, last_byte, shift, *reinterpret_cast<Wide*>(&prepared_.parts[at]));
+    writes += kind;
   };
   size_t at = 0;
   for (; at + kLanes <= count; at += kLanes) {
     // The next accesses are likely to follow these, in another core's cache.
-    __builtin_prefetch(addresses + at + kMostPrepared);
-    __builtin_prefetch(sites + at + kMostPrepared);
-    describe_lanes(at, addresses + at);
+    __builtin_prefetch(addresses + at + 2 * kMostPrepared);
+    __builtin_prefetch(sites + at + 2 * kMostPrepared);
+    prepare_lanes(at, addresses + at, sites + at, sizes + at);
   }
-  if (at == count) return;
-  std::array<uint64_t, kLanes> rest{};
-  std::copy(addresses + at, addresses + count, rest.begin());
-  describe_lanes(at, rest.data());
+  if (at != count) {
+    std::array<uint64_t, kLanes> last_addresses{};
+    std::array<SiteId, kLanes> last_sites{};
+    std::array<uint8_t, kLanes> last_sizes{};
+    std::copy(addresses + at, addresses + count, last_addresses.begin());
+    std::copy(sites + at, sites + count, last_sites.begin());
+    std::copy(sizes + at, sizes + count, last_sizes.begin());
+    prepare_lanes(at, last_addresses.data(), last_sites.data(), last_sizes.data());
+  }
+  for (size_t lane = 0; lane < kLanes; ++lane) writes_ += writes[lane];
 }
 
-void EpochBuilder::prepare(const AccessBatch& batch, size_t first, size_t end) {
-  addresses_ = &batch.addresses[first];
-  site_ids_ = &batch.sites[first];
-  if (first == 0) path_changes_ = batch.paths;
-  first_prepared_ = first;
-  unkeyed_lines_ = UINT64_MAX << (sites_.has_objects() ? kKeyLineBits - 1 : 63);
-  sites_.look_up({site_ids_, end - first}, batch.counted, traits_.data());
-  with_best_isa([this, count = end - first](auto isa) {
-    describe<decltype(isa)::kBytes>(addresses_, count);
-  });
+// Several changes of path between two visits are usual, so this passes them without a branch.
+inline PathId EpochBuilder::path_at(size_t index) {
+  using Starts = Vector<int16_t, 16>;
+  if (!has_several_paths_) return *batch_paths_;
+  const auto begun = [&](size_t from) {
+    const auto starts = reinterpret_cast<Starts>(load_bytes16(path_starts_ + from));
+    return lane_bits(reinterpret_cast<Bytes16>(starts <= static_cast<int16_t>(index)));
+  };
+  while (path_starts_[AccessBatch::kSparePathStarts] <= index) {
+    path_starts_ += AccessBatch::kSparePathStarts;
+    batch_paths_ += AccessBatch::kSparePathStarts;
+  }
+  return batch_paths_[std::countr_one(begun(1) | begun(9) << 16) / 2];
 }
 
-uint64_t EpochBuilder::key_of(uint64_t line, ObjectId object) const {
-  return (line & unkeyed_lines_) != 0 ? kNoSlotKey : line + 1 + (uint64_t{object} << kKeyLineBits);
+inline void EpochBuilder::list_as_owned(Slot& slot) {
+  if (bool& is_listed = details_of(slot).is_listed; !is_listed) [[unlikely]] {
+    is_listed = true;
+    owned_slots_.push_back(&slot - slots_.data());
+  }
 }
 
-// Returns false if the epoch has no room for the visit, and must then be closed. `start` is that of
-// its slot in bytes, and `index` that of a prepared access.
-inline bool EpochBuilder::begin_visit(size_t visit, size_t start, uint64_t line, size_t index,
+// Gives the slot to another line. `index` is that of an access in the batch, here and below.
+inline void EpochBuilder::take_slot(Slot& slot, uint64_t line, size_t index) {
+  const KnownRange& range = ranges_[plain_sites_[index] / 2 % ranges_.size()];
+  const uint64_t before = (line << line_shift_) - range.start;
+  const bool is_within = before < range.bytes && (range.bytes - before) >> line_shift_ != 0;
+  slot.set_owner(SiteCounter::key_of(range.owner), is_within || !finder_ ? 0 : UINT64_MAX);
+  details_of(slot).origin = range.origin;
+  details_of(slot).owner = range.owner;
+  list_as_owned(slot);
+}
+
+// Returns false if the epoch has no room for the visit, and must then be closed.
+inline bool EpochBuilder::begin_visit(size_t visit, Slot& slot, uint64_t line, size_t index,
                                       size_t position) {
   if (visit == kMaxEpochVisits || --cache_room_[line & cache_set_mask_] < 0) [[unlikely]] {
     return false;
@@ -172,155 +237,144 @@ inline bool EpochBuilder::begin_visit(size_t visit, size_t start, uint64_t line,
     return false;
   }
   lines_[visit] = line;
-  first_sites_[visit] = site_ids_[index];
-  paths_[visit] = index;  // find_paths() replaces it.
+  paths_[visit] = path_at(index);
   firsts_[visit] = position;
   page_shifts_[visit] = page_shift;
-  states_[visit] = start;
+  first_sites_[visit] = counter_.refined()[plain_sites_[index]];  // if its guess holds
+  states_[visit] = &slot;
   return true;
 }
 
-// Moves the visit that has the slot to its waiting place, and leaves the slot empty for another.
-void EpochBuilder::displace(size_t number, size_t by) {
-  const uint32_t visit = slots_[number].visit();
-  slots_[kSlots + visit] = std::exchange(slots_[number], {});
-  states_[visit] = (kSlots + visit) * sizeof(Slot);
+// Moves the visit that has the slot to its waiting place.
+void EpochBuilder::displace(Slot& slot, size_t by) {
+  const size_t visit = details_of(slot).visit;
+  states_[visit] = &(slots_[kSlots + visit] = std::exchange(slot, {}));
   extras_[by].next_in_slot = visit + 1;
-}
-
-// For a slot that is in use. Returns false if the line has no visit yet.
-bool EpochBuilder::claim_taken(size_t number, uint64_t line, ObjectId object) {
-  Slot& slot = slots_[number];
   has_extras_ = true;
-  if (lines_[slot.visit()] != line) {
-    uint32_t* link = &extras_[slot.visit()].next_in_slot;
+}
+
+// Gives the line its slot and a visit. Returns null if the epoch has no room for that.
+EpochBuilder::Slot* EpochBuilder::claim(uint64_t line, size_t index) {
+  Slot& slot = slots_[slot_of_line<kSlotBits>(line)];
+  uint16_t& visit = details_of(slot).visit;
+  if (has_visit(slot.key())) {
+    if (lines_[visit] == line) return &slot;
+    uint32_t* link = &extras_[visit].next_in_slot;
     while (*link != 0 && lines_[*link - 1] != line) link = &extras_[*link - 1].next_in_slot;
-    if (*link == 0) return false;
-    const uint32_t visit = *link - 1;
-    *link = extras_[visit].next_in_slot;
-    displace(number, visit);
-    slot = slots_[kSlots + visit];
-    states_[visit] = number * sizeof(Slot);
+    if (*link != 0) {
+      const size_t waiting = *link - 1;
+      *link = extras_[waiting].next_in_slot;
+      displace(slot, waiting);
+      slot = *std::exchange(states_[waiting], &slot);
+      slot.forget_owner();
+      visit = waiting;
+      return &slot;
+    }
   }
-  if (slot.object() == object) return true;
-  const uint32_t earlier = std::exchange(extras_[slot.visit()].earlier_object, slot.object() + 1);
-  if (earlier != object + 1 && epoch_.counted) further_owners_.push_back({slot.visit(), object});
-  slot.names[1].detail = object;
-  slot.keys.fill(key_of(line, object));
-  return true;
+  if (!begin_visit(epoch_.visits, slot, line, index, epoch_.touches)) return nullptr;
+  if (has_visit(slot.key())) displace(slot, epoch_.visits);
+  if (slot.key() != line + 1 + kDormant || line >= kKeyedLines) take_slot(slot, line, index);
+  slot.set_key(key_of_line(line));
+  visit = epoch_.visits++;
+  return &slot;
 }
 
-// Makes a slot that of this line and object. Returns false if the epoch has no room for that.
-[[gnu::noinline]] bool EpochBuilder::claim(size_t number, uint64_t line, ObjectId object,
-                                           size_t index, size_t position) {
-  Slot& slot = slots_[number];
-  const bool is_taken = slot.keys[0] != 0;
-  if (is_taken && claim_taken(number, line, object)) return true;
-  if (!begin_visit(epoch_.visits, number * sizeof(Slot), line, index, position)) return false;
-  if (is_taken) displace(number, epoch_.visits);
-  slot.keys.fill(key_of(line, object));
-  slot.names[0].detail = epoch_.visits++;
-  slot.names[1].detail = object;
-  return true;
+inline OwnedRange EpochBuilder::range_at(SiteId plain, uint64_t address) {
+  // A steady range costs as much to find as many lookups, and many addresses have none.
+  constexpr uint8_t kLookupsForEachAttempt = 16;
+  KnownRange& known = ranges_[plain / 2 % ranges_.size()];
+  if (address - known.start < known.bytes)
+    return {known.start, known.bytes, known.origin, known.owner};
+  if (++lookups_[plain / 2 % lookups_.size()] % kLookupsForEachAttempt == 0) {
+    if (const OwnedRange steady = finder_->steady_range_at(address); steady.bytes != 0)
+      known = {steady.start, steady.bytes, steady.origin, steady.owner};
+  }
+  return finder_->range_at(address);
+}
+
+// Notes that the site's object uses the slot's line, unless that is known.
+inline void EpochBuilder::note_owner(const Slot& slot, uint32_t owner_key, SiteId refined) {
+  const uint32_t visit = details_of(slot).visit;
+  if (slot.last() == 0) {
+    first_sites_[visit] = refined;
+  } else if (owner_key != slot.owner_key() && epoch_.counted) {
+    has_extras_ = true;
+    if (std::exchange(extras_[visit].earlier_owner_key, slot.owner_key()) != owner_key)
+      further_owners_.push_back({visit, catalog_.site(refined).object});
+  }
+}
+
+// Gives the access's owner to its site's guess, and to the slot, which has its first line.
+[[gnu::noinline]] void EpochBuilder::settle_owner(Slot& slot, size_t index) {
+  const uint64_t address = addresses_[index];
+  const SiteId plain = plain_sites_[index];
+  const uint64_t line_bytes = uint64_t{1} << line_shift_;
+  SlotDetails& details = details_of(slot);
+  uint64_t foreign_parts = slot.halves[0].foreign_parts;
+  if (!finder_) {
+    details.owner = Owner::of(catalog_.site(plain).object, Owner::kUntyped);
+    foreign_parts = 0;
+  } else if ((foreign_parts >> ((address & (line_bytes - 1)) >> part_shift(line_bytes)) & 1) != 0) {
+    const OwnedRange range = range_at(plain, address);
+    if (range.owner != details.owner || range.origin != details.origin) foreign_parts = UINT64_MAX;
+    foreign_parts &= ~parts_within(range, address, line_bytes);
+    details.origin = range.origin;
+    details.owner = range.owner;
+    list_as_owned(slot);
+  }
+  uint32_t owner_key = SiteCounter::key_of(details.owner);
+  if (const uint64_t distance = address - details.origin;
+      !counter_.holds(plain, owner_key, distance)) {
+    const Refinement refinement = finder_ ? finder_->refine(plain, details.owner, distance)
+                                          : Refinement{plain, details.owner.object()};
+    // A site's object may be only a part of the owner's, and then is not that of other sites.
+    owner_key = SiteCounter::key_of(Owner::of(refinement.object, details.owner.part()));
+    counter_.guess(plain, owner_key, refinement);
+  }
+  note_owner(slot, owner_key, counter_.refined()[plain]);
+  slot.set_owner(owner_key, foreign_parts);
 }
 
 template <class Features>
-inline void EpochBuilder::note_touch(Features features, char* table, size_t place, uint64_t parts,
-                                     SiteId site, size_t position) {
-  auto& times = *reinterpret_cast<Slot::Times*>(table + place + offsetof(Slot, times));
-  if (features.has_parts)
-    *reinterpret_cast<uint64_t*>(table + place + offsetof(Slot, parts)) |= parts;
-  times.last = position + 1;
+inline void EpochBuilder::note_touch(Features features, Half& half, uint64_t parts, SiteId refined,
+                                     size_t position) {
+  if (features.has_parts) half.parts |= parts;
+  if (features.has_links) links_[position] = half.slot().last();
+  half.last = position + 1;
   if (features.has_traffic) {
-    ++times.count;
-    reinterpret_cast<Slot::Names*>(table + place + offsetof(Slot, names))->last_site = site;
+    ++half.count;
+    refined_sites_[position] = refined;
   }
-  if (features.has_links) {
-    auto& slot = *reinterpret_cast<Slot*>(table + place / sizeof(Slot) * sizeof(Slot));
-    links_[position] = std::exchange(slot.times[0].latest, position + 1);
-  }
-}
-
-// Stops early at an access that has no key, or whose visit the epoch has no room for. This and
-// add_by_lines() take indexes of prepared accesses.
-template <class Features>
-inline size_t EpochBuilder::add_plain(Features features, size_t i, size_t end) {
-  char* const table = reinterpret_cast<char*>(slots_.data());
-  // Every prepared column is at a fixed distance from this, so the loop needs only one counter.
-  const uint64_t* next = &prepared_.keys[i];
-  constexpr size_t kParts = offsetof(Prepared, parts) / sizeof *next;
-  constexpr size_t kPlaces = offsetof(Prepared, places) / sizeof *next;
-  size_t position = epoch_.touches;
-  size_t visit = epoch_.visits;
-  size_t place = next[kPlaces];
-  const auto held = [&] { return *reinterpret_cast<const uint64_t*>(table + place); };
-  const auto index = [&] { return static_cast<size_t>(next - prepared_.keys.data()); };
-  const auto note = [&] {
-    // A load after a store may have to wait for that store's address, so this one comes first.
-    size_t next_place = next[kPlaces + 1];
-    __asm__ volatile("" : "+r"(next_place));
-    note_touch(features, table, std::exchange(place, next_place), next[kParts],
-               features.has_traffic ? site_ids_[index()] : 0, position++);
-    ++next;
-    __asm__("" : "+r"(next), "+r"(position));  // The compiler would derive many more counters.
-  };
-  // A key that never matches follows the last access, so the loop needs no other end.
-  const uint64_t next_key = std::exchange(prepared_.keys[end], kNoAccessKey);
-  for (;; note()) {
-    if (held() == *next) [[likely]] {
-      note();
-      if (held() == *next) [[likely]] {
-        continue;
-      }
-    }
-    const uint64_t key = *next;
-    if (key == kNoAccessKey) break;
-    // Where visits are frequent, the next ones' slots have left the first cache.
-    __builtin_prefetch(table + next[kPlaces + 6]);
-    __builtin_prefetch(table + next[kPlaces + 7]);
-    const size_t at = index();
-    const uint64_t line = addresses_[at] >> line_shift_;
-    const ObjectId object = traits_[at] >> SiteTable::kObjectShift;
-    if (held() != 0) [[unlikely]] {
-      epoch_.visits = visit;
-      const bool has_slot = claim(place / sizeof(Slot), line, object, at, position);
-      visit = epoch_.visits;
-      if (has_slot) continue;
-      break;
-    }
-    const size_t start = place & ~(sizeof(Slot) - 1);
-    if (!begin_visit(visit, start, line, at, position)) break;
-    Slot& slot = *reinterpret_cast<Slot*>(table + start);
-    slot.keys = {key, key};
-    slot.names[0].detail = visit++;
-    slot.names[1].detail = object;
-  }
-  prepared_.keys[end] = next_key;
-  epoch_.touches = position;
-  epoch_.visits = visit;
-  return index();
 }
 
 // Takes any access, one line at a time. Returns false if the epoch has no room for all of it.
 [[gnu::noinline]] bool EpochBuilder::add_by_lines(size_t index) {
-  const SiteId site = site_ids_[index];
-  const ObjectId object = traits_[index] >> SiteTable::kObjectShift;
+  const SiteId plain = plain_sites_[index];
+  const uint32_t size = sizes_[index] != 0 ? sizes_[index] : catalog_.site(plain).size;
   const uint64_t line_end = (uint64_t{1} << line_shift_) - 1;
   const uint64_t start = addresses_[index];
-  const uint64_t stop = start + std::min<uint64_t>(sites_.sizes()[site] - 1, ~start);
+  const uint64_t stop = start + std::min<uint64_t>(size - 1, ~start);
+  SiteCounter::Guess& guess = counter_.guesses()[plain];
   for (;; ++lines_done_) {
     const uint64_t line = (start >> line_shift_) + lines_done_;
-    const uint32_t mixed = static_cast<uint32_t>(line >> kPageLineBits) * kPageMixer;
-    const size_t number = (line + (mixed >> (32 - kSlotBits))) % kSlots;
     const size_t position = epoch_.touches;
-    if (position == kMaxEpochTouches || !claim(number, line, object, index, position)) return false;
+    Slot* const slot = position < kMaxEpochTouches ? claim(line, index) : nullptr;
+    if (slot == nullptr) return false;
+    if (lines_done_ == 0) {
+      settle_owner(*slot, index);
+      guess.accesses += epoch_.counted ? 1 : 0;
+    } else if (const uint32_t key = guess.owner_key & ~SiteCounter::kTestsOffset;
+               key != slot->owner_key()) {
+      // The line's own owner must be noted if it comes after this touch.
+      note_owner(*slot, key, counter_.refined()[plain]);
+      slot->set_owner(key, UINT64_MAX);
+    }
     const bool is_last = line == stop >> line_shift_;
     uint64_t parts = 0;
     find_parts<uint64_t>(lines_done_ == 0 ? start & line_end : 0,
                          is_last ? stop & line_end : line_end, part_shift(line_end + 1), parts);
     note_touch(AnyFeatures{has_parts_, epoch_.has_traffic, epoch_.has_links},
-               reinterpret_cast<char*>(slots_.data()),
-               number * sizeof(Slot) + (site & 1) * sizeof(uint64_t), parts, site, position);
+               slot->halves[plain % 2], parts, counter_.refined()[plain], position);
     ++epoch_.touches;
     if (is_last) break;
     ++epoch_.spills;
@@ -330,64 +384,104 @@ inline size_t EpochBuilder::add_plain(Features features, size_t i, size_t end) {
   return true;
 }
 
-void EpochBuilder::find_paths(size_t first_visit) {
-  static constexpr PathChange kNoPath;
-  const PathChange* change = path_changes_.empty() ? &kNoPath : path_changes_.data();
-  const PathChange* const last = path_changes_.empty() ? change : &path_changes_.back();
-  const size_t count = epoch_.visits;
-  const size_t first_prepared = first_prepared_;
-  PathId highest = path_count_ - 1;
-  size_t k = first_visit;
-  for (; k < count && change != last; ++k) {
-    const size_t position = first_prepared + paths_[k];
-    // Several changes between two visits are usual, so this passes them without a branch for each.
-    constexpr ptrdiff_t kAtOnce = 4;
-    while (last - change >= kAtOnce && change[kAtOnce].position <= position) change += kAtOnce;
-    if (last - change >= kAtOnce) [[likely]] {
-      change += static_cast<int>(change[1].position <= position) +
-                static_cast<int>(change[2].position <= position) +
-                static_cast<int>(change[3].position <= position);
-    } else {
-      while (change != last && change[1].position <= position) ++change;
+// Takes touches for as long as they need nothing else, and returns the position of the next. The
+// columns are by position. In a function of its own, this loop has all that it needs in registers.
+template <class Features>
+[[gnu::noinline, gnu::aligned(64)]] size_t EpochBuilder::add_hits(
+    Features features, const uint64_t* keys, const SiteId* sites, SiteCounter::Guess* guesses,
+    uint32_t weight, size_t position) {
+  constexpr size_t kEach = 4;
+  for (;; position += kEach) {
+    __asm__("" : "+r"(position));  // The compiler would derive many more counters.
+#pragma GCC unroll 4
+    for (size_t k = 0; k < kEach; ++k) {
+      const size_t at = position + k;
+      Half& half = *std::bit_cast<Half*>(keys[at + Prepared::kHalves]);
+      if (half.key != keys[at]) return at;
+      const size_t site = sites[at];
+      const uint64_t parts = features.has_parts ? keys[at + Prepared::kParts] : 0;
+      if ((half.foreign_parts & parts) != 0 || guesses[site].owner_key != half.owner_key) return at;
+      guesses[site].accesses += weight;
+      note_touch(features, half, parts, features.has_traffic ? counter_.refined()[site] : 0, at);
     }
-    highest = std::max(highest, paths_[k] = change->path);
   }
-  std::fill(paths_.begin() + k, paths_.begin() + count, change->path);
-  path_count_ = std::max(highest, change->path) + 1;
-  path_changes_ = {change, last + 1};
+}
+
+// Takes prepared accesses. It stops early at one that needs add_by_lines(), or that the epoch has
+// no room for.
+template <class Features>
+inline size_t EpochBuilder::add_usual(Features features, size_t first, size_t end) {
+  size_t position = epoch_.touches;
+  const size_t offset = first - position;
+  const uint64_t* const keys = prepared_.keys.data() + (offset - prepared_.first);
+  const SiteId* const sites = plain_sites_ + offset;
+  SiteCounter::Guess* const guesses = counter_.guesses();
+  const uint32_t weight = epoch_.counted ? 1 : 0;
+  // A key that never matches follows the last access, so the loop needs no other end.
+  const uint64_t next_key = std::exchange(prepared_.keys[end - prepared_.first], kNoAccessKey);
+  while (true) {
+    position = add_hits(features, keys, sites, guesses, weight, position);
+    const uint64_t key = keys[position];
+    Half& half = *std::bit_cast<Half*>(keys[position + Prepared::kHalves]);
+    Slot& slot = half.slot();
+    if (half.key != key) {
+      if (key == kNoAccessKey || has_visit(half.key)) break;
+      // Where visits are frequent, the next ones' slots have left the first cache.
+      __builtin_prefetch(std::bit_cast<Half*>(keys[position + Prepared::kHalves + 6]));
+      __builtin_prefetch(std::bit_cast<Half*>(keys[position + Prepared::kHalves + 7]));
+      if (!begin_visit(epoch_.visits, slot, key - 1, position + offset, position)) break;
+      if (half.key != key + kDormant) take_slot(slot, key - 1, position + offset);
+      slot.set_key(key);
+      details_of(slot).visit = epoch_.visits++;
+    }
+    const size_t site = sites[position];
+    const uint64_t parts = features.has_parts ? keys[position + Prepared::kParts] : 0;
+    if ((half.foreign_parts & parts) != 0 ||
+        (guesses[site].owner_key != half.owner_key &&
+         (guesses[site].owner_key != half.owner_key + SiteCounter::kTestsOffset ||
+          !counter_.passes(site, addresses_[position + offset] - details_of(slot).origin))))
+      settle_owner(slot, position + offset);
+    guesses[site].accesses += weight;
+    note_touch(features, half, parts, features.has_traffic ? counter_.refined()[site] : 0,
+               position++);
+  }
+  prepared_.keys[end - prepared_.first] = next_key;
+  epoch_.touches = position;
+  return position + offset;
 }
 
 size_t EpochBuilder::add(size_t first, size_t end) {
-  const size_t first_visit = epoch_.visits;
-  size_t next = first - first_prepared_;
-  const auto add_all = [&](auto features) {
-    with_best_isa([this, &next, features, end = end - first_prepared_](auto) {
+  size_t next = first;
+  const auto add_with = [&](auto features) {
+    with_best_isa([this, &next, features, end](auto isa) {
       size_t i = next;
       while (i < end) {
-        i = add_plain(features, i, std::min<size_t>(end, i + kMaxEpochTouches - epoch_.touches));
-        if (i == end || prepared_.keys[i] != kNoAccessKey || !add_by_lines(i)) break;
+        if (i == prepared_.end) prepare<decltype(isa)::kBytes>(features, i);
+        i = add_usual(features, i,
+                      std::min({end, prepared_.end, i + kMaxEpochTouches - epoch_.touches}));
+        if (i == end || i == prepared_.end) continue;
+        if (!add_by_lines(i)) break;
         ++i;
       }
       next = i;
     });
   };
-  const auto add_with = [&]<bool kHasLinks>(std::bool_constant<kHasLinks>) {
-    if (!has_parts_) return add_all(KnownFeatures<false, false, kHasLinks>{});
-    if (!epoch_.has_traffic) return add_all(KnownFeatures<true, false, kHasLinks>{});
-    add_all(KnownFeatures<true, true, kHasLinks>{});
+  const auto add_with_links = [&]<bool kHasLinks>(std::bool_constant<kHasLinks>) {
+    if (!has_parts_) return add_with(KnownFeatures<false, false, kHasLinks>{});
+    if (!epoch_.has_traffic) return add_with(KnownFeatures<true, false, kHasLinks>{});
+    add_with(KnownFeatures<true, true, kHasLinks>{});
   };
-  epoch_.has_links ? add_with(std::true_type{}) : add_with(std::false_type{});
-  if (has_parts_) find_paths(first_visit);
-  return first_prepared_ + next;
+  epoch_.has_links ? add_with_links(std::true_type{}) : add_with_links(std::false_type{});
+  return next;
 }
 
 void EpochBuilder::put_traffic(Traffic* out, const Mappings& mappings) {
   const bool has_shared_memory = mappings.has_shared_memory();
   Mappings::Area area;
   for (size_t k = 0; k < epoch_.visits; ++k) {
-    const Slot& slot = slots_[states_[k] / sizeof(Slot)];
-    const size_t kind = slot.times[1].count != 0 ? 1 : 0;
-    out[k] = {slot.parts[kind], 0, slot.times[kind].count, slot.names[kind].last_site};
+    const std::array<Half, 2>& halves = states_[k]->halves;
+    const Half& half = halves[halves[1].last != 0 ? 1 : 0];
+    out[k] = {half.parts, 0, half.count, refined_sites_[half.last - 1]};
     if (!has_shared_memory) continue;
     const uint64_t address = lines_[k] << line_shift_;
     if (address < area.start || address >= area.end) area = mappings.at(address);
@@ -395,26 +489,29 @@ void EpochBuilder::put_traffic(Traffic* out, const Mappings& mappings) {
   }
 }
 
-// It also empties the slots.
-inline void EpochBuilder::put_visits(VisitColumns& out) {
+// It also ends the visits in their slots. Returns the highest path.
+inline PathId EpochBuilder::put_visits(VisitColumns& out) {
   const size_t count = epoch_.visits;
   const size_t at = epoch_.first_visit;
-  char* const table = reinterpret_cast<char*>(slots_.data());
   uint64_t* const parts = &out.parts[at];
   Column<uint16_t> last_reads;
   Column<uint16_t> last_writes;
-  for_each_loaded(states_.data(), count, [&](size_t k, size_t place) {
-    Slot& slot = *reinterpret_cast<Slot*>(table + place);
-    parts[k] = slot.parts[0] | slot.parts[1];
-    last_reads[k] = slot.times[0].last;
-    last_writes[k] = slot.times[1].last;
-    *reinterpret_cast<Vector<char, sizeof(Slot)>*>(&slot) = Vector<char, sizeof(Slot)>{};
-  });
+  for (size_t k = 0; k < count; ++k) {
+    Slot& slot = *states_[k];
+    auto& [reads, writes] = slot.halves;
+    parts[k] = std::exchange(reads.parts, 0) | std::exchange(writes.parts, 0);
+    last_reads[k] = std::exchange(reads.last, 0);
+    last_writes[k] = std::exchange(writes.last, 0);
+    reads.count = writes.count = 0;
+    slot.set_key(slot.key() + kDormant);
+  }
   uint16_t* __restrict const lasts = &out.lasts[at];
   uint16_t* __restrict const writes = &out.writes[at];
+  PathId highest = 0;
   for (size_t k = 0; k < padded(count); ++k) {
     lasts[k] = std::max(last_reads[k], last_writes[k]) - 1;
     writes[k] = last_writes[k] != 0 ? 1 : 0;
+    highest = std::max(highest, paths_[k]);
   }
   std::copy_n(lines_.begin(), count, &out.lines[at]);
   std::copy_n(first_sites_.begin(), count, &out.sites[at]);
@@ -423,17 +520,19 @@ inline void EpochBuilder::put_visits(VisitColumns& out) {
   std::copy_n(page_shifts_.begin(), count, &out.page_shifts[at]);
   if (std::exchange(has_extras_, false)) std::fill_n(extras_.begin(), count, Extra{});
   reset_sets();
+  return highest;
 }
 
 void EpochBuilder::close(EpochBatch& out, const Mappings& mappings) {
   epoch_.first_visit = std::exchange(out.visit_count, out.visit_count + epoch_.visits);
   out.visits.grow(out.visit_room());
-  out.path_count = std::max<size_t>(out.path_count, path_count_);
   if (epoch_.has_traffic) {
     out.traffic.grow(out.visit_count);
     put_traffic(&out.traffic[epoch_.first_visit], mappings);
   }
-  with_best_isa([this, &out](auto) { put_visits(out.visits); });
+  with_best_isa([this, &out](auto) {
+    out.path_count = std::max<size_t>(out.path_count, put_visits(out.visits) + size_t{1});
+  });
   if (epoch_.has_links) {
     epoch_.first_link = std::exchange(out.link_count, out.link_count + epoch_.touches);
     out.links.grow(out.link_count);

@@ -34,9 +34,11 @@ void ReuseHistogram::add(std::span<const uint32_t> distances) {
     std::array<uint32_t, kMaxEpochVisits> places;
     const uint32_t* const all = distances.data();
     // A choice between the two would keep the compiler from making vector code.
-    for (uint32_t k = 0; k < padded(distances.size()); ++k) {
-      const uint32_t far = far_quarter_octave(all[k]) & -static_cast<uint32_t>(all[k] >= kNear);
-      places[k] = (std::min(all[k], kNear) + far) * kCopies + k % kCopies;
+    for (size_t k = 0, count = padded(distances.size()); k < count; ++k) {
+      const uint32_t distance = all[k];
+      const uint32_t far = far_quarter_octave(distance) & -static_cast<uint32_t>(distance >= kNear);
+      places[k] = (std::min(distance, uint32_t{kNear}) + far) * kCopies +
+                  static_cast<uint32_t>(k) % kCopies;
     }
     for_each_loaded(places.data(), distances.size(), [bins](size_t, size_t at) { ++bins[at]; });
   });

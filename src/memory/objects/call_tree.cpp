@@ -21,7 +21,12 @@ CallTree::~CallTree() = default;
   const bool is_cut = above.depth == kMaxDepth || nodes.size() >= kMaxPaths;
   if (is_cut) key |= UINT32_MAX;
   const auto [found, is_new] = index_->try_emplace(key, nodes.size());
-  if (is_new) nodes.push_back({parent, is_cut ? FunctionId{} : function, above.depth + 1, is_cut});
+  if (is_new) {
+    nodes.push_back({.parent = parent,
+                     .function = is_cut ? FunctionId{} : function,
+                     .depth = above.depth + 1,
+                     .is_cut = is_cut});
+  }
   return found->second;
 }
 

@@ -15,16 +15,17 @@ class CallTree {
   struct Recent;
 
  public:
-  struct Node {
-    PathId parent = 0;
-    FunctionId function{};
-    uint32_t depth = 0;
-    bool is_cut = false;  // stands for all of the parent's callees beyond the tree's limits
-    // These counts exclude the callees.
+  struct alignas(32) Node {
+    // These counts exclude the callees. One vector addition takes all four.
     uint64_t accesses = 0;
     uint64_t writes = 0;
     uint64_t instructions = 0;
     uint64_t entries = 0;
+
+    PathId parent = 0;
+    FunctionId function{};
+    uint32_t depth = 0;
+    bool is_cut = false;  // stands for all of the parent's callees beyond the tree's limits
   };
 
   static constexpr size_t kMaxDepth = 1000;

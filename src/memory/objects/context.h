@@ -9,7 +9,8 @@
 namespace footfall {
 
 // The objects and call paths that the ids in batches refer to, and what samples of the code
-// have shown. Only the thread that reads the source may use a Context.
+// have shown. While an analysis runs, the objects belong to the stage that refines sites, and the
+// rest to the thread that reads the source.
 struct Context {
   Objects objects;
   CallTree calls;

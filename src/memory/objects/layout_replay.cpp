@@ -209,39 +209,55 @@ const std::vector<LayoutReplay::Piece>& LayoutReplay::pieces_of(Piece access,
   return pieces_;
 }
 
-AccessBatch LayoutReplay::moved(const AccessBatch& batch, ObjectTracker& objects) {
-  addresses_.clear();
-  sites_.clear();
-  paths_.assign(batch.paths.begin(), batch.paths.end());
-  auto path = paths_.begin();
-  for (size_t i = 0; i <= batch.size(); ++i) {
-    for (; path != paths_.end() && path->position == i; ++path) path->position = addresses_.size();
-    if (i == batch.size()) break;
-    const SiteId id = batch.sites[i];
-    const Site& site = catalog_.site(id);
-    if (role_of(site.object, objects.objects()) == Role::kUnchanged) {
-      addresses_.push_back(batch.addresses[i]);
-      sites_.push_back(id);
-      continue;
-    }
-    for (const auto [address, bytes] : pieces_of({batch.addresses[i], site.size}, objects)) {
-      addresses_.push_back(address);
-      sites_.push_back(id);
-      if (bytes == site.size) continue;
-      const auto [found, is_new] = resized_.try_emplace(uint64_t{id} << 32 | bytes);
-      if (is_new) {
-        Site resized = site;
-        resized.size = bytes;
-        found->second = catalog_.intern(resized, is_write(id));
-      }
-      sites_.back() = found->second;
-    }
+void LayoutReplay::add_access(uint64_t address, SiteId id, ObjectTracker& objects) {
+  const Site& site = catalog_.site(id);
+  if (role_of(site.object, objects.objects()) == Role::kUnchanged) {
+    addresses_.push_back(address);
+    sites_.push_back(id);
+    return;
   }
+  for (const Piece& piece : pieces_of({address, site.size}, objects)) {
+    addresses_.push_back(piece.address);
+    sites_.push_back(id);
+    if (piece.bytes == site.size) continue;
+    const auto [found, is_new] = resized_.try_emplace(uint64_t{id} << 32 | piece.bytes);
+    if (is_new) {
+      Site resized = site;
+      resized.size = piece.bytes;
+      found->second = catalog_.intern(resized, is_write(id));
+    }
+    sites_.back() = found->second;
+  }
+}
+
+void LayoutReplay::move(const AccessBatch& batch, SiteRefiner& refiner,
+                        const std::function<void(const AccessBatch&)>& take) {
+  constexpr size_t kFullBatch = 8192;
   AccessBatch out = batch;
-  out.addresses = addresses_;
-  out.sites = sites_;
-  out.paths = paths_;
-  return out;
+  out.sizes = {};
+  size_t i = 0;
+  size_t path = 0;
+  do {
+    addresses_.clear();
+    sites_.clear();
+    paths_.assign({batch.paths[path]});
+    path_starts_.assign({0});
+    for (; i < batch.size() && addresses_.size() < kFullBatch; ++i) {
+      for (; batch.path_starts[path + 1] == i; ++path) {
+        paths_.push_back(batch.paths[path + 1]);
+        path_starts_.push_back(addresses_.size());
+      }
+      add_access(batch.addresses[i], refiner.site_at(batch.sites[i], batch.addresses[i]),
+                 refiner.tracker());
+    }
+    path_starts_.resize(paths_.size() + AccessBatch::kSparePathStarts, AccessBatch::kNoPathStart);
+    out.addresses = addresses_;
+    out.sites = sites_;
+    out.paths = paths_;
+    out.path_starts = path_starts_;
+    take(out);
+    out.instructions = 0;
+  } while (i < batch.size());
 }
 
 }  // namespace footfall

@@ -6,9 +6,10 @@
 // the blocks before it had changed their sizes too.
 #pragma once
 
+#include <functional>
 #include <optional>
 
-#include "memory/objects/object_tracker.h"
+#include "memory/objects/site_refiner.h"
 
 namespace footfall {
 
@@ -21,8 +22,9 @@ class LayoutReplay {
   // What a change to the mappings means for the moved arrays.
   std::vector<Event> mirrors_of(const Event& event) const;
 
-  // The objects must be as they were for all of the batch. The result lasts until the next call.
-  AccessBatch moved(const AccessBatch& batch, ObjectTracker& objects);
+  // Gives `take` the accesses of a batch with plain sites, in batches with refined ones.
+  void move(const AccessBatch& batch, SiteRefiner& refiner,
+            const std::function<void(const AccessBatch&)>& take);
 
   struct Piece {
     uint64_t address;
@@ -55,6 +57,7 @@ class LayoutReplay {
   uint64_t new_origin(const TypedBlock& block, uint64_t elements, size_t array, bool is_heap);
   uint64_t nudge_of(uint64_t old_start, uint64_t new_start, const Ratio& chunks);
   std::optional<uint64_t> moved_header(uint64_t address, ObjectId object) const;
+  void add_access(uint64_t address, SiteId id, ObjectTracker& objects);
   void cut(Piece access, uint64_t origin, const Placement& placement);
 
   const LayoutChange& change_;
@@ -68,7 +71,8 @@ class LayoutReplay {
   std::vector<Piece> pieces_;
   std::vector<uint64_t> addresses_;
   std::vector<SiteId> sites_;
-  std::vector<PathChange> paths_;
+  std::vector<PathId> paths_;
+  std::vector<uint16_t> path_starts_;
 };
 
 }  // namespace footfall

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/isa.h"
 #include "base/zeroed_array.h"
 
 namespace footfall {
@@ -20,7 +21,6 @@ constexpr uint64_t kSmallBytes = kPage;  // a small block is smaller than this
 constexpr uint64_t kSmallTypedBytes = ObjectMap::kDistanceCode - ObjectMap::kOriginCode;
 constexpr uint64_t kLeastSteadyBytes = 16 * kPage;
 constexpr Shadow kNoBlocks{};
-constexpr RangeMap::Range kNoChanges{UINT64_MAX, 0};
 
 uint64_t end_of(uint64_t address, uint64_t bytes) {
   return address + std::min(bytes, ~address - std::min(~address, kPage));
@@ -52,8 +52,15 @@ class ObjectMap::Layers {
     return {std::max(range.start, interior.start), std::min(range.end, interior.end), range.owner};
   }
 
-  void note_change(uint64_t start, uint64_t end) {
-    changes = {std::min(changes.start, start), std::max(changes.end, end)};
+  void note_change(uint64_t start, uint64_t end, bool is_steady = true) {
+    if (start >= end) return;
+    if (change_count < changes.size()) {
+      changes[change_count++] = {start, end, is_steady};
+      return;
+    }
+    OwnerFinder::Change& last = changes.back();
+    last = {std::min(last.start, start), std::max(last.end, end),
+            last.ends_steady_ranges || is_steady};
   }
 
   void allocate(uint64_t address, const Block& block) {
@@ -131,7 +138,8 @@ class ObjectMap::Layers {
 
   RangeMap regions;
   ElementRanges elements;
-  RangeMap::Range changes = kNoChanges;
+  std::array<OwnerFinder::Change, 4> changes{};
+  size_t change_count = 0;
 
  private:
   friend Finder;
@@ -213,10 +221,11 @@ class ObjectMap::Layers {
     const uint64_t end = end_of(address, std::max<uint64_t>(bytes, 1));
     const uint64_t low = std::min(end, (address + kPage - 1) / kPage * kPage);
     const uint64_t high = std::max(low, end / kPage * kPage);
+    note_change(address, (end + kGranule - 1) / kGranule * kGranule,
+                high - low >= kLeastSteadyBytes);
     if (bytes < kSmallBytes) return paint_shadow(address, end, owner);
     interiors_.paint({low, high, owner});
     invalidate(low, high);
-    if (high - low >= kLeastSteadyBytes) note_change(low, high);
     paint_shadow(address, low, owner);
     paint_shadow(high, end, owner);
   }
@@ -240,6 +249,51 @@ ObjectMap::Finder ObjectMap::finder() { return layers_->finder(); }
 
 ElementRanges& ObjectMap::elements() { return layers_->elements; }
 
+void ObjectMap::add_elements(uint64_t origin, uint64_t end) {
+  layers_->elements.add(origin, end);
+  layers_->note_change(origin, end);
+}
+
+RangeMap::Range ObjectMap::Finder::run_at(uint64_t address) const {
+  using Words = Vector<int32_t, 16>;
+  constexpr uint64_t kBytes = 64;
+  const PageEntry& entry = entry_at(address);
+  const uint64_t start = address & ~(kBytes - 1);
+  const auto load = [](const uint32_t* from) {
+    return reinterpret_cast<Words>(load_bytes16(from));
+  };
+  const auto bits_of = [](const Words& lanes) {
+    return lane_bits(reinterpret_cast<Bytes16>(lanes));
+  };
+  // The granules of one block's elements have codes that rise by one, so they get one key.
+  const auto keys_of = [](const Words& words, const Words& granules) {
+    constexpr int32_t kObjectMask = kMaxObjects - 1;
+    const Words codes =
+        reinterpret_cast<Words>(reinterpret_cast<Vector<uint32_t, 16>>(words) / kMaxObjects);
+    const Words distances = (codes - int32_t{kDistanceCode}) & (codes > int32_t{kDistanceCode});
+    const Words origins = (distances + 16 - granules) & (codes >= int32_t{kOriginCode});
+    return (words & kObjectMask) + origins * int32_t{kMaxObjects};
+  };
+  const uint32_t* const shadow = entry.blocks + start % kPage / kGranule;
+  const std::array keys = {keys_of(load(shadow), Words{0, 1, 2, 3}),
+                           keys_of(load(shadow + 4), Words{4, 5, 6, 7})};
+  const size_t byte = address % kBytes;
+  const int32_t own = reinterpret_cast<const int32_t*>(keys.data())[byte / kGranule];
+  // Each granule has four bits.
+  const uint64_t others = (bits_of(keys[0] != own) | bits_of(keys[1] != own) << 16) | uint64_t{1}
+                                                                                          << 32;
+  uint64_t low = 2 * std::bit_width(others & ((uint64_t{1} << byte / 2) - 1));
+  uint64_t high = 2 * (byte / 2 + std::countr_zero(others >> byte / 2));
+  if (own != 0) return {start + low, start + high, static_cast<ObjectId>(own) % kMaxObjects};
+  if (entry.below_mask == 0) return {start + low, start + high, entry.uniform};
+  const ObjectId* const below = entry.below + start % kPage;
+  size_t first = byte;
+  size_t end = byte + 1;
+  while (first > low && below[first - 1] == below[byte]) --first;
+  while (end < high && below[end] == below[byte]) ++end;
+  return {start + first, start + end, below[byte]};
+}
+
 void ObjectMap::Finder::load(Layers& layers, PageEntry& entry, uint64_t page) {
   layers.load(entry, page);
 }
@@ -248,7 +302,9 @@ RangeMap::Range ObjectMap::steady_range_at(uint64_t address) const {
   return layers_->steady_range_at(address);
 }
 
-RangeMap::Range ObjectMap::take_changes() { return std::exchange(layers_->changes, kNoChanges); }
+std::span<const OwnerFinder::Change> ObjectMap::take_changes() {
+  return {layers_->changes.data(), std::exchange(layers_->change_count, 0)};
+}
 
 RangeMap::Range ObjectMap::region_at(uint64_t address) const {
   return layers_->regions.find(address);

@@ -10,6 +10,7 @@
 
 #include "memory/objects/element_ranges.h"
 #include "memory/objects/range_map.h"
+#include "model/owner_finder.h"
 
 namespace footfall {
 
@@ -46,10 +47,7 @@ class ObjectMap {
     Finder(Layers& layers, PageEntry* table) : layers_(&layers), table_(table) {}
 
     ObjectId find(uint64_t address) const {
-      PageEntry& entry = table_[address / kPage % kTableEntries];
-      if (entry.last_address != (address | (kPage - 1))) [[unlikely]] {
-        load(*layers_, entry, address / kPage);
-      }
+      const PageEntry& entry = entry_at(address);
       const ObjectId block = entry.blocks[address % kPage / kGranule] % kMaxObjects;
       const ObjectId below = entry.below[address & entry.below_mask];
       return block != 0 ? block : below;
@@ -63,7 +61,18 @@ class ObjectMap {
       return code >= kOriginCode ? (address / kGranule - granules) * kGranule : 0;
     }
 
+    // Returns the addresses around this one, within its aligned 64 bytes, for which both of those
+    // give the same.
+    RangeMap::Range run_at(uint64_t address) const;
+
    private:
+    const PageEntry& entry_at(uint64_t address) const {
+      PageEntry& entry = table_[address / kPage % kTableEntries];
+      if (entry.last_address != (address | (kPage - 1))) [[unlikely]] {
+        load(*layers_, entry, address / kPage);
+      }
+      return entry;
+    }
     static void load(Layers& layers, PageEntry& entry, uint64_t page);
 
     Layers* layers_;
@@ -84,12 +93,13 @@ class ObjectMap {
   Finder finder();
   // It has the elements of all but small blocks.
   ElementRanges& elements();
+  void add_elements(uint64_t origin, uint64_t end);
 
   // Returns a range around the address that keeps one owner until take_changes() reports it. The
   // range is empty where small blocks may be allocated and freed.
   RangeMap::Range steady_range_at(uint64_t address) const;
-  // Returns a range that covers every change to a steady range since the last call.
-  RangeMap::Range take_changes();
+  // Returns ranges that cover every change since the last call. They last until the next change.
+  std::span<const OwnerFinder::Change> take_changes();
 
   RangeMap::Range region_at(uint64_t address) const;
   void set_region(const RangeMap::Range& range, const RangeMap::Displaced& displaced);

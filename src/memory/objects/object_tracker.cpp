@@ -21,14 +21,14 @@ constexpr uint64_t kLeastOwnObjectBytes = 64 << 10;
 
 }  // namespace
 
-TypedBlock ObjectTracker::follow(const Event& event, ThreadId thread,
-                                 std::span<const Frame> frames) {
+TypedBlock ObjectTracker::follow(const OwnerEvent& event) {
+  const ThreadId thread = event.thread;
   const uint64_t address = event.values[0];
   const uint64_t bytes = event.values[1];
   switch (event.kind) {
     case EventKind::kAllocatorCall:
       // realloc()'s old block is freed at once: another thread may get it before the call returns.
-      calls_[thread] = {heap_site(site_finder_.site_of(event, frames)), address,
+      calls_[thread] = {heap_site(event), address,
                         address != 0 ? free(address) : ObjectMap::Block{}};
       break;
     case EventKind::kAllocate:
@@ -55,7 +55,7 @@ TypedBlock ObjectTracker::follow(const Event& event, ThreadId thread,
       map_.drop_blocks(address, address + bytes);
       accessed_types_.erase(accessed_types_.lower_bound(address),
                             accessed_types_.lower_bound(std::max(address, address + bytes)));
-      if (event.kind == EventKind::kMap) return add_mapping(event, frames);
+      if (event.kind == EventKind::kMap) return add_mapping(event);
       set_region(address, bytes, 0);
       break;
     case EventKind::kModule:
@@ -102,12 +102,12 @@ uint64_t ObjectTracker::module_start(const std::string& path, uint64_t address) 
   return nearest.path == path && address - nearest.start < nearest.bytes ? nearest.start : 0;
 }
 
-ObjectName ObjectTracker::name_at(const AllocationSite& site) const {
-  const Frame& caller = site.caller;
+ObjectName ObjectTracker::name_at(const OwnerEvent& site) const {
+  const OwnerEvent::Caller& caller = site.caller;
   if (caller.return_address == 0) return {ObjectKind::kHeap, "[runtime]"};
-  const Function& function = catalog_.function(caller.caller);
+  const Function& function = catalog_.function(caller.place.function);
   // A user's function has a library's line only where its inlined calls are unknown.
-  const SourceLine& known = catalog_.source_line(caller.line);
+  const SourceLine& known = catalog_.source_line(caller.place.line);
   const SourceLine line = is_system_header(known.file) ? SourceLine{} : known;
   const DataLabel& label = catalog_.label(site.label);
   return {ObjectKind::kHeap,
@@ -129,9 +129,9 @@ ObjectTracker::HeapSite ObjectTracker::labelled(ObjectId object, LabelId id) {
   return {object, &label, !label.type.fields.empty()};
 }
 
-const ObjectTracker::HeapSite& ObjectTracker::heap_site(const AllocationSite& site) {
+const ObjectTracker::HeapSite& ObjectTracker::heap_site(const OwnerEvent& site) {
   const auto [found, is_new] =
-      sites_.try_emplace({site.caller.return_address, site.caller.line, site.label});
+      sites_.try_emplace({site.caller.return_address, site.caller.place.line, site.label});
   if (is_new) {
     const ObjectName name = name_at(site);
     found->second = labelled(objects_.intern(name), site.label);
@@ -156,44 +156,42 @@ ObjectId ObjectTracker::object_of_its_own(ObjectId site, uint64_t bytes) {
   return objects.emplace_back(objects_.intern(name));
 }
 
-ObjectTracker::HeapSite ObjectTracker::owner_of_mapping(const Event& event,
-                                                        std::span<const Frame> frames) {
-  if (!names_caller(event)) {
+ObjectTracker::HeapSite ObjectTracker::owner_of_mapping(const OwnerEvent& event) {
+  if (!names_caller({event.kind, event.values, event.text})) {
     const bool is_stack = (event.values[3] & kMapForStack) != 0;
     return {objects_.intern({is_stack ? ObjectKind::kStack : ObjectKind::kHeap,
                              std::string(is_stack ? kUnstartedStack : kAllocatorObjectName)})};
   }
-  const AllocationSite site = site_finder_.site_of(event, frames);
   if (!event.text.empty()) {
-    const ObjectName name = name_at(site);
+    const ObjectName name = name_at(event);
     return labelled(objects_.intern({ObjectKind::kMapping, std::string(event.text), "", name.file,
                                      name.line, 0, name.variable, name.type}),
-                    site.label);
+                    event.label);
   }
-  if (site.caller.return_address == 0)
+  if (event.caller.return_address == 0)
     return {objects_.intern({ObjectKind::kMapping, std::string(kUnnamedMapping)})};
   if (!has_allocator_) return {objects_.intern({ObjectKind::kHeap, std::string(kUnwatchedHeap)})};
-  return heap_site(site);
+  return heap_site(event);
 }
 
 TypedBlock ObjectTracker::add_elements(const HeapSite& site, uint64_t start, uint64_t bytes) {
   const uint64_t origin = site.has_fields ? site.label->start.applied_to(start) : 0;
   if (origin - start >= bytes || start + bytes < start) return {};
-  map_.elements().add(origin, start + bytes);
+  map_.add_elements(origin, start + bytes);
   return {site.object, start, bytes, origin};
 }
 
 // A mapping has whole pages, so its size need not fit its type.
-TypedBlock ObjectTracker::add_mapping(const Event& event, std::span<const Frame> frames) {
+TypedBlock ObjectTracker::add_mapping(const OwnerEvent& event) {
   const auto& [address, bytes, offset, flags] = event.values;
-  const HeapSite site = owner_of_mapping(event, frames);
+  const HeapSite site = owner_of_mapping(event);
   set_region(address, bytes, site.object);
   if ((flags & kMapExtended) != 0 && site.label != nullptr) objects_.doubt_type(site.object);
   return add_elements(site, address, bytes);
 }
 
 // The blocks within it are newer, and so is a site that anonymous memory has been given.
-void ObjectTracker::add_found_mapping(const Event& event) {
+void ObjectTracker::add_found_mapping(const OwnerEvent& event) {
   constexpr uint64_t kLeastNamedBytes = 1 << 20;
   const auto& [start, bytes, offset, flags] = event.values;
   ObjectName name{ObjectKind::kMapping, std::string(event.text)};
@@ -215,7 +213,7 @@ void ObjectTracker::forget_blocks() {
       [this](const ObjectMap::Block& block) { held_bytes_[block.owner] -= block.bytes; });
 }
 
-TypedBlock ObjectTracker::add_variable_type(const Event& event) {
+TypedBlock ObjectTracker::add_variable_type(const OwnerEvent& event) {
   const RangeMap::Range region = map_.region_at(event.values[0]);
   const ObjectName& name = objects_.name(region.owner);
   const uint64_t bytes = region.end - region.start;
@@ -231,7 +229,7 @@ std::string numbered_thread_name(uint64_t start_number) {
 
 // The engine knows the main thread's stack. For other threads it guesses all contiguous memory
 // below the stack pointer, so the bounds are corrected from the region that holds the stack.
-void ObjectTracker::start_thread(const Event& event) {
+void ObjectTracker::start_thread(const OwnerEvent& event) {
   const uint64_t number = event.values[0];
   uint64_t low = event.values[2];
   uint64_t high = event.values[3];

@@ -22,11 +22,10 @@ struct TypedBlock {
 // Updates one process image's ObjectMap from its events. A forked child starts from a copy.
 class ObjectTracker {
  public:
-  ObjectTracker(Catalog& catalog, Objects& objects)
-      : catalog_(catalog), objects_(objects), site_finder_(catalog) {}
+  ObjectTracker(const Catalog& catalog, Objects& objects) : catalog_(catalog), objects_(objects) {}
 
-  // `frames` is the running thread's call stack. Returns the typed block that the event has made.
-  TypedBlock follow(const Event& event, ThreadId thread, std::span<const Frame> frames);
+  // Returns the typed block that the event has made.
+  TypedBlock follow(const OwnerEvent& event);
 
   // Memory with no site is divided by the types through which instructions reach it. Returns the
   // part that this instruction uses, or else the object itself.
@@ -58,17 +57,17 @@ class ObjectTracker {
     ObjectMap::Block old_block;
   };
 
-  ObjectName name_at(const AllocationSite& site) const;
+  ObjectName name_at(const OwnerEvent& site) const;
   HeapSite labelled(ObjectId object, LabelId label);
-  const HeapSite& heap_site(const AllocationSite& site);
+  const HeapSite& heap_site(const OwnerEvent& site);
   ObjectId object_of_its_own(ObjectId site, uint64_t bytes);
-  HeapSite owner_of_mapping(const Event& event, std::span<const Frame> frames);
-  TypedBlock add_mapping(const Event& event, std::span<const Frame> frames);
-  void add_found_mapping(const Event& event);
+  HeapSite owner_of_mapping(const OwnerEvent& event);
+  TypedBlock add_mapping(const OwnerEvent& event);
+  void add_found_mapping(const OwnerEvent& event);
   void forget_blocks();
-  TypedBlock add_variable_type(const Event& event);
+  TypedBlock add_variable_type(const OwnerEvent& event);
   TypedBlock add_elements(const HeapSite& site, uint64_t start, uint64_t bytes);
-  void start_thread(const Event& event);
+  void start_thread(const OwnerEvent& event);
   TypedBlock finish_allocation(const Call& call, uint64_t address, uint64_t bytes);
   ObjectMap::Block free(uint64_t address);
   void set_region(uint64_t start, uint64_t bytes, ObjectId owner);
@@ -77,7 +76,6 @@ class ObjectTracker {
 
   const Catalog& catalog_;
   Objects& objects_;
-  SiteFinder site_finder_;
   ObjectMap map_;
   std::vector<uint64_t> held_bytes_;    // by object
   std::vector<uint8_t> has_allocated_;  // likewise

@@ -27,6 +27,7 @@ ObjectId Objects::find_or_add(const ObjectName& name, size_t most) {
   names_.push_back(&found->first);
   sizes_.emplace_back();
   types_.emplace_back();
+  has_fields_.push_back(0);
   return found->second;
 }
 
@@ -41,6 +42,7 @@ ObjectId Objects::merge(const ObjectName& name, const ObjectSize& more, const Ob
           std::max(size.peak_bytes, more.peak_bytes), size.is_one_block && more.is_one_block,
           size.is_resized || more.is_resized};
   types_[id].merge(type);
+  has_fields_[id] = types_[id].has_fields() ? 1 : 0;
   return id;
 }
 
@@ -50,6 +52,7 @@ void Objects::add_label(ObjectId id, const DataLabel& label) {
   const bool may_be_header = label.extent == Extent::kArrayOrFirst;
   types_[id].merge({label.variable, label.type, label.alias, label.extent != Extent::kNone,
                     label.extent == Extent::kArray || may_be_header, may_be_header});
+  has_fields_[id] = types_[id].has_fields() ? 1 : 0;
   if (!had_fields && types_[id].has_fields() && sizes_[id].allocations > 0) ++late_types_;
 }
 

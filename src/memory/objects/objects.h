@@ -86,6 +86,7 @@ class Objects {
   const ObjectSize& size(ObjectId id) const { return sizes_[id]; }
   ObjectSize& size(ObjectId id) { return sizes_[id]; }
   const ObjectType& type(ObjectId id) const { return types_[id]; }
+  bool has_fields(ObjectId id) const { return has_fields_[id] != 0; }
   // How many objects have come to have fields after they may have been accessed.
   uint64_t late_types() const { return late_types_; }
 
@@ -96,6 +97,7 @@ class Objects {
   std::vector<const ObjectName*> names_;
   std::vector<ObjectSize> sizes_;
   std::deque<ObjectType> types_;
+  std::vector<uint8_t> has_fields_;  // as in types_, for hot loops
   uint64_t late_types_ = 0;
   bool is_full_ = false;
 };
