@@ -9,7 +9,7 @@ namespace {
 
 // Items beyond these would only push each other out of the processors' caches.
 size_t depth_for(size_t threads) {
-  return threads == 1 ? 1 : std::min(16 + 2 * threads, ThreadPool::Pipeline::kMaxDepth);
+  return threads == 1 ? 1 : std::min(20 + 2 * threads, ThreadPool::Pipeline::kMaxDepth);
 }
 
 // Threads should switch seldom, so a sleeping one is left until there are several items.
@@ -141,12 +141,16 @@ bool ThreadPool::Pipeline::is_ready(uint64_t item) const {
          (!stages_[slot.stage].is_ordered || passed_[slot.stage] == item);
 }
 
-// The producer takes the newest item, which is still in its cache, and the others the oldest.
+// A stage's tables should stay in one processor's cache. So the workers take the earliest stage
+// that is ready, and the producer the latest.
 bool ThreadPool::Pipeline::take_step(Lock& lock, bool is_producer) {
   uint64_t item = 0;
   size_t ready = 0;
   for (uint64_t other = finished_; other < submitted_ && !failure_; ++other) {
-    if (is_ready(other) && (ready++ == 0 || is_producer)) item = other;
+    if (!is_ready(other)) continue;
+    if (ready++ == 0 ||
+        (!is_producer && slots_[other % depth()].stage < slots_[item % depth()].stage))
+      item = other;
   }
   if (ready == 0) return false;
   if (ready > 1) pool_.wake_worker();

@@ -57,23 +57,29 @@ class CallStack {
       return is_usual ? top_-- : nullptr;
     }
 
-    // A call's frame gets `note`.
-    void follow(const StackEffect& effect, const uint64_t* record, uint32_t note = 0) {
+    // Follows a block that returns from no frame, if it is a usual one. Otherwise this does
+    // nothing, and returns false.
+    bool try_to_stay_or_call(const StackEffect& effect, const uint64_t* record, uint32_t note) {
       const uint64_t stack_pointer = effect.offset + record[effect.word];
       // A call has pushed its return address, over that of any frame that had the same place.
       const uint64_t before = stack_pointer + static_cast<uint64_t>(effect.calls);
-      if (top_->stack_pointer < before || top_ >= plain_end_) {
-        if (try_return(effect, record) != nullptr) return;
-        save();
-        stack_.follow_slowly(effect, stack_pointer, note);
-        return load();
-      }
-      if (!effect.calls) return;
+      if (top_->stack_pointer < before || top_ >= plain_end_) return false;
+      if (!effect.calls) return true;
       const uint32_t outer_call = top_->user_call;
       *++top_ = effect.call;
       top_->stack_pointer = stack_pointer;
       top_->note = note;
       top_->user_call = effect.call.user_call != 0 ? effect.call.user_call : outer_call;
+      return true;
+    }
+
+    // A call's frame gets `note`.
+    void follow(const StackEffect& effect, const uint64_t* record, uint32_t note = 0) {
+      if (try_to_stay_or_call(effect, record, note) || try_return(effect, record) != nullptr)
+        return;
+      save();
+      stack_.follow_slowly(effect, effect.offset + record[effect.word], note);
+      load();
     }
 
    private:

@@ -31,6 +31,8 @@ class Cache {
   virtual CacheEvent* serve(std::span<const CacheEvent> above, CacheEvent* out) = 0;
   // Returns whether it held the line.
   virtual bool invalidate(uint64_t line) = 0;
+  // Starts to fetch the simulator's own data about the line.
+  virtual void prefetch(uint64_t /*line*/) const {}
 };
 
 // The first level or the TLB, which is asked one epoch at a time.

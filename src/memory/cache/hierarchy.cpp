@@ -134,6 +134,13 @@ void Hierarchy::keep_coherent(const Epoch& epoch, const Visits& visits, const ui
                               uint32_t core) {
   holders_.grow(line_count_);
   const uint32_t alone = only_core(core);
+  // The other cores' sets are far away, so they are all fetched before any is changed.
+  const auto note_loser = [&](uint32_t other, uint32_t k) {
+    losers_.emplace_back(other, k);
+    for (size_t level = 0; level < cores_[other].lower.size(); ++level) {
+      if (!shared_.lower[level]) cores_[other].lower[level]->prefetch(visits.lines[k]);
+    }
+  };
   for (uint32_t k = 0; k < visits.count; ++k) {
     uint32_t& holders = holders_[numbers[k]];
     if (holders == alone) continue;
@@ -142,14 +149,16 @@ void Hierarchy::keep_coherent(const Epoch& epoch, const Visits& visits, const ui
       holders = (is_one ? group_of_core(holders / 2) : holders) | group_of_core(core);
       continue;
     }
-    if (is_one) invalidate(cores_[holders / 2], visits.lines[k], k);
+    if (is_one) note_loser(holders / 2, k);
     for (uint32_t groups = is_one ? 0 : holders / 2; groups != 0; groups &= groups - 1) {
       for (size_t other = std::countr_zero(groups); other < cores_.size(); other += kCoreGroups) {
-        if (other != core) invalidate(cores_[other], visits.lines[k], k);
+        if (other != core) note_loser(other, k);
       }
     }
     holders = alone;
   }
+  for (const auto& [other, k] : losers_) invalidate(cores_[other], visits.lines[k], k);
+  losers_.clear();
   tell(epoch, visits, invalidations_);
   invalidations_.clear();
 }

@@ -60,6 +60,8 @@ class Hierarchy {
   // Which cores may hold each cache line, once there are two: 0 for none, an odd number for one
   // core, or else a bit for each of 31 groups of cores.
   ZeroedArray<uint32_t> holders_;
+  std::vector<std::pair<uint32_t, uint32_t>>
+      losers_;  // cores, each with a visit that takes its line
   std::vector<CacheEvent> invalidations_;
 };
 

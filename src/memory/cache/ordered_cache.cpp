@@ -105,6 +105,11 @@ CacheEvent* OrderedCache::serve(std::span<const CacheEvent> above, CacheEvent* o
   return out;
 }
 
+void OrderedCache::prefetch(uint64_t line) const {
+  for (size_t way = 0; way < ways_; way += 8)
+    __builtin_prefetch(&tags_[index_.of(line) * stride_for(ways_) + way], 1);
+}
+
 bool OrderedCache::invalidate(uint64_t line) {
   const bool was_there = invalidate_in(&tags_[index_.of(line) * stride_for(ways_)], ways_, line);
   has_invalidated_ |= was_there;

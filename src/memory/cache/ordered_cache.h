@@ -15,6 +15,7 @@ class OrderedCache final : public Cache {
 
   CacheEvent* serve(std::span<const CacheEvent> above, CacheEvent* out) override;
   bool invalidate(uint64_t line) override;
+  void prefetch(uint64_t line) const override;
 
  private:
   template <size_t Stride, bool IsPlain, class AnyIsa, class SetOf>

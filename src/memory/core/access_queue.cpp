@@ -9,7 +9,7 @@ namespace {
 
 // A log is small enough for the processor's caches, and for its visits to fit in memory even if
 // every access is of the largest size so far.
-constexpr size_t kFullAccesses = 24 << 10;
+constexpr size_t kFullAccesses = 8 << 10;
 constexpr size_t kFullSteps = 1 << 10;
 constexpr size_t kMostTouches = 512 << 10;
 

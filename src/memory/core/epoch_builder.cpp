@@ -90,25 +90,27 @@ inline void EpochBuilder::reset_sets() {
 }
 
 void EpochBuilder::forget_owners(const OwnerFinder::Change& change) {
-  constexpr uint64_t kFewLines = 512;
+  constexpr uint64_t kFewLines = kSlots / 4;
   for (KnownRange& range :
        std::span(ranges_).first(change.ends_steady_ranges ? ranges_.size() : 0)) {
     if (range.start < change.end && change.start < range.start + range.bytes) range.bytes = 0;
   }
   const uint64_t first = change.start >> line_shift_;
   const uint64_t further = ((change.end - 1) >> line_shift_) - first;
-  if (further < std::min(kFewLines, owned_slots_.size())) {
+  if (further < std::min(kFewLines, owned_count_)) {
     for (uint64_t i = 0; i <= further; ++i) {
       Slot& slot = slots_[slot_of_line<kSlotBits>(first + i)];
       if ((slot.key() & ~kDormant) == key_of_line(first + i)) slot.forget_owner();
     }
     return;
   }
-  for (const size_t number : owned_slots_) {
-    slots_[number].forget_owner();
-    details_[number].is_listed = false;
+  if (const size_t count = std::exchange(owned_count_, 0); count <= owned_slots_.size()) {
+    for (Slot* const slot : std::span(owned_slots_).first(count)) slot->forget_owner();
+    return;
   }
-  owned_slots_.clear();
+  for (Slot& slot : slots_.span()) {
+    if (slot.key() != 0) slot.forget_owner();
+  }
 }
 
 void EpochBuilder::begin(const AccessBatch& batch) {
@@ -168,11 +170,16 @@ inline void EpochBuilder::prepare(Features features, size_t first) {
       find_parts(first_byte, last_byte, shift, *reinterpret_cast<Wide*>(&prepared_.parts[at]));
     writes += kind;
   };
+  for (size_t line = 0; line < kMostPrepared / 64; ++line) {
+    __builtin_prefetch(sizes + 2 * kMostPrepared + 64 * line, 0, 0);
+    __builtin_prefetch(batch_paths_ + 64 + 16 * line, 0, 0);
+    __builtin_prefetch(path_starts_ + 64 + 32 * line, 0, 0);
+  }
   size_t at = 0;
   for (; at + kLanes <= count; at += kLanes) {
     // The next accesses are likely to follow these, in another core's cache.
-    __builtin_prefetch(addresses + at + 2 * kMostPrepared);
-    __builtin_prefetch(sites + at + 2 * kMostPrepared);
+    __builtin_prefetch(addresses + at + 2 * kMostPrepared, 0, 0);
+    __builtin_prefetch(sites + at + 2 * kMostPrepared, 0, 0);
     prepare_lanes(at, addresses + at, sites + at, sizes + at);
   }
   if (at != count) {
@@ -200,13 +207,6 @@ inline PathId EpochBuilder::path_at(size_t index) {
     batch_paths_ += AccessBatch::kSparePathStarts;
   }
   return batch_paths_[std::countr_one(begun(1) | begun(9) << 16) / 2];
-}
-
-inline void EpochBuilder::list_as_owned(Slot& slot) {
-  if (bool& is_listed = details_of(slot).is_listed; !is_listed) [[unlikely]] {
-    is_listed = true;
-    owned_slots_.push_back(&slot - slots_.data());
-  }
 }
 
 // Gives the slot to another line. `index` is that of an access in the batch, here and below.
@@ -324,7 +324,7 @@ inline void EpochBuilder::note_owner(const Slot& slot, uint32_t owner_key, SiteI
   }
   uint32_t owner_key = SiteCounter::key_of(details.owner);
   if (const uint64_t distance = address - details.origin;
-      !counter_.holds(plain, owner_key, distance)) {
+      !counter_.holds(plain, owner_key, distance) && !counter_.guess_as_before(plain, owner_key)) {
     const Refinement refinement = finder_ ? finder_->refine(plain, details.owner, distance)
                                           : Refinement{plain, details.owner.object()};
     // A site's object may be only a part of the owner's, and then is not that of other sites.

@@ -87,7 +87,6 @@ class EpochBuilder {
     uint64_t origin;
     Owner owner;
     uint16_t visit;  // if the slot has one
-    bool is_listed;  // in owned_slots_
   };
   // A steady range that some site has used. A line there needs no lookup.
   struct KnownRange {
@@ -123,7 +122,7 @@ class EpochBuilder {
 
   void settle_owner(Slot& slot, size_t index);
   OwnedRange range_at(SiteId plain, uint64_t address);
-  void list_as_owned(Slot& slot);
+  void list_as_owned(Slot& slot) { owned_slots_[owned_count_++ % owned_slots_.size()] = &slot; }
   void note_owner(const Slot& slot, uint32_t owner_key, SiteId refined);
   void forget_owners(const OwnerFinder::Change& change);
 
@@ -170,7 +169,9 @@ class EpochBuilder {
   // After the slots comes a place for each visit, where its state waits while another has its slot.
   ZeroedArray<Slot> slots_{kSlots + kMaxEpochVisits};
   ZeroedArray<SlotDetails> details_{kSlots};
-  std::vector<uint16_t> owned_slots_;
+  // The slots that have learnt an owner since all last forgot theirs, unless there are too many.
+  std::array<Slot*, 512> owned_slots_{};
+  size_t owned_count_ = 0;
   std::array<KnownRange, 256> ranges_{};
   std::array<uint8_t, 256> lookups_{};  // by range
   Column<uint64_t> lines_{};

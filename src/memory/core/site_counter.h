@@ -40,17 +40,25 @@ class SiteCounter {
     return guessed == owner_key || (guessed == owner_key + kTestsOffset && passes(plain, distance));
   }
 
+  // Goes back to the site's guess before the present one, if that was for this owner.
+  bool guess_as_before(SiteId plain, uint32_t owner_key);
   void guess(SiteId plain, uint32_t owner_key, const Refinement& refinement);
 
   // Adds the pending counts to those of the refined sites.
   void put_counts();
 
  private:
+  struct Earlier {
+    uint32_t owner_key;
+    SiteId refined;
+  };
+
   void put_count(SiteId plain);
 
   std::vector<uint64_t>& accesses_;
   ZeroedArray<Guess> guesses_;
   ZeroedArray<SiteId> refined_;
+  ZeroedArray<Earlier> earlier_;
   ZeroedArray<OffsetTest> tests_;
   std::vector<SiteId> met_;  // the plain sites that have a guess
   uint64_t pending_ = 0;     // at least the sum of the guesses' accesses

@@ -34,27 +34,28 @@ class CallTree {
   CallTree();
   ~CallTree();
 
-  // Finds paths in a hot loop.
+  // Finds the paths that were lately asked for, in a hot loop.
   class Finder {
    public:
-    explicit Finder(CallTree& tree) : tree_(tree), recent_(tree.recent_.data()) {}
+    explicit Finder(CallTree& tree) : recent_(tree.recent_.data()) {}
 
-    PathId child(PathId parent, FunctionId function) const {
-      const uint64_t key = (uint64_t{parent} << 32) + static_cast<uint32_t>(function) + 1;
-      Recent& recent = recent_[key * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
-      if (recent.key != key) [[unlikely]] {
-        recent = {key, tree_.find_or_add(parent, function)};
-      }
-      return recent.path;
+    // Returns null if child() must be asked.
+    const PathId* find(PathId parent, FunctionId function) const {
+      const uint64_t key = key_of(parent, function);
+      const Recent& recent = recent_[place_of(key)];
+      return recent.key == key ? &recent.path : nullptr;
     }
 
    private:
-    CallTree& tree_;
-    Recent* recent_;
+    const Recent* recent_;
   };
 
-  Finder finder() { return Finder(*this); }
-  PathId child(PathId parent, FunctionId function) { return finder().child(parent, function); }
+  PathId child(PathId parent, FunctionId function) {
+    const uint64_t key = key_of(parent, function);
+    Recent& recent = recent_[place_of(key)];
+    if (recent.key != key) recent = {key, find_or_add(parent, function)};
+    return recent.path;
+  }
 
   // Sets the instructions, reads and writes of each path.
   void put_counts(CountTable& paths) const;
@@ -70,6 +71,11 @@ class CallTree {
     PathId path;
   };
   struct Index;
+
+  static uint64_t key_of(PathId parent, FunctionId function) {
+    return (uint64_t{parent} << 32) + static_cast<uint32_t>(function) + 1;
+  }
+  static size_t place_of(uint64_t key) { return key * 0x9e3779b97f4a7c15 >> (64 - kRecentBits); }
 
   PathId find_or_add(PathId parent, FunctionId function);
 

@@ -41,8 +41,8 @@ bool changes_owners(EventKind kind) {
 
 }  // namespace
 
-// Records are taken in steps of two passes. The first expands them, and lists the places where the
-// function changes, with no branch that depends on the program. The second follows that list.
+// Records are taken in steps of three passes. The first expands them, and lists the places where
+// the function changes, with no branch that depends on the program. The second follows that list.
 class ContextExpander::Sink final : public ImageExpander {
  public:
   Sink(ContextExpander& owner, const ImageInfo& image, const Sink* parent,
@@ -187,7 +187,11 @@ class ContextExpander::Sink final : public ImageExpander {
   struct alignas(32) Transition {
     const uint64_t* record;
     BlockSums sums;  // up to its end
-    uint32_t next_tag;
+    uint32_t next_tag = 0;
+    // The rest is of what comes after it.
+    PathId path;
+    uint32_t entries;        // 1 unless the block returns to that function
+    uint32_t user_call = 0;  // the innermost
   };
 
   void change_owners(const Event& event) {
@@ -268,10 +272,10 @@ class ContextExpander::Sink final : public ImageExpander {
     with_best_isa([this, &last, record, end, start](auto isa) {
       last = expand_records(isa, record, end, start);
     });
-    with_best_isa([this, last, start](auto isa) {
-      user_calls_.has_any() ? follow_transitions<true>(isa, last, start)
-                            : follow_transitions<false>(isa, last, start);
-    });
+    transitions_[0] = {
+        .record = nullptr, .sums = start, .path = path_, .entries = is_entry_ ? 1U : 0U};
+    follow_transitions(last);
+    with_best_isa([this, last](auto isa) { charge_paths(isa, last); });
     last_tag_ = firsts_[record_block(*last->record)].tag;
     size_ += last->sums.accesses() - start.accesses();
     batch_.instructions += last->sums.instructions() - start.instructions();
@@ -288,7 +292,7 @@ class ContextExpander::Sink final : public ImageExpander {
     const uint64_t* const stop = end - std::min<size_t>(end - record, AccessGroup::kShortWords - 1);
     const size_t offset = size_ - sums.accesses();
     const AccessGroup* block = &firsts[record_block(*record)];
-    Transition* transition = transitions_.data();
+    Transition* transition = &transitions_[1];
     uint32_t left = 0;
     const auto enter = [&] {
       const uint32_t tag = block->tag;
@@ -322,53 +326,74 @@ class ContextExpander::Sink final : public ImageExpander {
     }
   }
 
-  // The second pass.
-  template <bool HasUserCalls, class AnyIsa>
-  void follow_transitions(AnyIsa isa, const Transition* const last, BlockSums charged) {
-    const Transition* const first = transitions_.data();
+  // Follows transitions for as long as they need no call, so that all of its values stay in
+  // registers. Returns the first that it has not given a path. `has_moved` says whether that one
+  // has already moved the stack.
+  template <bool HasUserCalls>
+  [[gnu::noinline]] Transition* follow_usual(Transition* next, const Transition* const last,
+                                             bool& has_moved) {
     const StackEffect* const effects = effects_.data();
     CallStack::Follower stack(stacks_.running());
-    const CallTree::Finder paths = tree_.finder();
-    const size_t first_change = path_change_count_;
-    const PathId first_path = path_;
-    // It has 64 bits, because GCC may spill 32 and reload 64, which stalls the processor.
-    size_t path = first_path;
-    size_t change = first_change;
-    for (const Transition* next = first; next != last; ++next, ++change) {
-      const uint64_t* const record = next->record;
-      const StackEffect& effect = effects[record_block(*record)];
+    const CallTree::Finder paths(tree_);
+    for (size_t path = next[-1].path; next != last; ++next) {
+      const StackEffect& effect = effects[record_block(*next->record)];
       const FunctionId entered{next->next_tag / 2};
-      const Frame* const left = stack.try_return(effect, record);
+      const Frame* const left = stack.try_return(effect, next->record);
       if (left != nullptr && left->caller == entered) {
         path = left->note;
       } else {
-        if (left == nullptr) stack.follow(effect, record, path);
-        path = paths.child(stack.top().note, entered);
+        if (left == nullptr && !stack.try_to_stay_or_call(effect, next->record, path)) return next;
+        const PathId* const known = paths.find(stack.top().note, entered);
+        if (known == nullptr) [[unlikely]] {
+          has_moved = true;
+          return next;
+        }
+        path = *known;
       }
-      are_returns_[change] = effect.returns;
-      if (HasUserCalls)
-        charged_calls_[change] =
-            stack.top().user_call & library_masks_[static_cast<size_t>(entered)];
-      paths_[change] = path;
-      __asm__("" : "+r"(next), "+r"(change));  // The compiler would derive many more counters.
+      next->path = path;
+      next->entries = effect.returns ? 0 : 1;
+      if (HasUserCalls) next->user_call = stack.top().user_call;
     }
-    const StackEffect& last_effect = effects[record_block(*last->record)];
-    stack.follow(last_effect, last->record, path);
-    path_change_count_ = change;
-    path_ = path;
-    const bool is_first_an_entry = std::exchange(is_entry_, !last_effect.returns);
-    const size_t offset = size_ - charged.accesses();
-    for (size_t i = 0; i < change - first_change; ++i)
-      path_starts_[first_change + i] = offset + first[i].sums.accesses();
-    if (!batch_.counted) return;
+    return next;
+  }
 
-    // In a loop of their own, the nodes' cache misses overlap.
-    CallTree::Node* const nodes = tree_.nodes.data();
-    first->sums.charge(isa, charged, is_first_an_entry ? 1 : 0, nodes[first_path]);
-    for (size_t i = 0; i < change - first_change; ++i) {
-      first[i + 1].sums.charge(isa, first[i].sums, are_returns_[first_change + i] ? 0 : 1,
-                               nodes[paths_[first_change + i]]);
+  // The second pass.
+  void follow_transitions(const Transition* const last) {
+    CallStack& stack = stacks_.running();
+    for (Transition* next = &transitions_[1];; ++next) {
+      bool has_moved = false;
+      next = user_calls_.has_any() ? follow_usual<true>(next, last, has_moved)
+                                   : follow_usual<false>(next, last, has_moved);
+      const StackEffect& effect = effects_[record_block(*next->record)];
+      if (!has_moved) CallStack::Follower(stack).follow(effect, next->record, next[-1].path);
+      next->entries = effect.returns ? 0 : 1;
+      if (next == last) break;
+      const Frame& top = stack.at(stack.depth());
+      next->path = tree_.child(top.note, FunctionId{next->next_tag / 2});
+      next->user_call = top.user_call;
     }
+    path_ = last[-1].path;
+    is_entry_ = last->entries != 0;
+  }
+
+  // The third pass lists the paths in the batch, and gives each its counts.
+  template <class AnyIsa>
+  void charge_paths(AnyIsa isa, const Transition* const last) {
+    const Transition* const first = transitions_.data();
+    const size_t count = last - first - 1;
+    const size_t offset = size_ - first->sums.accesses();
+    const size_t change = std::exchange(path_change_count_, path_change_count_ + count);
+    for (size_t i = 0; i < count; ++i) {
+      path_starts_[change + i] = offset + first[i + 1].sums.accesses();
+      paths_[change + i] = first[i + 1].path;
+    }
+    const uint32_t* const masks = library_masks_.data();
+    for (size_t i = 0, end = user_calls_.has_any() ? count : 0; i < end; ++i)
+      charged_calls_[change + i] = first[i + 1].user_call & masks[first[i + 1].next_tag / 2];
+    if (!batch_.counted) return;
+    CallTree::Node* const nodes = tree_.nodes.data();
+    for (const Transition* next = first; next != last; ++next)
+      next[1].sums.charge(isa, next->sums, next->entries, nodes[next->path]);
   }
 
   void follow_sync(const uint64_t* record) {
@@ -445,11 +470,11 @@ class ContextExpander::Sink final : public ImageExpander {
   bool has_gap_ = false;
   uint64_t probe_interval_ = kLeastProbeInterval;
   uint64_t until_probe_ = kLeastProbeInterval;
-  std::array<Transition, kStepWords> transitions_;  // of the present step
+  // Those of the present step, after one that stands for its start.
+  std::array<Transition, kStepWords + 1> transitions_;
   size_t path_change_count_ = 1;
   std::array<PathId, kMostPathChanges> paths_{};
   std::array<uint16_t, kMostPathChanges + AccessBatch::kSparePathStarts> path_starts_{};
-  std::array<bool, kMostPathChanges> are_returns_{};
   // For each of those changes, the user's call that a library's function is charged to, or 0.
   std::array<uint32_t, kMostPathChanges> charged_calls_{};
 };
