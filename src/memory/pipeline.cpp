@@ -137,6 +137,7 @@ class MemoryPipeline::Stages final : public AccessLogSink {
 
   MemoryConfig config_;
   const Catalog& catalog_;
+  RunCounts counts_;
   Condenser condenser_;
   LocalityAnalysis locality_;
   CacheAnalysis caches_;
@@ -147,7 +148,6 @@ class MemoryPipeline::Stages final : public AccessLogSink {
   ThreadPool::Pipeline pipeline_;  // must be destroyed before the members that its stages use
   AccessQueue queue_;
   BlockExpander plain_expander_;
-  RunCounts counts_;
   ContextExpander context_expander_;
   RegionTracker regions_;
   std::optional<InstructionCaches> instruction_caches_;

@@ -37,13 +37,17 @@ class Condenser::Image {
       : owner_(owner), image_(image), builder_(owner.config_, owner.catalog_, owner.accesses_) {}
 
   void take(const AccessBatch& batch) {
+    if (batch.size() == 0 && batch.instructions == 0 && !batch.allocations.empty()) {
+      for (const OwnerEvent& event : batch.allocations) builder_.slots().follow(event);
+      return;
+    }
     Thread& thread = thread_of(batch.thread);
     owner_.counts_.has_instructions |= batch.instructions > 0;
     builder_.begin(batch);
     size_t first = 0;
     for (const OwnerEvent& event : batch.allocations) {
       condense(batch, std::exchange(first, event.position), event.position, thread);
-      builder_.follow(event);
+      builder_.slots().follow(event);
     }
     condense(batch, first, batch.size(), thread);
     if (batch.counted)
@@ -58,19 +62,19 @@ class Condenser::Image {
   void take(const AccessLog::Inherit& inherit) {
     if (const auto parent = owner_.images_.find(inherit.parent); parent != owner_.images_.end()) {
       mappings_ = parent->second->mappings_;
-      if (const OwnerFinder* const finder = parent->second->builder_.finder())
+      if (const OwnerFinder* const finder = parent->second->builder_.slots().finder())
         take(finder->forked());
     }
     builder_.page_sizes().follow(mappings_);
     take(Ordering{.kind = Ordering::Kind::kFork, .value = inherit.time});
   }
 
-  void take(const std::shared_ptr<OwnerFinder>& finder) { builder_.refine_with(finder); }
+  void take(const std::shared_ptr<OwnerFinder>& finder) { builder_.slots().refine_with(finder); }
 
   void take(const AccessLog::OwnerChange& change) {
     OwnerEvent event = change.event;
     event.text = change.text;
-    builder_.follow(event);
+    builder_.slots().follow(event);
   }
 
   void take(const AccessLog::EndThread& end) {
@@ -185,7 +189,7 @@ class Condenser::Image {
   void sample(const AccessBatch& batch, size_t first, size_t end, uint64_t end_touch) {
     const unsigned shift = std::countr_zero(owner_.config_.cache_line_bytes);
     const uint64_t line_end = (uint64_t{1} << shift) - 1;
-    OwnerFinder* const finder = builder_.finder();
+    OwnerFinder* const finder = builder_.slots().finder();
     std::vector<SampledAccess>& samples = owner_.batch_->samples;
     uint64_t window = sample_window_;
     uint64_t now = touches_;

@@ -9,17 +9,6 @@ namespace footfall {
 
 namespace {
 
-// A line's key is its number plus 1. A slot that has no visit keeps its key, with this bit.
-constexpr uint64_t kDormant = uint64_t{1} << 63;
-constexpr uint64_t kKeyedLines = kDormant / 2;
-// These two are never a line's key. An access has the first if it needs the slowest path, and a
-// slot has the second if its line has no key.
-constexpr uint64_t kNoAccessKey = kKeyedLines + 1;
-constexpr uint64_t kNoSlotKey = kKeyedLines + 2;
-
-uint64_t key_of_line(uint64_t line) { return line < kKeyedLines ? line + 1 : kNoSlotKey; }
-bool has_visit(uint64_t slot_key) { return static_cast<int64_t>(slot_key) > 0; }
-
 // What an epoch keeps besides the time of each visit. The compiler drops what is not wanted.
 template <bool HasParts, bool HasTraffic, bool HasLinks>
 struct KnownFeatures {
@@ -32,34 +21,6 @@ struct AnyFeatures {
   bool has_traffic;
   bool has_links;
 };
-
-// Lines of one page get neighbouring slots, so that a sweep goes through the table in order.
-constexpr uint32_t kPageMixer = 0x9e3779b1;
-constexpr unsigned kPageLineBits = 6;
-
-template <unsigned SlotBits>
-size_t slot_of_line(uint64_t line) {
-  const uint32_t mixed = static_cast<uint32_t>(line >> kPageLineBits) * kPageMixer;
-  return (line + (mixed >> (32 - SlotBits))) % (size_t{1} << SlotBits);
-}
-
-// The parts from one byte of a cache line to another. It takes numbers or vectors of them.
-template <class T>
-void find_parts(const T& first_byte, const T& last_byte, const T& shift, T& parts) {
-  parts = ((T{} + 2) << (last_byte >> shift & 63)) - ((T{} + 1) << (first_byte >> shift));
-}
-
-// The parts of the line around the address that lie wholly in the range, which holds the address.
-uint64_t parts_within(const OwnedRange& range, uint64_t address, uint64_t line_bytes) {
-  const uint64_t shift = part_shift(line_bytes);
-  const uint64_t byte = address & (line_bytes - 1);
-  const uint64_t before = address - range.start;
-  const uint64_t first = (byte - std::min(byte, before) + (uint64_t{1} << shift) - 1) >> shift;
-  const uint64_t end = (byte + std::min(line_bytes - byte, range.bytes - before)) >> shift;
-  uint64_t parts = 0;
-  if (first < end) find_parts<uint64_t>(first, end - 1, 0, parts);
-  return parts;
-}
 
 // Lines or pages of one set are equal in these bits.
 uint64_t set_mask(uint64_t sets, uint64_t most) { return std::min(sets & -sets, most) - 1; }
@@ -76,7 +37,8 @@ EpochBuilder::EpochBuilder(const MemoryConfig& config, const Catalog& catalog,
       tlb_set_mask_(set_mask(config.tlb.sets(), kCountedSets)),
       cache_ways_(static_cast<int8_t>(std::min<size_t>(config.caches[0].ways, INT8_MAX))),
       tlb_ways_(static_cast<int8_t>(std::min<size_t>(config.tlb.ways, INT8_MAX))),
-      page_sizes_(config) {
+      page_sizes_(config),
+      slots_(catalog, line_shift_) {
   prepared_.halves.fill(reinterpret_cast<uintptr_t>(slots_.data()));
   reset_sets();
 }
@@ -89,30 +51,6 @@ inline void EpochBuilder::reset_sets() {
   epoch_number_ = 1;
 }
 
-void EpochBuilder::forget_owners(const OwnerFinder::Change& change) {
-  constexpr uint64_t kFewLines = kSlots / 4;
-  for (KnownRange& range :
-       std::span(ranges_).first(change.ends_steady_ranges ? ranges_.size() : 0)) {
-    if (range.start < change.end && change.start < range.start + range.bytes) range.bytes = 0;
-  }
-  const uint64_t first = change.start >> line_shift_;
-  const uint64_t further = ((change.end - 1) >> line_shift_) - first;
-  if (further < std::min(kFewLines, owned_count_)) {
-    for (uint64_t i = 0; i <= further; ++i) {
-      Slot& slot = slots_[slot_of_line<kSlotBits>(first + i)];
-      if ((slot.key() & ~kDormant) == key_of_line(first + i)) slot.forget_owner();
-    }
-    return;
-  }
-  if (const size_t count = std::exchange(owned_count_, 0); count <= owned_slots_.size()) {
-    for (Slot* const slot : std::span(owned_slots_).first(count)) slot->forget_owner();
-    return;
-  }
-  for (Slot& slot : slots_.span()) {
-    if (slot.key() != 0) slot.forget_owner();
-  }
-}
-
 void EpochBuilder::begin(const AccessBatch& batch) {
   static constexpr PathId kNoPath = 0;
   addresses_ = batch.addresses;
@@ -123,11 +61,6 @@ void EpochBuilder::begin(const AccessBatch& batch) {
   has_several_paths_ = batch.paths.size() > 1;
   writes_ = prepared_.first = prepared_.end = 0;
   counter_.expect(batch.size(), catalog_.site_count());
-}
-
-void EpochBuilder::follow(const OwnerEvent& event) {
-  if (!finder_) return;
-  for (const OwnerFinder::Change& change : finder_->follow(event)) forget_owners(change);
 }
 
 template <size_t VectorBytes, class Features>
@@ -159,25 +92,28 @@ inline void EpochBuilder::prepare(Features features, size_t first) {
     const Wide first_byte = address & line_end;
     const Wide last_byte = first_byte + (size - 1);
     // A size of 0 stands for a large one.
-    const Wide trouble = (last_byte & ~line_end) | ((size - 1) | line) / kKeyedLines;
+    const Wide trouble = (last_byte & ~line_end) | ((size - 1) | line) / Slot::kKeyedLines;
     // Only the low half of each lane matters in the product.
-    const Halves mixed = reinterpret_cast<Halves>(line >> kPageLineBits) * kPageMixer;
-    const Wide slot = (line + reinterpret_cast<Wide>(mixed >> (32 - kSlotBits))) % kSlots;
+    const Halves mixed =
+        reinterpret_cast<Halves>(line >> LineSlots::kPageLineBits) * LineSlots::kPageMixer;
+    const Wide slot =
+        (line + reinterpret_cast<Wide>(mixed >> (32 - LineSlots::kBits))) % LineSlots::kCount;
     const Wide kind = site & 1;
     put(&prepared_.halves[at], (slot * 2 + kind) * sizeof(Half) + table);
-    put(&prepared_.keys[at], trouble != 0 ? Wide{} + kNoAccessKey : line + 1);
+    put(&prepared_.keys[at], trouble != 0 ? Wide{} + Slot::kNoAccessKey : line + 1);
     if (features.has_parts)
       find_parts(first_byte, last_byte, shift, *reinterpret_cast<Wide*>(&prepared_.parts[at]));
     writes += kind;
   };
+  // The next accesses are likely to follow these, in another core's cache.
   for (size_t line = 0; line < kMostPrepared / 64; ++line) {
     __builtin_prefetch(sizes + 2 * kMostPrepared + 64 * line, 0, 0);
+    if (!has_several_paths_) continue;
     __builtin_prefetch(batch_paths_ + 64 + 16 * line, 0, 0);
     __builtin_prefetch(path_starts_ + 64 + 32 * line, 0, 0);
   }
   size_t at = 0;
   for (; at + kLanes <= count; at += kLanes) {
-    // The next accesses are likely to follow these, in another core's cache.
     __builtin_prefetch(addresses + at + 2 * kMostPrepared, 0, 0);
     __builtin_prefetch(sites + at + 2 * kMostPrepared, 0, 0);
     prepare_lanes(at, addresses + at, sites + at, sizes + at);
@@ -209,18 +145,8 @@ inline PathId EpochBuilder::path_at(size_t index) {
   return batch_paths_[std::countr_one(begun(1) | begun(9) << 16) / 2];
 }
 
-// Gives the slot to another line. `index` is that of an access in the batch, here and below.
-inline void EpochBuilder::take_slot(Slot& slot, uint64_t line, size_t index) {
-  const KnownRange& range = ranges_[plain_sites_[index] / 2 % ranges_.size()];
-  const uint64_t before = (line << line_shift_) - range.start;
-  const bool is_within = before < range.bytes && (range.bytes - before) >> line_shift_ != 0;
-  slot.set_owner(SiteCounter::key_of(range.owner), is_within || !finder_ ? 0 : UINT64_MAX);
-  details_of(slot).origin = range.origin;
-  details_of(slot).owner = range.owner;
-  list_as_owned(slot);
-}
-
-// Returns false if the epoch has no room for the visit, and must then be closed.
+// Returns false if the epoch has no room for the visit, and must then be closed. `index` is that of
+// an access in the batch, here and below.
 inline bool EpochBuilder::begin_visit(size_t visit, Slot& slot, uint64_t line, size_t index,
                                       size_t position) {
   if (visit == kMaxEpochVisits || --cache_room_[line & cache_set_mask_] < 0) [[unlikely]] {
@@ -247,17 +173,17 @@ inline bool EpochBuilder::begin_visit(size_t visit, Slot& slot, uint64_t line, s
 
 // Moves the visit that has the slot to its waiting place.
 void EpochBuilder::displace(Slot& slot, size_t by) {
-  const size_t visit = details_of(slot).visit;
-  states_[visit] = &(slots_[kSlots + visit] = std::exchange(slot, {}));
+  const size_t visit = slots_.details(slot).visit;
+  states_[visit] = &(slots_.waiting_place(visit) = std::exchange(slot, {}));
   extras_[by].next_in_slot = visit + 1;
   has_extras_ = true;
 }
 
 // Gives the line its slot and a visit. Returns null if the epoch has no room for that.
 EpochBuilder::Slot* EpochBuilder::claim(uint64_t line, size_t index) {
-  Slot& slot = slots_[slot_of_line<kSlotBits>(line)];
-  uint16_t& visit = details_of(slot).visit;
-  if (has_visit(slot.key())) {
+  Slot& slot = slots_.of(line);
+  uint16_t& visit = slots_.details(slot).visit;
+  if (slot.has_visit()) {
     if (lines_[visit] == line) return &slot;
     uint32_t* link = &extras_[visit].next_in_slot;
     while (*link != 0 && lines_[*link - 1] != line) link = &extras_[*link - 1].next_in_slot;
@@ -272,29 +198,17 @@ EpochBuilder::Slot* EpochBuilder::claim(uint64_t line, size_t index) {
     }
   }
   if (!begin_visit(epoch_.visits, slot, line, index, epoch_.touches)) return nullptr;
-  if (has_visit(slot.key())) displace(slot, epoch_.visits);
-  if (slot.key() != line + 1 + kDormant || line >= kKeyedLines) take_slot(slot, line, index);
-  slot.set_key(key_of_line(line));
+  if (slot.has_visit()) displace(slot, epoch_.visits);
+  if (slot.key() != line + 1 + Slot::kDormant || line >= Slot::kKeyedLines)
+    slots_.give(slot, line, plain_sites_[index]);
+  slot.set_key(Slot::key_of(line));
   visit = epoch_.visits++;
   return &slot;
 }
 
-inline OwnedRange EpochBuilder::range_at(SiteId plain, uint64_t address) {
-  // A steady range costs as much to find as many lookups, and many addresses have none.
-  constexpr uint8_t kLookupsForEachAttempt = 16;
-  KnownRange& known = ranges_[plain / 2 % ranges_.size()];
-  if (address - known.start < known.bytes)
-    return {known.start, known.bytes, known.origin, known.owner};
-  if (++lookups_[plain / 2 % lookups_.size()] % kLookupsForEachAttempt == 0) {
-    if (const OwnedRange steady = finder_->steady_range_at(address); steady.bytes != 0)
-      known = {steady.start, steady.bytes, steady.origin, steady.owner};
-  }
-  return finder_->range_at(address);
-}
-
 // Notes that the site's object uses the slot's line, unless that is known.
 inline void EpochBuilder::note_owner(const Slot& slot, uint32_t owner_key, SiteId refined) {
-  const uint32_t visit = details_of(slot).visit;
+  const uint32_t visit = slots_.details(slot).visit;
   if (slot.last() == 0) {
     first_sites_[visit] = refined;
   } else if (owner_key != slot.owner_key() && epoch_.counted) {
@@ -308,31 +222,20 @@ inline void EpochBuilder::note_owner(const Slot& slot, uint32_t owner_key, SiteI
 [[gnu::noinline]] void EpochBuilder::settle_owner(Slot& slot, size_t index) {
   const uint64_t address = addresses_[index];
   const SiteId plain = plain_sites_[index];
-  const uint64_t line_bytes = uint64_t{1} << line_shift_;
-  SlotDetails& details = details_of(slot);
-  uint64_t foreign_parts = slot.halves[0].foreign_parts;
-  if (!finder_) {
-    details.owner = Owner::of(catalog_.site(plain).object, Owner::kUntyped);
-    foreign_parts = 0;
-  } else if ((foreign_parts >> ((address & (line_bytes - 1)) >> part_shift(line_bytes)) & 1) != 0) {
-    const OwnedRange range = range_at(plain, address);
-    if (range.owner != details.owner || range.origin != details.origin) foreign_parts = UINT64_MAX;
-    foreign_parts &= ~parts_within(range, address, line_bytes);
-    details.origin = range.origin;
-    details.owner = range.owner;
-    list_as_owned(slot);
-  }
+  slots_.learn_owner(slot, plain, address);
+  const LineSlots::Details& details = slots_.details(slot);
   uint32_t owner_key = SiteCounter::key_of(details.owner);
   if (const uint64_t distance = address - details.origin;
       !counter_.holds(plain, owner_key, distance) && !counter_.guess_as_before(plain, owner_key)) {
-    const Refinement refinement = finder_ ? finder_->refine(plain, details.owner, distance)
-                                          : Refinement{plain, details.owner.object()};
+    OwnerFinder* const finder = slots_.finder();
+    const Refinement refinement = finder != nullptr ? finder->refine(plain, details.owner, distance)
+                                                    : Refinement{plain, details.owner.object()};
     // A site's object may be only a part of the owner's, and then is not that of other sites.
     owner_key = SiteCounter::key_of(Owner::of(refinement.object, details.owner.part()));
     counter_.guess(plain, owner_key, refinement);
   }
   note_owner(slot, owner_key, counter_.refined()[plain]);
-  slot.set_owner(owner_key, foreign_parts);
+  slot.set_owner_key(owner_key);
 }
 
 template <class Features>
@@ -367,7 +270,8 @@ inline void EpochBuilder::note_touch(Features features, Half& half, uint64_t par
                key != slot->owner_key()) {
       // The line's own owner must be noted if it comes after this touch.
       note_owner(*slot, key, counter_.refined()[plain]);
-      slot->set_owner(key, UINT64_MAX);
+      slot->set_owner_key(key);
+      slot->forget_owner();
     }
     const bool is_last = line == stop >> line_shift_;
     uint64_t parts = 0;
@@ -413,33 +317,34 @@ template <class Features>
 inline size_t EpochBuilder::add_usual(Features features, size_t first, size_t end) {
   size_t position = epoch_.touches;
   const size_t offset = first - position;
-  const uint64_t* const keys = prepared_.keys.data() + (offset - prepared_.first);
-  const SiteId* const sites = plain_sites_ + offset;
+  const uint64_t* const keys = &prepared_.keys[first - prepared_.first] - position;
+  const SiteId* const sites = plain_sites_ + first - position;
   SiteCounter::Guess* const guesses = counter_.guesses();
   const uint32_t weight = epoch_.counted ? 1 : 0;
   // A key that never matches follows the last access, so the loop needs no other end.
-  const uint64_t next_key = std::exchange(prepared_.keys[end - prepared_.first], kNoAccessKey);
+  const uint64_t next_key =
+      std::exchange(prepared_.keys[end - prepared_.first], Slot::kNoAccessKey);
   while (true) {
     position = add_hits(features, keys, sites, guesses, weight, position);
     const uint64_t key = keys[position];
     Half& half = *std::bit_cast<Half*>(keys[position + Prepared::kHalves]);
     Slot& slot = half.slot();
     if (half.key != key) {
-      if (key == kNoAccessKey || has_visit(half.key)) break;
+      if (key == Slot::kNoAccessKey || slot.has_visit()) break;
       // Where visits are frequent, the next ones' slots have left the first cache.
       __builtin_prefetch(std::bit_cast<Half*>(keys[position + Prepared::kHalves + 6]));
       __builtin_prefetch(std::bit_cast<Half*>(keys[position + Prepared::kHalves + 7]));
       if (!begin_visit(epoch_.visits, slot, key - 1, position + offset, position)) break;
-      if (half.key != key + kDormant) take_slot(slot, key - 1, position + offset);
+      if (half.key != key + Slot::kDormant) slots_.give(slot, key - 1, sites[position]);
       slot.set_key(key);
-      details_of(slot).visit = epoch_.visits++;
+      slots_.details(slot).visit = epoch_.visits++;
     }
     const size_t site = sites[position];
     const uint64_t parts = features.has_parts ? keys[position + Prepared::kParts] : 0;
     if ((half.foreign_parts & parts) != 0 ||
         (guesses[site].owner_key != half.owner_key &&
          (guesses[site].owner_key != half.owner_key + SiteCounter::kTestsOffset ||
-          !counter_.passes(site, addresses_[position + offset] - details_of(slot).origin))))
+          !counter_.passes(site, addresses_[position + offset] - slots_.details(slot).origin))))
       settle_owner(slot, position + offset);
     guesses[site].accesses += weight;
     note_touch(features, half, parts, features.has_traffic ? counter_.refined()[site] : 0,
@@ -503,7 +408,7 @@ inline PathId EpochBuilder::put_visits(VisitColumns& out) {
     last_reads[k] = std::exchange(reads.last, 0);
     last_writes[k] = std::exchange(writes.last, 0);
     reads.count = writes.count = 0;
-    slot.set_key(slot.key() + kDormant);
+    slot.set_key(slot.key() + Slot::kDormant);
   }
   uint16_t* __restrict const lasts = &out.lasts[at];
   uint16_t* __restrict const writes = &out.writes[at];

@@ -1,16 +1,15 @@
 // The one loop that every access goes through.
 //
-// A direct-mapped table has a slot for each cache line that was lately used. The slot knows the
-// line's owner, and has the state of its visit in the open epoch. Vector code finds each access's
-// slot, key and parts. If the slot has the key, and the owner that the site has guessed, the touch
-// only notes its time and its parts there and counts for its site. Any other takes a slower path,
-// which usually begins a visit.
+// Vector code finds each access's slot (line_slots.h), key and parts. If the slot has that key, and
+// the owner that the site has guessed (site_counter.h), the touch only notes its time and its parts
+// there, and counts for its site. Any other takes a slower path, which usually begins a visit.
 #pragma once
 
 #include <array>
 
 #include "memory/core/config.h"
 #include "memory/core/epochs.h"
+#include "memory/core/line_slots.h"
 #include "memory/core/page_sizes.h"
 #include "memory/core/site_counter.h"
 
@@ -22,11 +21,7 @@ class EpochBuilder {
   // `accesses` gets the counted accesses of each refined site.
   EpochBuilder(const MemoryConfig& config, const Catalog& catalog, std::vector<uint64_t>& accesses);
 
-  // Without a finder, sites are taken as they are.
-  void refine_with(std::shared_ptr<OwnerFinder> finder) { finder_ = std::move(finder); }
-  OwnerFinder* finder() const { return finder_.get(); }
-  void follow(const OwnerEvent& event);
-
+  LineSlots& slots() { return slots_; }
   PageSizes& page_sizes() { return page_sizes_; }
   bool is_empty() const { return epoch_.touches == 0; }
   // Its fields before `touches` are the caller's to set, while it is empty.
@@ -47,54 +42,12 @@ class EpochBuilder {
   void finish() { counter_.put_counts(); }
 
  private:
-  static constexpr unsigned kSlotBits = 13;
-  static constexpr size_t kSlots = size_t{1} << kSlotBits;
+  using Slot = LineSlot;
+  using Half = LineSlot::Half;
+
   static constexpr size_t kMostPrepared = 256;
   static constexpr size_t kCountedSets = 256;
 
-  struct Slot;
-  // A slot has a half for reads and one for writes, and an access needs only its own. The first
-  // three fields are the same in both. An empty slot is all zeros.
-  struct Half {
-    uint64_t key;
-    uint64_t foreign_parts;  // those that are not known to be the owner's
-    uint32_t owner_key;      // as SiteCounter gives it
-    uint16_t last;           // 1 plus the position of the last touch, or 0
-    uint16_t count;          // if traffic is wanted
-    uint64_t parts;
-
-    Slot& slot() {
-      return *std::bit_cast<Slot*>(reinterpret_cast<uintptr_t>(this) & ~uintptr_t{63});
-    }
-  };
-  struct alignas(64) Slot {
-    std::array<Half, 2> halves;
-
-    uint64_t key() const { return halves[0].key; }
-    uint32_t owner_key() const { return halves[0].owner_key; }
-    uint16_t last() const { return std::max(halves[0].last, halves[1].last); }
-    void set_key(uint64_t key) { halves[0].key = halves[1].key = key; }
-    void set_owner(uint32_t owner_key, uint64_t foreign_parts) {
-      for (Half& half : halves) {
-        half.foreign_parts = foreign_parts;
-        half.owner_key = owner_key;
-      }
-    }
-    void forget_owner() { halves[0].foreign_parts = halves[1].foreign_parts = UINT64_MAX; }
-  };
-  // What only the slower paths need of a slot.
-  struct SlotDetails {
-    uint64_t origin;
-    Owner owner;
-    uint16_t visit;  // if the slot has one
-  };
-  // A steady range that some site has used. A line there needs no lookup.
-  struct KnownRange {
-    uint64_t start;
-    uint64_t bytes;
-    uint64_t origin;
-    Owner owner;
-  };
   // What a visit needs only if it shares its slot, or its line has several objects.
   struct Extra {
     uint32_t earlier_owner_key;
@@ -116,23 +69,16 @@ class EpochBuilder {
   Slot* claim(uint64_t line, size_t index);
   void displace(Slot& slot, size_t by);
   bool begin_visit(size_t visit, Slot& slot, uint64_t line, size_t index, size_t position);
-  void take_slot(Slot& slot, uint64_t line, size_t index);
   PathId path_at(size_t index);
   void reset_sets();
 
   void settle_owner(Slot& slot, size_t index);
-  OwnedRange range_at(SiteId plain, uint64_t address);
-  void list_as_owned(Slot& slot) { owned_slots_[owned_count_++ % owned_slots_.size()] = &slot; }
   void note_owner(const Slot& slot, uint32_t owner_key, SiteId refined);
-  void forget_owners(const OwnerFinder::Change& change);
 
   void put_traffic(Traffic* out, const Mappings& mappings);
   PathId put_visits(VisitColumns& out);
 
-  SlotDetails& details_of(const Slot& slot) { return details_[&slot - slots_.data()]; }
-
   const Catalog& catalog_;
-  std::shared_ptr<OwnerFinder> finder_;
   SiteCounter counter_;
   uint64_t line_shift_;
   bool has_parts_;
@@ -166,14 +112,7 @@ class EpochBuilder {
 
   Epoch epoch_;
   uint64_t lines_done_ = 0;  // of an access that the last epoch had no room to finish
-  // After the slots comes a place for each visit, where its state waits while another has its slot.
-  ZeroedArray<Slot> slots_{kSlots + kMaxEpochVisits};
-  ZeroedArray<SlotDetails> details_{kSlots};
-  // The slots that have learnt an owner since all last forgot theirs, unless there are too many.
-  std::array<Slot*, 512> owned_slots_{};
-  size_t owned_count_ = 0;
-  std::array<KnownRange, 256> ranges_{};
-  std::array<uint8_t, 256> lookups_{};  // by range
+  LineSlots slots_;
   Column<uint64_t> lines_{};
   Column<SiteId> first_sites_{};
   Column<PathId> paths_{};

@@ -1,21 +1,30 @@
 #include "memory/objects/element_ranges.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace footfall {
 
-void ElementRanges::add(uint64_t origin, uint64_t end) {
-  if (origin >= end) return;
-  remove(origin, end);
+uint64_t ElementRanges::add(uint64_t origin, uint64_t end) {
+  if (origin >= end) return end;
+  const uint64_t changed_end = remove(origin, end);
   ends_[origin] = end;
   ++version_;
+  return changed_end;
 }
 
-void ElementRanges::remove(uint64_t start, uint64_t end) {
+uint64_t ElementRanges::remove(uint64_t start, uint64_t end) {
+  uint64_t changed_end = end;
   auto next = ends_.lower_bound(start);
   if (next != ends_.begin() && std::prev(next)->second > start) {
-    std::prev(next)->second = start;
+    changed_end = std::max(end, std::exchange(std::prev(next)->second, start));
     ++version_;
   }
-  for (; next != ends_.end() && next->first < end; ++version_) next = ends_.erase(next);
+  for (; next != ends_.end() && next->first < end; ++version_) {
+    changed_end = std::max(changed_end, next->second);
+    next = ends_.erase(next);
+  }
+  return changed_end;
 }
 
 ElementRanges::Stretch ElementRanges::search(uint64_t address) const {

@@ -22,9 +22,10 @@ class ElementRanges {
   ElementRanges(const ElementRanges& other) : ends_(other.ends_) {}
   ElementRanges& operator=(const ElementRanges&) = delete;
 
-  void add(uint64_t origin, uint64_t end);
+  // These two return the end of the addresses that they have changed, which may be beyond `end`.
+  uint64_t add(uint64_t origin, uint64_t end);
   // Removes the ranges that begin between these addresses, and shortens one that runs into them.
-  void remove(uint64_t start, uint64_t end);
+  uint64_t remove(uint64_t start, uint64_t end);
 
   // The object only helps to find the answer among the recent ones.
   const Stretch& find(uint64_t address, ObjectId object) {

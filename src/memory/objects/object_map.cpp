@@ -75,7 +75,8 @@ class ObjectMap::Layers {
     paint(address, block.bytes, block.owner);
     if (!is_small) {
       large_[address] = block;
-      if (has_elements) elements.add(block.origin, end_of(address, block.bytes));
+      const uint64_t end = end_of(address, block.bytes);
+      if (has_elements) note_change(end, elements.add(block.origin, end));
       return;
     }
     if (has_elements) paint_distances(block.origin, address + block.bytes, block.owner);
@@ -93,7 +94,8 @@ class ObjectMap::Layers {
     } else if (const auto found = large_.find(address); found != large_.end()) {
       block = found->second;
       large_.erase(found);
-      if (block.origin != 0) elements.remove(address, end_of(address, block.bytes));
+      const uint64_t end = end_of(address, block.bytes);
+      if (block.origin != 0) note_change(end, elements.remove(address, end));
     }
     if (block.owner != 0) paint(address, block.bytes, 0);
     return block;
@@ -104,8 +106,7 @@ class ObjectMap::Layers {
     const uint64_t pages = end / kPage - std::min(first, end / kPage);
     interiors_.paint({first * kPage, (first + pages) * kPage, 0});
     erase_pages(shadows_, first, pages);
-    elements.remove(start, end);
-    note_change(start, end);
+    note_change(start, elements.remove(start, end));
     invalidate(start, end);
   }
 
@@ -250,8 +251,7 @@ ObjectMap::Finder ObjectMap::finder() { return layers_->finder(); }
 ElementRanges& ObjectMap::elements() { return layers_->elements; }
 
 void ObjectMap::add_elements(uint64_t origin, uint64_t end) {
-  layers_->elements.add(origin, end);
-  layers_->note_change(origin, end);
+  layers_->note_change(origin, layers_->elements.add(origin, end));
 }
 
 RangeMap::Range ObjectMap::Finder::run_at(uint64_t address) const {

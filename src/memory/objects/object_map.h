@@ -95,7 +95,7 @@ class ObjectMap {
   ElementRanges& elements();
   void add_elements(uint64_t origin, uint64_t end);
 
-  // Returns a range around the address that keeps one owner until take_changes() reports it. The
+  // Returns a range around the address that keeps one owner until a change ends steady ranges. The
   // range is empty where small blocks may be allocated and freed.
   RangeMap::Range steady_range_at(uint64_t address) const;
   // Returns ranges that cover every change since the last call. They last until the next change.
