@@ -91,6 +91,8 @@ class OwnerFinder {
   // Returns the addresses whose owners may have changed. The result lasts until the next call.
   virtual std::span<const Change> follow(const OwnerEvent& event) = 0;
 
+  // Starts to fetch what range_at() would need for these addresses.
+  virtual void prefetch(std::span<const uint64_t> addresses) const = 0;
   // The range lies within the aligned 64 bytes around the address.
   virtual OwnedRange range_at(uint64_t address) = 0;
   // The range may be of any size. It is empty where small blocks come and go.

@@ -42,7 +42,22 @@ TEST(ReuseDistance, IsRightWhenEveryLineHasOneHash) {
   std::vector<uint64_t> lines(30'000);
   for (uint64_t& line : lines) {
     const uint64_t low = dice.below(200);
-    line = low << 31 | low;
+    line = (low << 31 | low) * 16 + dice.below(2);
+  }
+  expect_same_distances(lines, dice);
+}
+
+TEST(ReuseDistance, EqualsATreeOnSweepsThatOverlapAndAreInterrupted) {
+  Dice dice(5);
+  std::vector<uint64_t> lines;
+  while (lines.size() < 400'000) {
+    // The strides give groups of neighbouring lines that are full, half full, and of one line.
+    const uint64_t stride = dice.pick({1, 1, 2, 17});
+    const uint64_t first = dice.below(dice.one_in(8) ? 100'000 : 3000);
+    for (uint64_t step = 0, steps = dice.below(2000); step < steps; ++step) {
+      lines.push_back((first + step) * stride);
+      if (dice.one_in(50)) lines.push_back(dice.below(3000));
+    }
   }
   expect_same_distances(lines, dice);
 }

@@ -42,7 +42,8 @@ void PageTable::find_keys(const Visits& visits, uint64_t* __restrict keys) const
 uint64_t PageTable::insert(const Word& word) {
   if (word.bits == 0) return 0;
   uint64_t& bits = touched_[word.number];
-  return std::popcount(~std::exchange(bits, bits | word.bits) & word.bits);
+  const uint64_t added = ~std::exchange(bits, bits | word.bits) & word.bits;
+  return added != 0 ? std::popcount(added) : 0;
 }
 
 std::optional<CacheEvent::Kind> PageTable::touch(uint64_t key, unsigned shift) {

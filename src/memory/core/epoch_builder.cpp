@@ -74,6 +74,7 @@ inline void EpochBuilder::prepare(Features features, size_t first) {
   const uint8_t* const sizes = &sizes_[first];
   prepared_.first = first;
   prepared_.end = first + count;
+  slots_.expect({addresses, count});
   const Wide line_shift = Wide{} + line_shift_;
   const uint64_t line_end = (uint64_t{1} << line_shift_) - 1;
   const Wide shift = Wide{} + part_shift(line_end + 1);
@@ -154,9 +155,12 @@ inline bool EpochBuilder::begin_visit(size_t visit, Slot& slot, uint64_t line, s
   }
   const uint64_t page_shift = page_sizes_.shift_of(line);
   const uint64_t page = line >> page_shift;
-  // Pages of different sizes have different places here, even if their numbers are equal.
-  const uint64_t mark = page / seen_pages_.size() * seen_pages_.size() + epoch_number_;
-  const uint64_t seen = std::exchange(seen_pages_[(page + page_shift) % seen_pages_.size()], mark);
+  // Arrays are often a power of two apart, so a page's high bits too choose its place. Pages of
+  // different sizes have different marks, even if their numbers are equal.
+  const uint64_t high = page / seen_pages_.size();
+  const uint64_t mark = (high * seen_pages_.size() + epoch_number_) ^ page_shift << 58;
+  const uint64_t place = page + (static_cast<uint32_t>(high) * LineSlots::kPageMixer >> 24);
+  const uint64_t seen = std::exchange(seen_pages_[place % seen_pages_.size()], mark);
   int8_t& tlb_room = tlb_room_[page & tlb_set_mask_];
   tlb_room = static_cast<int8_t>(tlb_room - (seen != mark ? 1 : 0));
   if (tlb_room < 0) [[unlikely]] {
@@ -288,6 +292,14 @@ inline void EpochBuilder::note_touch(Features features, Half& half, uint64_t par
   return true;
 }
 
+// For an access whose site, in the batch, has that guess.
+[[gnu::always_inline]] inline bool EpochBuilder::is_in_guessed_fields(
+    Half& half, const SiteCounter::Guess& guess, const SiteId* site) {
+  return guess.owner_key == half.owner_key + SiteCounter::kTestsOffset &&
+         counter_.passes(*site,
+                         addresses_[site - plain_sites_] - slots_.details(half.slot()).origin);
+}
+
 // Takes touches for as long as they need nothing else, and returns the position of the next. The
 // columns are by position. In a function of its own, this loop has all that it needs in registers.
 template <class Features>
@@ -304,7 +316,10 @@ template <class Features>
       if (half.key != keys[at]) return at;
       const size_t site = sites[at];
       const uint64_t parts = features.has_parts ? keys[at + Prepared::kParts] : 0;
-      if ((half.foreign_parts & parts) != 0 || guesses[site].owner_key != half.owner_key) return at;
+      if ((half.foreign_parts & parts) != 0) return at;
+      if (guesses[site].owner_key != half.owner_key) [[unlikely]] {
+        if (!is_in_guessed_fields(half, guesses[site], &sites[at])) return at;
+      }
       guesses[site].accesses += weight;
       note_touch(features, half, parts, features.has_traffic ? counter_.refined()[site] : 0, at);
     }
@@ -343,8 +358,7 @@ inline size_t EpochBuilder::add_usual(Features features, size_t first, size_t en
     const uint64_t parts = features.has_parts ? keys[position + Prepared::kParts] : 0;
     if ((half.foreign_parts & parts) != 0 ||
         (guesses[site].owner_key != half.owner_key &&
-         (guesses[site].owner_key != half.owner_key + SiteCounter::kTestsOffset ||
-          !counter_.passes(site, addresses_[position + offset] - slots_.details(slot).origin))))
+         !is_in_guessed_fields(half, guesses[site], &sites[position])))
       settle_owner(slot, position + offset);
     guesses[site].accesses += weight;
     note_touch(features, half, parts, features.has_traffic ? counter_.refined()[site] : 0,

@@ -72,6 +72,7 @@ class EpochBuilder {
   PathId path_at(size_t index);
   void reset_sets();
 
+  bool is_in_guessed_fields(Half& half, const SiteCounter::Guess& guess, const SiteId* site);
   void settle_owner(Slot& slot, size_t index);
   void note_owner(const Slot& slot, uint32_t owner_key, SiteId refined);
 

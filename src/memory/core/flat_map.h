@@ -40,30 +40,16 @@ class FlatMap {
     return found;
   }
 
-  // Writes the value of each key less 1. A new key gets the number of the keys before it.
-  void number(std::span<const Key> keys, uint32_t* numbers) {
-    constexpr size_t kSlotsThatStayCached = 1 << 15;
-    reserve_more(keys.size());
-    Slot* const slots = slots_.data();
-    const size_t count = slots_.size();
-    size_t size = size_;
-    const auto take = [&](size_t k) {
-      Slot& found = probe(slots, count, keys[k]);
-      if (found.value == 0) [[unlikely]] {
-        found = {keys[k], static_cast<uint32_t>(++size)};
-      }
-      numbers[k] = found.value - 1;
-    };
-    size_t k = 0;
-    if (count > kSlotsThatStayCached) {
-      const size_t ahead = std::min(keys.size(), kPrefetchDistance);
-      for (const Key key : keys.first(ahead)) __builtin_prefetch(slots + home(key, count));
-      for (; k + ahead < keys.size(); take(k++))
-        __builtin_prefetch(slots + home(keys[k + ahead], count));
-    }
-    for (; k < keys.size(); ++k) take(k);
-    size_ = size;
-  }
+  // Looks keys up in a hot loop, until the next call of reserve_more().
+  struct Finder {
+    Slot* slots;
+    size_t count;
+
+    void prefetch(Key key) const { __builtin_prefetch(slots + home(key, count)); }
+    // Returns 0 if there is no such key.
+    uint32_t find(Key key) const { return probe(slots, count, key).value; }
+  };
+  Finder finder() { return {slots_.data(), slots_.size()}; }
 
   // Removes every key but keeps the capacity.
   void clear() {

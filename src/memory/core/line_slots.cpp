@@ -57,6 +57,7 @@ inline OwnedRange LineSlots::range_at(SiteId plain, uint64_t address) {
     if (const OwnedRange steady = finder_->steady_range_at(address); steady.bytes != 0)
       return known = steady;
   }
+  ++recent_lookups_;
   return finder_->range_at(address);
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <memory>
+#include <utility>
 
 #include "base/zeroed_array.h"
 #include "memory/core/epochs.h"
@@ -104,6 +105,14 @@ class LineSlots {
     set_owner(slot, range);
   }
 
+  // Call this before the accesses to these addresses. A lookup often misses in the analyser's own
+  // caches, so where there have been many, the next ones are fetched side by side.
+  void expect(std::span<const uint64_t> addresses) {
+    constexpr size_t kAccessesForEachLookup = 48;
+    if (std::exchange(recent_lookups_, 0) * kAccessesForEachLookup > addresses.size())
+      finder_->prefetch(addresses);
+  }
+
   // Gives the slot's details and foreign parts the owner of an access that begins in its line.
   void learn_owner(LineSlot& slot, SiteId plain, uint64_t address);
 
@@ -127,6 +136,7 @@ class LineSlots {
   // The slots that have learnt an owner since all last forgot theirs, unless there are too many.
   std::array<LineSlot*, 512> owned_{};
   size_t owned_count_ = 0;
+  size_t recent_lookups_ = 0;  // since the last call of expect()
   // Steady ranges that sites have used. A line in its site's range needs no lookup.
   std::array<OwnedRange, kRanges> ranges_{};
   std::array<uint8_t, kRanges> lookups_{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -9,20 +10,31 @@ namespace footfall {
 
 // Numbers the cache lines of one address space from 0, in order of first touch, so that data about
 // each cache line can be kept in a plain array.
+//
+// Neighbouring lines form a group, whose numbers lie side by side. So a sweep seldom misses in the
+// analyser's own caches. A group gets room for those only at its second line, which keeps a sparse
+// footprint small.
 class CacheLineIndex {
  public:
-  static constexpr uint64_t kMaxLines = uint64_t{1} << 31;
+  static constexpr uint64_t kMaxLines = (uint64_t{1} << 31) - 1;
 
-  // It takes kMaxEpochTouches distinct lines at most.
   void number(std::span<const uint64_t> lines, uint32_t* numbers);
 
-  size_t size() const { return numbers_.size(); }
+  size_t size() const { return size_; }
 
  private:
-  FlatMap<uint64_t, 60> numbers_;  // each cache line's number plus 1
-  // A direct-mapped cache in front of that, whose lookups have no branch. An entry has a line's
-  // high bits plus 1, above its number.
-  ZeroedArray<uint64_t> recent_;
+  static constexpr size_t kGroupLines = 16;
+  static constexpr uint32_t kIsGroup = 1U << 31;
+  using Group = std::array<uint32_t, kGroupLines>;  // each line's number plus 1, or 0
+
+  void number_some(std::span<const uint64_t> lines, uint32_t* numbers);
+  uint32_t find_or_add(uint64_t line);
+
+  // By group: kIsGroup plus an index into groups_, or else the number of its only line plus 1.
+  FlatMap<uint64_t, 60> entries_;
+  ZeroedArray<Group> groups_{1};  // The first stays empty.
+  ZeroedArray<uint8_t> members_;  // By number, for a group's first line: which of the group it is.
+  uint32_t size_ = 0;
 };
 
 }  // namespace footfall

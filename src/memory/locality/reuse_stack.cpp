@@ -38,9 +38,9 @@ struct ReuseStack::Tree {
     __builtin_prefetch(&nodes[0][position / 64 / fan_out_at(0)]);
   }
 
-  // Counts one more dead position in that child, and returns the number in later ones.
-  template <size_t VectorBytes, size_t Level>
-  uint32_t count_in(size_t child) const {
+  // Counts more dead positions in that child, and returns the number in later ones.
+  template <size_t VectorBytes, size_t Level, class Number>
+  uint32_t count_in(size_t child, Number more) const {
     using Lanes = Vector<Count<Level>, VectorBytes>;
     constexpr size_t kFanOut = fan_out_at(Level);
     constexpr bool kIsRoot = Level + 1 == Levels;
@@ -49,17 +49,18 @@ struct ReuseStack::Tree {
     auto* const node = reinterpret_cast<Lanes*>(counts + (kIsRoot ? 0 : child & ~(kFanOut - 1)));
     const auto* const row = reinterpret_cast<const Lanes*>(
         &kBelowChild<Count<Level>>.rows[kIsRoot ? child : child % kFanOut]);
-    for (size_t part = 0; part < sizeof(Node) / VectorBytes; ++part) node[part] += row[part];
-    if constexpr (!kIsRoot) return count + count_in<VectorBytes, Level + 1>(child / kFanOut);
+    for (size_t part = 0; part < sizeof(Node) / VectorBytes; ++part)
+      node[part] += row[part] * static_cast<Count<Level>>(more);
+    if constexpr (!kIsRoot) return count + count_in<VectorBytes, Level + 1>(child / kFanOut, more);
     return count;
   }
 
-  // Marks `position` dead, and returns the number of dead positions after it.
-  template <size_t VectorBytes>
-  uint32_t kill(size_t position) const {
+  // Marks so many positions of one word dead, and returns the number that were dead after them.
+  template <size_t VectorBytes, class Number>
+  uint32_t kill(size_t position, Number count) const {
     const uint64_t bits = dead[position / 64];
-    dead[position / 64] = bits | uint64_t{1} << position % 64;
-    return std::popcount(bits >> position % 64) + count_in<VectorBytes, 0>(position / 64);
+    dead[position / 64] = bits | UINT64_MAX >> (64 - count) << position % 64;
+    return std::popcount(bits >> position % 64) + count_in<VectorBytes, 0>(position / 64, count);
   }
 };
 
@@ -106,14 +107,30 @@ template <size_t Levels>
 void ReuseStack::count_later(size_t count, uint32_t* distances) {
   with_best_isa([this, count, distances](auto isa) {
     const Tree<Levels> tree(*this);
+    constexpr size_t kBytes = decltype(isa)::kBytes;
     // The k cache lines seen earlier in the run count too.
-    auto latest = static_cast<uint32_t>(next_ - 1);
-    for (size_t k = 0; k < count; ++k, ++latest) {
+    const auto latest = static_cast<uint32_t>(next_ - 1);
+    // A sweep meets its lines in the order that it did last time, and they all have one distance.
+    uint32_t in_order = 0;
+    for (size_t k = 1; k < count; ++k) in_order += distances[k] == distances[k - 1] + 1 ? 1 : 0;
+    if (3 * in_order > 2 * count) {
+      for (size_t k = 0, end = 1; k < count; k = end++) {
+        const uint32_t old = distances[k];
+        const size_t most = old == 0 ? end : std::min<size_t>(count, k + 64 - old % 64);
+        while (end < most && distances[end] - old == end - k) ++end;
+        std::fill(
+            distances + k, distances + end,
+            old == 0 ? kColdDistance : latest + k - old - tree.template kill<kBytes>(old, end - k));
+      }
+      return;
+    }
+    for (size_t k = 0; k < count; ++k) {
       if (Levels > 3 && k + kPrefetchDistance < count)
         tree.prefetch(distances[k + kPrefetchDistance]);
       const uint32_t old = distances[k];
+      constexpr std::integral_constant<size_t, 1> kOne;
       distances[k] =
-          old == 0 ? kColdDistance : latest - old - tree.template kill<decltype(isa)::kBytes>(old);
+          old == 0 ? kColdDistance : latest + k - old - tree.template kill<kBytes>(old, kOne);
     }
   });
 }

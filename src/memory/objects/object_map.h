@@ -6,6 +6,7 @@
 // table of pages joins the two layers.
 #pragma once
 
+#include <bit>
 #include <memory>
 
 #include "memory/objects/element_ranges.h"
@@ -51,6 +52,13 @@ class ObjectMap {
       const ObjectId block = entry.blocks[address % kPage / kGranule] % kMaxObjects;
       const ObjectId below = entry.below[address & entry.below_mask];
       return block != 0 ? block : below;
+    }
+
+    void prefetch(uint64_t address) const {
+      const auto shadow =
+          reinterpret_cast<uintptr_t>(table_[address / kPage % kTableEntries].blocks);
+      __builtin_prefetch(
+          std::bit_cast<const void*>(shadow + address % kPage / kGranule * sizeof(uint32_t)));
     }
 
     // Returns the address of the first element of a small block, or else 0. Call find() first.

@@ -26,6 +26,9 @@ class SiteRefiner final : public OwnerFinder {
     return std::make_shared<SiteRefiner>(catalog_, objects_);
   }
   std::span<const Change> follow(const OwnerEvent& event) override;
+  void prefetch(std::span<const uint64_t> addresses) const override {
+    for (const uint64_t address : addresses) owners_.prefetch(address);
+  }
   OwnedRange range_at(uint64_t address) override;
   OwnedRange steady_range_at(uint64_t address) override;
   Refinement refine(SiteId plain, Owner owner, uint64_t distance) override;

@@ -28,6 +28,11 @@ constexpr float kShareOfReadFault = 0.25;
 // only so many touches go into the pace, not those of the whole warm-up.
 constexpr uint64_t kEarlyTouches = 100'000;
 
+void estimate(SampledMiss& miss, float exposed_share) {
+  miss.estimate_ns =
+      std::max(std::max(miss.transfer_ns, miss.walk_ns), miss.latency_ns * exposed_share);
+}
+
 }  // namespace
 
 struct TimeAnalysis::Thread {
@@ -218,6 +223,15 @@ inline size_t TimeAnalysis::pattern_of(uint64_t stride, const uint16_t& writes) 
   return stride % (uint64_t{1} << page_shift_) == 0 ? longest_stride_ + 1 + writes : 0;
 }
 
+// Adds a walk of the page tables to a miss, and returns its share of the latency.
+inline float TimeAnalysis::add_walk(bool is_from_memory, SampledMiss& miss) const {
+  const WalkCosts& walk = is_from_memory ? costs_.far_walk : costs_.near_walk;
+  const float own_ns = miss.latency_ns;
+  miss.latency_ns += static_cast<float>(walk.latency_ns);
+  miss.walk_ns = static_cast<float>(walk.scattered_ns);
+  return 1 - (own_ns + 1) / (miss.latency_ns + 1);
+}
+
 [[gnu::noinline]] void TimeAnalysis::add_any_miss(Image& image, Thread& thread, const Epoch& epoch,
                                                   const Columns& columns, size_t k) {
   const Visits& visits = columns.visits;
@@ -251,16 +265,9 @@ inline size_t TimeAnalysis::pattern_of(uint64_t stride, const uint16_t& writes) 
                    price.kind != 0,
                    price.latency_ns,
                    price.transfer_ns};
-  float walk_share = 0;
-  if (!miss.is_stream && columns.misses[k] >= VisitOutcomes::kTlbMiss && !faults) {
-    const WalkCosts& walk = level == levels_ ? costs_.far_walk : costs_.near_walk;
-    miss.latency_ns += static_cast<float>(walk.latency_ns);
-    miss.walk_ns = static_cast<float>(walk.scattered_ns);
-    walk_share = 1 - (price.latency_ns + 1) / (miss.latency_ns + 1);
-  }
-  miss.estimate_ns =
-      std::max(std::max(miss.transfer_ns, miss.walk_ns),
-               miss.latency_ns * thread.exposed_share(price, visits.firsts[k], site));
+  const bool walks = !miss.is_stream && columns.misses[k] >= VisitOutcomes::kTlbMiss && !faults;
+  const float walk_share = walks ? add_walk(level == levels_, miss) : 0;
+  estimate(miss, thread.exposed_share(price, visits.firsts[k], site));
   if (image.is_sampling) image.sampled_misses.push_back(miss);
   const float fault = faults ? fault_ns(image, visits, k) : 0;
   if (!epoch.counted) {
@@ -280,8 +287,9 @@ inline size_t TimeAnalysis::pattern_of(uint64_t stride, const uint16_t& writes) 
   ++row.refaults;
 }
 
-// A plain miss is not cold, one of coherence or one in the TLB too. Most misses are plain, and this
-// does for them what add_any_miss() would, unless the epoch is sampled or not counted.
+// A plain miss is one in a cache that is not cold, one of coherence or a page fault. Most misses
+// are plain, and this does for them what add_any_miss() would, unless the epoch is sampled or not
+// counted.
 inline void TimeAnalysis::add_mostly_plain(Image& image, Thread& thread, const Epoch& epoch,
                                            const Columns& columns) {
   const size_t count = padded(columns.visits.count);
@@ -295,9 +303,9 @@ inline void TimeAnalysis::add_mostly_plain(Image& image, Thread& thread, const E
   std::array<uint16_t, kMaxEpochVisits> outcomes;
   for (size_t k = 0; k < count; ++k) {
     const auto is_plain =
-        static_cast<uint8_t>(static_cast<uint8_t>(misses[k] < VisitOutcomes::kTlbMiss) &
+        static_cast<uint8_t>(static_cast<uint8_t>(effects[k] < VisitOutcomes::kPageFault) &
                              static_cast<uint8_t>(coherence[k] == 0));
-    outcomes[k] = (misses[k] & -is_plain) | effects[k] << 8;
+    outcomes[k] = (misses[k] % VisitOutcomes::kTlbMiss & -is_plain) | effects[k] << 8;
   }
   for (size_t k = 0; k < count; ++k) {
     const uint32_t depth =
@@ -321,10 +329,18 @@ inline void TimeAnalysis::add_mostly_plain(Image& image, Thread& thread, const E
     if (stride == 0)
       stride = thread.streams.stream_of(lines[k], page_shift_).follow(lines[k]) ? 1 : 0;
     const Price& price = prices[first_prices[k] + pattern_of(stride, columns.visits.writes[k])];
-    const float exposed_ns =
-        price.latency_ns * thread.exposed_share(price, firsts_and_depths[k] & 0xffff, sites[k]);
-    image.add_to(row, columns.visits.paths[k], depth, price.kind,
-                 std::max(price.transfer_ns, exposed_ns));
+    SampledMiss miss{.latency_ns = price.latency_ns, .transfer_ns = price.transfer_ns};
+    const float exposed_share =
+        thread.exposed_share(price, firsts_and_depths[k] & 0xffff, sites[k]);
+    if (misses[k] >= VisitOutcomes::kTlbMiss && price.kind == 0) {
+      const float walk_share = add_walk(first_prices[k] >= first_price_of(levels_, 0), miss);
+      estimate(miss, exposed_share);
+      row.walks += walk_share > 0 ? 1 : 0;
+      row.walk_estimate += walk_share * miss.estimate_ns;
+    } else {
+      miss.estimate_ns = std::max(price.transfer_ns, price.latency_ns * exposed_share);
+    }
+    image.add_to(row, columns.visits.paths[k], depth, price.kind, miss.estimate_ns);
   });
 }
 

@@ -47,6 +47,7 @@ class TimeAnalysis {
                                           uint32_t distance) const;
   uint32_t first_price_of(uint32_t level, uint32_t written) const;
   size_t pattern_of(uint64_t stride, const uint16_t& writes) const;
+  float add_walk(bool is_from_memory, SampledMiss& miss) const;
   void add_any_miss(Image& image, Thread& thread, const Epoch& epoch, const Columns& columns,
                     size_t k);
   void add_mostly_plain(Image& image, Thread& thread, const Epoch& epoch, const Columns& columns);
