@@ -40,10 +40,9 @@ TEST(ReuseDistance, EqualsATreeThroughGrowthAndRenumbering) {
 TEST(ReuseDistance, IsRightWhenEveryLineHasOneHash) {
   Dice dice(2);
   std::vector<uint64_t> lines(30'000);
-  for (uint64_t& line : lines) {
-    const uint64_t low = dice.below(200);
-    line = (low << 31 | low) * 16 + dice.below(2);
-  }
+  // The hash multiplies by the golden ratio, which takes a Fibonacci number to a whole number.
+  constexpr uint64_t kFibonacci = 1'134'903'170;
+  for (uint64_t& line : lines) line = dice.below(200) * kFibonacci * 16 + dice.below(2);
   expect_same_distances(lines, dice);
 }
 

@@ -1,0 +1,139 @@
+// What the analyses make of a run that was watched in bursts. docs/watching.md has the rules.
+#include "memory/report/bursts.h"
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+
+#include <cmath>
+
+#include "base/thread_pool.h"
+#include "memory/pipeline.h"
+#include "memory/run_counts.h"
+
+namespace footfall::test {
+namespace {
+
+// A row of two cache levels, with so much stall in each group of bursts.
+CountRow stall_by_group(const std::vector<uint64_t>& groups) {
+  CountRow row(2);
+  row.merge("used_parts", 0, 1);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    row.merge(kBurstGroups[i], 0, groups[i]);
+    row.merge("stall_ns", 0, groups[i]);
+  }
+  return row;
+}
+
+// The first row's share, in a run of these two rows.
+StallShare share_of_first(const CountRow& first, const CountRow& second,
+                          uint64_t bursts = 1'000'000'000, uint64_t code_ns = 0) {
+  MemoryReport memory;
+  memory.counts = first;
+  memory.counts.merge(second);
+  memory.time =
+      TimeReport{.costs = {}, .stall_ns = memory.counts.at("stall_ns"), .code_ns = code_ns};
+  memory.bursts = Bursts{bursts, 0.001};
+  return stall_share(first, memory).value_or(StallShare{-1, -1});
+}
+
+TEST(StallShare, HasStudentsIntervalOverTheGroups) {
+  const StallShare steady =
+      share_of_first(stall_by_group({100, 200, 300, 400}), stall_by_group({300, 600, 900, 1200}));
+  EXPECT_DOUBLE_EQ(steady.share, 0.25);
+  EXPECT_NEAR(steady.margin, 0, 1e-6);
+
+  // The groups' shares are 10% to 40%, whose standard deviation is 12.91 points.
+  const StallShare scattered =
+      share_of_first(stall_by_group({100, 200, 300, 400}), stall_by_group({900, 800, 700, 600}));
+  EXPECT_DOUBLE_EQ(scattered.share, 0.25);
+  EXPECT_NEAR(scattered.margin, 3.182 * 0.1291 / std::sqrt(4), 0.001);
+
+  EXPECT_EQ(share_of_first(stall_by_group({100}), stall_by_group({300}), 1).margin, 1);
+}
+
+TEST(StallShare, AllowsForTwoBurstsThatOnlyStall) {
+  // Each of 20 bursts takes 1,000 ns, so two more would have a third of all stall.
+  const StallShare share =
+      share_of_first(stall_by_group({500, 500}), stall_by_group({1500, 1500}), 20, 16'000);
+  EXPECT_NEAR(share.margin, std::sqrt(0.25) / 3, 1e-6);
+}
+
+TEST(StallShare, AllowsForHalfOfTheUnclassifiedMissesToBeHits) {
+  CountRow unsure = stall_by_group({500, 500});
+  unsure.merge("misses", 0, 10);
+  unsure.merge("unclassified_misses", 0, 10);
+  CountRow sure = stall_by_group({500, 500});
+  sure.merge("misses", 0, 10);
+  EXPECT_NEAR(share_of_first(unsure, sure).margin, 1.0 / 2 - 1.0 / 3, 1e-6);
+
+  // A page fault does not depend on what the caches held.
+  for (CountRow* row : {&unsure, &sure}) row->merge("fault_stall_ns", 0, 1000);
+  EXPECT_NEAR(share_of_first(unsure, sure).margin, 0, 1e-6);
+}
+
+class AfterAGap : public testing::Test {
+ protected:
+  static constexpr uint64_t kStart = 0x10000000000;
+  static constexpr uint64_t kPage = 4096;
+
+  void gap(uint64_t resident_bytes) {
+    sink_->order({Ordering::Kind::kGap});
+    sink_->remap({EventKind::kGap, {1, resident_bytes}});
+  }
+
+  void write(uint64_t start, uint64_t stride, size_t count, bool counted) {
+    for (size_t i = 0; i < count; ++i) {
+      const uint64_t address = start + i * stride;
+      sink_->accept({1, counted, 0, 0, {&address, 1}, {&site_, 1}});
+    }
+  }
+
+  CountRow finish() {
+    sink_->finish();
+    return pipeline_.finish().memory.sites.total();
+  }
+
+  Catalog catalog_;
+  const SiteId site_ = catalog_.intern({1, {}, 8}, true);
+  const MemoryConfig config_{64, parse_caches("L1=32K:8,L2=1M:16"), {}};
+  ThreadPool pool_{1};
+  MemoryPipeline pipeline_{config_, catalog_, pool_};
+  const std::unique_ptr<AccessSink> sink_ = pipeline_.accesses().begin_image({1, {"test"}});
+};
+
+TEST_F(AfterAGap, TheLastCacheHoldsAllDataThatFitsInIt) {
+  gap(512 << 10);
+  write(kStart, 64, 4096, true);
+  const CountRow counts = finish();
+  EXPECT_EQ(counts.at("unclassified_misses", 0), 4096U);
+  EXPECT_EQ(counts.at("cold_misses", 0), 0U);
+  EXPECT_EQ(counts.misses(1), 0U);
+  EXPECT_EQ(counts.at("page_faults"), 0U);
+}
+
+TEST_F(AfterAGap, TheLastCacheHoldsItsShareOfLargerData) {
+  gap(4 << 20);
+  write(kStart, kPage + 64, 1000, true);
+  EXPECT_NEAR(finish().misses(1), 750, 50);
+}
+
+TEST_F(AfterAGap, ThePaceHasThePageFaultsOfTheLatestWarmUpsStart) {
+  const auto map = [&](uint64_t start) {
+    sink_->remap({EventKind::kMap, {start, 4000 * kPage, 0, PROT_READ | PROT_WRITE}});
+  };
+  gap(0);
+  const double without_faults = pipeline_.ns_per_access();
+  map(kStart);
+  write(kStart, 64, 200'000, false);
+  EXPECT_NEAR(pipeline_.ns_per_access() - without_faults, config_.costs.page_fault_ns / 64, 0.1);
+
+  gap(0);
+  write(kStart, 8, 110'000, false);
+  map(2 * kStart);
+  write(2 * kStart, 64, 200'000, false);
+  EXPECT_EQ(pipeline_.ns_per_access(), without_faults);
+  EXPECT_EQ(finish().accesses(), 0U);
+}
+
+}  // namespace
+}  // namespace footfall::test
