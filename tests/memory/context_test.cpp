@@ -29,14 +29,12 @@ class MirroredMemory {
       EXPECT_EQ(std::pair(block.bytes, block.owner), std::pair(uint64_t{size}, blocks_[start]));
       std::fill_n(&blocks_[start], (size + 7) / 8 * 8, 0);
       live_.pop_back();
-    } else if (is_free && dice_.one_in(4)) {
+    } else if (dice_.one_in(4)) {
       const ObjectId owner = dice_.below(50);
       const uint32_t odd = dice_.below(bytes);
       map.set_region({kStart + at + odd, kStart + at + bytes, owner}, {});
       std::fill(&regions_[at + odd], &regions_[at] + bytes, owner);
-    } else if (is_free && std::all_of(&regions_[at], &regions_[at] + steps, [&](ObjectId id) {
-                 return id == regions_[at] && id % 4 == 0;
-               })) {
+    } else if (is_free) {
       const ObjectId owner = 100 + dice_.below(3);
       map.allocate(kStart + at, {bytes, owner});
       std::fill_n(&blocks_[at], steps, owner);
@@ -68,8 +66,17 @@ TEST(SiteRefiner, GivesEachAccessWhoeverHoldsItsAddressAtTheTime) {
     std::vector<SiteId> plain;
     for (uint64_t i = 0; i < 16; ++i) plain.push_back(catalog.intern({i, {}, 1}, i % 2 == 1));
 
+    std::vector<OwnedRange> steady;  // those that no change has ended
     for (int round = 0; round < 600; ++round) {
       memory.change();
+      for (const OwnerFinder::Change& change : memory.map.take_changes()) {
+        std::erase_if(steady, [&](const OwnedRange& range) {
+          return change.ends_steady_ranges && range.start < change.end &&
+                 change.start < range.start + range.bytes;
+        });
+      }
+      steady.push_back(
+          refiner.steady_range_at(MirroredMemory::kStart + dice.below(MirroredMemory::kBytes)));
       for (uint32_t count = 1 + dice.below(300); count > 0; --count) {
         const SiteId site = plain[dice.below(plain.size())];
         const uint64_t address = MirroredMemory::kStart + dice.below(MirroredMemory::kBytes);
@@ -77,6 +84,10 @@ TEST(SiteRefiner, GivesEachAccessWhoeverHoldsItsAddressAtTheTime) {
         expected.object = memory.owner_of(address);
         ASSERT_EQ(refiner.site_at(site, address), catalog.intern(expected, is_write(site)))
             << seed << " " << round;
+        for (const OwnedRange& range : steady) {
+          ASSERT_TRUE(!range.holds(address) || range.owner.object() == expected.object)
+              << seed << " " << round;
+        }
         // All of a range has its owner.
         for (const OwnedRange& range :
              {refiner.range_at(address), refiner.steady_range_at(address)}) {

@@ -151,5 +151,40 @@ TEST_P(Owners, AreThoseOfALookupForEachAccess) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Owners, testing::Range<uint64_t>(0, 8));
 
+TEST(OwnersOfAChild, AreThoseThatItsParentHadAsItForked) {
+  using enum EventKind;
+  constexpr uint64_t kFreed = 0x10000;
+  constexpr uint64_t kLive = 0x20000;
+  Catalog catalog;
+  ThreadPool pool(1);
+  const MemoryConfig config{64, parse_caches("L1=32K:8"), {}};
+  MemoryPipeline pipeline(config, catalog, pool);
+  const auto parent = pipeline.executions().begin_image({1, {"test"}}, nullptr);
+  const auto allocate = [&](uint64_t address) {
+    parent->event({kAllocatorCall, {}});
+    parent->event({kAllocate, {address, 64}});
+  };
+  parent->event({kThreadSwitch, {1}});
+  allocate(kFreed);
+  parent->event({kTime, {1}});
+  parent->event({kFree, {kFreed}});
+  allocate(kLive);
+
+  const auto child = pipeline.executions().begin_image({2, {"test"}}, parent.get());
+  Block block;
+  block.accesses = {{{kFreed}, catalog.intern({1, {}, 8}, false)},
+                    {{kLive}, catalog.intern({2, {}, 8}, false)}};
+  child->event({kThreadSwitch, {2}});
+  child->define(1, block);
+  child->execute(std::array{record_header(1, 1)});
+  child->finish();
+  parent->finish();
+
+  std::map<uint64_t, bool> has_object;  // by instruction
+  for (const SiteId id : pipeline.finish().memory.sites.busy_rows())
+    has_object[catalog.site(id).instruction_address] = catalog.site(id).object != 0;
+  EXPECT_EQ(has_object, (std::map<uint64_t, bool>{{1, false}, {2, true}}));
+}
+
 }  // namespace
 }  // namespace footfall::test

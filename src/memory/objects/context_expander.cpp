@@ -182,6 +182,19 @@ class ContextExpander::Sink final : public ImageExpander {
     ImageExpander::finish();
   }
 
+  void flush() override {
+    const size_t changes = std::exchange(path_change_count_, 1);
+    std::fill_n(&path_starts_[changes], AccessBatch::kSparePathStarts, AccessBatch::kNoPathStart);
+    if (user_calls_.has_any()) charge_user_calls(changes);
+    batch_.paths = {paths_.data(), changes};
+    batch_.path_starts = {path_starts_.data(), changes + AccessBatch::kSparePathStarts};
+    batch_.allocations = allocations_;
+    ImageExpander::flush();
+    allocations_.clear();
+    paths_[0] = path_;
+    charged_calls_[0] = charged_calls_[changes - 1];
+  }
+
  private:
   // A block that is followed by another function's, or that has moved the stack.
   struct alignas(32) Transition {
@@ -424,19 +437,6 @@ class ContextExpander::Sink final : public ImageExpander {
     }
   }
 
-  void flush() override {
-    const size_t changes = std::exchange(path_change_count_, 1);
-    std::fill_n(&path_starts_[changes], AccessBatch::kSparePathStarts, AccessBatch::kNoPathStart);
-    if (user_calls_.has_any()) charge_user_calls(changes);
-    batch_.paths = {paths_.data(), changes};
-    batch_.path_starts = {path_starts_.data(), changes + AccessBatch::kSparePathStarts};
-    batch_.allocations = allocations_;
-    ImageExpander::flush();
-    allocations_.clear();
-    paths_[0] = path_;
-    charged_calls_[0] = charged_calls_[changes - 1];
-  }
-
   void pass_on(const AccessBatch& batch) override {
     if (!replay_) return ImageExpander::pass_on(batch);
     replay_->move(batch, *refiner_,
@@ -481,7 +481,10 @@ class ContextExpander::Sink final : public ImageExpander {
 
 std::unique_ptr<ExecutionSink> ContextExpander::begin_image(const ImageInfo& image,
                                                             ExecutionSink* parent) {
-  return std::make_unique<Sink>(*this, image, static_cast<const Sink*>(parent),
+  auto* const forking = static_cast<Sink*>(parent);
+  // The child has the blocks of all allocations so far, and some of those may still be in a batch.
+  if (forking != nullptr) forking->flush();
+  return std::make_unique<Sink>(*this, image, forking,
                                 next_image_ ? std::optional(next_image_()) : std::nullopt);
 }
 

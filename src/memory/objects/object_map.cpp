@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -19,7 +20,8 @@ constexpr size_t kLeastShadowsToSweep = 4096;
 using Shadow = std::array<uint32_t, kPage / ObjectMap::kGranule>;
 constexpr uint64_t kSmallBytes = kPage;  // a small block is smaller than this
 constexpr uint64_t kSmallTypedBytes = ObjectMap::kDistanceCode - ObjectMap::kOriginCode;
-constexpr uint64_t kLeastSteadyBytes = 16 * kPage;
+// So large a block is rid of the empty shadows of earlier ones, which would cut its steady range.
+constexpr uint64_t kLeastSweptBytes = 16 * kPage;
 constexpr Shadow kNoBlocks{};
 
 uint64_t end_of(uint64_t address, uint64_t bytes) {
@@ -37,19 +39,19 @@ class ObjectMap::Layers {
         interiors_(other.interiors_),
         large_(other.large_),
         shadows_(other.shadows_),
-        holds_blocks_(other.holds_blocks_) {}
+        shadowed_pages_(other.shadowed_pages_) {}
 
   Finder finder() { return {*this, table_.data()}; }
 
-  RangeMap::Range steady_range_at(uint64_t address) const {
-    const RangeMap::Range interior = interiors_.find(address);
-    if (interior.owner != 0 && interior.end - interior.start < kLeastSteadyBytes) return {};
-    const RangeMap::Range range = interior.owner != 0 ? interior : regions.find(address);
-    if (holds_blocks_[range.owner]) return {};
-    // A heap block may extend into the region from a neighbour, or predate the mapping.
-    const auto is_shadowed = [this](uint64_t at) { return shadows_.contains(at / kPage); };
-    if (interior.owner == 0 && (is_shadowed(range.start) || is_shadowed(range.end - 1))) return {};
-    return {std::max(range.start, interior.start), std::min(range.end, interior.end), range.owner};
+  // A steady range has no page with a shadow. So small blocks end one only as a page gets a shadow.
+  RangeMap::Range steady_range_at(uint64_t address) {
+    if (entry_of(address / kPage).blocks != kNoBlocks.data()) return {};
+    RangeMap::Range range = range_below_shadows(address);
+    const auto next = shadowed_pages_.lower_bound(address / kPage);
+    if (next != shadowed_pages_.end()) range.end = std::min(range.end, *next * kPage);
+    if (next != shadowed_pages_.begin())
+      range.start = std::max(range.start, (*std::prev(next) + 1) * kPage);
+    return range;
   }
 
   void note_change(uint64_t start, uint64_t end, bool is_steady = true) {
@@ -64,11 +66,6 @@ class ObjectMap::Layers {
   }
 
   void allocate(uint64_t address, const Block& block) {
-    const Entry& entry = entry_of(address / kPage);
-    if (const ObjectId below = entry.below[address & entry.below_mask]; !holds_blocks_[below]) {
-      holds_blocks_[below] = true;
-      note_change(0, UINT64_MAX);
-    }
     const bool has_elements = block.origin - address < block.bytes;
     const bool is_small = block.bytes < (has_elements ? kSmallTypedBytes : kSmallBytes) &&
                           block.origin % kGranule == 0;
@@ -105,7 +102,7 @@ class ObjectMap::Layers {
     const uint64_t first = start / kPage + (start % kPage != 0 ? 1 : 0);
     const uint64_t pages = end / kPage - std::min(first, end / kPage);
     interiors_.paint({first * kPage, (first + pages) * kPage, 0});
-    erase_pages(shadows_, first, pages);
+    erase_shadows_if(first, first + pages, [](const Shadow&) { return true; });
     note_change(start, elements.remove(start, end));
     invalidate(start, end);
   }
@@ -133,7 +130,11 @@ class ObjectMap::Layers {
       if (entry.last_address / kPage - first < pages && entry.last_address != 0)
         entry.last_address = 0;
     }
-    erase_pages(by_byte_, first, pages);
+    if (pages > by_byte_.size()) {
+      std::erase_if(by_byte_, [&](const auto& entry) { return entry.first - first < pages; });
+    } else {
+      for (uint64_t page = first; page < first + pages; ++page) by_byte_.erase(page);
+    }
     last_uniform_ = {};
   }
 
@@ -146,13 +147,26 @@ class ObjectMap::Layers {
   friend Finder;
   using Entry = PageEntry;
 
-  template <class Map>
-  static void erase_pages(Map& map, uint64_t first, uint64_t pages) {
-    if (pages > map.size()) {
-      std::erase_if(map, [&](const auto& entry) { return entry.first - first < pages; });
-    } else {
-      for (uint64_t page = first; page < first + pages; ++page) map.erase(page);
+  static bool is_empty(const Shadow& shadow) { return shadow == kNoBlocks; }
+
+  // The caller must invalidate these pages.
+  template <class Test>
+  void erase_shadows_if(uint64_t first_page, uint64_t end_page, Test test) {
+    for (auto page = shadowed_pages_.lower_bound(first_page);
+         page != shadowed_pages_.end() && *page < end_page;) {
+      if (!test(shadows_.at(*page))) {
+        ++page;
+        continue;
+      }
+      shadows_.erase(*page);
+      page = shadowed_pages_.erase(page);
     }
+  }
+
+  RangeMap::Range range_below_shadows(uint64_t address) const {
+    const RangeMap::Range interior = interiors_.find(address);
+    const RangeMap::Range below = interior.owner != 0 ? interior : regions.find(address);
+    return {std::max(interior.start, below.start), std::min(interior.end, below.end), below.owner};
   }
 
   Entry& entry_of(uint64_t page) {
@@ -163,12 +177,8 @@ class ObjectMap::Layers {
 
   [[gnu::noinline]] void load(Entry& entry, uint64_t page) {
     const uint64_t start = page * kPage;
-    if (start < last_uniform_.start || start >= last_uniform_.end) {
-      const RangeMap::Range interior = interiors_.find(start);
-      const RangeMap::Range below = interior.owner != 0 ? interior : regions.find(start);
-      last_uniform_ = {std::max(interior.start, below.start), std::min(interior.end, below.end),
-                       below.owner};
-    }
+    if (start < last_uniform_.start || start >= last_uniform_.end)
+      last_uniform_ = range_below_shadows(start);
     const auto shadow = shadows_.find(page);
     entry = {start + kPage - 1, (shadow != shadows_.end() ? shadow->second : kNoBlocks).data(),
              &entry.uniform, 0, last_uniform_.owner};
@@ -189,6 +199,8 @@ class ObjectMap::Layers {
     if (entry_of(address / kPage).blocks == kNoBlocks.data()) {
       if (shadows_.size() >= sweep_at_) sweep();
       entry_of(address / kPage).blocks = shadows_[address / kPage].data();
+      shadowed_pages_.insert(address / kPage);
+      note_change(address / kPage * kPage, address / kPage * kPage + kPage);
     }
     // The cast is safe, because every shadow but kNoBlocks is a mutable element of shadows_.
     return const_cast<uint32_t*>(entry_of(address / kPage).blocks) + address % kPage / kGranule;
@@ -196,7 +208,7 @@ class ObjectMap::Layers {
 
   // Frees empty shadows, so that memory use stays proportional to the live blocks.
   void sweep() {
-    std::erase_if(shadows_, [](const auto& entry) { return entry.second == kNoBlocks; });
+    erase_shadows_if(0, UINT64_MAX, is_empty);
     invalidate(0, UINT64_MAX);
     sweep_at_ = std::max(kLeastShadowsToSweep, shadows_.size() * 3 / 2);
   }
@@ -222,10 +234,11 @@ class ObjectMap::Layers {
     const uint64_t end = end_of(address, std::max<uint64_t>(bytes, 1));
     const uint64_t low = std::min(end, (address + kPage - 1) / kPage * kPage);
     const uint64_t high = std::max(low, end / kPage * kPage);
-    note_change(address, (end + kGranule - 1) / kGranule * kGranule,
-                high - low >= kLeastSteadyBytes);
+    note_change(address, (end + kGranule - 1) / kGranule * kGranule, high > low);
     if (bytes < kSmallBytes) return paint_shadow(address, end, owner);
     interiors_.paint({low, high, owner});
+    if (owner != 0 && high - low >= kLeastSweptBytes)
+      erase_shadows_if(low / kPage, high / kPage, is_empty);
     invalidate(low, high);
     paint_shadow(address, low, owner);
     paint_shadow(high, end, owner);
@@ -233,8 +246,8 @@ class ObjectMap::Layers {
 
   RangeMap interiors_;  // the whole pages of large blocks
   boost::unordered_flat_map<uint64_t, Block> large_;
-  std::unordered_map<uint64_t, Shadow> shadows_;                     // by page; they never move
-  std::vector<bool> holds_blocks_ = std::vector<bool>(kMaxObjects);  // by owner
+  std::unordered_map<uint64_t, Shadow> shadows_;  // by page; they never move
+  std::set<uint64_t> shadowed_pages_;
   size_t sweep_at_ = kLeastShadowsToSweep;
 
   ZeroedArray<Entry> table_{kTableEntries};

@@ -104,7 +104,7 @@ class ObjectMap {
   void add_elements(uint64_t origin, uint64_t end);
 
   // Returns a range around the address that keeps one owner until a change ends steady ranges. The
-  // range is empty where small blocks may be allocated and freed.
+  // range is empty in a page that has, or has lately had, small blocks.
   RangeMap::Range steady_range_at(uint64_t address) const;
   // Returns ranges that cover every change since the last call. They last until the next change.
   std::span<const OwnerFinder::Change> take_changes();

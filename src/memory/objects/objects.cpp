@@ -49,11 +49,13 @@ ObjectId Objects::merge(const ObjectName& name, const ObjectSize& more, const Ob
 void Objects::add_label(ObjectId id, const DataLabel& label) {
   if (id == 0) return;
   const bool had_fields = types_[id].has_fields();
+  const bool might_be_header = types_[id].may_be_header;
   const bool may_be_header = label.extent == Extent::kArrayOrFirst;
   types_[id].merge({label.variable, label.type, label.alias, label.extent != Extent::kNone,
                     label.extent == Extent::kArray || may_be_header, may_be_header});
   has_fields_[id] = types_[id].has_fields() ? 1 : 0;
-  if (!had_fields && types_[id].has_fields() && sizes_[id].allocations > 0) ++late_types_;
+  const bool is_changed = !had_fields || might_be_header != types_[id].may_be_header;
+  if (is_changed && types_[id].has_fields() && sizes_[id].allocations > 0) ++late_types_;
 }
 
 }  // namespace footfall

@@ -87,7 +87,7 @@ class Objects {
   ObjectSize& size(ObjectId id) { return sizes_[id]; }
   const ObjectType& type(ObjectId id) const { return types_[id]; }
   bool has_fields(ObjectId id) const { return has_fields_[id] != 0; }
-  // How many objects have come to have fields after they may have been accessed.
+  // How often the fields of an object have changed after it may have been accessed.
   uint64_t late_types() const { return late_types_; }
 
  private:
