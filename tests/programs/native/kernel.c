@@ -50,6 +50,9 @@ static int ends[2];
 
 static void* feed(void* unused) {
   wait_until_asleep(getpid());
+  // This signal is ignored, so it does not end the wait.
+  CHECK(syscall(SYS_tgkill, getpid(), getpid(), SIGURG) == 0);
+  usleep(20000);
   CHECK(write(ends[1], "k", 1) == 1);
   return unused;
 }

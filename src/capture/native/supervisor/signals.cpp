@@ -340,7 +340,9 @@ void Supervisor::resume(Thread& thread, int signal) {
     return thread.go_on(PTRACE_SYSCALL);
   }
   // A process that is let go alone may be about to be traced by another, so it is left at once.
-  const bool is_half_done = thread.call && thread.call->transfer && lets_all_go_;
+  // Nor does the supervisor stay for a wait, which in an idle server may never end.
+  const bool is_half_done =
+      thread.call && thread.call->transfer && !thread.call->transfer->only_waits() && lets_all_go_;
   if (is_leaving || !thread.held.empty()) {
     const std::optional<WatchedCall> unfinished = is_half_done ? thread.call : std::nullopt;
     if ((!is_leaving && is_within_patch(thread)) || !make_native(thread))

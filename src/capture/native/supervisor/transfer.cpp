@@ -1,5 +1,6 @@
 #include "capture/native/supervisor/transfer.h"
 
+#include <linux/io_uring.h>
 #include <linux/major.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -95,6 +96,12 @@ std::optional<Transfer> Transfer::of(pid_t tid, long number, const Arguments& ar
       if (msghdr message{}; copy_from(tid, second, &message, sizeof message))
         transfer.read_buffers(tid, {std::bit_cast<uint64_t>(message.msg_iov), message.msg_iovlen});
       break;
+    case SYS_io_uring_enter:
+      // A timeout may have ended any other wait, and that must not begin again.
+      if (moved == static_cast<uint32_t>(second) && static_cast<uint32_t>(third) == 1 &&
+          (fourth & (IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG)) == IORING_ENTER_GETEVENTS)
+        transfer.wait_ = Arguments{first, 0, third, fourth, fifth, sixth};
+      break;
     default:
       break;
   }
@@ -122,6 +129,7 @@ void Transfer::advance(uint64_t bytes) {
 }
 
 Transfer::Arguments Transfer::next_arguments() const {
+  if (wait_) return *wait_;
   const auto [address, bytes] = rest_.front();
   if (number_ == SYS_getrandom) return {address, bytes, flags_};
   return {descriptor_, address, bytes, flags_};

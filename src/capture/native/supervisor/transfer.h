@@ -1,5 +1,6 @@
 // Some system calls move all of their bytes unless a signal's handler runs, and many programs rely
 // on that. But a tracer's stop also makes them return early, so the supervisor moves the rest.
+// An io_uring_enter that has submitted its requests, and has yet to wait, is half done likewise.
 #pragma once
 
 #include <sys/types.h>
@@ -21,7 +22,8 @@ class Transfer {
 
   void advance(uint64_t bytes);
   uint64_t moved() const { return moved_; }
-  bool is_done() const { return rest_.empty(); }
+  bool is_done() const { return rest_.empty() && !wait_; }
+  bool only_waits() const { return wait_.has_value(); }
 
   // The call that moves the next buffer.
   long next_number() const { return number_; }
@@ -40,6 +42,7 @@ class Transfer {
   uint64_t flags_ = 0;
   uint64_t moved_ = 0;
   std::deque<Buffer> rest_;
+  std::optional<Arguments> wait_;  // those of an io_uring_enter that submits nothing
 };
 
 }  // namespace footfall::native
