@@ -30,8 +30,9 @@ StallShare share_of_first(const CountRow& first, const CountRow& second,
   MemoryReport memory;
   memory.counts = first;
   memory.counts.merge(second);
-  memory.time =
-      TimeReport{.costs = {}, .stall_ns = memory.counts.at("stall_ns"), .code_ns = code_ns};
+  TimeReport& time = memory.time.emplace();
+  time.code_ns = code_ns;
+  time.stall_ns = memory.counts.at("stall_ns");
   memory.bursts = Bursts{bursts, 0.001};
   return stall_share(first, memory).value_or(StallShare{-1, -1});
 }
