@@ -66,6 +66,8 @@ export const readout = (): HTMLElement => html("p", { class: "readout", "aria-li
 
 // Puts the figures before the name, and the whole of a shortened name in a box of its own.
 export function readOut(element: HTMLElement, figures: string, short: string, whole = ""): void {
+  // A scroll can bring the same box under the mouse. The text then keeps its focus and its selection.
+  if (element.textContent === `${figures} ${short}${whole}`) return;
   element.replaceChildren(html("b", {}, figures), " ", short,
     whole && html("code", { class: "whole", tabindex: 0 }, whole));
 }

@@ -48,6 +48,8 @@ export function pageTest(title, body) {
       faults.length = 0;
       async function open(input, { address = "", size = DESK } = {}) {
         await page.goto("about:blank");
+        // Whatever scrolls under a mouse that an earlier test has left there would change a readout.
+        await page.mouse.move(0, 0);
         await page.setViewportSize(size);
         await page.goto(pathToFileURL(input().html).href + address);
         await page.waitForFunction(() => !document.querySelector("#timeline > div:empty"));

@@ -51,9 +51,19 @@ pageTest("on a phone, a finding shows its code, a row its cost, and a tap a valu
 
 pageTest("a long name leaves the figures of a readout in view", async (open) => {
   const page = await open(inputs.templates, { size: PHONE, address: "#call-paths/metric=1&find=_M_realloc_insert" });
-  await page.locator("#call-paths").getByRole("button", { name: "Next match" }).click();
+  await page.locator("#call-paths").getByRole("button", { name: "Next match" }).press("Enter");
   await page.locator("#call-paths .readout").scrollIntoViewIfNeeded();
   assert.ok((await textOf(page, "#call-paths .whole")).length > 300);
   assert.match(await textOf(page, "#call-paths .readout b"), /^[\d,]+ L1 misses \([\d.]+%\)$/);
   assert.ok(await isInView(page.locator("#call-paths .readout b")));
+});
+
+pageTest("a long name keeps the focus while the readout stays the same", async (open) => {
+  const page = await open(inputs.templates, { size: PHONE, address: "#call-paths/metric=1&find=_M_realloc_insert" });
+  await page.locator("#call-paths").getByRole("button", { name: "Next match" }).press("Enter");
+  await page.locator("#call-paths .whole").focus();
+  assert.equal(await page.evaluate(() => {
+    document.querySelector(".flame").dispatchEvent(new PointerEvent("pointerleave", { pointerType: "mouse" }));
+    return document.activeElement.className;
+  }), "whole");
 });
