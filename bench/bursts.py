@@ -44,6 +44,7 @@ def repeated_programs(workloads: list[Workload], build: Path, folder: Path) -> d
         "sqlite3": lambda rounds: ["sqlite3", ":memory:", *rounds * [SQL + "DROP TABLE t;"]],
         "python": lambda rounds: [python, "-S", "-c", f"import runpy\nfor _ in range({rounds}): {one_round}", prose],
         "compiler": compiler,
+        "random": lambda rounds: [*commands["random"], str(20_000_000 * rounds)],
         **{name: example(name) for name in EXAMPLES},
     }
 

@@ -59,6 +59,7 @@ class MemoryPipeline::Stages final : public AccessLogSink {
   }
 
   double cache_fills() const { return time_.cache_fills(); }
+  uint64_t due_faults_met() const { return caches_.due_faults_met(); }
 
   AccessConsumer& accesses() {
     if (instruction_caches_) {
@@ -165,6 +166,7 @@ ExecutionConsumer& MemoryPipeline::executions() { return stages_->executions(); 
 uint64_t MemoryPipeline::accesses_seen() const { return stages_->accesses_seen(); }
 double MemoryPipeline::ns_per_access() { return stages_->ns_per_access(); }
 double MemoryPipeline::cache_fills() const { return stages_->cache_fills(); }
+uint64_t MemoryPipeline::due_faults_met() const { return stages_->due_faults_met(); }
 std::vector<std::optional<uint64_t>> MemoryPipeline::read_counts(
     ExecutionSink& image, const std::vector<std::string>& events) {
   return stages_->read_counts(image, events);

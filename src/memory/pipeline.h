@@ -31,6 +31,8 @@ class MemoryPipeline {
   // How many times over the misses of all warm-ups would have filled a core's own caches. It does
   // not wait for the accesses that are still being analysed.
   double cache_fills() const;
+  // How many page faults have been counted because they were due. It does not wait either.
+  uint64_t due_faults_met() const;
 
   // Must be called exactly once, after every image has finished.
   RunCounts& finish();

@@ -125,7 +125,7 @@ class AccessSink {
   virtual void mark(const Mark& /*mark*/) {}
   virtual void order(const Ordering& /*ordering*/) {}
   virtual void sample(const std::shared_ptr<const CodeSample>& /*sample*/) {}
-  // Takes an event of the kind kMap, kUnmap, kAdvise or kGap.
+  // Takes an event of the kind kMap, kUnmap, kAdvise, kGap or kFaultsDue.
   virtual void remap(const Event& /*event*/) {}
   // From here on the sites are plain, and the finder refines them. A child gets a fork of it. The
   // sink may use it on another thread, and gives it the events of batches and of change_owners().

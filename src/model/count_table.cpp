@@ -73,10 +73,14 @@ void CountRow::merge(Metric metric, size_t level, uint64_t value) {
   merge_value(metric, values_[kRowLayout.place(metric, level)], value);
 }
 
-void CountRow::merge(const CountRow& other) {
+void CountRow::take_shape(const CountRow& other) {
   if (other.present_ == 0) return;
   widen((other.present_ & kRowLayout.per_level) != 0 ? other.levels_ : 0);
   present_ |= other.present_;
+}
+
+void CountRow::merge(const CountRow& other) {
+  take_shape(other);
   for (size_t i = 0; i < std::min(values_.size(), other.values_.size()); ++i)
     merge_value(kRowLayout.metric_at(i), values_[i], other.values_[i]);
 }
@@ -95,27 +99,34 @@ void CountTable::set(Metric metric, size_t level, std::vector<uint64_t> column) 
   levels[level] = std::move(column);
 }
 
-void CountTable::take_columns(CountTable other) {
+const CountRow* CountTable::stored(size_t row) const {
+  return row < places_.size() && places_[row] != 0 ? &rows_[places_[row] - 1] : nullptr;
+}
+
+void CountTable::merge(size_t row, CountRow counts) {
+  zeros_.take_shape(counts);
+  if (row >= places_.size()) places_.resize(row + 1);
+  if (places_[row] != 0) return rows_[places_[row] - 1].merge(counts);
+  rows_.push_back(std::move(counts));
+  places_[row] = rows_.size();
+}
+
+void CountTable::take_metrics(CountTable other) {
   for (size_t i = 0; i < columns_.size(); ++i) {
     if (!other.columns_[i].empty()) columns_[i] = std::move(other.columns_[i]);
   }
-}
-
-void CountTable::merge(size_t row, const CountRow& counts) {
-  for (const Metric metric : Metric::all()) {
-    std::vector<Column>& levels = columns_[metric.index()];
-    levels.resize(std::max(levels.size(), counts.width(metric)));
-    for (size_t level = 0; level < counts.width(metric); ++level) {
-      if (counts.at(metric, level) == 0) continue;
-      if (row >= levels[level].size()) levels[level].resize(row + 1);
-      merge_value(metric, levels[level][row], counts.at(metric, level));
-    }
+  zeros_.take_shape(other.zeros_);
+  for (size_t row = 0; row < other.places_.size(); ++row) {
+    if (other.places_[row] != 0) merge(row, std::move(other.rows_[other.places_[row] - 1]));
   }
 }
 
 uint64_t CountTable::at(size_t row, Metric metric, size_t level) const {
   const std::vector<Column>& levels = columns_[metric.index()];
-  return level < levels.size() ? cell_of(levels[level], row) : 0;
+  uint64_t value = level < levels.size() ? cell_of(levels[level], row) : 0;
+  if (const CountRow* const own = zeros_.width(metric) > 0 ? stored(row) : nullptr)
+    merge_value(metric, value, own->at(metric, level));
+  return value;
 }
 
 void CountTable::merge_into(CountRow& sum, size_t row) const {
@@ -128,6 +139,8 @@ void CountTable::merge_into(CountRow& sum, size_t row) const {
       merge_value(metric, sum.values_[kRowLayout.place(metric, level)],
                   cell_of(levels[level], row));
   }
+  sum.take_shape(zeros_);
+  if (const CountRow* const own = stored(row)) sum.merge(*own);
 }
 
 CountRow CountTable::row(size_t row) const {
@@ -137,7 +150,8 @@ CountRow CountTable::row(size_t row) const {
 }
 
 CountRow CountTable::total() const {
-  CountRow sum;
+  CountRow sum = zeros_;
+  for (const CountRow& row : rows_) sum.merge(row);
   for_each_column([&](Metric metric, size_t level, const Column& column) {
     uint64_t whole = 0;
     for (const uint64_t value : column) merge_value(metric, whole, value);
@@ -147,15 +161,18 @@ CountRow CountTable::total() const {
 }
 
 std::vector<uint32_t> CountTable::busy_rows() const {
-  static const Column kNone;
-  const auto column_of = [this](Metric metric) -> const Column& {
-    return columns_[metric.index()].empty() ? kNone : columns_[metric.index()][0];
-  };
-  const Column& reads = column_of("reads");
-  const Column& writes = column_of("writes");
+  std::vector<uint8_t> is_busy(places_.size());
+  for (const Metric metric : std::array<Metric, 3>{"reads", "writes", "page_faults"}) {
+    for (const Column& column : columns_[metric.index()]) {
+      is_busy.resize(std::max(is_busy.size(), column.size()));
+      for (size_t row = 0; row < column.size(); ++row) is_busy[row] |= column[row] > 0 ? 1 : 0;
+    }
+    for (size_t row = 0, end = zeros_.width(metric) * places_.size(); row < end; ++row)
+      is_busy[row] |= at(row, metric) > 0 ? 1 : 0;
+  }
   std::vector<uint32_t> busy;
-  for (uint32_t row = 0; row < std::max(reads.size(), writes.size()); ++row) {
-    if (cell_of(reads, row) + cell_of(writes, row) > 0) busy.push_back(row);
+  for (uint32_t row = 0; row < is_busy.size(); ++row) {
+    if (is_busy[row] != 0) busy.push_back(row);
   }
   return busy;
 }
@@ -167,6 +184,10 @@ CountTable CountTable::select(std::span<const uint32_t> rows) const {
     for (size_t i = 0; i < rows.size(); ++i) kept[i] = cell_of(column, rows[i]);
     selected.set(metric, level, std::move(kept));
   });
+  selected.zeros_ = zeros_;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (const CountRow* const own = stored(rows[i])) selected.merge(i, *own);
+  }
   return selected;
 }
 
@@ -179,6 +200,10 @@ void CountTable::merge(const CountTable& other, std::span<const uint32_t> rows) 
       merge_value(metric, sums[rows[i]], column[i]);
     }
   });
+  zeros_.take_shape(other.zeros_);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (const CountRow* const own = other.stored(i)) merge(rows[i], *own);
+  }
 }
 
 void CountTable::merge_into_ancestors(std::span<const uint32_t> parents) {
@@ -188,6 +213,9 @@ void CountTable::merge_into_ancestors(std::span<const uint32_t> parents) {
       for (size_t row = parents.size(); row-- > 1;)
         merge_value(metric, column[parents[row]], column[row]);
     }
+  }
+  for (size_t row = parents.size(); row-- > 1;) {
+    if (const CountRow* const own = stored(row)) merge(parents[row], *own);
   }
 }
 

@@ -40,28 +40,31 @@ class CountRow {
 
   // Makes room for the values of so many levels, if it has fewer.
   void widen(size_t levels);
+  // Adds the metrics that `other` has and it lacks, as zeros.
+  void take_shape(const CountRow& other);
 
   size_t levels_;
   uint64_t present_ = 0;  // a bit for each metric
   std::vector<uint64_t> values_;
 };
 
-// It is stored by column, and has only the columns that a stage has set.
+// It has only the metrics that a stage has given it. Those that most rows have are given and stored
+// by column. The others, such as the causes of misses, are given and stored by row.
 class CountTable {
  public:
   // The column may stop short of the last rows.
   void set(Metric metric, size_t level, std::vector<uint64_t> column);
 
-  // Takes the columns that `other` has, in place of its own.
-  void take_columns(CountTable other);
-  void merge(size_t row, const CountRow& counts);
+  void merge(size_t row, CountRow counts);
+  // Takes the metrics of `other`, which this table must lack.
+  void take_metrics(CountTable other);
 
   uint64_t at(size_t row, Metric metric, size_t level = 0) const;
   void merge_into(CountRow& sum, size_t row) const;
   CountRow row(size_t row) const;
   CountRow total() const;
 
-  // The rows that have an access.
+  // The rows that have an access. In a sample, a row may have only a page fault.
   std::vector<uint32_t> busy_rows() const;
 
   // Merges the busy rows that have the same key.
@@ -79,15 +82,20 @@ class CountTable {
   // Merges each row of a tree into its ancestors. A parent must come before its children.
   void merge_into_ancestors(std::span<const uint32_t> parents);
 
-  auto packed_fields() { return std::tie(columns_); }
+  auto packed_fields() { return std::tie(columns_, places_, rows_, zeros_); }
 
  private:
   using Column = std::vector<uint64_t>;
 
   template <class Use>
   void for_each_column(Use use) const;
+  // Null if nothing has been merged into that row.
+  const CountRow* stored(size_t row) const;
 
   std::array<std::vector<Column>, kMetrics.size()> columns_;  // by metric, and then by level
+  std::vector<uint32_t> places_;  // by row: 1 plus an index into rows_, or 0
+  std::vector<CountRow> rows_;
+  CountRow zeros_;  // It has each metric that any of those has.
 };
 
 }  // namespace footfall

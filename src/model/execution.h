@@ -150,6 +150,9 @@ enum class EventKind : uint32_t {
   kAdvise,     // a madvise() that has succeeded: address, bytes and Linux's number for the advice
   kVariableType,  // The label types the variable here, or with a 1 the instruction's data.
   kGap,  // The image has run natively up to here: 1 if every block that it freed has had its event.
+  // So many more of the next page faults count, wherever they come. From here on, those of counted
+  // records do so only if the second value is 1.
+  kFaultsDue,
 };
 
 // How a function hands a new block to its caller. The numbers are part of the .ffr format.

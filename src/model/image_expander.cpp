@@ -71,6 +71,8 @@ void ImageExpander::event(const Event& event) {
   } else if (event.kind == EventKind::kGap) {
     remap(event);
     order({Ordering::Kind::kGap, batch_.thread});
+  } else if (event.kind == EventKind::kFaultsDue) {
+    remap(event);
   } else if (event.kind == EventKind::kMap || event.kind == EventKind::kUnmap ||
              event.kind == EventKind::kAdvise) {
     remap(event);

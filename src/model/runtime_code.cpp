@@ -71,6 +71,18 @@ bool is_of_openmp(const Function& function) {
          starts(function.name, "GOMP_parallel gomp_thread_start __kmp_");
 }
 
+bool is_of_allocator(const Function& function) {
+  const std::string_view module = base_name(function.module);
+  const auto names = split(
+      "malloc calloc realloc free cfree _int_malloc _int_realloc _int_memalign _int_free "
+      "_int_free_chunk _int_free_merge_chunk _int_free_create_chunk malloc_consolidate "
+      "unlink_chunk sysmalloc sysmalloc_mmap systrim mremap_chunk munmap_chunk",
+      ' ');
+  return module.starts_with("libjemalloc.") || module.starts_with("libmimalloc.") ||
+         module.starts_with("libtcmalloc") ||
+         std::ranges::count(names, without_clone_suffix(function.name)) > 0;
+}
+
 bool is_runtime_function(const Function& function) {
   return is_runtime_library(function.module) ||
          (function.file.empty() && has_runtime_name(function));

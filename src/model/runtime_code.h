@@ -12,6 +12,8 @@ bool is_system_header(std::string_view path);
 bool is_dynamic_loader(std::string_view module);
 bool is_runtime_library(std::string_view module);
 bool is_of_openmp(const Function& function);
+// The inner functions of glibc's allocator are known only with its debug symbols.
+bool is_of_allocator(const Function& function);
 
 // By its module or its name, whatever its lines say.
 bool is_runtime_function(const Function& function);

@@ -76,11 +76,13 @@ RunOutcome record_instrumented(Run& run) {
   const bool sees_all = consumer == &tee && !request.watch.has_gaps();
   const bool may_run_natively = metadata.engine == "native" && !request.branches &&
                                 request.isa.value_or(ProgramIsa::kHost) == ProgramIsa::kHost;
-  WatchSelector watch(request.watch,
-                      {options.selection.start_paused, may_run_natively,
-                       [&] { return (pace_maker ? pace_maker : analysis)->ns_per_access(); },
-                       [&] { return (pace_maker ? pace_maker : analysis)->cache_fills(); }},
-                      *consumer, losses);
+  std::optional<MemoryPipeline>& meters = pace_maker ? pace_maker : analysis;
+  WatchSelector watch(
+      request.watch,
+      {options.selection.start_paused, may_run_natively, consumer == &tee,
+       [&] { return meters->ns_per_access(); }, [&] { return meters->cache_fills(); },
+       [&] { return meters->due_faults_met(); }},
+      *consumer, losses);
   const auto start = std::chrono::system_clock::now();
 
   Progress progress(options.show_progress);

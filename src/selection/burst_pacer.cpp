@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 namespace footfall {
@@ -9,8 +10,6 @@ namespace footfall {
 namespace {
 
 constexpr double kMillisecondNs = 1e6;
-// The work that one counted nanosecond stands for.
-constexpr double kWorkForOneCounted = 800;
 // A warm-up has an access for so many nanoseconds of the gap's work.
 constexpr double kGapNsForWarmAccess = 50;
 constexpr uint64_t kLeastWarmAccesses = 100'000;
@@ -18,6 +17,9 @@ constexpr uint64_t kLeastCountedAccesses = 256;
 // A gap lasts so many times as long as the burst before it, which bounds the slowdown.
 constexpr double kLeastGapForBurst = 3;
 constexpr double kMostGapStretch = 8;
+// A search for page faults gives up after either of these.
+constexpr uint64_t kMostSearchedAccesses = 1'000'000;
+constexpr double kLongestSearchNs = 20 * kMillisecondNs;
 
 double ns_between(BurstPacer::Clock::time_point from, BurstPacer::Clock::time_point to) {
   return std::chrono::duration<double, std::nano>(to - from).count();
@@ -106,7 +108,40 @@ void BurstPacer::end_warm_up(Clock::time_point now) {
   if (phase_ == Phase::kCounting) unsampled_ns_ = 0;
 }
 
+// In a steady program there is a search for every two bursts.
+double BurstPacer::fault_step() const {
+  constexpr double kLongestStep = 1.0 / 16;
+  constexpr double kMostSearchingShare = 1.0 / 8;
+  constexpr double kFreeSearchingNs = 100 * kMillisecondNs;
+  if (phase_ == Phase::kGap && searching_ns_ > kFreeSearchingNs + kMostSearchingShare * native_ns_)
+    return std::numeric_limits<double>::infinity();
+  return std::min(2 * usual_gap_ns() / std::max(native_ns_, 1.0), kLongestStep);
+}
+
+void BurstPacer::want_faults(uint64_t count, Clock::time_point now) {
+  if (phase_ == Phase::kSearching) faults_to_meet_ += count;
+  if (phase_ != Phase::kGap) return;
+  read_busy_time(now);
+  phase_ = Phase::kSearching;
+  search_start_ = now;
+  faults_to_meet_ = meters_.due_faults_met() + count;
+  remaining_ = kMostSearchedAccesses;
+}
+
+// The gap goes on afterwards, as if the search had taken no time.
+void BurstPacer::advance_search(uint64_t accesses, Clock::time_point now) {
+  remaining_ -= std::min(remaining_, accesses);
+  const double ns = ns_between(search_start_, now);
+  if (remaining_ > 0 && meters_.due_faults_met() < faults_to_meet_ && ns < kLongestSearchNs) return;
+  searching_ns_ += ns;
+  for (Clock::time_point* time : {&gap_start_, &burst_start_, &burst_end_, &busy_read_at_})
+    *time += now - search_start_;
+  meters_.busy_ns(0);
+  phase_ = Phase::kGap;
+}
+
 void BurstPacer::advance(uint64_t accesses, Clock::time_point now) {
+  if (phase_ == Phase::kSearching) return advance_search(accesses, now);
   if (phase_ == Phase::kGap) {
     // Accesses that come after a pause are those of a new program, which starts translated.
     constexpr double kLongestPauseNs = 20 * kMillisecondNs;

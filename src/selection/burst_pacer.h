@@ -16,7 +16,10 @@ namespace footfall {
 class BurstPacer {
  public:
   using Clock = std::chrono::steady_clock;
-  enum class Phase : uint8_t { kGap, kWarming, kCounting };
+  // A search for page faults (fault_sampler.h) interrupts a gap, and counts no access.
+  enum class Phase : uint8_t { kGap, kWarming, kCounting, kSearching };
+  // The work that one counted nanosecond stands for.
+  static constexpr uint64_t kWorkForOneCounted = 800;
 
   struct Meters {
     std::function<double()> ns_per_access;  // as predicted for the latest warm-up
@@ -24,6 +27,7 @@ class BurstPacer {
     std::function<double()> cache_fills;
     // The processor time that the program has used since the last call, which was so long ago.
     std::function<double(double wall_ns)> busy_ns;
+    std::function<uint64_t()> due_faults_met{};  // in all
   };
 
   BurstPacer(const WatchPlan& plan, Meters meters) : plan_(plan), meters_(std::move(meters)) {}
@@ -40,6 +44,11 @@ class BurstPacer {
   // gap, since the engine runs ahead; their time is a part of the burst's cost.
   void advance(uint64_t accesses, Clock::time_point now);
 
+  // As FaultSampler::poll() wants it. It is infinite while searches have used up their time.
+  double fault_step() const;
+  // So many more page faults are due. In a gap, that begins a search for them.
+  void want_faults(uint64_t count, Clock::time_point now);
+
   uint64_t bursts() const { return bursts_; }
   // Of the work since the first restart().
   double counted_share(Clock::time_point now);
@@ -50,6 +59,7 @@ class BurstPacer {
   bool is_gap_over(Clock::time_point now) const;
   bool is_warm_early(Clock::time_point now) const;
   void end_warm_up(Clock::time_point now);
+  void advance_search(uint64_t accesses, Clock::time_point now);
   void read_busy_time(Clock::time_point now);
 
   const WatchPlan& plan_;
@@ -72,6 +82,9 @@ class BurstPacer {
   double whole_ns_ = 0;
   double counted_ns_ = 0;
   uint64_t bursts_ = 0;
+  Clock::time_point search_start_;
+  double searching_ns_ = 0;      // of all searches so far
+  uint64_t faults_to_meet_ = 0;  // by the end of this one
 };
 
 }  // namespace footfall

@@ -24,6 +24,11 @@ struct WatchPlan {
 };
 
 // What an engine should do with the program at this moment.
-enum class Watching : uint8_t { kOn, kOff, kOver };
+enum class Watching : uint8_t {
+  kOn,
+  kOff,
+  kOffBriefly,  // The engine should ask again within a fraction of a millisecond.
+  kOver,
+};
 
 }  // namespace footfall

@@ -11,6 +11,10 @@ namespace footfall {
 
 namespace {
 
+// Bursts are measured in predicted time, and programs take from one to over two times as long as
+// predicted. So bursts count a greater share of the accesses than their share of the time.
+constexpr uint64_t kFaultsForOneCounted = BurstPacer::kWorkForOneCounted * 2 / 3;
+
 std::optional<double> processor_ns(uint32_t pid) {
   clockid_t clock{};
   timespec time{};
@@ -41,6 +45,7 @@ class WatchSelector::Image final : public ExecutionSink {
         next_(owner.next_.begin_image(image, parent != nullptr ? parent->next_.get() : nullptr)),
         toggles_(parent != nullptr ? parent->toggles_ : 0) {
     if (owner.pacer_) owner.busy_ns_.try_emplace(image.pid, processor_ns(image.pid).value_or(0));
+    if (owner.faults_) owner.faults_->begin_image(image.pid);
   }
 
   void define(BlockId id, const Block& block) override {
@@ -109,6 +114,8 @@ class WatchSelector::Image final : public ExecutionSink {
       next_->event({EventKind::kCounting,
                     {level == Level::kCounted ? 1U : 0U, level == Level::kUnwanted ? 1U : 0U}});
     }
+    if (const auto due = owner_.faults_ ? owner_.faults_->take_due(pid_) : std::nullopt)
+      next_->event({EventKind::kFaultsDue, {due->count, due->are_steady ? 1U : 0U}});
   }
 
   WatchSelector& owner_;
@@ -127,9 +134,13 @@ WatchSelector::WatchSelector(const WatchPlan& plan, const Options& options, Exec
       losses_(losses),
       is_on_(!plan.delay),
       has_gaps_(plan.has_gaps()) {
-  if (plan.is_sampled)
-    pacer_.emplace(plan, BurstPacer::Meters{options.ns_per_access, options.cache_fills,
-                                            std::bind_front(&WatchSelector::busy_ns, this)});
+  if (!plan.is_sampled) return;
+  pacer_.emplace(plan, BurstPacer::Meters{options.ns_per_access, options.cache_fills,
+                                          std::bind_front(&WatchSelector::busy_ns, this),
+                                          options.due_faults_met});
+  // A user who has set the bursts' size or distance gets no others.
+  if (options.selects_everything && !plan.burst_accesses && !plan.between_bursts)
+    faults_.emplace(kFaultsForOneCounted, read_process_usage);
 }
 
 std::unique_ptr<ExecutionSink> WatchSelector::begin_image(const ImageInfo& image,
@@ -161,6 +172,7 @@ void WatchSelector::turn(bool is_on) {
   if (!is_on) return;
   if (!first_on_) first_on_ = Clock::now();
   if (pacer_) pacer_->restart(Clock::now());
+  if (faults_) faults_->restart();
 }
 
 bool WatchSelector::toggle() {
@@ -183,11 +195,14 @@ Watching WatchSelector::poll() {
   if (!first_on_ && now - *start_ >= plan_.delay.value_or(Clock::duration::zero())) turn(true);
   if (first_on_ && plan_.duration && now - *first_on_ >= *plan_.duration) return Watching::kOver;
   if (pacer_ && is_on_) pacer_->tick(now);
+  if (const uint64_t due = faults_ && is_on_ ? faults_->poll(pacer_->fault_step(), now) : 0)
+    pacer_->want_faults(due, now);
   // Regions that have begun need to see their ends.
   const bool is_off = options_.may_run_natively && !has_regions_ &&
                       (!is_on_ || (pacer_ && pacer_->phase() == BurstPacer::Phase::kGap));
   has_gaps_ |= is_off;
-  return is_off ? Watching::kOff : Watching::kOn;
+  if (!is_off) return Watching::kOn;
+  return is_on_ && faults_ && faults_->is_alert(now) ? Watching::kOffBriefly : Watching::kOff;
 }
 
 }  // namespace footfall

@@ -7,6 +7,7 @@
 #include "model/execution.h"
 #include "model/losses.h"
 #include "selection/burst_pacer.h"
+#include "selection/fault_sampler.h"
 
 namespace footfall {
 
@@ -15,9 +16,11 @@ class WatchSelector final : public ExecutionConsumer {
   struct Options {
     bool starts_paused = false;  // If so, a toggle does what the markers do.
     bool may_run_natively = true;
-    // These two are the BurstPacer's meters.
+    bool selects_everything = true;  // of what is watched
+    // These are the BurstPacer's meters.
     std::function<double()> ns_per_access;
     std::function<double()> cache_fills;
+    std::function<uint64_t()> due_faults_met;
   };
 
   WatchSelector(const WatchPlan& plan, const Options& options, ExecutionConsumer& next,
@@ -51,6 +54,7 @@ class WatchSelector final : public ExecutionConsumer {
   ExecutionConsumer& next_;
   Losses& losses_;
   std::optional<BurstPacer> pacer_;
+  std::optional<FaultSampler> faults_;
   std::optional<Clock::time_point> start_;
   std::optional<Clock::time_point> first_on_;
   bool is_on_;

@@ -72,6 +72,12 @@ TEST(StallShare, AllowsForHalfOfTheUnclassifiedMissesToBeHits) {
   EXPECT_NEAR(share_of_first(unsure, sure).margin, 0, 1e-6);
 }
 
+TEST(StallShare, AllowsForThePageFaultsToWeighHalfAsMuchAgain) {
+  CountRow faulting = stall_by_group({500, 500});
+  faulting.merge("fault_stall_ns", 0, 1000);
+  EXPECT_NEAR(share_of_first(faulting, stall_by_group({500, 500})).margin, 0.6 - 0.5, 1e-6);
+}
+
 class AfterAGap : public testing::Test {
  protected:
   static constexpr uint64_t kStart = 0x10000000000;
@@ -80,6 +86,10 @@ class AfterAGap : public testing::Test {
   void gap(uint64_t resident_bytes) {
     sink_->order({Ordering::Kind::kGap});
     sink_->remap({EventKind::kGap, {1, resident_bytes}});
+  }
+
+  void map(uint64_t start) {
+    sink_->remap({EventKind::kMap, {start, 4000 * kPage, 0, PROT_READ | PROT_WRITE}});
   }
 
   void write(uint64_t start, uint64_t stride, size_t count, bool counted) {
@@ -118,10 +128,56 @@ TEST_F(AfterAGap, TheLastCacheHoldsItsShareOfLargerData) {
   EXPECT_NEAR(finish().misses(1), 750, 50);
 }
 
-TEST_F(AfterAGap, ThePaceHasThePageFaultsOfTheLatestWarmUpsStart) {
-  const auto map = [&](uint64_t start) {
-    sink_->remap({EventKind::kMap, {start, 4000 * kPage, 0, PROT_READ | PROT_WRITE}});
+TEST_F(AfterAGap, RegionsInSteadyUseGetTheLastCachesRoomFirst) {
+  constexpr uint64_t kRegion = 64 << 10;
+  gap(1 << 30);
+  write(kStart, kRegion, 8, false);
+  gap(1 << 30);
+  write(kStart + 64, 128, 8 * kRegion / 128, true);
+  write(2 * kStart, kPage + 64, 1000, true);
+  EXPECT_NEAR(finish().misses(1), 1000, 5);
+}
+
+TEST_F(AfterAGap, RegionsLoseThatRoomOnceBurstsFindNothingInThem) {
+  gap(1 << 30);
+  write(kStart, 64, 1, false);
+  for (int burst = 0; burst < 20; ++burst) gap(1 << 30);
+  write(kStart + 64, 64, 1000, true);
+  EXPECT_GT(finish().misses(1), 900U);
+}
+
+TEST_F(AfterAGap, OnlyTheFaultsThatAreDueCountUnlessTheyAreSteady) {
+  gap(0);
+  map(kStart);
+  uint64_t page = 0;
+  const auto fault = [&](size_t count, bool counted) {
+    write(kStart + std::exchange(page, page + count) * kPage, kPage, count, counted);
   };
+  fault(1, true);
+  sink_->remap({EventKind::kFaultsDue, {20}});
+  fault(15, false);
+  fault(1000, true);
+  sink_->remap({EventKind::kFaultsDue, {0, 1}});
+  fault(1000, false);
+  fault(300, true);
+  const CountRow counts = finish();
+  EXPECT_EQ(counts.at("page_faults"), 321U);
+  EXPECT_EQ(counts.at("fault_stall_ns"), 321 * config_.costs.page_fault_ns);
+  EXPECT_EQ(pipeline_.due_faults_met(), 20U);
+}
+
+TEST_F(AfterAGap, FaultsThatAreNeverMetDoNotPileUp) {
+  gap(0);
+  for (int turn = 0; turn < 100; ++turn) sink_->remap({EventKind::kFaultsDue, {2}});
+  map(kStart);
+  write(kStart, kPage, 1000, false);
+  sink_->finish();
+  const CountTable& sites = pipeline_.finish().memory.sites;
+  EXPECT_EQ(sites.busy_rows(), std::vector{site_});
+  EXPECT_EQ(sites.at(site_, "page_faults"), 16U);
+}
+
+TEST_F(AfterAGap, ThePaceHasThePageFaultsOfTheLatestWarmUpsStart) {
   gap(0);
   const double without_faults = pipeline_.ns_per_access();
   map(kStart);

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace footfall::test {
@@ -44,11 +45,13 @@ struct PacedRun {
   double fills = 0;
   uint64_t warming = 0;
   uint64_t counted = 0;
+  uint64_t faults_met = 0;
   BurstPacer::Clock::time_point now;
   WatchPlan plan;
   BurstPacer pacer{plan,
                    {[this] { return ns_per_access; }, [this] { return fills; },
-                    [this](double) { return work_ns - std::exchange(read_ns, work_ns); }}};
+                    [this](double) { return work_ns - std::exchange(read_ns, work_ns); },
+                    [this] { return faults_met; }}};
 };
 
 double ratio_of(uint64_t a, uint64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
@@ -99,6 +102,39 @@ TEST(BurstPacer, BoundsTheSlowdownIfTheEngineRunsAhead) {
   run.overshoot_ms = 60;
   run.work(2e10);
   EXPECT_LT(std::chrono::duration<double>(run.now.time_since_epoch()).count(), 1.5 * 20);
+}
+
+TEST(BurstPacer, SearchesUntilTheFaultsAreMetOrItGivesUp) {
+  using enum BurstPacer::Phase;
+  PacedRun run;
+  run.pacer.want_faults(2, run.now);
+  run.pacer.want_faults(1, run.now);
+  run.faults_met = 2;
+  run.pacer.advance(1000, run.now);
+  EXPECT_EQ(run.pacer.phase(), kSearching);
+  run.faults_met = 3;
+  run.pacer.advance(1000, run.now);
+  EXPECT_EQ(run.pacer.phase(), kGap);
+
+  run.pacer.want_faults(1, run.now);
+  run.pacer.advance(run.pacer.remaining(), run.now);
+  EXPECT_EQ(run.pacer.phase(), kGap);
+  EXPECT_EQ(run.pacer.bursts(), 0U);
+}
+
+TEST(BurstPacer, LimitsTheTimeOfSearchesAndLetsThemShortenNoGap) {
+  PacedRun run;
+  int searches = 0;
+  for (; std::isfinite(run.pacer.fault_step()) && searches < 1000; ++searches) {
+    run.pacer.want_faults(1, run.now);
+    run.work_ns += 3e7;
+    run.pacer.advance(1000, run.now += 30ms);
+    run.pacer.tick(run.now);
+    ASSERT_EQ(run.pacer.phase(), BurstPacer::Phase::kGap);
+  }
+  EXPECT_LT(searches, 10);
+  run.work(1e10);
+  EXPECT_TRUE(std::isfinite(run.pacer.fault_step()));
 }
 
 }  // namespace

@@ -31,6 +31,7 @@ constexpr std::chrono::nanoseconds kShortestSleep = 100us;
 constexpr std::chrono::nanoseconds kLongestSleep = 100ms;
 // A thread that runs natively cannot say that its ring is full.
 constexpr std::chrono::nanoseconds kLongestNativeSleep = 2ms;
+constexpr std::chrono::nanoseconds kBriefSleep = 150us;
 constexpr size_t kManyThreads = 128;
 constexpr std::chrono::nanoseconds kRestForEachThread = 1us;
 
@@ -97,8 +98,16 @@ class NativeRun {
     bool is_resting = false;
   };
 
+  Watching ask_plan() {
+    const Watching wanted = options_.watching();
+    longest_sleep_ = wanted == Watching::kOffBriefly ? kBriefSleep
+                     : wanted == Watching::kOff      ? kLongestNativeSleep
+                                                     : kLongestSleep;
+    return wanted == Watching::kOffBriefly ? Watching::kOff : wanted;
+  }
+
   void take_hold(pid_t pid) {
-    watching_ = options_.watching();
+    watching_ = ask_plan();
     const Start start{kProtocolVersion,
                       pid,
                       options_.isa,
@@ -160,7 +169,7 @@ class NativeRun {
     const bool is_done_attached =
         options_.attach &&
         (has_enough || must_leave_ || program_.is_interrupted() || program_.status());
-    const Watching wanted = is_done_attached ? Watching::kOver : options_.watching();
+    const Watching wanted = is_done_attached ? Watching::kOver : ask_plan();
     if (std::exchange(watching_, wanted) != wanted)
       wanted == Watching::kOver ? channel_.send(Leave{})
                                 : channel_.send(Watch{wanted == Watching::kOn ? 1U : 0U});
@@ -195,9 +204,7 @@ class NativeRun {
     // message.
     if (threads >= kManyThreads && bytes < 2 * kChunkBytes)
       std::this_thread::sleep_for(threads * kRestForEachThread);
-    sleep_ = bytes != 0 ? kShortestSleep
-                        : std::min(2 * sleep_, watching_ == Watching::kOff ? kLongestNativeSleep
-                                                                           : kLongestSleep);
+    sleep_ = bytes != 0 ? kShortestSleep : std::min(2 * sleep_, longest_sleep_);
     const bool has_more =
         bytes >= 2 * kChunkBytes || std::exchange(has_news_, false) || channel_.has_buffered();
     const timespec timeout{0, has_more ? 0 : sleep_.count()};
@@ -377,6 +384,7 @@ class NativeRun {
   std::map<uint32_t, Image> images_;
   CaptureResult result_;
   std::chrono::nanoseconds sleep_ = kShortestSleep;
+  std::chrono::nanoseconds longest_sleep_ = kLongestSleep;
   uint64_t activity_ = 0;
   bool has_news_ = false;  // A message has come in the middle of a pass.
   bool has_stopped_at_limit_ = false;

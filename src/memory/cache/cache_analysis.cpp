@@ -2,6 +2,15 @@
 
 namespace footfall {
 
+namespace {
+
+constexpr uint64_t kKernelPageBytes = 4096;
+// Faults that bursts do not meet stay due for so many turns. The kernel also counts kinds of fault
+// that footfall never sees.
+constexpr uint64_t kTurnsDue = 8;
+
+}  // namespace
+
 CacheAnalysis::CacheAnalysis(const MemoryConfig& config)
     : config_(config), misses_(config.caches.size() + 1), writebacks_(misses_.size()) {}
 
@@ -30,25 +39,32 @@ void CacheAnalysis::simulate(const EpochBatch& batch, const VisitReuses& reuses,
       [&](const ImagePageChange& step) {
         hierarchy_of(step.image).follow(step.change);
         if (step.change.kind == PageChange::Kind::kUnknown && step.change.end != 0)
-          resident_lines_[step.image] = step.change.end / config_.cache_line_bytes;
+          presumed_.try_emplace(step.image, config_).first->second.begin_burst(step.change.end);
+      },
+      [&](const ImageFaultsDue& step) {
+        ImageFaultsDue& due = due_faults_[step.image];
+        if (step.count > 0) due.count = std::min(due.count + step.count, kTurnsDue * step.count);
+        due.are_steady = step.are_steady;
       },
       [&](const ThreadEnd& end) { hierarchy_of(end.image).end_thread(end.thread); },
       [&](const ImageEnd& end) {
         images_.erase(end.image);
-        resident_lines_.erase(end.image);
+        presumed_.erase(end.image);
+        due_faults_.erase(end.image);
       });
 }
 
-// After a gap, the last cache may well hold a line that is
-// new here. What room the known lines leave there is shared out evenly among the unknown ones.
-bool CacheAnalysis::is_presumed_hit(const Epoch& epoch, const Visits& visits, size_t origin) const {
-  const size_t at = epoch.first_visit + origin;
-  if (reuses_->distances[at] != kColdDistance) return false;
-  const uint64_t room = config_.caches.back().size_bytes / config_.cache_line_bytes;
-  const uint64_t resident = resident_lines_.at(epoch.image);
-  const uint64_t known = reuses_->numbers[at];
-  const uint64_t draw = visits.lines[origin] / 64 * 0x9e3779b97f4a7c15 >> 48;
-  return resident <= room || (known < room && draw * (resident - known) < (room - known) << 16);
+// The kernel's count is mostly of small pages, and says nothing of a size that the user has chosen.
+bool CacheAnalysis::counts_fault(const Epoch& epoch, unsigned page_shift) {
+  const auto due = due_faults_.find(epoch.image);
+  if (due == due_faults_.end() ||
+      uint64_t{config_.cache_line_bytes} << page_shift != kKernelPageBytes)
+    return epoch.counted;
+  if (epoch.counted && due->second.are_steady) return true;
+  if (due->second.count == 0) return false;
+  --due->second.count;
+  ++due_faults_met_;
+  return true;
 }
 
 void CacheAnalysis::hear(const Epoch& epoch, const Visits& visits,
@@ -64,11 +80,14 @@ void CacheAnalysis::hear(const Epoch& epoch, const Visits& visits,
   const SiteId* const sites = visits.sites;
   uint64_t writebacks = 0;
   std::vector<CacheEvent> rest;
-  if (level > 0 && level + 1 == config_.caches.size() && resident_lines_.contains(epoch.image))
+  if (level > 0 && level + 1 == config_.caches.size() && presumed_.contains(epoch.image))
       [[unlikely]] {
-    std::ranges::copy_if(events, std::back_inserter(rest), [&](const CacheEvent& event) {
-      return event.kind != kMiss || !is_presumed_hit(epoch, visits, event.origin);
-    });
+    PresumedLines& presumed = presumed_.at(epoch.image);
+    for (const CacheEvent& event : events) {
+      const bool is_unknown = event.kind == kMiss &&
+                              reuses_->distances[epoch.first_visit + event.origin] == kColdDistance;
+      if (!is_unknown || !presumed.holds(event.line)) rest.push_back(event);
+    }
     events = rest;
   }
   for (const CacheEvent& event : events) {
@@ -85,9 +104,11 @@ void CacheAnalysis::hear(const Epoch& epoch, const Visits& visits,
       outcomes[origin] += outcome;
       outcomes_->coherence[epoch.first_visit + origin] |= 1U << level;
     } else if (event.kind == kPageFault || event.kind == kRefault) {
-      effects[origin] |=
-          VisitOutcomes::kPageFault | (event.kind == kRefault ? VisitOutcomes::kRefault : 0);
-      page_faults_[sites[origin]] += weight;
+      const bool is_counted = counts_fault(epoch, visits.page_shifts[origin]);
+      effects[origin] |= VisitOutcomes::kPageFault |
+                         (event.kind == kRefault ? VisitOutcomes::kRefault : 0) |
+                         (is_counted ? VisitOutcomes::kFaultIsCounted : 0);
+      page_faults_[sites[origin]] += is_counted ? 1 : 0;
     }
   }
   writebacks_[level] += weight * writebacks;

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "memory/cache/hierarchy.h"
+#include "memory/cache/presumed_lines.h"
 #include "memory/core/counts.h"
 
 namespace footfall {
@@ -16,17 +19,22 @@ class CacheAnalysis : private HierarchyListener {
 
   void simulate(const EpochBatch& batch, const VisitReuses& reuses, VisitOutcomes& outcomes);
 
+  // How many page faults have been counted because they were due. Any thread may call this.
+  uint64_t due_faults_met() const { return due_faults_met_; }
+
   void put_counts(MemoryCounts& out);
 
  private:
   void hear(const Epoch& epoch, const Visits& visits, std::span<const CacheEvent> events) override;
 
-  bool is_presumed_hit(const Epoch& epoch, const Visits& visits, size_t origin) const;
+  bool counts_fault(const Epoch& epoch, unsigned page_shift);
 
   const MemoryConfig& config_;
   std::array<HierarchyListener*, 1> listeners_{this};
   std::map<uint32_t, Hierarchy> images_;
-  std::map<uint32_t, uint64_t> resident_lines_;  // of each image that has had a gap
+  std::map<uint32_t, PresumedLines> presumed_;     // of each image that has had a gap
+  std::map<uint32_t, ImageFaultsDue> due_faults_;  // of each image that has been told of any
+  std::atomic<uint64_t> due_faults_met_ = 0;
   const VisitReuses* reuses_ = nullptr;
   VisitOutcomes* outcomes_ = nullptr;          // of the batch that is being simulated
   std::vector<std::vector<uint64_t>> misses_;  // by level and site, with the TLB as the last level

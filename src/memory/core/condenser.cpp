@@ -100,6 +100,8 @@ class Condenser::Image {
   }
 
   void take(const AccessLog::Remap& remap) {
+    if (remap.kind == EventKind::kFaultsDue)
+      return add_step(ImageFaultsDue{image_, remap.values[0], remap.values[1] != 0});
     close_epoch();
     const uint32_t pid = owner_.counts_.images[image_].pid;
     for (const PageChange& change : mappings_.follow({remap.kind, remap.values, remap.text}, pid))

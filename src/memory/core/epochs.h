@@ -135,6 +135,13 @@ struct ImagePageChange {
   PageChange change;
 };
 
+// As EventKind::kFaultsDue.
+struct ImageFaultsDue {
+  uint32_t image = 0;
+  uint64_t count = 0;
+  bool are_steady = false;
+};
+
 struct ImageSample {
   uint32_t image = 0;
   std::shared_ptr<const CodeSample> sample;
@@ -157,7 +164,7 @@ struct SampledAccess {
 // Epochs, and what happens between them, in recorded order.
 struct EpochBatch {
   using Step = std::variant<Epoch, ThreadEnd, ImageEnd, ThreadMark, ImageOrdering, ImagePageChange,
-                            ImageSample>;
+                            ImageFaultsDue, ImageSample>;
 
   void clear() {
     steps.clear();
@@ -233,6 +240,8 @@ struct VisitOutcomes {
   // These bits, plus the number of levels through which it has pushed a write-back.
   static constexpr uint8_t kPageFault = 16;
   static constexpr uint8_t kRefault = 32;
+  // In a sample, that need not follow from whether the epoch is counted.
+  static constexpr uint8_t kFaultIsCounted = 64;
   ZeroedArray<uint8_t> effects;
   // Which of the first cache's entries holds the line.
   ZeroedArray<uint32_t> places;

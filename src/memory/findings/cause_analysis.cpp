@@ -72,10 +72,7 @@ struct CauseAnalysis::Facts {
 };
 
 CauseAnalysis::CauseAnalysis(const MemoryConfig& config, const Catalog& catalog)
-    : config_(config),
-      catalog_(catalog),
-      site_causes_(config.caches.size()),
-      path_misses_(config.caches.size() + 1) {}
+    : config_(config), catalog_(catalog), path_misses_(config.caches.size() + 1) {}
 
 CauseAnalysis::~CauseAnalysis() = default;
 
@@ -302,7 +299,6 @@ std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image,
   for (const auto& [site, sample] : steps)
     counts_.steps[site] = std::max(counts_.steps[site], sample);
 
-  used_parts_.resize(objects_.size());
   std::vector<SiteCounts> sites;
   sites.reserve(image.sites.size());
   const auto steps_of = [&](SiteId site) {
@@ -311,21 +307,18 @@ std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image,
   };
   for (size_t row = 1; row < image.sites.size(); ++row) {
     const SiteId site = image.sites[row];
-    used_parts_[site] += image.used_parts[row];
     CountRow& counts =
         sites.emplace_back(SiteCounts{site, CountRow(config_.caches.size()), steps_of(site)})
             .counts;
     counts.merge("used_parts", 0, image.used_parts[row]);
     for (size_t level = 0; level < config_.caches.size(); ++level) {
+      for (const auto& [metric, misses] : metrics_of(image.causes[level][row], image.has_gap))
+        counts.merge(metric, level, misses);
+    }
+    sites_.merge(site, counts);
+    for (size_t level = 0; level < config_.caches.size(); ++level) {
       const Causes& causes = image.causes[level][row];
       counts.merge("misses", level, std::accumulate(causes.begin(), causes.end(), uint64_t{0}));
-      for (size_t i = 0; const auto& [metric, misses] : metrics_of(causes, image.has_gap)) {
-        counts.merge(metric, level, misses);
-        std::vector<uint64_t>& column = site_causes_[level][i++];
-        if (misses == 0) continue;
-        column.resize(objects_.size());
-        column[site] += misses;
-      }
     }
   }
   for (const SiteStall& stall : stalls) {
@@ -366,13 +359,13 @@ void CauseAnalysis::end_image(uint32_t number, Image& image, std::span<const Sit
 CauseCounts CauseAnalysis::put_counts(CountTable& sites, CountTable& paths) {
   const size_t levels = config_.caches.size();
   for (size_t level = 0; level < levels; ++level) {
-    const auto metrics = metrics_of({}, false);
-    for (size_t i = 0; i < metrics.size(); ++i)
-      sites.set(metrics[i].first, level, std::move(site_causes_[level][i]));
+    // Every row has these metrics, even if nothing has missed.
+    for (const auto& [metric, none] : metrics_of({}, false)) sites_.set(metric, level, {});
     paths.set("misses", level, std::move(path_misses_[level]));
   }
   paths.set("tlb_misses", 0, std::move(path_misses_[levels]));
-  sites.set("used_parts", 0, std::move(used_parts_));
+  sites_.set("used_parts", 0, {});
+  sites.take_metrics(std::move(sites_));
   return std::move(counts_);
 }
 

@@ -63,10 +63,8 @@ class CauseAnalysis {
   const Catalog& catalog_;
   std::vector<ObjectId> objects_;  // by site
   std::vector<SiteId> wholes_;     // likewise: the site without its fields
-  // By level, by index into metrics_of(), and by site.
-  std::vector<std::array<std::vector<uint64_t>, 5>> site_causes_;
+  CountTable sites_;
   std::vector<std::vector<uint64_t>> path_misses_;  // by level and path, with the TLB last
-  std::vector<uint64_t> used_parts_;                // by site
   CauseCounts counts_;
   std::map<uint32_t, std::unique_ptr<Image>> images_;
 };

@@ -28,13 +28,13 @@ constexpr size_t kMostAllocations = 256;  // in a batch
 // A block's flags are those of SyncTracker, and this one.
 constexpr uint32_t kPauses = 1U << SyncTracker::kFlagBits;
 
-bool is_of_allocator(EventKind kind) {
+bool is_allocator_event(EventKind kind) {
   return kind >= EventKind::kAllocatorCall && kind <= EventKind::kFree;
 }
 
 bool changes_owners(EventKind kind) {
   using enum EventKind;
-  return is_of_allocator(kind) || kind == kThreadStart || kind == kThreadExit || kind == kGap ||
+  return is_allocator_event(kind) || kind == kThreadStart || kind == kThreadExit || kind == kGap ||
          kind == kMap || kind == kUnmap || kind == kAdvise || kind == kModule ||
          kind == kVariable || kind == kVariableType;
 }
@@ -142,7 +142,7 @@ class ContextExpander::Sink final : public ImageExpander {
 
   void event(const Event& event) override {
     if (changes_owners(event.kind)) change_owners(event);
-    if (is_of_allocator(event.kind)) return;
+    if (is_allocator_event(event.kind)) return;
 
     if (event.kind == EventKind::kGap) {
       has_gap_ = true;
@@ -221,7 +221,7 @@ class ContextExpander::Sink final : public ImageExpander {
       change.label = label;
     }
     // Allocations are too frequent for each to end a batch.
-    if (is_of_allocator(event.kind) && !replay_) {
+    if (is_allocator_event(event.kind) && !replay_) {
       change.text = {};
       allocations_.push_back(change);
       if (allocations_.size() == kMostAllocations) flush();

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "model/function_name.h"
+#include "model/runtime_code.h"
 
 namespace footfall {
 
@@ -83,9 +84,14 @@ TypedBlock ObjectTracker::follow(const OwnerEvent& event) {
   return {};
 }
 
-ObjectId ObjectTracker::part_used_by(uint64_t instruction, ObjectId object) {
-  const auto found = accessed_types_.find(instruction);
-  if (found == accessed_types_.end() || !objects_.name(object).has_no_site()) return object;
+ObjectId ObjectTracker::part_used_by(const Site& site, ObjectId object) {
+  if (!objects_.name(object).has_no_site()) return object;
+  // A mapping with no name may hold the allocator's thread-local variables.
+  if (objects_.name(object).name != kUnnamedMapping &&
+      is_of_allocator(catalog_.function(site.place.function)))
+    return objects_.intern({ObjectKind::kHeap, std::string(kAllocatorObjectName)});
+  const auto found = accessed_types_.find(site.instruction_address);
+  if (found == accessed_types_.end()) return object;
   const DataLabel& label = catalog_.label(found->second);
   ObjectName name = objects_.name(object);
   if (name.name == kUnnamedMapping) name = {ObjectKind::kHeap, std::string(kFoundHeap)};

@@ -27,9 +27,9 @@ class ObjectTracker {
   // Returns the typed block that the event has made.
   TypedBlock follow(const OwnerEvent& event);
 
-  // Memory with no site is divided by the types through which instructions reach it. Returns the
-  // part that this instruction uses, or else the object itself.
-  ObjectId part_used_by(uint64_t instruction, ObjectId object);
+  // Memory with no site is divided into the allocator's own, and by the types through which
+  // instructions reach it. Returns the part that this site uses, or else the object itself.
+  ObjectId part_used_by(const Site& site, ObjectId object);
 
   ObjectMap& map() { return map_; }
   const Objects& objects() const { return objects_; }

@@ -58,7 +58,7 @@ OwnedRange SiteRefiner::steady_range_at(uint64_t address) {
   auto found = refined_.find(key_of(site, object));
   if (found == refined_.end()) {
     Site refined = catalog_.site(site);
-    refined.object = objects_.part_used_by(refined.instruction_address, object);
+    refined.object = objects_.part_used_by(refined, object);
     refined.module_start = objects_.module_start(catalog_.function(refined.place.function).module,
                                                  refined.instruction_address);
     found = refined_.emplace(key_of(site, object), catalog_.intern(refined, is_write(site))).first;

@@ -67,6 +67,15 @@ double history_margin(const CountRow& row, double share, const MemoryReport& mem
   return (count_of(row, "stall_ns") - unclassified_ns(row) / 2) / std::max(whole, 1.0) - share;
 }
 
+// For the weight of the page faults that the kernel's count has sampled, which rests on the
+// program's speed. It is how far the share would move if they weighed half as much again.
+double fault_margin(const CountRow& row, double share, const MemoryReport& memory) {
+  const auto heavier = [](const CountRow& counts) {
+    return count_of(counts, "stall_ns") + count_of(counts, "fault_stall_ns") / 2;
+  };
+  return heavier(row) / std::max(heavier(memory.counts), 1.0) - share;
+}
+
 }  // namespace
 
 void keep_what_bursts_know(const Bursts& bursts, MemoryReport& memory) {
@@ -90,8 +99,9 @@ std::optional<StallShare> stall_share(const CountRow& row, const MemoryReport& m
   if (!memory.bursts || !memory.time || row.width("used_parts") == 0) return std::nullopt;
   const double share =
       count_of(row, "stall_ns") / std::max(count_of(memory.counts, "stall_ns"), 1.0);
-  const double margin = std::hypot(scatter_margin(row, memory), unseen_margin(share, memory),
-                                   history_margin(row, share, memory));
+  const double margin =
+      std::hypot(std::hypot(scatter_margin(row, memory), unseen_margin(share, memory)),
+                 history_margin(row, share, memory), fault_margin(row, share, memory));
   return StallShare{share, std::min(margin, 1.0)};
 }
 

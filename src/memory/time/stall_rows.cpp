@@ -96,12 +96,17 @@ void StallRows::end_burst() {
     groups_[i].sums[group].add_change(std::exchange(groups_[i].dealt, rows_[i].all), rows_[i].all);
 }
 
-// A site with few samples is taken to be like its function.
+// A site with few samples is taken to be like its function. Bursts leave most functions with few,
+// so those are then taken to be like the whole program.
 std::vector<SiteStall> StallRows::finish(const Catalog& catalog, size_t levels) const {
   std::map<FunctionId, std::array<SampleSums, 2>> functions;
+  std::array<SampleSums, 2> program;
   for (const StallRow& row : rows_) {
     auto& sums = functions[catalog.site(row.site).place.function];
-    for (const size_t kind : {0, 1}) sums[kind].add(row, kind);
+    for (const size_t kind : {0, 1}) {
+      sums[kind].add(row, kind);
+      if (bursts_ > 0) program[kind].add(row, kind);
+    }
   }
   std::vector<SiteStall> stalls;
   stalls.reserve(rows_.size());
@@ -111,7 +116,7 @@ std::vector<SiteStall> StallRows::finish(const Catalog& catalog, size_t levels) 
     for (const size_t kind : {0, 1}) {
       SampleSums own;
       own.add(row, kind);
-      factors[kind] = own.factor(function[kind].factor(1));
+      factors[kind] = own.factor(function[kind].factor(program[kind].factor(1)));
     }
     stalls.push_back({row.site, counts_of(row, factors, levels), factors});
     for (size_t group = 0; bursts_ > 0 && group < kBurstGroups.size(); ++group)

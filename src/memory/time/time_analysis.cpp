@@ -76,6 +76,14 @@ struct TimeAnalysis::Image {
     row.all.estimates[kind] += estimate_ns;
   }
 
+  void add_fault(StallRow& row, PathId path, float ns, bool is_refault) {
+    if (path != row.last_path) change_path(row, path);
+    row.all.fault_ns += ns;
+    if (!is_refault) return;
+    row.refault_ns += ns;
+    ++row.refaults;
+  }
+
   std::map<uint32_t, Thread> threads;
   StallRows rows;
   ZeroedArray<uint32_t> path_numbers;  // by id: 1 + an index into `paths`
@@ -269,22 +277,22 @@ inline float TimeAnalysis::add_walk(bool is_from_memory, SampledMiss& miss) cons
   const float walk_share = walks ? add_walk(level == levels_, miss) : 0;
   estimate(miss, thread.exposed_share(price, visits.firsts[k], site));
   if (image.is_sampling) image.sampled_misses.push_back(miss);
-  const float fault = faults ? fault_ns(image, visits, k) : 0;
+  const float any_fault = faults ? fault_ns(image, visits, k) : 0;
+  const bool is_fault_counted = (effects & VisitOutcomes::kFaultIsCounted) != 0;
+  if (is_fault_counted)
+    image.add_fault(row, visits.paths[k], any_fault, (effects & VisitOutcomes::kRefault) != 0);
   if (!epoch.counted) {
-    if (early_touches_ < kEarlyTouches) early_fault_ns_ += fault;
+    if (early_touches_ < kEarlyTouches) early_fault_ns_ += any_fault;
     if (missed >= own_levels_)
       warming_misses_.store(warming_misses_ + 1, std::memory_order_relaxed);
     return;
   }
-  if (image.has_marks) columns.stalls[k] = {miss.estimate_ns, fault, miss.is_stream};
+  if (image.has_marks)
+    columns.stalls[k] = {miss.estimate_ns, is_fault_counted ? any_fault : 0, miss.is_stream};
   image.add_to(row, visits.paths[k], missed, price.kind, miss.estimate_ns);
   row.walks += walk_share > 0 ? 1 : 0;
   row.walk_estimate += walk_share * miss.estimate_ns;
   if (is_cold && !image.has_gap) row.cold_estimates[price.kind] += miss.estimate_ns;
-  row.all.fault_ns += fault;
-  if ((effects & VisitOutcomes::kRefault) == 0) return;
-  row.refault_ns += fault;
-  ++row.refaults;
 }
 
 // A plain miss is one in a cache that is not cold, one of coherence or a page fault. Most misses
@@ -447,8 +455,8 @@ void TimeAnalysis::add_to_paths(const Image& image, std::span<const SiteStall> s
 
 FunctionSpeeds TimeAnalysis::put_counts(CountTable& sites, CountTable& paths) {
   // Every row has a stall, even if nothing has missed.
-  sites.set("stall_ns", 0, {});
-  sites.take_columns(std::move(sites_));
+  sites_.set("stall_ns", 0, {});
+  sites.take_metrics(std::move(sites_));
   paths.set("stall_ns", 0, std::move(path_stalls_));
   return std::move(speeds_);
 }

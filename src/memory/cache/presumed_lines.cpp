@@ -1,0 +1,43 @@
+#include "memory/cache/presumed_lines.h"
+
+#include <algorithm>
+
+namespace footfall {
+
+namespace {
+
+constexpr uint64_t kRegionLines = 1024;
+constexpr uint32_t kRecentBursts = 16;
+
+double share_with_room(double room, double lines) {
+  return lines <= room ? 1 : std::max(room, 0.0) / std::max(lines, 1.0);
+}
+
+}  // namespace
+
+PresumedLines::PresumedLines(const MemoryConfig& config)
+    : line_bytes_(config.cache_line_bytes), room_(config.caches.back().size_bytes / line_bytes_) {}
+
+void PresumedLines::begin_burst(uint64_t resident_bytes) {
+  ++burst_;
+  erase_if(regions_,
+           [this](const auto& entry) { return burst_ - entry.second.last_burst > kRecentBursts; });
+  double known = 0;
+  for (const auto& [number, region] : regions_) known += region.known_lines;
+  const auto room = static_cast<double>(room_);
+  const double resident = static_cast<double>(resident_bytes) / line_bytes_;
+  const double in_use = std::min(static_cast<double>(regions_.size() * kRegionLines), resident);
+  share_in_use_ = share_with_room(room - known, in_use - known);
+  share_elsewhere_ = share_with_room(room - in_use, resident - in_use);
+}
+
+bool PresumedLines::holds(uint64_t line) {
+  constexpr double kDraws = 1 << 16;
+  Region& region = regions_.try_emplace(line / kRegionLines, Region{burst_}).first->second;
+  region.last_burst = burst_;
+  ++region.known_lines;
+  const double share = region.first_burst != burst_ ? share_in_use_ : share_elsewhere_;
+  return static_cast<double>(line / 64 * 0x9e3779b97f4a7c15 >> 48) < share * kDraws;
+}
+
+}  // namespace footfall

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "memory/core/config.h"
+
+namespace footfall {
+
+// Guesses whether the last cache of an image that has run natively holds a line that footfall has
+// never seen.
+//
+// Bursts see about a hundredth of the run. So a region in which recent ones have found lines is in
+// steady use, and its other lines get the cache's room first. What is left is shared out evenly
+// among the rest of the resident data.
+class PresumedLines {
+ public:
+  explicit PresumedLines(const MemoryConfig& config);
+
+  // Call this after each gap.
+  void begin_burst(uint64_t resident_bytes);
+  // Call this once for each line, at its first touch.
+  bool holds(uint64_t line);
+
+ private:
+  struct Region {
+    uint32_t first_burst = 0;  // These two are of those that have found a line in it.
+    uint32_t last_burst = 0;
+    uint32_t known_lines = 0;
+  };
+
+  uint32_t line_bytes_;
+  uint64_t room_;  // in lines
+  boost::unordered_flat_map<uint64_t, Region> regions_;
+  uint32_t burst_ = 0;
+  double share_in_use_ = 0;  // that the cache holds, of the unknown lines in such regions
+  double share_elsewhere_ = 0;
+};
+
+}  // namespace footfall
