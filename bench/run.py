@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from allocations import allocation_speed
+from attaching import attaching_pauses
 from branches import branch_cost, pt_speed
 from bursts import sampled_runs, sampling_errors
 from data_names import naming_cost
@@ -100,8 +101,8 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME",
-                        help="a workload (gzip...), allocations, types, quick, time, memory, reuse, traces, counters,"
-                             " sampling, perf-data, xctrace, ctf, calls, waits, branches, pt, start, jobs,"
+                        help="a workload (gzip...), allocations, types, quick, attach, time, memory, reuse, traces,"
+                             " counters, sampling, perf-data, xctrace, ctf, calls, waits, branches, pt, start, jobs,"
                              " many-threads, estimate or ranks; or long or quick-error, which run only if named")
     options = parser.parse_args()
     footfall, programs = str(options.build / "bin" / "footfall"), options.build / "bench"
@@ -122,6 +123,8 @@ def main() -> None:
             naming_cost(footfall, options.build, folder, options.repeat)
         if wanted("quick"):
             sampled_runs(footfall, workloads, options.build, folder)
+        if wanted("attach"):
+            attaching_pauses(footfall, folder)
         if wanted("time"):
             predictions(footfall, options.build, folder, options.repeat)
         if wanted("memory"):

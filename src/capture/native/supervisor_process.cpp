@@ -24,6 +24,10 @@ Descriptor spawn_supervisor(pid_t& pid) {
     throw_errno("cannot start the supervisor");
   Descriptor ours(ends[0]);
   const Descriptor theirs(ends[1]);
+  // The supervisor then goes on translating while footfall reads debug information. The kernel may
+  // allow less.
+  constexpr int kSentAheadBytes = 4 << 20;
+  ::setsockopt(theirs.get(), SOL_SOCKET, SO_SNDBUF, &kSentAheadBytes, sizeof kSentAheadBytes);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);

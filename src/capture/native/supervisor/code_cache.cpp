@@ -1,7 +1,6 @@
 #include "capture/native/supervisor/code_cache.h"
 
 #include <algorithm>
-#include <deque>
 
 #include "base/packing.h"
 
@@ -23,10 +22,10 @@ CodeCache::CodeCache(std::shared_ptr<Arena> arena, CodeMap map, const Translatio
       map_(std::move(map)),
       options_(options),
       publish_(std::move(publish)) {
-  options_.lookup_table = units_.emplace_back(arena_->take_code_unit());
-  free_ = options_.lookup_table + kLookupTableBytes;
+  begin_unit();
+  options_.lookup_table = std::exchange(free_, free_ + kLookupTableBytes);
   Assembler code = room(kLookupEntryBytes);
-  points_[code.here()] = {0, kLookupRegisters, Point::kLookupMiss};
+  points_.add(code.here(), {0, kLookupRegisters, Point::kLookupMiss});
   code.trap();
   free_ = code.here();
 }
@@ -35,15 +34,20 @@ CodeCache::~CodeCache() {
   for (const uint64_t unit : units_) arena_->give_back_code_unit(unit);
 }
 
-Assembler CodeCache::room(size_t bytes) {
-  if (free_ + bytes > units_.back() + Arena::kCodeUnitBytes)
-    free_ = units_.emplace_back(arena_->take_code_unit());
-  return {arena_->at<uint8_t>(free_), free_};
+CodeCache::Target& CodeCache::target_of(uint64_t pc) {
+  Target*& target = targets_by_pc_[pc];
+  if (target == nullptr) target = &targets_.emplace_back();
+  return *target;
 }
 
-const Point* CodeCache::point_at(uint64_t address) const {
-  const auto found = points_.find(address);
-  return found != points_.end() ? &found->second : nullptr;
+void CodeCache::begin_unit() {
+  free_ = units_.emplace_back(arena_->take_code_unit());
+  points_.begin_unit(free_);
+}
+
+Assembler CodeCache::room(size_t bytes) {
+  if (free_ + bytes > units_.back() + Arena::kCodeUnitBytes) begin_unit();
+  return {arena_->at<uint8_t>(free_), free_};
 }
 
 void CodeCache::aim(uint64_t field, uint64_t destination) const {
@@ -58,7 +62,8 @@ uint64_t CodeCache::destination_of(uint64_t pc, Target& target) {
   if (target.entry != 0) return target.entry;
   if (target.trap == 0) {
     Assembler code = room(kLookupEntryBytes);
-    points_[target.trap = code.here()] = {pc, 0, Point::kUntranslated};
+    target.trap = code.here();
+    points_.add(target.trap, {pc, 0, Point::kUntranslated});
     code.trap();
     free_ = code.here();
   }
@@ -66,13 +71,13 @@ uint64_t CodeCache::destination_of(uint64_t pc, Target& target) {
 }
 
 void CodeCache::add_link(const Translation::Link& link) {
-  Target& target = targets_[link.pc];
+  Target& target = target_of(link.pc);
   target.incoming.push_back(link.field);
   aim(link.field, destination_of(link.pc, target));
 }
 
 void CodeCache::add_to_lookup(uint64_t pc) {
-  if (std::exchange(targets_[pc].is_in_lookup, true)) return;
+  if (std::exchange(target_of(pc).is_in_lookup, true)) return;
   const uint64_t origin = options_.lookup_table + kLookupTableBytes;
   const std::atomic_ref first(arena_->at<int32_t>(options_.lookup_table)[pc & UINT16_MAX]);
   Assembler code = room(kLookupEntryBytes);
@@ -83,67 +88,64 @@ void CodeCache::add_to_lookup(uint64_t pc) {
   first.store(static_cast<int32_t>(start - origin), std::memory_order_release);
 }
 
-Translation CodeCache::add_block(BlockSource& source) {
+CodeCache::NewBlock CodeCache::add_block(BlockSource& source,
+                                         std::vector<std::string>& definitions) {
   source.id = next_id_;
   source.is_kernels &= !options_.omits_accesses;
   Assembler code = room(Translation::kMostBytes);
-  Translation block = translate(source, options_, code);
+  const Translation block = translate(source, options_, code);
   free_ = code.here();
-  next_id_ += block.definition ? 1 + block.definition->side_exits.size() : 0;
-  points_.insert(block.points.begin(), block.points.end());
-  return block;
+  for (const auto& [address, point] : block.points) points_.add(address, point);
+  if (block.definition) {
+    next_id_ += 1 + block.definition->side_exits.size();
+    ByteWriter packed;
+    pack(packed, *block.definition);
+    definitions.push_back(packed.take());
+    definitions.resize(definitions.size() + block.definition->side_exits.size());
+  }
+  Target& target = target_of(source.pc);
+  if (std::exchange(target.end_pc, block.end_pc) == 0)
+    blocks_by_page_[source.pc / kPageBytes].push_back(source.pc);
+  target.outgoing.assign(block.links.begin(), block.links.end());
+  return {source.pc, &target, block.entry, block.return_pc, target.incoming.size()};
+}
+
+// The new blocks are linked among themselves before any older code leads to them.
+void CodeCache::link_in(std::span<const NewBlock> blocks) {
+  for (const NewBlock& block : blocks) block.target->entry = block.entry;
+  for (const NewBlock& block : blocks) {
+    for (const Translation::Link& link : block.target->outgoing) add_link(link);
+  }
+  for (const NewBlock& block : blocks) {
+    for (size_t k = 0; k < block.older_links; ++k) aim(block.target->incoming[k], block.entry);
+    if (block.return_pc) add_to_lookup(*block.return_pc);
+  }
 }
 
 uint64_t CodeCache::entry_for(uint64_t pc, bool is_indirect, const ProgramMemory& memory,
                               pid_t tid) {
   if (next_id_ + kBlocksAhead * (1 + Translation::kMostSideExits) >= kMaxBlockIds)
     throw Error("the recorder has no room for more of its code");
-  std::vector<std::pair<uint64_t, Translation>> added;
+  boost::container::small_vector<NewBlock, kBlocksAhead> added;
+  boost::container::small_vector<uint64_t, 4 * kBlocksAhead> wanted = {pc};
   std::vector<std::string> definitions;
   std::string buffer;
-  size_t most = kBlocksAhead;
-  const auto is_new = [&](uint64_t address) {
-    const auto found = targets_.find(address);
-    return (found == targets_.end() || found->second.entry == 0) &&
-           std::ranges::count(added, address, &std::pair<uint64_t, Translation>::first) == 0;
-  };
-  for (std::deque<uint64_t> wanted = {pc}; !wanted.empty() && added.size() < most;
-       wanted.pop_front()) {
-    BlockSource source{.pc = wanted.front(), .code = {}, .hook = {}};
-    if (!is_new(source.pc) || !map_.fetch(memory, added.empty() ? tid : 0, source, buffer))
+  for (size_t next = 0, most = kBlocksAhead; next < wanted.size() && added.size() < most; ++next) {
+    BlockSource source{.pc = wanted[next], .code = {}, .hook = {}};
+    if (target_of(source.pc).entry != 0 ||
+        std::ranges::count(added, source.pc, &NewBlock::pc) != 0 ||
+        !map_.fetch(memory, added.empty() ? tid : 0, source, buffer))
       continue;
     if (source.may_change) most = kChangingBlocksAhead;
-    Translation& block = added.emplace_back(source.pc, add_block(source)).second;
-    if (block.definition) {
-      ByteWriter packed;
-      pack(packed, *block.definition);
-      definitions.push_back(packed.take());
-      definitions.resize(definitions.size() + block.definition->side_exits.size());
-    }
-    for (auto link = block.links.rbegin(); link != block.links.rend(); ++link)
-      wanted.push_back(link->pc);
+    const NewBlock& block = added.emplace_back(add_block(source, definitions));
+    const auto& links = block.target->outgoing;
+    for (auto link = links.rbegin(); link != links.rend(); ++link) wanted.push_back(link->pc);
     if (block.return_pc) wanted.push_back(*block.return_pc);
   }
   if (!definitions.empty()) publish_(std::move(definitions));
-
-  // The new blocks are linked among themselves before any older code leads to them.
-  std::vector<size_t> older_links;
-  for (auto& [address, block] : added) {
-    Target& target = targets_[address];
-    older_links.push_back(target.incoming.size());
-    target.entry = block.entry;
-    target.end_pc = block.end_pc;
-    target.outgoing = block.links;
-  }
-  for (const auto& [address, block] : added)
-    std::ranges::for_each(block.links, std::bind_front(&CodeCache::add_link, this));
-  for (size_t i = 0; i < added.size(); ++i) {
-    const Target& target = targets_[added[i].first];
-    for (size_t k = 0; k < older_links[i]; ++k) aim(target.incoming[k], target.entry);
-    if (const std::optional<uint64_t> next = added[i].second.return_pc) add_to_lookup(*next);
-  }
+  link_in({added.data(), added.size()});
   if (is_indirect) add_to_lookup(pc);
-  return targets_[pc].entry;
+  return target_of(pc).entry;
 }
 
 void CodeCache::drop(uint64_t pc, Target& target) {
@@ -151,23 +153,26 @@ void CodeCache::drop(uint64_t pc, Target& target) {
   for (const uint64_t field : target.incoming) aim(field, destination_of(pc, target));
   // The old block's links will not be kept up to date, so they lead to traps from now on.
   for (const Translation::Link& link : std::exchange(target.outgoing, {})) {
-    Target& next = targets_[link.pc];
-    std::erase(next.incoming, link.field);
+    Target& next = target_of(link.pc);
+    next.incoming.erase(std::remove(next.incoming.begin(), next.incoming.end(), link.field),
+                        next.incoming.end());
     const uint64_t entry = std::exchange(next.entry, 0);
     aim(link.field, destination_of(link.pc, next));
     next.entry = entry;
   }
 }
 
-void CodeCache::drop_block(uint64_t pc) { drop(pc, targets_[pc]); }
+void CodeCache::drop_block(uint64_t pc) { drop(pc, target_of(pc)); }
 
 void CodeCache::forget(uint64_t start, uint64_t end, bool is_gone) {
   if (end <= start) return;
   map_.forget(start, end, is_gone);
-  for (auto found =
-           targets_.lower_bound(start - std::min<uint64_t>(start, BlockSource::kMostBytes));
-       found != targets_.end() && found->first < end; ++found) {
-    if (found->second.end_pc > start) drop(found->first, found->second);
+  const uint64_t first = start - std::min<uint64_t>(start, BlockSource::kMostBytes);
+  for (auto page = blocks_by_page_.lower_bound(first / kPageBytes);
+       page != blocks_by_page_.end() && page->first * kPageBytes < end; ++page) {
+    for (const uint64_t pc : page->second) {
+      if (Target& target = target_of(pc); pc < end && target.end_pc > start) drop(pc, target);
+    }
   }
 }
 

@@ -249,9 +249,17 @@ void list_accesses(Instruction& one) {
 }  // namespace
 
 Register general_register(ZydisRegister reg) {
-  const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-  const bool is_general = whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15;
-  return is_general ? static_cast<Register>(whole - ZYDIS_REGISTER_RAX) : kNoRegister;
+  static const auto kGeneral = [] {
+    std::array<Register, ZYDIS_REGISTER_MAX_VALUE + 1> all{};
+    for (size_t i = 0; i < all.size(); ++i) {
+      const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
+                                                                   static_cast<ZydisRegister>(i));
+      const bool is_general = whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15;
+      all[i] = is_general ? static_cast<Register>(whole - ZYDIS_REGISTER_RAX) : kNoRegister;
+    }
+    return all;
+  }();
+  return static_cast<size_t>(reg) < kGeneral.size() ? kGeneral[reg] : kNoRegister;
 }
 
 Location Instruction::location_of(const ZydisDecodedOperand& operand) const {

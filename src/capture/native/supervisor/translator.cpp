@@ -546,13 +546,13 @@ class BlockTranslator {
                        words,
                        std::move(lengths),
                        std::string(source_.code.substr(0, code_bytes_)),
-                       std::move(accesses_),
+                       {accesses_.begin(), accesses_.end()},
                        stack_pointer_,
                        last.shape,
                        last.lanes,
                        last.info.address_width == 32,
                        last.shape == BlockShape::kSaveArea ? options_.enabled_state : 0,
-                       std::move(side_exits_)};
+                       {side_exits_.begin(), side_exits_.end()}};
   }
 
   const BlockSource& source_;
@@ -569,10 +569,11 @@ class BlockTranslator {
   bool loads_stack_ = false;
   uint64_t header_field_ = 0;
   uint64_t return_address_field_ = 0;
-  std::vector<AccessDefinition> accesses_;
+  boost::container::small_vector<AccessDefinition, 2 * kUsualBlockAccesses> accesses_;
   std::optional<EntryValue> stack_pointer_;
-  std::vector<SideExit> side_exits_;
-  std::vector<uint64_t> side_exit_fields_;  // of the branches that lead to those
+  boost::container::small_vector<SideExit, Translation::kMostSideExits> side_exits_;
+  // The fields of the branches that lead to those.
+  boost::container::small_vector<uint64_t, Translation::kMostSideExits> side_exit_fields_;
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 // basic blocks. Each of those branches leads to a side exit, which commits the part that has run.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <optional>
-#include <vector>
 
 #include "capture/native/supervisor/instruction.h"
 
@@ -80,9 +80,9 @@ struct Translation {
   uint64_t entry = 0;
   uint64_t end_pc = 0;
   std::optional<BlockDefinition> definition;  // if the block writes an entry, under its id
-  std::vector<Link> links;
-  std::optional<uint64_t> return_pc;  // after a call
-  std::vector<std::pair<uint64_t, Point>> points;
+  boost::container::small_vector<Link, kMostSideExits + 2> links;
+  std::optional<uint64_t> return_pc;                                      // after a call
+  boost::container::small_vector<std::pair<uint64_t, Point>, 32> points;  // by rising address
 };
 
 Translation translate(const BlockSource& source, const TranslationOptions& options,
