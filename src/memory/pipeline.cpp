@@ -58,6 +58,7 @@ class MemoryPipeline::Stages final : public AccessLogSink {
     return time_.ns_per_touch();
   }
 
+  double ns_per_work() const { return time_.ns_per_work(); }
   double cache_fills() const { return time_.cache_fills(); }
   uint64_t due_faults_met() const { return caches_.due_faults_met(); }
 
@@ -165,6 +166,7 @@ AccessConsumer& MemoryPipeline::accesses() { return stages_->accesses(); }
 ExecutionConsumer& MemoryPipeline::executions() { return stages_->executions(); }
 uint64_t MemoryPipeline::accesses_seen() const { return stages_->accesses_seen(); }
 double MemoryPipeline::ns_per_access() { return stages_->ns_per_access(); }
+double MemoryPipeline::ns_per_work() const { return stages_->ns_per_work(); }
 double MemoryPipeline::cache_fills() const { return stages_->cache_fills(); }
 uint64_t MemoryPipeline::due_faults_met() const { return stages_->due_faults_met(); }
 std::vector<std::optional<uint64_t>> MemoryPipeline::read_counts(

@@ -28,6 +28,8 @@ class MemoryPipeline {
   uint64_t accesses_seen() const;
   // As predicted for the latest accesses that have warmed a burst up.
   double ns_per_access();
+  // Likewise for an instruction or an access. Call ns_per_access() first, which waits for them.
+  double ns_per_work() const;
   // How many times over the misses of all warm-ups would have filled a core's own caches. It does
   // not wait for the accesses that are still being analysed.
   double cache_fills() const;

@@ -77,12 +77,15 @@ RunOutcome record_instrumented(Run& run) {
   const bool may_run_natively = metadata.engine == "native" && !request.branches &&
                                 request.isa.value_or(ProgramIsa::kHost) == ProgramIsa::kHost;
   std::optional<MemoryPipeline>& meters = pace_maker ? pace_maker : analysis;
-  WatchSelector watch(
-      request.watch,
-      {options.selection.start_paused, may_run_natively, consumer == &tee,
-       [&] { return meters->ns_per_access(); }, [&] { return meters->cache_fills(); },
-       [&] { return meters->due_faults_met(); }},
-      *consumer, losses);
+  WatchSelector watch(request.watch,
+                      {options.selection.start_paused,
+                       may_run_natively,
+                       consumer == &tee,
+                       {.ns_per_access = [&] { return meters->ns_per_access(); },
+                        .ns_per_work = [&] { return meters->ns_per_work(); },
+                        .cache_fills = [&] { return meters->cache_fills(); },
+                        .due_faults_met = [&] { return meters->due_faults_met(); }}},
+                      *consumer, losses);
   const auto start = std::chrono::system_clock::now();
 
   Progress progress(options.show_progress);

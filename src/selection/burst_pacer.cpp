@@ -14,6 +14,7 @@ constexpr double kMillisecondNs = 1e6;
 constexpr double kGapNsForWarmAccess = 50;
 constexpr uint64_t kLeastWarmAccesses = 100'000;
 constexpr uint64_t kLeastCountedAccesses = 256;
+constexpr double kMostWorkForWarmAccess = 16;
 // A gap lasts so many times as long as the burst before it, which bounds the slowdown.
 constexpr double kLeastGapForBurst = 3;
 constexpr double kMostGapStretch = 8;
@@ -80,6 +81,7 @@ void BurstPacer::tick(Clock::time_point now) {
       plan_.burst_accesses
           ? *plan_.burst_accesses / 2
           : std::max<uint64_t>(std::llround(warm_ns / kGapNsForWarmAccess), kLeastWarmAccesses);
+  work_left_ = kMostWorkForWarmAccess * static_cast<double>(remaining_);
 }
 
 // Accesses that miss are slow to simulate, but they also warm the caches sooner.
@@ -95,14 +97,20 @@ bool BurstPacer::is_warm_early(Clock::time_point now) const {
 
 void BurstPacer::end_warm_up(Clock::time_point now) {
   constexpr double kLeastNsPerAccess = 0.05;
+  constexpr double kLeastNsPerWork = 0.025;
   ns_per_access_ = std::max(meters_.ns_per_access(), kLeastNsPerAccess);
+  const bool has_few_accesses = is_out_of_work();
+  ns_per_work_ = has_few_accesses ? std::max(meters_.ns_per_work(), kLeastNsPerWork) : 0;
+  if (has_few_accesses) ns_per_access_ = 0;
   const double warm_ns =
       std::min(static_cast<double>(seen_) * ns_per_access_, ns_between(burst_start_, now));
   unsampled_ns_ += warm_ns;
   whole_ns_ += warm_ns;
+  const double wanted_ns = unsampled_ns_ / kWorkForOneCounted;
+  work_left_ = wanted_ns / std::max(ns_per_work_, kLeastNsPerWork);
   remaining_ = plan_.burst_accesses
                    ? *plan_.burst_accesses / 2
-                   : std::llround(unsampled_ns_ / kWorkForOneCounted / ns_per_access_);
+                   : std::llround(has_few_accesses ? work_left_ : wanted_ns / ns_per_access_);
   seen_ = 0;
   phase_ = remaining_ >= kLeastCountedAccesses ? Phase::kCounting : Phase::kGap;
   if (phase_ == Phase::kCounting) unsampled_ns_ = 0;
@@ -140,7 +148,7 @@ void BurstPacer::advance_search(uint64_t accesses, Clock::time_point now) {
   phase_ = Phase::kGap;
 }
 
-void BurstPacer::advance(uint64_t accesses, Clock::time_point now) {
+void BurstPacer::advance(uint64_t accesses, Clock::time_point now, uint64_t instructions) {
   if (phase_ == Phase::kSearching) return advance_search(accesses, now);
   if (phase_ == Phase::kGap) {
     // Accesses that come after a pause are those of a new program, which starts translated.
@@ -148,13 +156,17 @@ void BurstPacer::advance(uint64_t accesses, Clock::time_point now) {
     if (ns_between(burst_end_, now) < kLongestPauseNs) burst_end_ = now;
     return;
   }
+  const auto work = static_cast<double>(instructions + accesses);
   if (phase_ == Phase::kCounting) {
     bursts_ += seen_ == 0 && accesses > 0 ? 1 : 0;
-    counted_ns_ += static_cast<double>(accesses) * ns_per_access_;
-    whole_ns_ += static_cast<double>(accesses) * ns_per_access_;
+    const double ns = static_cast<double>(accesses) * ns_per_access_ + work * ns_per_work_;
+    counted_ns_ += ns;
+    whole_ns_ += ns;
   }
   seen_ += accesses;
   remaining_ -= std::min(remaining_, accesses);
+  work_left_ -= work;
+  if (is_out_of_work()) remaining_ = 0;
   if (remaining_ > 0 && !(phase_ == Phase::kWarming && is_warm_early(now))) return;
   if (phase_ == Phase::kWarming) end_warm_up(now);
   if (phase_ != Phase::kCounting || remaining_ == 0) begin_gap(now);

@@ -19,15 +19,16 @@ class BurstPacer {
   // A search for page faults (fault_sampler.h) interrupts a gap, and counts no access.
   enum class Phase : uint8_t { kGap, kWarming, kCounting, kSearching };
   // The work that one counted nanosecond stands for.
-  static constexpr uint64_t kWorkForOneCounted = 800;
+  static constexpr double kWorkForOneCounted = 800;
 
   struct Meters {
     std::function<double()> ns_per_access;  // as predicted for the latest warm-up
+    std::function<double()> ns_per_work;    // likewise, for an instruction or an access
     // How many times over the misses of all warm-ups would have filled a core's own caches.
     std::function<double()> cache_fills;
+    std::function<uint64_t()> due_faults_met;  // in all
     // The processor time that the program has used since the last call, which was so long ago.
-    std::function<double(double wall_ns)> busy_ns;
-    std::function<uint64_t()> due_faults_met{};  // in all
+    std::function<double(double wall_ns)> busy_ns{};
   };
 
   BurstPacer(const WatchPlan& plan, Meters meters) : plan_(plan), meters_(std::move(meters)) {}
@@ -42,7 +43,7 @@ class BurstPacer {
   void tick(Clock::time_point now);
   // Takes accesses of a burst, which may be somewhat more than it wants. More of them come in the
   // gap, since the engine runs ahead; their time is a part of the burst's cost.
-  void advance(uint64_t accesses, Clock::time_point now);
+  void advance(uint64_t accesses, Clock::time_point now, uint64_t instructions = 0);
 
   // As FaultSampler::poll() wants it. It is infinite while searches have used up their time.
   double fault_step() const;
@@ -58,6 +59,7 @@ class BurstPacer {
   void begin_gap(Clock::time_point now);
   bool is_gap_over(Clock::time_point now) const;
   bool is_warm_early(Clock::time_point now) const;
+  bool is_out_of_work() const { return work_left_ < 0 && !plan_.burst_accesses; }
   void end_warm_up(Clock::time_point now);
   void advance_search(uint64_t accesses, Clock::time_point now);
   void read_busy_time(Clock::time_point now);
@@ -75,9 +77,11 @@ class BurstPacer {
   double busy_cores_ = 1;  // in the last gap
   double native_ns_ = 0;   // of all gaps so far
   uint64_t remaining_ = 0;
-  uint64_t seen_ = 0;  // in this phase
+  uint64_t seen_ = 0;     // in this phase
+  double work_left_ = 0;  // In code that makes few accesses, this ends a phase.
   double fills_at_start_ = 0;
-  double ns_per_access_ = 1;
+  double ns_per_access_ = 1;  // One of these two measures the counted part, and the other is 0.
+  double ns_per_work_ = 0;
   double unsampled_ns_ = 0;  // the work that the next counted accesses will stand for
   double whole_ns_ = 0;
   double counted_ns_ = 0;

@@ -26,6 +26,17 @@ constexpr auto kShortestInterval = 150us;
 constexpr auto kIntervalForEachProcess = 100us;
 constexpr auto kIntervalForEachThread = 2us;
 
+// Faults must be sampled as densely as the accesses, and so by the predicted time. That leaves
+// system calls out, and code takes from one to over two times as long as predicted.
+double predicted_share(const ProcessUsage& first, const ProcessUsage& now) {
+  constexpr double kUsualSlowness = 1.5;
+  constexpr std::chrono::duration<double> kUsualFault = 1200ns;
+  constexpr double kLeastShare = 0.02;
+  const auto user = now.user_time - first.user_time;
+  const auto predicted = user / kUsualSlowness + (now.faults - first.faults) * kUsualFault;
+  return std::clamp(predicted / (user + now.system_time - first.system_time), kLeastShare, 1.0);
+}
+
 }  // namespace
 
 std::optional<ProcessUsage> read_process_usage(uint32_t pid) {
@@ -43,8 +54,9 @@ std::optional<ProcessUsage> read_process_usage(uint32_t pid) {
   fields >> minor >> other >> major >> other >> user_ticks >> system_ticks;
   for (int i = 0; i < 4; ++i) fields >> other;
   if (!(fields >> threads)) return std::nullopt;
-  return ProcessUsage{minor + major, 1000ms * (user_ticks + system_ticks) / ::sysconf(_SC_CLK_TCK),
-                      threads};
+  const long ticks_each_second = ::sysconf(_SC_CLK_TCK);
+  return ProcessUsage{minor + major, 1000ms * user_ticks / ticks_each_second,
+                      1000ms * system_ticks / ticks_each_second, threads};
 }
 
 void FaultSampler::begin_image(uint32_t pid) {
@@ -64,10 +76,11 @@ uint64_t FaultSampler::follow(Process& process, const ProcessUsage& usage, doubl
       usage.faults - std::min(usage.faults, std::exchange(process.faults, usage.faults));
   const std::chrono::duration<double> time = now - std::exchange(process.read_at, now);
   if (!process.is_sampled) {
-    if (usage.processor_time - process.first.processor_time < kLeastProcessorTime) return 0;
+    const auto before = process.first.user_time + process.first.system_time;
+    if (usage.user_time + usage.system_time - before < kLeastProcessorTime) return 0;
     process.is_sampled = process.has_news = true;
     // With a random start, each fault has the same chance to be counted.
-    process.unsampled = std::uniform_int_distribution<uint64_t>(0, weight_ - 1)(random_);
+    process.owed = std::uniform_real_distribution(0.0, 1.0)(random_);
     alert_until_ = now + kAlertTime;
     return 0;
   }
@@ -79,12 +92,14 @@ uint64_t FaultSampler::follow(Process& process, const ProcessUsage& usage, doubl
   process.has_news |= process.due.are_steady != were_steady;
   if (were_steady || more == 0) return 0;
 
-  const uint64_t before = std::exchange(process.total, process.total + more);
-  if (process.total / weight_ != before / weight_) alert_until_ = now + kAlertTime;
-  process.unsampled += more;
-  if (static_cast<double>(process.unsampled) < step * static_cast<double>(process.total)) return 0;
-  const uint64_t due = process.unsampled / weight_;
-  process.unsampled %= weight_;
+  const double counted =
+      static_cast<double>(more) / (work_for_one_counted_ * predicted_share(process.first, usage));
+  if (std::floor(process.total + counted) > process.total) alert_until_ = now + kAlertTime;
+  process.total += counted;
+  process.owed += counted;
+  if (process.owed < step * process.total) return 0;
+  const auto due = static_cast<uint64_t>(process.owed);
+  process.owed -= static_cast<double>(due);
   process.due.count += due;
   process.has_news |= due > 0;
   return due;

@@ -18,7 +18,8 @@ namespace footfall {
 // What the kernel has counted for a process.
 struct ProcessUsage {
   uint64_t faults = 0;
-  std::chrono::milliseconds processor_time{};
+  std::chrono::milliseconds user_time{};
+  std::chrono::milliseconds system_time{};
   int64_t threads = 1;
 };
 
@@ -36,8 +37,9 @@ class FaultSampler {
     bool are_steady = false;
   };
 
-  // One counted fault stands for `weight`.
-  FaultSampler(uint64_t weight, Meter meter) : weight_(weight), meter_(std::move(meter)) {}
+  // Bursts count a nanosecond of predicted time for so many of processor time.
+  FaultSampler(double work_for_one_counted, Meter meter)
+      : work_for_one_counted_(work_for_one_counted), meter_(std::move(meter)) {}
 
   // The process has begun another program.
   void begin_image(uint32_t pid);
@@ -60,15 +62,15 @@ class FaultSampler {
     Clock::time_point read_at{};
     bool is_sampled = false;
     double thick_share = 0;  // of the recent time
-    uint64_t unsampled = 0;
-    uint64_t total = 0;
+    double owed = 0;         // These two are in counted faults, each of which stands for hundreds.
+    double total = 0;
     Due due{};
     bool has_news = false;
   };
 
   uint64_t follow(Process& process, const ProcessUsage& usage, double step, Clock::time_point now);
 
-  uint64_t weight_;
+  double work_for_one_counted_;
   Meter meter_;
   std::minstd_rand random_{std::random_device()()};
   std::map<uint32_t, Process> processes_;

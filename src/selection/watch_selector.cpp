@@ -11,10 +11,6 @@ namespace footfall {
 
 namespace {
 
-// Bursts are measured in predicted time, and programs take from one to over two times as long as
-// predicted. So bursts count a greater share of the accesses than their share of the time.
-constexpr uint64_t kFaultsForOneCounted = BurstPacer::kWorkForOneCounted * 2 / 3;
-
 std::optional<double> processor_ns(uint32_t pid) {
   clockid_t clock{};
   timespec time{};
@@ -51,7 +47,8 @@ class WatchSelector::Image final : public ExecutionSink {
   void define(BlockId id, const Block& block) override {
     if (owner_.pacer_) {
       if (id >= blocks_.size()) blocks_.resize(id + size_t{1});
-      blocks_[id] = {block.record_words, static_cast<uint8_t>(block.accesses.size())};
+      blocks_[id] = {block.record_words, static_cast<uint8_t>(block.accesses.size()),
+                     block.retired};
     }
     next_->define(id, block);
   }
@@ -68,11 +65,15 @@ class WatchSelector::Image final : public ExecutionSink {
       }
       const uint64_t* const start = record;
       uint64_t accesses = 0;
+      uint64_t instructions = 0;
       for (const uint64_t wanted = pacer->remaining(); record != end && accesses < wanted;
-           record += leading_words(record))
-        accesses += entry_for(std::span(blocks_), record, end).accesses;
+           record += leading_words(record)) {
+        const Summary& block = entry_for(std::span(blocks_), record, end);
+        accesses += block.accesses;
+        instructions += block.instructions;
+      }
       next_->execute({start, record});
-      pacer->advance(accesses, Clock::now());
+      pacer->advance(accesses, Clock::now(), instructions);
     }
   }
 
@@ -104,6 +105,7 @@ class WatchSelector::Image final : public ExecutionSink {
   struct Summary {
     uint16_t record_words = kUndefinedBlockWords;
     uint8_t accesses = 0;
+    uint8_t instructions = 0;
   };
 
   void catch_up() {
@@ -126,21 +128,20 @@ class WatchSelector::Image final : public ExecutionSink {
   std::vector<Summary> blocks_;
 };
 
-WatchSelector::WatchSelector(const WatchPlan& plan, const Options& options, ExecutionConsumer& next,
+WatchSelector::WatchSelector(const WatchPlan& plan, Options options, ExecutionConsumer& next,
                              Losses& losses)
     : plan_(plan),
-      options_(options),
+      options_(std::move(options)),
       next_(next),
       losses_(losses),
       is_on_(!plan.delay),
       has_gaps_(plan.has_gaps()) {
   if (!plan.is_sampled) return;
-  pacer_.emplace(plan, BurstPacer::Meters{options.ns_per_access, options.cache_fills,
-                                          std::bind_front(&WatchSelector::busy_ns, this),
-                                          options.due_faults_met});
+  options_.meters.busy_ns = std::bind_front(&WatchSelector::busy_ns, this);
+  pacer_.emplace(plan, options_.meters);
   // A user who has set the bursts' size or distance gets no others.
-  if (options.selects_everything && !plan.burst_accesses && !plan.between_bursts)
-    faults_.emplace(kFaultsForOneCounted, read_process_usage);
+  if (options_.selects_everything && !plan.burst_accesses && !plan.between_bursts)
+    faults_.emplace(BurstPacer::kWorkForOneCounted, read_process_usage);
 }
 
 std::unique_ptr<ExecutionSink> WatchSelector::begin_image(const ImageInfo& image,

@@ -17,14 +17,10 @@ class WatchSelector final : public ExecutionConsumer {
     bool starts_paused = false;  // If so, a toggle does what the markers do.
     bool may_run_natively = true;
     bool selects_everything = true;  // of what is watched
-    // These are the BurstPacer's meters.
-    std::function<double()> ns_per_access;
-    std::function<double()> cache_fills;
-    std::function<uint64_t()> due_faults_met;
+    BurstPacer::Meters meters;       // The selector supplies `busy_ns` itself.
   };
 
-  WatchSelector(const WatchPlan& plan, const Options& options, ExecutionConsumer& next,
-                Losses& losses);
+  WatchSelector(const WatchPlan& plan, Options options, ExecutionConsumer& next, Losses& losses);
 
   std::unique_ptr<ExecutionSink> begin_image(const ImageInfo& image,
                                              ExecutionSink* parent) override;

@@ -120,6 +120,15 @@ TEST_F(AfterAGap, TheLastCacheHoldsAllDataThatFitsInIt) {
   EXPECT_EQ(counts.at("cold_misses", 0), 0U);
   EXPECT_EQ(counts.misses(1), 0U);
   EXPECT_EQ(counts.at("page_faults"), 0U);
+  EXPECT_EQ(counts.at("tlb_misses"), 0U);
+}
+
+TEST_F(AfterAGap, TheTlbHoldsItsShareOfTheResidentPagesButNoAbsentOne) {
+  gap(4 * config_.tlb.entries * kPage);
+  write(kStart, kPage, 1000, true);
+  map(2 * kStart);
+  write(2 * kStart, kPage, 1000, true);
+  EXPECT_NEAR(finish().at("tlb_misses"), 750 + 1000, 30);
 }
 
 TEST_F(AfterAGap, TheLastCacheHoldsItsShareOfLargerData) {

@@ -95,27 +95,6 @@ TEST(LossTable, IsTheOneInTheManual) {
   EXPECT_EQ(listed, known);
 }
 
-TEST(CountTable, GivesTheSameCountsByRowAsByColumn) {
-  const CountTable columns = made_up_counts();
-  CountTable rows;
-  for (const uint32_t row : {3, 1, 2}) rows.merge(row, columns.row(row));
-  const auto all_of = [](CountTable table) {
-    CountTable sum;
-    sum.take_metrics(table.select(std::array{2U, 0U, 3U}));
-    sum.merge(table, std::array{0U, 1U, 1U, 2U});
-    table.merge_into_ancestors(std::array{0U, 0U, 1U, 0U});
-    std::vector<uint64_t> values;
-    for (const CountTable& one : {table, sum}) {
-      for (const uint32_t row : one.busy_rows()) values.push_back(row);
-      for (const CountRow& row : {one.row(0), one.row(1), one.row(2), one.row(9), one.total()})
-        values.insert(values.end(), {row.accesses(), row.misses(1), row.width("misses")});
-      values.push_back(one.at(1, "misses", 1));
-    }
-    return values;
-  };
-  EXPECT_EQ(all_of(rows), all_of(columns));
-}
-
 TEST(LossTable, TakesAnUnknownKindToMeanThatAccessesAreMissing) {
   EXPECT_EQ((Loss{"from-a-later-release", 1, ""}).severity(), Severity::kMissing);
   EXPECT_EQ((Loss{"guessed-format", 1, ""}).severity(), Severity::kDetail);

@@ -49,9 +49,9 @@ struct PacedRun {
   BurstPacer::Clock::time_point now;
   WatchPlan plan;
   BurstPacer pacer{plan,
-                   {[this] { return ns_per_access; }, [this] { return fills; },
-                    [this](double) { return work_ns - std::exchange(read_ns, work_ns); },
-                    [this] { return faults_met; }}};
+                   {[this] { return ns_per_access; }, [] { return 0.5; }, [this] { return fills; },
+                    [this] { return faults_met; },
+                    [this](double) { return work_ns - std::exchange(read_ns, work_ns); }}};
 };
 
 double ratio_of(uint64_t a, uint64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
@@ -102,6 +102,21 @@ TEST(BurstPacer, BoundsTheSlowdownIfTheEngineRunsAhead) {
   run.overshoot_ms = 60;
   run.work(2e10);
   EXPECT_LT(std::chrono::duration<double>(run.now.time_since_epoch()).count(), 1.5 * 20);
+}
+
+TEST(BurstPacer, MeasuresCodeThatMakesNoAccessByItsInstructions) {
+  PacedRun run;
+  run.work_ns = 1e8;
+  run.pacer.tick(run.now += 100ms);
+  const auto thousands_in = [&](BurstPacer::Phase phase) {
+    int count = 0;
+    for (; run.pacer.phase() == phase && count < 10'000; ++count)
+      run.pacer.advance(0, run.now += 1us, 1000);
+    return count;
+  };
+  EXPECT_NEAR(thousands_in(BurstPacer::Phase::kWarming), 1600, 1);
+  EXPECT_NEAR(thousands_in(BurstPacer::Phase::kCounting), 250, 1);
+  EXPECT_NEAR(run.pacer.counted_share(run.now), 1.0 / 800, 0.0001);
 }
 
 TEST(BurstPacer, SearchesUntilTheFaultsAreMetOrItGivesUp) {

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A made-up process under a sampler in which one fault stands for 100.
+// A made-up process under a sampler in which one fault stands for about 100.
 struct FaultingProcess {
   static constexpr uint32_t kPid = 7;
 
@@ -23,7 +23,7 @@ struct FaultingProcess {
     uint64_t due = 0;
     for (int i = 0; i < milliseconds; ++i) {
       usage.faults += faults_each;
-      usage.processor_time += 1ms;
+      (i % 10 < tenths_in_kernel ? usage.system_time : usage.user_time) += 1ms;
       const uint64_t more = sampler.poll(step, now += 1ms);
       turns += more > 0 ? 1 : 0;
       due += more;
@@ -32,9 +32,10 @@ struct FaultingProcess {
   }
 
   ProcessUsage usage;
+  int tenths_in_kernel = 0;
   uint64_t turns = 0;
   FaultSampler::Clock::time_point now;
-  FaultSampler sampler{100, [this](uint32_t) { return usage; }};
+  FaultSampler sampler{150, [this](uint32_t) { return usage; }};
 };
 
 TEST(FaultSampler, LeavesAYoungProcessToItsBursts) {
@@ -53,7 +54,7 @@ TEST(FaultSampler, SamplesBriefPhasesWhileTheyLast) {
     due += process.run(2, 500, 0.05);
     EXPECT_EQ(process.run(20, 0, 0.05), 0U);
   }
-  EXPECT_NEAR(due, 9750, 260);
+  EXPECT_NEAR(due, 9000, 300);
   EXPECT_NEAR(process.turns, 110, 20);
   EXPECT_EQ(process.sampler.take_due(FaultingProcess::kPid).value_or(FaultSampler::Due{}).count,
             due);
@@ -71,16 +72,24 @@ TEST(FaultSampler, LeavesSteadyFaultsToTheBursts) {
   EXPECT_TRUE(are_steady());
   EXPECT_EQ(process.run(1000, 100), 0U);
   process.run(1000, 0);
-  EXPECT_EQ(process.run(1, 1000), 10U);
+  EXPECT_NEAR(process.run(1, 1000), 9, 1);
   EXPECT_FALSE(are_steady());
 }
 
 TEST(FaultSampler, LeavesOutTheFaultsBeforeARestart) {
   FaultingProcess process;
   process.run(200, 0);
-  process.usage.faults += 100'000;
+  process.usage.faults += 10'000;
   process.sampler.restart();
-  EXPECT_EQ(process.run(1, 300), 3U);
+  EXPECT_NEAR(process.run(1, 300), 3, 1);
+}
+
+TEST(FaultSampler, SamplesMoreDenselyWhereSystemCallsTakeTheTime) {
+  FaultingProcess computing;
+  FaultingProcess calling;
+  calling.tenths_in_kernel = 8;
+  EXPECT_NEAR(computing.run(10'100, 1), 100, 2);
+  EXPECT_NEAR(calling.run(10'100, 1), 500, 10);
 }
 
 TEST(ProcessUsage, IsTheKernelsWhateverTheProgramIsCalled) {

@@ -82,11 +82,11 @@ void CacheAnalysis::hear(const Epoch& epoch, const Visits& visits,
   std::vector<CacheEvent> rest;
   if (level > 0 && level + 1 == config_.caches.size() && presumed_.contains(epoch.image))
       [[unlikely]] {
-    PresumedLines& presumed = presumed_.at(epoch.image);
+    PresumedContents& presumed = presumed_.at(epoch.image);
     for (const CacheEvent& event : events) {
       const bool is_unknown = event.kind == kMiss &&
                               reuses_->distances[epoch.first_visit + event.origin] == kColdDistance;
-      if (!is_unknown || !presumed.holds(event.line)) rest.push_back(event);
+      if (!is_unknown || !presumed.holds_line(event.line)) rest.push_back(event);
     }
     events = rest;
   }
@@ -109,6 +109,10 @@ void CacheAnalysis::hear(const Epoch& epoch, const Visits& visits,
                          (event.kind == kRefault ? VisitOutcomes::kRefault : 0) |
                          (is_counted ? VisitOutcomes::kFaultIsCounted : 0);
       page_faults_[sites[origin]] += is_counted ? 1 : 0;
+    } else if (event.kind == kUnknownPage && presumed_.contains(epoch.image) &&
+               presumed_.at(epoch.image).holds_page(event.line)) {
+      misses[sites[origin]] -= weight;
+      outcomes[origin] -= outcome;
     }
   }
   writebacks_[level] += weight * writebacks;

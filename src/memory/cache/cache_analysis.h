@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "memory/cache/hierarchy.h"
-#include "memory/cache/presumed_lines.h"
+#include "memory/cache/presumed_contents.h"
 #include "memory/core/counts.h"
 
 namespace footfall {
@@ -32,7 +32,7 @@ class CacheAnalysis : private HierarchyListener {
   const MemoryConfig& config_;
   std::array<HierarchyListener*, 1> listeners_{this};
   std::map<uint32_t, Hierarchy> images_;
-  std::map<uint32_t, PresumedLines> presumed_;     // of each image that has had a gap
+  std::map<uint32_t, PresumedContents> presumed_;  // of each image that has had a gap
   std::map<uint32_t, ImageFaultsDue> due_faults_;  // of each image that has been told of any
   std::atomic<uint64_t> due_faults_met_ = 0;
   const VisitReuses* reuses_ = nullptr;

@@ -26,6 +26,7 @@ struct CacheEvent {
     kInvalidation,   // The request has taken the line from that level of another thread's caches.
     kPageFault,      // The miss in the TLB was the first touch of its page.
     kRefault,        // It is a page fault that takes the place of a page that was given back.
+    kUnknownPage,    // The miss in the TLB was on a page that came into memory in a gap.
   };
 
   uint64_t line = 0;

@@ -59,7 +59,7 @@ std::optional<CacheEvent::Kind> PageTable::touch(uint64_t key, unsigned shift) {
   }
   if (added == 0) return std::nullopt;
   if (fresh_ && !contains(*fresh_, (key - key_bases_[shift]) << (shift + line_shift_)))
-    return std::nullopt;
+    return CacheEvent::Kind::kUnknownPage;
   const bool is_again = given_back_ >= added;
   given_back_ -= std::min(given_back_, added);
   return is_again ? CacheEvent::Kind::kRefault : CacheEvent::Kind::kPageFault;

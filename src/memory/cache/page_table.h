@@ -25,8 +25,8 @@ class PageTable {
   // Writes the key of each visit's page. `keys` must have room for their padded() count.
   void find_keys(const Visits& visits, uint64_t* keys) const;
 
-  // Returns the fault, if any part of the page was not yet in memory. `shift` is log2 of the number
-  // of cache lines in the page.
+  // Returns a fault or kUnknownPage, if any part of the page was not known to be in memory. `shift`
+  // is log2 of the number of cache lines in the page.
   std::optional<CacheEvent::Kind> touch(uint64_t key, unsigned shift);
 
   // Returns the keys of the pages that are gone, for each size of page.

@@ -21,6 +21,7 @@ constexpr size_t kMostPathChanges = 2 * kStepWords + 1;
 // A warm-up's probes lie ever further apart.
 constexpr uint64_t kLeastProbeInterval = 8009;
 constexpr uint64_t kMostProbeInterval = 80'021;
+constexpr uint64_t kInstructionsLikeAnAccess = 16;  // for code that makes few
 
 // A block's tag is twice its function, plus this if it moves the stack.
 constexpr uint32_t kMovesStack = 1;
@@ -127,7 +128,10 @@ class ContextExpander::Sink final : public ImageExpander {
           samples_.add(next, batch_.counted || is_warming());
         if (samples_.places_left() == 0) end_sample();
       } else if (is_warming()) {
-        until_probe_ -= std::min(until_probe_, last.sums.accesses() - limits.accesses());
+        until_probe_ -=
+            std::min(until_probe_, std::max(last.sums.accesses() - limits.accesses(),
+                                            (last.sums.instructions() - limits.instructions()) /
+                                                kInstructionsLikeAnAccess));
         if (until_probe_ == 0) begin_probe();
       } else if (batch_.counted &&
                  schedule_.advance(last.sums.instructions() - limits.instructions(),

@@ -381,14 +381,18 @@ void TimeAnalysis::take_probe(Image& image, const CodeSample& sample) {
   };
   double ns = 0;
   uint32_t touches = 0;
+  uint32_t work = 0;
   for (size_t i = 0; i < sample.blocks.size(); ++i) {
     if (!sample.blocks[i].is_measured) continue;
     ns += times[i];
+    work += sample.blocks[i].work;
     touches += touches_before(sample.blocks[i].end_operation) -
                touches_before(i > 0 ? sample.blocks[i - 1].end_operation : 0);
   }
-  if (touches == 0) return;
+  if (work == 0) return;
   for (const SampledMiss& miss : image.sampled_misses) ns += miss.stall_ns;
+  ns_per_work_ = std::lerp(std::max(ns, 0.0) / work, ns_per_work_, kFading);
+  if (touches == 0) return;
   probe_weight_ = kFading * probe_weight_ + 1;
   ns_per_touch_ = std::lerp(ns_per_touch_, std::max(ns, 0.0) / touches, 1 / probe_weight_);
 }

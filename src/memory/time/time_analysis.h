@@ -21,6 +21,8 @@ class TimeAnalysis {
 
   // As predicted from the latest probes, and from the page faults just after the last gap.
   double ns_per_touch() const;
+  // Likewise for an instruction or an access, without page faults.
+  double ns_per_work() const { return ns_per_work_; }
   // How many times over the uncounted misses would have filled the last cache but one. Any thread
   // may call this.
   double cache_fills() const { return static_cast<double>(warming_misses_) / own_lines_; }
@@ -75,6 +77,7 @@ class TimeAnalysis {
   FunctionSpeeds speeds_;
   double probe_weight_ = 0;  // of those since the last gap, of which the older weigh less
   double ns_per_touch_ = 1;
+  double ns_per_work_ = 0.1;
   uint64_t early_touches_ = 0;  // These two are of the first touches since the last gap.
   double early_fault_ns_ = 0;
   uint32_t own_levels_;  // up to the last cache but one

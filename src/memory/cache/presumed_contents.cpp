@@ -1,4 +1,4 @@
-#include "memory/cache/presumed_lines.h"
+#include "memory/cache/presumed_contents.h"
 
 #include <algorithm>
 
@@ -13,12 +13,20 @@ double share_with_room(double room, double lines) {
   return lines <= room ? 1 : std::max(room, 0.0) / std::max(lines, 1.0);
 }
 
+// The same number always gives the same answer, so a recording always gives the same report.
+bool is_drawn(uint64_t number, double share) {
+  constexpr double kDraws = 1 << 16;
+  return static_cast<double>(number * 0x9e3779b97f4a7c15 >> 48) < share * kDraws;
+}
+
 }  // namespace
 
-PresumedLines::PresumedLines(const MemoryConfig& config)
-    : line_bytes_(config.cache_line_bytes), room_(config.caches.back().size_bytes / line_bytes_) {}
+PresumedContents::PresumedContents(const MemoryConfig& config)
+    : line_bytes_(config.cache_line_bytes),
+      room_(config.caches.back().size_bytes / line_bytes_),
+      tlb_reach_bytes_(config.tlb.entries * config.tlb.page_bytes) {}
 
-void PresumedLines::begin_burst(uint64_t resident_bytes) {
+void PresumedContents::begin_burst(uint64_t resident_bytes) {
   ++burst_;
   erase_if(regions_,
            [this](const auto& entry) { return burst_ - entry.second.last_burst > kRecentBursts; });
@@ -29,15 +37,17 @@ void PresumedLines::begin_burst(uint64_t resident_bytes) {
   const double in_use = std::min(static_cast<double>(regions_.size() * kRegionLines), resident);
   share_in_use_ = share_with_room(room - known, in_use - known);
   share_elsewhere_ = share_with_room(room - in_use, resident - in_use);
+  share_of_pages_ =
+      share_with_room(static_cast<double>(tlb_reach_bytes_), static_cast<double>(resident_bytes));
 }
 
-bool PresumedLines::holds(uint64_t line) {
-  constexpr double kDraws = 1 << 16;
+bool PresumedContents::holds_line(uint64_t line) {
   Region& region = regions_.try_emplace(line / kRegionLines, Region{burst_}).first->second;
   region.last_burst = burst_;
   ++region.known_lines;
-  const double share = region.first_burst != burst_ ? share_in_use_ : share_elsewhere_;
-  return static_cast<double>(line / 64 * 0x9e3779b97f4a7c15 >> 48) < share * kDraws;
+  return is_drawn(line / 64, region.first_burst != burst_ ? share_in_use_ : share_elsewhere_);
 }
+
+bool PresumedContents::holds_page(uint64_t page) const { return is_drawn(page, share_of_pages_); }
 
 }  // namespace footfall

@@ -7,19 +7,21 @@
 namespace footfall {
 
 // Guesses whether the last cache of an image that has run natively holds a line that footfall has
-// never seen.
+// never seen, and whether a TLB holds such a page.
 //
 // Bursts see about a hundredth of the run. So a region in which recent ones have found lines is in
 // steady use, and its other lines get the cache's room first. What is left is shared out evenly
 // among the rest of the resident data.
-class PresumedLines {
+class PresumedContents {
  public:
-  explicit PresumedLines(const MemoryConfig& config);
+  explicit PresumedContents(const MemoryConfig& config);
 
   // Call this after each gap.
   void begin_burst(uint64_t resident_bytes);
   // Call this once for each line, at its first touch.
-  bool holds(uint64_t line);
+  bool holds_line(uint64_t line);
+  // The TLB's entries are shared out evenly among the resident pages.
+  bool holds_page(uint64_t page) const;
 
  private:
   struct Region {
@@ -30,10 +32,12 @@ class PresumedLines {
 
   uint32_t line_bytes_;
   uint64_t room_;  // in lines
+  uint64_t tlb_reach_bytes_;
   boost::unordered_flat_map<uint64_t, Region> regions_;
   uint32_t burst_ = 0;
   double share_in_use_ = 0;  // that the cache holds, of the unknown lines in such regions
   double share_elsewhere_ = 0;
+  double share_of_pages_ = 0;
 };
 
 }  // namespace footfall
