@@ -76,11 +76,12 @@ RunOutcome record_instrumented(Run& run) {
   const bool sees_all = consumer == &tee && !request.watch.has_gaps();
   const bool may_run_natively = metadata.engine == "native" && !request.branches &&
                                 request.isa.value_or(ProgramIsa::kHost) == ProgramIsa::kHost;
+  const bool samples_faults = consumer == &tee && !config.tlb.is_page_size_fixed;
   std::optional<MemoryPipeline>& meters = pace_maker ? pace_maker : analysis;
   WatchSelector watch(request.watch,
                       {options.selection.start_paused,
                        may_run_natively,
-                       consumer == &tee,
+                       samples_faults,
                        {.ns_per_access = [&] { return meters->ns_per_access(); },
                         .ns_per_work = [&] { return meters->ns_per_work(); },
                         .cache_fills = [&] { return meters->cache_fills(); },

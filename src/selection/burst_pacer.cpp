@@ -18,9 +18,10 @@ constexpr double kMostWorkForWarmAccess = 16;
 // A gap lasts so many times as long as the burst before it, which bounds the slowdown.
 constexpr double kLeastGapForBurst = 3;
 constexpr double kMostGapStretch = 8;
-// A search for page faults gives up after either of these.
+// A search for page faults gives up after any of these.
 constexpr uint64_t kMostSearchedAccesses = 1'000'000;
 constexpr double kLongestSearchNs = 20 * kMillisecondNs;
+constexpr double kLongestIdleSearchNs = 100 * kMillisecondNs;
 
 double ns_between(BurstPacer::Clock::time_point from, BurstPacer::Clock::time_point to) {
   return std::chrono::duration<double, std::nano>(to - from).count();
@@ -63,6 +64,8 @@ bool BurstPacer::is_gap_over(Clock::time_point now) const {
 }
 
 void BurstPacer::tick(Clock::time_point now) {
+  if (phase_ == Phase::kSearching && ns_between(search_start_, now) > kLongestIdleSearchNs)
+    end_search(now);
   if (phase_ != Phase::kGap) return;
   read_busy_time(now);
   if (!is_gap_over(now)) return;
@@ -111,7 +114,7 @@ void BurstPacer::end_warm_up(Clock::time_point now) {
   remaining_ = plan_.burst_accesses
                    ? *plan_.burst_accesses / 2
                    : std::llround(has_few_accesses ? work_left_ : wanted_ns / ns_per_access_);
-  seen_ = 0;
+  has_counted_ = false;
   phase_ = remaining_ >= kLeastCountedAccesses ? Phase::kCounting : Phase::kGap;
   if (phase_ == Phase::kCounting) unsampled_ns_ = 0;
 }
@@ -121,7 +124,7 @@ double BurstPacer::fault_step() const {
   constexpr double kLongestStep = 1.0 / 16;
   constexpr double kMostSearchingShare = 1.0 / 8;
   constexpr double kFreeSearchingNs = 100 * kMillisecondNs;
-  if (phase_ == Phase::kGap && searching_ns_ > kFreeSearchingNs + kMostSearchingShare * native_ns_)
+  if (searching_ns_ > kFreeSearchingNs + kMostSearchingShare * native_ns_)
     return std::numeric_limits<double>::infinity();
   return std::min(2 * usual_gap_ns() / std::max(native_ns_, 1.0), kLongestStep);
 }
@@ -137,19 +140,25 @@ void BurstPacer::want_faults(uint64_t count, Clock::time_point now) {
 }
 
 // The gap goes on afterwards, as if the search had taken no time.
-void BurstPacer::advance_search(uint64_t accesses, Clock::time_point now) {
-  remaining_ -= std::min(remaining_, accesses);
-  const double ns = ns_between(search_start_, now);
-  if (remaining_ > 0 && meters_.due_faults_met() < faults_to_meet_ && ns < kLongestSearchNs) return;
-  searching_ns_ += ns;
+void BurstPacer::end_search(Clock::time_point now) {
+  // A program that has been idle meanwhile has lost little by it.
+  constexpr double kLeastCostNs = 5 * kMillisecondNs;
+  constexpr double kMostCostForBusyTime = 8;
+  searching_ns_ += std::min(ns_between(search_start_, now),
+                            kLeastCostNs + kMostCostForBusyTime * meters_.busy_ns(0));
   for (Clock::time_point* time : {&gap_start_, &burst_start_, &burst_end_, &busy_read_at_})
     *time += now - search_start_;
-  meters_.busy_ns(0);
   phase_ = Phase::kGap;
 }
 
 void BurstPacer::advance(uint64_t accesses, Clock::time_point now, uint64_t instructions) {
-  if (phase_ == Phase::kSearching) return advance_search(accesses, now);
+  if (phase_ == Phase::kSearching) {
+    remaining_ -= std::min(remaining_, accesses);
+    if (remaining_ == 0 || meters_.due_faults_met() >= faults_to_meet_ ||
+        ns_between(search_start_, now) > kLongestSearchNs)
+      end_search(now);
+    return;
+  }
   if (phase_ == Phase::kGap) {
     // Accesses that come after a pause are those of a new program, which starts translated.
     constexpr double kLongestPauseNs = 20 * kMillisecondNs;
@@ -158,7 +167,7 @@ void BurstPacer::advance(uint64_t accesses, Clock::time_point now, uint64_t inst
   }
   const auto work = static_cast<double>(instructions + accesses);
   if (phase_ == Phase::kCounting) {
-    bursts_ += seen_ == 0 && accesses > 0 ? 1 : 0;
+    bursts_ += work > 0 && !std::exchange(has_counted_, true) ? 1 : 0;
     const double ns = static_cast<double>(accesses) * ns_per_access_ + work * ns_per_work_;
     counted_ns_ += ns;
     whole_ns_ += ns;

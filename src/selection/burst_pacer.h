@@ -39,7 +39,7 @@ class BurstPacer {
 
   // Starts a gap afresh, as when watching begins. The time up to now will not be sampled.
   void restart(Clock::time_point now);
-  // Ends a gap whose time is over.
+  // Ends a gap or a search whose time is over.
   void tick(Clock::time_point now);
   // Takes accesses of a burst, which may be somewhat more than it wants. More of them come in the
   // gap, since the engine runs ahead; their time is a part of the burst's cost.
@@ -61,7 +61,7 @@ class BurstPacer {
   bool is_warm_early(Clock::time_point now) const;
   bool is_out_of_work() const { return work_left_ < 0 && !plan_.burst_accesses; }
   void end_warm_up(Clock::time_point now);
-  void advance_search(uint64_t accesses, Clock::time_point now);
+  void end_search(Clock::time_point now);
   void read_busy_time(Clock::time_point now);
 
   const WatchPlan& plan_;
@@ -77,8 +77,9 @@ class BurstPacer {
   double busy_cores_ = 1;  // in the last gap
   double native_ns_ = 0;   // of all gaps so far
   uint64_t remaining_ = 0;
-  uint64_t seen_ = 0;     // in this phase
-  double work_left_ = 0;  // In code that makes few accesses, this ends a phase.
+  uint64_t seen_ = 0;         // since the warm-up began
+  double work_left_ = 0;      // In code that makes few accesses, this ends a phase.
+  bool has_counted_ = false;  // in this burst
   double fills_at_start_ = 0;
   double ns_per_access_ = 1;  // One of these two measures the counted part, and the other is 0.
   double ns_per_work_ = 0;

@@ -97,8 +97,8 @@ class ExecutionSelector::ImageSelector final : public ExecutionSink {
       is_unwanted_ = event.values[1] != 0;
       return;
     }
-    // The kernel's count of page faults is not that of a part.
-    if (event.kind == EventKind::kFaultsDue) return;
+    // The kernel's count of page faults is that of a whole process.
+    if (event.kind == EventKind::kFaultsDue && !owner_.selection_.takes_whole_processes()) return;
     // A recording of this part must still tell from which function each thread was started.
     if (wants_records() && thread_->is_stale && event.kind == EventKind::kThreadCreate)
       next_->set_stack(thread_->stack.frames());

@@ -88,7 +88,7 @@ uint64_t FaultSampler::follow(Process& process, const ProcessUsage& usage, doubl
   const bool are_thick = static_cast<double>(more) * kLongestThickInterval > time;
   process.thick_share =
       std::lerp(are_thick ? 1.0 : 0.0, process.thick_share, std::exp(-time / kRecentTime));
-  process.due.are_steady = process.thick_share > kLeastSteadyShare;
+  process.due.are_steady = process.thick_share > kLeastSteadyShare || std::isinf(step);
   process.has_news |= process.due.are_steady != were_steady;
   if (were_steady || more == 0) return 0;
 

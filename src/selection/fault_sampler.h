@@ -47,7 +47,8 @@ class FaultSampler {
   void restart();
 
   // Reads the processes, and returns how many more faults are due. A process's turn comes once its
-  // unsampled faults are `step` of all that it has had, and only while it is having more.
+  // unsampled faults are `step` of all that it has had, and only while it is having more. With an
+  // infinite step, all faults count as steady.
   uint64_t poll(double step, Clock::time_point now);
   // Whether faults are so frequent that poll() should be called every fraction of a millisecond.
   bool is_alert(Clock::time_point now) const { return now < alert_until_; }

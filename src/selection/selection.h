@@ -25,10 +25,10 @@ struct Selection {
   // Everything is still simulated.
   std::vector<std::string> functions;
 
-  bool is_everything() const {
-    return skip == 0 && warmup == 0 && !limit && !start_paused && !pid && !thread &&
-           functions.empty();
+  bool takes_whole_processes() const {
+    return skip == 0 && warmup == 0 && !limit && !start_paused && !thread && functions.empty();
   }
+  bool is_everything() const { return takes_whole_processes() && !pid; }
 };
 
 // A warning that the selected part of the run is not what the user probably expects.

@@ -140,7 +140,7 @@ WatchSelector::WatchSelector(const WatchPlan& plan, Options options, ExecutionCo
   options_.meters.busy_ns = std::bind_front(&WatchSelector::busy_ns, this);
   pacer_.emplace(plan, options_.meters);
   // A user who has set the bursts' size or distance gets no others.
-  if (options_.selects_everything && !plan.burst_accesses && !plan.between_bursts)
+  if (options_.may_sample_faults && !plan.burst_accesses && !plan.between_bursts)
     faults_.emplace(BurstPacer::kWorkForOneCounted, read_process_usage);
 }
 

@@ -16,8 +16,8 @@ class WatchSelector final : public ExecutionConsumer {
   struct Options {
     bool starts_paused = false;  // If so, a toggle does what the markers do.
     bool may_run_natively = true;
-    bool selects_everything = true;  // of what is watched
-    BurstPacer::Meters meters;       // The selector supplies `busy_ns` itself.
+    bool may_sample_faults = true;  // by the kernel's count
+    BurstPacer::Meters meters;      // The selector supplies `busy_ns` itself.
   };
 
   WatchSelector(const WatchPlan& plan, Options options, ExecutionConsumer& next, Losses& losses);

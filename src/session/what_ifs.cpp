@@ -37,7 +37,7 @@ void add_what_ifs(const Sources& sources, const AnalysisOptions& options, Report
     Sources replayed(sources.paths(), again.input);
     answers.push_back({changes[i].text, layouts[i].sizes,
                        report_on(replayed, again).get<MemoryReport>().counts,
-                       doubt_about(layouts[i], *explanation)});
+                       doubt_about(layouts[i], report.get<MemoryReport>(), *explanation)});
   }
   report.add(std::move(answers));
 }

@@ -170,6 +170,8 @@ def test_the_kernels_count_samples_the_page_faults(footfall, program):
 
     # The kernel's count is that of the whole process, so a part has none of those faults.
     assert footfall.report("live.ffr", "--only-function", "compute").memory["page_faults"] == 0
+    pid = report.memory["processes"][0]["pid"]
+    assert footfall.report("live.ffr", "--pid", pid).memory["page_faults"] == report.memory["page_faults"]
 
 
 @pytest.mark.parametrize("call", [("record",), ("run", "--basic", "-o", "footfall.ffr")])

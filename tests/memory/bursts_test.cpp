@@ -137,6 +137,19 @@ TEST_F(AfterAGap, TheLastCacheHoldsItsShareOfLargerData) {
   EXPECT_NEAR(finish().misses(1), 750, 50);
 }
 
+TEST_F(AfterAGap, TheLastCacheHoldsNoMoreThanFitsInIt) {
+  gap(2 << 20);
+  write(kStart, 64, 1 << 18, true);
+  EXPECT_GE(finish().misses(1), (1U << 18) - (1U << 14));
+}
+
+TEST_F(AfterAGap, TheLastCacheHoldsNoLineOfANewPage) {
+  gap(512 << 10);
+  map(kStart);
+  write(kStart, 64, 4096, true);
+  EXPECT_EQ(finish().misses(1), 4096U);
+}
+
 TEST_F(AfterAGap, RegionsInSteadyUseGetTheLastCachesRoomFirst) {
   constexpr uint64_t kRegion = 64 << 10;
   gap(1 << 30);

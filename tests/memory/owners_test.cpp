@@ -2,6 +2,8 @@
 // each access's refined site, from a lookup of its own.
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "base/thread_pool.h"
 #include "memory/objects/site_refiner.h"
 #include "memory/pipeline.h"
@@ -184,6 +186,40 @@ TEST(OwnersOfAChild, AreThoseThatItsParentHadAsItForked) {
   for (const SiteId id : pipeline.finish().memory.sites.busy_rows())
     has_object[catalog.site(id).instruction_address] = catalog.site(id).object != 0;
   EXPECT_EQ(has_object, (std::map<uint64_t, bool>{{1, false}, {2, true}}));
+}
+
+TEST(OwnersOfAnImage, FollowATypeThatAnotherImageHasChanged) {
+  using enum EventKind;
+  constexpr uint64_t kBlock = 0x10000;
+  Catalog catalog;
+  ThreadPool pool(1);
+  const MemoryConfig config{64, parse_caches("L1=32K:8"), {}};
+  MemoryPipeline pipeline(config, catalog, pool);
+  const auto begin = [&](uint32_t pid, Extent extent) {
+    const DataType type{"Pair", 16, 8, {{"a", 0, 8, 8, 8}, {"b", 8, 8, 8, 8}}};
+    const Frame caller;
+    auto image = pipeline.executions().begin_image({pid, {"test"}}, nullptr);
+    image->event({kThreadSwitch, {pid}});
+    image->event(
+        {kAllocatorCall, {}, "", &caller, catalog.intern(DataLabel{"", type, "", extent})});
+    image->event({kAllocate, {kBlock, 64}});
+    image->event({kTime, {1}});
+    return image;
+  };
+  const auto reader = begin(1, Extent::kArray);
+  Block block;
+  block.accesses = {{{kBlock + 16}, catalog.intern({1, {}, 8}, false)}};
+  reader->define(1, block);
+  reader->execute(std::array{record_header(1, 1)});
+  reader->event({kTime, {2}});
+  begin(2, Extent::kArrayOrFirst)->finish();
+  reader->execute(std::array{record_header(1, 1)});
+  reader->finish();
+
+  std::set<bool> are_later;
+  for (const SiteId id : pipeline.finish().memory.sites.busy_rows())
+    are_later.insert(catalog.site(id).fields.is_later);
+  EXPECT_EQ(are_later, (std::set{false, true}));
 }
 
 }  // namespace

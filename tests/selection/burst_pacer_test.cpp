@@ -117,6 +117,7 @@ TEST(BurstPacer, MeasuresCodeThatMakesNoAccessByItsInstructions) {
   EXPECT_NEAR(thousands_in(BurstPacer::Phase::kWarming), 1600, 1);
   EXPECT_NEAR(thousands_in(BurstPacer::Phase::kCounting), 250, 1);
   EXPECT_NEAR(run.pacer.counted_share(run.now), 1.0 / 800, 0.0001);
+  EXPECT_EQ(run.pacer.bursts(), 1U);
 }
 
 TEST(BurstPacer, SearchesUntilTheFaultsAreMetOrItGivesUp) {
@@ -135,6 +136,16 @@ TEST(BurstPacer, SearchesUntilTheFaultsAreMetOrItGivesUp) {
   run.pacer.advance(run.pacer.remaining(), run.now);
   EXPECT_EQ(run.pacer.phase(), kGap);
   EXPECT_EQ(run.pacer.bursts(), 0U);
+}
+
+TEST(BurstPacer, EndsASearchInAnIdleProgramAtLittleCost) {
+  PacedRun run;
+  for (int search = 0; search < 10; ++search) {
+    run.pacer.want_faults(1, run.now);
+    run.pacer.tick(run.now += 10s);
+    EXPECT_EQ(run.pacer.phase(), BurstPacer::Phase::kGap);
+  }
+  EXPECT_TRUE(std::isfinite(run.pacer.fault_step()));
 }
 
 TEST(BurstPacer, LimitsTheTimeOfSearchesAndLetsThemShortenNoGap) {

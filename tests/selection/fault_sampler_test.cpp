@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cmath>
 
 namespace footfall::test {
 namespace {
@@ -74,6 +75,8 @@ TEST(FaultSampler, LeavesSteadyFaultsToTheBursts) {
   process.run(1000, 0);
   EXPECT_NEAR(process.run(1, 1000), 9, 1);
   EXPECT_FALSE(are_steady());
+  process.run(1, 0, HUGE_VAL);
+  EXPECT_TRUE(are_steady());
 }
 
 TEST(FaultSampler, LeavesOutTheFaultsBeforeARestart) {

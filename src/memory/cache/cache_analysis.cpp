@@ -43,7 +43,7 @@ void CacheAnalysis::simulate(const EpochBatch& batch, const VisitReuses& reuses,
       },
       [&](const ImageFaultsDue& step) {
         ImageFaultsDue& due = due_faults_[step.image];
-        if (step.count > 0) due.count = std::min(due.count + step.count, kTurnsDue * step.count);
+        due.count = std::min(due.count + step.count, std::max(due.count, kTurnsDue * step.count));
         due.are_steady = step.are_steady;
       },
       [&](const ThreadEnd& end) { hierarchy_of(end.image).end_thread(end.thread); },
@@ -83,10 +83,13 @@ void CacheAnalysis::hear(const Epoch& epoch, const Visits& visits,
   if (level > 0 && level + 1 == config_.caches.size() && presumed_.contains(epoch.image))
       [[unlikely]] {
     PresumedContents& presumed = presumed_.at(epoch.image);
+    const PageTable& pages = images_.at(epoch.image).pages();
     for (const CacheEvent& event : events) {
       const bool is_unknown = event.kind == kMiss &&
                               reuses_->distances[epoch.first_visit + event.origin] == kColdDistance;
-      if (!is_unknown || !presumed.holds_line(event.line)) rest.push_back(event);
+      if (!is_unknown || !presumed.holds_line(event.line) ||
+          pages.was_absent(event.line * config_.cache_line_bytes))
+        rest.push_back(event);
     }
     events = rest;
   }

@@ -32,6 +32,8 @@ class Hierarchy {
   void follow(const PageChange& change);
   void end_thread(uint32_t thread);
 
+  const PageTable& pages() const { return pages_; }
+
  private:
   // One thread's view of the hierarchy.
   struct Core {

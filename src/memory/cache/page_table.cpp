@@ -58,7 +58,7 @@ std::optional<CacheEvent::Kind> PageTable::touch(uint64_t key, unsigned shift) {
       added += insert({word, bits_of(small, word)});
   }
   if (added == 0) return std::nullopt;
-  if (fresh_ && !contains(*fresh_, (key - key_bases_[shift]) << (shift + line_shift_)))
+  if (fresh_ && !was_absent((key - key_bases_[shift]) << (shift + line_shift_)))
     return CacheEvent::Kind::kUnknownPage;
   const bool is_again = given_back_ >= added;
   given_back_ -= std::min(given_back_, added);

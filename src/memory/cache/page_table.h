@@ -29,6 +29,9 @@ class PageTable {
   // is log2 of the number of cache lines in the page.
   std::optional<CacheEvent::Kind> touch(uint64_t key, unsigned shift);
 
+  // Whether the address is known to have been out of memory at some time since the last gap.
+  bool was_absent(uint64_t address) const { return fresh_ && contains(*fresh_, address); }
+
   // Returns the keys of the pages that are gone, for each size of page.
   std::vector<Keys> follow(const PageChange& change);
 

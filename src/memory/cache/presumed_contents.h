@@ -35,8 +35,10 @@ class PresumedContents {
   uint64_t tlb_reach_bytes_;
   boost::unordered_flat_map<uint64_t, Region> regions_;
   uint32_t burst_ = 0;
-  double share_in_use_ = 0;  // that the cache holds, of the unknown lines in such regions
-  double share_elsewhere_ = 0;
+  // These are in lines, and fall as the burst finds lines.
+  double room_left_ = 0;  // beside the known lines of the regions in use
+  double unknown_in_use_ = 0;
+  double unknown_elsewhere_ = 0;
   double share_of_pages_ = 0;
 };
 

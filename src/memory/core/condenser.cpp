@@ -54,6 +54,9 @@ class Condenser::Image {
       thread.totals.add({batch.instructions, batch.size() - builder_.writes(), builder_.writes()});
   }
 
+  // Images share their objects, whose types another image may have changed since this one last ran.
+  void resume() { builder_.slots().follow({EventKind::kThreadSwitch}); }
+
   void take(const AccessLog::Begin& begin) {
     owner_.counts_.images.push_back(begin.info);
     owner_.counts_.images.back().input = owner_.input_;
@@ -237,6 +240,7 @@ void Condenser::condense(const AccessLog& log, EpochBatch& out) {
   for (const AccessLog::Step& step : log.steps) {
     std::unique_ptr<Image>& image = images_[step.image];
     if (!image) image = std::make_unique<Image>(*this, step.image);
+    if (std::exchange(last_image_, step.image) != step.image) image->resume();
     const auto take = [&]<class What>(const What& what) {
       if constexpr (std::is_same_v<What, AccessLog::Stretch>) {
         const size_t starts = what.paths > 0 ? what.paths + AccessBatch::kSparePathStarts : 0;

@@ -33,6 +33,7 @@ class Condenser {
   const Catalog& catalog_;
   const MemoryConfig& config_;
   uint32_t input_;
+  uint32_t last_image_ = 0;
   EpochBatch* batch_ = nullptr;     // the one that is being filled
   std::vector<uint64_t> accesses_;  // by refined site
   std::map<uint32_t, std::unique_ptr<Image>> images_;

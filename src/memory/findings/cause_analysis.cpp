@@ -324,6 +324,8 @@ std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image,
   for (const SiteStall& stall : stalls) {
     // A site that has missed only in the TLB has no row.
     const size_t row = stall.site < image.rows.size() ? image.rows[stall.site] : 0;
+    // One that has missed only in warm-ups has no counts at all, and must not stand for others.
+    if (row == 0 && image.has_gap && stall.counts.at("stall_ns") == 0) continue;
     if (row == 0)
       sites.push_back({stall.site, CountRow(config_.caches.size()), steps_of(stall.site)});
     (row == 0 ? sites.back() : sites[row - 1]).counts.merge(stall.counts);

@@ -184,7 +184,7 @@ class Explainer {
       if (is_significant(cost.misses(i), memory_.caches[i].misses())) return true;
     }
     return is_significant(cost.accesses(), memory_.totals.accesses()) ||
-           (cost.accesses() >= kLeastHotCount &&
+           ((cost.accesses() >= kLeastHotCount || (memory_.bursts && cost.at("page_faults") > 0)) &&
             is_significant(cost.at("stall_ns"), memory_.counts.at("stall_ns")));
   }
 

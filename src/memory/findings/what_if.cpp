@@ -193,7 +193,8 @@ LayoutChange layout_for(const WhatIf& change, const Explanation& explanation) {
   return layout;
 }
 
-std::string doubt_about(const LayoutChange& change, const Explanation& explanation) {
+std::string doubt_about(const LayoutChange& change, const MemoryReport& memory,
+                        const Explanation& explanation) {
   const auto row = std::ranges::find(explanation.types, change.type, &TypeReport::type);
   const std::string name = brief_type_name(change.type.name);
   uint64_t across = 0;
@@ -223,6 +224,9 @@ std::string doubt_about(const LayoutChange& change, const Explanation& explanati
   if (change.sizes[0] != change.type.size && std::ranges::any_of(row->objects, is_resized))
     reasons.emplace_back(
         "realloc would move blocks of another size at other times, so the cold misses may differ");
+  if (memory.bursts &&
+      row->cost.at("fault_stall_ns") * kLeastDoubtfulShare > row->cost.at("stall_ns"))
+    reasons.emplace_back("a sample has the page faults of the old layout, whatever the change");
   for (const TypeReport& other : explanation.types) {
     if (std::ranges::count(other.type.held_types, change.type.name) > 0 &&
         other.cost.misses(0) * kLeastDoubtfulShare > row->cost.misses(0)) {

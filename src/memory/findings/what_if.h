@@ -26,6 +26,7 @@ struct WhatIfReport {
   std::string doubt;            // a sentence, if there is a reason for one
 };
 
-std::string doubt_about(const LayoutChange& change, const Explanation& explanation);
+std::string doubt_about(const LayoutChange& change, const MemoryReport& memory,
+                        const Explanation& explanation);
 
 }  // namespace footfall

@@ -105,7 +105,7 @@ std::vector<SiteStall> StallRows::finish(const Catalog& catalog, size_t levels) 
     auto& sums = functions[catalog.site(row.site).place.function];
     for (const size_t kind : {0, 1}) {
       sums[kind].add(row, kind);
-      if (bursts_ > 0) program[kind].add(row, kind);
+      if (bursts_ > 1) program[kind].add(row, kind);
     }
   }
   std::vector<SiteStall> stalls;

@@ -187,7 +187,7 @@ void TimeAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
         image_of(step.image).is_forked |= step.ordering.kind == Ordering::Kind::kFork;
         if (step.ordering.kind != Ordering::Kind::kGap) return;
         image_of(step.image).has_gap = true;
-        probe_weight_ = early_fault_ns_ = 0;
+        probe_weight_ = work_weight_ = early_fault_ns_ = 0;
         early_touches_ = 0;
       },
       [&](const ThreadEnd& end) { image_of(end.image).threads.erase(end.thread); },
@@ -391,7 +391,8 @@ void TimeAnalysis::take_probe(Image& image, const CodeSample& sample) {
   }
   if (work == 0) return;
   for (const SampledMiss& miss : image.sampled_misses) ns += miss.stall_ns;
-  ns_per_work_ = std::lerp(std::max(ns, 0.0) / work, ns_per_work_, kFading);
+  work_weight_ = kFading * work_weight_ + 1;
+  ns_per_work_ = std::lerp(ns_per_work_, std::max(ns, 0.0) / work, 1 / work_weight_);
   if (touches == 0) return;
   probe_weight_ = kFading * probe_weight_ + 1;
   ns_per_touch_ = std::lerp(ns_per_touch_, std::max(ns, 0.0) / touches, 1 / probe_weight_);

@@ -77,6 +77,7 @@ class TimeAnalysis {
   FunctionSpeeds speeds_;
   double probe_weight_ = 0;  // of those since the last gap, of which the older weigh less
   double ns_per_touch_ = 1;
+  double work_weight_ = 0;  // likewise, with the probes that have no access
   double ns_per_work_ = 0.1;
   uint64_t early_touches_ = 0;  // These two are of the first touches since the last gap.
   double early_fault_ns_ = 0;
