@@ -171,7 +171,11 @@ CodeSample SampleBuilder::take() {
   touches_ = joined_accesses_ = 0;
   has_prefetches_ = false;
   last_accesses_ = {};
-  return std::exchange(sample_, {});
+  // The next is about as large, and growing it step by step would cost more than filling it.
+  CodeSample next;
+  next.operations.reserve(sample_.operations.size() + kMaxBlockAccesses);
+  next.blocks.reserve(2 * sample_.blocks.size());
+  return std::exchange(sample_, std::move(next));
 }
 
 }  // namespace footfall
