@@ -72,6 +72,15 @@ TEST(StallShare, AllowsForHalfOfTheUnclassifiedMissesToBeHits) {
   EXPECT_NEAR(share_of_first(unsure, sure).margin, 0, 1e-6);
 }
 
+TEST(StallShare, AllowsForMostMissesOfTheLastCacheToBeHits) {
+  CountRow far = stall_by_group({600, 600});
+  CountRow near = stall_by_group({600, 600});
+  for (const size_t level : {0, 1}) far.merge("misses", level, 10);
+  near.merge("misses", 0, 60);
+  // Five sixths of the first row's stall are beyond the last cache, so it would keep a quarter.
+  EXPECT_NEAR(share_of_first(far, near).margin, 0.5 - 0.25 / 1.25, 0.03);
+}
+
 TEST(StallShare, AllowsForThePageFaultsToWeighHalfAsMuchAgain) {
   CountRow faulting = stall_by_group({500, 500});
   faulting.merge("fault_stall_ns", 0, 1000);

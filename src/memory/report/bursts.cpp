@@ -67,6 +67,26 @@ double history_margin(const CountRow& row, double share, const MemoryReport& mem
   return (count_of(row, "stall_ns") - unclassified_ns(row) / 2) / std::max(whole, 1.0) - share;
 }
 
+// The part of the stall that comes from going beyond the last cache.
+double last_miss_ns(const CountRow& row) {
+  constexpr double kCostOfNextLevel = 5;
+  double all = 0;
+  double last = 0;
+  for (size_t level = 0; level < row.levels(); ++level)
+    all += last = count_of(row, "misses", level) * std::pow(kCostOfNextLevel, level);
+  return (count_of(row, "stall_ns") - count_of(row, "fault_stall_ns")) * last / std::max(all, 1.0);
+}
+
+// No warm-up fills the last cache, which really holds what the gap has lately used. This is how far
+// the share would move if nine in ten of its misses had been hits.
+double last_cache_margin(const CountRow& row, double share, const MemoryReport& memory) {
+  constexpr double kDoubtfulMisses = 0.9;
+  const auto lighter = [](const CountRow& counts) {
+    return count_of(counts, "stall_ns") - kDoubtfulMisses * last_miss_ns(counts);
+  };
+  return lighter(row) / std::max(lighter(memory.counts), 1.0) - share;
+}
+
 // For the weight of the page faults that the kernel's count has sampled, which rests on the
 // program's speed. It is how far the share would move if they weighed half as much again.
 double fault_margin(const CountRow& row, double share, const MemoryReport& memory) {
@@ -100,7 +120,8 @@ std::optional<StallShare> stall_share(const CountRow& row, const MemoryReport& m
   const double share =
       count_of(row, "stall_ns") / std::max(count_of(memory.counts, "stall_ns"), 1.0);
   const double margin =
-      std::hypot(std::hypot(scatter_margin(row, memory), unseen_margin(share, memory)),
+      std::hypot(std::hypot(scatter_margin(row, memory), unseen_margin(share, memory),
+                            last_cache_margin(row, share, memory)),
                  history_margin(row, share, memory), fault_margin(row, share, memory));
   return StallShare{share, std::min(margin, 1.0)};
 }
