@@ -93,7 +93,8 @@ CodeCache::NewBlock CodeCache::add_block(BlockSource& source,
   source.id = next_id_;
   source.is_kernels &= !options_.omits_accesses;
   Assembler code = room(Translation::kMostBytes);
-  const Translation block = translate(source, options_, code);
+  Translation block;
+  translate(source, options_, code, block);
   free_ = code.here();
   for (const auto& [address, point] : block.points) points_.add(address, point);
   if (block.definition) {

@@ -74,15 +74,16 @@ struct Needs {
 
 class BlockTranslator {
  public:
-  BlockTranslator(const BlockSource& source, const TranslationOptions& options, Assembler& code)
-      : source_(source), options_(options), code_(code) {}
+  BlockTranslator(const BlockSource& source, const TranslationOptions& options, Assembler& code,
+                  Translation& out)
+      : source_(source), options_(options), code_(code), out_(out) {}
 
-  Translation run() {
+  void run() {
     decode();
     if (count_ == 0) {
       emit_prologue(false);
       trap(first_role_ == Role::kUsesGs ? Point::kUsesGs : Point::kRunNatively, source_.pc);
-      return std::move(out_);
+      return;
     }
     const Instruction& last = instructions()[count_ - 1];
     is_recorded_ = !source_.is_kernels || last.role == Role::kReturn;
@@ -92,7 +93,6 @@ class BlockTranslator {
     emit_exit(last, addresses);
     emit_side_exits();
     if (is_recorded_) define(addresses.words());
-    return std::move(out_);
   }
 
  private:
@@ -558,7 +558,7 @@ class BlockTranslator {
   const BlockSource& source_;
   const TranslationOptions& options_;
   Assembler& code_;
-  Translation out_;
+  Translation& out_;
 
   size_t count_ = 0;  // of instructions
   size_t code_bytes_ = 0;
@@ -578,9 +578,9 @@ class BlockTranslator {
 
 }  // namespace
 
-Translation translate(const BlockSource& source, const TranslationOptions& options,
-                      Assembler& code) {
-  return BlockTranslator(source, options, code).run();
+void translate(const BlockSource& source, const TranslationOptions& options, Assembler& code,
+               Translation& out) {
+  BlockTranslator(source, options, code, out).run();
 }
 
 uint64_t emit_lookup_entry(uint64_t pc, uint64_t otherwise, Assembler& code) {

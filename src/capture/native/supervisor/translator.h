@@ -85,8 +85,9 @@ struct Translation {
   boost::container::small_vector<std::pair<uint64_t, Point>, 32> points;  // by rising address
 };
 
-Translation translate(const BlockSource& source, const TranslationOptions& options,
-                      Assembler& code);
+// `out` must be empty.
+void translate(const BlockSource& source, const TranslationOptions& options, Assembler& code,
+               Translation& out);
 
 // Emits the check that an indirect branch is for `pc`; any other goes on to `otherwise`. Returns
 // the field of the jump to that block.
