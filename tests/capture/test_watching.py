@@ -167,7 +167,7 @@ def test_the_kernels_count_samples_the_page_faults(footfall, program):
     report = footfall.read("live.json")
     assert footfall.report("live.ffr") == report
     [touch] = [row for row in report.memory["functions"] if row["name"] == "touch"]
-    assert 8 <= touch["page_faults"] <= 100 and touch["stall_share"] > 0.5
+    assert 12 <= touch["page_faults"] <= 70 and touch["stall_share"] > 0.5
 
     # The kernel's count is that of the whole process, so a part has none of those faults.
     assert footfall.report("live.ffr", "--only-function", "compute").memory["page_faults"] == 0
