@@ -60,7 +60,7 @@ class MemoryPipeline::Stages final : public AccessLogSink {
 
   double ns_per_work() const { return time_.ns_per_work(); }
   double cache_fills() const { return time_.cache_fills(); }
-  uint64_t due_faults_met() const { return caches_.due_faults_met(); }
+  const CacheAnalysis& caches() const { return caches_; }
 
   AccessConsumer& accesses() {
     if (instruction_caches_) {
@@ -168,7 +168,9 @@ uint64_t MemoryPipeline::accesses_seen() const { return stages_->accesses_seen()
 double MemoryPipeline::ns_per_access() { return stages_->ns_per_access(); }
 double MemoryPipeline::ns_per_work() const { return stages_->ns_per_work(); }
 double MemoryPipeline::cache_fills() const { return stages_->cache_fills(); }
-uint64_t MemoryPipeline::due_faults_met() const { return stages_->due_faults_met(); }
+uint64_t MemoryPipeline::due_faults_met() const { return stages_->caches().due_faults_met(); }
+double MemoryPipeline::survey_progress() const { return stages_->caches().survey_progress(); }
+double MemoryPipeline::stream_doubt() const { return stages_->caches().stream_doubt(); }
 std::vector<std::optional<uint64_t>> MemoryPipeline::read_counts(
     ExecutionSink& image, const std::vector<std::string>& events) {
   return stages_->read_counts(image, events);

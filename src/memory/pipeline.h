@@ -35,6 +35,9 @@ class MemoryPipeline {
   double cache_fills() const;
   // How many page faults have been counted because they were due. It does not wait either.
   uint64_t due_faults_met() const;
+  // As in PresumedDistances, for the latest accesses. They do not wait either.
+  double survey_progress() const;
+  double stream_doubt() const;
 
   // Must be called exactly once, after every image has finished.
   RunCounts& finish();

@@ -50,6 +50,8 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
     {"cold_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
     // After a gap, a first touch need not be the program's first, so its miss is one of these.
     {"unclassified_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
+    // The hits and misses that a burst has only presumed, each weighted by the doubt about it.
+    {"doubtful_outcomes", MetricInfo::kInternal, MetricInfo::kPerLevel},
     {"conflict_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
     {"coherence_misses", MetricInfo::kInternal, MetricInfo::kPerLevel},
     // The conflict misses that an ideal cache of half the size would not have had.

@@ -32,8 +32,10 @@ RunOutcome record_instrumented(Run& run) {
   if (branches.traces_msrs) msrs.emplace();
   if (!request.branches) metadata.costs = kept_costs(options.warn);
   const bool simulates = request.analyse || request.profiler;
-  const MemoryConfig config =
-      simulates ? memory_config(request.memory, metadata, options) : MemoryConfig{};
+  MemoryOptions memory = request.memory;
+  // A sample has no reuse distances or working sets.
+  memory.wants_small_scales &= !request.watch.is_sampled;
+  const MemoryConfig config = simulates ? memory_config(memory, metadata, options) : MemoryConfig{};
   Catalog catalog;
   for (const std::string& name : options.wrappers) catalog.wrappers[name] = false;
   ExecutionTee tee;
@@ -49,7 +51,9 @@ RunOutcome record_instrumented(Run& run) {
   // Bursts are measured by their predicted time, so they need the whole analysis in any case.
   std::optional<MemoryPipeline> pace_maker;
   if (request.watch.is_sampled && (!analysis || !config.explains)) {
-    pace_maker.emplace(memory_config(MemoryOptions{}, metadata, options), catalog, pool);
+    MemoryOptions usual;
+    usual.wants_small_scales = false;
+    pace_maker.emplace(memory_config(usual, metadata, options), catalog, pool);
     tee.add(pace_maker->executions());
   }
   std::optional<RecordingFile> file;
@@ -85,7 +89,9 @@ RunOutcome record_instrumented(Run& run) {
                        {.ns_per_access = [&] { return meters->ns_per_access(); },
                         .ns_per_work = [&] { return meters->ns_per_work(); },
                         .cache_fills = [&] { return meters->cache_fills(); },
-                        .due_faults_met = [&] { return meters->due_faults_met(); }}},
+                        .due_faults_met = [&] { return meters->due_faults_met(); },
+                        .survey_progress = [&] { return meters->survey_progress(); },
+                        .stream_doubt = [&] { return meters->stream_doubt(); }}},
                       *consumer, losses);
   const auto start = std::chrono::system_clock::now();
 

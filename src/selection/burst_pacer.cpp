@@ -98,6 +98,13 @@ bool BurstPacer::is_warm_early(Clock::time_point now) const {
          meters_.cache_fills() - fills_at_start_ >= kEnoughFills;
 }
 
+// Takes the accesses that have been seen in that time.
+void BurstPacer::add_unsampled(Clock::time_point start, Clock::time_point now) {
+  const double ns = std::min(static_cast<double>(seen_) * ns_per_access_, ns_between(start, now));
+  unsampled_ns_ += ns;
+  whole_ns_ += ns;
+}
+
 void BurstPacer::end_warm_up(Clock::time_point now) {
   constexpr double kLeastNsPerAccess = 0.05;
   constexpr double kLeastNsPerWork = 0.025;
@@ -105,18 +112,43 @@ void BurstPacer::end_warm_up(Clock::time_point now) {
   const bool has_few_accesses = is_out_of_work();
   ns_per_work_ = has_few_accesses ? std::max(meters_.ns_per_work(), kLeastNsPerWork) : 0;
   if (has_few_accesses) ns_per_access_ = 0;
-  const double warm_ns =
-      std::min(static_cast<double>(seen_) * ns_per_access_, ns_between(burst_start_, now));
-  unsampled_ns_ += warm_ns;
-  whole_ns_ += warm_ns;
+  add_unsampled(burst_start_, now);
   const double wanted_ns = unsampled_ns_ / kWorkForOneCounted;
   work_left_ = wanted_ns / std::max(ns_per_work_, kLeastNsPerWork);
   remaining_ = plan_.burst_accesses
                    ? *plan_.burst_accesses / 2
                    : std::llround(has_few_accesses ? work_left_ : wanted_ns / ns_per_access_);
   has_counted_ = false;
-  phase_ = remaining_ >= kLeastCountedAccesses ? Phase::kCounting : Phase::kGap;
-  if (phase_ == Phase::kCounting) unsampled_ns_ = 0;
+  if (remaining_ < kLeastCountedAccesses) return begin_gap(now);
+  phase_ = Phase::kCounting;
+  unsampled_ns_ = 0;
+}
+
+// Only code that streams fast can fill the last cache soon enough.
+void BurstPacer::end_counting(Clock::time_point now) {
+  constexpr double kMostSurveyingShare = 1.0 / 8;
+  constexpr double kFreeSurveyingNs = 200 * kMillisecondNs;
+  constexpr double kMostSurveyedAccesses = 40e6;
+  const double progress = meters_.survey_progress();
+  const double accesses = static_cast<double>(seen_) / progress;
+  const double allowed_ns = kFreeSurveyingNs + kMostSurveyingShare * (native_ns_ - surveyed_at_ns_);
+  if (plan_.burst_accesses || plan_.between_bursts || progress <= 0 || progress >= 1 ||
+      accesses > kMostSurveyedAccesses ||
+      ns_between(burst_start_, now) * (1 / progress - 1) > meters_.stream_doubt() * allowed_ns)
+    return begin_gap(now);
+  phase_ = Phase::kSurveying;
+  survey_start_ = now;
+  surveyed_at_ns_ = native_ns_;
+  seen_ = 0;
+  remaining_ = std::llround(2 * accesses);
+  work_left_ = kMostWorkForWarmAccess * accesses;
+}
+
+// A survey has its own allowance, so it does not stretch the next gap.
+void BurstPacer::end_survey(Clock::time_point now) {
+  add_unsampled(survey_start_, now);
+  burst_start_ += now - survey_start_;
+  begin_gap(now);
 }
 
 // In a steady program there is a search for every two bursts.
@@ -176,9 +208,13 @@ void BurstPacer::advance(uint64_t accesses, Clock::time_point now, uint64_t inst
   remaining_ -= std::min(remaining_, accesses);
   work_left_ -= work;
   if (is_out_of_work()) remaining_ = 0;
-  if (remaining_ > 0 && !(phase_ == Phase::kWarming && is_warm_early(now))) return;
-  if (phase_ == Phase::kWarming) end_warm_up(now);
-  if (phase_ != Phase::kCounting || remaining_ == 0) begin_gap(now);
+  if (phase_ == Phase::kWarming && (remaining_ == 0 || is_warm_early(now))) {
+    end_warm_up(now);
+  } else if (phase_ == Phase::kCounting && remaining_ == 0) {
+    end_counting(now);
+  } else if (phase_ == Phase::kSurveying && (remaining_ == 0 || meters_.survey_progress() >= 1)) {
+    end_survey(now);
+  }
 }
 
 double BurstPacer::counted_share(Clock::time_point now) {

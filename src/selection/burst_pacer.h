@@ -16,8 +16,9 @@ namespace footfall {
 class BurstPacer {
  public:
   using Clock = std::chrono::steady_clock;
-  // A search for page faults (fault_sampler.h) interrupts a gap, and counts no access.
-  enum class Phase : uint8_t { kGap, kWarming, kCounting, kSearching };
+  // A survey goes on after the counted part until the last cache is full. A search for page faults
+  // (fault_sampler.h) interrupts a gap. Neither counts any access.
+  enum class Phase : uint8_t { kGap, kWarming, kCounting, kSurveying, kSearching };
   // The work that one counted nanosecond stands for.
   static constexpr double kWorkForOneCounted = 800;
 
@@ -27,6 +28,9 @@ class BurstPacer {
     // How many times over the misses of all warm-ups would have filled a core's own caches.
     std::function<double()> cache_fills;
     std::function<uint64_t()> due_faults_met;  // in all
+    // How much of a survey the present burst has done, and how much it needs one. Both are up to 1.
+    std::function<double()> survey_progress;
+    std::function<double()> stream_doubt;
     // The processor time that the program has used since the last call, which was so long ago.
     std::function<double(double wall_ns)> busy_ns{};
   };
@@ -60,7 +64,10 @@ class BurstPacer {
   bool is_gap_over(Clock::time_point now) const;
   bool is_warm_early(Clock::time_point now) const;
   bool is_out_of_work() const { return work_left_ < 0 && !plan_.burst_accesses; }
+  void add_unsampled(Clock::time_point start, Clock::time_point now);
   void end_warm_up(Clock::time_point now);
+  void end_counting(Clock::time_point now);
+  void end_survey(Clock::time_point now);
   void end_search(Clock::time_point now);
   void read_busy_time(Clock::time_point now);
 
@@ -87,6 +94,8 @@ class BurstPacer {
   double whole_ns_ = 0;
   double counted_ns_ = 0;
   uint64_t bursts_ = 0;
+  Clock::time_point survey_start_;
+  double surveyed_at_ns_ = 0;  // as native_ns_ was at the last survey
   Clock::time_point search_start_;
   double searching_ns_ = 0;      // of all searches so far
   uint64_t faults_to_meet_ = 0;  // by the end of this one

@@ -59,26 +59,18 @@ TEST(StallShare, AllowsForTwoBurstsThatOnlyStall) {
   EXPECT_NEAR(share.margin, std::sqrt(0.25) / 3, 1e-6);
 }
 
-TEST(StallShare, AllowsForHalfOfTheUnclassifiedMissesToBeHits) {
+TEST(StallShare, AllowsForTheDoubtfulOutcomesOfTheRowAndOfTheOthers) {
   CountRow unsure = stall_by_group({500, 500});
-  unsure.merge("misses", 0, 10);
-  unsure.merge("unclassified_misses", 0, 10);
   CountRow sure = stall_by_group({500, 500});
-  sure.merge("misses", 0, 10);
-  EXPECT_NEAR(share_of_first(unsure, sure).margin, 1.0 / 2 - 1.0 / 3, 1e-6);
+  for (CountRow* row : {&unsure, &sure}) row->merge("misses", 0, 10);
+  // Two misses of the next level would cost as much as those ten.
+  unsure.merge("doubtful_outcomes", 1, 2);
+  EXPECT_NEAR(share_of_first(unsure, sure).margin, 2.0 / 3 - 1.0 / 2, 1e-6);
+  EXPECT_NEAR(share_of_first(sure, unsure).margin, 1.0 / 2 - 1.0 / 3, 1e-6);
 
   // A page fault does not depend on what the caches held.
   for (CountRow* row : {&unsure, &sure}) row->merge("fault_stall_ns", 0, 1000);
   EXPECT_NEAR(share_of_first(unsure, sure).margin, 0, 1e-6);
-}
-
-TEST(StallShare, AllowsForMostMissesOfTheLastCacheToBeHits) {
-  CountRow far = stall_by_group({600, 600});
-  CountRow near = stall_by_group({600, 600});
-  for (const size_t level : {0, 1}) far.merge("misses", level, 10);
-  near.merge("misses", 0, 60);
-  // Five sixths of the first row's stall are beyond the last cache, so it would keep a quarter.
-  EXPECT_NEAR(share_of_first(far, near).margin, 0.5 - 0.25 / 1.25, 0.03);
 }
 
 TEST(StallShare, AllowsForThePageFaultsToWeighHalfAsMuchAgain) {
@@ -157,24 +149,6 @@ TEST_F(AfterAGap, TheLastCacheHoldsNoLineOfANewPage) {
   map(kStart);
   write(kStart, 64, 4096, true);
   EXPECT_EQ(finish().misses(1), 4096U);
-}
-
-TEST_F(AfterAGap, RegionsInSteadyUseGetTheLastCachesRoomFirst) {
-  constexpr uint64_t kRegion = 64 << 10;
-  gap(1 << 30);
-  write(kStart, kRegion, 8, false);
-  gap(1 << 30);
-  write(kStart + 64, 128, 8 * kRegion / 128, true);
-  write(2 * kStart, kPage + 64, 1000, true);
-  EXPECT_NEAR(finish().misses(1), 1000, 5);
-}
-
-TEST_F(AfterAGap, RegionsLoseThatRoomOnceBurstsFindNothingInThem) {
-  gap(1 << 30);
-  write(kStart, 64, 1, false);
-  for (int burst = 0; burst < 20; ++burst) gap(1 << 30);
-  write(kStart + 64, 64, 1000, true);
-  EXPECT_GT(finish().misses(1), 900U);
 }
 
 TEST_F(AfterAGap, OnlyTheFaultsThatAreDueCountUnlessTheyAreSteady) {

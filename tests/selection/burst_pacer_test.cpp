@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <utility>
 
 namespace footfall::test {
@@ -21,11 +22,15 @@ struct PacedRun {
          work_ns < end || pacer.phase() != BurstPacer::Phase::kGap;) {
       if (pacer.phase() == BurstPacer::Phase::kGap) {
         work_ns += 1e6;
+        survey_progress = 0;
         pacer.tick(now += slowness * 1ms);
         continue;
       }
       const uint64_t accesses = std::min<uint64_t>(pacer.remaining(), 1000);
-      (pacer.phase() == BurstPacer::Phase::kCounting ? counted : warming) += accesses;
+      (pacer.phase() == BurstPacer::Phase::kCounting    ? counted
+       : pacer.phase() == BurstPacer::Phase::kSurveying ? surveying
+                                                        : warming) += accesses;
+      survey_progress += static_cast<double>(accesses) * survey_per_access;
       work_ns += static_cast<double>(accesses) * ns_per_access;
       fills += static_cast<double>(accesses) * fills_per_access;
       pacer.advance(accesses, now += slowness * accesses * analysis);
@@ -39,18 +44,23 @@ struct PacedRun {
   std::chrono::nanoseconds analysis = 10ns;  // of an access
   int slowness = 1;                          // of a busy machine
   int overshoot_ms = 0;
+  double survey_per_access = 0;
+  double stream_doubt = 0;
 
   double work_ns = 0;
   double read_ns = 0;
   double fills = 0;
   uint64_t warming = 0;
   uint64_t counted = 0;
+  uint64_t surveying = 0;
+  double survey_progress = 0;
   uint64_t faults_met = 0;
   BurstPacer::Clock::time_point now;
   WatchPlan plan;
   BurstPacer pacer{plan,
                    {[this] { return ns_per_access; }, [] { return 0.5; }, [this] { return fills; },
-                    [this] { return faults_met; },
+                    [this] { return faults_met; }, [this] { return survey_progress; },
+                    [this] { return stream_doubt; },
                     [this](double) { return work_ns - std::exchange(read_ns, work_ns); }}};
 };
 
@@ -118,6 +128,39 @@ TEST(BurstPacer, MeasuresCodeThatMakesNoAccessByItsInstructions) {
   EXPECT_NEAR(thousands_in(BurstPacer::Phase::kCounting), 250, 1);
   EXPECT_NEAR(run.pacer.counted_share(run.now), 1.0 / 800, 0.0001);
   EXPECT_EQ(run.pacer.bursts(), 1U);
+}
+
+TEST(BurstPacer, SurveysOnlyFastStreamsThatAreInDoubtAndWithinItsAllowance) {
+  const auto run_with = [](double accesses_of_survey, double doubt) {
+    auto run = std::make_unique<PacedRun>();
+    run->survey_per_access = 1 / accesses_of_survey;
+    run->stream_doubt = doubt;
+    run->work(2e10);
+    return run;
+  };
+  const auto sure = run_with(3e7, 0);
+  EXPECT_EQ(sure->surveying, 0U);
+  EXPECT_EQ(run_with(1e8, 1)->surveying, 0U);
+
+  const auto unsure = run_with(3e7, 0.5);
+  EXPECT_GT(unsure->surveying, 3e7);
+  EXPECT_LT(unsure->surveying * unsure->analysis, 20s / 8);
+  EXPECT_NEAR(ratio_of(unsure->counted, sure->counted), 1, 0.02);
+  EXPECT_NEAR(ratio_of(unsure->pacer.bursts(), sure->pacer.bursts()), 1, 0.1);
+}
+
+TEST(BurstPacer, EndsASurveyWhoseStreamHasStopped) {
+  using enum BurstPacer::Phase;
+  PacedRun run;
+  run.stream_doubt = 1;
+  run.work_ns = 1e8;
+  run.pacer.tick(run.now += 100ms);
+  run.survey_progress = 0.1;
+  for (const auto phase : {kWarming, kCounting, kSurveying}) {
+    ASSERT_EQ(run.pacer.phase(), phase);
+    run.pacer.advance(run.pacer.remaining(), run.now += 1ms);
+  }
+  EXPECT_EQ(run.pacer.phase(), kGap);
 }
 
 TEST(BurstPacer, SearchesUntilTheFaultsAreMetOrItGivesUp) {

@@ -1,5 +1,7 @@
 #include "memory/cache/cache_analysis.h"
 
+#include <cmath>
+
 namespace footfall {
 
 namespace {
@@ -12,9 +14,12 @@ constexpr uint64_t kTurnsDue = 8;
 }  // namespace
 
 CacheAnalysis::CacheAnalysis(const MemoryConfig& config)
-    : config_(config), misses_(config.caches.size() + 1), writebacks_(misses_.size()) {}
+    : config_(config),
+      usable_lines_(config.usable_lines()),
+      misses_(config.caches.size() + 1),
+      writebacks_(misses_.size()) {}
 
-void CacheAnalysis::simulate(const EpochBatch& batch, const VisitReuses& reuses,
+void CacheAnalysis::simulate(const EpochBatch& batch, VisitReuses& reuses,
                              VisitOutcomes& outcomes) {
   for (std::vector<uint64_t>& by_site : misses_) by_site.resize(batch.site_count);
   page_faults_.resize(batch.site_count);
@@ -26,7 +31,6 @@ void CacheAnalysis::simulate(const EpochBatch& batch, const VisitReuses& reuses,
   std::fill_n(outcomes.coherence.data(), batch.visit_count, 0);
   std::fill_n(outcomes.effects.data(), batch.visit_count, 0);
   outcomes_ = &outcomes;
-  reuses_ = &reuses;
   const auto hierarchy_of = [this](uint32_t image) -> Hierarchy& {
     return images_.try_emplace(image, config_, listeners_).first->second;
   };
@@ -35,6 +39,8 @@ void CacheAnalysis::simulate(const EpochBatch& batch, const VisitReuses& reuses,
         const size_t first = epoch.first_visit;
         hierarchy_of(epoch.image)
             .serve(epoch, batch.visits_of(epoch), &reuses.numbers[first], &outcomes.places[first]);
+        if (presumed_.contains(epoch.image))
+          presume(epoch, batch.visits_of(epoch), &reuses.distances[first]);
       },
       [&](const ImagePageChange& step) {
         hierarchy_of(step.image).follow(step.change);
@@ -52,6 +58,42 @@ void CacheAnalysis::simulate(const EpochBatch& batch, const VisitReuses& reuses,
         presumed_.erase(end.image);
         due_faults_.erase(end.image);
       });
+}
+
+// Corrects the last cache's outcomes for the lines that are new to the burst. A line that footfall
+// has never seen keeps the cold distance, so that its misses are told apart.
+void CacheAnalysis::presume(const Epoch& epoch, const Visits& visits, uint32_t* distances) {
+  PresumedDistances& presumed = presumed_.at(epoch.image);
+  const PageTable& pages = images_.at(epoch.image).pages();
+  const size_t last = config_.caches.size() - 1;
+  const uint64_t last_lines = config_.caches[last].size_bytes / config_.cache_line_bytes;
+  presumed.switch_to(epoch.thread);
+  for (size_t k = 0; k < visits.count; ++k) {
+    if (!presumed.wants(distances[k])) continue;
+    const bool is_new = distances[k] == kColdDistance;
+    if (is_new && pages.was_absent(visits.lines[k] * config_.cache_line_bytes)) {
+      presumed.follow_absent(visits.lines[k]);
+      continue;
+    }
+    const SiteId site = visits.sites[k];
+    const std::optional<Presumption> guess = presumed.follow(visits.lines[k], site, distances[k]);
+    const size_t at = epoch.first_visit + k;
+    const size_t missed = outcomes_->misses[at] % VisitOutcomes::kTlbMiss;
+    if (!guess || last == 0 || missed < last || outcomes_->coherence[at] >> (last - 1) != 0)
+      continue;
+    const size_t now_missed = guess->distance < last_lines ? last : last + 1;
+    outcomes_->misses[at] += now_missed - missed;
+    if (!is_new) distances[k] = guess->distance;
+    if (is_new && guess->distance <= usable_lines_)
+      outcomes_->effects[at] |= VisitOutcomes::kIsNear;
+    if (!epoch.counted) continue;
+    misses_[last][site] += now_missed - missed;
+    doubts_.resize(misses_[0].size());
+    doubts_[site][0] += guess->near_doubt;
+    doubts_[site][1] += guess->last_doubt;
+  }
+  survey_progress_.store(presumed.survey_progress(), std::memory_order_relaxed);
+  stream_doubt_.store(presumed.stream_doubt(), std::memory_order_relaxed);
 }
 
 // The kernel's count is mostly of small pages, and says nothing of a size that the user has chosen.
@@ -79,20 +121,6 @@ void CacheAnalysis::hear(const Epoch& epoch, const Visits& visits,
   uint64_t* const misses = misses_[level].data();
   const SiteId* const sites = visits.sites;
   uint64_t writebacks = 0;
-  std::vector<CacheEvent> rest;
-  if (level > 0 && level + 1 == config_.caches.size() && presumed_.contains(epoch.image))
-      [[unlikely]] {
-    PresumedContents& presumed = presumed_.at(epoch.image);
-    const PageTable& pages = images_.at(epoch.image).pages();
-    for (const CacheEvent& event : events) {
-      const bool is_unknown = event.kind == kMiss &&
-                              reuses_->distances[epoch.first_visit + event.origin] == kColdDistance;
-      if (!is_unknown || !presumed.holds_line(event.line) ||
-          pages.was_absent(event.line * config_.cache_line_bytes))
-        rest.push_back(event);
-    }
-    events = rest;
-  }
   for (const CacheEvent& event : events) {
     const size_t origin = event.origin;
     if (event.kind == kMiss) [[likely]] {
@@ -126,6 +154,12 @@ void CacheAnalysis::put_counts(MemoryCounts& out) {
   for (size_t level = 0; level < levels; ++level) {
     out.sites.set("misses", level, std::move(misses_[level]));
     out.writebacks.push_back(writebacks_[level]);
+  }
+  for (size_t which = 0; which < 2 && !doubts_.empty(); ++which) {
+    std::vector<uint64_t> by_site(doubts_.size());
+    for (size_t site = 0; site < by_site.size(); ++site)
+      by_site[site] = std::llround(doubts_[site][which]);
+    out.sites.set("doubtful_outcomes", levels - 2 + which, std::move(by_site));
   }
   out.sites.set("tlb_misses", 0, std::move(misses_[levels]));
   out.sites.set("page_faults", 0, std::move(page_faults_));

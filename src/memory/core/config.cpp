@@ -97,6 +97,11 @@ MachineCosts MemoryConfig::costs_by_level() const {
   return fitted;
 }
 
+uint32_t MemoryConfig::usable_lines() const {
+  const LevelCosts last = costs_by_level().caches.back();
+  return last.usable_bytes < last.size_bytes ? last.usable_bytes / cache_line_bytes : UINT32_MAX;
+}
+
 void MemoryConfig::check() const {
   if (!std::has_single_bit(cache_line_bytes)) {
     throw UsageError(fmt::format("--line-size: {} is not a power of two", cache_line_bytes));

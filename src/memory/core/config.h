@@ -51,6 +51,8 @@ struct MemoryConfig {
 
   // Returns the costs with one entry for each of the caches: that of the nearest in size.
   MachineCosts costs_by_level() const;
+  // A line that is reused from further away costs as much as memory, even if the last cache has it.
+  uint32_t usable_lines() const;
 
   // Throws UsageError unless the caches and the TLB are consistent with the cache line size.
   void check() const;

@@ -242,6 +242,8 @@ struct VisitOutcomes {
   static constexpr uint8_t kRefault = 32;
   // In a sample, that need not follow from whether the epoch is counted.
   static constexpr uint8_t kFaultIsCounted = 64;
+  // The line is new to footfall, but is presumed to be in the usable part of the last cache.
+  static constexpr uint8_t kIsNear = 128;
   ZeroedArray<uint8_t> effects;
   // Which of the first cache's entries holds the line.
   ZeroedArray<uint32_t> places;

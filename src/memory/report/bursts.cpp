@@ -51,40 +51,29 @@ double unseen_margin(double share, const MemoryReport& memory) {
          std::max(unseen_ns + count_of(memory.counts, "stall_ns"), 1.0);
 }
 
-// The stall of misses on lines that footfall has never seen, apart from page faults.
-double unclassified_ns(const CountRow& row) {
-  if (row.levels() == 0) return 0;
-  const size_t level = std::max<size_t>(row.levels(), 2) - 2;
-  return (count_of(row, "stall_ns") - count_of(row, "fault_stall_ns")) *
-         count_of(row, "unclassified_misses", level) /
-         std::max(count_of(row, "misses", level), 1.0);
-}
-
-// For what the caches really held when the bursts began. It is how far the share would move if half
-// of the unclassified misses had been hits.
-double history_margin(const CountRow& row, double share, const MemoryReport& memory) {
-  const double whole = count_of(memory.counts, "stall_ns") - unclassified_ns(memory.counts) / 2;
-  return (count_of(row, "stall_ns") - unclassified_ns(row) / 2) / std::max(whole, 1.0) - share;
-}
-
-// The part of the stall that comes from going beyond the last cache.
-double last_miss_ns(const CountRow& row) {
+// What the row's doubtful outcomes at that level would cost as misses.
+double doubtful_ns(const CountRow& row, size_t level) {
   constexpr double kCostOfNextLevel = 5;
   double all = 0;
-  double last = 0;
-  for (size_t level = 0; level < row.levels(); ++level)
-    all += last = count_of(row, "misses", level) * std::pow(kCostOfNextLevel, level);
-  return (count_of(row, "stall_ns") - count_of(row, "fault_stall_ns")) * last / std::max(all, 1.0);
+  for (size_t each = 0; each < row.levels(); ++each)
+    all += count_of(row, "misses", each) * std::pow(kCostOfNextLevel, each);
+  return (count_of(row, "stall_ns") - count_of(row, "fault_stall_ns")) *
+         count_of(row, "doubtful_outcomes", level) * std::pow(kCostOfNextLevel, level) /
+         std::max(all, 1.0);
 }
 
-// No warm-up fills the last cache, which really holds what the gap has lately used. This is how far
-// the share would move if nine in ten of its misses had been hits.
-double last_cache_margin(const CountRow& row, double share, const MemoryReport& memory) {
-  constexpr double kDoubtfulMisses = 0.9;
-  const auto lighter = [](const CountRow& counts) {
-    return count_of(counts, "stall_ns") - kDoubtfulMisses * last_miss_ns(counts);
-  };
-  return lighter(row) / std::max(lighter(memory.counts), 1.0) - share;
+// For what the caches really held when the bursts began. The row's own doubtful stall and that of
+// the other rows may each be there or not.
+double history_margin(const CountRow& row, double share, const MemoryReport& memory) {
+  double squares = 0;
+  for (size_t level = 0; level < row.levels(); ++level) {
+    const double own = doubtful_ns(row, level);
+    const double others = std::max(doubtful_ns(memory.counts, level) - own, 0.0);
+    const double whole = std::max(count_of(memory.counts, "stall_ns"), 1.0);
+    squares += std::pow((1 - share) * own / (whole + own), 2) +
+               std::pow(share * others / (whole + others), 2);
+  }
+  return std::sqrt(squares);
 }
 
 // For the weight of the page faults that the kernel's count has sampled, which rests on the
@@ -120,8 +109,7 @@ std::optional<StallShare> stall_share(const CountRow& row, const MemoryReport& m
   const double share =
       count_of(row, "stall_ns") / std::max(count_of(memory.counts, "stall_ns"), 1.0);
   const double margin =
-      std::hypot(std::hypot(scatter_margin(row, memory), unseen_margin(share, memory),
-                            last_cache_margin(row, share, memory)),
+      std::hypot(std::hypot(scatter_margin(row, memory), unseen_margin(share, memory)),
                  history_margin(row, share, memory), fault_margin(row, share, memory));
   return StallShare{share, std::min(margin, 1.0)};
 }

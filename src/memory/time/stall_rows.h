@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "memory/core/epochs.h"
+#include "memory/core/prefetch_detector.h"
 #include "memory/time/core_model.h"
-#include "memory/time/prefetch_detector.h"
 
 namespace footfall {
 

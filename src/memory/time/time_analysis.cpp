@@ -117,11 +117,9 @@ TimeAnalysis::TimeAnalysis(const MemoryConfig& config, const Catalog& catalog)
       page_shift_(12 - std::min(line_shift_, 12U)),
       longest_stride_(std::max<uint64_t>(kLongestPrefetchedStride >> line_shift_, 1)),
       largest_fault_bits_(config.tlb.is_page_size_fixed ? 21 : 30),
-      usable_lines_(kColdDistance),
+      usable_lines_(config.usable_lines()),
       own_levels_(std::max(levels_ - 1, 1U)),
       own_lines_(static_cast<double>(config.caches[own_levels_ - 1].size_bytes >> line_shift_)) {
-  const LevelCosts& last = costs_.caches.back();
-  if (last.usable_bytes < last.size_bytes) usable_lines_ = last.usable_bytes >> line_shift_;
   fill_prices(config);
 }
 
@@ -254,7 +252,8 @@ inline float TimeAnalysis::add_walk(bool is_from_memory, SampledMiss& miss) cons
   const uint32_t number = image.rows.number_of(site, catalog_);
   StallRow& row = image.rows[number];
 
-  auto [level, written] = levels_of(missed, effects, columns.distances[k]);
+  auto [level, written] = levels_of(
+      missed, effects, (effects & VisitOutcomes::kIsNear) != 0 ? 0 : columns.distances[k]);
   uint64_t stride = missed > 0 ? image.rows[row.walker].strides.follow(line) : 0;
   if (missed > 0 && (stride == 0 || is_cold || faults)) {
     StreamDetector::Stream& stream = thread.streams.stream_of(line, page_shift_);

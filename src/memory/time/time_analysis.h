@@ -67,7 +67,7 @@ class TimeAnalysis {
   unsigned page_shift_;  // log2 of the lines in 4 KiB
   uint64_t longest_stride_;
   unsigned largest_fault_bits_;  // A page of a size that the user has chosen is not really cleared.
-  uint32_t usable_lines_;        // A line that is reused from further away comes from memory.
+  uint32_t usable_lines_;
   // By supplier, the level that takes a write-back, and pattern. A pattern is 0 for scattered
   // misses; then comes each stride of a stream; and then crowded reads and crowded writes.
   std::vector<Price> prices_;
