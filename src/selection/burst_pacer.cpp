@@ -66,6 +66,7 @@ bool BurstPacer::is_gap_over(Clock::time_point now) const {
 void BurstPacer::tick(Clock::time_point now) {
   if (phase_ == Phase::kSearching && ns_between(search_start_, now) > kLongestIdleSearchNs)
     end_search(now);
+  if (phase_ == Phase::kSurveying && now > survey_deadline_) end_survey(now);
   if (phase_ != Phase::kGap) return;
   read_busy_time(now);
   if (!is_gap_over(now)) return;
@@ -138,9 +139,10 @@ void BurstPacer::end_counting(Clock::time_point now) {
     return begin_gap(now);
   phase_ = Phase::kSurveying;
   survey_start_ = now;
+  survey_deadline_ = now + std::chrono::nanoseconds(std::llround(allowed_ns));
   surveyed_at_ns_ = native_ns_;
   seen_ = 0;
-  remaining_ = std::llround(2 * accesses);
+  remaining_ = std::llround(2 * accesses * (1 - progress));
   work_left_ = kMostWorkForWarmAccess * accesses;
 }
 
@@ -212,7 +214,8 @@ void BurstPacer::advance(uint64_t accesses, Clock::time_point now, uint64_t inst
     end_warm_up(now);
   } else if (phase_ == Phase::kCounting && remaining_ == 0) {
     end_counting(now);
-  } else if (phase_ == Phase::kSurveying && (remaining_ == 0 || meters_.survey_progress() >= 1)) {
+  } else if (phase_ == Phase::kSurveying &&
+             (remaining_ == 0 || meters_.survey_progress() >= 1 || now > survey_deadline_)) {
     end_survey(now);
   }
 }

@@ -16,8 +16,8 @@ namespace footfall {
 class BurstPacer {
  public:
   using Clock = std::chrono::steady_clock;
-  // A survey goes on after the counted part until the last cache is full. A search for page faults
-  // (fault_sampler.h) interrupts a gap. Neither counts any access.
+  // A survey goes on after the counted part to measure its streams (presumed_distances.h). A search
+  // for page faults (fault_sampler.h) interrupts a gap. Neither counts any access.
   enum class Phase : uint8_t { kGap, kWarming, kCounting, kSurveying, kSearching };
   // The work that one counted nanosecond stands for.
   static constexpr double kWorkForOneCounted = 800;
@@ -95,6 +95,7 @@ class BurstPacer {
   double counted_ns_ = 0;
   uint64_t bursts_ = 0;
   Clock::time_point survey_start_;
+  Clock::time_point survey_deadline_;
   double surveyed_at_ns_ = 0;  // as native_ns_ was at the last survey
   Clock::time_point search_start_;
   double searching_ns_ = 0;      // of all searches so far

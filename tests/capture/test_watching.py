@@ -72,6 +72,18 @@ def test_blocks_that_were_made_natively_keep_their_sites(footfall, program, flag
             row.get(key) for key in ("name", "type", "allocations", "bytes")]
 
 
+@pytest.mark.parametrize("size, has_note", [("16M", True), ("256M", False)])
+def test_a_short_watching_says_if_its_misses_are_in_doubt(footfall, stages, size, has_note):
+    with footfall.start("run", "-o", "live.json", "--cache", f"L1=32K:8,L2={size}:16", "--delay", "1h", "--", stages,
+                        stdin=subprocess.PIPE) as process:
+        wait_for_way(process, "native")
+        ask(process, "a")
+        toggle(process, "started")
+        wait_for_way(process, "translated")
+        process.communicate("s", timeout=60)
+    assert any("what L2 held" in note for note in footfall.read("live.json").memory["notes"]) == has_note
+
+
 def test_sigusr1_stops_and_starts_the_watching(footfall, stages):
     with start(footfall, "--", stages) as process:
         ask(process, "a")

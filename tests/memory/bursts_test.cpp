@@ -64,7 +64,7 @@ TEST(StallShare, AllowsForTheDoubtfulOutcomesOfTheRowAndOfTheOthers) {
   CountRow sure = stall_by_group({500, 500});
   for (CountRow* row : {&unsure, &sure}) row->merge("misses", 0, 10);
   // Two misses of the next level would cost as much as those ten.
-  unsure.merge("doubtful_outcomes", 1, 2);
+  unsure.merge("doubtful_outcomes", 1, 2 * kWholeDoubt);
   EXPECT_NEAR(share_of_first(unsure, sure).margin, 2.0 / 3 - 1.0 / 2, 1e-6);
   EXPECT_NEAR(share_of_first(sure, unsure).margin, 1.0 / 2 - 1.0 / 3, 1e-6);
 
@@ -149,6 +149,14 @@ TEST_F(AfterAGap, TheLastCacheHoldsNoLineOfANewPage) {
   map(kStart);
   write(kStart, 64, 4096, true);
   EXPECT_EQ(finish().misses(1), 4096U);
+}
+
+TEST_F(AfterAGap, NewPagesPushOldDataOutOfTheLastCache) {
+  gap(768 << 10);
+  map(2 * kStart);
+  write(2 * kStart, 64, 12'288, false);
+  write(kStart, 64, 12'288, true);
+  EXPECT_GT(finish().misses(1), 10'000U);
 }
 
 TEST_F(AfterAGap, OnlyTheFaultsThatAreDueCountUnlessTheyAreSteady) {

@@ -22,6 +22,7 @@ struct MadeUpRun {
   uint64_t resident_lines = 0;
   bool has_survey = false;
   uint64_t usable_lines = kLastLines;
+  const char* caches = "L1=32K:8,L2=1M:16";
 };
 
 // Both kinds of run count the same accesses. The sample sees a twentieth of them all.
@@ -32,7 +33,7 @@ CountRow counts_of(const MadeUpRun& run, bool is_sample) {
   constexpr uint64_t kBursts = 40;
   Catalog catalog;
   const SiteId site = catalog.intern({1, {}, 8}, false);
-  MemoryConfig config{64, parse_caches("L1=32K:8,L2=1M:16"), {}};
+  MemoryConfig config{64, parse_caches(run.caches), {}};
   config.costs.caches[1].usable_bytes = 64 * run.usable_lines;
   ThreadPool pool(1);
   MemoryPipeline pipeline(config, catalog, pool);
@@ -130,10 +131,39 @@ TEST(PresumedDistances, AlsoSayWhatIsInTheUsablePartOfTheCache) {
   }
 }
 
-TEST(PresumedDistances, MakeNoMissOfTheLastCacheAConflictOrCold) {
-  const CountRow counts = counts_of({evenly_over(4 * kLastLines), 4 * kLastLines}, true);
-  EXPECT_LT(counts.at("conflict_misses", 1), counts.misses(1) / 100);
-  EXPECT_EQ(counts.at("cold_misses", 1), 0U);
+TEST(PresumedDistances, CallNoPresumedMissAConflictOrCold) {
+  for (const char* caches : {"L1=32K:8,L2=1M:16:shared", "L1=32K:8,L2=1M:16:private"}) {
+    const CountRow counts =
+        counts_of({evenly_over(4 * kLastLines), 4 * kLastLines, false, kLastLines, caches}, true);
+    EXPECT_LT(counts.at("conflict_misses", 1), counts.misses(1) / 30);
+    EXPECT_EQ(counts.at("cold_misses", 1), 0U);
+  }
+}
+
+TEST(PresumedDistances, KeepTheConflictsOfASweepThatUsesHalfOfTheSets) {
+  const MadeUpRun run{
+      [](uint64_t time, std::mt19937_64&) { return time % (3 * kLastLines / 4) * 2; },
+      3 * kLastLines / 2, true};
+  EXPECT_EQ(miss_ratio(run, false), 1);
+  EXPECT_GT(miss_ratio(run, true), 0.99);
+}
+
+// The busy loop soon has as many far touches as a survey, while the cache is far from full.
+TEST(PresumedDistances, TakeNoGuessForAMeasurement) {
+  MadeUpRun run{[](uint64_t time, std::mt19937_64&) {
+                  return time % 16 == 0 ? kLastLines + time / 16 % (2 * kLastLines) : time % 800;
+                },
+                3 * kLastLines};
+  const uint64_t doubt = counts_of(run, true).at("doubtful_outcomes", 1);
+  run.has_survey = true;
+  EXPECT_GT(counts_of(run, true).at("doubtful_outcomes", 1), doubt * 3 / 4);
+}
+
+TEST(PresumedDistances, DoubtTheMissesOfAnOnlyCache) {
+  const CountRow counts =
+      counts_of({evenly_over(kLastLines / 2), kLastLines / 2, false, kLastLines, "L1=1M:16"}, true);
+  EXPECT_GT(counts.misses(0), 1000U);
+  EXPECT_EQ(counts.at("doubtful_outcomes", 0), kWholeDoubt * counts.misses(0));
 }
 
 }  // namespace

@@ -163,6 +163,20 @@ TEST(BurstPacer, EndsASurveyWhoseStreamHasStopped) {
   EXPECT_EQ(run.pacer.phase(), kGap);
 }
 
+TEST(BurstPacer, EndsASurveyInAProgramThatHasGoneIdle) {
+  using enum BurstPacer::Phase;
+  PacedRun run;
+  run.stream_doubt = 1;
+  run.work_ns = 1e8;
+  run.pacer.tick(run.now += 100ms);
+  run.survey_progress = 0.1;
+  for (int phase = 0; phase < 2; ++phase) run.pacer.advance(run.pacer.remaining(), run.now += 1ms);
+  run.pacer.tick(run.now += 100ms);
+  EXPECT_EQ(run.pacer.phase(), kSurveying);
+  run.pacer.tick(run.now += 200ms);
+  EXPECT_EQ(run.pacer.phase(), kGap);
+}
+
 TEST(BurstPacer, SearchesUntilTheFaultsAreMetOrItGivesUp) {
   using enum BurstPacer::Phase;
   PacedRun run;

@@ -17,9 +17,10 @@ CacheAnalysis::CacheAnalysis(const MemoryConfig& config)
     : config_(config),
       usable_lines_(config.usable_lines()),
       misses_(config.caches.size() + 1),
-      writebacks_(misses_.size()) {}
+      writebacks_(misses_.size()),
+      doubts_(config.caches.size()) {}
 
-void CacheAnalysis::simulate(const EpochBatch& batch, VisitReuses& reuses,
+void CacheAnalysis::simulate(const EpochBatch& batch, const VisitReuses& reuses,
                              VisitOutcomes& outcomes) {
   for (std::vector<uint64_t>& by_site : misses_) by_site.resize(batch.site_count);
   page_faults_.resize(batch.site_count);
@@ -44,7 +45,9 @@ void CacheAnalysis::simulate(const EpochBatch& batch, VisitReuses& reuses,
       },
       [&](const ImagePageChange& step) {
         hierarchy_of(step.image).follow(step.change);
-        if (step.change.kind == PageChange::Kind::kUnknown && step.change.end != 0)
+        if (step.change.kind != PageChange::Kind::kUnknown) return;
+        stream_doubt_ = survey_progress_ = 0;
+        if (step.change.end != 0)
           presumed_.try_emplace(step.image, config_).first->second.begin_burst(step.change.end);
       },
       [&](const ImageFaultsDue& step) {
@@ -56,44 +59,63 @@ void CacheAnalysis::simulate(const EpochBatch& batch, VisitReuses& reuses,
       [&](const ImageEnd& end) {
         images_.erase(end.image);
         presumed_.erase(end.image);
+        stream_doubt_ = 0;
         due_faults_.erase(end.image);
       });
 }
 
-// Corrects the last cache's outcomes for the lines that are new to the burst. A line that footfall
-// has never seen keeps the cold distance, so that its misses are told apart.
-void CacheAnalysis::presume(const Epoch& epoch, const Visits& visits, uint32_t* distances) {
+// Corrects the last cache's outcomes for the lines that are new to the burst.
+void CacheAnalysis::presume(const Epoch& epoch, const Visits& visits, const uint32_t* distances) {
   PresumedDistances& presumed = presumed_.at(epoch.image);
+  if (presumed.is_done()) return;
   const PageTable& pages = images_.at(epoch.image).pages();
-  const size_t last = config_.caches.size() - 1;
-  const uint64_t last_lines = config_.caches[last].size_bytes / config_.cache_line_bytes;
   presumed.switch_to(epoch.thread);
+  uint32_t least = presumed.least_wanted();
   for (size_t k = 0; k < visits.count; ++k) {
-    if (!presumed.wants(distances[k])) continue;
-    const bool is_new = distances[k] == kColdDistance;
-    if (is_new && pages.was_absent(visits.lines[k] * config_.cache_line_bytes)) {
-      presumed.follow_absent(visits.lines[k]);
-      continue;
+    if (distances[k] < least) continue;
+    const uint64_t line = visits.lines[k];
+    const size_t missed = outcomes_->misses[epoch.first_visit + k] % VisitOutcomes::kTlbMiss;
+    if (distances[k] == kColdDistance && pages.was_absent(line * config_.cache_line_bytes)) {
+      presumed.follow_absent(line);
+    } else if (const std::optional<Presumption> guess = presumed.follow(
+                   line, visits.sites[k], distances[k], missed == config_.caches.size())) {
+      correct(epoch, k, visits.sites[k], distances[k], *guess);
     }
-    const SiteId site = visits.sites[k];
-    const std::optional<Presumption> guess = presumed.follow(visits.lines[k], site, distances[k]);
-    const size_t at = epoch.first_visit + k;
-    const size_t missed = outcomes_->misses[at] % VisitOutcomes::kTlbMiss;
-    if (!guess || last == 0 || missed < last || outcomes_->coherence[at] >> (last - 1) != 0)
-      continue;
-    const size_t now_missed = guess->distance < last_lines ? last : last + 1;
-    outcomes_->misses[at] += now_missed - missed;
-    if (!is_new) distances[k] = guess->distance;
-    if (is_new && guess->distance <= usable_lines_)
-      outcomes_->effects[at] |= VisitOutcomes::kIsNear;
-    if (!epoch.counted) continue;
-    misses_[last][site] += now_missed - missed;
-    doubts_.resize(misses_[0].size());
-    doubts_[site][0] += guess->near_doubt;
-    doubts_[site][1] += guess->last_doubt;
+    least = presumed.least_wanted();
   }
   survey_progress_.store(presumed.survey_progress(), std::memory_order_relaxed);
   stream_doubt_.store(presumed.stream_doubt(), std::memory_order_relaxed);
+}
+
+// `distance` is the visit's among the touches that footfall has seen.
+void CacheAnalysis::correct(const Epoch& epoch, size_t visit, SiteId site, uint32_t distance,
+                            const Presumption& guess) {
+  const size_t last = config_.caches.size() - 1;
+  const uint64_t last_lines = config_.caches[last].size_bytes / config_.cache_line_bytes;
+  const size_t at = epoch.first_visit + visit;
+  const size_t missed = outcomes_->misses[at] % VisitOutcomes::kTlbMiss;
+  const bool hits = guess.distance < last_lines;
+  const auto doubt = [&](size_t level, double chance) {
+    doubts_[level].resize(misses_[level].size());
+    doubts_[level][site] += epoch.counted ? std::llround(kWholeDoubt * chance) : 0;
+  };
+  // The use of lines is measured by what the first cache holds, so its outcomes must stand.
+  if (last == 0) return doubt(0, missed > 0 && hits ? 1 : 0);
+  if (missed < last || outcomes_->coherence[at] >> (last - 1) != 0) return;
+  doubt(last - 1, guess.near_doubt);
+  const bool is_conflict = missed > last && distance < last_lines;
+  if (is_conflict) return;
+  doubt(last, guess.last_doubt);
+  const size_t now_missed = hits ? last : last + 1;
+  outcomes_->misses[at] += now_missed - missed;
+  misses_[last][site] += epoch.counted ? now_missed - missed : 0;
+  uint8_t& effects = outcomes_->effects[at];
+  if (hits && missed > last && effects % VisitOutcomes::kPageFault > last) {
+    --effects;
+    writebacks_[last] -= epoch.counted ? 1 : 0;
+  }
+  if (!hits || (guess.distance > usable_lines_) != (distance > usable_lines_))
+    effects |= VisitOutcomes::kDistanceMisleads;
 }
 
 // The kernel's count is mostly of small pages, and says nothing of a size that the user has chosen.
@@ -153,13 +175,9 @@ void CacheAnalysis::put_counts(MemoryCounts& out) {
   const size_t levels = config_.caches.size();
   for (size_t level = 0; level < levels; ++level) {
     out.sites.set("misses", level, std::move(misses_[level]));
+    if (!doubts_[level].empty())
+      out.sites.set("doubtful_outcomes", level, std::move(doubts_[level]));
     out.writebacks.push_back(writebacks_[level]);
-  }
-  for (size_t which = 0; which < 2 && !doubts_.empty(); ++which) {
-    std::vector<uint64_t> by_site(doubts_.size());
-    for (size_t site = 0; site < by_site.size(); ++site)
-      by_site[site] = std::llround(doubts_[site][which]);
-    out.sites.set("doubtful_outcomes", levels - 2 + which, std::move(by_site));
   }
   out.sites.set("tlb_misses", 0, std::move(misses_[levels]));
   out.sites.set("page_faults", 0, std::move(page_faults_));

@@ -17,8 +17,7 @@ class CacheAnalysis : private HierarchyListener {
  public:
   explicit CacheAnalysis(const MemoryConfig& config);
 
-  // After a gap, it replaces those of the distances that only the bursts have given.
-  void simulate(const EpochBatch& batch, VisitReuses& reuses, VisitOutcomes& outcomes);
+  void simulate(const EpochBatch& batch, const VisitReuses& reuses, VisitOutcomes& outcomes);
 
   // How many page faults have been counted because they were due. Any thread may call this.
   uint64_t due_faults_met() const { return due_faults_met_; }
@@ -31,7 +30,9 @@ class CacheAnalysis : private HierarchyListener {
  private:
   void hear(const Epoch& epoch, const Visits& visits, std::span<const CacheEvent> events) override;
 
-  void presume(const Epoch& epoch, const Visits& visits, uint32_t* distances);
+  void presume(const Epoch& epoch, const Visits& visits, const uint32_t* distances);
+  void correct(const Epoch& epoch, size_t visit, SiteId site, uint32_t distance,
+               const Presumption& guess);
   bool counts_fault(const Epoch& epoch, unsigned page_shift);
 
   const MemoryConfig& config_;
@@ -47,7 +48,7 @@ class CacheAnalysis : private HierarchyListener {
   std::vector<std::vector<uint64_t>> misses_;  // by level and site, with the TLB as the last level
   std::vector<uint64_t> writebacks_;           // by level, likewise
   std::vector<uint64_t> page_faults_;          // by site
-  std::vector<std::array<double, 2>> doubts_;  // by site, for the last two caches
+  std::vector<std::vector<uint64_t>> doubts_;  // by level and site
 };
 
 }  // namespace footfall

@@ -41,6 +41,10 @@ PresumedDistances::PresumedDistances(const MemoryConfig& config)
 
 void PresumedDistances::begin_burst(uint64_t resident_bytes) {
   resident_bytes_ = resident_bytes;
+  if (is_done()) {
+    regions_.clear();
+    generations_ = {};
+  }
   if (generations_[0] >= last_lines_ / 2) {
     generations_ = {0, generations_[0]};
     erase_if(regions_, [](const auto& entry) { return entry.second.generations[0] == 0; });
@@ -141,25 +145,31 @@ double PresumedDistances::scattered_distance(const Touch& touch) const {
   return burst_lines_ + curve_.lines_within(-std::log(draw(touch.line)) / rate);
 }
 
-// Without a survey, the stream is taken to have begun anywhere in the data. Neighbours get the same
-// draw, since a stream hits or misses for long stretches.
-double PresumedDistances::stream_distance(const Touch& touch) const {
+// Neighbours get the same draw, since a stream hits or misses for long stretches.
+double PresumedDistances::stream_draw(const Touch& touch) const {
   constexpr uint64_t kStretchLines = 64;
-  constexpr size_t kTries = 8;
-  const Walker& walker = touch.walker;
-  const double share = draw(touch.line / kStretchLines);
-  const size_t kept = walker.distances.size();
-  for (size_t i = 0; i < kTries && kept == kKeptDistances; ++i) {
-    const uint32_t measured = walker.distances[(static_cast<size_t>(share * kept) + 37 * i) % kept];
-    if (measured >= burst_lines_) return measured;
-  }
-  if (touch.distance != kColdDistance) return touch.distance;
-  return std::lerp(seen_lines_, std::max(resident_lines(), seen_lines_), share);
+  return draw(touch.line / kStretchLines);
 }
 
-// Every measured distance has the same chance to be kept.
+std::optional<uint32_t> PresumedDistances::surveyed_distance(const Touch& touch) const {
+  constexpr size_t kTries = 8;
+  const std::vector<uint32_t>& kept = touch.walker.distances;
+  if (!touch.is_stream || kept.size() < kKeptDistances) return std::nullopt;
+  const auto first = static_cast<size_t>(stream_draw(touch) * kKeptDistances);
+  for (size_t i = 0; i < kTries; ++i) {
+    if (const uint32_t one = kept[(first + 37 * i) % kKeptDistances]; one >= burst_lines_)
+      return one;
+  }
+  return std::nullopt;
+}
+
+// Every distance of a survey has the same chance to be kept, and earlier surveys fade.
 void PresumedDistances::learn(Walker& walker, uint32_t distance) {
-  walker.surveys += std::exchange(walker.last_survey, burst_) != burst_ ? 1 : 0;
+  constexpr uint32_t kMostSurveys = 3;
+  if (std::exchange(walker.last_survey, burst_) != burst_) {
+    walker.surveys = std::min(walker.surveys + 1, kMostSurveys);
+    walker.measured -= walker.measured / kMostSurveys;
+  }
   ++walker.measured;
   if (walker.distances.size() < kKeptDistances) return walker.distances.push_back(distance);
   if (const uint64_t place = scrambled(walker.measured) / 256 % walker.measured;
@@ -167,18 +177,39 @@ void PresumedDistances::learn(Walker& walker, uint32_t distance) {
     walker.distances[place] = distance;
 }
 
-double PresumedDistances::distance_of(const Touch& touch) {
-  if (burst_lines_ >= last_lines_) return touch.distance;
+double PresumedDistances::guessed_distance(const Touch& touch) {
   constexpr uint32_t kLeastLinesBetweenSolves = 256;
   if (burst_lines_ >= solved_lines_ + solved_lines_ / 8 + kLeastLinesBetweenSolves) solve();
-  const Walker& walker = touch.walker;
-  double presumed = touch.is_stream ? stream_distance(touch) : scattered_distance(touch);
-  if (touch.is_stream && walker.surveys == 0 && touch.region.rates[touch.kind] > 0)
-    presumed = std::min(presumed, scattered_distance(touch));
-  // A favourite line comes back as soon in the run as it does in the bursts.
-  if (!touch.is_stream && draw(~touch.line) * walker.remembered > walker.remembered_by_chance)
-    presumed = std::min<double>(presumed, touch.distance);
-  return std::min(presumed, resident_lines() - 1.0);
+  double guess = touch.distance;
+  if (!touch.is_stream) {
+    // A favourite line comes back as soon in the run as it does in the bursts.
+    const bool is_favourite =
+        draw(~touch.line) * touch.walker.remembered > touch.walker.remembered_by_chance;
+    if (!is_favourite) guess = kColdDistance;
+  } else if (touch.distance == kColdDistance) {
+    // The stream may have begun anywhere in the data.
+    guess = std::lerp(seen_lines_, std::max(resident_lines(), seen_lines_), stream_draw(touch));
+  }
+  if (!touch.is_stream || touch.region.rates[touch.kind] > 0)
+    guess = std::min(guess, scattered_distance(touch));
+  return std::max<double>(std::min(guess, resident_lines() - 1.0), burst_lines_);
+}
+
+Presumption PresumedDistances::presume(const Touch& touch) {
+  const std::optional<uint32_t> surveyed = surveyed_distance(touch);
+  Presumption result{surveyed ? *surveyed : static_cast<uint32_t>(guessed_distance(touch))};
+  const double unsurveyed = surveyed ? 1 / std::pow(1.0 + touch.walker.surveys, 2) : 1;
+  if (burst_lines_ < near_lines_ * threads_.size() && resident_lines() > near_lines_)
+    result.near_doubt = kNearDoubt;
+  if (resident_lines() > usable_lines_)
+    result.last_doubt = touch.is_stream ? kStreamDoubt * unsurveyed : kScatteredDoubt;
+  if (touch.is_stream) {
+    curve_.add_stream_line(result.distance);
+    unsurveyed_lines_ += unsurveyed;
+  } else {
+    add_scattered(touch);
+  }
+  return result;
 }
 
 void PresumedDistances::add_scattered(const Touch& touch) {
@@ -194,41 +225,33 @@ void PresumedDistances::add_scattered(const Touch& touch) {
         .touches;
 }
 
-std::optional<Presumption> PresumedDistances::follow(uint64_t line, SiteId site,
-                                                     uint32_t distance) {
+std::optional<Presumption> PresumedDistances::follow(uint64_t line, SiteId site, uint32_t distance,
+                                                     bool has_missed) {
   Region& region = region_of(line);
   Walker& walker = walkers_[site];
   const bool has_stride = walker.strides.follow(line) != 0;
   const bool is_stream = region.stream.follow(line) || has_stride;
-  const bool is_measured =
-      static_cast<double>(++far_touches_) > kSurveyWarmUp * last_lines_ && is_stream;
-  if (distance < burst_lines_) {
-    if (is_measured) learn(walker, distance);
-    return std::nullopt;
+  const bool is_first = distance >= burst_lines_;
+  const bool is_known = !is_first || burst_lines_ >= last_lines_;
+  // A conflict miss is kept as if it came from further away.
+  if (static_cast<double>(++far_touches_) > kSurveyWarmUp * last_lines_ && is_stream && is_known)
+    learn(walker, has_missed ? std::max(distance, last_lines_) : distance);
+  std::optional<Presumption> result;
+  if (!is_known) {
+    const size_t kind = distance < generations_[0] + generations_[1] ? 1 : 0;
+    result = presume({line, distance, kind, is_stream, region, walker});
   }
-
-  const Touch touch{line,      distance, distance < generations_[0] + generations_[1] ? 1U : 0U,
-                    is_stream, region,   walker};
-  Presumption result{static_cast<uint32_t>(
-      std::clamp<double>(distance_of(touch), burst_lines_, kColdDistance - 1))};
-  const double unsurveyed = 1 / std::pow(1.0 + walker.surveys, 2);
-  if (burst_lines_ < near_lines_ * threads_.size() && resident_lines() > near_lines_)
-    result.near_doubt = kNearDoubt;
-  if (burst_lines_ < last_lines_ && resident_lines() > usable_lines_)
-    result.last_doubt = is_stream ? kStreamDoubt * unsurveyed : kScatteredDoubt;
-  if (is_measured) learn(walker, result.distance);
-  if (is_stream) {
-    curve_.add_stream_line(result.distance);
-    unsurveyed_lines_ += unsurveyed;
-  } else {
-    add_scattered(touch);
-  }
-  remember(region, distance);
+  if (is_first) remember(region, distance);
   return result;
+}
+
+uint32_t PresumedDistances::least_wanted() const {
+  return survey_progress() < 1 ? std::min(burst_lines_, near_lines_) : burst_lines_;
 }
 
 // Filling new memory is no survey, since what comes just after it is not the usual state.
 void PresumedDistances::follow_absent(uint64_t line) {
+  resident_bytes_ += line_bytes_;
   curve_.add_stream_line(kColdDistance);
   remember(region_of(line), kColdDistance);
 }

@@ -34,11 +34,13 @@ class PresumedDistances {
   // Call this before the visits of each epoch.
   void switch_to(uint32_t thread) { threads_.insert(thread); }
 
-  // These take a visit's distance among the touches that footfall has seen. Every visit for which
-  // the first is true must be given to one of the other two.
-  bool wants(uint32_t distance) const { return distance >= std::min(burst_lines_, near_lines_); }
-  // Returns nothing if the burst has met the line before.
-  std::optional<Presumption> follow(uint64_t line, SiteId site, uint32_t distance);
+  // Whether the burst has gone on for so long that it needs no more visits.
+  bool is_done() const { return burst_lines_ >= last_lines_ && survey_progress() >= 1; }
+  // Until then, a visit must be given to one of the next two if its distance is at least this.
+  // That is its distance among the touches that footfall has seen.
+  uint32_t least_wanted() const;
+  // Returns nothing if the simulated outcome is right. `has_missed` is that of the last cache.
+  std::optional<Presumption> follow(uint64_t line, SiteId site, uint32_t distance, bool has_missed);
   // Takes a new line in a page that was absent, and so has no earlier touch.
   void follow_absent(uint64_t line);
 
@@ -106,9 +108,11 @@ class PresumedDistances {
   Region& region_of(uint64_t line);
   void remember(Region& region, uint32_t distance);
   void solve();
-  double distance_of(const Touch& touch);
+  Presumption presume(const Touch& touch);
+  double guessed_distance(const Touch& touch);
   double scattered_distance(const Touch& touch) const;
-  double stream_distance(const Touch& touch) const;
+  double stream_draw(const Touch& touch) const;
+  std::optional<uint32_t> surveyed_distance(const Touch& touch) const;
   void add_scattered(const Touch& touch);
   void learn(Walker& walker, uint32_t distance);
   double draw(uint64_t number) const;

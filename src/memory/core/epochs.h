@@ -31,6 +31,9 @@ constexpr size_t kMaxEpochVisits = 256;
 constexpr unsigned kBlockBits = 12;
 constexpr size_t kBlockAccesses = size_t{1} << kBlockBits;
 
+// What one outcome that may well be wrong adds to the metric "doubtful_outcomes".
+constexpr uint64_t kWholeDoubt = 64;
+
 // The reuse distance of a first touch.
 constexpr uint32_t kColdDistance = UINT32_MAX;
 
@@ -242,8 +245,9 @@ struct VisitOutcomes {
   static constexpr uint8_t kRefault = 32;
   // In a sample, that need not follow from whether the epoch is counted.
   static constexpr uint8_t kFaultIsCounted = 64;
-  // The line is new to footfall, but is presumed to be in the usable part of the last cache.
-  static constexpr uint8_t kIsNear = 128;
+  // The outcome in the last cache is presumed, after a gap. A miss there then has no known cause,
+  // and for a hit the distance is on the wrong side of the cache's usable size.
+  static constexpr uint8_t kDistanceMisleads = 128;
   ZeroedArray<uint8_t> effects;
   // Which of the first cache's entries holds the line.
   ZeroedArray<uint32_t> places;

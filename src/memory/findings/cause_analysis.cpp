@@ -67,6 +67,7 @@ struct CauseAnalysis::Facts {
   const uint32_t* own_distances;
   const uint8_t* outcomes;
   const uint8_t* coherence;
+  const uint8_t* effects;
   const uint32_t* places;
   CacheLineCopy* copies;
 };
@@ -110,9 +111,10 @@ void CauseAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
         const size_t at = epoch.first_visit;
         ZeroedArray<CacheLineCopy>& copies = image.first_caches[is_first_shared ? 0 : epoch.thread];
         copies.grow(highest_of({&outcomes.places[at], epoch.visits}) + size_t{1});
-        add_epoch(batch, {image, epoch, batch.visits_of(epoch), &reuses.numbers[at],
-                          &reuses.distances[at], &reuses.own_distances[at], &outcomes.misses[at],
-                          &outcomes.coherence[at], &outcomes.places[at], copies.data()});
+        add_epoch(batch,
+                  {image, epoch, batch.visits_of(epoch), &reuses.numbers[at], &reuses.distances[at],
+                   &reuses.own_distances[at], &outcomes.misses[at], &outcomes.coherence[at],
+                   &outcomes.effects[at], &outcomes.places[at], copies.data()});
       },
       [&](const ImageOrdering& step) {
         image_of(step.image).sharing.segments().follow(step.ordering);
@@ -181,6 +183,10 @@ inline void CauseAnalysis::find_causes(const Facts& facts, size_t level,
   for (size_t k = 0; k < count; ++k) {
     const auto cause = static_cast<uint8_t>(own[k]);
     causes[k] = (coherence[k] & bit) != 0 ? uint8_t{kCoherence} : cause;
+  }
+  if (!facts.image.has_gap || level + 1 != config_.caches.size()) return;
+  for (size_t k = 0; k < facts.visits.count; ++k) {
+    if ((facts.effects[k] & VisitOutcomes::kDistanceMisleads) != 0) causes[k] = kCold;
   }
 }
 

@@ -167,6 +167,7 @@ class Explainer {
           "allocator, has no site; it is named by its mapping, and by the type through which the "
           "code reaches it");
     }
+    note_presumed_outcomes();
     if (context_.objects.is_full())
       out_.notes.emplace_back("there are too many objects to keep; the rest are [unknown]");
     if (context_.has_uncharged_sites) {
@@ -174,6 +175,20 @@ class Explainer {
           "too many lines call the standard library to keep them all apart; some of its costs "
           "stay on its own lines");
     }
+  }
+
+  // A sample has its margins instead.
+  void note_presumed_outcomes() {
+    constexpr uint64_t kMissesForEachDoubt = 20;
+    const size_t last = memory_.caches.size() - 1;
+    const uint64_t doubtful = memory_.counts.at("doubtful_outcomes", last) / kWholeDoubt;
+    if (memory_.bursts || doubtful < kLeastHotCount ||
+        doubtful * kMissesForEachDoubt < memory_.counts.misses(last))
+      return;
+    out_.notes.push_back(
+        fmt::format("what {} held when the watching began is unknown, so its misses may be off by "
+                    "about {}; a longer watching makes that matter less",
+                    memory_.caches[last].shape.name, with_commas(doubtful)));
   }
 
   bool is_hot(const CountRow& cost) const {

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "memory/core/epochs.h"
 
 namespace footfall {
 
@@ -58,8 +59,8 @@ double doubtful_ns(const CountRow& row, size_t level) {
   for (size_t each = 0; each < row.levels(); ++each)
     all += count_of(row, "misses", each) * std::pow(kCostOfNextLevel, each);
   return (count_of(row, "stall_ns") - count_of(row, "fault_stall_ns")) *
-         count_of(row, "doubtful_outcomes", level) * std::pow(kCostOfNextLevel, level) /
-         std::max(all, 1.0);
+         count_of(row, "doubtful_outcomes", level) / kWholeDoubt *
+         std::pow(kCostOfNextLevel, level) / std::max(all, 1.0);
 }
 
 // For what the caches really held when the bursts began. The row's own doubtful stall and that of

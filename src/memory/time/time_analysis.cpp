@@ -252,8 +252,10 @@ inline float TimeAnalysis::add_walk(bool is_from_memory, SampledMiss& miss) cons
   const uint32_t number = image.rows.number_of(site, catalog_);
   StallRow& row = image.rows[number];
 
-  auto [level, written] = levels_of(
-      missed, effects, (effects & VisitOutcomes::kIsNear) != 0 ? 0 : columns.distances[k]);
+  uint32_t distance = columns.distances[k];
+  if ((effects & VisitOutcomes::kDistanceMisleads) != 0)
+    distance = distance > usable_lines_ ? 0 : kColdDistance;
+  auto [level, written] = levels_of(missed, effects, distance);
   uint64_t stride = missed > 0 ? image.rows[row.walker].strides.follow(line) : 0;
   if (missed > 0 && (stride == 0 || is_cold || faults)) {
     StreamDetector::Stream& stream = thread.streams.stream_of(line, page_shift_);
