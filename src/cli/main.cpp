@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <ucontext.h>
@@ -37,6 +38,9 @@ void run_on_own_stacks(int argc, char** argv, int* status) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // A report frees millions of small blocks. glibc's fast bins would put off joining them until
+  // they had left the processor's caches.
+  ::mallopt(M_MXFAST, 0);
   rlimit stack{};
   ::getrlimit(RLIMIT_STACK, &stack);
   int status = 1;

@@ -81,8 +81,9 @@ void CountRow::take_shape(const CountRow& other) {
 
 void CountRow::merge(const CountRow& other) {
   take_shape(other);
-  for (size_t i = 0; i < std::min(values_.size(), other.values_.size()); ++i)
-    merge_value(kRowLayout.metric_at(i), values_[i], other.values_[i]);
+  const std::span<const uint64_t> more(other.values_);
+  const std::span<uint64_t> sums(values_.data(), std::min(values_.size(), more.size()));
+  for (size_t i = 0; i < sums.size(); ++i) merge_value(kRowLayout.metric_at(i), sums[i], more[i]);
 }
 
 template <class Use>

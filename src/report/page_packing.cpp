@@ -32,64 +32,117 @@ std::string in_base64(const std::vector<uint8_t>& bytes) {
   return out;
 }
 
+// Inside a script element, only "</" and "<!" can start anything that is not text.
+void append_as_json(const Json& value, std::string& out) {
+  for (const char c : value.dump(-1, ' ', false, Json::error_handler_t::replace)) {
+    if ((c == '/' || c == '!') && out.ends_with('<')) out.replace(out.size() - 1, 1, "\\u003c");
+    out += c;
+  }
+}
+
+// It writes the text as it goes, since a second tree of the data would take longer than the first.
 class PagePacker {
  public:
   explicit PagePacker(size_t text_bytes) : text_bytes_(text_bytes) {}
 
-  Json pack(const Json& data, const Json& attachments) {
-    Json root = converted(data, false);
-    root.update(converted(attachments, false), true);
-    root["$strings"] = std::move(strings_);
-    root["$shapes"] = std::move(shapes_);
-    return root;
+  std::string pack(const Json& data, const Json& attachments) {
+    out_ = "{";
+    write_members(data, attachments);
+    begin_member("$strings");
+    append_as_json(strings_, out_);
+    begin_member("$shapes");
+    append_as_json(shapes_, out_);
+    return std::move(out_) + '}';
   }
 
  private:
-  Json converted(const Json& value, bool is_packed) {
-    if (value.is_string()) return text(clipped(value.get_ref<const std::string&>()), is_packed);
-    if (value.is_binary()) return text(in_base64(value.get_binary()), is_packed);
-    if (!value.is_structured()) return value;
-    if (value.is_object() && !is_packed) {
-      Json object = Json::object();
-      for (auto item = value.begin(); item != value.end(); ++item)
-        object[item.key()] = converted(*item, false);
-      return object;
-    }
-    if (!is_packed && value.size() >= kLeastPackedRows && value.front().is_object())
-      return {{"$packed", converted(value, true)}};
+  void begin_item() {
+    if (!out_.ends_with('{') && !out_.ends_with('[')) out_ += ',';
+  }
 
-    Json items = Json::array();
-    if (is_packed) items.push_back(value.is_object() ? shape_of(value) : 0);
+  void begin_member(const std::string& key) {
+    begin_item();
+    append_as_json(key, out_);
+    out_ += ':';
+  }
+
+  // The members of `more` take the place of the object's own, unless both are objects.
+  void write_members(const Json& object, const Json& more) {
+    for (const auto& [key, value] : object.items()) {
+      begin_member(key);
+      const auto other = more.find(key);
+      if (other != more.end() && other->is_object() && value.is_object()) {
+        write_object(value, *other);
+      } else {
+        write(other != more.end() ? *other : value, false);
+      }
+    }
+    for (const auto& [key, value] : more.items()) {
+      if (object.contains(key)) continue;
+      begin_member(key);
+      write(value, false);
+    }
+  }
+
+  void write_object(const Json& object, const Json& more) {
+    out_ += '{';
+    write_members(object, more);
+    out_ += '}';
+  }
+
+  void write(const Json& value, bool is_packed) {
+    if (value.is_number_unsigned()) return write_number(value.get<uint64_t>(), 10);
+    if (value.is_string())
+      return write_text(clipped(value.get_ref<const std::string&>()), is_packed);
+    if (value.is_binary()) return write_text(in_base64(value.get_binary()), is_packed);
+    if (!value.is_structured()) return append_as_json(value, out_);
+    if (value.is_object() && !is_packed) return write_object(value, Json());
+    if (is_packed || value.size() < kLeastPackedRows || !value.front().is_object())
+      return write_list(value, is_packed);
+    out_ += R"({"$packed":)";
+    write_list(value, true);
+    out_ += '}';
+  }
+
+  void write_list(const Json& value, bool is_packed) {
+    out_ += '[';
+    if (is_packed) write_number(value.is_object() ? shape_of(value) : 0, 10);
     const bool is_too_long =
         value.is_array() && value.size() > kMostTextsInList && value.front().is_string();
     for (size_t count = 0; const Json& item : value) {
-      if (is_too_long && count++ == kMostTextsInList) break;
-      items.push_back(converted(item, is_packed));
+      begin_item();
+      if (is_too_long && count++ == kMostTextsInList) {
+        write_text(fmt::format("[{} more did not fit in the page]",
+                               with_commas(value.size() - kMostTextsInList)),
+                   is_packed);
+        break;
+      }
+      write(item, is_packed);
     }
-    if (is_too_long)
-      items.push_back(text(fmt::format("[{} more did not fit in the page]",
-                                       with_commas(value.size() - kMostTextsInList)),
-                           is_packed));
-    return items;
+    out_ += ']';
+  }
+
+  void write_number(uint64_t number, int base) {
+    std::array<char, 20> digits{};
+    out_.append(digits.data(),
+                std::to_chars(digits.data(), digits.data() + digits.size(), number, base).ptr);
+  }
+
+  void write_text(const std::string& words, bool is_packed) {
+    if (!is_packed) return append_as_json(words, out_);
+    const auto [found, is_new] = string_numbers_.try_emplace(words, strings_.size());
+    if (is_new) strings_.push_back(words);
+    out_ += '"';
+    write_number(found->second, 36);
+    out_ += '"';
   }
 
   size_t shape_of(const Json& object) {
-    std::vector<std::string_view> keys;
-    keys.reserve(object.size());
-    for (auto item = object.begin(); item != object.end(); ++item) keys.emplace_back(item.key());
-    const auto [found, is_new] = shape_numbers_.try_emplace(keys, shape_numbers_.size() + 1);
-    if (is_new) shapes_.push_back(keys);
+    keys_.clear();
+    for (auto item = object.begin(); item != object.end(); ++item) keys_.emplace_back(item.key());
+    const auto [found, is_new] = shape_numbers_.try_emplace(keys_, shape_numbers_.size() + 1);
+    if (is_new) shapes_.push_back(keys_);
     return found->second;
-  }
-
-  Json text(const std::string& words, bool is_packed) {
-    if (!is_packed) return words;
-    const auto [found, is_new] = string_numbers_.try_emplace(words, strings_.size());
-    if (is_new) strings_.push_back(words);
-    std::array<char, 16> digits{};
-    return std::string(
-        digits.data(),
-        std::to_chars(digits.data(), digits.data() + digits.size(), found->second, 36).ptr);
   }
 
   // The middle goes, because the end of a path is its most useful part. Different texts stay
@@ -113,6 +166,8 @@ class PagePacker {
   }
 
   size_t text_bytes_;
+  std::string out_;
+  std::vector<std::string_view> keys_;  // of the object whose shape was last looked for
   Json strings_ = Json::array();
   Json shapes_ = Json::array();
   std::unordered_map<std::string, size_t> string_numbers_;
@@ -124,14 +179,7 @@ class PagePacker {
 }  // namespace
 
 std::string pack_page_data(const Json& data, const Json& attachments, size_t text_bytes) {
-  const Json root = PagePacker(text_bytes).pack(data, attachments);
-  // Inside a script element, only "</" and "<!" can start anything that is not text.
-  std::string text;
-  for (const char c : root.dump(-1, ' ', false, Json::error_handler_t::replace)) {
-    if ((c == '/' || c == '!') && text.ends_with('<')) text.replace(text.size() - 1, 1, "\\u003c");
-    text += c;
-  }
-  return text;
+  return PagePacker(text_bytes).pack(data, attachments);
 }
 
 }  // namespace footfall

@@ -107,15 +107,22 @@ struct CacheReport {
 // are broken by name, so that the order does not depend on the catalog's ids.
 template <class Row, class CostOf, class NameOf>
 void sort_by_cost(std::vector<Row>& rows, CostOf cost_of, NameOf name_of) {
-  const auto weight = [&](const Row& row) {
+  using Weight = std::tuple<uint64_t, uint64_t, uint64_t>;
+  std::vector<std::pair<Weight, Row*>> order;
+  order.reserve(rows.size());
+  for (Row& row : rows) {
     const CountRow& cost = std::invoke(cost_of, row);
-    return std::tuple(cost.at("stall_ns"), cost.misses_of_all_levels(), cost.accesses());
-  };
-  std::ranges::sort(rows, [&](const Row& a, const Row& b) {
-    const auto left = weight(a);
-    const auto right = weight(b);
-    return left != right ? left > right : std::invoke(name_of, a) < std::invoke(name_of, b);
+    order.emplace_back(Weight(cost.at("stall_ns"), cost.misses_of_all_levels(), cost.accesses()),
+                       &row);
+  }
+  std::ranges::sort(order, [&](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first > b.first
+                              : std::invoke(name_of, *a.second) < std::invoke(name_of, *b.second);
   });
+  std::vector<Row> sorted;
+  sorted.reserve(rows.size());
+  for (const auto& [weight, row] : order) sorted.push_back(std::move(*row));
+  rows = std::move(sorted);
 }
 
 // An empty name or file marks the row for what could not be attributed.

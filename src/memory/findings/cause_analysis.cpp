@@ -301,7 +301,8 @@ std::array<std::pair<Metric, uint64_t>, 5> CauseAnalysis::metrics_of(const Cause
 // Adds an image's per-site counts to the totals, and returns the sites that have missed.
 std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image,
                                                     std::span<const SiteStall> stalls) {
-  const std::map<SiteId, Steps> steps = image.steps.finish(catalog_);
+  const StepsBySite steps = image.steps.finish(catalog_);
+  counts_.steps.reserve(steps.size());
   for (const auto& [site, sample] : steps)
     counts_.steps[site] = std::max(counts_.steps[site], sample);
 

@@ -11,7 +11,7 @@ namespace footfall {
 // The results of the cause analysis, other than its columns in the count tables. A vector that is
 // indexed by id may be too short for the highest ids.
 struct CauseCounts {
-  std::map<SiteId, Steps> steps;  // by a site without fields: the largest sample of any image
+  StepsBySite steps;  // by a site without fields: the largest sample of any image
   std::vector<ObjectCounts> objects;
   std::vector<ProcessCounts> processes;  // the processes that may have a fault, unordered
   std::map<Place, SpinCounts> spinning;

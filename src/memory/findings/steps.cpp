@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <map>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -104,14 +105,18 @@ void StrideSampler::add(const SampledAccess& access) {
   steps.lead += step == steps.leader ? 1 : UINT64_MAX;
 }
 
-std::map<SiteId, Steps> StrideSampler::finish(const Catalog& catalog) const {
+StepsBySite StrideSampler::finish(const Catalog& catalog) const {
   std::map<decltype(operand_of(catalog, 0, {})), std::set<Position>> operands;
   for (const auto& [site, sample] : *sites_) {
-    if (sample.steps.total == 0) continue;
-    operands[operand_of(catalog, site, sample.steps)].insert(sample.positions.begin(),
-                                                             sample.positions.end());
+    if (sample.steps.has_one_step()) operands.try_emplace(operand_of(catalog, site, sample.steps));
   }
-  std::map<SiteId, Steps> by_site;
+  for (const auto& [site, sample] : *sites_) {
+    if (sample.steps.total == 0) continue;
+    if (const auto found = operands.find(operand_of(catalog, site, sample.steps));
+        found != operands.end())
+      found->second.insert(sample.positions.begin(), sample.positions.end());
+  }
+  StepsBySite by_site(sites_->size());
   for (const auto& [site, sample] : *sites_) {
     Steps& steps = by_site[site] = sample.steps;
     if (steps.has_one_step())

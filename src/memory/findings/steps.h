@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <memory>
 
 #include "memory/core/epochs.h"
@@ -24,6 +24,8 @@ struct Steps {
   auto operator<=>(const Steps&) const = default;
 };
 
+using StepsBySite = boost::unordered_flat_map<SiteId, Steps>;
+
 // Finds the address steps of one process image in its sampled accesses.
 class StrideSampler {
  public:
@@ -33,7 +35,7 @@ class StrideSampler {
   void add(const SampledAccess& access);
 
   // Returns the sample of each site. Call this after the image has ended.
-  std::map<SiteId, Steps> finish(const Catalog& catalog) const;
+  StepsBySite finish(const Catalog& catalog) const;
 
  private:
   struct Sites;
