@@ -170,7 +170,7 @@ double MemoryPipeline::ns_per_work() const { return stages_->ns_per_work(); }
 double MemoryPipeline::cache_fills() const { return stages_->cache_fills(); }
 uint64_t MemoryPipeline::due_faults_met() const { return stages_->caches().due_faults_met(); }
 double MemoryPipeline::survey_progress() const { return stages_->caches().survey_progress(); }
-double MemoryPipeline::stream_doubt() const { return stages_->caches().stream_doubt(); }
+double MemoryPipeline::survey_need() const { return stages_->caches().survey_need(); }
 std::vector<std::optional<uint64_t>> MemoryPipeline::read_counts(
     ExecutionSink& image, const std::vector<std::string>& events) {
   return stages_->read_counts(image, events);

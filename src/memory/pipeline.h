@@ -37,7 +37,7 @@ class MemoryPipeline {
   uint64_t due_faults_met() const;
   // As in PresumedDistances, for the latest accesses. They do not wait either.
   double survey_progress() const;
-  double stream_doubt() const;
+  double survey_need() const;
 
   // Must be called exactly once, after every image has finished.
   RunCounts& finish();

@@ -91,7 +91,7 @@ RunOutcome record_instrumented(Run& run) {
                         .cache_fills = [&] { return meters->cache_fills(); },
                         .due_faults_met = [&] { return meters->due_faults_met(); },
                         .survey_progress = [&] { return meters->survey_progress(); },
-                        .stream_doubt = [&] { return meters->stream_doubt(); }}},
+                        .survey_need = [&] { return meters->survey_need(); }}},
                       *consumer, losses);
   const auto start = std::chrono::system_clock::now();
 

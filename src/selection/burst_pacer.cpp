@@ -125,7 +125,7 @@ void BurstPacer::end_warm_up(Clock::time_point now) {
   unsampled_ns_ = 0;
 }
 
-// Only code that streams fast can fill the last cache soon enough.
+// Only code that misses often can fill the last cache soon enough.
 void BurstPacer::end_counting(Clock::time_point now) {
   constexpr double kMostSurveyingShare = 1.0 / 8;
   constexpr double kFreeSurveyingNs = 200 * kMillisecondNs;
@@ -135,7 +135,7 @@ void BurstPacer::end_counting(Clock::time_point now) {
   const double allowed_ns = kFreeSurveyingNs + kMostSurveyingShare * (native_ns_ - surveyed_at_ns_);
   if (plan_.burst_accesses || plan_.between_bursts || progress <= 0 || progress >= 1 ||
       accesses > kMostSurveyedAccesses ||
-      ns_between(burst_start_, now) * (1 / progress - 1) > meters_.stream_doubt() * allowed_ns)
+      ns_between(burst_start_, now) * (1 / progress - 1) > meters_.survey_need() * allowed_ns)
     return begin_gap(now);
   phase_ = Phase::kSurveying;
   survey_start_ = now;

@@ -16,8 +16,8 @@ namespace footfall {
 class BurstPacer {
  public:
   using Clock = std::chrono::steady_clock;
-  // A survey goes on after the counted part to measure its streams (presumed_distances.h). A search
-  // for page faults (fault_sampler.h) interrupts a gap. Neither counts any access.
+  // A survey goes on after the counted part to measure distant reuses (presumed_distances.h). A
+  // search for page faults (fault_sampler.h) interrupts a gap. Neither counts any access.
   enum class Phase : uint8_t { kGap, kWarming, kCounting, kSurveying, kSearching };
   // The work that one counted nanosecond stands for.
   static constexpr double kWorkForOneCounted = 800;
@@ -30,7 +30,7 @@ class BurstPacer {
     std::function<uint64_t()> due_faults_met;  // in all
     // How much of a survey the present burst has done, and how much it needs one. Both are up to 1.
     std::function<double()> survey_progress;
-    std::function<double()> stream_doubt;
+    std::function<double()> survey_need;
     // The processor time that the program has used since the last call, which was so long ago.
     std::function<double(double wall_ns)> busy_ns{};
   };

@@ -118,6 +118,16 @@ TEST(PresumedDistances, NeedASurveyToTellWhetherASweepFits) {
   EXPECT_LT(miss_ratio({sweeping(3 * kLastLines / 4), 100 * kLastLines, true}, true), 0.01);
 }
 
+// Each table fits by itself, which is all that one burst can see.
+TEST(PresumedDistances, LearnFromASurveyThatPhasesPushEachOtherOut) {
+  constexpr uint64_t kLines = 3 * kLastLines / 4;
+  const MadeUpRun run{[](uint64_t time, std::mt19937_64& random) {
+                        return time / 8000 % 4 * kLines + random() % kLines;
+                      },
+                      4 * kLines, true};
+  EXPECT_NEAR(miss_ratio(run, true), miss_ratio(run, false), 0.08);
+}
+
 TEST(PresumedDistances, LeaveNoDoubtAboutDataThatFits) {
   const CountRow counts = counts_of({sweeping(kLastLines / 2), kLastLines / 2}, true);
   EXPECT_EQ(counts.misses(1) + counts.at("doubtful_outcomes", 1), 0U);

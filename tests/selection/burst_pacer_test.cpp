@@ -45,7 +45,7 @@ struct PacedRun {
   int slowness = 1;                          // of a busy machine
   int overshoot_ms = 0;
   double survey_per_access = 0;
-  double stream_doubt = 0;
+  double survey_need = 0;
 
   double work_ns = 0;
   double read_ns = 0;
@@ -60,7 +60,7 @@ struct PacedRun {
   BurstPacer pacer{plan,
                    {[this] { return ns_per_access; }, [] { return 0.5; }, [this] { return fills; },
                     [this] { return faults_met; }, [this] { return survey_progress; },
-                    [this] { return stream_doubt; },
+                    [this] { return survey_need; },
                     [this](double) { return work_ns - std::exchange(read_ns, work_ns); }}};
 };
 
@@ -130,11 +130,11 @@ TEST(BurstPacer, MeasuresCodeThatMakesNoAccessByItsInstructions) {
   EXPECT_EQ(run.pacer.bursts(), 1U);
 }
 
-TEST(BurstPacer, SurveysOnlyFastStreamsThatAreInDoubtAndWithinItsAllowance) {
+TEST(BurstPacer, SurveysOnlyWhereItIsQuickAndNeededAndWithinItsAllowance) {
   const auto run_with = [](double accesses_of_survey, double doubt) {
     auto run = std::make_unique<PacedRun>();
     run->survey_per_access = 1 / accesses_of_survey;
-    run->stream_doubt = doubt;
+    run->survey_need = doubt;
     run->work(2e10);
     return run;
   };
@@ -152,7 +152,7 @@ TEST(BurstPacer, SurveysOnlyFastStreamsThatAreInDoubtAndWithinItsAllowance) {
 TEST(BurstPacer, EndsASurveyWhoseStreamHasStopped) {
   using enum BurstPacer::Phase;
   PacedRun run;
-  run.stream_doubt = 1;
+  run.survey_need = 1;
   run.work_ns = 1e8;
   run.pacer.tick(run.now += 100ms);
   run.survey_progress = 0.1;
@@ -166,7 +166,7 @@ TEST(BurstPacer, EndsASurveyWhoseStreamHasStopped) {
 TEST(BurstPacer, EndsASurveyInAProgramThatHasGoneIdle) {
   using enum BurstPacer::Phase;
   PacedRun run;
-  run.stream_doubt = 1;
+  run.survey_need = 1;
   run.work_ns = 1e8;
   run.pacer.tick(run.now += 100ms);
   run.survey_progress = 0.1;

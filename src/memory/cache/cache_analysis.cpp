@@ -46,7 +46,7 @@ void CacheAnalysis::simulate(const EpochBatch& batch, const VisitReuses& reuses,
       [&](const ImagePageChange& step) {
         hierarchy_of(step.image).follow(step.change);
         if (step.change.kind != PageChange::Kind::kUnknown) return;
-        stream_doubt_ = survey_progress_ = 0;
+        survey_need_ = survey_progress_ = 0;
         if (step.change.end != 0)
           presumed_.try_emplace(step.image, config_).first->second.begin_burst(step.change.end);
       },
@@ -59,7 +59,7 @@ void CacheAnalysis::simulate(const EpochBatch& batch, const VisitReuses& reuses,
       [&](const ImageEnd& end) {
         images_.erase(end.image);
         presumed_.erase(end.image);
-        stream_doubt_ = 0;
+        survey_need_ = 0;
         due_faults_.erase(end.image);
       });
 }
@@ -84,7 +84,7 @@ void CacheAnalysis::presume(const Epoch& epoch, const Visits& visits, const uint
     least = presumed.least_wanted();
   }
   survey_progress_.store(presumed.survey_progress(), std::memory_order_relaxed);
-  stream_doubt_.store(presumed.stream_doubt(), std::memory_order_relaxed);
+  survey_need_.store(presumed.survey_need(), std::memory_order_relaxed);
 }
 
 // `distance` is the visit's among the touches that footfall has seen.

@@ -23,7 +23,7 @@ class CacheAnalysis : private HierarchyListener {
   uint64_t due_faults_met() const { return due_faults_met_; }
   // As in PresumedDistances, for the latest epoch. Any thread may call these too.
   double survey_progress() const { return survey_progress_; }
-  double stream_doubt() const { return stream_doubt_; }
+  double survey_need() const { return survey_need_; }
 
   void put_counts(MemoryCounts& out);
 
@@ -43,7 +43,7 @@ class CacheAnalysis : private HierarchyListener {
   std::map<uint32_t, ImageFaultsDue> due_faults_;   // of each image that has been told of any
   std::atomic<uint64_t> due_faults_met_ = 0;
   std::atomic<double> survey_progress_ = 0;
-  std::atomic<double> stream_doubt_ = 0;
+  std::atomic<double> survey_need_ = 0;
   VisitOutcomes* outcomes_ = nullptr;          // of the batch that is being simulated
   std::vector<std::vector<uint64_t>> misses_;  // by level and site, with the TLB as the last level
   std::vector<uint64_t> writebacks_;           // by level, likewise

@@ -154,8 +154,9 @@ double PresumedDistances::stream_draw(const Touch& touch) const {
 std::optional<uint32_t> PresumedDistances::surveyed_distance(const Touch& touch) const {
   constexpr size_t kTries = 8;
   const std::vector<uint32_t>& kept = touch.walker.distances;
-  if (!touch.is_stream || kept.size() < kKeptDistances) return std::nullopt;
-  const auto first = static_cast<size_t>(stream_draw(touch) * kKeptDistances);
+  if (kept.size() < kKeptDistances) return std::nullopt;
+  const auto first = static_cast<size_t>((touch.is_stream ? stream_draw(touch) : draw(touch.line)) *
+                                         kKeptDistances);
   for (size_t i = 0; i < kTries; ++i) {
     if (const uint32_t one = kept[(first + 37 * i) % kKeptDistances]; one >= burst_lines_)
       return one;
@@ -203,9 +204,10 @@ Presumption PresumedDistances::presume(const Touch& touch) {
     result.near_doubt = kNearDoubt;
   if (resident_lines() > usable_lines_)
     result.last_doubt = touch.is_stream ? kStreamDoubt * unsurveyed : kScatteredDoubt;
+  // The guess is better for scattered accesses, so they ask less for a survey.
+  unsurveyed_lines_ += touch.is_stream ? unsurveyed : unsurveyed / 2;
   if (touch.is_stream) {
     curve_.add_stream_line(result.distance);
-    unsurveyed_lines_ += unsurveyed;
   } else {
     add_scattered(touch);
   }
@@ -233,9 +235,10 @@ std::optional<Presumption> PresumedDistances::follow(uint64_t line, SiteId site,
   const bool is_stream = region.stream.follow(line) || has_stride;
   const bool is_first = distance >= burst_lines_;
   const bool is_known = !is_first || burst_lines_ >= last_lines_;
-  // A conflict miss is kept as if it came from further away.
-  if (static_cast<double>(++far_touches_) > kSurveyWarmUp * last_lines_ && is_stream && is_known)
-    learn(walker, has_missed ? std::max(distance, last_lines_) : distance);
+  // The distance that is kept gives the true outcome, even where the sets have decided that.
+  if (static_cast<double>(++far_touches_) > kSurveyWarmUp * last_lines_ && is_known)
+    learn(walker,
+          has_missed ? std::max(distance, last_lines_) : std::min(distance, last_lines_ - 1));
   std::optional<Presumption> result;
   if (!is_known) {
     const size_t kind = distance < generations_[0] + generations_[1] ? 1 : 0;
@@ -264,7 +267,7 @@ double PresumedDistances::survey_progress() const {
   return static_cast<double>(far_touches_) / (kSurveyLength * last_lines_);
 }
 
-double PresumedDistances::stream_doubt() const {
+double PresumedDistances::survey_need() const {
   if (resident_lines() <= usable_lines_) return 0;
   return unsurveyed_lines_ / std::max(burst_lines_, 1U);
 }

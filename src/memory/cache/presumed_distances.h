@@ -47,10 +47,10 @@ class PresumedDistances {
   // The TLB's entries are shared out evenly among the resident pages.
   bool holds_page(uint64_t page) const;
 
-  // A burst that goes on until this is 1 is a survey, which measures the distances of its streams.
+  // A burst that goes on until this is 1 is a survey, which measures true distances.
   double survey_progress() const;
   // How much of the burst a survey would make surer, from 0 to 1.
-  double stream_doubt() const;
+  double survey_need() const;
 
  private:
   // A line is remembered if a burst has touched it in this generation or the one before. Such
@@ -133,7 +133,7 @@ class PresumedDistances {
   uint32_t burst_ = 0;
   uint32_t burst_lines_ = 0;
   uint64_t far_touches_ = 0;     // those that are not known to hit the cache before the last
-  double unsurveyed_lines_ = 0;  // of streams, weighted by how few surveys they have had
+  double unsurveyed_lines_ = 0;  // weighted by how few surveys they have had
   boost::unordered_flat_set<uint32_t> threads_;
   std::vector<uint64_t> busy_regions_;
   std::array<double, kClasses> first_idle_lines_{};
