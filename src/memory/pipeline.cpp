@@ -55,10 +55,10 @@ class MemoryPipeline::Stages final : public AccessLogSink {
 
   double ns_per_access() {
     pipeline_.drain();
-    return time_.ns_per_touch();
+    return time_.pace().ns_per_touch();
   }
 
-  double ns_per_work() const { return time_.ns_per_work(); }
+  double ns_per_work() const { return time_.pace().ns_per_work(); }
   double cache_fills() const { return time_.cache_fills(); }
   const CacheAnalysis& caches() const { return caches_; }
 

@@ -24,9 +24,6 @@ constexpr auto kExposedShares = [] {
 }();
 // Most pages that are first read are a file's, which the kernel maps several at a time.
 constexpr float kShareOfReadFault = 0.25;
-// The chance that a burst begins somewhere depends on the pace just there. So the page faults of
-// only so many touches go into the pace, not those of the whole warm-up.
-constexpr uint64_t kEarlyTouches = 100'000;
 
 void estimate(SampledMiss& miss, float exposed_share) {
   miss.estimate_ns =
@@ -185,8 +182,7 @@ void TimeAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
         image_of(step.image).is_forked |= step.ordering.kind == Ordering::Kind::kFork;
         if (step.ordering.kind != Ordering::Kind::kGap) return;
         image_of(step.image).has_gap = true;
-        probe_weight_ = work_weight_ = early_fault_ns_ = 0;
-        early_touches_ = 0;
+        pace_.restart();
       },
       [&](const ThreadEnd& end) { image_of(end.image).threads.erase(end.thread); },
       [&](const ImageEnd& end) {
@@ -283,7 +279,7 @@ inline float TimeAnalysis::add_walk(bool is_from_memory, SampledMiss& miss) cons
   if (is_fault_counted)
     image.add_fault(row, visits.paths[k], any_fault, (effects & VisitOutcomes::kRefault) != 0);
   if (!epoch.counted) {
-    if (early_touches_ < kEarlyTouches) early_fault_ns_ += any_fault;
+    pace_.add_fault(any_fault);
     if (missed >= own_levels_)
       warming_misses_.store(warming_misses_ + 1, std::memory_order_relaxed);
     return;
@@ -364,39 +360,16 @@ void TimeAnalysis::add_epoch(Image& image, const Epoch& epoch, const Columns& co
   } else {
     with_best_isa([&](auto) { add_mostly_plain(image, thread, epoch, columns); });
   }
-  if (!epoch.counted && early_touches_ < kEarlyTouches) early_touches_ += epoch.touches;
+  if (!epoch.counted) pace_.add_touches(epoch.touches);
   thread.touches += epoch.touches;
   image.sampled_touches += epoch.touches;
 }
 
-double TimeAnalysis::ns_per_touch() const {
-  return ns_per_touch_ +
-         early_fault_ns_ / static_cast<double>(std::max<uint64_t>(early_touches_, 1));
-}
-
 void TimeAnalysis::take_probe(Image& image, const CodeSample& sample) {
-  constexpr double kFading = 0.9;
   const std::vector<double> times = core_.run(sample, image.sampled_misses);
-  const auto touches_before = [&](size_t operation) {
-    return operation > 0 ? sample.operations[operation - 1].end_touch : 0;
-  };
-  double ns = 0;
-  uint32_t touches = 0;
-  uint32_t work = 0;
-  for (size_t i = 0; i < sample.blocks.size(); ++i) {
-    if (!sample.blocks[i].is_measured) continue;
-    ns += times[i];
-    work += sample.blocks[i].work;
-    touches += touches_before(sample.blocks[i].end_operation) -
-               touches_before(i > 0 ? sample.blocks[i - 1].end_operation : 0);
-  }
-  if (work == 0) return;
-  for (const SampledMiss& miss : image.sampled_misses) ns += miss.stall_ns;
-  work_weight_ = kFading * work_weight_ + 1;
-  ns_per_work_ = std::lerp(ns_per_work_, std::max(ns, 0.0) / work, 1 / work_weight_);
-  if (touches == 0) return;
-  probe_weight_ = kFading * probe_weight_ + 1;
-  ns_per_touch_ = std::lerp(ns_per_touch_, std::max(ns, 0.0) / touches, 1 / probe_weight_);
+  double stall_ns = 0;
+  for (const SampledMiss& miss : image.sampled_misses) stall_ns += miss.stall_ns;
+  pace_.add_probe(sample, times, stall_ns);
 }
 
 void TimeAnalysis::take_sample(Image& image, const CodeSample& sample) {

@@ -7,6 +7,7 @@
 #include "memory/core/epochs.h"
 #include "memory/time/code_speeds.h"
 #include "memory/time/core_model.h"
+#include "memory/time/pace_meter.h"
 
 namespace footfall {
 
@@ -19,10 +20,7 @@ class TimeAnalysis {
   void add(const EpochBatch& batch, const VisitReuses& reuses, const VisitOutcomes& outcomes,
            BatchStalls& out);
 
-  // As predicted from the latest probes, and from the page faults just after the last gap.
-  double ns_per_touch() const;
-  // Likewise for an instruction or an access, without page faults.
-  double ns_per_work() const { return ns_per_work_; }
+  const PaceMeter& pace() const { return pace_; }
   // How many times over the uncounted misses would have filled the last cache but one. Any thread
   // may call this.
   double cache_fills() const { return static_cast<double>(warming_misses_) / own_lines_; }
@@ -75,12 +73,7 @@ class TimeAnalysis {
   CountTable sites_;
   std::vector<uint64_t> path_stalls_;
   FunctionSpeeds speeds_;
-  double probe_weight_ = 0;  // of those since the last gap, of which the older weigh less
-  double ns_per_touch_ = 1;
-  double work_weight_ = 0;  // likewise, with the probes that have no access
-  double ns_per_work_ = 0.1;
-  uint64_t early_touches_ = 0;  // These two are of the first touches since the last gap.
-  double early_fault_ns_ = 0;
+  PaceMeter pace_;
   uint32_t own_levels_;  // up to the last cache but one
   double own_lines_;     // of that cache
   std::atomic<uint64_t> warming_misses_ = 0;
