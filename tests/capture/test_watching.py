@@ -162,6 +162,7 @@ def test_a_sample_says_what_it_is(footfall, stages):
     assert memory["bursts"]["count"] >= 4 and 0.0003 < memory["bursts"]["share"] < 0.01
     assert not {"reuse", "miss_curve", "working_set"} & memory.keys()
     assert all(cache["causes"]["cold"] == 0 for cache in memory["caches"])
+    assert all(row["reads"] + row["writes"] + row["page_faults"] > 0 for row in memory["objects"])
     first = memory["objects"][0]
     assert first["variable"] == "table" and first["stall_share"] > 0.8 and 0 <= first["stall_share_margin"] <= 1
     assert (memory["findings"][0]["kind"], memory["findings"][0]["function"]) == ("pointer-chasing", "chase")
@@ -180,6 +181,7 @@ def test_the_kernels_count_samples_the_page_faults(footfall, program):
     assert footfall.report("live.ffr") == report
     [touch] = [row for row in report.memory["functions"] if row["name"] == "touch"]
     assert 12 <= touch["page_faults"] <= 70 and touch["stall_share"] > 0.5
+    assert "touch" in [row["function"] for row in report.memory["hot_instructions"]]
 
     # The kernel's count is that of the whole process, so a part has none of those faults.
     assert footfall.report("live.ffr", "--only-function", "compute").memory["page_faults"] == 0
