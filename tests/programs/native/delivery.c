@@ -110,6 +110,17 @@ BEHAVIOUR(a_blocked_trap_stays_pending) {
   CHECK(heard == 1);
 }
 
+BEHAVIOUR(a_blocked_trap_stays_pending_for_long) {
+  handle(SIGTRAP, hear, 0);
+  block(SIG_BLOCK, SIGTRAP);
+  raise(SIGTRAP);
+  for (volatile long i = 0; i < 10000000; ++i) continue;
+  sigset_t pending;
+  CHECK(sigpending(&pending) == 0 && sigismember(&pending, SIGTRAP) && heard == 0);
+  block(SIG_UNBLOCK, SIGTRAP);
+  CHECK(heard == 1);
+}
+
 BEHAVIOUR(a_trap_stays_ignored) {
   signal(SIGTRAP, SIG_IGN);
   run_new_code();

@@ -80,6 +80,19 @@ int take_held_signal(Thread& thread) {
   return first.si_signo;
 }
 
+// Steps must unblock SIGTRAP, and so take one that the program has left pending. Once they are
+// over, this makes it pending again. Returns whether there was one.
+bool put_back_blocked_trap(Thread& thread) {
+  if ((thread.own_mask.value_or(0) & signal_bit(SIGTRAP)) == 0) return false;
+  const auto is_sent_trap = [](const siginfo_t& info) {
+    return info.si_signo == SIGTRAP && !is_fault(info);
+  };
+  if (std::erase_if(thread.held, is_sent_trap) == 0) return false;
+  restore_own_mask(thread);
+  ::tgkill(thread.process->pid, thread.tid(), SIGTRAP);
+  return true;
+}
+
 bool is_just_after_hook(const Space& space, uint64_t pc) {
   const std::map<uint64_t, uint32_t>& hooks = space.code->map().hooks();
   const auto next = hooks.lower_bound(pc);
@@ -347,6 +360,7 @@ void Supervisor::resume(Thread& thread, int signal) {
     const std::optional<WatchedCall> unfinished = is_half_done ? thread.call : std::nullopt;
     if ((!is_leaving && is_within_patch(thread)) || !make_native(thread))
       return step_towards_point(thread, signal);
+    if (!is_leaving && put_back_blocked_trap(thread)) return resume(thread, signal);
     return is_leaving ? detach(thread, signal, unfinished) : deliver_held_signal(thread);
   }
   if (!thread.ring) return thread.go_on(PTRACE_CONT, signal);

@@ -146,10 +146,15 @@ uint64_t Tracee::inject(uint64_t address, long number, const std::array<uint64_t
 void Tracee::return_to_signal_stop(pid_t pid) {
   const user_regs_struct before = registers();
   const uint64_t mask = signal_mask();
+  const bool has_blocked_trap =
+      (mask & signal_bit(SIGTRAP)) != 0 &&
+      (status_value(read_proc_file(tid_, "status"), "SigPnd", 16) & signal_bit(SIGTRAP)) != 0;
   set_signal_mask(~signal_bit(SIGTRAP));
   registers_.orig_rax = UINT64_MAX;
   ::tgkill(pid, tid_, SIGTRAP);
   run_to_stop(PTRACE_CONT, SIGTRAP);
+  // The program's own pending signal has merged with that one, and must not be lost.
+  if (has_blocked_trap && signal_info().si_code <= 0) ::tgkill(pid, tid_, SIGTRAP);
   registers() = before;
   set_signal_mask(mask);
 }
