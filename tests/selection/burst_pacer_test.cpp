@@ -149,32 +149,33 @@ TEST(BurstPacer, SurveysOnlyWhereItIsQuickAndNeededAndWithinItsAllowance) {
   EXPECT_NEAR(ratio_of(unsure->pacer.bursts(), sure->pacer.bursts()), 1, 0.1);
 }
 
-TEST(BurstPacer, EndsASurveyWhoseStreamHasStopped) {
+void begin_survey(PacedRun& run) {
   using enum BurstPacer::Phase;
-  PacedRun run;
   run.survey_need = 1;
   run.work_ns = 1e8;
   run.pacer.tick(run.now += 100ms);
   run.survey_progress = 0.1;
-  for (const auto phase : {kWarming, kCounting, kSurveying}) {
-    ASSERT_EQ(run.pacer.phase(), phase);
+  for (const auto phase : {kWarming, kCounting}) {
+    EXPECT_EQ(run.pacer.phase(), phase);
     run.pacer.advance(run.pacer.remaining(), run.now += 1ms);
   }
-  EXPECT_EQ(run.pacer.phase(), kGap);
+  EXPECT_EQ(run.pacer.phase(), kSurveying);
+}
+
+TEST(BurstPacer, EndsASurveyWhoseStreamHasStopped) {
+  PacedRun run;
+  begin_survey(run);
+  run.pacer.advance(run.pacer.remaining(), run.now += 1ms);
+  EXPECT_EQ(run.pacer.phase(), BurstPacer::Phase::kGap);
 }
 
 TEST(BurstPacer, EndsASurveyInAProgramThatHasGoneIdle) {
-  using enum BurstPacer::Phase;
   PacedRun run;
-  run.survey_need = 1;
-  run.work_ns = 1e8;
+  begin_survey(run);
   run.pacer.tick(run.now += 100ms);
-  run.survey_progress = 0.1;
-  for (int phase = 0; phase < 2; ++phase) run.pacer.advance(run.pacer.remaining(), run.now += 1ms);
-  run.pacer.tick(run.now += 100ms);
-  EXPECT_EQ(run.pacer.phase(), kSurveying);
+  EXPECT_EQ(run.pacer.phase(), BurstPacer::Phase::kSurveying);
   run.pacer.tick(run.now += 200ms);
-  EXPECT_EQ(run.pacer.phase(), kGap);
+  EXPECT_EQ(run.pacer.phase(), BurstPacer::Phase::kGap);
 }
 
 TEST(BurstPacer, SearchesUntilTheFaultsAreMetOrItGivesUp) {
