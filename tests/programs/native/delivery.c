@@ -112,13 +112,29 @@ BEHAVIOUR(a_blocked_trap_stays_pending) {
 
 BEHAVIOUR(a_blocked_trap_stays_pending_for_long) {
   handle(SIGTRAP, hear, 0);
-  block(SIG_BLOCK, SIGTRAP);
-  raise(SIGTRAP);
-  for (volatile long i = 0; i < 10000000; ++i) continue;
-  sigset_t pending;
-  CHECK(sigpending(&pending) == 0 && sigismember(&pending, SIGTRAP) && heard == 0);
-  block(SIG_UNBLOCK, SIGTRAP);
-  CHECK(heard == 1);
+  for (int round = 0; round < 600; ++round) {
+    block(SIG_BLOCK, SIGTRAP);
+    CHECK((round % 2 ? raise(SIGTRAP) : kill(getpid(), SIGTRAP)) == 0);
+    for (volatile long i = 0; i < (round < 10 ? 1000000 : 5000); ++i) continue;
+    sigset_t pending;
+    CHECK(sigpending(&pending) == 0 && sigismember(&pending, SIGTRAP) && heard == round);
+    block(SIG_UNBLOCK, SIGTRAP);
+    CHECK(heard == round + 1);
+  }
+}
+
+static void* send_traps(void* unused) {
+  for (; heard < 100; usleep(1000)) syscall(SYS_tgkill, getpid(), getpid(), SIGTRAP);
+  return unused;
+}
+
+// The thread is often waiting for room in its ring, at one of the recorder's traps.
+BEHAVIOUR(traps_from_another_thread_are_heard) {
+  handle(SIGTRAP, hear, 0);
+  const pthread_t thread = start(send_traps, NULL);
+  while (heard < 100) continue;
+  join(thread);
+  CHECK(action_of(SIGTRAP).sa_sigaction == hear);
 }
 
 BEHAVIOUR(a_trap_stays_ignored) {

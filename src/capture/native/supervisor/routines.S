@@ -76,6 +76,7 @@ switch_chunk:
   jb 1f
   symbol ring_full_trap
   int3
+  nop
   jmp switch_chunk
 1:
   mov gs:[FF_INNER_LINK], rdx

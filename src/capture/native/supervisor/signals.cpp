@@ -4,7 +4,6 @@
 // signal meets in added code is first single-stepped to a Point. It is then stepped with the
 // signal, which stops it at the handler's first instruction, and goes on in that instruction's
 // translation.
-#include <sys/syscall.h>
 #include <sys/ucontext.h>
 #include <unistd.h>
 
@@ -71,26 +70,10 @@ int take_held_signal(Thread& thread) {
   if (thread.held.empty()) return 0;
   const siginfo_t first = thread.held.front();
   thread.held.pop_front();
-  for (siginfo_t& later : std::exchange(thread.held, {})) {
-    if (::syscall(SYS_rt_tgsigqueueinfo, thread.process->pid, thread.tid(), later.si_signo,
-                  &later) != 0)
-      ::tgkill(thread.process->pid, thread.tid(), later.si_signo);
-  }
+  for (const siginfo_t& later : std::exchange(thread.held, {}))
+    thread.send_again(thread.process->pid, later);
   thread.set_signal_info(first);
   return first.si_signo;
-}
-
-// Steps must unblock SIGTRAP, and so take one that the program has left pending. Once they are
-// over, this makes it pending again. Returns whether there was one.
-bool put_back_blocked_trap(Thread& thread) {
-  if ((thread.own_mask.value_or(0) & signal_bit(SIGTRAP)) == 0) return false;
-  const auto is_sent_trap = [](const siginfo_t& info) {
-    return info.si_signo == SIGTRAP && !is_fault(info);
-  };
-  if (std::erase_if(thread.held, is_sent_trap) == 0) return false;
-  restore_own_mask(thread);
-  ::tgkill(thread.process->pid, thread.tid(), SIGTRAP);
-  return true;
 }
 
 bool is_just_after_hook(const Space& space, uint64_t pc) {
@@ -214,12 +197,18 @@ bool Supervisor::on_trap_signal(Thread& thread, const siginfo_t& info) {
   const Point* const point =
       thread.is_native ? nullptr : thread.space().code->point_at(registers.rip - 1);
   const bool is_ring_full = !thread.is_native && registers.rip - 1 == routines().ring_full_trap;
-  if (is_ring_full || (point != nullptr && point->is_trap())) {
+  const bool is_after_trap = is_ring_full || (point != nullptr && point->is_trap());
+  // The recorder's traps and steps take a SIGTRAP that was sent to the program, even a blocked one.
+  // If the kernel raises another for them, that merges with it.
+  if (info.si_code <= 0) {
+    if (!is_after_trap && thread.step == Step::kNone) return false;
+    thread.keep_trap(thread.process->pid, info);
+  }
+  if (is_after_trap) {
     thread.step = Step::kNone;
     undo_forced_trap(thread);
-    // The program had this signal pending, and the recorder's merged with it.
-    if (info.si_code <= 0) ::tgkill(thread.process->pid, thread.tid(), SIGTRAP);
     if (is_ring_full) {
+      ++registers.rip;  // Another SIGTRAP at the same place would look like this one.
       if (!must_wait_for_room(thread)) resume(thread);
       return true;
     }
@@ -227,7 +216,7 @@ bool Supervisor::on_trap_signal(Thread& thread, const siginfo_t& info) {
     on_trap(thread, Point(*point));
     return true;
   }
-  if (info.si_code <= 0 || info.si_code == SI_KERNEL) return false;
+  if (info.si_code == SI_KERNEL) return false;
   const Step step = std::exchange(thread.step, Step::kNone);
   if (step == Step::kNone) {
     if (info.si_code == TRAP_TRACE) let_go(*thread.process, " it single-steps itself");
@@ -235,7 +224,8 @@ bool Supervisor::on_trap_signal(Thread& thread, const siginfo_t& info) {
   }
   // The stop at a handler's entry is no signal, and has its own code.
   info.si_code == SIGTRAP ? note_handler_entry(thread) : undo_forced_trap(thread);
-  if (step == Step::kNatively && thread.stepped_pc < kVsyscallPage) {
+  if (step == Step::kNatively && thread.stepped_pc < kVsyscallPage &&
+      (info.si_code > 0 || registers.rip != thread.stepped_pc)) {
     std::ostringstream place;
     place << "the instruction at 0x" << std::hex << thread.stepped_pc
           << " ran, but the recorder does not know it, so its accesses are not counted";
@@ -280,7 +270,7 @@ void Supervisor::on_signal(Thread& thread, int signal) {
     braking_.insert(thread.tid());
     return set_going(thread, signal);
   }
-  if (is_caught || (signal == SIGTRAP && thread.blocks_trap && thread.own_mask)) {
+  if (is_caught) {
     thread.held.push_back(info);
     // A step towards a point is still to be made, or its trap is still to come.
     if (thread.step == Step::kToPoint) return thread.go_on(PTRACE_SINGLESTEP);
@@ -360,7 +350,6 @@ void Supervisor::resume(Thread& thread, int signal) {
     const std::optional<WatchedCall> unfinished = is_half_done ? thread.call : std::nullopt;
     if ((!is_leaving && is_within_patch(thread)) || !make_native(thread))
       return step_towards_point(thread, signal);
-    if (!is_leaving && put_back_blocked_trap(thread)) return resume(thread, signal);
     return is_leaving ? detach(thread, signal, unfinished) : deliver_held_signal(thread);
   }
   if (!thread.ring) return thread.go_on(PTRACE_CONT, signal);

@@ -1,5 +1,6 @@
 #include "capture/native/supervisor/tracee.h"
 
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -89,7 +90,19 @@ uint64_t Tracee::event_message() const {
   return message;
 }
 
+// The kernel lets one process pass on only the details of sigqueue() and its like.
+void Tracee::send_again(pid_t pid, siginfo_t info) const {
+  if (::syscall(SYS_rt_tgsigqueueinfo, pid, tid_, info.si_signo, &info) != 0)
+    ::tgkill(pid, tid_, info.si_signo);
+}
+
 void Tracee::go_on(__ptrace_request how, int signal) {
+  if (kept_trap_ && how != PTRACE_SINGLESTEP) {
+    const auto [pid, info] = *kept_trap_;
+    kept_trap_.reset();
+    // kill() has meant it for any thread, and this one may have it blocked.
+    if (info.si_code != SI_USER || ::kill(pid, SIGTRAP) != 0) send_again(pid, info);
+  }
   if (std::exchange(owes_stop_, false)) {
     const std::string status = read_proc_file(tid_, "status");
     const uint64_t pending =
@@ -146,15 +159,14 @@ uint64_t Tracee::inject(uint64_t address, long number, const std::array<uint64_t
 void Tracee::return_to_signal_stop(pid_t pid) {
   const user_regs_struct before = registers();
   const uint64_t mask = signal_mask();
-  const bool has_blocked_trap =
-      (mask & signal_bit(SIGTRAP)) != 0 &&
+  const bool has_pending_trap =
       (status_value(read_proc_file(tid_, "status"), "SigPnd", 16) & signal_bit(SIGTRAP)) != 0;
   set_signal_mask(~signal_bit(SIGTRAP));
   registers_.orig_rax = UINT64_MAX;
   ::tgkill(pid, tid_, SIGTRAP);
   run_to_stop(PTRACE_CONT, SIGTRAP);
   // The program's own pending signal has merged with that one, and must not be lost.
-  if (has_blocked_trap && signal_info().si_code <= 0) ::tgkill(pid, tid_, SIGTRAP);
+  if (has_pending_trap && signal_info().si_code <= 0) keep_trap(pid, signal_info());
   registers() = before;
   set_signal_mask(mask);
 }

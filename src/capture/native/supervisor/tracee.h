@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "capture/native/supervisor/assembler.h"
 
@@ -60,6 +61,11 @@ class Tracee {
   void set_signal_mask(uint64_t mask) const;
   uint64_t event_message() const;
 
+  // Makes a signal pending again that the thread, of process `pid`, has stopped for.
+  void send_again(pid_t pid, siginfo_t info) const;
+  // The same for a SIGTRAP, but only once the thread goes on in another way than by a step.
+  void keep_trap(pid_t pid, const siginfo_t& info) { kept_trap_.emplace(pid, info); }
+
   // With PTRACE_CONT, PTRACE_SYSCALL, PTRACE_SINGLESTEP, PTRACE_LISTEN or PTRACE_DETACH.
   void go_on(__ptrace_request how, int signal = 0);
 
@@ -91,6 +97,7 @@ class Tracee {
   // SIGSTOP cannot be blocked during an injected call. It is sent again, unless SIGCONT has
   // followed.
   bool owes_stop_ = false;
+  std::optional<std::pair<pid_t, siginfo_t>> kept_trap_;
   user_regs_struct registers_{};
   user_regs_struct as_read_{};
 };
