@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/stable_list.h"
+#include "base/zeroed_array.h"
 
 namespace footfall {
 
@@ -43,11 +44,12 @@ struct Table {
 // There may be millions of sites, so their index holds no second copy of them.
 struct SiteList {
   StableList<Site> entries;
-  std::vector<uint64_t> slots = std::vector<uint64_t>(1024);  // each a hash above an index plus 1
+  ZeroedArray<uint64_t> slots{1024};  // each a hash above an index plus 1
 
   uint32_t intern(const Site& site) {
     if (2 * entries.size() > slots.size()) {
-      for (const uint64_t slot : std::exchange(slots, std::vector<uint64_t>(4 * slots.size()))) {
+      ZeroedArray<uint64_t> old = std::exchange(slots, ZeroedArray<uint64_t>(4 * slots.size()));
+      for (const uint64_t slot : old.span()) {
         if (slot != 0) find(slot >> 32, [](size_t) { return false; }) = slot;
       }
     }

@@ -124,8 +124,7 @@ class ContextExpander::Sink final : public ImageExpander {
       if ((flags & kPauses) != 0 || spins_.is_in_round())
         spins_.follow({start, record}, batch_.counted);
       if (is_sampling_) {
-        for (const uint64_t* next = start; next != record; next += record_words(*next))
-          samples_.add(next, batch_.counted || is_warming());
+        samples_.add({start, record}, batch_.counted || is_warming());
         if (samples_.places_left() == 0) end_sample();
       } else if (is_warming()) {
         until_probe_ -=

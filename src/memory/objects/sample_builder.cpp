@@ -122,7 +122,31 @@ bool SampleBuilder::joins_last_access(const Step& step, uint64_t address) {
          step.operation.work == Operation::Work::kLane;
 }
 
-void SampleBuilder::add(const uint64_t* record, bool is_counted) {
+// Samples are rare, so all that they need has left the caches. Each pass fetches what the next
+// one follows.
+void SampleBuilder::prefetch(std::span<const uint64_t> records) const {
+  const auto for_each_code = [&](auto use) {
+    for (size_t at = 0; at < records.size(); at += record_words(records[at]))
+      use(blocks_[record_block(records[at])]);
+    __asm__ volatile("");  // GCC drops a function that only prefetches.
+  };
+  const auto fetch = [](std::span<const std::byte> bytes) {
+    for (size_t at = 0; at < bytes.size(); at += 64) __builtin_prefetch(&bytes[at]);
+  };
+  for_each_code([&](const Code& code) { fetch(std::as_bytes(std::span(&code, 1))); });
+  for_each_code([&](const Code& code) { fetch(std::as_bytes(std::span(code.steps))); });
+  for_each_code([](const Code& code) {
+    for (const Step& step : code.steps) __builtin_prefetch(step.facts);
+  });
+}
+
+void SampleBuilder::add(std::span<const uint64_t> records, bool is_counted) {
+  prefetch(records);
+  for (size_t at = 0; at < records.size(); at += record_words(records[at]))
+    add_record(&records[at], is_counted);
+}
+
+void SampleBuilder::add_record(const uint64_t* record, bool is_counted) {
   Code& code = blocks_[record_block(*record)];
   const Block& block = code.block;
   if (code.steps.empty()) decode(code);

@@ -24,8 +24,8 @@ class SampleBuilder {
   // moves its address.
   std::function<uint32_t(uint64_t& address, uint32_t bytes)> relocate;
 
-  // The record must be validated.
-  void add(const uint64_t* record, bool is_counted);
+  // The records must be validated.
+  void add(std::span<const uint64_t> records, bool is_counted);
   // Each instruction or access fills at most one place of a sample.
   uint64_t places_left() const;
   // Starts another sample.
@@ -36,6 +36,8 @@ class SampleBuilder {
   struct Code;
 
   void decode(Code& code);
+  void prefetch(std::span<const uint64_t> records) const;
+  void add_record(const uint64_t* record, bool is_counted);
   void end_last_block(uint64_t next_address);
   bool joins_last_access(const Step& step, uint64_t address);
 
