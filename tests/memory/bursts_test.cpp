@@ -159,6 +159,19 @@ TEST_F(AfterAGap, NewPagesPushOldDataOutOfTheLastCache) {
   EXPECT_GT(finish().misses(1), 10'000U);
 }
 
+TEST_F(AfterAGap, NoWriteBackIsPresumedOnceTheLastCacheHasBeenFilled) {
+  constexpr size_t kLines = 1 << 14;
+  const SiteId read = catalog_.intern({1, {}, 8}, false);
+  gap(8 << 20);
+  map(2 * kStart);
+  std::vector<uint64_t> clean(kLines);
+  for (size_t i = 0; i < kLines; ++i) clean[i] = kStart + 64 * i;
+  sink_->accept({1, false, 0, 0, clean, std::vector(kLines, read)});
+  write(2 * kStart, 64, kLines / 2, true);
+  sink_->finish();
+  EXPECT_EQ(pipeline_.finish().memory.writebacks[1], 0U);
+}
+
 TEST_F(AfterAGap, OnlyTheFaultsThatAreDueCountUnlessTheyAreSteady) {
   gap(0);
   map(kStart);

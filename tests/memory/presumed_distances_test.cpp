@@ -23,16 +23,18 @@ struct MadeUpRun {
   bool has_survey = false;
   uint64_t usable_lines = kLastLines;
   const char* caches = "L1=32K:8,L2=1M:16";
+  uint64_t written_one_in = 0;  // of the lines, or 0 for none
 };
 
 // Both kinds of run count the same accesses. The sample sees a twentieth of them all.
-CountRow counts_of(const MadeUpRun& run, bool is_sample) {
+MemoryCounts analyse_run(const MadeUpRun& run, bool is_sample) {
   constexpr uint64_t kPeriod = 30'011;
   constexpr uint64_t kWarmUp = 1000;
   constexpr uint64_t kCounted = 500;
   constexpr uint64_t kBursts = 40;
   Catalog catalog;
   const SiteId site = catalog.intern({1, {}, 8}, false);
+  const SiteId write_site = catalog.intern({1, {}, 8}, true);
   MemoryConfig config{64, parse_caches(run.caches), {}};
   config.costs.caches[1].usable_bytes = 64 * run.usable_lines;
   ThreadPool pool(1);
@@ -42,8 +44,13 @@ CountRow counts_of(const MadeUpRun& run, bool is_sample) {
   uint64_t time = 0;
   const auto go_on = [&](uint64_t count, bool is_seen, bool counted) {
     std::vector<uint64_t> addresses(count);
-    for (uint64_t& address : addresses) address = (1ULL << 40) + 64 * run.line_at(time++, random);
-    if (is_seen) sink->accept({1, counted, 0, 0, addresses, std::vector(count, site)});
+    std::vector sites(count, site);
+    for (size_t i = 0; i < count; ++i) {
+      const uint64_t line = run.line_at(time++, random);
+      addresses[i] = (1ULL << 40) + 64 * line;
+      if (run.written_one_in != 0 && line % run.written_one_in == 0) sites[i] = write_site;
+    }
+    if (is_seen) sink->accept({1, counted, 0, 0, addresses, sites});
   };
   go_on(8 * kLastLines, !is_sample, false);
   for (uint64_t burst = 0; burst < kBursts; ++burst) {
@@ -56,7 +63,11 @@ CountRow counts_of(const MadeUpRun& run, bool is_sample) {
     go_on(kCounted, true, true);
   }
   sink->finish();
-  return pipeline.finish().memory.sites.total();
+  return std::move(pipeline.finish().memory);
+}
+
+CountRow counts_of(const MadeUpRun& run, bool is_sample) {
+  return analyse_run(run, is_sample).sites.total();
 }
 
 double miss_ratio(const MadeUpRun& run, bool is_sample) {
@@ -76,6 +87,18 @@ TEST(PresumedDistances, GiveRandomAccessesTheirShareOfTheCache) {
   for (const uint64_t lines : {3 * kLastLines / 2, 4 * kLastLines, 64 * kLastLines}) {
     const MadeUpRun run{evenly_over(lines), lines};
     EXPECT_NEAR(miss_ratio(run, true), miss_ratio(run, false), 0.04) << lines;
+  }
+}
+
+TEST(PresumedDistances, WriteBackTheWrittenLinesThatMiss) {
+  for (const uint64_t lines : {kLastLines / 2, 3 * kLastLines / 2, 64 * kLastLines}) {
+    for (const uint64_t written_one_in : {1, 3}) {
+      const MadeUpRun run{
+          .line_at = evenly_over(lines), .resident_lines = lines, .written_one_in = written_one_in};
+      const auto exact = static_cast<double>(analyse_run(run, false).writebacks[1]);
+      EXPECT_NEAR(static_cast<double>(analyse_run(run, true).writebacks[1]), exact, 0.12 * exact)
+          << lines << " lines, written one in " << written_one_in;
+    }
   }
 }
 

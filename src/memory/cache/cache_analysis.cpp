@@ -77,9 +77,11 @@ void CacheAnalysis::presume(const Epoch& epoch, const Visits& visits, const uint
     const size_t missed = outcomes_->misses[epoch.first_visit + k] % VisitOutcomes::kTlbMiss;
     if (distances[k] == kColdDistance && pages.was_absent(line * config_.cache_line_bytes)) {
       presumed.follow_absent(line);
+      presume_writeback(epoch, k, visits.writes[k] != 0, presumed);
     } else if (const std::optional<Presumption> guess = presumed.follow(
                    line, visits.sites[k], distances[k], missed == config_.caches.size())) {
       correct(epoch, k, visits.sites[k], distances[k], *guess);
+      presume_writeback(epoch, k, visits.writes[k] != 0, presumed);
     }
     least = presumed.least_wanted();
   }
@@ -116,6 +118,19 @@ void CacheAnalysis::correct(const Epoch& epoch, size_t visit, SiteId site, uint3
   }
   if (!hits || (guess.distance > usable_lines_) != (distance > usable_lines_))
     effects |= VisitOutcomes::kDistanceMisleads;
+}
+
+// Call this once the visit's outcome is settled.
+void CacheAnalysis::presume_writeback(const Epoch& epoch, size_t visit, bool writes,
+                                      PresumedDistances& presumed) {
+  const size_t levels = config_.caches.size();
+  const size_t at = epoch.first_visit + visit;
+  if (levels == 1 || outcomes_->misses[at] % VisitOutcomes::kTlbMiss != levels) return;
+  uint8_t& effects = outcomes_->effects[at];
+  const size_t written = effects % VisitOutcomes::kPageFault;
+  if (!presumed.lacks_writeback(writes, written == levels)) return;
+  effects += levels - written;
+  writebacks_[levels - 1] += epoch.counted ? 1 : 0;
 }
 
 // The kernel's count is mostly of small pages, and says nothing of a size that the user has chosen.

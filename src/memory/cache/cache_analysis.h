@@ -33,6 +33,8 @@ class CacheAnalysis : private HierarchyListener {
   void presume(const Epoch& epoch, const Visits& visits, const uint32_t* distances);
   void correct(const Epoch& epoch, size_t visit, SiteId site, uint32_t distance,
                const Presumption& guess);
+  void presume_writeback(const Epoch& epoch, size_t visit, bool writes,
+                         PresumedDistances& presumed);
   bool counts_fault(const Epoch& epoch, unsigned page_shift);
 
   const MemoryConfig& config_;

@@ -259,6 +259,16 @@ void PresumedDistances::follow_absent(uint64_t line) {
   remember(region_of(line), kColdDistance);
 }
 
+// In a full cache, each line that comes in and is written must later leave dirty. The simulated
+// cache may have room, or evict what it held in an earlier phase, until the burst has filled it.
+bool PresumedDistances::lacks_writeback(bool writes, bool has_writeback) {
+  constexpr uint32_t kMostSpare = 256;
+  if (burst_lines_ >= last_lines_) return false;
+  if (has_writeback && !writes) spare_writebacks_ = std::min(spare_writebacks_ + 1, kMostSpare);
+  if (has_writeback || !writes || resident_lines() <= last_lines_) return false;
+  return std::exchange(spare_writebacks_, std::max(spare_writebacks_, 1U) - 1) == 0;
+}
+
 bool PresumedDistances::holds_page(uint64_t page) const {
   return draw(page) * static_cast<double>(resident_bytes_) < static_cast<double>(tlb_reach_bytes_);
 }

@@ -44,6 +44,10 @@ class PresumedDistances {
   // Takes a new line in a page that was absent, and so has no earlier touch.
   void follow_absent(uint64_t line);
 
+  // Takes a presumed miss of the last cache, and says whether it needs a write-back besides those
+  // that the simulation has found. `has_writeback` says whether this miss has one of those.
+  bool lacks_writeback(bool writes, bool has_writeback);
+
   // The TLB's entries are shared out evenly among the resident pages.
   bool holds_page(uint64_t page) const;
 
@@ -128,6 +132,7 @@ class PresumedDistances {
   boost::unordered_flat_map<uint64_t, Region> regions_;
   std::array<uint32_t, 2> generations_{};  // as in Region
   boost::unordered_flat_map<SiteId, Walker> walkers_;
+  uint32_t spare_writebacks_ = 0;  // simulated ones that no written line has accounted for
 
   // The rest are of the present burst.
   uint32_t burst_ = 0;
