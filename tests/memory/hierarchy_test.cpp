@@ -20,7 +20,7 @@ class EventLog final : public HierarchyListener {
     batch.visits.lines[0] = line;
     batch.visits.page_shifts[0] = 6;
     batch.visits.writes[0] = writes ? 1 : 0;
-    const Epoch epoch{.thread = thread, .touches = 1, .visits = 1};
+    const Epoch epoch{.thread = thread, .touches = kMaxEpochTouches, .visits = 1};
     const std::array<uint32_t, padded(1)> numbers = {line};
     std::array<uint32_t, padded(1)> places{};
     hierarchy_.serve(epoch, batch.visits_of(epoch), numbers.data(), places.data());
@@ -69,7 +69,7 @@ TEST(Hierarchy, TellsOfInvalidationsAndTheMissesThatFollow) {
   }
 }
 
-// The caches' stamps have 32 bits, and are renumbered every few thousand epochs.
+// The caches' stamps have 32 bits, and are renumbered every thousand of the longest epochs.
 TEST(Hierarchy, KeepsTheOrderOfUseThroughManyEpochs) {
   constexpr size_t kWays = 12;
   EventLog log("L1=768:12");

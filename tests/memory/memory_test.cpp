@@ -142,13 +142,16 @@ WindowBucket sum_up(std::span<const uint32_t> sizes) {
           std::accumulate(sizes.begin(), sizes.end(), uint64_t{0})};
 }
 
-void expect_same_series(const WorkingSetSeries& series, const std::vector<uint32_t>& plain) {
-  ASSERT_EQ(series.exact.windows, plain.size()) << series.window_accesses;
-  for (size_t i = 0; i < series.exact.buckets.size(); ++i) {
-    ASSERT_EQ(series.exact.buckets[i],
-              sum_up({&plain[i * series.exact.windows_per_bucket], series.exact.windows_in(i)}))
-        << "bucket " << i << " of windows of " << series.window_accesses;
+void expect_same_sizes(const WindowSeries& exact, const std::vector<uint32_t>& plain) {
+  ASSERT_EQ(exact.windows, plain.size());
+  for (size_t i = 0; i < exact.buckets.size(); ++i) {
+    ASSERT_EQ(exact.buckets[i], sum_up({&plain[i * exact.windows_per_bucket], exact.windows_in(i)}))
+        << "bucket " << i << " of " << plain.size() << " windows";
   }
+}
+
+void expect_same_series(const WorkingSetSeries& series, const std::vector<uint32_t>& plain) {
+  expect_same_sizes(series.exact, plain);
   ASSERT_EQ(series.estimated.windows, series.window_accesses < 4096 ? 0 : plain.size());
   for (size_t i = 0; i < series.estimated.windows; ++i) {
     EXPECT_NEAR(series.estimated.buckets[i].max, plain[i], 2 + plain[i] * 0.15);
@@ -273,6 +276,54 @@ TEST(MemoryAnalysisOf, ALongRunWithoutSmallScalesHasTheSameLargeOnes) {
   const MemoryReport brief = analyse(trace, config, dice);
   EXPECT_EQ(std::pair(brief.miss_curve[0].lines, brief.working_set[0].window_accesses),
             std::pair(1UL, 1UL));
+}
+
+// A few lines are hot, some come back after several blocks, and the set of them moves on slowly.
+Trace trace_with_long_epochs(Dice& dice) {
+  Trace trace;
+  uint64_t base = 0;
+  while (trace.size() < Condenser::kAccessesOfShortRun + 3 * kLapAccesses) {
+    const uint32_t rare_lines = dice.pick({30, 200, 200, 400});
+    const uint32_t rarity = dice.pick({2, 50, 300});
+    const uint32_t spill_odds = dice.pick({2, 500, 100'000});
+    base += dice.below(60);
+    for (uint32_t left = dice.pick({4096, 9000, 40'000}); left > 0; --left) {
+      const bool is_rare = dice.one_in(rarity);
+      const uint64_t line = base + dice.below(is_rare ? rare_lines : 12);
+      // Rare lines lie in pages of their own, so that they fault and crowd a set now and then.
+      const uint64_t address = line * (is_rare && line % 16 == 0 ? 4096 : 64);
+      trace.push_back({1, address + 56, dice.one_in(spill_odds) ? 80U : 8U, dice.one_in(4), true,
+                       1 + dice.below(5)});
+    }
+  }
+  return trace;
+}
+
+TEST(MemoryAnalysisOf, EpochsOfSeveralBlocksEqualThePlainTwinWithOrWithoutSmallScales) {
+  for (const int seed : {1, 2, 3}) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const Trace trace = trace_with_long_epochs(dice);
+    MemoryConfig config{64, parse_caches("L1=32K:16,L2=64K:8"), {}};
+    const PlainMemory plain = plain_memory(trace, config);
+    const MemoryReport first = analyse(trace, config, dice);
+    const Windows windows = plain_windows_for(first, trace);
+    with_each_isa([&] {
+      for (const bool has_small_scales : {true, false}) {
+        config.has_small_scales = has_small_scales;
+        const MemoryReport fast = analyse(trace, config, dice);
+        expect_same_caches(fast, plain);
+        expect_same_reuse(fast, plain);
+        EXPECT_EQ(fast.working_set[0].window_accesses, has_small_scales ? 1U : 4096U);
+        for (const WorkingSetSeries& series : fast.threads[0].working_set) {
+          const std::vector<uint32_t>& own = windows.at({1, series.window_accesses});
+          has_small_scales ? expect_same_series(series, own) : expect_same_sizes(series.exact, own);
+        }
+        EXPECT_GT(fast.counts.at("fault_stall_ns"), 0U);
+        EXPECT_EQ(fast.counts.at("stall_ns"), first.counts.at("stall_ns"));
+      }
+    });
+  }
 }
 
 TEST(MemoryAnalysisOf, ThreadsBeyondTheBusiestAreSummedInOneRow) {

@@ -10,6 +10,7 @@ namespace footfall {
 // Each column has room for its padded() count.
 struct CacheRequests {
   size_t count = 0;
+  uint32_t touches = 0;  // of the epoch
   const uint64_t* lines = nullptr;
   const uint16_t* last_uses = nullptr;  // positions in the epoch
   // 1 for a write and 0 for a read. It is null for a TLB, where one page may have many requests.

@@ -90,8 +90,8 @@ void Hierarchy::serve(const Epoch& epoch, const Visits& visits, const uint32_t* 
   line_count_ = std::max(line_count_, highest_of({numbers, visits.count}) + 1);
   std::array<Events, 2> buffers;
   CacheEvent* start = buffers[0].items.data();
-  CacheEvent* end =
-      core.first->serve({visits.count, visits.lines, visits.lasts, visits.writes}, places, start);
+  CacheEvent* end = core.first->serve(
+      {visits.count, epoch.touches, visits.lines, visits.lasts, visits.writes}, places, start);
   tell(epoch, visits, {start, end});
   for (size_t level = 1; level <= core.lower.size() && start != end; ++level) {
     const std::span<const CacheEvent> above(start, end);
@@ -108,8 +108,8 @@ void Hierarchy::translate(const Epoch& epoch, const Visits& visits, Core& core) 
   std::array<uint32_t, kMaxEpochVisits> places;
   Events buffer;
   CacheEvent* const start = buffer.items.data();
-  CacheEvent* end =
-      core.tlb->serve({visits.count, pages.data(), visits.lasts}, places.data(), start);
+  CacheEvent* end = core.tlb->serve({visits.count, epoch.touches, pages.data(), visits.lasts},
+                                    places.data(), start);
   // A page that is in a TLB has been touched.
   for (const CacheEvent& event : std::span(start, end)) {
     if (!event.is_miss()) continue;

@@ -11,8 +11,7 @@ namespace footfall {
 namespace {
 
 constexpr unsigned kWayBits = 5;
-constexpr int32_t kEpochTimes = kMaxEpochTouches + 1;
-constexpr int32_t kLastStart = (INT32_MAX >> kWayBits) - kEpochTimes;
+constexpr uint32_t kLastStart = (INT32_MAX >> kWayBits) - kMaxEpochTouches;
 static_assert(kMaxSearchedWays <= 1 << kWayBits);
 
 using FourStamps = Vector<int32_t, 16>;
@@ -57,8 +56,9 @@ inline CacheEvent* StampedCache::serve_all(AnyIsa isa, const CacheRequests& requ
   index_.dispatch([&](auto set_of) {
     for (size_t i = 0; i < padded(count); ++i) sets[i] = set_of(lines[i]) * Stride;
   });
-  for (size_t i = 0, start = start_; i < padded(count); ++i) {
-    times[i] = static_cast<int32_t>((start + last_uses[i] % kEpochTimes) << kWayBits);
+  const uint32_t start = start_;
+  for (size_t i = 0; i < padded(count); ++i) {
+    times[i] = static_cast<int32_t>((start + last_uses[i]) << kWayBits);
     dirty_bits[i] = writes[i] * kDirtyTag;
   }
   std::array<FourStamps, Stride / 4> labels;
@@ -170,12 +170,11 @@ void StampedCache::renumber_stamps() {
       stamps_[set + way] = old[way] == 0 ? 0 : static_cast<int32_t>(rank + 1) << kWayBits;
     }
   }
-  start_ = 0;
+  start_ = kMaxSearchedWays + 1;
 }
 
 CacheEvent* StampedCache::serve(const CacheRequests& requests, uint32_t* places, CacheEvent* out) {
-  if (start_ + kEpochTimes > kLastStart) renumber_stamps();
-  start_ += kEpochTimes;
+  if (start_ > kLastStart) renumber_stamps();
   const CacheEvent* const first = out;
   with_stride(ways_, [&](auto stride) {
     constexpr size_t kStride = decltype(stride)::value;
@@ -185,6 +184,7 @@ CacheEvent* StampedCache::serve(const CacheRequests& requests, uint32_t* places,
       with_best_isa([&](auto isa) { out = serve_all<kStride, true>(isa, requests, places, out); });
     }
   });
+  start_ += requests.touches;
   mostly_misses_ = 3 * static_cast<size_t>(out - first) > 2 * requests.count;
   return out;
 }

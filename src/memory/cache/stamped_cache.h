@@ -28,7 +28,7 @@ class StampedCache final : public FirstCache {
   bool tells_clean_evictions_;
   bool has_invalidated_ = false;
   bool mostly_misses_ = false;  // in the last epoch
-  int32_t start_ = 0;           // the time of the present epoch
+  uint32_t start_ = 1;          // the time of the present epoch
   ZeroedArray<uint64_t> tags_;
   ZeroedArray<uint8_t> users_;   // the request that has last found each entry, in some epoch
   ZeroedArray<int32_t> stamps_;  // a time, and room for the number of the way

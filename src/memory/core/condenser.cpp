@@ -180,7 +180,12 @@ class Condenser::Image {
       touches -= epoch.touches;
       next = builder_.add(start, start + std::min(room, end - start));
       touches += epoch.touches;
-      if (next < end || next - start == room) close_epoch();
+      if (next - start == room) {
+        const bool ends_lap = (before + room) % kLapAccesses == 0;
+        epoch.must_be_short() || ends_lap ? close_epoch() : builder_.end_block();
+      } else if (next < end) {
+        close_epoch();
+      }
     }
     if (!batch.counted) return;
     if (config.explains && touches_ + touches > sample_window_)

@@ -22,6 +22,13 @@ struct AnyFeatures {
   bool has_links;
 };
 
+// The loop for hits is faster if it leaves tests of offsets to its caller, unless a round of
+// prepared accesses has more than a few. Then it makes them itself, for some rounds.
+constexpr uint32_t kFewOffsetTests = 4;
+constexpr uint32_t kRoundsWithFields = 64;
+// Where visits have at most this many touches, that loop is not worth a call.
+constexpr uint32_t kTouchesOfDenseVisit = 2;
+
 // Lines or pages of one set are equal in these bits.
 uint64_t set_mask(uint64_t sets, uint64_t most) { return std::min(sets & -sets, most) - 1; }
 
@@ -75,9 +82,12 @@ inline void EpochBuilder::prepare(Features features, size_t first) {
   prepared_.first = first;
   prepared_.end = first + count;
   slots_.expect({addresses, count});
-  const Wide line_shift = Wide{} + line_shift_;
+  rounds_with_fields_ = std::exchange(offset_tests_, 0) > kFewOffsetTests
+                            ? kRoundsWithFields
+                            : std::max(rounds_with_fields_, 1U) - 1;
+  const uint64_t line_shift = line_shift_;
   const uint64_t line_end = (uint64_t{1} << line_shift_) - 1;
-  const Wide shift = Wide{} + part_shift(line_end + 1);
+  const uint64_t shift = part_shift(line_end + 1);
   const auto table = reinterpret_cast<uintptr_t>(slots_.data());
   Wide writes{};
   const auto put = [](void* to, const Wide& lanes) { *static_cast<Wide*>(to) = lanes; };
@@ -265,7 +275,7 @@ inline void EpochBuilder::note_touch(Features features, Half& half, uint64_t par
   for (;; ++lines_done_) {
     const uint64_t line = (start >> line_shift_) + lines_done_;
     const size_t position = epoch_.touches;
-    Slot* const slot = position < kMaxEpochTouches ? claim(line, index) : nullptr;
+    Slot* const slot = position < most_touches() ? claim(line, index) : nullptr;
     if (slot == nullptr) return false;
     if (lines_done_ == 0) {
       settle_owner(*slot, index);
@@ -302,26 +312,30 @@ inline void EpochBuilder::note_touch(Features features, Half& half, uint64_t par
 
 // Takes touches for as long as they need nothing else, and returns the position of the next. The
 // columns are by position. In a function of its own, this loop has all that it needs in registers.
-template <class Features>
+template <bool TestsOffsets, class Features>
 [[gnu::noinline, gnu::aligned(64)]] size_t EpochBuilder::add_hits(
     Features features, const uint64_t* keys, const SiteId* sites, SiteCounter::Guess* guesses,
     uint32_t weight, size_t position) {
   constexpr size_t kEach = 4;
-  for (;; position += kEach) {
-    __asm__("" : "+r"(position));  // The compiler would derive many more counters.
+  keys += position;
+  sites += position;
+  for (;; keys += kEach, sites += kEach, position += kEach) {
+    // The compiler would derive more counters than it has registers for.
+    __asm__("" : "+r"(keys), "+r"(sites), "+r"(position));
 #pragma GCC unroll 4
     for (size_t k = 0; k < kEach; ++k) {
-      const size_t at = position + k;
-      Half& half = *std::bit_cast<Half*>(keys[at + Prepared::kHalves]);
-      if (half.key != keys[at]) return at;
-      const size_t site = sites[at];
-      const uint64_t parts = features.has_parts ? keys[at + Prepared::kParts] : 0;
-      if ((half.foreign_parts & parts) != 0) return at;
+      Half& half = *std::bit_cast<Half*>(keys[k + Prepared::kHalves]);
+      if (half.key != keys[k]) return position + k;
+      const size_t site = sites[k];
+      const uint64_t parts = features.has_parts ? keys[k + Prepared::kParts] : 0;
+      if ((half.foreign_parts & parts) != 0) return position + k;
       if (guesses[site].owner_key != half.owner_key) [[unlikely]] {
-        if (!is_in_guessed_fields(half, guesses[site], &sites[at])) return at;
+        if (!TestsOffsets || !is_in_guessed_fields(half, guesses[site], &sites[k]))
+          return position + k;
       }
       guesses[site].accesses += weight;
-      note_touch(features, half, parts, features.has_traffic ? counter_.refined()[site] : 0, at);
+      note_touch(features, half, parts, features.has_traffic ? counter_.refined()[site] : 0,
+                 position + k);
     }
   }
 }
@@ -340,7 +354,11 @@ inline size_t EpochBuilder::add_usual(Features features, size_t first, size_t en
   const uint64_t next_key =
       std::exchange(prepared_.keys[end - prepared_.first], Slot::kNoAccessKey);
   while (true) {
-    position = add_hits(features, keys, sites, guesses, weight, position);
+    if (!is_dense_) {
+      position = rounds_with_fields_ > 0
+                     ? add_hits<true>(features, keys, sites, guesses, weight, position)
+                     : add_hits<false>(features, keys, sites, guesses, weight, position);
+    }
     const uint64_t key = keys[position];
     Half& half = *std::bit_cast<Half*>(keys[position + Prepared::kHalves]);
     Slot& slot = half.slot();
@@ -356,10 +374,14 @@ inline size_t EpochBuilder::add_usual(Features features, size_t first, size_t en
     }
     const size_t site = sites[position];
     const uint64_t parts = features.has_parts ? keys[position + Prepared::kParts] : 0;
-    if ((half.foreign_parts & parts) != 0 ||
-        (guesses[site].owner_key != half.owner_key &&
-         !is_in_guessed_fields(half, guesses[site], &sites[position])))
-      settle_owner(slot, position + offset);
+    if (const bool is_foreign = (half.foreign_parts & parts) != 0;
+        is_foreign || guesses[site].owner_key != half.owner_key) [[unlikely]] {
+      if (!is_foreign && is_in_guessed_fields(half, guesses[site], &sites[position])) {
+        ++offset_tests_;
+      } else {
+        settle_owner(slot, position + offset);
+      }
+    }
     guesses[site].accesses += weight;
     note_touch(features, half, parts, features.has_traffic ? counter_.refined()[site] : 0,
                position++);
@@ -377,7 +399,7 @@ size_t EpochBuilder::add(size_t first, size_t end) {
       while (i < end) {
         if (i == prepared_.end) prepare<decltype(isa)::kBytes>(features, i);
         i = add_usual(features, i,
-                      std::min({end, prepared_.end, i + kMaxEpochTouches - epoch_.touches}));
+                      std::min({end, prepared_.end, i + most_touches() - epoch_.touches}));
         if (i == end || i == prepared_.end) continue;
         if (!add_by_lines(i)) break;
         ++i;
@@ -392,6 +414,20 @@ size_t EpochBuilder::add(size_t first, size_t end) {
   };
   epoch_.has_links ? add_with_links(std::true_type{}) : add_with_links(std::false_type{});
   return next;
+}
+
+void EpochBuilder::end_block() {
+  with_best_isa([this](auto) {
+    const size_t count = epoch_.visits;
+    const uint16_t start = std::exchange(block_start_, epoch_.touches);
+    const uint8_t bit = block_bit();
+    Column<uint16_t> lasts;
+#pragma GCC unroll 4
+    for (size_t k = 0; k < count; ++k) lasts[k] = states_[k]->last();
+    std::fill(lasts.begin() + count, lasts.begin() + padded(count), 0);
+    for (size_t k = 0; k < padded(count); ++k) blocks_[k] |= lasts[k] > start ? bit : 0;
+  });
+  ++epoch_.further_blocks;
 }
 
 void EpochBuilder::put_traffic(Traffic* out, const Mappings& mappings) {
@@ -432,6 +468,14 @@ inline PathId EpochBuilder::put_visits(VisitColumns& out) {
     writes[k] = last_writes[k] != 0 ? 1 : 0;
     highest = std::max(highest, paths_[k]);
   }
+  if (epoch_.further_blocks > 0) {
+    uint8_t* __restrict const blocks = &out.blocks[at];
+    const uint16_t start = std::exchange(block_start_, 0);
+    const uint8_t bit = block_bit();
+    for (size_t k = 0; k < padded(count); ++k)
+      blocks[k] = blocks_[k] | (lasts[k] >= start ? bit : 0);
+    blocks_ = {};
+  }
   std::copy_n(lines_.begin(), count, &out.lines[at]);
   std::copy_n(first_sites_.begin(), count, &out.sites[at]);
   std::copy_n(paths_.begin(), count, &out.paths[at]);
@@ -455,7 +499,7 @@ void EpochBuilder::close(EpochBatch& out, const Mappings& mappings) {
   if (epoch_.has_links) {
     epoch_.first_link = std::exchange(out.link_count, out.link_count + epoch_.touches);
     out.links.grow(out.link_count);
-    std::copy_n(links_.begin(), epoch_.touches, &out.links[epoch_.first_link]);
+    std::copy_n(links_.data(), epoch_.touches, &out.links[epoch_.first_link]);
     epoch_.first_spill = out.spills.size();
     out.spills.insert(out.spills.end(), spills_.begin(), spills_.end());
   }
@@ -465,7 +509,8 @@ void EpochBuilder::close(EpochBatch& out, const Mappings& mappings) {
                             further_owners_.end());
   out.steps.emplace_back(epoch_);
 
-  epoch_.touches = epoch_.visits = epoch_.spills = 0;
+  is_dense_ = kTouchesOfDenseVisit * epoch_.visits >= epoch_.touches;
+  epoch_.touches = epoch_.visits = epoch_.spills = epoch_.further_blocks = 0;
   spills_.clear();
   further_owners_.clear();
 }

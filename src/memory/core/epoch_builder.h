@@ -35,6 +35,8 @@ class EpochBuilder {
   // Of the batch, once all of it has been added.
   uint64_t writes() const { return writes_; }
 
+  // Call this at the end of a block, if the epoch goes on beyond it.
+  void end_block();
   // Appends the epoch to `out`, and starts another.
   void close(EpochBatch& out, const Mappings& mappings);
 
@@ -58,7 +60,7 @@ class EpochBuilder {
 
   template <size_t VectorBytes, class Features>
   void prepare(Features features, size_t first);
-  template <class Features>
+  template <bool TestsOffsets, class Features>
   size_t add_hits(Features features, const uint64_t* keys, const SiteId* sites,
                   SiteCounter::Guess* guesses, uint32_t weight, size_t position);
   template <class Features>
@@ -71,6 +73,12 @@ class EpochBuilder {
   bool begin_visit(size_t visit, Slot& slot, uint64_t line, size_t index, size_t position);
   PathId path_at(size_t index);
   void reset_sets();
+  size_t most_touches() const {
+    return epoch_.must_be_short() ? kMaxShortEpochTouches : kMaxEpochTouches;
+  }
+  uint8_t block_bit() const {
+    return 1U << (block_in_lap(epoch_.accesses_before) + epoch_.further_blocks);
+  }
 
   bool is_in_guessed_fields(Half& half, const SiteCounter::Guess& guess, const SiteId* site);
   void settle_owner(Slot& slot, size_t index);
@@ -111,6 +119,11 @@ class EpochBuilder {
     size_t end;
   } prepared_{};
 
+  // These choose between loops that give the same results.
+  bool is_dense_ = false;
+  uint32_t offset_tests_ = 0;
+  uint32_t rounds_with_fields_ = 0;
+
   Epoch epoch_;
   uint64_t lines_done_ = 0;  // of an access that the last epoch had no room to finish
   LineSlots slots_;
@@ -119,6 +132,8 @@ class EpochBuilder {
   Column<PathId> paths_{};
   Column<uint16_t> firsts_{};
   Column<uint16_t> page_shifts_{};
+  Column<uint8_t> blocks_{};  // as in Visits, for the blocks that have ended
+  uint16_t block_start_ = 0;  // the position of the present block's first touch
   Column<Slot*> states_{};
   Column<Extra> extras_{};
   bool has_extras_ = false;
@@ -128,9 +143,9 @@ class EpochBuilder {
   alignas(64) std::array<int8_t, kCountedSets> tlb_room_{};
   // An entry's place tells the low byte of its page, so that byte holds the number of the epoch.
   std::array<uint64_t, 256> seen_pages_{};
-  uint64_t epoch_number_ = 0;                             // from 1 to 255
-  std::array<SiteId, kMaxEpochTouches> refined_sites_{};  // by position, if traffic is wanted
-  std::array<uint16_t, kMaxEpochTouches> links_{};
+  uint64_t epoch_number_ = 0;                                  // from 1 to 255
+  std::array<SiteId, kMaxShortEpochTouches> refined_sites_{};  // by position, if traffic is wanted
+  ZeroedArray<uint16_t> links_{kMaxEpochTouches};
   std::vector<uint16_t> spills_;
   std::vector<FurtherOwner> further_owners_;
 };

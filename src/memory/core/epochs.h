@@ -2,8 +2,8 @@
 //
 // A touch is the part of an access in one cache line. An epoch is a short stretch of one thread's
 // touches, and a visit stands for all of its touches of one cache line. Only the first touch of a
-// visit can miss, be far from the last touch of its line, or be new to a large window. So most
-// analyses need only the visits, which are about one touch in twenty.
+// visit can miss, or be far from the last touch of its line. So most analyses need only the visits,
+// which are a few touches in a hundred.
 #pragma once
 
 #include <algorithm>
@@ -24,12 +24,21 @@
 namespace footfall {
 
 // An epoch ends before it would exceed these, or bring more lines or pages to one set of the first
-// cache or the TLB than the set has ways. It also ends at each multiple of kBlockAccesses of its
-// thread's counted accesses.
-constexpr size_t kMaxEpochTouches = 4095;
+// cache or the TLB than the set has ways.
+constexpr size_t kMaxEpochTouches = UINT16_MAX;
 constexpr size_t kMaxEpochVisits = 256;
+// A thread's counted accesses are cut into blocks, and the blocks into laps. An epoch lies within
+// one lap. A short epoch lies within one block if it is counted, and has fewer touches.
 constexpr unsigned kBlockBits = 12;
 constexpr size_t kBlockAccesses = size_t{1} << kBlockBits;
+constexpr size_t kLapBlocks = 8;
+constexpr size_t kLapAccesses = kLapBlocks * kBlockAccesses;
+constexpr size_t kMaxShortEpochTouches = 2 * kBlockAccesses;
+
+// Returns which block of its lap holds the access that comes after so many.
+constexpr unsigned block_in_lap(uint64_t accesses) {
+  return accesses / kBlockAccesses % kLapBlocks;
+}
 
 // What one outcome that may well be wrong adds to the metric "doubtful_outcomes".
 constexpr uint64_t kWholeDoubt = 64;
@@ -56,6 +65,8 @@ struct Visits {
   const uint16_t* lasts = nullptr;
   const uint16_t* page_shifts = nullptr;  // log2 of the cache lines in its page
   const uint16_t* writes = nullptr;       // 1 if any of its touches does
+  // A bit for each block of the lap in which it has a touch, if the epoch has several blocks.
+  const uint8_t* blocks = nullptr;
 };
 
 // The storage of those columns, for the epochs of a batch one after another.
@@ -63,7 +74,7 @@ struct VisitColumns {
   void grow(size_t size) {
     if (size <= lines.size()) return;
     const auto grow_each = [size](auto&... columns) { (columns.grow(2 * size), ...); };
-    grow_each(lines, parts, sites, paths, firsts, lasts, page_shifts, writes);
+    grow_each(lines, parts, sites, paths, firsts, lasts, page_shifts, writes, blocks);
   }
 
   ZeroedArray<uint64_t> lines;
@@ -74,6 +85,7 @@ struct VisitColumns {
   ZeroedArray<uint16_t> lasts;
   ZeroedArray<uint16_t> page_shifts;
   ZeroedArray<uint16_t> writes;
+  ZeroedArray<uint8_t> blocks;
 };
 
 // A visit's writes, or its reads if it has no writes. False sharing is judged from these.
@@ -99,6 +111,7 @@ struct Epoch {
   uint32_t visits = 0;
   uint32_t spills = 0;
   uint32_t further_owners = 0;
+  uint32_t further_blocks = 0;  // those after its first, of which the last may be empty
   // Where its parts start in the batch's columns.
   uint32_t first_visit = 0;
   uint32_t first_link = 0;
@@ -107,6 +120,9 @@ struct Epoch {
 
   // An access that continues in the next epoch belongs to that one.
   uint32_t accesses() const { return touches - spills; }
+  // Traffic hides a visit's reads if it has a write, and a warm-up's pace is needed without delay.
+  // Links must have no say in this, or predicted times would depend on the outputs.
+  bool must_be_short() const { return has_traffic || !counted; }
 };
 
 struct ThreadEnd {
@@ -182,9 +198,9 @@ struct EpochBatch {
 
   Visits visits_of(const Epoch& epoch) const {
     const size_t at = epoch.first_visit;
-    return {epoch.visits,      &visits.lines[at],       &visits.parts[at],
-            &visits.sites[at], &visits.paths[at],       &visits.firsts[at],
-            &visits.lasts[at], &visits.page_shifts[at], &visits.writes[at]};
+    return {epoch.visits,       &visits.lines[at],  &visits.parts[at], &visits.sites[at],
+            &visits.paths[at],  &visits.firsts[at], &visits.lasts[at], &visits.page_shifts[at],
+            &visits.writes[at], &visits.blocks[at]};
   }
   std::span<const uint16_t> links_of(const Epoch& epoch) const {
     return {&links[epoch.first_link], epoch.touches};

@@ -16,7 +16,7 @@ namespace footfall {
 
 // The parts from one byte of a cache line to another. It takes numbers or vectors of them.
 template <class T>
-void find_parts(const T& first_byte, const T& last_byte, const T& shift, T& parts) {
+void find_parts(const T& first_byte, const T& last_byte, uint64_t shift, T& parts) {
   parts = ((T{} + 2) << (last_byte >> shift & 63)) - ((T{} + 1) << (first_byte >> shift));
 }
 

@@ -9,11 +9,13 @@
 #include <span>
 
 #include "memory/core/epochs.h"
+#include "memory/locality/run_distances.h"
 
 namespace footfall {
 
-// The number of words in a bitmap that has a bit for each position in a run.
-constexpr size_t kRunWords = (kMaxEpochTouches + 1) / 64;
+// The numbers of words in a bitmap that has a bit for each position in a run, and in an epoch.
+constexpr size_t kRunWords = kMaxRunTouches / 64 + 1;
+constexpr size_t kEpochWords = kMaxEpochTouches / 64 + 1;
 
 // Counts the set bits above `position` in `word`, the bitmap word that holds that position.
 inline uint32_t bits_above(uint64_t word, size_t position) {

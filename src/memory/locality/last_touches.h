@@ -16,7 +16,7 @@ constexpr uint8_t kFirstEverLevel = 64;
 // keeps the time's low bits and an old stamp its high bits; a periodic sweep ages the stamps.
 class LastTouches {
  public:
-  // Tests lower `recent_bits`, to 15 at least, to trigger sweeps.
+  // Tests lower `recent_bits` to trigger sweeps. No step in time may exceed 2^(recent_bits - 3).
   explicit LastTouches(unsigned recent_bits = 31) : recent_bits_(recent_bits) {}
 
   struct Visits {

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "memory/locality/run_distances.h"
+
 namespace footfall {
 
 namespace {
@@ -37,10 +39,10 @@ void ThreadReuseHistory::start_afresh(std::span<const uint32_t> numbers) {
   stack_ = {};
   own_numbers_ = {};
   numbers_.clear();
-  std::vector<uint16_t> each(kMaxEpochTouches);
+  std::vector<uint16_t> each(kMaxRunTouches);
   std::iota(each.begin(), each.end(), 0);
-  std::vector<uint32_t> ignored(kMaxEpochTouches);
-  for (size_t count = 0; (count = std::min(numbers.size(), kMaxEpochTouches)) > 0;
+  std::vector<uint32_t> ignored(kMaxRunTouches);
+  for (size_t count = 0; (count = std::min(numbers.size(), kMaxRunTouches)) > 0;
        numbers = numbers.subspan(count)) {
     const std::span<const uint32_t> own = own_numbers(numbers.first(count));
     stack_.measure({own, each.data(), count, number_count()}, ignored.data());
@@ -52,7 +54,7 @@ void ThreadReuseHistory::measure(const DistinctLines& lines, uint32_t* distances
   cache_line_count_ = lines.cache_line_count;
   if (!has_own_numbers_ && cache_line_count_ > kMostLinesByImageNumbers)
     start_afresh(stack_.newest(reach_));
-  if (numbers_.size() > 4 * uint64_t{reach_} + 4 * kMaxEpochTouches) {
+  if (numbers_.size() > 4 * uint64_t{reach_} + 4 * kMaxRunTouches) {
     std::vector<uint32_t> kept = stack_.newest(reach_);
     for (uint32_t& number : kept) number = numbers_[number];
     start_afresh(kept);

@@ -144,20 +144,21 @@ void ReuseStack::measure(const DistinctLines& lines, uint32_t* distances) {
   with_best_isa([this, numbers, lasts = lines.lasts, words = lines.touches / 64 + 1,
                  distances](auto) {
     // The cache lines get their new positions in the order of their last touches.
-    std::array<uint64_t, kRunWords> last_bits{};
-    if (numbers.size() < 4 * words) {
+    std::array<uint64_t, kEpochWords> last_bits;
+    if (numbers.size() < 4 * words || words > kRunWords) {
+      std::fill_n(last_bits.begin(), words, 0);
       for_each_loaded(lasts, numbers.size(), [&](size_t, size_t last) {
         last_bits[last / 64] |= uint64_t{1} << last % 64;
       });
     } else {
       // With many bits for each word, setting them would make a long chain of stores and loads.
-      std::array<uint8_t, kMaxEpochTouches + 1> is_last;
+      std::array<uint8_t, kMaxRunTouches + 1> is_last;
       std::fill_n(is_last.begin(), words * 64, 0);
       for_each_loaded(lasts, numbers.size(), [&](size_t, size_t last) { is_last[last] = 1; });
       for (size_t word = 0; word < words; ++word)
         last_bits[word] = bytes_above(&is_last[word * 64], 0);
     }
-    std::array<uint32_t, kRunWords> before;
+    std::array<uint32_t, kEpochWords> before;
     const BitRanks ranks({last_bits.data(), words}, before.data());
 
     const auto next = static_cast<uint32_t>(next_);

@@ -20,7 +20,7 @@ constexpr size_t kMargin = 64;
 constexpr LanesBelow<uint16_t, kRunWords> kBelowWord;
 
 struct Gaps {
-  alignas(64) std::array<uint8_t, kMargin + kMaxEpochTouches + 1 + kMargin> storage;
+  alignas(64) std::array<uint8_t, kMargin + kMaxRunTouches + 1 + kMargin> storage;
   uint8_t* of_touch() { return &storage[kMargin]; }
 };
 
@@ -38,7 +38,7 @@ void find_gaps(std::span<const uint16_t> previous, uint8_t* __restrict gaps) {
 template <size_t VectorBytes>
 void measure_near(const uint8_t* gaps, size_t touches, uint32_t* __restrict distances) {
   using Lanes = Vector<int8_t, VectorBytes>;
-  alignas(64) std::array<uint8_t, kMaxEpochTouches + 1> near;
+  alignas(64) std::array<uint8_t, kMaxRunTouches + 1> near;
   for (size_t at = 0; at < touches; at += VectorBytes) {
     Lanes gap{};
     add_lanes(gap, gaps + at);

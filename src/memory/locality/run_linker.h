@@ -4,12 +4,9 @@
 #include <cstdint>
 #include <span>
 
-#include "memory/core/epochs.h"
+#include "memory/locality/run_distances.h"
 
 namespace footfall {
-
-// A run is consecutive touches. Unlike an epoch, it may have any number of distinct cache lines.
-constexpr size_t kMaxRunTouches = kMaxEpochTouches;
 
 // Links the touches of one run that share a cache line. Most touches have a predecessor in the run;
 // only each cache line's first and last touch need tables that cover the whole footprint.

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/isa.h"
+#include "memory/locality/bit_counts.h"
 #include "memory/locality/run_distances.h"
 
 namespace footfall {
@@ -12,15 +13,17 @@ namespace {
 // Consecutive touches with equal distances would stall on one counter, so each has several copies.
 constexpr size_t kCounterCopies = 4;
 constexpr size_t kFewSpills = 12;  // up to here, a pass per spill beats a lookup per touch
+constexpr size_t kPieceTouches = (kMaxRunTouches - kMaxEpochVisits) / 64 * 64;
 
 using DistanceCounters = std::array<uint32_t, (kMaxEpochVisits + 1) * kCounterCopies>;
-using TouchColumn = std::array<uint16_t, kMaxEpochTouches + 1>;
 
-void count_distances(std::span<const uint16_t> links, DistanceCounters& counters) {
-  std::array<uint32_t, kMaxEpochTouches> distances;
-  measure_inside_run(links, distances.data());
-  with_best_isa([links, &distances, counts = counters.data()](auto) {
-    TouchColumn places;
+// Counts the touches of a run from `first` on.
+void count_run(std::span<const uint16_t> links, size_t first, DistanceCounters& counters) {
+  std::array<uint32_t, kMaxRunTouches> all;
+  measure_inside_run(links, all.data());
+  with_best_isa([links = links.subspan(first), distances = all.data() + first,
+                 counts = counters.data()](auto) {
+    std::array<uint16_t, kMaxRunTouches> places;
     uint16_t copy = 0;
     for (size_t i = 0; i < links.size(); ++i, ++copy) {
       const auto distance = static_cast<uint16_t>(distances[i]);
@@ -29,6 +32,52 @@ void count_distances(std::span<const uint16_t> links, DistanceCounters& counters
     }
     for_each_loaded(places.data(), links.size(), [counts](size_t, size_t at) { ++counts[at]; });
   });
+}
+
+// Makes a run of the piece of an epoch that begins at `start`. In front of the piece, the run has
+// one touch for each line that the epoch has met before, in the order of their last touches.
+// Returns the number of those. `last_touches` has a bit for each line's last touch up to the end of
+// the piece, and gets one for its last before the piece.
+size_t make_run(std::span<const uint16_t> piece, uint16_t start, uint64_t* last_touches,
+                uint16_t* __restrict run) {
+  alignas(64) std::array<uint8_t, kPieceTouches> goes_back{};
+  for (size_t i = 0; i < piece.size(); ++i)
+    goes_back[i] = static_cast<uint16_t>(piece[i] - 1) < start ? 1 : 0;
+  for_each_above(goes_back.data(), piece.size(), 0, [&](size_t i) {
+    const size_t previous = piece[i] - 1;
+    last_touches[previous / 64] |= uint64_t{1} << previous % 64;
+  });
+  std::array<uint32_t, kEpochWords> before;
+  const BitRanks ranks({last_touches, start / size_t{64} + 1}, before.data());
+  const size_t lines = ranks.below(start);
+  std::fill_n(run, lines, 0);
+  const auto shift = static_cast<uint16_t>(start - lines);
+  for (size_t i = 0; i < piece.size(); ++i) run[lines + i] = piece[i] - (piece[i] != 0 ? shift : 0);
+  for_each_above(goes_back.data(), piece.size(), 0,
+                 [&](size_t i) { run[lines + i] = ranks.below(piece[i]); });
+  return lines;
+}
+
+// A long epoch is measured in pieces, from its end to its start.
+void count_distances(std::span<const uint16_t> links, const Visits& visits,
+                     DistanceCounters& counters) {
+  std::array<uint64_t, kEpochWords> last_touches;
+  if (links.size() > kMaxRunTouches) {
+    std::fill_n(last_touches.begin(), links.size() / 64 + 1, 0);
+    for (const size_t last : std::span(visits.lasts, visits.count))
+      last_touches[last / 64] |= uint64_t{1} << last % 64;
+  }
+  while (links.size() > kMaxRunTouches) {
+    const size_t start = links.size() - kPieceTouches;
+    std::array<uint16_t, kMaxRunTouches> run;
+    size_t lines = 0;
+    with_best_isa([&](auto) {
+      lines = make_run(links.subspan(start), start, last_touches.data(), run.data());
+    });
+    count_run({run.data(), lines + kPieceTouches}, lines, counters);
+    links = links.first(start);
+  }
+  count_run(links, 0, counters);
 }
 
 // Finds the access of each touch, and that of the previous touch of its cache line.
@@ -46,23 +95,23 @@ void number_accesses(std::span<const uint16_t> links, std::span<const uint16_t> 
     return for_each_loaded(previous, touches,
                            [=](size_t i, size_t at) { previous[i] = accesses[at]; });
   for (const uint16_t spill : spills) {
-    const auto next = static_cast<int16_t>(spill + 1);
-    for (size_t i = spill; i < touches; ++i)
-      previous[i] -= static_cast<int16_t>(links[i]) > next ? 1 : 0;
+    const auto next = static_cast<uint16_t>(spill + 1);
+    for (size_t i = spill; i < touches; ++i) previous[i] -= links[i] > next ? 1 : 0;
   }
 }
 
 void find_levels(const EpochBatch& batch, const Epoch& epoch, ShortReuses& out) {
-  TouchColumn accesses;
-  TouchColumn previous;
-  number_accesses(batch.links_of(epoch), batch.spills_of(epoch), accesses.data(), previous.data());
+  // This would be too large for the stacks of some threads that call the C API.
+  static thread_local ZeroedArray<uint16_t> scratch(2 * kMaxEpochTouches);
+  uint16_t* const accesses = scratch.data();
+  uint16_t* const previous = accesses + epoch.touches;
+  number_accesses(batch.links_of(epoch), batch.spills_of(epoch), accesses, previous);
   const auto start = static_cast<uint16_t>(epoch.accesses_before % kBlockAccesses);
   uint8_t* __restrict const levels = &out.levels[epoch.first_link];
   for (size_t i = 0, touches = epoch.touches; i < touches; ++i) {
-    const auto differing =
-        static_cast<uint16_t>(((start + accesses[i]) ^ (start + previous[i])) * 2 + 1);
+    const auto differing = static_cast<uint16_t>((start + accesses[i]) ^ (start + previous[i]));
     // A float's exponent gives the bit width in a way that every instruction set can vectorise.
-    levels[i] = (std::bit_cast<uint32_t>(static_cast<float>(differing)) >> 23) - 127;
+    levels[i] = (std::bit_cast<uint32_t>(static_cast<float>(differing * 2 + 1)) >> 23) - 127;
   }
   const Visits visits = batch.visits_of(epoch);
   for (size_t k = 0; k < visits.count; ++k) {
@@ -82,7 +131,7 @@ void measure_short_reuses(const EpochBatch& batch, ShortReuses& out) {
   DistanceCounters counters{};
   batch.for_each_step([&](const Epoch& epoch) {
     if (!epoch.has_links) return;
-    count_distances(batch.links_of(epoch), counters);
+    count_distances(batch.links_of(epoch), batch.visits_of(epoch), counters);
     with_best_isa([&](auto) { find_levels(batch, epoch, out); });
   });
   for (size_t distance = 0; distance < kMaxEpochVisits; ++distance) {

@@ -78,15 +78,20 @@ void SmallWindows::add(const Epoch& epoch, const uint8_t* levels,
   size_t place = epoch.accesses_before % kBlockAccesses;
   size_t from = 0;
   const auto copy_up_to = [&](size_t to) {
-    std::copy(levels + from, levels + to, levels_.begin() + place);
-    place += to - std::exchange(from, to + 1);
+    while (from < to) {
+      const size_t count = std::min(to - from, kBlockAccesses - place);
+      std::copy_n(levels + from, count, levels_.begin() + place);
+      from += count;
+      place = (place + count) % kBlockAccesses;
+      if (place == 0) count_block(kBlockAccesses);
+    }
+    ++from;
   };
   for (const uint16_t spill : spills) {
     copy_up_to(spill);
     if (levels[spill] > 0) spills_.push_back({static_cast<uint16_t>(place), levels[spill]});
   }
   copy_up_to(epoch.touches);
-  if (place == kBlockAccesses) count_block(kBlockAccesses);
 }
 
 void SmallWindows::count_block(size_t accesses) {

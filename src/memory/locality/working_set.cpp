@@ -9,6 +9,48 @@
 
 namespace footfall {
 
+namespace {
+
+// Writes the starts of the first and the last block of each visit, in accesses from the start of
+// its epoch. That has `before` accesses before it.
+void find_block_starts(const Visits& visits, uint64_t before, uint16_t* __restrict firsts,
+                       uint16_t* __restrict lasts) {
+  with_best_isa([=, blocks = visits.blocks, count = padded(visits.count)](auto) {
+    const auto start = static_cast<int32_t>(before % kLapAccesses);
+    const auto start_of_highest = [start](int32_t bits) {
+      const int32_t block = (std::bit_cast<int32_t>(static_cast<float>(bits)) >> 23) - 127;
+      return static_cast<uint16_t>(std::max(block * int32_t{kBlockAccesses} - start, 0));
+    };
+    for (size_t k = 0; k < count; ++k) {
+      firsts[k] = start_of_highest(blocks[k] & -blocks[k]);
+      lasts[k] = start_of_highest(blocks[k]);
+    }
+  });
+}
+
+// Writes the level of each visit's first touch in that block of the lap, or 0 if it has none there.
+// `first_levels` has those of the first touches in the whole epoch.
+void find_levels_in(unsigned block, const Visits& visits, const uint8_t* first_levels,
+                    uint8_t* __restrict levels) {
+  static_assert(kLapBlocks == 8);
+  with_best_isa([=, blocks = visits.blocks, count = padded(visits.count)](auto) {
+    // These are the bits of the block, of the first of its pair, and of the first of its four.
+    const auto bit = static_cast<uint8_t>(1U << block);
+    const auto pair = static_cast<uint8_t>(1U << (block & ~1U));
+    const auto four = static_cast<uint8_t>(1U << (block & ~3U));
+    for (size_t k = 0; k < count; ++k) {
+      const auto earlier = static_cast<uint8_t>(blocks[k] & (bit - 1));
+      const auto again = static_cast<uint8_t>(kBlockBits + 1 + (earlier < pair ? 1 : 0) +
+                                              (earlier < four ? 1 : 0));
+      const uint8_t first = first_levels[k];
+      const uint8_t level = earlier != 0 ? again : first;
+      levels[k] = (blocks[k] & bit) != 0 ? level : 0;
+    }
+  });
+}
+
+}  // namespace
+
 // An epoch has few distinct levels above a block's, so a vector pass for each is fastest.
 void WorkingSet::count_levels(std::span<uint8_t> levels) {
   using Lanes = Vector<uint8_t, 16>;
@@ -38,36 +80,58 @@ void WorkingSet::count_levels(std::span<uint8_t> levels) {
   });
 }
 
+void WorkingSet::add_block(const Visits& visits, uint8_t* levels) {
+  count_levels({levels, visits.count});
+  if (sketches_.empty()) return;
+  with_best_isa([visits, levels, sketch = sketches_.data()](auto) {
+    for_each_above(levels, visits.count, kBlockBits,
+                   [&](size_t k) { sketch->add(visits.lines[k]); });
+  });
+}
+
+void WorkingSet::advance_to(uint64_t accesses) {
+  if (std::exchange(accesses_, accesses) != accesses && accesses % kBlockAccesses == 0)
+    close_large_windows(kBlockBits, std::countr_zero(accesses));
+}
+
 void WorkingSet::add(const EpochBatch& batch, const Epoch& epoch, const ShortReuses& reuses,
                      std::span<const uint32_t> numbers, size_t cache_line_count) {
-  // An epoch lies within a block, so its start gives the right levels for large windows.
+  // Any time in the right block gives the right levels for large windows.
   static constexpr std::array<uint16_t, kMaxEpochVisits> kAtStart{};
   const Visits visits = batch.visits_of(epoch);
-  std::array<uint8_t, kMaxEpochVisits> levels;
-  last_touches_.update(
-      {accesses_, numbers,
-       epoch.has_links ? &reuses.first_accesses[epoch.first_visit] : kAtStart.data(),
-       epoch.has_links ? &reuses.last_accesses[epoch.first_visit] : kAtStart.data(),
-       cache_line_count},
-      levels.data());
-  count_levels({levels.data(), visits.count});
-  if (!sketches_.empty()) {
-    // A line that is not new to the block is in the sketch already, and adding it changes nothing.
-    with_best_isa([visits, sketch = sketches_.data()](auto) {
-      for (size_t k = 0; k < visits.count; ++k) sketch->add(visits.lines[k]);
-    });
+  LastTouches::Visits times{accesses_, numbers, kAtStart.data(), kAtStart.data(), cache_line_count};
+  std::array<uint16_t, kMaxEpochVisits> firsts;
+  std::array<uint16_t, kMaxEpochVisits> lasts;
+  if (epoch.has_links) {
+    times.firsts = &reuses.first_accesses[epoch.first_visit];
+    times.lasts = &reuses.last_accesses[epoch.first_visit];
+  } else if (epoch.further_blocks > 0) {
+    find_block_starts(visits, accesses_, firsts.data(), lasts.data());
+    times.firsts = firsts.data();
+    times.lasts = lasts.data();
   }
+  std::array<uint8_t, kMaxEpochVisits> levels;
+  last_touches_.update(times, levels.data());
 
   if (!epoch.has_links) small_.reset();
   if (small_) {
-    std::array<uint8_t, kMaxEpochTouches> all;
-    std::copy_n(&reuses.levels[epoch.first_link], epoch.touches, all.begin());
+    static thread_local ZeroedArray<uint8_t> all(kMaxEpochTouches);
+    std::copy_n(&reuses.levels[epoch.first_link], epoch.touches, all.data());
     for (size_t k = 0; k < visits.count; ++k) all[visits.firsts[k]] = levels[k];
     small_->add(epoch, all.data(), batch.spills_of(epoch));
   }
-  accesses_ += epoch.accesses();
-  if (epoch.accesses() > 0 && accesses_ % kBlockAccesses == 0)
-    close_large_windows(kBlockBits, std::countr_zero(accesses_));
+
+  const uint64_t end = accesses_ + epoch.accesses();
+  if (epoch.further_blocks == 0) {
+    add_block(visits, levels.data());
+    return advance_to(end);
+  }
+  for (uint32_t block = 0; block <= epoch.further_blocks; ++block) {
+    std::array<uint8_t, kMaxEpochVisits> own;
+    find_levels_in(block_in_lap(accesses_), visits, levels.data(), own.data());
+    add_block(visits, own.data());
+    advance_to(std::min(end, (accesses_ / kBlockAccesses + 1) * kBlockAccesses));
+  }
 }
 
 // Ends the block, and the windows of 2^first_bits to 2^last_bits accesses.

@@ -35,6 +35,9 @@ class WorkingSet {
  private:
   // `levels` must have room for its padded size.
   void count_levels(std::span<uint8_t> levels);
+  // Takes the level of each visit's first touch in the present block.
+  void add_block(const Visits& visits, uint8_t* levels);
+  void advance_to(uint64_t accesses);
   void close_large_windows(unsigned first_bits, unsigned last_bits);
 
   LastTouches last_touches_;
