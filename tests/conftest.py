@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import platform
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,11 @@ PROGRAMS = ROOT / "tests" / "programs"
 # Tests never hand on this machine's variables, since a recording may keep them.
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C"}
 TIMEOUT_SECONDS = 120
+
+# nohup and a script's `&` leave these ignored. footfall would inherit that, and tests that send them would hang.
+for ignorable in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(ignorable) == signal.SIG_IGN:
+        signal.signal(ignorable, signal.SIG_DFL)
 
 
 def check_sums(memory):
