@@ -161,6 +161,7 @@ def test_a_sample_says_what_it_is(footfall, stages):
     memory = report.memory
     assert memory["bursts"]["count"] >= 4 and 0.0003 < memory["bursts"]["share"] < 0.01
     assert not {"reuse", "miss_curve", "working_set"} & memory.keys()
+    assert "writebacks" in memory["caches"][0] and "writebacks" not in memory["caches"][-1]
     assert all(cache["causes"]["cold"] == 0 for cache in memory["caches"])
     assert all(row["reads"] + row["writes"] + row["page_faults"] > 0 for row in memory["objects"])
     first = memory["objects"][0]

@@ -42,7 +42,7 @@ export interface Cache {
   shared: boolean;
   accesses: number;
   misses: number;
-  writebacks: number;
+  writebacks?: number;
   prefetched?: number;
   causes?: Causes;
 }

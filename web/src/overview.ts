@@ -31,7 +31,11 @@ function cacheColumns(memory: Memory): Column<Cache>[] {
     share("Miss rate", (cache) => cache.misses, (cache) => cache.accesses),
     ...causes.map((cause) => share(cause.charAt(0).toUpperCase() + cause.slice(1), (cache) => cache.causes?.[cause])),
     ...(memory.time ? [share("Prefetched", (cache) => cache.prefetched)] : []),
-    { title: "Write-backs", value: (cache) => (memory.caches.includes(cache) ? cache.writebacks : null), missing: "-" },
+    {
+      title: "Write-backs",
+      value: (cache) => (memory.caches.includes(cache) ? cache.writebacks ?? null : null),
+      missing: "-",
+    },
   ];
 }
 

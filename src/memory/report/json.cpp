@@ -158,6 +158,7 @@ Json memory_json(const Report& report, const JsonStyle& style) {
   out["tlb"]["transparent_huge_pages"] = kPolicies.at(static_cast<size_t>(memory.huge_pages));
   if (memory.bursts) {
     out["bursts"] = {{"count", memory.bursts->count}, {"share", memory.bursts->share}};
+    out["caches"][memory.caches.size() - 1].erase("writebacks");
   } else {
     out["working_set"] = list(memory.working_set, windows_json);
     out["reuse"] = {{"cold", memory.cold_touches},

@@ -129,7 +129,7 @@ std::string caches(const MemoryReport& memory, const Explanation* explanation,
     add(cache,
         fmt::format("{}, {}-way{}", short_bytes(cache.shape.size_bytes), cache.shape.ways,
                     is_shared ? ", shared" : ""),
-        short_count(cache.writebacks));
+        memory.bursts && &cache == &memory.caches.back() ? "-" : short_count(cache.writebacks));
   }
   if (const std::optional<CacheReport>& cache = memory.instruction_cache)
     add(*cache, fmt::format("{}, {}-way", short_bytes(cache->shape.size_bytes), cache->shape.ways),
