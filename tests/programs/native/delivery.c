@@ -123,18 +123,55 @@ BEHAVIOUR(a_blocked_trap_stays_pending_for_long) {
   }
 }
 
-static void* send_traps(void* unused) {
-  for (; heard < 100; usleep(1000)) syscall(SYS_tgkill, getpid(), getpid(), SIGTRAP);
-  return unused;
+enum { kSentTraps = 3000 };
+static volatile sig_atomic_t sent;
+
+HANDLER(hear_own_process) {
+  CHECK(info->si_pid == getpid());
+  heard++;
 }
 
-// The thread is often waiting for room in its ring, at one of the recorder's traps.
+// Each is sent once the last has been heard, so natively none can merge with another.
+static void* send_traps(void* receiver) {
+  const pid_t tid = *(const pid_t*)receiver;
+  while (sent < kSentTraps) {
+    siginfo_t info = {.si_signo = SIGTRAP, .si_code = SI_QUEUE};
+    info.si_pid = getpid();
+    const int round = sent++;
+    CHECK((round % 3 == 0   ? syscall(SYS_tgkill, getpid(), tid, SIGTRAP)
+           : round % 3 == 1 ? syscall(SYS_tkill, tid, SIGTRAP)
+                            : syscall(SYS_rt_tgsigqueueinfo, getpid(), tid, SIGTRAP, &info)) == 0);
+    for (const time_t began = time(NULL); heard != sent; usleep(round % 50))
+      CHECK(time(NULL) < began + 20);
+  }
+  return NULL;
+}
+
+// The receiver is often at one of the recorder's traps, for a watched call or for room in its ring.
 BEHAVIOUR(traps_from_another_thread_are_heard) {
-  handle(SIGTRAP, hear, 0);
-  const pthread_t thread = start(send_traps, NULL);
-  while (heard < 100) continue;
+  handle(SIGTRAP, hear_own_process, 0);
+  pid_t own = gettid();
+  const pthread_t thread = start(send_traps, &own);
+  while (heard < kSentTraps) {
+    if (heard % 100 < 90) action_of(SIGUSR1);
+  }
   join(thread);
-  CHECK(action_of(SIGTRAP).sa_sigaction == hear);
+  CHECK(action_of(SIGTRAP).sa_sigaction == hear_own_process);
+}
+
+BEHAVIOUR(blocked_traps_from_another_thread_are_taken_once) {
+  block(SIG_BLOCK, SIGTRAP);
+  pid_t own = gettid();
+  const pthread_t thread = start(send_traps, &own);
+  sigset_t trap;
+  sigemptyset(&trap);
+  sigaddset(&trap, SIGTRAP);
+  const struct timespec none = {0};
+  while (heard < kSentTraps) {
+    action_of(SIGUSR1);
+    if (sigtimedwait(&trap, NULL, &none) == SIGTRAP) CHECK(++heard == sent);
+  }
+  join(thread);
 }
 
 BEHAVIOUR(a_trap_stays_ignored) {

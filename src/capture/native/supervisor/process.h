@@ -136,7 +136,7 @@ struct Thread : Tracee {
     kNatively,     // over an instruction that cannot be translated
   };
   // Why it is being kept stopped.
-  enum class Wait : uint8_t { kNone, kForRoom, kForCounts, kForOthers };
+  enum class Wait : uint8_t { kNone, kForRoom, kForCounts, kForOthers, kForReceiver };
 
   Thread(pid_t id, std::shared_ptr<Process> owner) : Tracee(id), process(std::move(owner)) {}
 

@@ -122,6 +122,18 @@ switch_chunk:
   test dl, 3
   jnz 1f
 4:
+  // So is a tkill, tgkill or rt_tgsigqueueinfo of SIGTRAP.
+  cmp eax, 234
+  je 3f
+  cmp eax, 297
+  je 3f
+  mov edx, esi
+  cmp eax, 200
+  jne 4f
+3:
+  cmp edx, 5
+  je 1f
+4:
   // While footfall shows its progress, a write or writev to a standard stream is watched too.
   cmp qword ptr gs:[FF_IS_PROGRESS_SHOWN], 0
   je 2f

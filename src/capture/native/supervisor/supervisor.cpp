@@ -88,6 +88,7 @@ void Supervisor::run() {
        has_messages = has_unread_messages_ || stops_.sleep(end_timer_pauses())) {
     if (has_messages) read_messages();
     stops_.find(threads_.size(), all_threads, std::bind_front(&Supervisor::on_status, this));
+    send_traps();
     switch_spaces();
     release_last_leavers();
     release_orphans();
@@ -222,6 +223,7 @@ void Supervisor::on_status(pid_t tid, int status) {
 void Supervisor::on_stop(Thread& thread, int status) {
   const int event = status >> 16;
   const int signal = WSTOPSIG(status);
+  send_traps_to(thread, event == PTRACE_EVENT_STOP && signal == SIGTRAP);
   if (!thread.has_started) start_child(thread);
   if (thread.brake.release(thread, event == 0 && signal == SIGTRAP) && signal == (SIGTRAP | 0x80) &&
       !thread.call) {
@@ -264,6 +266,7 @@ void Supervisor::on_system_call_stop(Thread& thread) {
     if (!call.is_entered && !is_restart(thread.registers().rax)) end_system_call(thread);
   } else if (call.is_entered) {
     at_system_call_entry(thread, call);
+    if (must_wait_for_receiver(thread, call)) return;
   } else if (call.number == SYS_rt_sigreturn ||
              (!is_restart(thread.registers().rax) && !repeat_without_hint(thread, call))) {
     after_system_call(thread, call);

@@ -80,6 +80,11 @@ class Supervisor {
   bool must_wait_for_room(Thread& thread);
   void detach(Thread& thread, int signal, const std::optional<WatchedCall>& unfinished);
 
+  // sent_traps.cpp
+  bool must_wait_for_receiver(Thread& sender, const WatchedCall& call);
+  void send_traps_to(const Thread& receiver, bool is_interrupted);
+  void send_traps(pid_t stopped = 0);
+
   Channel channel_;
   StopFinder stops_;
   Start options_;
@@ -93,6 +98,8 @@ class Supervisor {
   std::map<uint64_t, uint64_t> abandoned_forks_;
   std::set<pid_t> last_leavers_;
   std::set<pid_t> braking_;  // They may be in a TimerBrake's pause.
+  // The receiver of each thread that waits to send SIGTRAP.
+  std::map<pid_t, pid_t> trap_senders_;
   std::deque<Channel::Received> deferred_;
   // The slots of ended threads that footfall has yet to read, by image << 32 | slot.
   std::map<uint64_t, std::shared_ptr<Arena>> unread_;

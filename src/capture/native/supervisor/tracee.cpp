@@ -65,7 +65,10 @@ void Tracee::set_arguments(const std::array<uint64_t, 6>& arguments) {
 siginfo_t Tracee::signal_info() const {
   siginfo_t info{};
   request(PTRACE_GETSIGINFO, 0, &info);
-  return info;
+  const auto first = sent_again_.find(info.si_signo);
+  const bool is_ours = (info.si_code == SI_USER || info.si_code == SI_TKILL) &&
+                       first != sent_again_.end() && info.si_pid == ::getpid();
+  return is_ours ? first->second : info;
 }
 
 void Tracee::set_signal_info(siginfo_t info) const { request(PTRACE_SETSIGINFO, 0, &info); }
@@ -91,7 +94,8 @@ uint64_t Tracee::event_message() const {
 }
 
 // The kernel lets one process pass on only the details of sigqueue() and its like.
-void Tracee::send_again(pid_t pid, siginfo_t info) const {
+void Tracee::send_again(pid_t pid, siginfo_t info) {
+  sent_again_[info.si_signo] = info;
   if (::syscall(SYS_rt_tgsigqueueinfo, pid, tid_, info.si_signo, &info) != 0)
     ::tgkill(pid, tid_, info.si_signo);
 }
@@ -100,6 +104,7 @@ void Tracee::go_on(__ptrace_request how, int signal) {
   if (kept_trap_ && how != PTRACE_SINGLESTEP) {
     const auto [pid, info] = *kept_trap_;
     kept_trap_.reset();
+    sent_again_[SIGTRAP] = info;
     // kill() has meant it for any thread, and this one may have it blocked.
     if (info.si_code != SI_USER || ::kill(pid, SIGTRAP) != 0) send_again(pid, info);
   }

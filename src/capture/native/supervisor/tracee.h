@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -62,7 +63,7 @@ class Tracee {
   uint64_t event_message() const;
 
   // Makes a signal pending again that the thread, of process `pid`, has stopped for.
-  void send_again(pid_t pid, siginfo_t info) const;
+  void send_again(pid_t pid, siginfo_t info);
   // The same for a SIGTRAP, but only once the thread goes on in another way than by a step.
   void keep_trap(pid_t pid, const siginfo_t& info) { kept_trap_.emplace(pid, info); }
 
@@ -98,6 +99,7 @@ class Tracee {
   // followed.
   bool owes_stop_ = false;
   std::optional<std::pair<pid_t, siginfo_t>> kept_trap_;
+  std::map<int, siginfo_t> sent_again_;  // the details that those signals first came with
   user_regs_struct registers_{};
   user_regs_struct as_read_{};
 };
