@@ -3,7 +3,7 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <memory>
+#include <vector>
 
 namespace footfall {
 
@@ -15,22 +15,26 @@ class StableList {
 
   const T& operator[](size_t index) const {
     const size_t place = index + kFirstSegment;
-    return segments_[std::bit_width(place)][place - std::bit_floor(place)];
+    return starts_[std::bit_width(place)][place - std::bit_floor(place)];
   }
 
   void push_back(const T& item) {
     const size_t index = size_.load(std::memory_order_relaxed);
     const size_t place = index + kFirstSegment;
-    std::unique_ptr<T[]>& segment = segments_[std::bit_width(place)];
-    if (!segment) segment = std::make_unique<T[]>(place);
-    segment[place - std::bit_floor(place)] = item;
+    std::vector<T>& segment = segments_[std::bit_width(place)];
+    if (segment.empty()) {
+      segment.reserve(place);
+      starts_[std::bit_width(place)] = segment.data();
+    }
+    segment.push_back(item);
     size_.store(index + 1, std::memory_order_release);
   }
 
  private:
   static constexpr size_t kFirstSegment = 64;  // each is twice the one before
 
-  std::array<std::unique_ptr<T[]>, 65> segments_;
+  std::array<std::vector<T>, 65> segments_;
+  std::array<const T*, 65> starts_{};  // Other threads read these, and never the vectors.
   std::atomic<size_t> size_ = 0;
 };
 

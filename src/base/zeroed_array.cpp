@@ -20,8 +20,7 @@ ZeroedMemory::~ZeroedMemory() {
   if (data_ != nullptr) ::munmap(data_, bytes_);
 }
 
-void ZeroedMemory::reserve(size_t bytes) {
-  if (bytes <= bytes_) return;
+void ZeroedMemory::enlarge(size_t bytes) {
   bytes = std::max(bytes, bytes_ + bytes_ / 2);
   bytes = round_up(bytes, bytes < kHugePageBytes ? kGranule : kHugePageBytes);
   void* const data = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cassert>
 #include <cstddef>
 #include <span>
@@ -22,9 +23,13 @@ class ZeroedMemory {
   ~ZeroedMemory();
 
   void* data() const { return data_; }
-  void reserve(size_t bytes);
+  void reserve(size_t bytes) {
+    if (bytes > bytes_) enlarge(bytes);
+  }
 
  private:
+  void enlarge(size_t bytes);
+
   void* data_ = nullptr;
   size_t bytes_ = 0;
 };
@@ -46,10 +51,19 @@ class ZeroedArray {
     size_ = size;
   }
 
+  // The same, for elements that start with another value.
+  void grow(size_t size, const T& value) {
+    const size_t before = size_;
+    grow(size);
+    std::fill(data() + before, data() + size_, value);
+  }
+  void push_back(const T& value) { grow(size_ + 1, value); }
+
   size_t size() const { return size_; }
   T* data() { return static_cast<T*>(memory_.data()); }
   const T* data() const { return static_cast<const T*>(memory_.data()); }
   std::span<T> span() { return {data(), size_}; }
+  std::span<const T> span() const { return {data(), size_}; }
 
   T& operator[](size_t index) {
     assert(index < size_);

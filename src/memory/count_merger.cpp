@@ -87,7 +87,7 @@ class CountMerger::Part {
     add_images();
     CodeFacts& code = sum_.context.code;
     for (const auto& [instruction, more] : code_.instructions)
-      code.instructions[{merged_id(instruction.first), instruction.second}].add(more);
+      code.instructions[{instruction.first, merged_id(instruction.second)}].add(more);
     code.sampled_places += code_.sampled_places;
     code.prefetches_without_address += code_.prefetches_without_address;
     for (const auto& [function, more] : speeds_) sum_.speeds[merged_id(function)].add(more);

@@ -25,7 +25,7 @@ class PlainExpander final : public ImageExpander {
   // Returns the first record that did not fit in the batch.
   template <class AnyIsa>
   const uint64_t* fill(AnyIsa isa, const uint64_t* record, const uint64_t* end) {
-    const std::span<const AccessGroup> firsts = firsts_;
+    const std::span<const AccessGroup> firsts = firsts_.span();
     size_t size = size_;
     uint64_t instructions = 0;
     // No record that starts before this can be short and reach beyond the end.

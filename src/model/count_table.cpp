@@ -53,7 +53,8 @@ size_t CountRow::width(Metric metric) const {
 }
 
 uint64_t CountRow::at(Metric metric, size_t level) const {
-  return cell_of(values_, kRowLayout.place(metric, level));
+  const size_t place = kRowLayout.place(metric, level);
+  return place < kOwnValues ? values_[place] : cell_of(further_values_, place - kOwnValues);
 }
 
 uint64_t CountRow::misses_of_all_levels() const {
@@ -64,13 +65,14 @@ uint64_t CountRow::misses_of_all_levels() const {
 
 void CountRow::widen(size_t levels) {
   levels_ = std::max(levels_, levels);
-  if (values_.size() < kRowLayout.size(levels_)) values_.resize(kRowLayout.size(levels_));
+  if (kRowLayout.size(levels_) > kOwnValues)
+    further_values_.resize(kRowLayout.size(levels_) - kOwnValues);
 }
 
 void CountRow::merge(Metric metric, size_t level, uint64_t value) {
   widen(metric->shape == MetricInfo::kPerLevel ? level + 1 : 0);
   present_ |= uint64_t{1} << metric.index();
-  merge_value(metric, values_[kRowLayout.place(metric, level)], value);
+  merge_value(metric, value_at(kRowLayout.place(metric, level)), value);
 }
 
 void CountRow::take_shape(const CountRow& other) {
@@ -81,9 +83,10 @@ void CountRow::take_shape(const CountRow& other) {
 
 void CountRow::merge(const CountRow& other) {
   take_shape(other);
-  const std::span<const uint64_t> more(other.values_);
-  const std::span<uint64_t> sums(values_.data(), std::min(values_.size(), more.size()));
-  for (size_t i = 0; i < sums.size(); ++i) merge_value(kRowLayout.metric_at(i), sums[i], more[i]);
+  for (size_t i = 0; i < kOwnValues; ++i)
+    merge_value(kRowLayout.metric_at(i), values_[i], other.values_[i]);
+  for (size_t i = 0; i < std::min(further_values_.size(), other.further_values_.size()); ++i)
+    merge_value(kRowLayout.metric_at(kOwnValues + i), further_values_[i], other.further_values_[i]);
 }
 
 template <class Use>
@@ -137,7 +140,7 @@ void CountTable::merge_into(CountRow& sum, size_t row) const {
     sum.widen(metric->shape == MetricInfo::kPerLevel ? levels.size() : 0);
     sum.present_ |= uint64_t{1} << metric.index();
     for (size_t level = 0; level < levels.size(); ++level)
-      merge_value(metric, sum.values_[kRowLayout.place(metric, level)],
+      merge_value(metric, sum.value_at(kRowLayout.place(metric, level)),
                   cell_of(levels[level], row));
   }
   sum.take_shape(zeros_);

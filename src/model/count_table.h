@@ -2,6 +2,8 @@
 // source line or an object are sums over the sites that a key maps to it.
 #pragma once
 
+#include <algorithm>
+#include <deque>
 #include <map>
 #include <span>
 #include <tuple>
@@ -33,10 +35,18 @@ class CountRow {
   void merge(Metric metric, size_t level, uint64_t value);
   void merge(const CountRow& other);
 
-  auto packed_fields() { return std::tie(levels_, present_, values_); }
+  auto packed_fields() { return std::tie(levels_, present_, values_, further_values_); }
 
  private:
   friend class CountTable;
+  static constexpr size_t kSingleMetrics =
+      std::ranges::count(kMetrics, MetricInfo::kSingle, &MetricInfo::shape);
+  // A report makes many rows, so those of up to three levels need no allocation.
+  static constexpr size_t kOwnValues = kSingleMetrics + 3 * (kMetrics.size() - kSingleMetrics);
+
+  uint64_t& value_at(size_t place) {
+    return place < kOwnValues ? values_[place] : further_values_[place - kOwnValues];
+  }
 
   // Makes room for the values of so many levels, if it has fewer.
   void widen(size_t levels);
@@ -45,7 +55,8 @@ class CountRow {
 
   size_t levels_;
   uint64_t present_ = 0;  // a bit for each metric
-  std::vector<uint64_t> values_;
+  std::array<uint64_t, kOwnValues> values_{};
+  std::vector<uint64_t> further_values_;
 };
 
 // It has only the metrics that a stage has given it. Those that most rows have are given and stored
@@ -94,7 +105,7 @@ class CountTable {
 
   std::array<std::vector<Column>, kMetrics.size()> columns_;  // by metric, and then by level
   std::vector<uint32_t> places_;  // by row: 1 plus an index into rows_, or 0
-  std::vector<CountRow> rows_;
+  std::deque<CountRow> rows_;
   CountRow zeros_;  // It has each metric that any of those has.
 };
 

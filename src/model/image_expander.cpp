@@ -13,14 +13,14 @@ ImageExpander::ImageExpander(AccessConsumer& next, const ImageInfo& image,
 void ImageExpander::define(BlockId id, const Block& block) {
   constexpr size_t kEach = AccessGroup::kAccesses;
   if (id >= firsts_.size()) {
-    firsts_.resize(id + size_t{1});
+    firsts_.grow(id + size_t{1}, {});
     further_.resize(id + size_t{1});
   }
   AccessGroup& first = firsts_[id];
   const uint32_t further = block.accesses.empty() ? 0 : (block.accesses.size() - 1) / kEach;
   if (further > further_[id].count) {
     further_[id] = {static_cast<uint32_t>(more_.size()), further};
-    more_.resize(more_.size() + further);
+    more_.grow(more_.size() + further);
   }
   const uint32_t more = further_[id].start;
   first = AccessGroup{.accesses = static_cast<uint16_t>(block.accesses.size()),
@@ -30,7 +30,7 @@ void ImageExpander::define(BlockId id, const Block& block) {
       further == 0 && block.record_words <= AccessGroup::kShortWords &&
       header < AccessGroup::kNotShort)
     first.short_header = header;
-  std::fill_n(more_.begin() + more, further, AccessGroup{});
+  std::fill_n(more_.data() + more, further, AccessGroup{});
 
   for (size_t i = 0; i < block.accesses.size(); ++i) {
     AccessGroup& group = i < kEach ? first : more_[more + i / kEach - 1];

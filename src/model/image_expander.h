@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/isa.h"
+#include "base/zeroed_array.h"
 #include "model/accesses.h"
 #include "model/execution.h"
 
@@ -123,7 +124,7 @@ class ImageExpander : public ExecutionSink {
 
   AccessSink& next() { return *next_; }
 
-  std::vector<AccessGroup> firsts_;  // by block id
+  ZeroedArray<AccessGroup> firsts_;  // by block id
   AccessBatch batch_;
   size_t size_ = 0;
   AccessColumns columns_;
@@ -139,7 +140,7 @@ class ImageExpander : public ExecutionSink {
   const Catalog* sizes_from_;
   bool has_shared_memory_ = false;
   std::vector<FurtherGroups> further_;  // by block id
-  std::vector<AccessGroup> more_;
+  ZeroedArray<AccessGroup> more_;
 };
 
 }  // namespace footfall

@@ -272,8 +272,9 @@ class ElfModule final : public Module {
   };
 
   KnownLine known_line(uint64_t address) {
+    if (!has_lines()) return {};
     const auto [found, added] = lines_.try_emplace(address);
-    if (added && sources_) {
+    if (added) {
       const SourceMap::Frame frame = sources_->line_at(address);
       found->second = {catalog_.intern(frame.line), frame.inlined_function};
     }

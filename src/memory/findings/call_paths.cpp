@@ -1,7 +1,8 @@
 #include "memory/findings/call_paths.h"
 
 #include <algorithm>
-#include <map>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <numeric>
 #include <tuple>
 
 namespace footfall {
@@ -36,29 +37,26 @@ class TreeWalk {
       if (exceeds(inclusive_.row(path), CountRow(), 1)) paths_.push_back(path);
     }
     list_functions(catalog);
-    std::ranges::sort(paths_, {}, [&](PathId path) {
-      return std::tuple(tree.nodes[path].parent, ~inclusive_.at(path, "stall_ns"),
-                        call_index_of(path), tree.nodes[path].is_cut);
-    });
+    sort_paths();
     on_path_.resize(out.calls.size());
-    callees_.resize(out.calls.size());
   }
 
   void walk() {
     for (const PathId top : children_of(0)) visit(top, true);
-    for (size_t i = 0; i < callees_.size(); ++i) {
-      for (auto& [index, callee] : callees_[i]) out_.calls[i].callees.push_back(std::move(callee));
-    }
+    for (FunctionCalls& calls : out_.calls)
+      std::ranges::sort(calls.callees, {}, &FunctionCalls::Callee::function);
   }
 
  private:
   // Functions are sorted by name, so that the output does not depend on the catalog's ids.
   void list_functions(const Catalog& catalog) {
     std::vector<FunctionId> ids;
-    ids.reserve(paths_.size());
-    for (const PathId path : paths_) ids.push_back(tree_.nodes[path].function);
-    std::ranges::sort(ids);
-    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+    std::vector<bool> is_listed(catalog.function_count());
+    for (const PathId path : paths_) {
+      const FunctionId id = tree_.nodes[path].function;
+      if (!is_listed[static_cast<size_t>(id)]) ids.push_back(id);
+      is_listed[static_cast<size_t>(id)] = true;
+    }
     std::ranges::sort(ids, {}, [&](FunctionId id) {
       const Function& function = catalog.function(id);
       return std::tie(function.name, function.module, function.file);
@@ -73,10 +71,30 @@ class TreeWalk {
     return call_indices_[static_cast<size_t>(tree_.nodes[path].function)];
   }
 
+  void sort_paths() {
+    std::vector<std::tuple<PathId, uint64_t, size_t, bool, PathId>> keys;
+    keys.reserve(paths_.size());
+    first_children_.resize(tree_.nodes.size() + 1);
+    for (const PathId path : paths_) {
+      const CallTree::Node& node = tree_.nodes[path];
+      keys.emplace_back(node.parent, ~inclusive_.at(path, "stall_ns"), call_index_of(path),
+                        node.is_cut, path);
+      ++first_children_[node.parent + 1];
+    }
+    std::ranges::sort(keys);
+    for (size_t i = 0; i < keys.size(); ++i) paths_[i] = std::get<4>(keys[i]);
+    std::partial_sum(first_children_.begin(), first_children_.end(), first_children_.begin());
+  }
+
   std::span<const PathId> children_of(PathId parent) const {
-    const auto parent_of = [&](PathId path) { return tree_.nodes[path].parent; };
-    return {std::ranges::lower_bound(paths_, parent, {}, parent_of),
-            std::ranges::upper_bound(paths_, parent, {}, parent_of)};
+    return {paths_.data() + first_children_[parent], paths_.data() + first_children_[parent + 1]};
+  }
+
+  FunctionCalls::Callee& callee_of(size_t caller, size_t function) {
+    std::vector<FunctionCalls::Callee>& callees = out_.calls[caller].callees;
+    const auto [found, is_new] = callee_indices_.try_emplace({caller, function}, callees.size());
+    if (is_new) callees.emplace_back().function = function;
+    return callees[found->second];
   }
 
   void visit(PathId path, bool is_shown) {
@@ -87,8 +105,7 @@ class TreeWalk {
     function.own_instructions += own_.at(path, "instructions");
     if (on_path_[index]++ == 0) function.inclusive.merge(cost);
     if (node.parent != 0) {
-      FunctionCalls::Callee& callee = callees_[call_index_of(node.parent)][index];
-      callee.function = index;
+      FunctionCalls::Callee& callee = callee_of(call_index_of(node.parent), index);
       callee.calls += node.entries;
       callee.inclusive.merge(cost);
     }
@@ -106,7 +123,8 @@ class TreeWalk {
   std::vector<size_t> call_indices_;  // by function: its index in out_.calls
   std::vector<PathId> paths_;         // the paths with any cost, sorted by parent
   std::vector<uint32_t> on_path_;
-  std::vector<std::map<size_t, FunctionCalls::Callee>> callees_;
+  std::vector<uint32_t> first_children_;  // by path: an index into paths_
+  boost::unordered_flat_map<std::pair<size_t, size_t>, size_t> callee_indices_;
 };
 
 }  // namespace

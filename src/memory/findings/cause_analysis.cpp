@@ -307,7 +307,7 @@ std::vector<SiteCounts> CauseAnalysis::add_up_sites(const Image& image,
     counts_.steps[site] = std::max(counts_.steps[site], sample);
 
   std::vector<SiteCounts> sites;
-  sites.reserve(image.sites.size());
+  sites.reserve(image.sites.size() + stalls.size());
   const auto steps_of = [&](SiteId site) {
     const auto found = steps.find(wholes_[site]);
     return found != steps.end() ? found->second : Steps{};

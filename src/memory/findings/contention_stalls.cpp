@@ -78,7 +78,7 @@ void add_contention_stalls(const MachineCosts& costs, const Catalog& catalog,
     for (Contention& contention : process.contentions) {
       const Site& site = catalog.site(contention.site);
       const FunctionId function = site.place.function;
-      const auto facts = context.code.instructions.find({function, site.instruction_address});
+      const auto facts = context.code.instructions.find({site.instruction_address, function});
       const bool is_atomic = facts != context.code.instructions.end() && facts->second.is_atomic;
       const auto own = code.find(function);
       const double between =

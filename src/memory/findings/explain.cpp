@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 #include <numeric>
 #include <set>
@@ -81,7 +82,6 @@ class Explainer {
     add_objects();
     explain_types(catalog_, context_.objects, sites_, object_rows_, out_);
     tell_apart(out_.objects);
-    pool_dependences();
     add_hot_instructions();
     add_findings();
     explain_spinning(counts_.spinning, catalog_, memory_.totals, out_);
@@ -203,9 +203,14 @@ class Explainer {
             is_significant(cost.at("stall_ns"), memory_.counts.at("stall_ns")));
   }
 
-  void pool_dependences() {
-    for (const auto& [instruction, more] : context_.code.instructions)
-      dependences_[{instruction.second, catalog_.function(instruction.first).module}].add(more);
+  InstructionFacts facts_at(uint64_t address, std::string_view module) const {
+    InstructionFacts facts;
+    const auto& all = context_.code.instructions;
+    for (auto next = all.lower_bound({address, {}});
+         next != all.end() && next->first.first == address; ++next) {
+      if (catalog_.function(next->first.second).module == module) facts.add(next->second);
+    }
+    return facts;
   }
 
   SiteEvidence evidence_of(const SiteCounts& counts) const {
@@ -225,8 +230,7 @@ class Explainer {
     if (evidence.place.offset == 0) return evidence;
     evidence.steps = counts.steps;
     evidence.access_bytes = site.size;
-    const auto dependence = dependences_.find({site.instruction_address, evidence.place.module});
-    if (dependence != dependences_.end()) evidence.dependence = dependence->second;
+    evidence.dependence = facts_at(site.instruction_address, evidence.place.module);
     return evidence;
   }
 
@@ -249,20 +253,30 @@ class Explainer {
       return std::tuple(site.instruction_address, site.place, site.size, site.object,
                         site.module_start, is_write(id));
     };
+    // Most instructions have too little on all of their objects together.
+    const std::vector<SiteId> busy = sites_.busy_rows();
+    const auto is_slight = [&](const std::array<uint64_t, 3>& sums) {
+      return sums[0] < kLeastHotCount &&
+             sums[1] <= memory_.counts.at("stall_ns") / kLeastHotShare && sums[2] < many_accesses;
+    };
+    const auto add_site = [this](SiteId id, std::array<uint64_t, 3>& sums) {
+      sums[0] += sites_.at(id, "misses");
+      sums[1] += sites_.at(id, "stall_ns");
+      sums[2] += sites_.at(id, "reads") + sites_.at(id, "writes");
+    };
+    boost::unordered_flat_map<uint64_t, std::array<uint64_t, 3>> by_address;
+    for (const SiteId id : busy) add_site(id, by_address[catalog_.site(id).instruction_address]);
     std::vector<std::pair<decltype(operand_of(0)), SiteId>> operands;
-    for (const SiteId id : sites_.busy_rows()) operands.emplace_back(operand_of(id), id);
+    for (const SiteId id : busy) {
+      if (!is_slight(by_address[catalog_.site(id).instruction_address]))
+        operands.emplace_back(operand_of(id), id);
+    }
     std::ranges::sort(operands);
     for (auto first = operands.begin(), end = first; first != operands.end(); first = end) {
       std::array<uint64_t, 3> sums{};
-      for (; end != operands.end() && end->first == first->first; ++end) {
-        sums[0] += sites_.at(end->second, "misses");
-        sums[1] += sites_.at(end->second, "stall_ns");
-        sums[2] += sites_.at(end->second, "reads") + sites_.at(end->second, "writes");
-      }
-      const auto [misses, stall, accesses] = sums;
-      if (misses < kLeastHotCount && stall <= memory_.counts.at("stall_ns") / kLeastHotShare &&
-          accesses < many_accesses)
-        continue;
+      for (; end != operands.end() && end->first == first->first; ++end)
+        add_site(end->second, sums);
+      if (is_slight(sums)) continue;
       SiteCounts whole{first->second, CountRow()};
       for (auto one = first; one != end; ++one) {
         if (const auto steps = counts_.steps.find(catalog_.without_fields(one->second));
@@ -374,8 +388,6 @@ class Explainer {
   uint32_t line_parts_;
   bool has_sizes_;
   std::map<ObjectId, size_t> object_rows_;
-  std::map<std::pair<uint64_t, std::string_view>, InstructionFacts>
-      dependences_;  // by address, module
   Explanation out_;
 };
 

@@ -38,15 +38,18 @@ std::tuple<SourceLineId, FunctionId, uint64_t> line_or_instruction(const Site& s
 }
 
 // A finding is about an instruction's walk through an object, whichever fields it meets.
-std::vector<SiteCounts> with_fields_joined(std::vector<SiteCounts> all, const Catalog& catalog) {
-  std::vector<SiteCounts> joined;
-  std::map<SiteId, size_t> places;
+void join_fields(std::vector<SiteCounts>& all, const Catalog& catalog) {
+  boost::unordered_flat_map<SiteId, size_t> places(all.size());
+  size_t count = 0;
   for (SiteCounts& site : all) {
-    const auto [found, is_new] =
-        places.try_emplace(catalog.without_fields(site.site), joined.size());
-    is_new ? joined.push_back(std::move(site)) : joined[found->second].counts.merge(site.counts);
+    const auto [found, is_new] = places.try_emplace(catalog.without_fields(site.site), count);
+    if (!is_new) {
+      all[found->second].counts.merge(site.counts);
+    } else if (SiteCounts& place = all[count++]; &place != &site) {
+      place = std::move(site);
+    }
   }
-  return joined;
+  all.resize(count);
 }
 
 }  // namespace
@@ -69,15 +72,20 @@ void keep_busy_sites(std::vector<SiteCounts> all, const Catalog& catalog, Proces
                       refaults < kLeastRefaultsForFinding))
     return;
 
-  all = with_fields_joined(std::move(all), catalog);
+  join_fields(all, catalog);
   std::map<std::tuple<SourceLineId, FunctionId, uint64_t>, std::vector<uint64_t>> places;
-  for (const SiteCounts& site : all)
-    add_misses(places[line_or_instruction(catalog.site(site.site))], site);
-  for (SiteCounts& site : all) {
+  for (const SiteCounts& site : all) {
     if (!is_busy(site, process)) continue;
-    site.place_misses = places[line_or_instruction(catalog.site(site.site))];
-    process.sites.push_back(std::move(site));
+    process.sites.push_back(site);
+    places.try_emplace(line_or_instruction(catalog.site(site.site)));
   }
+  for (const SiteCounts& site : all) {
+    if (const auto found = places.find(line_or_instruction(catalog.site(site.site)));
+        found != places.end())
+      add_misses(found->second, site);
+  }
+  for (SiteCounts& site : process.sites)
+    site.place_misses = places[line_or_instruction(catalog.site(site.site))];
 }
 
 }  // namespace footfall

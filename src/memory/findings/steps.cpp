@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <map>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -70,17 +69,23 @@ uint64_t stride_of(const SiteSample& sample, const std::set<Position>& all) {
 
 }  // namespace
 
-struct StrideSampler::Sites : std::vector<std::pair<SiteId, SiteSample>> {
+struct StrideSampler::Sites {
+  struct Entry {
+    SiteId site = 0;
+    SiteSample sample;
+  };
+
   SiteSample& of(SiteId site) {
     numbers.grow(site + size_t{1});
     if (numbers[site] == 0) {
-      emplace_back(site, SiteSample{});
-      numbers[site] = size();
+      entries.push_back({site, {}});
+      numbers[site] = entries.size();
     }
-    return (*this)[numbers[site] - 1].second;
+    return entries[numbers[site] - 1].sample;
   }
 
-  ZeroedArray<uint32_t> numbers;  // by site: 1 plus its index
+  ZeroedArray<Entry> entries;
+  ZeroedArray<uint32_t> numbers;  // by site: 1 plus the index of its entry
 };
 
 StrideSampler::StrideSampler(uint32_t cache_line_bytes)
@@ -106,18 +111,18 @@ void StrideSampler::add(const SampledAccess& access) {
 }
 
 StepsBySite StrideSampler::finish(const Catalog& catalog) const {
-  std::map<decltype(operand_of(catalog, 0, {})), std::set<Position>> operands;
-  for (const auto& [site, sample] : *sites_) {
+  boost::unordered_flat_map<decltype(operand_of(catalog, 0, {})), std::set<Position>> operands;
+  for (const auto& [site, sample] : sites_->entries.span()) {
     if (sample.steps.has_one_step()) operands.try_emplace(operand_of(catalog, site, sample.steps));
   }
-  for (const auto& [site, sample] : *sites_) {
+  for (const auto& [site, sample] : sites_->entries.span()) {
     if (sample.steps.total == 0) continue;
     if (const auto found = operands.find(operand_of(catalog, site, sample.steps));
         found != operands.end())
       found->second.insert(sample.positions.begin(), sample.positions.end());
   }
-  StepsBySite by_site(sites_->size());
-  for (const auto& [site, sample] : *sites_) {
+  StepsBySite by_site(sites_->entries.size());
+  for (const auto& [site, sample] : sites_->entries.span()) {
     Steps& steps = by_site[site] = sample.steps;
     if (steps.has_one_step())
       steps.stride = stride_of(sample, operands.at(operand_of(catalog, site, steps)));

@@ -21,8 +21,8 @@ struct InstructionFacts {
 };
 
 struct CodeFacts {
-  // By the function and the address of an instruction. Different programs use the same addresses.
-  std::map<std::pair<FunctionId, uint64_t>, InstructionFacts> instructions;
+  // By the address and the function of an instruction. Different programs use the same addresses.
+  std::map<std::pair<uint64_t, FunctionId>, InstructionFacts> instructions;
   uint64_t sampled_places = 0;              // as in SampleBuilder
   uint64_t prefetches_without_address = 0;  // among those
 };

@@ -56,8 +56,8 @@ class ContextExpander::Sink final : public ImageExpander {
         tree_(owner.context_.calls),
         stacks_(tree_, user_calls_, parent != nullptr ? &parent->stacks_ : nullptr),
         allocation_sites_(owner.catalog_),
-        samples_(owner.catalog_, owner.cache_line_bytes_, owner.context_.code),
-        spins_(owner.catalog_, [this](BlockId id) -> const Block& { return samples_.block(id); }),
+        samples_(owner.catalog_, blocks_, owner.cache_line_bytes_, owner.context_.code),
+        spins_(owner.catalog_, [this](BlockId id) -> const Block& { return blocks_[id]; }),
         syncs_(owner.catalog_) {
     if (owner.change_ == nullptr) {
       if (parent == nullptr)
@@ -85,7 +85,7 @@ class ContextExpander::Sink final : public ImageExpander {
   void define(BlockId id, const Block& block) override {
     const auto function = static_cast<uint32_t>(block.function);
     ImageExpander::define(id, block);
-    if (id >= effects_.size()) effects_.resize(id + size_t{1});
+    effects_.grow(id + size_t{1});
     if (id >= flags_.size()) flags_.resize(id + size_t{1});
     effects_[id] = StackEffect(id, block);
     if (effects_[id].calls) effects_[id].call.user_call = user_calls_.number_of(effects_[id].call);
@@ -94,7 +94,8 @@ class ContextExpander::Sink final : public ImageExpander {
     firsts_[id].tag = 2 * function + (block.stack_pointer ? kMovesStack : 0);
     flags_[id] = 0;
     add_flags(id, syncs_.define(block) | (spins_.define(id, block) ? kPauses : 0));
-    samples_.define(id, block);
+    blocks_.define(id, block);
+    samples_.forget(id);
   }
 
   void execute(std::span<const uint64_t> records) override {
@@ -105,7 +106,7 @@ class ContextExpander::Sink final : public ImageExpander {
     const uint64_t* record = records.data();
     const uint64_t* const end = record + records.size();
     while (record != end) {
-      entry_for(std::span(firsts_), record, end);
+      entry_for(firsts_.span(), record, end);
       const uint32_t flags = flags_[record_block(*record)];
       if ((flags & sync_mask()) != 0) follow_sync(record);
       // The block that fills a sample must be the last of its step.
@@ -135,7 +136,7 @@ class ContextExpander::Sink final : public ImageExpander {
       } else if (batch_.counted &&
                  schedule_.advance(last.sums.instructions() - limits.instructions(),
                                    last.sums.accesses() - limits.accesses(),
-                                   samples_.block(record_block(*last.record)).address)) {
+                                   blocks_.address_of(record_block(*last.record)))) {
         is_sampling_ = true;
         give({CodeSample::Kind::kBegin});
       }
@@ -337,7 +338,7 @@ class ContextExpander::Sink final : public ImageExpander {
         enter();
         block->expand_short(isa, record, block->accesses, columns_, offset + sums.accesses());
       }
-      block = &entry_for(std::span(firsts_), record, end);
+      block = &entry_for(firsts_.span(), record, end);
       if ((flags_[block - firsts] & (sync_mask() | kPauses)) != 0) return transition;
     }
   }
@@ -416,12 +417,11 @@ class ContextExpander::Sink final : public ImageExpander {
     const auto id = static_cast<BlockId>(record_block(*record));
     const uint32_t flags = flags_[id] & ~kPauses;
     const SyncTracker::Change change =
-        syncs_.follow(samples_.block(id), flags, record, stacks_.running().frames());
+        syncs_.follow(blocks_[id], flags, record, stacks_.running().frames());
     for (const ThreadId thread : change.passed)
       order({Ordering::Kind::kBarrier, thread, syncs_.barriers()});
     for (BlockId other = 0; change.new_return != 0 && other < firsts_.size(); ++other) {
-      if (samples_.block(other).address == change.new_return)
-        add_flags(other, SyncTracker::kTeamCall);
+      if (blocks_.address_of(other) == change.new_return) add_flags(other, SyncTracker::kTeamCall);
     }
     if (const HeldLocks locks = syncs_.locks(); locks != batch_.locks) {
       flush();
@@ -453,6 +453,7 @@ class ContextExpander::Sink final : public ImageExpander {
   CallTree& tree_;
   ThreadStacks stacks_;
   SiteFinder allocation_sites_;
+  BlockStore blocks_;
   SampleBuilder samples_;
   SampleSchedule schedule_;
   SpinTracker spins_;
@@ -461,7 +462,7 @@ class ContextExpander::Sink final : public ImageExpander {
   std::optional<SiteRefiner> refiner_;   // for the replay
   std::vector<OwnerEvent> allocations_;  // of the batch
   std::vector<uint8_t> flags_;           // by block id
-  std::vector<StackEffect> effects_;     // by block id
+  ZeroedArray<StackEffect> effects_;     // by block id
   std::vector<uint32_t> library_masks_;  // by function: all ones for a library's, or else 0
 
   uint32_t last_tag_ = kMovesStack;  // that of path_'s function, if the stack has not moved since

@@ -31,29 +31,44 @@ struct SampleBuilder::Step {
   uint64_t falls_to = 0;  // It is 0 unless the step is a branch that was not taken.
 };
 
+// A block is decoded when it is first sampled.
 struct SampleBuilder::Code {
-  Block block;
-  std::vector<Step> steps;  // These are decoded when the block is first sampled.
-  size_t prefetches_without_address = 0;
+  std::vector<Step> steps;
+  uint64_t address = 0;
+  uint64_t end = 0;
+  FunctionId function{};
+  uint32_t work = 0;
+  uint32_t prefetches_without_address = 0;
+  BlockExit exit{};
+  bool retires = false;
 };
 
-SampleBuilder::SampleBuilder(const Catalog& catalog, uint32_t cache_line_bytes, CodeFacts& facts)
-    : catalog_(catalog), line_shift_(std::countr_zero(cache_line_bytes)), facts_(facts) {}
+SampleBuilder::SampleBuilder(const Catalog& catalog, const BlockStore& blocks,
+                             uint32_t cache_line_bytes, CodeFacts& facts)
+    : catalog_(catalog),
+      blocks_(blocks),
+      line_shift_(std::countr_zero(cache_line_bytes)),
+      facts_(facts),
+      codes_(1) {}
 
 SampleBuilder::~SampleBuilder() = default;
 
-void SampleBuilder::define(BlockId id, const Block& block) {
-  if (id >= blocks_.size()) blocks_.resize(id + size_t{1});
-  blocks_[id].block = block;
-  blocks_[id].steps.clear();
+void SampleBuilder::forget(BlockId id) {
+  numbers_.grow(id + size_t{1});
+  codes_[numbers_[id]].steps.clear();
 }
 
-const Block& SampleBuilder::block(BlockId id) const { return blocks_[id].block; }
-
 // An instruction's accesses come first. Its last load does its work, or else its first store does.
-void SampleBuilder::decode(Code& code) {
+void SampleBuilder::decode(const Block& block, Code& code) {
   using enum Operation::Access;
-  const Block& block = code.block;
+  code = {.steps = {},
+          .address = block.address,
+          .end = block.address + block.code.size(),
+          .function = block.function,
+          .work = static_cast<uint32_t>(block.retired + block.accesses.size()),
+          .exit = block.exit,
+          .retires = block.retired > 0};
+  code.steps.reserve(code.work);
   std::vector<size_t> prefetches;
   const std::vector<size_t> branches = inner_branches_of(block);
   auto access = block.accesses.begin();
@@ -79,7 +94,7 @@ void SampleBuilder::decode(Code& code) {
       if (!does_work && !writes && !is_repeated && whole.targets[0] != Operation::kNoTarget)
         one.sources[0] = one.targets[0] = whole.targets[0];
       one.access = !writes ? kLoad : stores_whole_lines ? kStreamingStore : kStore;
-      InstructionFacts& facts = facts_.instructions[{block.function, instruction}];
+      InstructionFacts& facts = facts_.instructions[{instruction, block.function}];
       facts.is_atomic |= whole.work == Operation::Work::kAtomic;
       code.steps.push_back(
           {one, instruction, access->address, catalog_.site(access->site).size, &facts});
@@ -95,7 +110,6 @@ void SampleBuilder::decode(Code& code) {
       std::erase(prefetches, code.steps.size());
     }
   }
-  code.prefetches_without_address = 0;
   if (prefetches.empty()) return;
   const std::vector<uint8_t> words = block.spare_words();
   if (words.size() != prefetches.size()) code.prefetches_without_address = prefetches.size();
@@ -127,7 +141,7 @@ bool SampleBuilder::joins_last_access(const Step& step, uint64_t address) {
 void SampleBuilder::prefetch(std::span<const uint64_t> records) const {
   const auto for_each_code = [&](auto use) {
     for (size_t at = 0; at < records.size(); at += record_words(records[at]))
-      use(blocks_[record_block(records[at])]);
+      use(codes_[numbers_[record_block(records[at])]]);
     __asm__ volatile("");  // GCC drops a function that only prefetches.
   };
   const auto fetch = [](std::span<const std::byte> bytes) {
@@ -147,10 +161,14 @@ void SampleBuilder::add(std::span<const uint64_t> records, bool is_counted) {
 }
 
 void SampleBuilder::add_record(const uint64_t* record, bool is_counted) {
-  Code& code = blocks_[record_block(*record)];
-  const Block& block = code.block;
-  if (code.steps.empty()) decode(code);
-  end_last_block(block.address);
+  const auto id = static_cast<BlockId>(record_block(*record));
+  if (numbers_[id] == 0) {
+    numbers_[id] = codes_.size();
+    codes_.emplace_back();
+  }
+  Code& code = codes_[numbers_[id]];
+  if (code.steps.empty()) decode(blocks_.copy_of(id), code);
+  end_last_block(code.address);
   const SampleLength length = has_prefetches_ ? kSampleWithPrefetches : kUsualSample;
   const bool is_measured = is_counted && length.whole - places_left() >= length.unmeasured;
   for (const Step& step : code.steps) {
@@ -174,13 +192,13 @@ void SampleBuilder::add_record(const uint64_t* record, bool is_counted) {
     const bool is_chained = tracer_.follow(operation, step.instruction);
     if (is_measured && step.facts != nullptr) step.facts->add({1, is_chained ? 1U : 0U});
   }
-  if (block.retired > 0) last_accesses_ = {};
+  if (code.retires) last_accesses_ = {};
   if (is_counted) facts_.prefetches_without_address += code.prefetches_without_address;
-  sample_.blocks.push_back(
-      {block.address, block.function, static_cast<uint32_t>(sample_.operations.size()),
-       static_cast<uint32_t>(block.retired + block.accesses.size()), is_measured});
-  last_exit_ = block.exit;
-  last_end_ = block.address + block.code.size();
+  sample_.blocks.push_back({code.address, code.function,
+                            static_cast<uint32_t>(sample_.operations.size()), code.work,
+                            is_measured});
+  last_exit_ = code.exit;
+  last_end_ = code.end;
 }
 
 uint64_t SampleBuilder::places_left() const {

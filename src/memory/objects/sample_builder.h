@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "memory/objects/block_store.h"
 #include "memory/objects/branch_predictor.h"
 #include "memory/objects/code_facts.h"
 #include "memory/objects/dependence_tracer.h"
@@ -14,11 +15,12 @@ namespace footfall {
 class SampleBuilder {
  public:
   // All the images add to the same `facts`.
-  SampleBuilder(const Catalog& catalog, uint32_t cache_line_bytes, CodeFacts& facts);
+  SampleBuilder(const Catalog& catalog, const BlockStore& blocks, uint32_t cache_line_bytes,
+                CodeFacts& facts);
   ~SampleBuilder();
 
-  void define(BlockId id, const Block& block);
-  const Block& block(BlockId id) const;
+  // Call this whenever the block is defined.
+  void forget(BlockId id);
 
   // If accesses are replayed elsewhere, this gives the cache lines that one touches there, and
   // moves its address.
@@ -35,16 +37,18 @@ class SampleBuilder {
   struct Step;
   struct Code;
 
-  void decode(Code& code);
+  void decode(const Block& block, Code& code);
   void prefetch(std::span<const uint64_t> records) const;
   void add_record(const uint64_t* record, bool is_counted);
   void end_last_block(uint64_t next_address);
   bool joins_last_access(const Step& step, uint64_t address);
 
   const Catalog& catalog_;
+  const BlockStore& blocks_;
   unsigned line_shift_;
   CodeFacts& facts_;
-  std::vector<Code> blocks_;
+  ZeroedArray<uint32_t> numbers_;  // by block id: an index into codes_
+  std::vector<Code> codes_;        // The first stands for the blocks that have never been sampled.
   DependenceTracer tracer_;
   BranchPredictor predictor_;
 

@@ -64,21 +64,16 @@ void add_threads(const AccessCounts& counts, const LocalityCounts& locality, Mem
   report.working_set.assign(all.sizes.begin() + all.first_size, all.sizes.begin() + all.end_size);
 }
 
-CacheReport report_cache(CacheShape shape, const CountTable& sites, Metric metric, size_t level,
-                         uint64_t accesses) {
+CacheReport report_cache(CacheShape shape, const CountTable& sites, std::span<const SiteId> busy,
+                         Metric metric, size_t level, uint64_t accesses) {
   CacheReport report{std::move(shape), accesses};
-  for (const SiteId site : sites.busy_rows())
+  for (const SiteId site : busy)
     (is_write(site) ? report.write_misses : report.read_misses) += sites.at(site, metric, level);
   return report;
 }
 
 void add_places(const Catalog& catalog, const CountTable& sites, const InstructionFetches& fetches,
                 bool has_user_lines, MemoryReport& report) {
-  for (const SiteId id : sites.busy_rows()) {
-    const size_t size = size_class(catalog.site(id).size);
-    report.read_sizes[size] += sites.at(id, "reads");
-    report.write_sizes[size] += sites.at(id, "writes");
-  }
   std::map<FunctionId, CountRow> functions;
   std::map<FunctionId, std::map<SourceLineId, CountRow>> function_lines;
   CodeCounts places = sites.group_by([&](SiteId id) {
@@ -140,15 +135,21 @@ MemoryReport summarise(const MemoryConfig& config, const Catalog& catalog,
   report.reuse = locality.reuse.bins();
   report.miss_curve = locality.reuse.curve(report.totals.footprint_lines);
 
+  const std::vector<SiteId> busy = sites.busy_rows();
+  for (const SiteId id : busy) {
+    const size_t size = size_class(catalog.site(id).size);
+    report.read_sizes[size] += sites.at(id, "reads");
+    report.write_sizes[size] += sites.at(id, "writes");
+  }
   for (size_t i = 0; i < config.caches.size(); ++i) {
     const uint64_t accesses = i == 0 ? report.touches : report.caches.back().misses();
-    report.caches.push_back(report_cache(config.caches[i], sites, "misses", i, accesses));
+    report.caches.push_back(report_cache(config.caches[i], sites, busy, "misses", i, accesses));
     report.caches.back().writebacks = writebacks[i];
   }
   report.tlb_shape = config.tlb;
   report.huge_pages = config.tlb.is_page_size_fixed ? HugePagePolicy::kNever : config.huge_pages;
   report.tlb = report_cache({"TLB", config.tlb.entries * config.tlb.page_bytes, config.tlb.ways},
-                            sites, "tlb_misses", 0, report.touches);
+                            sites, busy, "tlb_misses", 0, report.touches);
   if (config.instruction_cache) {
     report.instruction_cache = {*config.instruction_cache, fetches.lookups};
     for (const auto& [place, misses] : fetches.misses)

@@ -99,9 +99,9 @@ void StallRows::end_burst() {
 // A site with few samples is taken to be like its function. Bursts leave most functions with few,
 // so those are then taken to be like the whole program.
 std::vector<SiteStall> StallRows::finish(const Catalog& catalog, size_t levels) const {
-  std::map<FunctionId, std::array<SampleSums, 2>> functions;
+  std::unordered_map<FunctionId, std::array<SampleSums, 2>> functions;
   std::array<SampleSums, 2> program;
-  for (const StallRow& row : rows_) {
+  for (const StallRow& row : rows_.span()) {
     auto& sums = functions[catalog.site(row.site).place.function];
     for (const size_t kind : {0, 1}) {
       sums[kind].add(row, kind);
@@ -110,7 +110,9 @@ std::vector<SiteStall> StallRows::finish(const Catalog& catalog, size_t levels) 
   }
   std::vector<SiteStall> stalls;
   stalls.reserve(rows_.size());
-  for (const StallRow& row : rows_) {
+  for (const uint32_t number : numbers_.span()) {
+    if (number == 0) continue;
+    const StallRow& row = rows_[number - 1];
     const auto& function = functions[catalog.site(row.site).place.function];
     std::array<double, 2> factors{};
     for (const size_t kind : {0, 1}) {
@@ -121,9 +123,8 @@ std::vector<SiteStall> StallRows::finish(const Catalog& catalog, size_t levels) 
     stalls.push_back({row.site, counts_of(row, factors, levels), factors});
     for (size_t group = 0; bursts_ > 0 && group < kBurstGroups.size(); ++group)
       stalls.back().counts.merge(kBurstGroups[group], 0,
-                                 groups_[stalls.size() - 1].sums[group].ns(factors));
+                                 groups_[number - 1].sums[group].ns(factors));
   }
-  std::ranges::sort(stalls, {}, &SiteStall::site);
   return stalls;
 }
 

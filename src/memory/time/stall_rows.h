@@ -45,7 +45,7 @@ class StallRows {
   // By site: 1 plus the number of its row, or 0.
   const uint32_t* numbers() const { return numbers_.data(); }
   StallRow& operator[](size_t number) { return rows_[number]; }
-  std::span<StallRow> all() { return rows_; }
+  std::span<StallRow> all() { return rows_.span(); }
   const StallRow& of(SiteId site) const { return rows_[numbers_[site] - 1]; }
 
   // Takes the misses of a sample that the core model has run.
@@ -62,7 +62,7 @@ class StallRows {
 
   std::unordered_map<SiteId, uint32_t> walkers_;  // by a site without its fields
   ZeroedArray<uint32_t> numbers_;                 // by site: 1 + the index of its row
-  std::vector<StallRow> rows_;                    // in the order of their first misses
+  ZeroedArray<StallRow> rows_;                    // in the order of their first misses
   struct Groups {
     std::array<VisitStall::Sums, kBurstGroups.size()> sums{};
     VisitStall::Sums dealt{};

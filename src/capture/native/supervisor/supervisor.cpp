@@ -501,6 +501,7 @@ void Supervisor::end_ring(Thread& thread, bool has_exited) {
 void Supervisor::end_image(Process& process, ImageEnd::Cause cause, int wait_status) {
   if (process.image != 0) channel_.send(ImageEnd{process.image, cause, wait_status});
   process.image = 0;
+  channel_.flush(true);  // Freeing a large program's translations takes a while.
   process.space.reset();
 }
 
