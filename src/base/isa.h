@@ -24,6 +24,9 @@ namespace footfall {
 
 enum class IsaLevel { kBaseline, kAvx2, kAvx512 };
 
+// Call this in a function that only prefetches, or GCC drops the calls of it.
+inline void keep_prefetches() { __asm__ volatile(""); }
+
 // The best that this processor has, unless limit_isa() has lowered it.
 IsaLevel isa_level();
 
@@ -145,29 +148,31 @@ void for_each_loaded(const Key* keys, size_t count, Visit visit) {
   for (; at < count; ++at) visit(at, keys[at]);
 }
 
+// Each of these runs a copy of the kernel, whose captures can then stay in registers. A copy that
+// the caller made would be read in wider pieces than it was written in, and the loads would stall.
 namespace isa_detail {
 
 template <class Kernel>
-[[gnu::flatten, gnu::noinline]] void baseline(Kernel kernel) {
-  kernel(Isa<16>{});
+[[gnu::flatten, gnu::noinline]] void baseline(const Kernel& kernel) {
+  Kernel{kernel}(Isa<16>{});
 }
 
 #if defined(__x86_64__)
 template <class Kernel>
-[[gnu::flatten, FOOTFALL_AVX2]] void avx2(Kernel kernel) {
-  kernel(Isa<32>{});
+[[gnu::flatten, FOOTFALL_AVX2]] void avx2(const Kernel& kernel) {
+  Kernel{kernel}(Isa<32>{});
 }
 
 template <class Kernel>
-[[gnu::flatten, FOOTFALL_AVX512]] void avx512(Kernel kernel) {
-  kernel(Isa<64>{});
+[[gnu::flatten, FOOTFALL_AVX512]] void avx512(const Kernel& kernel) {
+  Kernel{kernel}(Isa<64>{});
 }
 #endif
 
 }  // namespace isa_detail
 
 template <class Kernel>
-void with_best_isa(Kernel kernel) {
+void with_best_isa(const Kernel& kernel) {
 #if defined(__x86_64__)
   const IsaLevel level = isa_level();
   if (level == IsaLevel::kAvx512) return isa_detail::avx512(kernel);

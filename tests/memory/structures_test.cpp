@@ -4,9 +4,12 @@
 #include <bit>
 
 #include "base/error.h"
+#include "base/packing.h"
 #include "memory/core/config.h"
 #include "memory/locality/hyperloglog.h"
 #include "memory/locality/last_touches.h"
+#include "memory/locality/own_history.h"
+#include "memory/objects/block_store.h"
 #include "support/dice.h"
 #include "support/each_isa.h"
 #include "support/fast_reuse.h"
@@ -59,6 +62,89 @@ TEST(ReuseDistance, EqualsATreeOnSweepsThatOverlapAndAreInterrupted) {
     }
   }
   expect_same_distances(lines, dice);
+}
+
+// Sweeps and scattered touches of a changing number of lines, so that lines are forgotten, come
+// back, and displace each other.
+std::vector<uint32_t> made_up_touches(Dice& dice) {
+  const uint32_t lines = dice.pick({30, 900, 6000, 200'000});
+  const uint32_t stride = dice.pick({0, 0, 1, 4096});
+  std::vector<uint32_t> touches(1 + dice.below(kMaxEpochVisits));
+  for (uint32_t next = dice.below(lines); uint32_t & number : touches)
+    number = stride == 0 ? dice.below(lines) : (next += stride) % lines;
+  return touches;
+}
+
+TEST(ThreadReuseHistory, EqualsATreeUpToItsReach) {
+  for (const uint32_t reach : {1, 700, 5000}) {
+    with_each_isa([reach] {
+      Dice dice(reach);
+      TreeReuse tree;
+      ReuseStack shared;
+      std::optional<ThreadReuseHistory> own;
+      std::map<uint32_t, uint32_t> first_numbers;  // The shared history needs them in order.
+      for (int epoch = 0; epoch < 1500; ++epoch) {
+        constexpr int kEpochsAlone = 40;
+        if (epoch == kEpochsAlone) own.emplace(reach, shared, first_numbers.size());
+        std::vector<uint32_t> numbers;
+        std::vector<uint32_t> expected;
+        std::vector<uint16_t> lasts;
+        const std::vector<uint32_t> touches = made_up_touches(dice);
+        for (size_t i = 0; i < touches.size(); ++i) {
+          const uint32_t number =
+              first_numbers.try_emplace(touches[i], first_numbers.size()).first->second;
+          const uint32_t distance = tree.touch(number);
+          if (const auto known = std::ranges::find(numbers, number); known != numbers.end()) {
+            lasts[known - numbers.begin()] = i;
+            continue;
+          }
+          numbers.push_back(number);
+          lasts.push_back(i);
+          expected.push_back(own && distance != TreeReuse::kCold ? std::min(distance, reach)
+                                                                 : distance);
+        }
+        std::vector<uint16_t> ranks(lasts.size());
+        rank_last_touches(lasts, touches.size(), ranks.data());
+        const DistinctLines lines{numbers, ranks.data(), first_numbers.size()};
+        std::vector<uint32_t> distances(padded(numbers.size()));
+        own ? own->measure(lines, distances.data()) : shared.measure(lines, distances.data());
+        distances.resize(numbers.size());
+        ASSERT_EQ(distances, expected) << "reach " << reach << ", epoch " << epoch;
+      }
+    });
+  }
+}
+
+TEST(BlockStore, GivesEachBlocksLatestDefinition) {
+  const auto made_up_block = [](uint8_t size) {
+    Block block;
+    block.address = 0x1000 + size;
+    block.function = FunctionId{size};
+    block.exit = size % 2 == 0 ? BlockExit::kCall : BlockExit::kBranch;
+    block.record_words = block.retired = size;
+    block.lengths.assign(size, 2);
+    block.code.assign(2 * size_t{size}, size);
+    block.accesses.assign(size / 2, {{size, 1}, size, 0});
+    if (size % 2 == 0) block.stack_pointer = {size, 1};
+    block.last_source_line = SourceLineId{size};
+    block.is_32_bit = size % 3 == 0;
+    return block;
+  };
+  const auto packed = [](const Block& block) {
+    ByteWriter out;
+    pack(out, block);
+    return out.take();
+  };
+  Dice dice(8);
+  BlockStore store;
+  std::map<BlockId, Block> plain;
+  for (int round = 0; round < 2000; ++round) {
+    const BlockId id = dice.below(40);
+    store.define(id, plain[id] = made_up_block(1 + dice.below(dice.pick({4, 250}))));
+    const auto& [other, block] = *std::next(plain.begin(), dice.below(plain.size()));
+    ASSERT_EQ(packed(other % 2 == 0 ? store[other] : store.copy_of(other)), packed(block));
+    ASSERT_EQ(store.address_of(other), block.address);
+  }
 }
 
 TEST(LastTouches, GiveExactLevelsAcrossSweeps) {

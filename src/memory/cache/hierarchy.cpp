@@ -85,6 +85,8 @@ void Hierarchy::serve(const Epoch& epoch, const Visits& visits, const uint32_t* 
                       uint32_t* places) {
   const uint32_t number = core_of(epoch.thread);
   Core& core = cores_[number];
+  for (size_t k = 0; k < visits.count && cores_.size() > 1; ++k)
+    __builtin_prefetch(holders_.data() + numbers[k], 1);
   translate(epoch, visits, core);
 
   line_count_ = std::max(line_count_, highest_of({numbers, visits.count}) + 1);

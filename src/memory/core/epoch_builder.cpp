@@ -28,6 +28,7 @@ constexpr uint32_t kFewOffsetTests = 4;
 constexpr uint32_t kRoundsWithFields = 64;
 // Where visits have at most this many touches, that loop is not worth a call.
 constexpr uint32_t kTouchesOfDenseVisit = 2;
+constexpr uint32_t kTouchesOfFrequentVisit = 24;
 
 // Lines or pages of one set are equal in these bits.
 uint64_t set_mask(uint64_t sets, uint64_t most) { return std::min(sets & -sets, most) - 1; }
@@ -139,6 +140,11 @@ inline void EpochBuilder::prepare(Features features, size_t first) {
     prepare_lanes(at, last_addresses.data(), last_sites.data(), last_sizes.data());
   }
   for (size_t lane = 0; lane < kLanes; ++lane) writes_ += writes[lane];
+  // A branch that finds a visit's start is seldom foreseen, and must not also wait for the slot.
+  if (!has_frequent_visits_) return;
+#pragma GCC unroll 8
+  for (size_t k = 0; k < kMostPrepared; ++k)
+    __builtin_prefetch(std::bit_cast<Half*>(prepared_.halves[k]), 1);
 }
 
 // Several changes of path between two visits are usual, so this passes them without a branch.
@@ -510,6 +516,8 @@ void EpochBuilder::close(EpochBatch& out, const Mappings& mappings) {
   out.steps.emplace_back(epoch_);
 
   is_dense_ = kTouchesOfDenseVisit * epoch_.visits >= epoch_.touches;
+  has_frequent_visits_ = !is_dense_ && epoch_.visits >= kMaxEpochVisits / 4 &&
+                         kTouchesOfFrequentVisit * epoch_.visits >= epoch_.touches;
   epoch_.touches = epoch_.visits = epoch_.spills = epoch_.further_blocks = 0;
   spills_.clear();
   further_owners_.clear();

@@ -121,6 +121,7 @@ class EpochBuilder {
 
   // These choose between loops that give the same results.
   bool is_dense_ = false;
+  bool has_frequent_visits_ = false;
   uint32_t offset_tests_ = 0;
   uint32_t rounds_with_fields_ = 0;
 

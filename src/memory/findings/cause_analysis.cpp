@@ -13,6 +13,8 @@ namespace footfall {
 
 namespace {
 
+constexpr size_t kLeastPrefetched = kMaxEpochVisits / 2;
+
 // The state of an entry of a first-level cache.
 struct CacheLineCopy {
   uint64_t used_parts;
@@ -103,12 +105,20 @@ void CauseAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
   }
 
   const bool is_first_shared = config_.caches[0].shared;
+  size_t prefetched = 0;  // of the batch's visits
   batch.for_each_step(
       [&](const Epoch& epoch) {
         Image& image = image_of(epoch.image);
         image.rows.grow(objects_.size());
         image.objects.grow(counts_.objects.size());
         const size_t at = epoch.first_visit;
+        // Locks make epochs too short to fetch for one at a time.
+        if (epoch.has_traffic && at + epoch.visits > prefetched) {
+          const size_t from = std::max(at, prefetched);
+          prefetched =
+              std::min(at + std::max<size_t>(epoch.visits, kLeastPrefetched), batch.visit_count);
+          image.sharing.prefetch(epoch.tid, {&reuses.numbers[from], prefetched - from});
+        }
         ZeroedArray<CacheLineCopy>& copies = image.first_caches[is_first_shared ? 0 : epoch.thread];
         copies.grow(highest_of({&outcomes.places[at], epoch.visits}) + size_t{1});
         add_epoch(batch,

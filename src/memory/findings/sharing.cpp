@@ -15,6 +15,13 @@ constexpr size_t kMostUsers = 256;
 constexpr uint32_t kLeastHotReads = 32;
 constexpr uint32_t kFullCount = 1U << 31;
 
+template <class T>
+void prefetch_whole(const T* item) {
+  __builtin_prefetch(item, 1);
+  __builtin_prefetch(reinterpret_cast<const char*>(item + 1) - 1, 1);
+  keep_prefetches();
+}
+
 }  // namespace
 
 void ThreadSharing::judge(uint32_t number) {
@@ -23,7 +30,7 @@ void ThreadSharing::judge(uint32_t number) {
   for (User* user = &latest_[number]; user != nullptr; user = next_of(*user)) {
     const uint32_t count = std::exchange(user->pending, 0);
     if (count == 0 || (!is_write(user->site) && user->total < LineUser::kLeastTypical)) continue;
-    judged_.push_back({user->recent != 0 ? recent_[user->recent - 1].all() : user->parts, count,
+    judged_.push_back({user->recent != 0 ? recent_[user->recent].all() : user->parts, count,
                        user->site, user->locks, segments_.thread_of(user->segment)});
     judged_segments_.push_back(user->segment);
   }
@@ -77,10 +84,10 @@ ThreadSharing::User* ThreadSharing::user_for(uint32_t number, const Traffic& tra
     if (!is_shared_[number]) shared_lines_.push_back(number);
     is_shared_[number] = true;
     if (free_others_.empty()) {
-      others_.emplace_back();
       free_others_.push_back(others_.size());
+      others_.push_back({});
     }
-    own = &others_[free_others_.back() - 1];
+    own = &others_[free_others_.back()];
     *own = {};
     own->next = std::exchange(latest.next, free_others_.back());
     free_others_.pop_back();
@@ -103,35 +110,44 @@ inline void ThreadSharing::add_to(User& user, const Traffic& traffic, HeldLocks 
   const uint32_t before =
       std::exchange(user.total, std::min(user.total + traffic.count, kFullCount));
   if (user.recent != 0) {
-    if (recent_[user.recent - 1].add(traffic.parts, before, user.total)) user.site = traffic.site;
+    if (recent_[user.recent].add(traffic.parts, before, user.total)) user.site = traffic.site;
   } else if (user.total >= LineUser::kLeastTypical) {
     if (free_recent_.empty()) {
-      recent_.emplace_back();
       free_recent_.push_back(recent_.size());
+      recent_.push_back({});
     }
     user.recent = free_recent_.back();
     free_recent_.pop_back();
-    recent_[user.recent - 1] = {user.parts, 0};
+    recent_[user.recent] = {user.parts, 0};
     user.site = traffic.site;
+  }
+}
+
+// The lists of shared lines are scattered, so their first users are all fetched side by side.
+void ThreadSharing::prefetch(ThreadId thread, std::span<const uint32_t> numbers) {
+  constexpr size_t kPrefetchedUsers = 4;
+  const SegmentId segment = segments_.position_of(thread).segment;
+  if (segment == 0) return;
+  std::array<const User*, kMaxEpochVisits + 1> users;
+  size_t count = 0;
+  for (const uint32_t number : numbers) {
+    if (number < latest_.size()) prefetch_whole(users[count++] = &latest_[number]);
+  }
+  for (size_t round = 0; round < kPrefetchedUsers; ++round) {
+    for (const User* user : std::span(users.data(), std::exchange(count, 0))) {
+      __builtin_prefetch(recent_.data() + user->recent, 1);
+      prefetch_whole(users[count] = others_.data() + user->next);
+      count += user->next != 0 && user->segment != segment ? 1 : 0;
+    }
   }
 }
 
 void ThreadSharing::add(const Epoch& epoch, const Traffic* traffic, const uint32_t* numbers) {
   const SegmentTracker::Position position = segments_.position_of(epoch.tid);
   if (position.segment == 0) return;
+  others_.grow(1);
+  recent_.grow(1);
   latest_.grow(highest_of({numbers, epoch.visits}) + size_t{1});
-  for (size_t k = 0; k < epoch.visits; ++k) __builtin_prefetch(&latest_[numbers[k]]);
-  // The lists of shared lines are scattered, so their first users are all fetched side by side.
-  constexpr size_t kPrefetchedUsers = 3;
-  std::array<const User*, kMaxEpochVisits> users;
-  size_t count = epoch.visits;
-  for (size_t k = 0; k < count; ++k) users[k] = &latest_[numbers[k]];
-  for (size_t round = 0; round < kPrefetchedUsers; ++round) {
-    for (const User* user : std::span(users.data(), std::exchange(count, 0))) {
-      if (user->next != 0 && user->segment != position.segment)
-        __builtin_prefetch(users[count++] = next_of(*user));
-    }
-  }
   const bool is_locked = epoch.locks != HeldLocks{};
   for (size_t k = 0; k < epoch.visits; ++k) {
     User* user = &latest_[numbers[k]];

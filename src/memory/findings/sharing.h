@@ -15,6 +15,8 @@ class ThreadSharing {
  public:
   SegmentTracker& segments() { return segments_; }
 
+  // Takes the numbers of the cache lines that add() will get next, kMaxEpochVisits at most.
+  void prefetch(ThreadId thread, std::span<const uint32_t> numbers);
   // Takes a counted epoch. `numbers` are those of its cache lines.
   void add(const Epoch& epoch, const Traffic* traffic, const uint32_t* numbers);
 
@@ -31,22 +33,22 @@ class ThreadSharing {
     uint32_t is_locked : 1;
     uint32_t barrier;  // the last that its thread had passed at the pending ones
     HeldLocks locks;
-    uint32_t recent;  // 1 + an index into recent_, once the total is typical
-    uint32_t next;    // 1 + the index in others_ of the line's next user, or 0
+    uint32_t recent;  // an index into recent_, which is not 0 once the total is typical
+    uint32_t next;    // the index in others_ of the line's next user, or 0
   };
 
   User* user_for(uint32_t number, const Traffic& traffic, SegmentTracker::Position position,
                  bool is_locked);
   void add_to(User& user, const Traffic& traffic, HeldLocks locks);
-  User* next_of(const User& user) { return user.next != 0 ? &others_[user.next - 1] : nullptr; }
+  User* next_of(const User& user) { return user.next != 0 ? &others_[user.next] : nullptr; }
   void judge(uint32_t number);
   void drop_users(uint32_t number);
 
   SegmentTracker segments_;
   ZeroedArray<User> latest_;  // by cache line number
-  std::vector<User> others_;
+  ZeroedArray<User> others_;
   std::vector<uint32_t> free_others_;
-  std::vector<RecentParts> recent_;
+  ZeroedArray<RecentParts> recent_;
   std::vector<uint32_t> free_recent_;
   std::vector<uint32_t> shared_lines_;  // those that have had several users
   std::vector<bool> is_shared_;

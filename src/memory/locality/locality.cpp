@@ -97,7 +97,9 @@ void LocalityAnalysis::add_epoch(const EpochBatch& batch, const Epoch& epoch,
   const std::span<uint32_t> numbers(&out.numbers[epoch.first_visit], visits.count);
   const std::span<uint32_t> distances(&out.distances[epoch.first_visit], visits.count);
   image->index.number({visits.lines, visits.count}, numbers.data());
-  const DistinctLines lines{numbers, visits.lasts, epoch.touches, image->index.size()};
+  std::array<uint16_t, kMaxEpochVisits> ranks;
+  rank_last_touches({visits.lasts, visits.count}, epoch.touches, ranks.data());
+  const DistinctLines lines{numbers, ranks.data(), image->index.size()};
   image->stack.measure(lines, distances.data());
   if (own != nullptr) {
     own->measure(lines, &out.own_distances[epoch.first_visit]);

@@ -1,37 +1,43 @@
 #pragma once
 
-#include <vector>
+#include <boost/unordered/unordered_flat_map.hpp>
 
-#include "memory/locality/line_table.h"
 #include "memory/locality/reuse_stack.h"
 
 namespace footfall {
 
 // Measures reuse distances among one thread's touches, which are all that its private caches see.
-// Distances below `reach` are exact; older cache lines are forgotten to keep the history small.
+// A distance beyond `reach` is given as that, so older cache lines are forgotten from time to time.
 class ThreadReuseHistory {
  public:
   explicit ThreadReuseHistory(uint32_t reach) : reach_(reach) {}
   // Starts from the image's `shared` history, for a thread that has so far been the only one.
   ThreadReuseHistory(uint32_t reach, const ReuseStack& shared, size_t cache_line_count);
 
+  // It takes an epoch, and `distances` needs room for its padded() count.
   void measure(const DistinctLines& lines, uint32_t* distances);
 
  private:
-  // Rebuilds the history from only these cache lines, which are given oldest first.
-  void start_afresh(std::span<const uint32_t> numbers);
-  std::span<const uint32_t> own_numbers(std::span<const uint32_t> numbers);
-  size_t number_count() const { return has_own_numbers_ ? numbers_.size() : cache_line_count_; }
+  // It is empty unless its stamp is above base_, and then the difference is the line's position.
+  struct Slot {
+    uint32_t number;
+    uint32_t stamp;
+  };
+
+  // Forgets all but these cache lines, which are given oldest first.
+  void keep_only(std::span<const uint32_t> numbers);
+  std::vector<uint32_t> newest() const;
+  void exchange_positions(std::span<const uint32_t> numbers, uint32_t* positions);
+  uint32_t displace(Slot slot, uint32_t by);
 
   uint32_t reach_;
-  // While the image has few cache lines, the history goes by their numbers and forgets none.
-  bool has_own_numbers_ = false;
-  ZeroedArray<uint64_t> seen_;   // a bit for each of the image's cache line numbers
-  size_t cache_line_count_ = 0;  // of the image
-  ReuseStack stack_;
-  LineTable own_numbers_;          // the image's number to the local number plus 1
-  std::vector<uint32_t> numbers_;  // the local number to the image's number
-  std::vector<uint32_t> run_numbers_;
+  ZeroedArray<uint64_t> seen_;  // a bit for each of the image's cache line numbers
+  LivePositions live_;
+  ZeroedArray<uint32_t> numbers_;  // by position
+  ZeroedArray<Slot> slots_;        // direct-mapped
+  uint32_t base_ = 0;
+  // The positions of the lines that have lost their slots. It is stale for one that has a slot.
+  boost::unordered_flat_map<uint32_t, uint32_t> displaced_;
 };
 
 }  // namespace footfall

@@ -13,8 +13,9 @@ ReuseMeter::Run ReuseMeter::measure(ReuseHistory& history, std::span<const uint6
   history.index.number(links.lines, numbers.data());
   measure_inside_run(links.previous, distances);
   std::array<uint32_t, kMaxRunTouches> far;
-  history.stack.measure({numbers, links.lasts.data(), lines.size(), history.index.size()},
-                        far.data());
+  std::array<uint16_t, kMaxRunTouches> ranks;
+  rank_last_touches(links.lasts, lines.size(), ranks.data());
+  history.stack.measure({numbers, ranks.data(), history.index.size()}, far.data());
   for (size_t k = 0; k < numbers.size(); ++k) distances[links.firsts[k]] = far[k];
   return {links, numbers};
 }

@@ -192,9 +192,8 @@ class ContextExpander::Sink final : public ImageExpander {
     if (user_calls_.has_any()) charge_user_calls(changes);
     batch_.paths = {paths_.data(), changes};
     batch_.path_starts = {path_starts_.data(), changes + AccessBatch::kSparePathStarts};
-    batch_.allocations = allocations_;
+    batch_.allocations = {allocations_.data(), std::exchange(allocation_count_, 0)};
     ImageExpander::flush();
-    allocations_.clear();
     paths_[0] = path_;
     charged_calls_[0] = charged_calls_[changes - 1];
   }
@@ -212,25 +211,27 @@ class ContextExpander::Sink final : public ImageExpander {
   };
 
   void change_owners(const Event& event) {
-    OwnerEvent change{event.kind,
-                      event.values,
-                      event.text,
-                      {},
-                      event.label,
-                      batch_.thread,
-                      static_cast<uint32_t>(size_)};
-    if (names_caller(event)) {
+    const auto fill = [&](OwnerEvent& change) {
+      change.kind = event.kind;
+      change.values = event.values;
+      change.label = event.label;
+      change.thread = batch_.thread;
+      change.position = size_;
+      if (!names_caller(event)) return;
       const auto [caller, label] = allocation_sites_.site_of(event, stacks_.running().frames());
       change.caller = {caller.return_address, {caller.caller, caller.line}};
       change.label = label;
-    }
+    };
     // Allocations are too frequent for each to end a batch.
     if (is_allocator_event(event.kind) && !replay_) {
-      change.text = {};
-      allocations_.push_back(change);
-      if (allocations_.size() == kMostAllocations) flush();
+      OwnerEvent& change = allocations_[allocation_count_++];
+      change.caller = {};
+      fill(change);
+      if (allocation_count_ == allocations_.size()) flush();
       return;
     }
+    OwnerEvent change{.text = event.text};
+    fill(change);
     flush();
     if (!replay_) return next().change_owners(change);
     if (const TypedBlock made = refiner_->tracker().follow(change); made.object != 0)
@@ -459,8 +460,9 @@ class ContextExpander::Sink final : public ImageExpander {
   SpinTracker spins_;
   SyncTracker syncs_;
   std::optional<LayoutReplay> replay_;
-  std::optional<SiteRefiner> refiner_;   // for the replay
-  std::vector<OwnerEvent> allocations_;  // of the batch
+  std::optional<SiteRefiner> refiner_;                      // for the replay
+  std::array<OwnerEvent, kMostAllocations> allocations_{};  // of the batch
+  size_t allocation_count_ = 0;
   std::vector<uint8_t> flags_;           // by block id
   ZeroedArray<StackEffect> effects_;     // by block id
   std::vector<uint32_t> library_masks_;  // by function: all ones for a library's, or else 0

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/isa.h"
 #include "memory/objects/operation_decoder.h"
 #include "model/accesses.h"
 #include "model/basic_blocks.h"
@@ -142,7 +143,7 @@ void SampleBuilder::prefetch(std::span<const uint64_t> records) const {
   const auto for_each_code = [&](auto use) {
     for (size_t at = 0; at < records.size(); at += record_words(records[at]))
       use(codes_[numbers_[record_block(records[at])]]);
-    __asm__ volatile("");  // GCC drops a function that only prefetches.
+    keep_prefetches();
   };
   const auto fetch = [](std::span<const std::byte> bytes) {
     for (size_t at = 0; at < bytes.size(); at += 64) __builtin_prefetch(&bytes[at]);
