@@ -24,7 +24,10 @@ struct HeldLocks {
   static constexpr uint16_t kShared = 1;  // This bit is set if others can hold the lock too.
 
   std::array<uint16_t, 4> hashes{};  // 0 stands for none.
-  bool operator==(const HeldLocks&) const = default;
+  // The default would call memcmp.
+  bool operator==(const HeldLocks& other) const {
+    return std::bit_cast<uint64_t>(hashes) == std::bit_cast<uint64_t>(other.hashes);
+  }
 };
 
 // Something that puts the work of different threads or processes in order.

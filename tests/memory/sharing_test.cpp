@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "memory/core/epoch_builder.h"
 #include "memory/findings/process_sharing.h"
+#include "support/dice.h"
 
 namespace footfall::test {
 namespace {
@@ -40,8 +42,9 @@ class ThreadsOnALine : public testing::Test {
   void use(ThreadId thread, SiteId site, uint64_t parts, uint32_t count, HeldLocks locks = {}) {
     const uint32_t number = 0;
     for (uint32_t done = 0; done < count; done += 50) {
-      const Traffic traffic{parts, 0, std::min(count - done, 50U), site};
-      sharing_.add({.tid = thread, .locks = locks, .visits = 1}, &traffic, &number);
+      const Traffic traffic{parts, 0, locks, site,
+                            static_cast<uint16_t>(std::min(count - done, 50U))};
+      sharing_.add({.tid = thread, .visits = 1}, {&traffic, 1}, &number);
     }
   }
 
@@ -122,14 +125,62 @@ TEST_F(ThreadsOnALine, ASharedLockKeepsApartOnlyFromOneThatHoldsItAlone) {
   EXPECT_EQ(contended(), 1000U);
 }
 
+TEST(AnEpoch, KeepsTrafficApartWhereItsLocksChange) {
+  using Row = std::tuple<uint64_t, std::array<uint16_t, 4>, SiteId, uint64_t, uint32_t>;
+  Catalog catalog;
+  for (uint64_t instruction = 0; instruction < 4; ++instruction)
+    catalog.intern(Site{.instruction_address = instruction, .place = {}, .size = 8}, false);
+  MemoryConfig config{64, parse_caches("L1=32K:8"), {}};
+  config.explains = true;
+  std::vector<uint64_t> counts;
+  const auto builder = std::make_unique<EpochBuilder>(config, catalog, counts);
+  builder->epoch().has_traffic = true;
+  const Mappings mappings;
+  Dice dice(1);
+  std::multiset<Row> expected;
+  std::map<uint64_t, uint64_t> expected_parts;
+  for (uint16_t stretch = 0; stretch < 60; ++stretch) {
+    const HeldLocks locks{{static_cast<uint16_t>(stretch % 3 * 2)}};
+    std::vector<uint64_t> addresses(1 + dice.below(40));
+    std::vector<SiteId> sites;
+    std::map<std::pair<uint64_t, bool>, Row> uses;
+    for (uint64_t& address : addresses) {
+      address = 8 * uint64_t{dice.below(160)};
+      const SiteId site = sites.emplace_back(2 * dice.below(4) + (dice.one_in(4) ? 1 : 0));
+      const uint64_t parts = uint64_t{0xff} << address % 64;
+      Row& row = uses[{address / 64, is_write(site)}];
+      row = {address / 64, locks.hashes, site, std::get<3>(row) | parts, std::get<4>(row) + 1};
+      expected_parts[address / 64] |= parts;
+    }
+    for (const auto& [key, row] : uses) {
+      if (key.second || !uses.contains({key.first, true})) expected.insert(row);
+    }
+    const std::vector<uint8_t> sizes(sites.size(), 8);
+    builder->begin({.addresses = addresses, .sites = sites, .sizes = sizes});
+    builder->hold(locks, mappings);
+    ASSERT_EQ(builder->add(0, sites.size()), sites.size());
+  }
+  EpochBatch batch;
+  builder->close(batch, mappings);
+  const Epoch& epoch = std::get<Epoch>(batch.steps.at(0));
+  const Visits visits = batch.visits_of(epoch);
+  std::multiset<Row> found;
+  for (const Traffic& one : batch.traffic_of(epoch))
+    found.insert({visits.lines[one.visit], one.locks.hashes, one.site, one.parts, one.count});
+  EXPECT_EQ(found, expected);
+  std::map<uint64_t, uint64_t> parts;
+  for (size_t k = 0; k < visits.count; ++k) parts[visits.lines[k]] = visits.parts[k];
+  EXPECT_EQ(parts, expected_parts);
+}
+
 TEST(ProcessesOnALine, ContendOnlyIfTheirLivesAndPhasesOverlap) {
   const auto uses_of = [](uint64_t parts, uint64_t born, uint64_t first, uint64_t barriers) {
     SharedMemoryLog log;
     log.follow({.kind = Ordering::Kind::kFork, .value = born});
     log.follow({.kind = Ordering::Kind::kBarrier, .value = barriers});
-    const Traffic traffic{parts, 4096, 100, kWrite};
+    const Traffic traffic{parts, 4096, {}, kWrite, 100};
     for (uint64_t time = first; time < first + 10; ++time)
-      log.add({.time = time, .visits = 1}, &traffic);
+      log.add({.time = time, .visits = 1}, {&traffic, 1});
     return log.finish();
   };
   const auto contended = [](const SharedMemoryUses& a, const SharedMemoryUses& b) {

@@ -72,6 +72,10 @@ void AccessQueue::flush() {
 
 void AccessQueue::add_step(AccessLog::Step step) {
   log_->steps.push_back(std::move(step));
+  flush_if_full();
+}
+
+void AccessQueue::flush_if_full() {
   if (size_ >= full_size_ || log_->steps.size() >= kFullSteps ||
       log_->allocations.size() >= kFullSteps)
     flush();
@@ -111,11 +115,12 @@ void AccessQueue::add_stretch(uint32_t image, const AccessBatch& batch) {
   append(log.path_starts, batch.path_starts);
   append(log.allocations, batch.allocations);
   size_ += batch.size();
-  add_step({image, AccessLog::Stretch{batch.thread, batch.counted, batch.may_share, batch.locks,
-                                      static_cast<uint32_t>(batch.size()),
-                                      static_cast<uint32_t>(batch.paths.size()),
-                                      static_cast<uint32_t>(batch.allocations.size()),
-                                      batch.instructions, batch.time}});
+  log.steps.emplace_back(image, AccessLog::Stretch{batch.thread, batch.counted, batch.may_share,
+                                                   batch.locks, static_cast<uint32_t>(batch.size()),
+                                                   static_cast<uint32_t>(batch.paths.size()),
+                                                   static_cast<uint32_t>(batch.allocations.size()),
+                                                   batch.instructions, batch.time});
+  flush_if_full();
 }
 
 }  // namespace footfall

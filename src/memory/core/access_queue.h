@@ -47,6 +47,9 @@ struct AccessLog {
   struct Finish {};
 
   struct Step {
+    template <class What>
+    Step(uint32_t number, What own) : image(number), what(std::move(own)) {}
+
     uint32_t image = 0;  // Images are numbered from 0, in the order that they begin.
     std::variant<Stretch, Begin, Inherit, Remap, std::shared_ptr<OwnerFinder>, OwnerChange, Mark,
                  Ordering, std::shared_ptr<const CodeSample>, EndThread, Finish>
@@ -90,6 +93,7 @@ class AccessQueue : public AccessConsumer {
   void add_step(AccessLog::Step step);
   void add_accesses(uint32_t image, const AccessBatch& batch);
   void add_stretch(uint32_t image, const AccessBatch& batch);
+  void flush_if_full();
   void start_log();
 
   const Catalog& catalog_;

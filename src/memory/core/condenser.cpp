@@ -162,8 +162,9 @@ class Condenser::Image {
     Epoch& epoch = builder_.epoch();
     const bool has_traffic = config.explains && batch.counted && batch.may_share;
     if (epoch.thread != thread.number || epoch.counted != batch.counted ||
-        epoch.has_traffic != has_traffic || epoch.locks != batch.locks)
+        epoch.has_traffic != has_traffic)
       close_epoch();
+    builder_.hold(batch.locks, mappings_);
 
     uint64_t touches = 0;
     for (size_t next = first; next < end;) {
@@ -173,7 +174,7 @@ class Condenser::Image {
             config.has_small_scales || accesses_ + (next - first) < kAccessesOfShortRun;
         epoch = {image_,        thread.number, batch.thread,
                  batch.counted, has_traffic,   wants_links && batch.counted,
-                 batch.locks,   batch.time,    before};
+                 batch.time,    before};
       }
       const size_t room = batch.counted ? kBlockAccesses - before % kBlockAccesses : SIZE_MAX;
       const size_t start = next;

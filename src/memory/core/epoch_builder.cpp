@@ -281,10 +281,17 @@ inline void EpochBuilder::note_touch(Features features, Half& half, uint64_t par
   for (;; ++lines_done_) {
     const uint64_t line = (start >> line_shift_) + lines_done_;
     const size_t position = epoch_.touches;
-    Slot* const slot = position < most_touches() ? claim(line, index) : nullptr;
+    if (position >= most_touches()) return false;
+    Slot* slot = &slots_.of(line);
+    if (line >= Slot::kKeyedLines || slot->key() != Slot::key_of(line)) slot = claim(line, index);
     if (slot == nullptr) return false;
+    const bool is_last = line == stop >> line_shift_;
+    uint64_t parts = 0;
+    find_parts<uint64_t>(lines_done_ == 0 ? start & line_end : 0,
+                         is_last ? stop & line_end : line_end, part_shift(line_end + 1), parts);
     if (lines_done_ == 0) {
-      settle_owner(*slot, index);
+      if ((slot->halves[0].foreign_parts & parts) != 0 || guess.owner_key != slot->owner_key())
+        settle_owner(*slot, index);
       guess.accesses += epoch_.counted ? 1 : 0;
     } else if (const uint32_t key = guess.owner_key & ~SiteCounter::kTestsOffset;
                key != slot->owner_key()) {
@@ -293,10 +300,6 @@ inline void EpochBuilder::note_touch(Features features, Half& half, uint64_t par
       slot->set_owner_key(key);
       slot->forget_owner();
     }
-    const bool is_last = line == stop >> line_shift_;
-    uint64_t parts = 0;
-    find_parts<uint64_t>(lines_done_ == 0 ? start & line_end : 0,
-                         is_last ? stop & line_end : line_end, part_shift(line_end + 1), parts);
     note_touch(AnyFeatures{has_parts_, epoch_.has_traffic, epoch_.has_links},
                slot->halves[plain % 2], parts, counter_.refined()[plain], position);
     ++epoch_.touches;
@@ -436,17 +439,40 @@ void EpochBuilder::end_block() {
   ++epoch_.further_blocks;
 }
 
-void EpochBuilder::put_traffic(Traffic* out, const Mappings& mappings) {
+// Takes what has come since the locks last changed. `out` needs room for each visit.
+size_t EpochBuilder::put_traffic(Traffic* out, const Mappings& mappings) {
+  std::array<uint8_t, kMaxEpochVisits + 1> used;
+  size_t count = 0;
+  for (size_t k = 0, visits = epoch_.visits; k < visits; ++k) {
+    const auto& [reads, writes] = states_[k]->halves;
+    used[count] = k;
+    count += (reads.count | writes.count) != 0 ? 1 : 0;
+  }
   const bool has_shared_memory = mappings.has_shared_memory();
   Mappings::Area area;
-  for (size_t k = 0; k < epoch_.visits; ++k) {
+  for (size_t i = 0; i < count; ++i) {
+    const uint16_t k = used[i];
     const std::array<Half, 2>& halves = states_[k]->halves;
-    const Half& half = halves[halves[1].last != 0 ? 1 : 0];
-    out[k] = {half.parts, 0, half.count, refined_sites_[half.last - 1]};
+    const Half& half = halves[halves[1].count != 0 ? 1 : 0];
+    out[i] = {half.parts, 0, locks_, refined_sites_[half.last - 1], half.count, k};
     if (!has_shared_memory) continue;
     const uint64_t address = lines_[k] << line_shift_;
     if (address < area.start || address >= area.end) area = mappings.at(address);
-    if (area.kind.shared_origin != 0) out[k].shared_line = area.kind.shared_origin + address;
+    if (area.kind.shared_origin != 0) out[i].shared_line = area.kind.shared_origin + address;
+  }
+  return count;
+}
+
+void EpochBuilder::set_traffic_aside(const Mappings& mappings) {
+  earlier_traffic_.grow(epoch_.traffic + kMaxEpochVisits);
+  Traffic* const first = &earlier_traffic_[epoch_.traffic];
+  const size_t count = put_traffic(first, mappings);
+  epoch_.traffic += count;
+  for (const Traffic& traffic : std::span(first, count)) {
+    for (Half& half : states_[traffic.visit]->halves) {
+      earlier_parts_[traffic.visit] |= std::exchange(half.parts, 0);
+      half.count = 0;
+    }
   }
 }
 
@@ -495,13 +521,20 @@ inline PathId EpochBuilder::put_visits(VisitColumns& out) {
 void EpochBuilder::close(EpochBatch& out, const Mappings& mappings) {
   epoch_.first_visit = std::exchange(out.visit_count, out.visit_count + epoch_.visits);
   out.visits.grow(out.visit_room());
+  const size_t earlier = epoch_.traffic;
   if (epoch_.has_traffic) {
-    out.traffic.grow(out.visit_count);
-    put_traffic(&out.traffic[epoch_.first_visit], mappings);
+    epoch_.first_traffic = out.traffic_count;
+    out.traffic.grow(out.traffic_count + earlier + kMaxEpochVisits);
+    Traffic* const next =
+        std::copy_n(earlier_traffic_.data(), earlier, &out.traffic[out.traffic_count]);
+    epoch_.traffic += put_traffic(next, mappings);
+    out.traffic_count += epoch_.traffic;
   }
   with_best_isa([this, &out](auto) {
     out.path_count = std::max<size_t>(out.path_count, put_visits(out.visits) + size_t{1});
   });
+  for (size_t k = 0; earlier > 0 && k < epoch_.visits; ++k)
+    out.visits.parts[epoch_.first_visit + k] |= std::exchange(earlier_parts_[k], 0);
   if (epoch_.has_links) {
     epoch_.first_link = std::exchange(out.link_count, out.link_count + epoch_.touches);
     out.links.grow(out.link_count);
@@ -518,7 +551,7 @@ void EpochBuilder::close(EpochBatch& out, const Mappings& mappings) {
   is_dense_ = kTouchesOfDenseVisit * epoch_.visits >= epoch_.touches;
   has_frequent_visits_ = !is_dense_ && epoch_.visits >= kMaxEpochVisits / 4 &&
                          kTouchesOfFrequentVisit * epoch_.visits >= epoch_.touches;
-  epoch_.touches = epoch_.visits = epoch_.spills = epoch_.further_blocks = 0;
+  epoch_.touches = epoch_.visits = epoch_.spills = epoch_.traffic = epoch_.further_blocks = 0;
   spills_.clear();
   further_owners_.clear();
 }

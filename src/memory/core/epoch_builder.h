@@ -35,6 +35,11 @@ class EpochBuilder {
   // Of the batch, once all of it has been added.
   uint64_t writes() const { return writes_; }
 
+  // Call this before adding accesses that are made under these locks.
+  void hold(HeldLocks locks, const Mappings& mappings) {
+    if (locks != locks_ && epoch_.has_traffic && !is_empty()) set_traffic_aside(mappings);
+    locks_ = locks;
+  }
   // Call this at the end of a block, if the epoch goes on beyond it.
   void end_block();
   // Appends the epoch to `out`, and starts another.
@@ -84,7 +89,8 @@ class EpochBuilder {
   void settle_owner(Slot& slot, size_t index);
   void note_owner(const Slot& slot, uint32_t owner_key, SiteId refined);
 
-  void put_traffic(Traffic* out, const Mappings& mappings);
+  size_t put_traffic(Traffic* out, const Mappings& mappings);
+  void set_traffic_aside(const Mappings& mappings);
   PathId put_visits(VisitColumns& out);
 
   const Catalog& catalog_;
@@ -146,6 +152,10 @@ class EpochBuilder {
   std::array<uint64_t, 256> seen_pages_{};
   uint64_t epoch_number_ = 0;                                  // from 1 to 255
   std::array<SiteId, kMaxShortEpochTouches> refined_sites_{};  // by position, if traffic is wanted
+  HeldLocks locks_;
+  // The slots count only what has come since the locks last changed, and these have the rest.
+  ZeroedArray<Traffic> earlier_traffic_;
+  Column<uint64_t> earlier_parts_{};
   ZeroedArray<uint16_t> links_{kMaxEpochTouches};
   std::vector<uint16_t> spills_;
   std::vector<FurtherOwner> further_owners_;

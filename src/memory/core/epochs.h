@@ -88,12 +88,15 @@ struct VisitColumns {
   ZeroedArray<uint8_t> blocks;
 };
 
-// A visit's writes, or its reads if it has no writes. False sharing is judged from these.
+// A visit's writes between two changes of its thread's locks, or its reads there if it has no
+// writes. False sharing is judged from these.
 struct Traffic {
   uint64_t parts = 0;
   uint64_t shared_line = 0;  // It names the line in all processes, or is 0 in private memory.
-  uint32_t count = 0;
+  HeldLocks locks{};
   SiteId site = 0;  // of the last of them
+  uint16_t count = 0;
+  uint16_t visit = 0;  // its index in the epoch
 };
 
 // Threads and images are numbered from 0 over the whole analysis, in order of appearance.
@@ -103,20 +106,21 @@ struct Epoch {
   ThreadId tid = 0;
   bool counted = true;
   bool has_traffic = false;
-  bool has_links = false;  // Short reuse distances and small windows need them.
-  HeldLocks locks{};
+  bool has_links = false;        // Short reuse distances and small windows need them.
   uint64_t time = 0;             // as in AccessBatch
   uint64_t accesses_before = 0;  // the thread's counted ones
   uint32_t touches = 0;
   uint32_t visits = 0;
   uint32_t spills = 0;
   uint32_t further_owners = 0;
+  uint32_t traffic = 0;
   uint32_t further_blocks = 0;  // those after its first, of which the last may be empty
   // Where its parts start in the batch's columns.
   uint32_t first_visit = 0;
   uint32_t first_link = 0;
   uint32_t first_spill = 0;
   uint32_t first_further_owner = 0;
+  uint32_t first_traffic = 0;
 
   // An access that continues in the next epoch belongs to that one.
   uint32_t accesses() const { return touches - spills; }
@@ -187,7 +191,7 @@ struct EpochBatch {
 
   void clear() {
     steps.clear();
-    visit_count = link_count = 0;
+    visit_count = link_count = traffic_count = 0;
     spills.clear();
     further_owners.clear();
     samples.clear();
@@ -208,7 +212,9 @@ struct EpochBatch {
   std::span<const uint16_t> spills_of(const Epoch& epoch) const {
     return std::span(spills).subspan(epoch.first_spill, epoch.spills);
   }
-
+  std::span<const Traffic> traffic_of(const Epoch& epoch) const {
+    return traffic.span().subspan(epoch.first_traffic, epoch.traffic);
+  }
   std::span<const FurtherOwner> further_owners_of(const Epoch& epoch) const {
     return std::span(further_owners).subspan(epoch.first_further_owner, epoch.further_owners);
   }
@@ -228,8 +234,9 @@ struct EpochBatch {
   size_t path_count = 1;  // likewise
   size_t visit_count = 0;
   size_t link_count = 0;
+  size_t traffic_count = 0;
   VisitColumns visits;
-  ZeroedArray<Traffic> traffic;  // by visit, where the epoch has any
+  ZeroedArray<Traffic> traffic;
   // For each touch, 1 plus the position of the previous touch of its visit, or 0 if there is none.
   ZeroedArray<uint16_t> links;
   // The positions of the touches whose access continues in the next touch, where there are links.

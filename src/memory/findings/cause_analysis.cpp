@@ -169,8 +169,8 @@ void CauseAnalysis::add_epoch(const EpochBatch& batch, const Facts& facts) {
   for (const auto& [k, object] : batch.further_owners_of(epoch))
     image.objects[object].footprint_lines += image.footprints.add(facts.numbers[k], object) ? 1 : 0;
   if (epoch.has_traffic) {
-    image.sharing.add(epoch, &batch.traffic[epoch.first_visit], facts.numbers);
-    image.shared_memory.add(epoch, &batch.traffic[epoch.first_visit]);
+    image.sharing.add(epoch, batch.traffic_of(epoch), facts.numbers);
+    image.shared_memory.add(epoch, batch.traffic_of(epoch));
   }
   image.touches += epoch.touches;
 }

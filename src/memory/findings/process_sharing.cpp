@@ -32,17 +32,17 @@ void SharedMemoryLog::follow(const Ordering& ordering) {
   if (ordering.kind == Ordering::Kind::kBarrier) barriers_ = ordering.value;
 }
 
-void SharedMemoryLog::add(const Epoch& epoch, const Traffic* traffic) {
+void SharedMemoryLog::add(const Epoch& epoch, std::span<const Traffic> traffic) {
   if (life_.start == 0) life_.start = epoch.time;
   life_.end = epoch.time;
-  for (const Traffic& visit : std::span(traffic, epoch.visits)) {
+  for (const Traffic& visit : traffic) {
     if (visit.shared_line == 0) continue;
     if (last_use_ != 0 && last_use_ < epoch.time) pauses_.push_back({last_use_, epoch.time});
     last_use_ = epoch.time;
     auto& [use, recent, doubled_at] = entries_[{visit.shared_line, is_write(visit.site)}];
     LineUser& user = use.user;
     if (user.count == 0) {
-      use = {visit.shared_line, {0, 0, visit.site, epoch.locks}, {}, 0};
+      use = {visit.shared_line, {0, 0, visit.site, visit.locks}, {}, 0};
       doubled_at = epoch.time;
     }
     const bool is_typical = user.count >= LineUser::kLeastTypical;
@@ -52,7 +52,7 @@ void SharedMemoryLog::add(const Epoch& epoch, const Traffic* traffic) {
     }
     user.parts = is_typical ? recent.all() : user.parts | visit.parts;
     user.count += visit.count;
-    user.locks = common_locks(user.locks, epoch.locks);
+    user.locks = common_locks(user.locks, visit.locks);
     use.time.end = epoch.time;
     use.barriers |= uint64_t{1} << barriers_ % kBarrierPeriod;
   }

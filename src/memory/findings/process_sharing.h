@@ -34,7 +34,7 @@ class SharedMemoryLog {
  public:
   void follow(const Ordering& ordering);
   // Takes a counted epoch that has traffic.
-  void add(const Epoch& epoch, const Traffic* traffic);
+  void add(const Epoch& epoch, std::span<const Traffic> traffic);
 
   // Returns only the busiest lines.
   SharedMemoryUses finish();

@@ -13,6 +13,7 @@ namespace {
 constexpr size_t kMostUsers = 256;
 // Reads are logged from the first visit that has this many, or that is beside another's writes.
 constexpr uint32_t kLeastHotReads = 32;
+constexpr size_t kUnmovedUsers = 8;
 constexpr uint32_t kFullCount = 1U << 31;
 
 template <class T>
@@ -103,8 +104,8 @@ ThreadSharing::User* ThreadSharing::user_for(uint32_t number, const Traffic& tra
   return &latest;
 }
 
-inline void ThreadSharing::add_to(User& user, const Traffic& traffic, HeldLocks locks) {
-  user.locks = user.pending == 0 ? locks : common_locks(user.locks, locks);
+inline void ThreadSharing::add_to(User& user, const Traffic& traffic) {
+  user.locks = user.pending == 0 ? traffic.locks : common_locks(user.locks, traffic.locks);
   user.pending += traffic.count;
   user.parts |= traffic.parts;
   const uint32_t before =
@@ -142,22 +143,29 @@ void ThreadSharing::prefetch(ThreadId thread, std::span<const uint32_t> numbers)
   }
 }
 
-void ThreadSharing::add(const Epoch& epoch, const Traffic* traffic, const uint32_t* numbers) {
+void ThreadSharing::add(const Epoch& epoch, std::span<const Traffic> all, const uint32_t* numbers) {
   const SegmentTracker::Position position = segments_.position_of(epoch.tid);
   if (position.segment == 0) return;
   others_.grow(1);
   recent_.grow(1);
   latest_.grow(highest_of({numbers, epoch.visits}) + size_t{1});
-  const bool is_locked = epoch.locks != HeldLocks{};
-  for (size_t k = 0; k < epoch.visits; ++k) {
-    User* user = &latest_[numbers[k]];
-    if (user->segment == 0 && !is_write(traffic[k].site) && traffic[k].count < kLeastHotReads)
-      continue;
-    if (SegmentTracker::Position{user->segment, user->barrier} != position ||
-        is_write(user->site) != is_write(traffic[k].site) || (user->is_locked != 0) != is_locked ||
-        user->pending >= kFullCount)
-      user = user_for(numbers[k], traffic[k], position, is_locked);
-    if (user != nullptr) add_to(*user, traffic[k], epoch.locks);
+  for (const Traffic& traffic : all) {
+    const bool is_locked = traffic.locks != HeldLocks{};
+    User* user = &latest_[numbers[traffic.visit]];
+    if (user->segment == 0 && !is_write(traffic.site) && traffic.count < kLeastHotReads) continue;
+    const auto is_own = [&](const User& one) {
+      return SegmentTracker::Position{one.segment, one.barrier} == position &&
+             is_write(one.site) == is_write(traffic.site) && (one.is_locked != 0) == is_locked &&
+             one.pending < kFullCount;
+    };
+    if (!is_own(*user)) {
+      // A few users that take turns are not worth moving.
+      for (size_t step = 0; step < kUnmovedUsers && user->next != 0 && !is_own(*user); ++step)
+        user = next_of(*user);
+      if (!is_own(*user) || user->pending == 0)
+        user = user_for(numbers[traffic.visit], traffic, position, is_locked);
+    }
+    if (user != nullptr) add_to(*user, traffic);
   }
 }
 

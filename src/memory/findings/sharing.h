@@ -18,7 +18,7 @@ class ThreadSharing {
   // Takes the numbers of the cache lines that add() will get next, kMaxEpochVisits at most.
   void prefetch(ThreadId thread, std::span<const uint32_t> numbers);
   // Takes a counted epoch. `numbers` are those of its cache lines.
-  void add(const Epoch& epoch, const Traffic* traffic, const uint32_t* numbers);
+  void add(const Epoch& epoch, std::span<const Traffic> all, const uint32_t* numbers);
 
   std::vector<Contention> finish();
 
@@ -39,7 +39,7 @@ class ThreadSharing {
 
   User* user_for(uint32_t number, const Traffic& traffic, SegmentTracker::Position position,
                  bool is_locked);
-  void add_to(User& user, const Traffic& traffic, HeldLocks locks);
+  void add_to(User& user, const Traffic& traffic);
   User* next_of(const User& user) { return user.next != 0 ? &others_[user.next] : nullptr; }
   void judge(uint32_t number);
   void drop_users(uint32_t number);
