@@ -112,7 +112,7 @@ void CauseAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
         image.rows.grow(objects_.size());
         image.objects.grow(counts_.objects.size());
         const size_t at = epoch.first_visit;
-        // Locks make epochs too short to fetch for one at a time.
+        // Where threads take turns often, an epoch is too short to prefetch for by itself.
         if (epoch.has_traffic && at + epoch.visits > prefetched) {
           const size_t from = std::max(at, prefetched);
           prefetched =

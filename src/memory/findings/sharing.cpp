@@ -11,7 +11,7 @@ namespace {
 
 // A line that gets more is judged and starts afresh, so memory does not grow with the threads.
 constexpr size_t kMostUsers = 256;
-// Reads are logged from the first visit that has this many, or that is beside another's writes.
+// Reads are logged from the first Traffic that has this many, or that is beside another's writes.
 constexpr uint32_t kLeastHotReads = 32;
 constexpr size_t kUnmovedUsers = 8;
 constexpr uint32_t kFullCount = 1U << 31;

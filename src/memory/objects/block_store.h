@@ -7,8 +7,9 @@
 
 namespace footfall {
 
-// Keeps the latest definition of each block of one process image, but for its places. A large
-// program has many blocks and few are wanted again, so they are kept in one array of bytes.
+// Keeps the latest definition of each block of one process image, without `places` and
+// `function_offset`. A large program has many blocks and few are wanted again, so they are kept in
+// one array of bytes.
 class BlockStore {
  public:
   void define(BlockId id, const Block& block);

@@ -174,6 +174,54 @@ BEHAVIOUR(blocked_traps_from_another_thread_are_taken_once) {
   join(thread);
 }
 
+HANDLER(hear_atomically) { __atomic_add_fetch(&heard, 1, __ATOMIC_RELAXED); }
+
+static void* hit_breakpoints(void* unused) {
+  for (int i = 0; i < 500; i++) __asm__ volatile("int3" ::: "memory");
+  return unused;
+}
+
+// A thread has SIGTRAP blocked while it is in the handler.
+BEHAVIOUR(several_threads_handle_traps_at_once) {
+  handle(SIGTRAP, hear_atomically, 0);
+  const pthread_t threads[] = {start(hit_breakpoints, NULL), start(hit_breakpoints, NULL)};
+  hit_breakpoints(NULL);
+  for (int i = 0; i < 2; i++) join(threads[i]);
+  CHECK(heard == 1500);
+}
+
+static pid_t senders[3];
+
+static void* send_traps_onwards(void* place) {
+  pid_t* const own = place;
+  __atomic_store_n(own, gettid(), __ATOMIC_RELAXED);
+  const pid_t* const next = &senders[(own - senders + 1) % 3];
+  for (;;) {
+    const pid_t tid = __atomic_load_n(next, __ATOMIC_RELAXED);
+    if (tid != 0) syscall(SYS_tgkill, getpid(), tid, SIGTRAP);
+  }
+  return NULL;
+}
+
+static void* exit_after_some_traps(void* count) {
+  while (heard < (intptr_t)count) usleep(50);
+  _exit(7);
+}
+
+BEHAVIOUR(a_process_ends_while_its_threads_send_traps) {
+  handle(SIGTRAP, hear, 0);
+  for (intptr_t round = 0; round < 15; round++) {
+    const pid_t child = fork();
+    if (child == 0) {
+      start(send_traps_onwards, &senders[1]);
+      start(send_traps_onwards, &senders[2]);
+      start(exit_after_some_traps, (void*)(20 + round));
+      send_traps_onwards(&senders[0]);
+    }
+    CHECK(exit_status_of(child) == 7);
+  }
+}
+
 BEHAVIOUR(a_trap_stays_ignored) {
   signal(SIGTRAP, SIG_IGN);
   run_new_code();

@@ -103,29 +103,6 @@ uint64_t resting_pc(Thread& thread) {
   return thread.runs_natively ? registers.rip : point != nullptr ? point->pc : 0;
 }
 
-void deliver_held_signal(Thread& thread) {
-  prepare_way(thread);
-  // The function may have been patched by the time that the handler returns.
-  NativeState& native = thread.space().native;
-  unsigned long long& pc = thread.registers().rip;
-  if (const uint64_t place = native.patches.safe_place(pc); place != pc) {
-    pc = place;
-    ++native.frames_in_trampolines;
-  }
-  if (thread.runs_natively) {
-    thread.is_native = false;
-    if (native.is_parking) thread.interrupt();
-    return thread.go_on(PTRACE_CONT, take_held_signal(thread));
-  }
-  if (thread.held.front().si_signo == SIGTRAP && !thread.blocks_trap &&
-      thread.process->trap_action.has_handler() && restore_trap_action(thread))
-    thread.return_to_signal_stop(thread.process->pid);
-  thread.entering_signal = take_held_signal(thread);
-  thread.had_trap_flag = (thread.registers().eflags & kTrapFlag) != 0;
-  thread.step = Step::kIntoHandler;
-  thread.go_on(PTRACE_SINGLESTEP, thread.entering_signal);
-}
-
 void note_handler_entry(Thread& thread) {
   // The kernel's frame starts as the C library's ucontext_t does.
   struct Frame {
@@ -284,6 +261,34 @@ void Supervisor::on_signal(Thread& thread, int signal) {
   if (is_ignored && !is_from_call && thread.step == Step::kNone) continue_interrupted_call(thread);
   if (thread.step != Step::kNone) return thread.go_on(PTRACE_SINGLESTEP, is_ignored ? 0 : signal);
   resume(thread, is_ignored ? 0 : signal);
+}
+
+void Supervisor::deliver_held_signal(Thread& thread) {
+  prepare_way(thread);
+  // The function may have been patched by the time that the handler returns.
+  NativeState& native = thread.space().native;
+  unsigned long long& pc = thread.registers().rip;
+  if (const uint64_t place = native.patches.safe_place(pc); place != pc) {
+    pc = place;
+    ++native.frames_in_trampolines;
+  }
+  if (thread.runs_natively) {
+    thread.is_native = false;
+    if (native.is_parking) thread.interrupt();
+    return thread.go_on(PTRACE_CONT, take_held_signal(thread));
+  }
+  Process& process = *thread.process;
+  const bool needs_trap_action = thread.held.front().si_signo == SIGTRAP && !thread.blocks_trap &&
+                                 process.trap_action.has_handler();
+  const bool has_blockers = needs_trap_action && stop_trap_blockers(thread);
+  process.is_trap_action_lost |= has_blockers;
+  if (needs_trap_action && restore_trap_action(thread)) thread.return_to_signal_stop(process.pid);
+  thread.entering_signal = take_held_signal(thread);
+  thread.had_trap_flag = (thread.registers().eflags & kTrapFlag) != 0;
+  thread.step = Step::kIntoHandler;
+  thread.go_on(PTRACE_SINGLESTEP, thread.entering_signal);
+  // No thread that blocks the signal may go on before the kernel has read its action.
+  if (needs_trap_action && process.threads.size() > 1) thread.await_stop();
 }
 
 // Returns when it must next be called, if at all.

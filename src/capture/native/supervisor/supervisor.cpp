@@ -88,10 +88,10 @@ void Supervisor::run() {
        has_messages = has_unread_messages_ || stops_.sleep(end_timer_pauses())) {
     if (has_messages) read_messages();
     stops_.find(threads_.size(), all_threads, std::bind_front(&Supervisor::on_status, this));
-    send_traps();
     switch_spaces();
     release_last_leavers();
     release_orphans();
+    send_traps();
     channel_.flush(true);
     if (threads_.empty() && unread_.empty() &&
         (abandoned_forks_.empty() || !StopFinder::has_tracees() || !transfers_.empty()))
@@ -266,7 +266,7 @@ void Supervisor::on_system_call_stop(Thread& thread) {
     if (!call.is_entered && !is_restart(thread.registers().rax)) end_system_call(thread);
   } else if (call.is_entered) {
     at_system_call_entry(thread, call);
-    if (must_wait_for_receiver(thread, call)) return;
+    if (defer_sent_trap(thread, call)) return;
   } else if (call.number == SYS_rt_sigreturn ||
              (!is_restart(thread.registers().rax) && !repeat_without_hint(thread, call))) {
     after_system_call(thread, call);

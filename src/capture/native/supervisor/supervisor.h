@@ -73,6 +73,7 @@ class Supervisor {
   // signals.cpp
   void on_signal(Thread& thread, int signal);
   bool on_trap_signal(Thread& thread, const siginfo_t& info);
+  void deliver_held_signal(Thread& thread);
   // Lets a stopped thread go on. `signal` is one that the program has no handler for.
   void resume(Thread& thread, int signal = 0);
   void set_going(Thread& thread, int signal);
@@ -80,10 +81,12 @@ class Supervisor {
   bool must_wait_for_room(Thread& thread);
   void detach(Thread& thread, int signal, const std::optional<WatchedCall>& unfinished);
 
-  // sent_traps.cpp
-  bool must_wait_for_receiver(Thread& sender, const WatchedCall& call);
+  // program_traps.cpp
+  bool is_held(pid_t tid) const;
+  bool defer_sent_trap(Thread& sender, const WatchedCall& call);
   void send_traps_to(const Thread& receiver, bool is_interrupted);
   void send_traps(pid_t stopped = 0);
+  bool stop_trap_blockers(const Thread& receiver);
 
   Channel channel_;
   StopFinder stops_;

@@ -236,7 +236,8 @@ void after_trap_action(Thread& thread, const WatchedCall& call) {
     thread.space().memory.write_value(call.arguments[2], process.trap_action);
   if (!call.new_action) return;
   process.trap_action = *call.new_action;
-  process.is_trap_action_lost = false;
+  // Another thread's trap may have come since the call.
+  process.is_trap_action_lost = process.threads.size() > 1;
 }
 
 }  // namespace

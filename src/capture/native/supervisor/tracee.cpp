@@ -1,5 +1,6 @@
 #include "capture/native/supervisor/tracee.h"
 
+#include <sched.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -62,13 +63,12 @@ void Tracee::set_arguments(const std::array<uint64_t, 6>& arguments) {
     general(reg) = arguments[i++];
 }
 
-siginfo_t Tracee::signal_info() const {
+siginfo_t Tracee::signal_info() {
   siginfo_t info{};
   request(PTRACE_GETSIGINFO, 0, &info);
-  const auto first = sent_again_.find(info.si_signo);
-  const bool is_ours = (info.si_code == SI_USER || info.si_code == SI_TKILL) &&
-                       first != sent_again_.end() && info.si_pid == ::getpid();
-  return is_ours ? first->second : info;
+  const auto first = sent_again_.extract(info.si_code == SI_TKILL ? info.si_signo : 0);
+  if (first && info.si_pid == ::getpid()) set_signal_info(info = first.mapped());
+  return info;
 }
 
 void Tracee::set_signal_info(siginfo_t info) const { request(PTRACE_SETSIGINFO, 0, &info); }
@@ -87,6 +87,16 @@ void Tracee::set_options(uint64_t options) const {
   request(PTRACE_SETOPTIONS, 0, std::bit_cast<void*>(options));
 }
 
+// waitid() would not tell of a first thread's end until the others had been reaped.
+void Tracee::await_stop() const {
+  constexpr std::string_view kLead = "\nState:\t";
+  for (;; ::sched_yield()) {
+    const std::string status = read_proc_file(tid_, "status");
+    const size_t at = status.find(kLead);
+    if (at == status.npos || std::strchr("tZX", status[at + kLead.size()]) != nullptr) return;
+  }
+}
+
 uint64_t Tracee::event_message() const {
   uint64_t message = 0;
   request(PTRACE_GETEVENTMSG, 0, &message);
@@ -95,16 +105,15 @@ uint64_t Tracee::event_message() const {
 
 // The kernel lets one process pass on only the details of sigqueue() and its like.
 void Tracee::send_again(pid_t pid, siginfo_t info) {
+  if (::syscall(SYS_rt_tgsigqueueinfo, pid, tid_, info.si_signo, &info) == 0) return;
   sent_again_[info.si_signo] = info;
-  if (::syscall(SYS_rt_tgsigqueueinfo, pid, tid_, info.si_signo, &info) != 0)
-    ::tgkill(pid, tid_, info.si_signo);
+  ::tgkill(pid, tid_, info.si_signo);
 }
 
 void Tracee::go_on(__ptrace_request how, int signal) {
   if (kept_trap_ && how != PTRACE_SINGLESTEP) {
     const auto [pid, info] = *kept_trap_;
     kept_trap_.reset();
-    sent_again_[SIGTRAP] = info;
     // kill() has meant it for any thread, and this one may have it blocked.
     if (info.si_code != SI_USER || ::kill(pid, SIGTRAP) != 0) send_again(pid, info);
   }

@@ -56,7 +56,7 @@ class Tracee {
   // Those of a system call.
   void set_arguments(const std::array<uint64_t, 6>& arguments);
 
-  siginfo_t signal_info() const;
+  siginfo_t signal_info();
   void set_signal_info(siginfo_t info) const;
   uint64_t signal_mask() const;
   void set_signal_mask(uint64_t mask) const;
@@ -72,6 +72,8 @@ class Tracee {
 
   // This may be called while it runs. It then stops, or else does so when it next goes on.
   void interrupt() const { ::ptrace(PTRACE_INTERRUPT, tid_, 0L, 0L); }
+  // Returns once it has stopped or ended, and leaves that for waitpid() to report.
+  void await_stop() const;
   void set_options(uint64_t options) const;
 
   // Goes on, and waits for a stop with that signal. Other signals must be blocked.
@@ -99,7 +101,8 @@ class Tracee {
   // followed.
   bool owes_stop_ = false;
   std::optional<std::pair<pid_t, siginfo_t>> kept_trap_;
-  std::map<int, siginfo_t> sent_again_;  // the details that those signals first came with
+  // The first details of the signals that had to be sent again without them.
+  std::map<int, siginfo_t> sent_again_;
   user_regs_struct registers_{};
   user_regs_struct as_read_{};
 };
