@@ -1,6 +1,5 @@
 #include "capture/native/supervisor/tracee.h"
 
-#include <sched.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +13,35 @@
 #include "capture/native/supervisor/program_memory.h"
 
 namespace footfall::native {
+
+namespace {
+
+// It takes the letters of /proc, where a thread that is gone counts as dead.
+bool is_in_state(pid_t tid, std::string_view states) {
+  constexpr std::string_view kLead = "\nState:\t";
+  const std::string status = read_proc_file(tid, "status");
+  const size_t at = status.find(kLead);
+  return states.find(at != status.npos ? status[at + kLead.size()] : 'X') != states.npos;
+}
+
+// Sleeps until the thread has ended or `has_stopped` is true. waitpid() might never return, because
+// it tells of a first thread's end only once the others have been reaped.
+template <class HasStopped>
+void sleep_until(pid_t tid, HasStopped has_stopped) {
+  constexpr timespec kLongestSleep{0, 2'000'000};
+  sigset_t child;
+  sigemptyset(&child);
+  sigaddset(&child, SIGCHLD);
+  bool has_heard = false;
+  while (!has_stopped()) {
+    const bool hears = ::sigtimedwait(&child, nullptr, &kLongestSleep) == SIGCHLD;
+    has_heard |= hears;
+    if (!hears && is_in_state(tid, "ZX")) break;
+  }
+  if (has_heard) ::raise(SIGCHLD);  // It may have been for another thread too.
+}
+
+}  // namespace
 
 Disposition disposition_of(pid_t tid, int signal) {
   constexpr uint64_t kIgnoredByDefault =
@@ -87,14 +115,8 @@ void Tracee::set_options(uint64_t options) const {
   request(PTRACE_SETOPTIONS, 0, std::bit_cast<void*>(options));
 }
 
-// waitid() would not tell of a first thread's end until the others had been reaped.
 void Tracee::await_stop() const {
-  constexpr std::string_view kLead = "\nState:\t";
-  for (;; ::sched_yield()) {
-    const std::string status = read_proc_file(tid_, "status");
-    const size_t at = status.find(kLead);
-    if (at == status.npos || std::strchr("tZX", status[at + kLead.size()]) != nullptr) return;
-  }
+  sleep_until(tid_, [this] { return is_in_state(tid_, "tZX"); });
 }
 
 uint64_t Tracee::event_message() const {
@@ -136,9 +158,10 @@ void Tracee::restart(__ptrace_request how, int signal) {
 void Tracee::run_to_stop(__ptrace_request how, int signal) {
   for (int status = 0; status >> 8 != signal;) {
     restart(how, 0);
-    if (::waitpid(tid_, &status, __WALL) != tid_) throw TraceeGone{tid_};
+    pid_t found = 0;
+    sleep_until(tid_, [&] { return (found = ::waitpid(tid_, &status, __WALL | WNOHANG)) != 0; });
+    if (found != tid_) throw TraceeGone{tid_};
     if (!WIFSTOPPED(status)) throw TraceeGone{tid_, status};
-    // A first thread's end is not reported until the others have been reaped.
     if (status >> 16 == PTRACE_EVENT_EXIT) {
       restart(PTRACE_CONT, 0);
       throw TraceeGone{tid_};
