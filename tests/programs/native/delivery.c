@@ -204,18 +204,18 @@ static void* send_traps_onwards(void* place) {
 }
 
 static void* exit_after_some_traps(void* count) {
-  while (heard < (intptr_t)count) usleep(50);
+  while (heard < *(const int*)count) usleep(50);
   _exit(7);
 }
 
 BEHAVIOUR(a_process_ends_while_its_threads_send_traps) {
   handle(SIGTRAP, hear, 0);
-  for (intptr_t round = 0; round < 15; round++) {
+  for (int count = 20; count < 35; count++) {
     const pid_t child = fork();
     if (child == 0) {
       start(send_traps_onwards, &senders[1]);
       start(send_traps_onwards, &senders[2]);
-      start(exit_after_some_traps, (void*)(20 + round));
+      start(exit_after_some_traps, &count);
       send_traps_onwards(&senders[0]);
     }
     CHECK(exit_status_of(child) == 7);
