@@ -76,7 +76,7 @@ std::vector<uint32_t> made_up_touches(Dice& dice) {
 }
 
 TEST(ThreadReuseHistory, EqualsATreeUpToItsReach) {
-  for (const uint32_t reach : {1, 700, 5000}) {
+  for (const uint32_t reach : {1, 700, 701, 5000, 5001}) {
     with_each_isa([reach] {
       Dice dice(reach);
       TreeReuse tree;
@@ -84,8 +84,9 @@ TEST(ThreadReuseHistory, EqualsATreeUpToItsReach) {
       std::optional<ThreadReuseHistory> own;
       std::map<uint32_t, uint32_t> first_numbers;  // The shared history needs them in order.
       for (int epoch = 0; epoch < 1500; ++epoch) {
-        constexpr int kEpochsAlone = 40;
-        if (epoch == kEpochsAlone) own.emplace(reach, shared, first_numbers.size());
+        const bool is_first_thread = reach % 2 == 0;
+        if (epoch == 0 && !is_first_thread) own.emplace(reach);
+        if (epoch == 40 && is_first_thread) own.emplace(reach, shared, first_numbers.size());
         std::vector<uint32_t> numbers;
         std::vector<uint32_t> expected;
         std::vector<uint16_t> lasts;
@@ -105,7 +106,8 @@ TEST(ThreadReuseHistory, EqualsATreeUpToItsReach) {
         }
         std::vector<uint16_t> ranks(lasts.size());
         rank_last_touches(lasts, touches.size(), ranks.data());
-        const DistinctLines lines{numbers, ranks.data(), first_numbers.size()};
+        const size_t others_lines = epoch < 400 ? 0 : 1 << 20;
+        const DistinctLines lines{numbers, ranks.data(), first_numbers.size() + others_lines};
         std::vector<uint32_t> distances(padded(numbers.size()));
         own ? own->measure(lines, distances.data()) : shared.measure(lines, distances.data());
         distances.resize(numbers.size());

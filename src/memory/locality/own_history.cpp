@@ -84,13 +84,24 @@ void ThreadReuseHistory::keep_only(std::span<const uint32_t> numbers) {
   }
 }
 
-void ThreadReuseHistory::measure(const DistinctLines& lines, uint32_t* distances) {
+// A line that has been forgotten seems cold.
+void ThreadReuseHistory::measure_recent(const DistinctLines& lines, uint32_t* distances) {
   const std::span<const uint32_t> numbers = lines.numbers;
   if (!live_.has_room(numbers.size())) keep_only(newest());
   for (size_t k = 0; k < numbers.size(); ++k) distances[k] = live_.next() + lines.ranks[k];
   exchange_positions(numbers, distances);
   live_.move_on({distances, numbers.size()});
+}
 
+void ThreadReuseHistory::measure(const DistinctLines& lines, uint32_t* distances) {
+  constexpr size_t kFewLines = 1 << 17;
+  if (whole_ && lines.cache_line_count > kFewLines) {
+    keep_only(whole_->newest(reach_));
+    whole_.reset();
+  }
+  whole_ ? whole_->measure(lines, distances) : measure_recent(lines, distances);
+
+  const std::span<const uint32_t> numbers = lines.numbers;
   seen_.grow(lines.cache_line_count / 64 + 1);
   alignas(64) std::array<uint8_t, kMaxEpochVisits> is_unknown;
   with_best_isa([&is_unknown, distances, count = padded(numbers.size()), reach = reach_](auto) {
