@@ -169,7 +169,9 @@ BEHAVIOUR(blocked_traps_from_another_thread_are_taken_once) {
   const struct timespec none = {0};
   while (heard < kSentTraps) {
     action_of(SIGUSR1);
-    if (sigtimedwait(&trap, NULL, &none) == SIGTRAP) CHECK(++heard == sent);
+    if (sigtimedwait(&trap, NULL, &none) != SIGTRAP) continue;
+    CHECK(heard + 1 == sent);
+    heard++;
   }
   join(thread);
 }
@@ -188,6 +190,24 @@ BEHAVIOUR(several_threads_handle_traps_at_once) {
   hit_breakpoints(NULL);
   for (int i = 0; i < 2; i++) join(threads[i]);
   CHECK(heard == 1500);
+}
+
+static void* wait_until_heard(void* unused) {
+  while (!heard) usleep(1000);
+  return unused;
+}
+
+BEHAVIOUR(a_threaded_program_reads_back_the_kernels_trap_action) {
+  const pthread_t thread = start(wait_until_heard, NULL);
+  enum { kUnsupportedFlag = 0x400 };
+  struct sigaction action = {.sa_sigaction = hear, .sa_flags = SA_SIGINFO | kUnsupportedFlag};
+  sigfillset(&action.sa_mask);
+  CHECK(sigaction(SIGTRAP, &action, NULL) == 0);
+  action = action_of(SIGTRAP);
+  CHECK(!sigismember(&action.sa_mask, SIGKILL) && sigismember(&action.sa_mask, SIGUSR1));
+  printf("%#x\n", (unsigned)action.sa_flags);
+  raise(SIGTRAP);
+  join(thread);
 }
 
 static pid_t senders[3];

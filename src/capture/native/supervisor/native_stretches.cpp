@@ -224,6 +224,11 @@ bool restore_trap_action(Thread& thread) {
   Process& process = *thread.process;
   if (!process.is_trap_action_lost || !thread.ring) return false;
   process.is_trap_action_lost = false;
+  // The program's own filter might end it for the call, which is seldom needed.
+  const Disposition wanted = process.trap_action.has_handler()  ? Disposition::kCaught
+                             : process.trap_action.is_ignored() ? Disposition::kIgnored
+                                                                : Disposition::kDefault;
+  if (has_own_filter(thread.tid()) && disposition_of(thread.tid(), SIGTRAP) == wanted) return false;
   std::memcpy(thread.ring->control().arguments.data(), &process.trap_action, sizeof(SignalAction));
   const uint64_t action = thread.ring->address() + offsetof(ThreadControl, arguments);
   thread.inject(routines().injected_call, SYS_rt_sigaction, {SIGTRAP, action, 0, sizeof(uint64_t)});

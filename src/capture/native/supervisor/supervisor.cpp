@@ -423,7 +423,7 @@ void Supervisor::on_exec(pid_t pid) {
   const uint32_t previous = process->image;
   for (const pid_t tid : std::set(process->threads)) remove(tid, true);
   end_image(*process, ImageEnd::kExec);
-  if (process->trap_action.has_handler()) process->trap_action = {};
+  process->trap_action = {process->trap_action.is_ignored() ? 1U : 0U};
   process->is_leaving = lets_all_go_;
   process->threads = {pid};
   process->threads_created = 0;

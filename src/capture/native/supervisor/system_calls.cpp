@@ -235,7 +235,13 @@ void after_trap_action(Thread& thread, const WatchedCall& call) {
   if (process.is_trap_action_lost && call.arguments[2] != 0)
     thread.space().memory.write_value(call.arguments[2], process.trap_action);
   if (!call.new_action) return;
+  // The kernel keeps only the flags that it knows, and the signals that can be blocked.
+  constexpr uint64_t kRestorerAndTagBits = 0x400'0800;
+  constexpr uint64_t kKnownFlags = SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK |
+                                   SA_RESTART | SA_NODEFER | SA_RESETHAND | kRestorerAndTagBits;
   process.trap_action = *call.new_action;
+  process.trap_action.flags &= kKnownFlags;
+  process.trap_action.mask &= ~(signal_bit(SIGKILL) | signal_bit(SIGSTOP));
   // Another thread's trap may have come since the call.
   process.is_trap_action_lost = process.threads.size() > 1;
 }

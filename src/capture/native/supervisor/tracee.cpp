@@ -116,7 +116,7 @@ void Tracee::set_options(uint64_t options) const {
 }
 
 void Tracee::await_stop() const {
-  sleep_until(tid_, [this] { return is_in_state(tid_, "tZX"); });
+  sleep_until(tid_, [this] { return !is_in_state(tid_, "R"); });
 }
 
 uint64_t Tracee::event_message() const {

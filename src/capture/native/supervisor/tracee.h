@@ -72,7 +72,8 @@ class Tracee {
 
   // This may be called while it runs. It then stops, or else does so when it next goes on.
   void interrupt() const { ::ptrace(PTRACE_INTERRUPT, tid_, 0L, 0L); }
-  // Returns once it has stopped or ended, and leaves that for waitpid() to report.
+  // Returns once it has stopped or ended, and leaves that for waitpid() to report. It also returns
+  // if the thread sleeps in the kernel on its way there, which may last long.
   void await_stop() const;
   void set_options(uint64_t options) const;
 
