@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "memory/core/epochs.h"
 #include "memory/locality/live_positions.h"
 
 namespace footfall {
