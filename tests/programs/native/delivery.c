@@ -148,7 +148,7 @@ static void* send_traps(void* receiver) {
 }
 
 // The receiver is often at one of the recorder's traps, for a watched call or for room in its ring.
-BEHAVIOUR(traps_from_another_thread_are_heard) {
+static void hear_traps_from_another_thread(void) {
   handle(SIGTRAP, hear_own_process, 0);
   pid_t own = gettid();
   const pthread_t thread = start(send_traps, &own);
@@ -157,6 +157,19 @@ BEHAVIOUR(traps_from_another_thread_are_heard) {
   }
   join(thread);
   CHECK(action_of(SIGTRAP).sa_sigaction == hear_own_process);
+}
+
+BEHAVIOUR(traps_from_another_thread_are_heard) { hear_traps_from_another_thread(); }
+
+BEHAVIOUR(traps_are_heard_in_a_pid_namespace) {
+  if (syscall(SYS_unshare, CLONE_NEWUSER | CLONE_NEWPID) != 0)
+    skip("this user cannot make a PID namespace");
+  const pid_t child = fork();
+  if (child == 0) {
+    hear_traps_from_another_thread();
+    _exit(0);
+  }
+  CHECK(exit_status_of(child) == 0);
 }
 
 BEHAVIOUR(blocked_traps_from_another_thread_are_taken_once) {

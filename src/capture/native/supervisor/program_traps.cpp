@@ -5,6 +5,9 @@
 // and makes the call while the receiver cannot be in that stretch.
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
 
 #include "capture/native/supervisor/supervisor.h"
 
@@ -17,6 +20,20 @@ pid_t receiver_of(const WatchedCall& call) {
   if (call.number == SYS_tkill) return static_cast<pid_t>(call.arguments[0]);
   const bool names_process = call.number == SYS_tgkill || call.number == SYS_rt_tgsigqueueinfo;
   return names_process ? static_cast<pid_t>(call.arguments[1]) : 0;
+}
+
+// The thread's id in its own PID namespace, which is the last of those that the kernel lists.
+pid_t own_id_of(pid_t tid) {
+  const std::string status = read_proc_file(tid, "status");
+  const size_t line = status.find("\nNSpid:");
+  if (line == status.npos) return tid;
+  const size_t last = status.rfind('\t', status.find('\n', line + 1));
+  return static_cast<pid_t>(std::strtol(&status[last], nullptr, 10));
+}
+
+bool share_pid_namespace(pid_t one, pid_t other) {
+  std::error_code gone;
+  return std::filesystem::equivalent(proc_path(one, "ns/pid"), proc_path(other, "ns/pid"), gone);
 }
 
 bool is_about_to_take_trap(pid_t tid) {
@@ -50,9 +67,18 @@ bool Supervisor::is_held(pid_t tid) const {
          (thread.call && thread.call->is_entered);
 }
 
+// Returns the supervisor's id for the thread that the sender calls `id`, or 0 if it has none.
+pid_t Supervisor::thread_named_by(pid_t sender, pid_t id) const {
+  if (id == 0 || share_pid_namespace(sender, ::getpid())) return id;
+  for (const auto& [tid, thread] : threads_) {
+    if (own_id_of(tid) == id && share_pid_namespace(sender, tid)) return tid;
+  }
+  return own_id_of(sender) == sender ? id : 0;  // An undumpable process hides its namespace.
+}
+
 // The thread is at the entry of a watched call. Returns whether that is dealt with here.
 bool Supervisor::defer_sent_trap(Thread& sender, const WatchedCall& call) {
-  const pid_t receiver = receiver_of(call);
+  const pid_t receiver = thread_named_by(sender.tid(), receiver_of(call));
   if (!threads_.contains(receiver) || receiver == sender.tid()) return false;
   if (is_held(receiver)) {
     make_entered_call(sender);

@@ -83,6 +83,7 @@ class Supervisor {
 
   // program_traps.cpp
   bool is_held(pid_t tid) const;
+  pid_t thread_named_by(pid_t sender, pid_t id) const;
   bool defer_sent_trap(Thread& sender, const WatchedCall& call);
   void send_traps_to(const Thread& receiver, bool is_interrupted);
   void send_traps(pid_t stopped = 0);

@@ -94,8 +94,13 @@ void Tracee::set_arguments(const std::array<uint64_t, 6>& arguments) {
 siginfo_t Tracee::signal_info() {
   siginfo_t info{};
   request(PTRACE_GETSIGINFO, 0, &info);
-  const auto first = sent_again_.extract(info.si_code == SI_TKILL ? info.si_signo : 0);
-  if (first && info.si_pid == ::getpid()) set_signal_info(info = first.mapped());
+  const auto first = sent_again_.extract(
+      info.si_code == SI_TKILL || (info.si_signo == SIGTRAP && info.si_code == SI_QUEUE)
+          ? info.si_signo
+          : 0);
+  // In a PID namespace of the program's, the supervisor has no id.
+  if (first && (info.si_pid == ::getpid() || info.si_pid == 0))
+    set_signal_info(info = first.mapped());
   return info;
 }
 
@@ -127,9 +132,11 @@ uint64_t Tracee::event_message() const {
 
 // The kernel lets one process pass on only the details of sigqueue() and its like.
 void Tracee::send_again(pid_t pid, siginfo_t info) {
-  if (::syscall(SYS_rt_tgsigqueueinfo, pid, tid_, info.si_signo, &info) == 0) return;
-  sent_again_[info.si_signo] = info;
-  ::tgkill(pid, tid_, info.si_signo);
+  const bool is_queued = ::syscall(SYS_rt_tgsigqueueinfo, pid, tid_, info.si_signo, &info) == 0;
+  if (!is_queued) ::tgkill(pid, tid_, info.si_signo);
+  // Even then it clears the sender's id if the receiver is in another PID namespace.
+  if (!is_queued || (info.si_signo == SIGTRAP && info.si_code == SI_QUEUE))
+    sent_again_[info.si_signo] = info;
 }
 
 void Tracee::go_on(__ptrace_request how, int signal) {
