@@ -26,9 +26,26 @@ struct AnyFeatures {
 // prepared accesses has more than a few. Then it makes them itself, for some rounds.
 constexpr uint32_t kFewOffsetTests = 4;
 constexpr uint32_t kRoundsWithFields = 64;
-// Where visits have at most this many touches, that loop is not worth a call.
+// Slots are prefetched where visits have between so many touches.
 constexpr uint32_t kTouchesOfDenseVisit = 2;
 constexpr uint32_t kTouchesOfFrequentVisit = 24;
+
+// Counts those of 16 positions in a batch that are above `index`.
+inline size_t count_above(Isa<16> /*isa*/, const uint16_t* positions, int16_t index) {
+  const auto bits = [&](size_t from) {
+    const auto lanes = reinterpret_cast<Vector<int16_t, 16>>(load_bytes16(positions + from));
+    return lane_bits(reinterpret_cast<Bytes16>(lanes > index));
+  };
+  return std::popcount(bits(0) | bits(8) << 16) / 2;
+}
+#if defined(__x86_64__)
+template <size_t Bytes>
+[[FOOTFALL_AVX2]] size_t count_above(Isa<Bytes> /*isa*/, const uint16_t* positions, int16_t index) {
+  const __m256i lanes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(positions));
+  return _mm_popcnt_u32(_mm256_movemask_epi8(_mm256_cmpgt_epi16(lanes, _mm256_set1_epi16(index)))) /
+         2U;
+}
+#endif
 
 // Lines or pages of one set are equal in these bits.
 uint64_t set_mask(uint64_t sets, uint64_t most) { return std::min(sets & -sets, most) - 1; }
@@ -45,6 +62,7 @@ EpochBuilder::EpochBuilder(const MemoryConfig& config, const Catalog& catalog,
       tlb_set_mask_(set_mask(config.tlb.sets(), kCountedSets)),
       cache_ways_(static_cast<int8_t>(std::min<size_t>(config.caches[0].ways, INT8_MAX))),
       tlb_ways_(static_cast<int8_t>(std::min<size_t>(config.tlb.ways, INT8_MAX))),
+      page_mixer_(uint64_t{0x9e3779b97f4a7c15} / (config.tlb.page_bytes >> line_shift_) | 1),
       page_sizes_(config),
       slots_(catalog, line_shift_) {
   prepared_.halves.fill(reinterpret_cast<uintptr_t>(slots_.data()));
@@ -147,62 +165,72 @@ inline void EpochBuilder::prepare(Features features, size_t first) {
     __builtin_prefetch(std::bit_cast<Half*>(prepared_.halves[k]), 1);
 }
 
-// Several changes of path between two visits are usual, so this passes them without a branch.
-inline PathId EpochBuilder::path_at(size_t index) {
-  using Starts = Vector<int16_t, 16>;
-  if (!has_several_paths_) return *batch_paths_;
-  const auto begun = [&](size_t from) {
-    const auto starts = reinterpret_cast<Starts>(load_bytes16(path_starts_ + from));
-    return lane_bits(reinterpret_cast<Bytes16>(starts <= static_cast<int16_t>(index)));
-  };
-  while (path_starts_[AccessBatch::kSparePathStarts] <= index) {
-    path_starts_ += AccessBatch::kSparePathStarts;
-    batch_paths_ += AccessBatch::kSparePathStarts;
+// Replaces the indexes that the visits from `first` on have in place of their paths. Several
+// changes of path between two visits are usual, so this passes them without a branch.
+template <class AnyIsa>
+inline void EpochBuilder::find_paths(AnyIsa isa, size_t first) {
+  static_assert(AccessBatch::kSparePathStarts == 16);
+  const std::span<PathId> own(paths_.data() + first, epoch_.visits - first);
+  if (!has_several_paths_) return void(std::ranges::fill(own, *batch_paths_));
+  const uint16_t* starts = path_starts_;
+  const PathId* paths = batch_paths_;
+  for (PathId& path : own) {
+    const auto index = static_cast<int16_t>(path);
+    while (starts[AccessBatch::kSparePathStarts] <= index) {
+      starts += AccessBatch::kSparePathStarts;
+      paths += AccessBatch::kSparePathStarts;
+    }
+    path = paths[AccessBatch::kSparePathStarts - count_above(isa, starts + 1, index)];
   }
-  return batch_paths_[std::countr_one(begun(1) | begun(9) << 16) / 2];
+  path_starts_ = starts;
+  batch_paths_ = paths;
 }
 
-// Returns false if the epoch has no room for the visit, and must then be closed. `index` is that of
-// an access in the batch, here and below.
-inline bool EpochBuilder::begin_visit(size_t visit, Slot& slot, uint64_t line, size_t index,
-                                      size_t position) {
-  if (visit == kMaxEpochVisits || --cache_room_[line & cache_set_mask_] < 0) [[unlikely]] {
+// Returns false if the epoch has no room for the visit, and must then be closed.
+[[gnu::always_inline]] inline bool EpochBuilder::begin_visit(Slot& slot, const Touch& touch) {
+  const size_t visit = epoch_.visits;
+  if (visit == kMaxEpochVisits || --cache_room_[touch.line & cache_set_mask_] < 0) [[unlikely]] {
     return false;
   }
-  const uint64_t page_shift = page_sizes_.shift_of(line);
-  const uint64_t page = line >> page_shift;
-  // Arrays are often a power of two apart, so a page's high bits too choose its place. Pages of
-  // different sizes have different marks, even if their numbers are equal.
-  const uint64_t high = page / seen_pages_.size();
-  const uint64_t mark = (high * seen_pages_.size() + epoch_number_) ^ page_shift << 58;
-  const uint64_t place = page + (static_cast<uint32_t>(high) * LineSlots::kPageMixer >> 24);
-  const uint64_t seen = std::exchange(seen_pages_[place % seen_pages_.size()], mark);
+  const uint64_t page = touch.line >> touch.page_shift;
+  // The hash is a bijection, and no two pages of an epoch have the same first line.
+  const uint64_t hash = (page << touch.page_shift) * page_mixer_;
+  const uint64_t mark = (hash << kSeenPageBits) + epoch_number_;
+  const uint64_t seen = std::exchange(seen_pages_[hash >> (64 - kSeenPageBits)], mark);
   int8_t& tlb_room = tlb_room_[page & tlb_set_mask_];
   tlb_room = static_cast<int8_t>(tlb_room - (seen != mark ? 1 : 0));
   if (tlb_room < 0) [[unlikely]] {
     return false;
   }
-  lines_[visit] = line;
-  paths_[visit] = path_at(index);
-  firsts_[visit] = position;
-  page_shifts_[visit] = page_shift;
-  first_sites_[visit] = counter_.refined()[plain_sites_[index]];  // if its guess holds
+  lines_[visit] = touch.line;
+  paths_[visit] = touch.site - plain_sites_;
+  firsts_[visit] = touch.position;
+  page_shifts_[visit] = touch.page_shift;
+  first_sites_[visit] = counter_.refined()[*touch.site];  // if its guess holds
   states_[visit] = &slot;
+  epoch_.visits = visit + 1;
   return true;
 }
 
-// Moves the visit that has the slot to its waiting place.
-void EpochBuilder::displace(Slot& slot, size_t by) {
-  const size_t visit = slots_.details(slot).visit;
+// Few slots are ever asked for their visit, so they learn it only then.
+inline size_t EpochBuilder::visit_in(const Slot& slot) {
+  for (; told_visits_ < epoch_.visits; ++told_visits_)
+    slots_.details(*states_[told_visits_]).visit = told_visits_;
+  return slots_.details(slot).visit;
+}
+
+// Moves the slot's visit to its waiting place, to make room for the visit `by`.
+void EpochBuilder::displace(Slot& slot, size_t visit, size_t by) {
   states_[visit] = &(slots_.waiting_place(visit) = std::exchange(slot, {}));
   extras_[by].next_in_slot = visit + 1;
   has_extras_ = true;
 }
 
-// Gives the line its slot and a visit. Returns null if the epoch has no room for that.
+// Gives the line its slot and a visit. Returns null if the epoch has no room for that. `index` is
+// that of an access in the batch, here and below.
 EpochBuilder::Slot* EpochBuilder::claim(uint64_t line, size_t index) {
   Slot& slot = slots_.of(line);
-  uint16_t& visit = slots_.details(slot).visit;
+  const size_t visit = slot.has_visit() ? visit_in(slot) : 0;
   if (slot.has_visit()) {
     if (lines_[visit] == line) return &slot;
     uint32_t* link = &extras_[visit].next_in_slot;
@@ -210,28 +238,28 @@ EpochBuilder::Slot* EpochBuilder::claim(uint64_t line, size_t index) {
     if (*link != 0) {
       const size_t waiting = *link - 1;
       *link = extras_[waiting].next_in_slot;
-      displace(slot, waiting);
+      displace(slot, visit, waiting);
       slot = *std::exchange(states_[waiting], &slot);
       slot.forget_owner();
-      visit = waiting;
+      slots_.details(slot).visit = waiting;
       return &slot;
     }
   }
-  if (!begin_visit(epoch_.visits, slot, line, index, epoch_.touches)) return nullptr;
-  if (slot.has_visit()) displace(slot, epoch_.visits);
+  const Touch touch{line, page_sizes_.shift_of(line), &plain_sites_[index], epoch_.touches};
+  if (!begin_visit(slot, touch)) return nullptr;
+  if (slot.has_visit()) displace(slot, visit, epoch_.visits - 1);
   if (slot.key() != line + 1 + Slot::kDormant || line >= Slot::kKeyedLines)
     slots_.give(slot, line, plain_sites_[index]);
   slot.set_key(Slot::key_of(line));
-  visit = epoch_.visits++;
   return &slot;
 }
 
 // Notes that the site's object uses the slot's line, unless that is known.
 inline void EpochBuilder::note_owner(const Slot& slot, uint32_t owner_key, SiteId refined) {
-  const uint32_t visit = slots_.details(slot).visit;
   if (slot.last() == 0) {
-    first_sites_[visit] = refined;
+    first_sites_[epoch_.visits - 1] = refined;
   } else if (owner_key != slot.owner_key() && epoch_.counted) {
+    const auto visit = static_cast<uint32_t>(visit_in(slot));
     has_extras_ = true;
     if (std::exchange(extras_[visit].earlier_owner_key, slot.owner_key()) != owner_key)
       further_owners_.push_back({visit, catalog_.site(refined).object});
@@ -319,33 +347,69 @@ inline void EpochBuilder::note_touch(Features features, Half& half, uint64_t par
                          addresses_[site - plain_sites_] - slots_.details(half.slot()).origin);
 }
 
-// Takes touches for as long as they need nothing else, and returns the position of the next. The
-// columns are by position. In a function of its own, this loop has all that it needs in registers.
+// Takes touches for as long as they need no call, and returns the position of the next. `keys` and
+// `sites` are those of the first. In a function of its own, this loop has what it needs in
+// registers.
 template <bool TestsOffsets, class Features>
-[[gnu::noinline, gnu::aligned(64)]] size_t EpochBuilder::add_hits(
-    Features features, const uint64_t* keys, const SiteId* sites, SiteCounter::Guess* guesses,
-    uint32_t weight, size_t position) {
+[[gnu::noinline, gnu::aligned(64)]] size_t EpochBuilder::add_touches(Features features,
+                                                                     const uint64_t* keys,
+                                                                     const SiteId* sites,
+                                                                     size_t position) {
   constexpr size_t kEach = 4;
-  keys += position;
-  sites += position;
-  for (;; keys += kEach, sites += kEach, position += kEach) {
+  SiteCounter::Guess* const guesses = counter_.guesses();
+  const uint32_t weight = epoch_.counted ? 1 : 0;
+  const auto advance = [&](size_t count) {
+    keys += count;
+    sites += count;
+    position += count;
     // The compiler would derive more counters than it has registers for.
     __asm__("" : "+r"(keys), "+r"(sites), "+r"(position));
-#pragma GCC unroll 4
-    for (size_t k = 0; k < kEach; ++k) {
-      Half& half = *std::bit_cast<Half*>(keys[k + Prepared::kHalves]);
-      if (half.key != keys[k]) return position + k;
-      const size_t site = sites[k];
-      const uint64_t parts = features.has_parts ? keys[k + Prepared::kParts] : 0;
-      if ((half.foreign_parts & parts) != 0) return position + k;
-      if (guesses[site].owner_key != half.owner_key) [[unlikely]] {
-        if (!TestsOffsets || !is_in_guessed_fields(half, guesses[site], &sites[k]))
-          return position + k;
-      }
-      guesses[site].accesses += weight;
-      note_touch(features, half, parts, features.has_traffic ? counter_.refined()[site] : 0,
-                 position + k);
+  };
+  // The touch must have its line's visit. This returns false if its owner is not the guessed one.
+  const auto take = [&](size_t k, Half & half) __attribute__((always_inline)) {
+    const size_t site = sites[k];
+    const uint64_t parts = features.has_parts ? keys[k + Prepared::kParts] : 0;
+    if ((half.foreign_parts & parts) != 0) [[unlikely]] {
+      return false;
     }
+    if (guesses[site].owner_key != half.owner_key) [[unlikely]] {
+      if (!TestsOffsets || !is_in_guessed_fields(half, guesses[site], &sites[k])) return false;
+    }
+    guesses[site].accesses += weight;
+    note_touch(features, half, parts, features.has_traffic ? counter_.refined()[site] : 0,
+               position + k);
+    return true;
+  };
+  while (true) {
+    Half* half = nullptr;
+    for (;; advance(kEach)) {
+#pragma GCC unroll 4
+      for (size_t k = 0; k < kEach; ++k) {
+        half = std::bit_cast<Half*>(keys[k + Prepared::kHalves]);
+        if (half->key != keys[k]) [[unlikely]] {
+          advance(k);
+          goto first_touch;
+        }
+        if (!take(k, *half)) return position + k;
+      }
+    }
+  first_touch:
+    const uint64_t key = keys[0];
+    const uint64_t known_key = half->key;
+    const bool is_dormant = known_key == key + Slot::kDormant;
+    if (!is_dormant && (key == Slot::kNoAccessKey || half->slot().has_visit())) return position;
+    // Where visits are frequent, the next ones' slots have left the first cache.
+    __builtin_prefetch(std::bit_cast<Half*>(keys[Prepared::kHalves + 6]));
+    __builtin_prefetch(std::bit_cast<Half*>(keys[Prepared::kHalves + 7]));
+    const unsigned page_shift = page_sizes_.known_shift_of(key - 1);
+    Slot& slot = half->slot();
+    if (page_shift == PageSizes::kUnknown ||
+        !begin_visit(slot, {key - 1, page_shift, sites, position}))
+      return position;
+    if (!is_dormant) slots_.give(slot, key - 1, *sites);
+    slot.set_key(key);
+    if (!take(0, *half)) return position;
+    advance(1);
   }
 }
 
@@ -355,45 +419,26 @@ template <class Features>
 inline size_t EpochBuilder::add_usual(Features features, size_t first, size_t end) {
   size_t position = epoch_.touches;
   const size_t offset = first - position;
-  const uint64_t* const keys = &prepared_.keys[first - prepared_.first] - position;
-  const SiteId* const sites = plain_sites_ + first - position;
-  SiteCounter::Guess* const guesses = counter_.guesses();
-  const uint32_t weight = epoch_.counted ? 1 : 0;
   // A key that never matches follows the last access, so the loop needs no other end.
   const uint64_t next_key =
       std::exchange(prepared_.keys[end - prepared_.first], Slot::kNoAccessKey);
+  const auto keys = [&] { return &prepared_.keys[position + offset - prepared_.first]; };
+  const auto sites = [&] { return plain_sites_ + position + offset; };
   while (true) {
-    if (!is_dense_) {
-      position = rounds_with_fields_ > 0
-                     ? add_hits<true>(features, keys, sites, guesses, weight, position)
-                     : add_hits<false>(features, keys, sites, guesses, weight, position);
+    position = rounds_with_fields_ > 0 ? add_touches<true>(features, keys(), sites(), position)
+                                       : add_touches<false>(features, keys(), sites(), position);
+    Half& half = *std::bit_cast<Half*>(keys()[Prepared::kHalves]);
+    if (half.key != *keys()) break;
+    const SiteId site = *sites();
+    SiteCounter::Guess& guess = counter_.guesses()[site];
+    const uint64_t parts = features.has_parts ? keys()[Prepared::kParts] : 0;
+    if ((half.foreign_parts & parts) == 0 && is_in_guessed_fields(half, guess, sites())) {
+      ++offset_tests_;
+    } else {
+      settle_owner(half.slot(), position + offset);
     }
-    const uint64_t key = keys[position];
-    Half& half = *std::bit_cast<Half*>(keys[position + Prepared::kHalves]);
-    Slot& slot = half.slot();
-    if (half.key != key) {
-      if (key == Slot::kNoAccessKey || slot.has_visit()) break;
-      // Where visits are frequent, the next ones' slots have left the first cache.
-      __builtin_prefetch(std::bit_cast<Half*>(keys[position + Prepared::kHalves + 6]));
-      __builtin_prefetch(std::bit_cast<Half*>(keys[position + Prepared::kHalves + 7]));
-      if (!begin_visit(epoch_.visits, slot, key - 1, position + offset, position)) break;
-      if (half.key != key + Slot::kDormant) slots_.give(slot, key - 1, sites[position]);
-      slot.set_key(key);
-      slots_.details(slot).visit = epoch_.visits++;
-    }
-    const size_t site = sites[position];
-    const uint64_t parts = features.has_parts ? keys[position + Prepared::kParts] : 0;
-    if (const bool is_foreign = (half.foreign_parts & parts) != 0;
-        is_foreign || guesses[site].owner_key != half.owner_key) [[unlikely]] {
-      if (!is_foreign && is_in_guessed_fields(half, guesses[site], &sites[position])) {
-        ++offset_tests_;
-      } else {
-        settle_owner(slot, position + offset);
-      }
-    }
-    guesses[site].accesses += weight;
-    note_touch(features, half, parts, features.has_traffic ? counter_.refined()[site] : 0,
-               position++);
+    guess.accesses += epoch_.counted ? 1 : 0;
+    note_touch(features, half, parts, counter_.refined()[site], position++);
   }
   prepared_.keys[end - prepared_.first] = next_key;
   epoch_.touches = position;
@@ -404,6 +449,7 @@ size_t EpochBuilder::add(size_t first, size_t end) {
   size_t next = first;
   const auto add_with = [&](auto features) {
     with_best_isa([this, &next, features, end](auto isa) {
+      const size_t first_visit = epoch_.visits;
       size_t i = next;
       while (i < end) {
         if (i == prepared_.end) prepare<decltype(isa)::kBytes>(features, i);
@@ -413,6 +459,7 @@ size_t EpochBuilder::add(size_t first, size_t end) {
         if (!add_by_lines(i)) break;
         ++i;
       }
+      find_paths(isa, first_visit);
       next = i;
     });
   };
@@ -548,10 +595,11 @@ void EpochBuilder::close(EpochBatch& out, const Mappings& mappings) {
                             further_owners_.end());
   out.steps.emplace_back(epoch_);
 
-  is_dense_ = kTouchesOfDenseVisit * epoch_.visits >= epoch_.touches;
-  has_frequent_visits_ = !is_dense_ && epoch_.visits >= kMaxEpochVisits / 4 &&
+  has_frequent_visits_ = epoch_.visits >= kMaxEpochVisits / 4 &&
+                         kTouchesOfDenseVisit * epoch_.visits < epoch_.touches &&
                          kTouchesOfFrequentVisit * epoch_.visits >= epoch_.touches;
   epoch_.touches = epoch_.visits = epoch_.spills = epoch_.traffic = epoch_.further_blocks = 0;
+  told_visits_ = 0;
   spills_.clear();
   further_owners_.clear();
 }

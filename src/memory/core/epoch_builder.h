@@ -54,11 +54,19 @@ class EpochBuilder {
 
   static constexpr size_t kMostPrepared = 256;
   static constexpr size_t kCountedSets = 256;
+  static constexpr unsigned kSeenPageBits = 10;
 
   // What a visit needs only if it shares its slot, or its line has several objects.
   struct Extra {
     uint32_t earlier_owner_key;
     uint32_t next_in_slot;  // 1 plus a visit that it has displaced from its slot, or 0
+  };
+  // The first touch of a visit.
+  struct Touch {
+    uint64_t line;
+    uint64_t page_shift;
+    const SiteId* site;  // in the batch
+    size_t position;
   };
   template <class T>
   struct alignas(64) Column : std::array<T, kMaxEpochVisits> {};
@@ -66,17 +74,18 @@ class EpochBuilder {
   template <size_t VectorBytes, class Features>
   void prepare(Features features, size_t first);
   template <bool TestsOffsets, class Features>
-  size_t add_hits(Features features, const uint64_t* keys, const SiteId* sites,
-                  SiteCounter::Guess* guesses, uint32_t weight, size_t position);
+  size_t add_touches(Features features, const uint64_t* keys, const SiteId* sites, size_t position);
   template <class Features>
   size_t add_usual(Features features, size_t first, size_t end);
   template <class Features>
   void note_touch(Features features, Half& half, uint64_t parts, SiteId refined, size_t position);
   bool add_by_lines(size_t index);
   Slot* claim(uint64_t line, size_t index);
-  void displace(Slot& slot, size_t by);
-  bool begin_visit(size_t visit, Slot& slot, uint64_t line, size_t index, size_t position);
-  PathId path_at(size_t index);
+  void displace(Slot& slot, size_t visit, size_t by);
+  bool begin_visit(Slot& slot, const Touch& touch);
+  size_t visit_in(const Slot& slot);
+  template <class AnyIsa>
+  void find_paths(AnyIsa isa, size_t first);
   void reset_sets();
   size_t most_touches() const {
     return epoch_.must_be_short() ? kMaxShortEpochTouches : kMaxEpochTouches;
@@ -101,6 +110,7 @@ class EpochBuilder {
   uint64_t tlb_set_mask_;
   int8_t cache_ways_;
   int8_t tlb_ways_;
+  uint64_t page_mixer_;  // It spreads the first lines of neighbouring small pages evenly.
   PageSizes page_sizes_;
 
   // The batch.
@@ -126,7 +136,6 @@ class EpochBuilder {
   } prepared_{};
 
   // These choose between loops that give the same results.
-  bool is_dense_ = false;
   bool has_frequent_visits_ = false;
   uint32_t offset_tests_ = 0;
   uint32_t rounds_with_fields_ = 0;
@@ -136,21 +145,22 @@ class EpochBuilder {
   LineSlots slots_;
   Column<uint64_t> lines_{};
   Column<SiteId> first_sites_{};
-  Column<PathId> paths_{};
+  Column<PathId> paths_{};  // During add(), a new visit has its access's index here.
   Column<uint16_t> firsts_{};
   Column<uint16_t> page_shifts_{};
   Column<uint8_t> blocks_{};  // as in Visits, for the blocks that have ended
   uint16_t block_start_ = 0;  // the position of the present block's first touch
   Column<Slot*> states_{};
+  size_t told_visits_ = 0;  // those whose slots have their numbers
   Column<Extra> extras_{};
   bool has_extras_ = false;
   // How many more lines or pages each set can take. Sets may share a counter, and a page may be
   // counted twice. Both only end an epoch early.
   alignas(64) std::array<int8_t, kCountedSets> cache_room_{};
   alignas(64) std::array<int8_t, kCountedSets> tlb_room_{};
-  // An entry's place tells the low byte of its page, so that byte holds the number of the epoch.
-  std::array<uint64_t, 256> seen_pages_{};
-  uint64_t epoch_number_ = 0;                                  // from 1 to 255
+  // An entry's place tells some bits of its page's hash, which leaves room for the epoch's number.
+  std::array<uint64_t, size_t{1} << kSeenPageBits> seen_pages_{};
+  uint64_t epoch_number_ = 0;  // from 1, and below the number of those entries
   std::array<SiteId, kMaxShortEpochTouches> refined_sites_{};  // by position, if traffic is wanted
   HeldLocks locks_;
   // The slots count only what has come since the locks last changed, and these have the rest.

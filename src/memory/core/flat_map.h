@@ -45,9 +45,13 @@ class FlatMap {
     Slot* slots;
     size_t count;
 
-    void prefetch(Key key) const { __builtin_prefetch(slots + home(key, count)); }
-    // Returns 0 if there is no such key.
-    uint32_t find(Key key) const { return probe(slots, count, key).value; }
+    // A loop that calls only this becomes vector code.
+    uint32_t home_of(Key key) const { return home(key, count); }
+    void prefetch_at(size_t place) const { __builtin_prefetch(slots + place); }
+    // Takes the key's home. It returns 0 if there is no such key.
+    uint32_t find_from(size_t place, Key key) const {
+      return probe(slots, count, place, key).value;
+    }
   };
   Finder finder() { return {slots_.data(), slots_.size()}; }
 
@@ -66,18 +70,19 @@ class FlatMap {
 
   // Multiplying by the golden ratio spreads the keys of a sweep evenly.
   static size_t home(Key key, size_t count) {
-    __extension__ using Wide = unsigned __int128;
-    return static_cast<size_t>(Wide{key * uint64_t{0x9e3779b97f4a7c15}} * count >> 64);
+    return (key * uint64_t{0x9e3779b97f4a7c15} >> 32) * count >> 32;
   }
 
-  static Slot& probe(Slot* slots, size_t count, Key key) {
-    Slot* slot = slots + home(key, count);
+  static Slot& probe(Slot* slots, size_t count, size_t place, Key key) {
+    Slot* slot = slots + place;
     while (slot->key != key && slot->value != 0) [[unlikely]] {
         if (++slot == slots + count) slot = slots;
       }
     return *slot;
   }
-  Slot& probe(Key key) { return probe(slots_.data(), slots_.size(), key); }
+  Slot& probe(Key key) {
+    return probe(slots_.data(), slots_.size(), home(key, slots_.size()), key);
+  }
 
   void grow(size_t keys) {
     const size_t least = keys * 100 / load_percent() + 1;

@@ -75,7 +75,7 @@ class LineSlots {
   struct Details {
     uint64_t origin;
     Owner owner;
-    uint16_t visit;  // if the slot has one
+    uint16_t visit;  // if the slot has one, and has been told of it
   };
 
   LineSlots(const Catalog& catalog, unsigned line_shift)

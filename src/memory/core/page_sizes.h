@@ -11,6 +11,8 @@ namespace footfall {
 // the program asked for and from the machine's setting, so it is the same in every run.
 class PageSizes {
  public:
+  static constexpr unsigned kUnknown = 64;
+
   explicit PageSizes(const MemoryConfig& config);
 
   // Call this after each change of the mappings, which must outlive the lookups.
@@ -18,11 +20,18 @@ class PageSizes {
 
   // Returns log2 of the number of cache lines in the page.
   unsigned shift_of(uint64_t line) {
+    if (const unsigned shift = known_shift_of(line); shift != kUnknown) return shift;
+    const uint64_t frame = line >> frame_shift_;
+    return (known_[frame % known_.size()] = {frame, version_, judge(frame)}).shift;
+  }
+
+  // The same for a hot loop. It returns kUnknown if shift_of() must be asked.
+  unsigned known_shift_of(uint64_t line) const {
     if (mappings_ == nullptr) return small_shift_;
     const uint64_t frame = line >> frame_shift_;
-    Known& known = known_[frame % known_.size()];
+    const Known& known = known_[frame % known_.size()];
     if (known.frame != frame || known.version != version_) [[unlikely]] {
-      known = {frame, version_, judge(frame)};
+      return kUnknown;
     }
     return known.shift;
   }

@@ -1,11 +1,12 @@
 #include "memory/locality/cache_line_index.h"
 
 #include "base/error.h"
+#include "base/isa.h"
 #include "memory/core/epochs.h"
 
 namespace footfall {
 
-uint32_t CacheLineIndex::find_or_add(uint64_t line) {
+[[gnu::noinline]] uint32_t CacheLineIndex::find_or_add(uint64_t line) {
   const size_t member = line % kGroupLines;
   auto& entry = entries_.slot(line / kGroupLines);
   if (entry.value == 0) {
@@ -29,22 +30,30 @@ uint32_t CacheLineIndex::find_or_add(uint64_t line) {
 // Each step is taken for all of the lines, so that their cache misses overlap.
 inline void CacheLineIndex::number_some(std::span<const uint64_t> lines, uint32_t* numbers) {
   constexpr size_t kGroupsThatStayCached = 1 << 13;
-  const size_t count = lines.size();
-  const auto entries = entries_.finder();
-  if (entries_.size() > kGroupsThatStayCached) {
-    for (const uint64_t line : lines) entries.prefetch(line / kGroupLines);
-  }
-  std::array<const uint32_t*, kMaxEpochVisits> cells;
-  const Group* const groups = groups_.data();
-  for (size_t k = 0; k < count; ++k) {
-    const uint32_t value = entries.find(lines[k] / kGroupLines);
-    cells[k] = &groups[std::max(value, kIsGroup) - kIsGroup][lines[k] % kGroupLines];
-  }
-  uint32_t unknown = 0;
-  for (size_t k = 0; k < count; ++k) unknown |= numbers[k] = *cells[k] - 1;
-  for (size_t k = 0; unknown == UINT32_MAX && k < count; ++k) {
-    if (numbers[k] == UINT32_MAX) numbers[k] = find_or_add(lines[k]);
-  }
+  with_best_isa([this, lines = lines.data(), count = lines.size(), numbers](auto) {
+    const auto entries = entries_.finder();
+    std::array<uint64_t, kMaxEpochVisits> keys;
+    std::array<uint32_t, kMaxEpochVisits> places;
+    for (size_t k = 0; k < count; ++k) {
+      keys[k] = lines[k] / kGroupLines;
+      places[k] = entries.home_of(keys[k]);
+    }
+    if (entries_.size() > kGroupsThatStayCached) {
+      for (size_t k = 0; k < count; ++k) entries.prefetch_at(places[k]);
+    }
+    std::array<uint32_t, kMaxEpochVisits> values;
+#pragma GCC unroll 4
+    for (size_t k = 0; k < count; ++k) values[k] = entries.find_from(places[k], keys[k]);
+    for (size_t k = 0; k < count; ++k)
+      keys[k] = (std::max(values[k], kIsGroup) - kIsGroup) * kGroupLines + lines[k] % kGroupLines;
+    for_each_loaded(
+        keys.data(), count,
+        [numbers, cells = groups_[0].data()](size_t k, size_t cell) { numbers[k] = cells[cell]; });
+    alignas(64) std::array<uint8_t, kMaxEpochVisits> are_unknown{};
+    for (size_t k = 0; k < count; ++k) are_unknown[k] = numbers[k]-- == 0 ? 1 : 0;
+    for_each_above(are_unknown.data(), count, 0,
+                   [&](size_t k) { numbers[k] = find_or_add(lines[k]); });
+  });
 }
 
 void CacheLineIndex::number(std::span<const uint64_t> lines, uint32_t* numbers) {

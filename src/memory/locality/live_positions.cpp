@@ -21,14 +21,22 @@ constexpr LanesBelow<T, 64 / sizeof(T)> kBelowChild;
 }  // namespace
 
 // A view of dead_ and nodes_ as plain pointers, which a hot loop can keep in registers.
-template <size_t Levels>
+template <size_t Levels, size_t VectorBytes>
 struct LivePositions::Tree {
+  template <size_t Level>
+  using Lanes = Vector<Count<Level>, VectorBytes>;
+  static constexpr size_t kParts = sizeof(Node) / VectorBytes;
+
   uint64_t* dead;
   std::array<Node*, Levels> nodes;  // Each level's counts are in one row, by child.
+  // Every kill changes the root, and would otherwise wait for the last one's store.
+  Lanes<Levels - 1> root[kParts];
 
   explicit Tree(LivePositions& live) : dead(live.dead_.data()) {
     for (size_t level = 0; level < Levels; ++level)
       nodes[level] = &live.nodes_[live.level_starts_[level]];
+    for (size_t part = 0; part < kParts; ++part)
+      root[part] = reinterpret_cast<Lanes<Levels - 1>*>(nodes[Levels - 1])[part];
   }
 
   void prefetch(size_t position) const {
@@ -37,28 +45,34 @@ struct LivePositions::Tree {
   }
 
   // Counts more dead positions in that child, and returns the number in later ones.
-  template <size_t VectorBytes, size_t Level, class Number>
-  uint32_t count_in(size_t child, Number more) const {
-    using Lanes = Vector<Count<Level>, VectorBytes>;
+  template <size_t Level, class Number>
+  uint32_t count_in(size_t child, Number more) {
     constexpr size_t kFanOut = fan_out_at(Level);
     constexpr bool kIsRoot = Level + 1 == Levels;
     auto* const counts = reinterpret_cast<Count<Level>*>(nodes[Level]);
     const uint32_t count = counts[child];
-    auto* const node = reinterpret_cast<Lanes*>(counts + (kIsRoot ? 0 : child & ~(kFanOut - 1)));
-    const auto* const row = reinterpret_cast<const Lanes*>(
+    auto* const node =
+        reinterpret_cast<Lanes<Level>*>(counts + (kIsRoot ? 0 : child & ~(kFanOut - 1)));
+    const auto* const row = reinterpret_cast<const Lanes<Level>*>(
         &kBelowChild<Count<Level>>.rows[kIsRoot ? child : child % kFanOut]);
-    for (size_t part = 0; part < sizeof(Node) / VectorBytes; ++part)
-      node[part] += row[part] * static_cast<Count<Level>>(more);
-    if constexpr (!kIsRoot) return count + count_in<VectorBytes, Level + 1>(child / kFanOut, more);
+    for (size_t part = 0; part < kParts; ++part) {
+      const Lanes<Level> added = row[part] * static_cast<Count<Level>>(more);
+      if constexpr (kIsRoot) {
+        node[part] = root[part] += added;
+      } else {
+        node[part] += added;
+      }
+    }
+    if constexpr (!kIsRoot) return count + count_in<Level + 1>(child / kFanOut, more);
     return count;
   }
 
   // Marks so many positions of one word dead, and returns the number that were dead after them.
-  template <size_t VectorBytes, class Number>
-  uint32_t kill(size_t position, Number count) const {
+  template <class Number>
+  uint32_t kill(size_t position, Number count) {
     const uint64_t bits = dead[position / 64];
     dead[position / 64] = bits | UINT64_MAX >> (64 - count) << position % 64;
-    return std::popcount(bits >> position % 64) + count_in<VectorBytes, 0>(position / 64, count);
+    return std::popcount(bits >> position % 64) + count_in<0>(position / 64, count);
   }
 };
 
@@ -83,8 +97,7 @@ void LivePositions::restart(size_t live, uint64_t room) {
 template <size_t Levels>
 void LivePositions::count_later(size_t count, uint32_t* distances) {
   with_best_isa([this, count, distances](auto isa) {
-    const Tree<Levels> tree(*this);
-    constexpr size_t kBytes = decltype(isa)::kBytes;
+    Tree<Levels, decltype(isa)::kBytes> tree(*this);
     // The k cache lines seen earlier in the run count too.
     const auto latest = static_cast<uint32_t>(next_ - 1);
     // A sweep meets its lines in the order that it did last time, and they all have one distance.
@@ -95,9 +108,8 @@ void LivePositions::count_later(size_t count, uint32_t* distances) {
         const uint32_t old = distances[k];
         const size_t most = old == 0 ? end : std::min<size_t>(count, k + 64 - old % 64);
         while (end < most && distances[end] - old == end - k) ++end;
-        std::fill(
-            distances + k, distances + end,
-            old == 0 ? kColdDistance : latest + k - old - tree.template kill<kBytes>(old, end - k));
+        std::fill(distances + k, distances + end,
+                  old == 0 ? kColdDistance : latest + k - old - tree.kill(old, end - k));
       }
       return;
     }
@@ -106,8 +118,7 @@ void LivePositions::count_later(size_t count, uint32_t* distances) {
         tree.prefetch(distances[k + kPrefetchDistance]);
       const uint32_t old = distances[k];
       constexpr std::integral_constant<size_t, 1> kOne;
-      distances[k] =
-          old == 0 ? kColdDistance : latest + k - old - tree.template kill<kBytes>(old, kOne);
+      distances[k] = old == 0 ? kColdDistance : latest + k - old - tree.kill(old, kOne);
     }
   });
 }

@@ -34,7 +34,7 @@ class LivePositions {
     std::array<char, 64> dead_after;
   };
 
-  template <size_t Levels>
+  template <size_t Levels, size_t VectorBytes>
   struct Tree;
 
   template <size_t Levels>
