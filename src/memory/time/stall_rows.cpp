@@ -30,6 +30,15 @@ struct SampleSums {
   }
 };
 
+// The model blames some stalls on the wrong miss, and a few samples can then give any factor. So
+// what is inferred for a site's other misses is bounded by what they could cost.
+double highest_factor(const StallRow& row, size_t kind) {
+  constexpr double kMostForLoneCost = 2;
+  if (row.all.estimates[kind] <= 0) return 1;
+  return (std::max(row.sampled_stalls[kind], 0.0) + kMostForLoneCost * row.lone_ns[kind]) /
+         row.all.estimates[kind];
+}
+
 uint64_t whole_ns(double ns) { return std::llround(ns); }
 
 CountRow counts_of(const StallRow& row, const std::array<double, 2>& factors, size_t levels) {
@@ -118,7 +127,8 @@ std::vector<SiteStall> StallRows::finish(const Catalog& catalog, size_t levels) 
     for (const size_t kind : {0, 1}) {
       SampleSums own;
       own.add(row, kind);
-      factors[kind] = own.factor(function[kind].factor(program[kind].factor(1)));
+      factors[kind] = std::min(own.factor(function[kind].factor(program[kind].factor(1))),
+                               highest_factor(row, kind));
     }
     stalls.push_back({row.site, counts_of(row, factors, levels), factors});
     for (size_t group = 0; bursts_ > 0 && group < kBurstGroups.size(); ++group)

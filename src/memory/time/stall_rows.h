@@ -19,6 +19,7 @@ struct StallRow {
   VisitStall::Sums all{};
   std::array<std::array<uint64_t, 2>, MemoryConfig::kMaxLevels + 1> misses{};  // by levels missed
   VisitStall::Sums before_last_path{};
+  std::array<double, 2> lone_ns{};  // what the misses would cost if nothing overlapped them
   std::array<double, 2> cold_estimates{};
   double walk_estimate = 0;  // a part of the estimate outside streams
   double refault_ns = 0;

@@ -65,12 +65,13 @@ struct TimeAnalysis::Image {
     row.last_path = next;
   }
 
-  void add_to(StallRow& row, PathId path, size_t missed, size_t kind, float estimate_ns) {
+  void add_to(StallRow& row, PathId path, size_t missed, size_t kind, const SampledMiss& miss) {
     if (path != row.last_path) [[unlikely]] {
       change_path(row, path);
     }
     ++row.misses[missed][kind];
-    row.all.estimates[kind] += estimate_ns;
+    row.all.estimates[kind] += miss.estimate_ns;
+    row.lone_ns[kind] += miss.transfer_ns + miss.latency_ns;
   }
 
   void add_fault(StallRow& row, PathId path, float ns, bool is_refault) {
@@ -286,7 +287,7 @@ inline float TimeAnalysis::add_walk(bool is_from_memory, SampledMiss& miss) cons
   }
   if (image.has_marks)
     columns.stalls[k] = {miss.estimate_ns, is_fault_counted ? any_fault : 0, miss.is_stream};
-  image.add_to(row, visits.paths[k], missed, price.kind, miss.estimate_ns);
+  image.add_to(row, visits.paths[k], missed, price.kind, miss);
   row.walks += walk_share > 0 ? 1 : 0;
   row.walk_estimate += walk_share * miss.estimate_ns;
   if (is_cold && !image.has_gap) row.cold_estimates[price.kind] += miss.estimate_ns;
@@ -345,7 +346,7 @@ inline void TimeAnalysis::add_mostly_plain(Image& image, Thread& thread, const E
     } else {
       miss.estimate_ns = std::max(price.transfer_ns, price.latency_ns * exposed_share);
     }
-    image.add_to(row, columns.visits.paths[k], depth, price.kind, miss.estimate_ns);
+    image.add_to(row, columns.visits.paths[k], depth, price.kind, miss);
   });
 }
 
