@@ -174,10 +174,11 @@ def test_a_sample_says_what_it_is(footfall, stages):
     assert "only a sample" in footfall("diff", "live.json", "exact.json", "--fail-above", "reads=1000", status=3).stderr
 
 
-def test_the_kernels_count_samples_the_page_faults(footfall, program):
+@pytest.mark.parametrize("words", [(), ("in a huge mapping",)])
+def test_the_kernels_count_samples_the_page_faults(footfall, program, words):
     # Of its 20,000 faults, one in 533 counts. On a busy machine the bursts take over, whose share
     # depends on how well the default costs fit it.
-    footfall("run", "-q", "-o", "live.json", "-o", "live.ffr", "--quick", "--", program("rare_faults.c"))
+    footfall("run", "-q", "-o", "live.json", "-o", "live.ffr", "--quick", "--", program("rare_faults.c"), *words)
     report = footfall.read("live.json")
     assert footfall.report("live.ffr") == report
     [touch] = [row for row in report.memory["functions"] if row["name"] == "touch"]

@@ -95,6 +95,17 @@ TEST(BurstPacer, BeginsNoBurstWhileTheProgramIsHeldUp) {
   EXPECT_EQ(run.pacer.phase(), BurstPacer::Phase::kGap);
 }
 
+TEST(BurstPacer, GoesOnAfterAGapInWhichAccessesNeverStopped) {
+  PacedRun run;
+  while (run.pacer.phase() == BurstPacer::Phase::kGap) {
+    run.work_ns += 1e6;
+    run.pacer.advance(0, run.now += 1ms);
+    run.pacer.tick(run.now += 1us);
+  }
+  run.work(2e9);
+  EXPECT_GT(run.pacer.bursts(), 20U);
+}
+
 TEST(BurstPacer, CutsASlowWarmUpShortOnlyOnceTheCachesAreFull) {
   PacedRun missing;
   PacedRun hitting;

@@ -74,23 +74,6 @@ std::vector<Mapping> mappings_of(pid_t tid, const char* file) {
   return all;
 }
 
-std::vector<std::pair<uint64_t, uint64_t>> absent_pages(pid_t tid, const Mapping& mapping) {
-  constexpr unsigned kPresenceShift = 62;
-  const Descriptor file(::open(proc_path(tid, "pagemap").c_str(), O_RDONLY | O_CLOEXEC));
-  std::vector<uint64_t> pages((mapping.end - mapping.start) / kPageBytes);
-  const ssize_t bytes = ::pread(file.get(), pages.data(), pages.size() * sizeof(uint64_t),
-                                static_cast<off_t>(mapping.start / kPageBytes * sizeof(uint64_t)));
-  pages.resize(std::max<ssize_t>(bytes, 0) / sizeof(uint64_t));
-  std::vector<std::pair<uint64_t, uint64_t>> stretches;
-  for (size_t i = 0; i < pages.size(); ++i) {
-    if (pages[i] >> kPresenceShift != 0) continue;
-    const uint64_t address = mapping.start + i * kPageBytes;
-    if (stretches.empty() || stretches.back().second != address) stretches.emplace_back(address, 0);
-    stretches.back().second = address + kPageBytes;
-  }
-  return stretches;
-}
-
 const Mapping* mapping_at(const std::vector<Mapping>& mappings, uint64_t address) {
   const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
   return found != mappings.end() && found->holds(address) ? &*found : nullptr;

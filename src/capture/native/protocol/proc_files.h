@@ -37,10 +37,6 @@ std::vector<Mapping> mappings_of(pid_t tid, const char* file = "maps");
 // Null if the address is in none of them.
 const Mapping* mapping_at(const std::vector<Mapping>& mappings, uint64_t address);
 
-// The start and end of each stretch of a mapping's pages that are neither in memory nor swapped
-// out.
-std::vector<std::pair<uint64_t, uint64_t>> absent_pages(pid_t tid, const Mapping& mapping);
-
 std::set<pid_t> listed_threads(pid_t pid);
 
 std::string proc_path(pid_t tid, const char* name);

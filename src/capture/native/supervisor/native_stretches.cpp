@@ -42,19 +42,11 @@ void note_found(Thread& thread, const Mapping& one, const std::vector<Mapping>& 
                       {one.start, one.end - one.start, static_cast<uint64_t>(detail->advice)});
 }
 
-// After a gap, footfall takes every other page to be in memory. The limits keep the pause short.
+// After a gap, footfall takes every other page to be in memory.
 void note_absent_pages(Thread& thread) {
-  uint64_t bytes_left = uint64_t{1} << 30;
-  size_t notes_left = 1000;
-  for (const Mapping& one : thread.space().native.mappings) {
-    if (one.inode != 0 || (one.protection & PROT_WRITE) == 0 || one.end - one.start > bytes_left)
-      continue;
-    bytes_left -= one.end - one.start;
-    for (const auto& [start, end] : absent_pages(thread.tid(), one)) {
-      if (notes_left-- == 0) return;
-      thread.ring->note(EventKind::kAdvise, {start, end - start, MADV_DONTNEED});
-    }
-  }
+  NativeState& native = thread.space().native;
+  for (const auto& [start, end] : native.absent_pages.find(thread.tid(), native.mappings))
+    thread.ring->note(EventKind::kAdvise, {start, end - start, MADV_DONTNEED});
 }
 
 void read_trap_action(Thread& thread) {

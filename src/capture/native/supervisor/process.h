@@ -7,6 +7,7 @@
 #include <set>
 
 #include "capture/native/protocol/channel.h"
+#include "capture/native/supervisor/absent_pages.h"
 #include "capture/native/supervisor/allocator_patches.h"
 #include "capture/native/supervisor/code_cache.h"
 #include "capture/native/supervisor/placement.h"
@@ -27,6 +28,7 @@ struct NativeState {
   uint64_t entry_point = 0;  // It is 0 once the loader has come there, and the allocator is known.
   std::vector<Mapping> mappings{};  // as footfall knows them, while it runs natively
   AllocatorPatches patches{};
+  AbsentPageFinder absent_pages{};
   int64_t frames_in_trampolines = 0;  // of signal handlers that may return into the arena
 };
 
