@@ -71,7 +71,7 @@ struct CodeSample {
     kWhole,    // It comes after the sample's last access.
     kBegin,    // It comes before the first, and holds nothing.
     kWeights,  // It comes at the end of the image, and holds only those.
-    kProbe,    // It is like a whole one, but of a burst's warm-up, and tells only the pace.
+    kProbe,    // It is like a whole one, but of a burst's warm-up, and also tells the pace.
   };
 
   Kind kind = Kind::kWhole;

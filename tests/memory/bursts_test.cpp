@@ -62,8 +62,8 @@ TEST(StallShare, AllowsForTwoBurstsThatOnlyStall) {
 TEST(StallShare, AllowsForTheDoubtfulOutcomesOfTheRowAndOfTheOthers) {
   CountRow unsure = stall_by_group({500, 500});
   CountRow sure = stall_by_group({500, 500});
-  for (CountRow* row : {&unsure, &sure}) row->merge("misses", 0, 10);
-  // Two misses of the next level would cost as much as those ten.
+  for (CountRow* row : {&unsure, &sure}) row->merge("misses", 0, 24);
+  // Two misses of the last level would cost as much as those 24.
   unsure.merge("doubtful_outcomes", 1, 2 * kWholeDoubt);
   EXPECT_NEAR(share_of_first(unsure, sure).margin, 2.0 / 3 - 1.0 / 2, 1e-6);
   EXPECT_NEAR(share_of_first(sure, unsure).margin, 1.0 / 2 - 1.0 / 3, 1e-6);
@@ -201,6 +201,51 @@ TEST_F(AfterAGap, FaultsThatAreNeverMetDoNotPileUp) {
   const CountTable& sites = pipeline_.finish().memory.sites;
   EXPECT_EQ(sites.busy_rows(), std::vector{site_});
   EXPECT_EQ(sites.at(site_, "page_faults"), 16U);
+}
+
+// Each read misses the first cache, and needs the one before it. The first estimate lets them
+// overlap, and only a sample of the code can tell that they do not.
+uint64_t stall_of_a_chase_after(size_t probes) {
+  constexpr uint32_t kReads = 200;
+  Catalog catalog;
+  const std::vector sites(kReads, catalog.intern({1, {}, 8}, false));
+  ThreadPool pool(1);
+  MemoryPipeline pipeline({64, parse_caches("L1=32K:8,L2=1M:16"), {}}, catalog, pool);
+  const std::unique_ptr<AccessSink> sink = pipeline.accesses().begin_image({1, {"test"}});
+  sink->order({Ordering::Kind::kGap});
+  sink->remap({EventKind::kGap, {1, 512 << 10}});
+  uint64_t step = 0;
+  const auto chase = [&](bool counted) {
+    auto probe = std::make_shared<CodeSample>(CodeSample{CodeSample::Kind::kProbe});
+    std::vector<uint64_t> addresses;
+    for (uint32_t i = 0; i < kReads; ++i, ++step) {
+      addresses.push_back(0x10000000 + step * (step + 1) / 2 * 37 % 8192 * 64);
+      probe->operations.push_back({addresses.back(),
+                                   i + 1,
+                                   {1},
+                                   {},
+                                   {1, Operation::kNoTarget},
+                                   Operation::Work::kMove,
+                                   Operation::Access::kLoad});
+    }
+    probe->blocks.push_back({1, {}, kReads, 2 * kReads, true});
+    sink->accept({1, counted, 0, 0, addresses, sites});
+    return probe;
+  };
+  for (size_t i = 0; i < 20; ++i) {
+    sink->sample(std::make_shared<CodeSample>(CodeSample{CodeSample::Kind::kBegin}));
+    const std::shared_ptr<CodeSample> probe = chase(false);
+    if (i < probes) sink->sample(probe);
+  }
+  chase(true);
+  sink->finish();
+  return pipeline.finish().memory.sites.total().at("stall_ns");
+}
+
+TEST(Probes, CorrectTheStallsOnceTheCachesAreWarm) {
+  const uint64_t estimate = stall_of_a_chase_after(0);
+  EXPECT_EQ(stall_of_a_chase_after(8), estimate);
+  EXPECT_GT(stall_of_a_chase_after(20), 2 * estimate);
 }
 
 TEST_F(AfterAGap, ThePaceHasThePageFaultsOfTheLatestWarmUpsStart) {

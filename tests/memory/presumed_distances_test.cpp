@@ -151,6 +151,16 @@ TEST(PresumedDistances, LearnFromASurveyThatPhasesPushEachOtherOut) {
   EXPECT_NEAR(miss_ratio(run, true), miss_ratio(run, false), 0.08);
 }
 
+TEST(PresumedDistances, DoubtAnInstructionMostIfItBothHitsAndMisses) {
+  const auto doubt_for = [](uint64_t lines) {
+    const CountRow counts = counts_of({evenly_over(lines), lines}, true);
+    return static_cast<double>(counts.at("doubtful_outcomes", 1)) / kWholeDoubt /
+           static_cast<double>(counts.misses(0));
+  };
+  EXPECT_NEAR(doubt_for(2 * kLastLines), 0.27, 0.05);
+  EXPECT_LT(doubt_for(50 * kLastLines), 0.08);
+}
+
 TEST(PresumedDistances, LeaveNoDoubtAboutDataThatFits) {
   const CountRow counts = counts_of({sweeping(kLastLines / 2), kLastLines / 2}, true);
   EXPECT_EQ(counts.misses(1) + counts.at("doubtful_outcomes", 1), 0U);

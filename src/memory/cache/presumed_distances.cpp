@@ -18,7 +18,7 @@ constexpr size_t kKeptDistances = 256;
 // These are rules of thumb for the share of presumed outcomes that may be wrong.
 constexpr double kNearDoubt = 0.5;
 constexpr double kStreamDoubt = 0.5;
-constexpr double kScatteredDoubt = 0.1;
+constexpr double kLeastScatteredDoubt = 0.04;
 
 uint64_t scrambled(uint64_t number) {
   number *= 0x9e3779b97f4a7c15;
@@ -203,20 +203,29 @@ Presumption PresumedDistances::presume(const Touch& touch) {
   if (burst_lines_ < near_lines_ * threads_.size() && resident_lines() > near_lines_)
     result.near_doubt = kNearDoubt;
   if (resident_lines() > usable_lines_)
-    result.last_doubt = touch.is_stream ? kStreamDoubt * unsurveyed : kScatteredDoubt;
+    result.last_doubt = touch.is_stream ? kStreamDoubt * unsurveyed : scattered_doubt(touch.walker);
   // The guess is better for scattered accesses, so they ask less for a survey.
   unsurveyed_lines_ += touch.is_stream ? unsurveyed : unsurveyed / 2;
   if (touch.is_stream) {
     curve_.add_stream_line(result.distance);
   } else {
-    add_scattered(touch);
+    add_scattered(touch, result.distance >= last_lines_);
   }
   return result;
 }
 
-void PresumedDistances::add_scattered(const Touch& touch) {
+// The guess is least sure for an instruction that both hits and misses. If it mostly hits, its few
+// presumed misses may all be wrong.
+double PresumedDistances::scattered_doubt(const Walker& walker) {
+  const double missed = walker.missed / std::max(walker.scattered, 1.0);
+  return kLeastScatteredDoubt + missed * (1 - missed);
+}
+
+void PresumedDistances::add_scattered(const Touch& touch, bool misses) {
   Region& region = touch.region;
   Walker& walker = touch.walker;
+  walker.scattered = kFading * walker.scattered + 1;
+  walker.missed = kFading * walker.missed + (misses ? 1 : 0);
   walker.remembered = kFading * walker.remembered + static_cast<double>(touch.kind);
   walker.remembered_by_chance =
       kFading * walker.remembered_by_chance + region.lines[1] / double{kRegionLines};

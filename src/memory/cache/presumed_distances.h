@@ -91,8 +91,11 @@ class PresumedDistances {
     uint64_t measured = 0;
     uint32_t surveys = 0;
     uint32_t last_survey = 0;
-    // How many of its recent scattered touches were of remembered lines, and how many would have
-    // been if it chose evenly among the lines of a region.
+    // Its recent scattered touches, and those of them that were presumed to miss the last cache.
+    double scattered = 0;
+    double missed = 0;
+    // How many of them were of remembered lines, and how many would have been if it chose evenly
+    // among the lines of a region.
     double remembered = 0;
     double remembered_by_chance = 0;
   };
@@ -117,7 +120,8 @@ class PresumedDistances {
   double scattered_distance(const Touch& touch) const;
   double stream_draw(const Touch& touch) const;
   std::optional<uint32_t> surveyed_distance(const Touch& touch) const;
-  void add_scattered(const Touch& touch);
+  static double scattered_doubt(const Walker& walker);
+  void add_scattered(const Touch& touch, bool misses);
   void learn(Walker& walker, uint32_t distance);
   double draw(uint64_t number) const;
 

@@ -54,13 +54,18 @@ double unseen_margin(double share, const MemoryReport& memory) {
 
 // What the row's doubtful outcomes at that level would cost as misses.
 double doubtful_ns(const CountRow& row, size_t level) {
-  constexpr double kCostOfNextLevel = 5;
+  constexpr double kCostOfNextLevel = 4;
+  constexpr double kFurtherCostOfMemory = 3;
+  const auto cost_of = [&](size_t missed) {
+    return std::pow(kCostOfNextLevel, missed) *
+           (missed + 1 == row.levels() ? kFurtherCostOfMemory : 1);
+  };
   double all = 0;
   for (size_t each = 0; each < row.levels(); ++each)
-    all += count_of(row, "misses", each) * std::pow(kCostOfNextLevel, each);
+    all += count_of(row, "misses", each) * cost_of(each);
   return (count_of(row, "stall_ns") - count_of(row, "fault_stall_ns")) *
-         count_of(row, "doubtful_outcomes", level) / kWholeDoubt *
-         std::pow(kCostOfNextLevel, level) / std::max(all, 1.0);
+         count_of(row, "doubtful_outcomes", level) / kWholeDoubt * cost_of(level) /
+         std::max(all, 1.0);
 }
 
 // For what the caches really held when the bursts began. The row's own doubtful stall and that of

@@ -92,6 +92,7 @@ struct TimeAnalysis::Image {
   bool has_gap = false;
   bool is_counting = false;
   bool is_sampling = false;
+  uint32_t probes = 0;  // since the last gap
   uint32_t sampled_touches = 0;
   std::vector<SampledMiss> sampled_misses;
 };
@@ -183,6 +184,7 @@ void TimeAnalysis::add(const EpochBatch& batch, const VisitReuses& reuses,
         image_of(step.image).is_forked |= step.ordering.kind == Ordering::Kind::kFork;
         if (step.ordering.kind != Ordering::Kind::kGap) return;
         image_of(step.image).has_gap = true;
+        image_of(step.image).probes = 0;
         pace_.restart();
       },
       [&](const ThreadEnd& end) { image_of(end.image).threads.erase(end.thread); },
@@ -366,11 +368,15 @@ void TimeAnalysis::add_epoch(Image& image, const Epoch& epoch, const Columns& co
   image.sampled_touches += epoch.touches;
 }
 
+// The counted parts of bursts have too few samples to give steady factors, so a probe teaches them
+// too, once the caches are no longer cold.
 void TimeAnalysis::take_probe(Image& image, const CodeSample& sample) {
+  constexpr uint32_t kColdProbes = 8;
   const std::vector<double> times = core_.run(sample, image.sampled_misses);
   double stall_ns = 0;
   for (const SampledMiss& miss : image.sampled_misses) stall_ns += miss.stall_ns;
   pace_.add_probe(sample, times, stall_ns);
+  if (++image.probes > kColdProbes) image.rows.learn(image.sampled_misses);
 }
 
 void TimeAnalysis::take_sample(Image& image, const CodeSample& sample) {
