@@ -74,7 +74,8 @@ void BurstPacer::tick(Clock::time_point now) {
   const double warm_ns =
       plan_.between_bursts ? gap_busy_ns_ : std::min(gap_busy_ns_, usual_gap_ns());
   const double wall_ns = std::max(ns_between(burst_end_, now), 1.0);
-  // The busy time includes that in which the last burst's accesses were still coming.
+  // Busy time is measured from the gap's start, even if the last burst's accesses were still
+  // coming.
   busy_cores_ = gap_busy_ns_ / std::max(ns_between(gap_start_, now), 1.0);
   native_ns_ += std::min(gap_busy_ns_, wall_ns);
   unsampled_ns_ += gap_busy_ns_;

@@ -4,9 +4,11 @@
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/thread_pool.h"
+#include "memory/findings/explanation.h"
 #include "memory/pipeline.h"
 #include "memory/run_counts.h"
 
@@ -105,6 +107,18 @@ class AfterAGap : public testing::Test {
     return pipeline_.finish().memory.sites.total();
   }
 
+  bool sample_doubts_its_totals() {
+    sink_->finish();
+    RunMetadata metadata;
+    metadata.bursts = Bursts{1, 0.001};
+    Report report;
+    Losses losses;
+    add_memory_results(config_, catalog_, pipeline_.finish(), metadata, report, losses);
+    return std::ranges::any_of(report.get<Explanation>().notes, [](const std::string& note) {
+      return note.starts_with("what L2 held before each burst is unknown");
+    });
+  }
+
   Catalog catalog_;
   const SiteId site_ = catalog_.intern({1, {}, 8}, true);
   const MemoryConfig config_{64, parse_caches("L1=32K:8,L2=1M:16"), {}};
@@ -170,6 +184,18 @@ TEST_F(AfterAGap, NoWriteBackIsPresumedOnceTheLastCacheHasBeenFilled) {
   write(2 * kStart, 64, kLines / 2, true);
   sink_->finish();
   EXPECT_EQ(pipeline_.finish().memory.writebacks[1], 0U);
+}
+
+TEST_F(AfterAGap, ASampleSaysSoIfItsLastMissesAreMuchInDoubt) {
+  gap(3 << 19);
+  write(kStart, 64, 4096, true);
+  EXPECT_TRUE(sample_doubts_its_totals());
+}
+
+TEST_F(AfterAGap, ASampleOfDataThatFitsHasNoSuchNote) {
+  gap(512 << 10);
+  write(kStart, 64, 4096, true);
+  EXPECT_FALSE(sample_doubts_its_totals());
 }
 
 TEST_F(AfterAGap, OnlyTheFaultsThatAreDueCountUnlessTheyAreSteady) {

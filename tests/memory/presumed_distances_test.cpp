@@ -151,6 +151,17 @@ TEST(PresumedDistances, LearnFromASurveyThatPhasesPushEachOtherOut) {
   EXPECT_NEAR(miss_ratio(run, true), miss_ratio(run, false), 0.08);
 }
 
+// The table fits, but the survey meets it just after a sweep that never comes again.
+TEST(PresumedDistances, DoNotGoOnTrustingASurveyOfARareSweep) {
+  constexpr uint64_t kSweepEnd = 8 * kLastLines + 30'011 + 2 * kLastLines;
+  const MadeUpRun run{[](uint64_t time, std::mt19937_64& random) -> uint64_t {
+                        if (time < kSweepEnd) return kLastLines + time % (2 * kLastLines);
+                        return time % 16 == 0 ? random() % (kLastLines / 2) : time % 8;
+                      },
+                      kLastLines * 3 / 4, true};
+  EXPECT_NEAR(miss_ratio(run, true), miss_ratio(run, false), 0.12);
+}
+
 TEST(PresumedDistances, DoubtAnInstructionMostIfItBothHitsAndMisses) {
   const auto doubt_for = [](uint64_t lines) {
     const CountRow counts = counts_of({evenly_over(lines), lines}, true);

@@ -20,11 +20,13 @@ class SitesOfOneFunction {
     return number;
   }
 
-  void sample(uint32_t number, size_t count, double stall_ns) {
+  void sample(uint32_t number, size_t count, double stall_ns, bool is_counted = true) {
     const auto estimate_ns = static_cast<float>(rows_[number].all.estimates[0] / kMisses);
-    rows_.learn(std::vector<SampledMiss>(
-        count,
-        {.row = number, .estimate_ns = estimate_ns, .is_measured = true, .stall_ns = stall_ns}));
+    rows_.learn(
+        std::vector<SampledMiss>(
+            count,
+            {.row = number, .estimate_ns = estimate_ns, .is_measured = true, .stall_ns = stall_ns}),
+        is_counted);
   }
 
   uint64_t stall_ns(uint32_t number) const {
@@ -52,6 +54,8 @@ TEST(StallRows, InferNoMoreFromAnOutlierThanTheMissesCouldCost) {
   sites.sample(sampled, 1, 500);
   EXPECT_EQ(sites.stall_ns(other), kMisses * 8);
   EXPECT_EQ(sites.stall_ns(sampled), kMisses * 8 + 500);
+  sites.sample(other, 1, 5000, false);
+  EXPECT_EQ(sites.stall_ns(other), kMisses * 8);
 }
 
 }  // namespace

@@ -69,7 +69,7 @@ void CacheAnalysis::presume(const Epoch& epoch, const Visits& visits, const uint
   PresumedDistances& presumed = presumed_.at(epoch.image);
   if (presumed.is_done()) return;
   const PageTable& pages = images_.at(epoch.image).pages();
-  presumed.switch_to(epoch.thread);
+  presumed.begin_epoch(epoch);
   uint32_t least = presumed.least_wanted();
   for (size_t k = 0; k < visits.count; ++k) {
     if (distances[k] < least) continue;

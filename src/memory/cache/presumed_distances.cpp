@@ -15,6 +15,7 @@ constexpr double kSurveyWarmUp = 1.5;
 constexpr double kSurveyLength = 2.5;
 constexpr double kFading = 1 - 1.0 / 4096;
 constexpr size_t kKeptDistances = 256;
+constexpr uint32_t kRecentBursts = 8;
 // These are rules of thumb for the share of presumed outcomes that may be wrong.
 constexpr double kNearDoubt = 0.5;
 constexpr double kStreamDoubt = 0.5;
@@ -50,9 +51,12 @@ void PresumedDistances::begin_burst(uint64_t resident_bytes) {
     erase_if(regions_, [](const auto& entry) { return entry.second.generations[0] == 0; });
     for (auto& [number, region] : regions_) region.generations = {0, region.generations[0]};
   }
+  if (burst_ > 0)
+    usual_density_ =
+        std::lerp(usual_density_, far_density(), 1.0 / std::min(burst_, kRecentBursts));
   ++burst_;
   burst_lines_ = solved_lines_ = 0;
-  far_touches_ = 0;
+  touches_ = far_touches_ = 0;
   unsurveyed_lines_ = 0;
   busy_regions_.clear();
   threads_.clear();
@@ -151,10 +155,21 @@ double PresumedDistances::stream_draw(const Touch& touch) const {
   return draw(touch.line / kStretchLines);
 }
 
+double PresumedDistances::far_density() const {
+  return static_cast<double>(far_touches_) / static_cast<double>(std::max<uint64_t>(touches_, 1));
+}
+
+// Surveys begin where far touches are dense. If that was in a rare sweep, the code after it found
+// the cache emptied, which says nothing of the rest of the run.
+bool PresumedDistances::is_like_its_survey(const Walker& walker) const {
+  constexpr double kMostThinning = 4;
+  return kMostThinning * std::max(usual_density_, far_density()) >= walker.survey_density;
+}
+
 std::optional<uint32_t> PresumedDistances::surveyed_distance(const Touch& touch) const {
   constexpr size_t kTries = 8;
   const std::vector<uint32_t>& kept = touch.walker.distances;
-  if (kept.size() < kKeptDistances) return std::nullopt;
+  if (kept.size() < kKeptDistances || !is_like_its_survey(touch.walker)) return std::nullopt;
   const auto first = static_cast<size_t>((touch.is_stream ? stream_draw(touch) : draw(touch.line)) *
                                          kKeptDistances);
   for (size_t i = 0; i < kTries; ++i) {
@@ -170,6 +185,7 @@ void PresumedDistances::learn(Walker& walker, uint32_t distance) {
   if (std::exchange(walker.last_survey, burst_) != burst_) {
     walker.surveys = std::min(walker.surveys + 1, kMostSurveys);
     walker.measured -= walker.measured / kMostSurveys;
+    walker.survey_density = far_density();
   }
   ++walker.measured;
   if (walker.distances.size() < kKeptDistances) return walker.distances.push_back(distance);

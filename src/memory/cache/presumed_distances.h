@@ -32,7 +32,10 @@ class PresumedDistances {
   // Call this after each gap.
   void begin_burst(uint64_t resident_bytes);
   // Call this before the visits of each epoch.
-  void switch_to(uint32_t thread) { threads_.insert(thread); }
+  void begin_epoch(const Epoch& epoch) {
+    threads_.insert(epoch.thread);
+    touches_ += epoch.touches;
+  }
 
   // Whether the burst has gone on for so long that it needs no more visits.
   bool is_done() const { return burst_lines_ >= last_lines_ && survey_progress() >= 1; }
@@ -91,11 +94,12 @@ class PresumedDistances {
     uint64_t measured = 0;
     uint32_t surveys = 0;
     uint32_t last_survey = 0;
+    double survey_density = 0;  // as far_density() was in that survey
     // Its recent scattered touches, and those of them that were presumed to miss the last cache.
     double scattered = 0;
     double missed = 0;
-    // How many of them were of remembered lines, and how many would have been if it chose evenly
-    // among the lines of a region.
+    // How many of those touches were of remembered lines, and how many would have been if it chose
+    // evenly among the lines of a region.
     double remembered = 0;
     double remembered_by_chance = 0;
   };
@@ -119,6 +123,8 @@ class PresumedDistances {
   double guessed_distance(const Touch& touch);
   double scattered_distance(const Touch& touch) const;
   double stream_draw(const Touch& touch) const;
+  double far_density() const;
+  bool is_like_its_survey(const Walker& walker) const;
   std::optional<uint32_t> surveyed_distance(const Touch& touch) const;
   static double scattered_doubt(const Walker& walker);
   void add_scattered(const Touch& touch, bool misses);
@@ -137,10 +143,12 @@ class PresumedDistances {
   std::array<uint32_t, 2> generations_{};  // as in Region
   boost::unordered_flat_map<SiteId, Walker> walkers_;
   uint32_t spare_writebacks_ = 0;  // simulated ones that no written line has accounted for
+  double usual_density_ = 0;       // the mean of far_density() over the recent bursts
 
   // The rest are of the present burst.
   uint32_t burst_ = 0;
   uint32_t burst_lines_ = 0;
+  uint64_t touches_ = 0;
   uint64_t far_touches_ = 0;     // those that are not known to hit the cache before the last
   double unsurveyed_lines_ = 0;  // weighted by how few surveys they have had
   boost::unordered_flat_set<uint32_t> threads_;

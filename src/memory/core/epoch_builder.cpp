@@ -26,7 +26,8 @@ struct AnyFeatures {
 // prepared accesses has more than a few. Then it makes them itself, for some rounds.
 constexpr uint32_t kFewOffsetTests = 4;
 constexpr uint32_t kRoundsWithFields = 64;
-// Slots are prefetched where visits have between so many touches.
+// Slots are prefetched where visits have more touches than the first of these numbers, and at most
+// the second.
 constexpr uint32_t kTouchesOfDenseVisit = 2;
 constexpr uint32_t kTouchesOfFrequentVisit = 24;
 
@@ -193,9 +194,9 @@ inline void EpochBuilder::find_paths(AnyIsa isa, size_t first) {
     return false;
   }
   const uint64_t page = touch.line >> touch.page_shift;
-  // The hash is a bijection, and no two pages of an epoch have the same first line.
+  // The hash is a bijection. Pages of different sizes have different marks, even if they overlap.
   const uint64_t hash = (page << touch.page_shift) * page_mixer_;
-  const uint64_t mark = (hash << kSeenPageBits) + epoch_number_;
+  const uint64_t mark = ((hash << kSeenPageBits) + epoch_number_) ^ touch.page_shift << 58;
   const uint64_t seen = std::exchange(seen_pages_[hash >> (64 - kSeenPageBits)], mark);
   int8_t& tlb_room = tlb_room_[page & tlb_set_mask_];
   tlb_room = static_cast<int8_t>(tlb_room - (seen != mark ? 1 : 0));

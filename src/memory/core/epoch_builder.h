@@ -158,7 +158,8 @@ class EpochBuilder {
   // counted twice. Both only end an epoch early.
   alignas(64) std::array<int8_t, kCountedSets> cache_room_{};
   alignas(64) std::array<int8_t, kCountedSets> tlb_room_{};
-  // An entry's place tells some bits of its page's hash, which leaves room for the epoch's number.
+  // The pages that this epoch has used. An entry's place tells some bits of its page's hash, which
+  // leaves room for the epoch's number.
   std::array<uint64_t, size_t{1} << kSeenPageBits> seen_pages_{};
   uint64_t epoch_number_ = 0;  // from 1, and below the number of those entries
   std::array<SiteId, kMaxShortEpochTouches> refined_sites_{};  // by position, if traffic is wanted

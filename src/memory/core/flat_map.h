@@ -45,7 +45,7 @@ class FlatMap {
     Slot* slots;
     size_t count;
 
-    // A loop that calls only this becomes vector code.
+    // Returns where the search for the key begins. A loop that calls only this becomes vector code.
     uint32_t home_of(Key key) const { return home(key, count); }
     void prefetch_at(size_t place) const { __builtin_prefetch(slots + place); }
     // Takes the key's home. It returns 0 if there is no such key.

@@ -177,18 +177,23 @@ class Explainer {
     }
   }
 
-  // A sample has its margins instead.
+  // A sample always presumes a little, and its shares have margins. Its totals have none.
   void note_presumed_outcomes() {
-    constexpr uint64_t kMissesForEachDoubt = 20;
+    const uint64_t misses_for_each_doubt = memory_.bursts ? 2 : 20;
     const size_t last = memory_.caches.size() - 1;
     const uint64_t doubtful = memory_.counts.at("doubtful_outcomes", last) / kWholeDoubt;
-    if (memory_.bursts || doubtful < kLeastHotCount ||
-        doubtful * kMissesForEachDoubt < memory_.counts.misses(last))
+    if (doubtful < kLeastHotCount || doubtful * misses_for_each_doubt < memory_.counts.misses(last))
       return;
+    const std::string& name = memory_.caches[last].shape.name;
     out_.notes.push_back(
-        fmt::format("what {} held when the watching began is unknown, so its misses may be off by "
-                    "about {}; a longer watching makes that matter less",
-                    memory_.caches[last].shape.name, with_commas(doubtful)));
+        memory_.bursts
+            ? fmt::format("what {} held before each burst is unknown, so its misses may be off by "
+                          "about {}, and the time spent waiting and the gains with them; an exact "
+                          "run of a part, with --delay and --duration, would tell",
+                          name, with_commas(doubtful))
+            : fmt::format("what {} held when the watching began is unknown, so its misses may be "
+                          "off by about {}; a longer watching makes that matter less",
+                          name, with_commas(doubtful)));
   }
 
   bool is_hot(const CountRow& cost) const {

@@ -1,5 +1,8 @@
 #include "memory/locality/cache_line_index.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.h"
 #include "base/isa.h"
 #include "memory/core/epochs.h"
@@ -17,12 +20,12 @@ namespace footfall {
   }
   if (const uint32_t only = entry.value; only < kIsGroup) {
     if (members_[only - 1] == member) return only - 1;
-    const size_t group = groups_.size();
-    groups_.grow(group + 1);
-    groups_[group][members_[only - 1]] = only;
+    const size_t group = cells_.size() / kGroupLines;
+    cells_.grow((group + 1) * kGroupLines);
+    cells_[group * kGroupLines + members_[only - 1]] = only;
     entry.value = kIsGroup + group;
   }
-  uint32_t& known = groups_[entry.value - kIsGroup][member];
+  uint32_t& known = cells_[(entry.value - kIsGroup) * kGroupLines + member];
   if (known == 0) known = ++size_;
   return known - 1;
 }
@@ -46,9 +49,9 @@ inline void CacheLineIndex::number_some(std::span<const uint64_t> lines, uint32_
     for (size_t k = 0; k < count; ++k) values[k] = entries.find_from(places[k], keys[k]);
     for (size_t k = 0; k < count; ++k)
       keys[k] = (std::max(values[k], kIsGroup) - kIsGroup) * kGroupLines + lines[k] % kGroupLines;
-    for_each_loaded(
-        keys.data(), count,
-        [numbers, cells = groups_[0].data()](size_t k, size_t cell) { numbers[k] = cells[cell]; });
+    for_each_loaded(keys.data(), count, [numbers, cells = cells_.data()](size_t k, size_t cell) {
+      numbers[k] = cells[cell];
+    });
     alignas(64) std::array<uint8_t, kMaxEpochVisits> are_unknown{};
     for (size_t k = 0; k < count; ++k) are_unknown[k] = numbers[k]-- == 0 ? 1 : 0;
     for_each_above(are_unknown.data(), count, 0,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 
@@ -25,14 +24,14 @@ class CacheLineIndex {
  private:
   static constexpr size_t kGroupLines = 16;
   static constexpr uint32_t kIsGroup = 1U << 31;
-  using Group = std::array<uint32_t, kGroupLines>;  // each line's number plus 1, or 0
 
   void number_some(std::span<const uint64_t> lines, uint32_t* numbers);
   uint32_t find_or_add(uint64_t line);
 
-  // By group: kIsGroup plus an index into groups_, or else the number of its only line plus 1.
+  // By group: kIsGroup plus its row in cells_, or else the number of its only line plus 1.
   FlatMap<uint64_t, 60> entries_;
-  ZeroedArray<Group> groups_{1};  // The first stays empty.
+  // Each row has the numbers of a group's lines plus 1, or 0. The first row stays empty.
+  ZeroedArray<uint32_t> cells_{kGroupLines};
   ZeroedArray<uint8_t> members_;  // By number, for a group's first line: which of the group it is.
   uint32_t size_ = 0;
 };

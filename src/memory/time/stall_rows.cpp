@@ -35,7 +35,7 @@ struct SampleSums {
 double highest_factor(const StallRow& row, size_t kind) {
   constexpr double kMostForLoneCost = 2;
   if (row.all.estimates[kind] <= 0) return 1;
-  return (std::max(row.sampled_stalls[kind], 0.0) + kMostForLoneCost * row.lone_ns[kind]) /
+  return (std::max(row.counted_stalls[kind], 0.0) + kMostForLoneCost * row.lone_ns[kind]) /
          row.all.estimates[kind];
 }
 
@@ -78,7 +78,7 @@ void StallRows::add(SiteId site, const Catalog& catalog) {
   numbers_[site] = number + 1;
 }
 
-void StallRows::learn(std::span<const SampledMiss> misses) {
+void StallRows::learn(std::span<const SampledMiss> misses, bool are_counted) {
   double stream_stalls = 0;
   double stream_estimates = 0;
   for (const SampledMiss& miss : misses) {
@@ -88,11 +88,14 @@ void StallRows::learn(std::span<const SampledMiss> misses) {
   }
   for (const SampledMiss& miss : misses) {
     StallRow& row = rows_[miss.row];
-    if (!miss.is_stream) row.sampled_stalls[0] += miss.stall_ns;
+    const auto add_stall = [&](size_t kind, double ns) {
+      row.sampled_stalls[kind] += ns;
+      row.counted_stalls[kind] += are_counted ? ns : 0;
+    };
+    if (!miss.is_stream) add_stall(0, miss.stall_ns);
     if (!miss.is_measured || miss.estimate_ns <= 0) continue;
     row.sampled_estimates[miss.is_stream ? 1 : 0] += miss.estimate_ns;
-    if (miss.is_stream)
-      row.sampled_stalls[1] += stream_stalls * miss.estimate_ns / stream_estimates;
+    if (miss.is_stream) add_stall(1, stream_stalls * miss.estimate_ns / stream_estimates);
     row.sampled_misses += miss.is_stream ? 0 : 1;
     row.sampled_prefetches += miss.is_prefetched ? 1 : 0;
   }

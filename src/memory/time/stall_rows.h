@@ -28,7 +28,8 @@ struct StallRow {
 
   std::array<double, 2> sampled_estimates{};
   std::array<double, 2> sampled_stalls{};
-  uint64_t sampled_misses = 0;  // These two leave out streams.
+  std::array<double, 2> counted_stalls{};  // the part of those that is not from warm-ups
+  uint64_t sampled_misses = 0;             // These two leave out streams.
   uint64_t sampled_prefetches = 0;
 };
 
@@ -50,7 +51,7 @@ class StallRows {
   const StallRow& of(SiteId site) const { return rows_[numbers_[site] - 1]; }
 
   // Takes the misses of a sample that the core model has run.
-  void learn(std::span<const SampledMiss> misses);
+  void learn(std::span<const SampledMiss> misses, bool are_counted);
 
   // Gives what has been added since the last call to the next of the kBurstGroups.
   void end_burst();

@@ -376,7 +376,7 @@ void TimeAnalysis::take_probe(Image& image, const CodeSample& sample) {
   double stall_ns = 0;
   for (const SampledMiss& miss : image.sampled_misses) stall_ns += miss.stall_ns;
   pace_.add_probe(sample, times, stall_ns);
-  if (++image.probes > kColdProbes) image.rows.learn(image.sampled_misses);
+  if (++image.probes > kColdProbes) image.rows.learn(image.sampled_misses, false);
 }
 
 void TimeAnalysis::take_sample(Image& image, const CodeSample& sample) {
@@ -384,7 +384,7 @@ void TimeAnalysis::take_sample(Image& image, const CodeSample& sample) {
   if (sample.kind == CodeSample::Kind::kWeights) image.speeds.add_to(speeds_, sample.weights);
   if (sample.kind == CodeSample::Kind::kWhole) {
     image.speeds.add(sample.blocks, core_.run(sample, image.sampled_misses));
-    image.rows.learn(image.sampled_misses);
+    image.rows.learn(image.sampled_misses, true);
   }
   image.is_sampling = sample.kind == CodeSample::Kind::kBegin;
   image.sampled_touches = 0;

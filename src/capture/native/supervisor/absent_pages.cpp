@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <optional>
 #include <utility>
 
 #include "base/descriptor.h"
@@ -40,18 +42,20 @@ std::vector<PageStretch> pieces_of(std::vector<Mapping> mappings) {
   return pieces;
 }
 
-// Returns the number of absent pages.
-int64_t add_absent(int pagemap, const PageStretch& piece, std::vector<PageStretch>& out) {
+// Returns the number of absent pages, or nothing if the kernel does not say.
+std::optional<int64_t> add_absent(int pagemap, const PageStretch& piece,
+                                  std::vector<PageStretch>& out) {
   constexpr unsigned kPresenceShift = 62;
   std::array<uint64_t, kPieceBytes / kPageBytes> pages;
-  const ssize_t bytes =
-      ::pread(pagemap, pages.data(), (piece.end - piece.start) / kPageBytes * sizeof(uint64_t),
-              static_cast<off_t>(piece.start / kPageBytes * sizeof(uint64_t)));
+  const uint64_t* const end = pages.data() + (piece.end - piece.start) / kPageBytes;
+  const ssize_t bytes = (end - pages.data()) * ssize_t{sizeof(uint64_t)};
+  if (::pread(pagemap, pages.data(), bytes,
+              static_cast<off_t>(piece.start / kPageBytes * sizeof(uint64_t))) != bytes)
+    return std::nullopt;
   const auto is_absent = [](uint64_t page) { return page >> kPresenceShift == 0; };
   const auto address_of = [&](const uint64_t* page) {
     return piece.start + (page - pages.data()) * kPageBytes;
   };
-  const uint64_t* const end = pages.data() + std::max<ssize_t>(bytes, 0) / sizeof(uint64_t);
   int64_t count = 0;
   for (const uint64_t* next = pages.data(); (next = std::find_if(next, end, is_absent)) != end;) {
     const uint64_t* const first = std::exchange(next, std::find_if_not(next, end, is_absent));
@@ -66,21 +70,27 @@ int64_t add_absent(int pagemap, const PageStretch& piece, std::vector<PageStretc
 
 std::vector<PageStretch> AbsentPageFinder::find(pid_t tid, std::vector<Mapping> mappings) {
   const Descriptor pagemap(::open(proc_path(tid, "pagemap").c_str(), O_RDONLY | O_CLOEXEC));
-  const std::vector<PageStretch> pieces = pieces_of(std::move(mappings));
-  const std::set<uint64_t> were_full = std::exchange(full_pieces_, {});
+  std::vector<PageStretch> lively;
+  std::vector<PageStretch> settled;
+  const std::map<uint64_t, Reading> earlier = std::exchange(readings_, {});
+  for (const PageStretch& piece : pieces_of(std::move(mappings))) {
+    const auto known = earlier.find(piece.start);
+    if (known != earlier.end()) readings_.insert(*known);
+    (known != earlier.end() && known->second.is_settled ? settled : lively).push_back(piece);
+  }
+  std::ranges::stable_sort(
+      settled, {}, [&](const PageStretch& piece) { return earlier.at(piece.start).search; });
+  ++searches_;
   std::vector<PageStretch> found;
-  for (const bool wants_full : {false, true}) {
+  for (const std::vector<PageStretch>* pieces : {&lively, &settled}) {
     int64_t cost_left = kCostOfPass;
-    for (const PageStretch& piece : pieces) {
-      if (were_full.contains(piece.start) != wants_full) continue;
-      bool is_full = wants_full;
-      if (cost_left > 0) {
-        const auto pages = static_cast<int64_t>((piece.end - piece.start) / kPageBytes);
-        const int64_t absent = add_absent(pagemap.get(), piece, found);
-        cost_left -= absent + kCostOfPresentPage * (pages - absent);
-        is_full = absent == 0;
-      }
-      if (is_full) full_pieces_.insert(piece.start);
+    for (auto piece = pieces->begin(); piece != pieces->end() && cost_left > 0; ++piece) {
+      const std::optional<int64_t> absent = add_absent(pagemap.get(), *piece, found);
+      if (!absent) break;
+      const auto present = static_cast<int64_t>((piece->end - piece->start) / kPageBytes) - *absent;
+      cost_left -= *absent + kCostOfPresentPage * present;
+      Reading& reading = readings_[piece->start];
+      reading = {searches_, *absent, present > *absent && reading.absent == *absent};
     }
   }
   // The longest stretches have the most faults still to come.

@@ -1,15 +1,16 @@
 // Finds the anonymous pages of one address space that are neither in memory nor swapped out.
 #pragma once
 
-#include <set>
+#include <map>
 #include <vector>
 
 #include "capture/native/protocol/proc_files.h"
 
 namespace footfall::native {
 
-// The program is stopped meanwhile, so a search takes a bounded time. It goes first to the pieces
-// of memory that were not full at the last search, since most page faults come there.
+// The program is stopped meanwhile, so a search takes a bounded time. It reads memory in pieces.
+// Most page faults come in those that are new, mostly absent or changing, so one pass is for them.
+// A second pass takes the settled pieces in turn.
 class AbsentPageFinder {
  public:
   struct Stretch {
@@ -20,7 +21,14 @@ class AbsentPageFinder {
   std::vector<Stretch> find(pid_t tid, std::vector<Mapping> mappings);
 
  private:
-  std::set<uint64_t> full_pieces_;  // by their starts
+  struct Reading {
+    uint64_t search = 0;
+    int64_t absent = 0;  // pages
+    bool is_settled = false;
+  };
+
+  std::map<uint64_t, Reading> readings_;  // the last of each piece, by its start
+  uint64_t searches_ = 0;
 };
 
 }  // namespace footfall::native
