@@ -143,6 +143,60 @@ TEST(ContextExpander, GivesTheSameAccessesAndChargesEachToOnePath) {
   EXPECT_EQ(sum.accesses, played.accesses[0].size() + played.accesses[1].size());
 }
 
+// Notes how many instructions have come before each sample of code.
+struct SampleStarts final : AccessConsumer {
+  struct Sink final : AccessSink {
+    explicit Sink(std::vector<uint64_t>& all) : starts(all) {}
+    void accept(const AccessBatch& batch) override { instructions += batch.instructions; }
+    void sample(const std::shared_ptr<const CodeSample>& sample) override {
+      if (sample->kind == CodeSample::Kind::kBegin) starts.push_back(instructions);
+    }
+    void end_thread(ThreadId /*thread*/) override {}
+    void finish() override {}
+
+    std::vector<uint64_t>& starts;
+    uint64_t instructions = 0;
+  };
+
+  std::unique_ptr<AccessSink> begin_image(const ImageInfo& /*image*/) override {
+    return std::make_unique<Sink>(starts);
+  }
+
+  std::vector<uint64_t> starts;
+};
+
+// One block of the warm-up has many accesses, and the other none.
+std::vector<uint64_t> probes_of_a_warm_up(size_t records_at_once) {
+  Catalog catalog;
+  Context context;
+  SampleStarts log;
+  ContextExpander expander(catalog, context, log);
+  const std::unique_ptr<ExecutionSink> sink = expander.begin_image({1, {"test"}}, nullptr);
+  constexpr uint8_t kNop = 0x90;
+  Block block;
+  block.address = 0x1000;
+  block.retired = 40;
+  block.lengths.assign(block.retired, 1);
+  block.code.assign(block.retired, kNop);
+  sink->define(1, block);
+  block.accesses.assign(8, {{0x9000, 0}, catalog.intern({block.address, {}, 8}, false), 0});
+  sink->define(2, block);
+  sink->event({EventKind::kGap});
+  sink->event({EventKind::kCounting, {0}});
+  std::vector<uint64_t> records(100'000);
+  for (size_t i = 0; i < records.size(); ++i) records[i] = record_header(1 + i / 100 % 2, 1);
+  for (size_t at = 0; at < records.size(); at += records_at_once)
+    sink->execute(std::span(records).subspan(at, records_at_once));
+  sink->finish();
+  return log.starts;
+}
+
+TEST(ContextExpander, ProbesAWarmUpAtTheSamePlacesHoweverItsRecordsCome) {
+  const std::vector<uint64_t> singly = probes_of_a_warm_up(1);
+  EXPECT_GT(singly.size(), 8U);
+  EXPECT_EQ(probes_of_a_warm_up(1000), singly);
+}
+
 TEST(CallTree, FoldsSelfCallsAndCutsWhatIsTooDeep) {
   CallTree tree;
   const PathId first = tree.child(0, FunctionId{1});

@@ -17,6 +17,7 @@ namespace footfall {
 namespace {
 
 constexpr size_t kStepWords = 1024;
+constexpr uint64_t kMostStepInstructions = 1 << 14;
 constexpr size_t kMostPathChanges = 2 * kStepWords + 1;
 // A warm-up's probes lie ever further apart.
 constexpr uint64_t kLeastProbeInterval = 8009;
@@ -111,14 +112,15 @@ class ContextExpander::Sink final : public ImageExpander {
       if ((flags & sync_mask()) != 0) follow_sync(record);
       // The block that fills a sample must be the last of its step.
       const uint64_t half_left = (samples_.places_left() + 1) / 2;
-      const BlockSums limits(
-          std::min<uint64_t>(AccessColumns::kFull - size_, is_sampling_ ? half_left
-                                                           : is_warming()
-                                                               ? until_probe_
-                                                               : schedule_.accesses_left()),
-          is_sampling_ ? half_left : schedule_.instructions_left(),
-          (sync_mask() & SyncTracker::kAnyBlock) != 0 ? 1
-                                                      : std::min<size_t>(end - record, kStepWords));
+      const Work most = is_sampling_ ? Work{half_left, half_left}
+                        : is_warming()
+                            ? until_probe_
+                            : Work{schedule_.accesses_left(), schedule_.instructions_left()};
+      const BlockSums limits(std::min<uint64_t>(AccessColumns::kFull - size_, most.accesses),
+                             std::min(most.instructions, kMostStepInstructions),
+                             (sync_mask() & SyncTracker::kAnyBlock) != 0
+                                 ? 1
+                                 : std::min<size_t>(end - record, kStepWords));
       const uint64_t* const start = record;
       const Transition last = take_step(record, end, limits);
       record = last.record + record_words(*last.record);
@@ -128,11 +130,8 @@ class ContextExpander::Sink final : public ImageExpander {
         samples_.add({start, record}, batch_.counted || is_warming());
         if (samples_.places_left() == 0) end_sample();
       } else if (is_warming()) {
-        until_probe_ -=
-            std::min(until_probe_, std::max(last.sums.accesses() - limits.accesses(),
-                                            (last.sums.instructions() - limits.instructions()) /
-                                                kInstructionsLikeAnAccess));
-        if (until_probe_ == 0) begin_probe();
+        count_down_to_probe({last.sums.accesses() - limits.accesses(),
+                             last.sums.instructions() - limits.instructions()});
       } else if (batch_.counted &&
                  schedule_.advance(last.sums.instructions() - limits.instructions(),
                                    last.sums.accesses() - limits.accesses(),
@@ -150,7 +149,7 @@ class ContextExpander::Sink final : public ImageExpander {
 
     if (event.kind == EventKind::kGap) {
       has_gap_ = true;
-      until_probe_ = probe_interval_ = kLeastProbeInterval;
+      plan_probe(kLeastProbeInterval);
     }
     if (event.kind == EventKind::kThreadExit || event.kind == EventKind::kGap ||
         (event.kind == EventKind::kCounting && has_gap_) ||
@@ -199,6 +198,11 @@ class ContextExpander::Sink final : public ImageExpander {
   }
 
  private:
+  struct Work {
+    uint64_t accesses = 0;
+    uint64_t instructions = 0;
+  };
+
   // A block that is followed by another function's, or that has moved the stack.
   struct alignas(32) Transition {
     const uint64_t* record;
@@ -249,9 +253,19 @@ class ContextExpander::Sink final : public ImageExpander {
 
   bool is_warming() const { return has_gap_ && !batch_.counted; }
 
-  void begin_probe() {
-    until_probe_ = probe_interval_ =
-        std::min(probe_interval_ + probe_interval_ / 4, kMostProbeInterval);
+  void plan_probe(uint64_t interval) {
+    probe_interval_ = interval;
+    until_probe_ = {interval, interval * kInstructionsLikeAnAccess};
+  }
+
+  // A probe follows the block that uses up either count, however the records were cut into steps.
+  void count_down_to_probe(Work done) {
+    if (done.accesses < until_probe_.accesses && done.instructions < until_probe_.instructions) {
+      until_probe_.accesses -= done.accesses;
+      until_probe_.instructions -= done.instructions;
+      return;
+    }
+    plan_probe(std::min(probe_interval_ + probe_interval_ / 4, kMostProbeInterval));
     is_sampling_ = true;
     give({CodeSample::Kind::kBegin});
   }
@@ -474,8 +488,8 @@ class ContextExpander::Sink final : public ImageExpander {
   uint32_t watched_flags_ = SyncTracker::kTeamCall | SyncTracker::kOfOpenMp | kPauses;
   bool is_sampling_ = false;
   bool has_gap_ = false;
-  uint64_t probe_interval_ = kLeastProbeInterval;
-  uint64_t until_probe_ = kLeastProbeInterval;
+  uint64_t probe_interval_ = 0;  // These two are set at each gap.
+  Work until_probe_;
   // Those of the present step, after one that stands for its start.
   std::array<Transition, kStepWords + 1> transitions_;
   size_t path_change_count_ = 1;
