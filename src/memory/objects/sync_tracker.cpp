@@ -145,6 +145,7 @@ void SyncTracker::wait_until(uint64_t return_address, uint64_t barrier, Change& 
   thread_->barrier_return = return_address;
   thread_->barrier = barrier;
   thread_->has_seen_all_arrive = false;
+  thread_->opened_barrier = 0;
   if (returns_.insert(return_address).second) change.new_return = return_address;
 }
 
@@ -192,6 +193,15 @@ void SyncTracker::leave_barrier(Change& change) {
     barriers_ += barriers_ == 0 ? 1 : 0;
     thread_->barrier_return = 0;
     return change.passed.push_back(tid_);
+  }
+  // A thread that is preempted just after it has counted itself in is recorded late. Its round is
+  // then over, and the others may be waiting for the next.
+  if (barrier != 0 && thread_->opened_barrier == barrier) {
+    thread_->barrier_return = 0;
+    return change.passed.push_back(tid_);
+  }
+  for (auto& [tid, one] : threads_) {
+    if (is_still_filling(one) && one.barrier == 0) one.opened_barrier = barrier;
   }
   pass_barrier(change, [barrier](const Thread& one) {
     return one.barrier_return != 0 &&

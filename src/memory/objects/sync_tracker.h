@@ -87,6 +87,8 @@ class SyncTracker {
     Call call;
     bool is_of_openmp = false;
     bool has_seen_all_arrive = false;
+    // The barrier that another thread has left while this one's call had not yet named its own.
+    uint64_t opened_barrier = 0;
     bool has_met_barrier = false;
     bool may_be_waiting = false;  // at a barrier that it was not seen to enter
     uint64_t barrier_return = 0;  // It is not 0 while the thread waits at a barrier.
