@@ -424,7 +424,7 @@ inline size_t EpochBuilder::add_usual(Features features, size_t first, size_t en
   const uint64_t next_key =
       std::exchange(prepared_.keys[end - prepared_.first], Slot::kNoAccessKey);
   const auto keys = [&] { return &prepared_.keys[position + offset - prepared_.first]; };
-  const auto sites = [&] { return plain_sites_ + position + offset; };
+  const auto sites = [&] { return plain_sites_ + (position + offset); };
   while (true) {
     position = rounds_with_fields_ > 0 ? add_touches<true>(features, keys(), sites(), position)
                                        : add_touches<false>(features, keys(), sites(), position);
