@@ -1,5 +1,6 @@
 // usage: threads pthreads|openmp|many|at-once COUNT
 #include <pthread.h>
+#include <semaphore.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,11 @@ static void* rest(void* unused) {
   return unused;
 }
 
+static void* announce(void* started) {
+  sem_post(started);
+  return rest(NULL);
+}
+
 static void* meet(void* barrier) {
   pthread_barrier_wait(barrier);
   return rest(NULL);
@@ -26,7 +32,11 @@ int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "";
   pthread_t threads[4];
   if (strcmp(mode, "pthreads") == 0) {
-    pthread_create(&threads[3], NULL, rest, NULL);
+    // The resting thread must have run before the process ends, or it has no access to be counted by.
+    static sem_t started;
+    sem_init(&started, 0, 0);
+    pthread_create(&threads[3], NULL, announce, &started);
+    sem_wait(&started);
     for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, work, NULL);
     for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
   } else if (strcmp(mode, "many") == 0) {
