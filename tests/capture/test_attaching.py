@@ -295,6 +295,7 @@ def test_stat_counts_only_while_it_is_attached(footfall, stages):
         report = json.loads((footfall.folder / "counts.json").read_text())
         return report["elapsed_ns"], *(row["value"] for row in report["counters"].values())
 
+    wait_until(lambda: status(stages.pid, "State").startswith("S"))
     elapsed, busy, faults = counts("--duration", "100ms")
     assert elapsed >= 100e6 and (busy, faults) == (0, 0)
     stages.process.stdin.write("cc")

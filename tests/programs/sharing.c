@@ -52,6 +52,13 @@ static void* work(void* argument) {
   return NULL;
 }
 
+// The child lives until its parent has come here too, however the two are scheduled.
+static void end_together(const int* pipe_ends, long me) {
+  close(pipe_ends[1]);
+  if (me == 0) wait(NULL);
+  for (char none = 0; read(pipe_ends[0], &none, 1) > 0;) continue;
+}
+
 static void use_processes(void) {
   struct Shared {
     volatile long words[8];
@@ -63,18 +70,23 @@ static void use_processes(void) {
   pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
   pthread_barrier_init(&shared->barrier, &attributes, 2);
   if (is("waiting-processes")) add_up(&shared->words[0], 20L * kSteps);
+  int pipe_ends[2];
+  if (pipe(pipe_ends) != 0) return;
   const long me = fork() == 0;
-  if (me == 0 && (is("serial-processes") || is("waiting-processes"))) wait(NULL);
+  const int waits_first = me == 0 && (is("serial-processes") || is("waiting-processes"));
+  if (waits_first) end_together(pipe_ends, me);
   if (is("processes-in-turns")) {
     add_in_phases(&shared->barrier, shared->words, me, 1);
   } else {
     add_up(&shared->words[me], 20L * kSteps);
   }
-  if (me == 0) wait(NULL);
+  if (!waits_first) end_together(pipe_ends, me);
 }
 
 // Each of two processes maps the file by itself. The second only reads, unless it is /dev/zero.
 static void use_file(const char* path, int both_write) {
+  int pipe_ends[2];
+  if (pipe(pipe_ends) != 0) return;
   const long me = fork() == 0;
   const int writes = me == 0 || both_write;
   volatile long* all = mmap(NULL, sizeof words, writes ? PROT_READ | PROT_WRITE : PROT_READ,
@@ -84,7 +96,7 @@ static void use_file(const char* path, int both_write) {
     if (writes) add_up(&all[me], kSteps);
     for (long i = 0; !writes && i < kSteps; ++i) (void)all[me];
   }
-  if (me == 0) wait(NULL);
+  end_together(pipe_ends, me);
 }
 
 #ifdef _OPENMP

@@ -33,14 +33,20 @@ def check_planted_times(found, printed):
         assert wait["stack"].index("main") < wait["stack"].index(name) and wait["count"] <= 3
 
 
-def test_planted_waits_are_measured_by_stack(record, program, planted, wrapper, is_root, line_of):
-    found = record("--", planted, wrapper=wrapper)
+def with_stacks(record, *arguments, wrapper):
+    found = record(*arguments, wrapper=wrapper)
     # A hypervisor may pause footfall for the whole of a wait, which then has no stack.
     if any(not row["stack"] and row["longest"]["blocked_ns"] > 10 * MS for row in found["waits"]):
-        found = record("--", planted, wrapper=wrapper)
+        found = record(*arguments, wrapper=wrapper)
+    return found
+
+
+def test_planted_waits_are_measured_by_stack(record, program, planted, wrapper, is_root, line_of):
+    found = with_stacks(record, "--", planted, wrapper=wrapper)
     check_planted_times(found, found.stdout)
     assert {name: longest_in(found, name)["system_call"] for name in CALLS} == CALLS and found.losses == {}
-    assert "dawdle" in longest_in(record("--", program("planted_waits.c"), wrapper=wrapper), "hold_lock")["stack"]
+    plain = with_stacks(record, "--", program("planted_waits.c"), wrapper=wrapper)
+    assert "dawdle" in longest_in(plain, "hold_lock")["stack"]
     lock, reply = longest_in(found, "take_lock"), longest_in(found, "await_reply")
     assert (lock["function"], lock["line"]) == ("take_lock", line_of("planted_waits.c", "PLANTED take_lock") + 1)
     assert (lock["reason"], lock["holder"][0]["state"], lock["holder"][0]["function"]) == ("lock", "blocked", "dawdle")
@@ -64,7 +70,7 @@ def test_a_flood_of_waits_keeps_its_time_and_says_that_stacks_are_sampled(record
 
 
 def test_blocked_and_wall_time_are_exported(footfall, record, planted, wrapper):
-    found = record("--samples", "--", planted, wrapper=wrapper)
+    found = with_stacks(record, "--samples", "--", planted, wrapper=wrapper)
 
     def folded(event):
         lines = footfall("convert", "footfall.ffr", "--to", "folded", "--event", event).stdout.splitlines()
@@ -81,7 +87,7 @@ def test_blocked_and_wall_time_are_exported(footfall, record, planted, wrapper):
 
 
 def test_the_text_leads_with_the_waits(footfall, record, planted, wrapper):
-    record("--samples", "--", planted, wrapper=wrapper)
+    with_stacks(record, "--samples", "--", planted, wrapper=wrapper)
     text = footfall("report", "footfall.ffr").stdout
     assert text.index("Longest waits") < text.index("\n  take_lock (planted_waits.c:") < text.index("On CPU") < (
         text.index(" of cpu-clock"))

@@ -143,7 +143,8 @@ def test_a_library_is_not_taken_for_the_one_that_lay_there_before(footfall, reco
 
 def test_a_second_threads_exec_goes_on_as_the_first(record, hard, relay, wrapper):
     found = record("--", hard, "exec", relay, wrapper=wrapper)
-    assert found.functions["run_another"]["wall_ns"] < found.functions["spin"]["wall_ns"]
+    caller, spin = found.functions["run_another"], found.functions["spin"]
+    assert caller["longest"]["since_ns"] + caller["wall_ns"] <= spin["longest"]["since_ns"]
     assert found.functions["spin"]["on_cpu_ns"] > 49 * MS and found.functions["spin"]["unknown_ns"] == 0
 
 

@@ -230,6 +230,10 @@ class NativeRun {
     while (const std::optional<Channel::Received> message = channel_.receive(false)) take(*message);
     has_news_ = false;
     uint64_t bytes = 0;
+    // A child's last accesses must get their time before those of a parent that has waited for it.
+    for (auto& [id, image] : images_) {
+      if (image.end && image.reader->has_begun()) bytes += image.reader->read(UINT64_MAX);
+    }
     for (auto next = images_.begin(); next != images_.end();) {
       Image& image = next->second;
       if (!image.reader->has_begun() && !images_.contains(image.parent) &&
