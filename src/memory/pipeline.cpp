@@ -191,6 +191,7 @@ void add_memory_results(const MemoryConfig& config, const Catalog& catalog, RunC
   if (metadata.bursts) keep_what_bursts_know(*metadata.bursts, memory);
   if (config.explains) {
     add_time(config, catalog, code, metadata, memory);
+    add_stall_margin(memory);
     report.add(
         explain(memory, catalog, counts.context, counts.memory, counts.paths, counts.causes));
   }

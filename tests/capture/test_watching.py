@@ -1,7 +1,9 @@
 """--delay, --duration, SIGUSR1 and --quick: a launched program runs natively while it is not watched."""
 
 import json
+import math
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -168,6 +170,8 @@ def test_a_sample_says_what_it_is(footfall, stages):
     assert first["variable"] == "table" and first["stall_share"] > 0.8 and 0 <= first["stall_share_margin"] <= 1
     assert (memory["findings"][0]["kind"], memory["findings"][0]["function"]) == ("pointer-chasing", "chase")
     text = (footfall.folder / "live.txt").read_text()
+    margin = math.ceil(100 * memory["time"]["stall_share_margin"])
+    assert re.search(rf"Waiting for memory: about \d+% \+-{margin} of the bursts", text)
     assert "This is a sample" in text and "Unclassified" in text and "Miss curve" not in text
 
     footfall("run", "-q", "-o", "exact.json", "--", stages, "a", status=3)

@@ -9,6 +9,7 @@
 
 #include "base/thread_pool.h"
 #include "memory/findings/explanation.h"
+#include "memory/findings/gains.h"
 #include "memory/pipeline.h"
 #include "memory/run_counts.h"
 
@@ -79,6 +80,59 @@ TEST(StallShare, AllowsForThePageFaultsToWeighHalfAsMuchAgain) {
   CountRow faulting = stall_by_group({500, 500});
   faulting.merge("fault_stall_ns", 0, 1000);
   EXPECT_NEAR(share_of_first(faulting, stall_by_group({500, 500})).margin, 0.6 - 0.5, 1e-6);
+}
+
+TimeReport time_of_sample(const CountRow& counts, uint64_t code_ns) {
+  MemoryReport memory;
+  memory.counts = counts;
+  TimeReport& time = memory.time.emplace();
+  time.stall_ns = counts.at("stall_ns");
+  time.code_ns = code_ns;
+  memory.bursts = Bursts{1'000'000'000, 0.001};
+  add_stall_margin(memory);
+  return time;
+}
+
+TEST(StallMargin, HasTheScatterOfTheGroupsAndTheDoubtfulOutcomes) {
+  CountRow steady = stall_by_group(std::vector<uint64_t>(8, 1000));
+  EXPECT_NEAR(time_of_sample(steady, 8000).stall_margin, 0, 1e-6);
+
+  // The groups' standard deviation is 10.69% of their mean.
+  const CountRow scattered = stall_by_group({900, 1100, 900, 1100, 900, 1100, 900, 1100});
+  EXPECT_NEAR(time_of_sample(scattered, 8000).stall_margin, 2.365 * 0.1069 / std::sqrt(8), 0.001);
+
+  // With twice or half the stall, it would be two thirds or one third of the time.
+  steady.merge("misses", 0, 24);
+  steady.merge("doubtful_outcomes", 1, 2 * kWholeDoubt);
+  EXPECT_NEAR(time_share_margin(time_of_sample(steady, 8000)), 1.0 / 6, 1e-6);
+}
+
+TEST(StallMargin, IsNotInflatedByManyBriefProcesses) {
+  Catalog catalog;
+  const SiteId site = catalog.intern({1, {}, 8}, false);
+  ThreadPool pool(1);
+  MemoryPipeline pipeline({64, parse_caches("L1=32K:8,L2=1M:16"), {}}, catalog, pool);
+  for (uint32_t pid = 100; pid < 260; pid += 2) {
+    const std::unique_ptr<AccessSink> sink = pipeline.accesses().begin_image({pid, {"test"}});
+    sink->order({Ordering::Kind::kGap});
+    sink->remap({EventKind::kGap, {1, 512 << 10}});
+    std::vector<uint64_t> addresses(100);
+    for (size_t i = 0; i < addresses.size(); ++i) addresses[i] = 0x10000000 + i * i * 64;
+    sink->accept({pid, true, 0, 0, addresses, std::vector(addresses.size(), site)});
+    sink->finish();
+  }
+  EXPECT_LT(time_of_sample(pipeline.finish().memory.sites.total(), 0).stall_margin, 0.8);
+}
+
+TEST(StallMargin, WidensTheRangeOfAGain) {
+  Fault fault;
+  fault.kind = FindingKind::kCapacity;
+  fault.stall_ns = 4000;
+  TimeReport time = time_of_sample(stall_by_group(std::vector<uint64_t>(8, 500)), 8000);
+  const Gain exact = gain_of(fault, time);
+  time.stall_margin = 1;
+  EXPECT_LT(gain_of(fault, time).low, exact.low);
+  EXPECT_GT(gain_of(fault, time).high, exact.high);
 }
 
 class AfterAGap : public testing::Test {
@@ -196,6 +250,13 @@ TEST_F(AfterAGap, ASampleOfDataThatFitsHasNoSuchNote) {
   gap(512 << 10);
   write(kStart, 64, 4096, true);
   EXPECT_FALSE(sample_doubts_its_totals());
+}
+
+TEST_F(AfterAGap, MemoryThatWasJustGivenBackMayStillFillTheLastCache) {
+  gap(4 << 20);
+  gap(512 << 10);
+  write(kStart, 64, 4096, true);
+  EXPECT_GT(finish().at("doubtful_outcomes", 1), 1000 * kWholeDoubt);
 }
 
 TEST_F(AfterAGap, OnlyTheFaultsThatAreDueCountUnlessTheyAreSteady) {

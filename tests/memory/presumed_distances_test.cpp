@@ -24,6 +24,7 @@ struct MadeUpRun {
   uint64_t usable_lines = kLastLines;
   const char* caches = "L1=32K:8,L2=1M:16";
   uint64_t written_one_in = 0;  // of the lines, or 0 for none
+  uint64_t write_period = 0;    // The accesses at its multiples are writes too.
 };
 
 // Both kinds of run count the same accesses. The sample sees a twentieth of them all.
@@ -46,6 +47,7 @@ MemoryCounts analyse_run(const MadeUpRun& run, bool is_sample) {
     std::vector<uint64_t> addresses(count);
     std::vector sites(count, site);
     for (size_t i = 0; i < count; ++i) {
+      if (run.write_period != 0 && time % run.write_period == 0) sites[i] = write_site;
       const uint64_t line = run.line_at(time++, random);
       addresses[i] = (1ULL << 40) + 64 * line;
       if (run.written_one_in != 0 && line % run.written_one_in == 0) sites[i] = write_site;
@@ -118,7 +120,26 @@ TEST(PresumedDistances, FollowDataWhoseBusyPartMoves) {
   EXPECT_NEAR(miss_ratio(run, true), miss_ratio(run, false), 0.05);
 }
 
-// So is a hash table with a few common keys.
+// The reads are too rare to keep a line in the cache. They hit because it has just been written.
+TEST(PresumedDistances, KnowWhatASlowSweepHasJustPassed) {
+  constexpr uint64_t kLines = 6 * kLastLines;
+  const MadeUpRun run{.line_at = [](uint64_t time, std::mt19937_64& random) -> uint64_t {
+                        if (time % 4 > 1) return kLines;
+                        const uint64_t age = time % 4 * (1024 + random() % (kLastLines / 2));
+                        return (time / 4 + kLines - age) % kLines;
+                      },
+                      .resident_lines = kLines,
+                      .write_period = 4};
+  EXPECT_NEAR(miss_ratio(run, false), 0.5, 0.02);
+  const CountTable sites = analyse_run(run, true).sites;
+  for (const uint32_t site : sites.busy_rows()) {
+    const CountRow row = sites.row(site);
+    EXPECT_NEAR(static_cast<double>(row.misses(1)) / static_cast<double>(row.misses(0)),
+                is_write(site) ? 1 : 0, 0.08);
+  }
+}
+
+// A hash table with a few common keys is like this.
 TEST(PresumedDistances, KeepFavouriteLinesThatAreSpreadAmongOthers) {
   constexpr uint64_t kLines = 8 * kLastLines;
   const MadeUpRun run{[](uint64_t, std::mt19937_64& random) {

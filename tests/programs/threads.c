@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "";
   pthread_t threads[4];
   if (strcmp(mode, "pthreads") == 0) {
-    // The resting thread must have run before the process ends, or it has no access to be counted by.
+    // The resting thread must run before the process ends, or it has no access to be counted by.
     static sem_t started;
     sem_init(&started, 0, 0);
     pthread_create(&threads[3], NULL, announce, &started);

@@ -16,14 +16,21 @@ constexpr double kSurveyLength = 2.5;
 constexpr double kFading = 1 - 1.0 / 4096;
 constexpr size_t kKeptDistances = 256;
 constexpr uint32_t kRecentBursts = 8;
+constexpr uint32_t kBurstsOfPeak = 32;  // in which a peak of the resident size fades
 // These are rules of thumb for the share of presumed outcomes that may be wrong.
 constexpr double kNearDoubt = 0.5;
 constexpr double kStreamDoubt = 0.5;
+constexpr double kSweepDoubt = 0.15;
 constexpr double kLeastScatteredDoubt = 0.04;
 
 uint64_t scrambled(uint64_t number) {
   number *= 0x9e3779b97f4a7c15;
   return (number ^ number >> 32) * 0x9e3779b97f4a7c15;
+}
+
+// The spreads of walkers that share lines differ by orders of magnitude, so the mean is geometric.
+double spread_of(double touches, double log_spreads) {
+  return touches > 0 ? std::exp(log_spreads / touches) - 1 : 0;
 }
 
 uint32_t lines_in(uint64_t bytes, uint32_t line_bytes) {
@@ -41,6 +48,7 @@ PresumedDistances::PresumedDistances(const MemoryConfig& config)
       tlb_reach_bytes_(config.tlb.entries * config.tlb.page_bytes) {}
 
 void PresumedDistances::begin_burst(uint64_t resident_bytes) {
+  peak_lines_ = peak_lines() - peak_lines() / kBurstsOfPeak;
   resident_bytes_ = resident_bytes;
   if (is_done()) {
     regions_.clear();
@@ -55,6 +63,7 @@ void PresumedDistances::begin_burst(uint64_t resident_bytes) {
     usual_density_ =
         std::lerp(usual_density_, far_density(), 1.0 / std::min(burst_, kRecentBursts));
   ++burst_;
+  sweeps_.begin_burst(burst_lines_);
   burst_lines_ = solved_lines_ = 0;
   touches_ = far_touches_ = 0;
   unsurveyed_lines_ = 0;
@@ -72,6 +81,9 @@ void PresumedDistances::begin_burst(uint64_t resident_bytes) {
 uint32_t PresumedDistances::resident_lines() const {
   return lines_in(resident_bytes_, line_bytes_);
 }
+
+// Memory that has been given back may still fill the cache.
+uint32_t PresumedDistances::peak_lines() const { return std::max(peak_lines_, resident_lines()); }
 
 // From 0 to 1, and never either.
 double PresumedDistances::draw(uint64_t number) const {
@@ -110,13 +122,17 @@ void PresumedDistances::solve() {
     Class& one = classes_[i];
     one.exposure += one.weight * (burst_lines_ - solved_lines_);
     factors[i] = (one.touches + 1) / std::max(one.exposure, 1.0);
-    one = {one.touches * kKeptEvidence, one.exposure * kKeptEvidence, 0};
+    one = {one.touches * kKeptEvidence, one.exposure * kKeptEvidence,
+           one.log_spreads * kKeptEvidence};
   }
   solved_lines_ = burst_lines_;
   std::array<double, kClasses> idle_lines = first_idle_lines_;
   curve_.clear_groups();
   for (const uint64_t number : busy_regions_) {
     Region& region = regions_.at(number);
+    const double spread = spread_of(region.scattered[0] + region.scattered[1], region.log_spreads);
+    const double swept_time =
+        sweeps_.history_of(number * kRegionLines + kRegionLines / 2).time_since - burst_lines_;
     for (const size_t kind : {0, 1}) {
       const double touched = region.scattered[kind];
       if (touched == 0) continue;
@@ -124,7 +140,7 @@ void PresumedDistances::solve() {
       const bool is_measured = classes_[kBusy + kind].exposure > 0;
       region.rates[kind] =
           touched * (is_measured ? factors[kBusy + kind] : 1.0 / burst_lines_) / others;
-      curve_.add_group(others, region.rates[kind]);
+      curve_.add_group(others, {region.rates[kind], spread}, swept_time);
       classes_[kBusy + kind].weight += touched;
       idle_lines[idle_class_of(region, kind)] -= region.lines[kind];
     }
@@ -133,20 +149,40 @@ void PresumedDistances::solve() {
     Class& one = classes_[i];
     one.weight = std::max(idle_lines[i], 1.0);
     idle_rates_[i] = std::min(factors[i], 1 / one.weight);
-    curve_.add_group(one.weight, idle_rates_[i]);
+    curve_.add_group(one.weight, {idle_rates_[i], spread_of(one.touches, one.log_spreads)},
+                     SlowSweeps::kNever);
   }
-  curve_.solve(burst_lines_);
+  curve_.solve(burst_lines_, last_lines_);
 }
 
 size_t PresumedDistances::idle_class_of(const Region& region, size_t kind) {
   return kind == 1 ? kRemembered : region.lines[1] > 0 ? kBesideRemembered : kElsewhere;
 }
 
-// The time since the line's last touch is drawn at the rate of its like.
+// If the lines' rates differ, those that bursts have touched are the busier ones. In a gamma
+// distribution, one touch makes the expected rate 1 + spread times as high.
+double PresumedDistances::Walker::spread() const {
+  constexpr double kAssumedTouches = 4;  // of each kind, with no spread
+  const double of_remembered =
+      (remembered + kAssumedTouches) / (remembered_by_chance + kAssumedTouches);
+  const double of_others = (scattered - remembered + kAssumedTouches) /
+                           (scattered - remembered_by_chance + kAssumedTouches);
+  return std::max(of_remembered / of_others - 1, 0.0);
+}
+
+// The distance of a line whose last touch was so long before the burst.
+double PresumedDistances::distance_after(double time) const {
+  return burst_lines_ + curve_.lines_within(std::max(time, 0.0));
+}
+
+// The time since the line's last touch is drawn at the rates of its like.
 double PresumedDistances::scattered_distance(const Touch& touch) const {
+  // A greater spread comes from favourite lines, which guessed_distance() has already taken out.
+  constexpr double kMostDrawnSpread = 1;
   const double own = touch.region.rates[touch.kind];
   const double rate = own > 0 ? own : idle_rates_[idle_class_of(touch.region, touch.kind)];
-  return burst_lines_ + curve_.lines_within(-std::log(draw(touch.line)) / rate);
+  const TouchRates rates{rate, std::min(touch.walker.spread(), kMostDrawnSpread)};
+  return distance_after(rates.time_exceeded_by(draw(touch.line)));
 }
 
 // Neighbours get the same draw, since a stream hits or misses for long stretches.
@@ -205,11 +241,16 @@ double PresumedDistances::guessed_distance(const Touch& touch) {
     if (!is_favourite) guess = kColdDistance;
   } else if (touch.distance == kColdDistance) {
     // The stream may have begun anywhere in the data.
-    guess = std::lerp(seen_lines_, std::max(resident_lines(), seen_lines_), stream_draw(touch));
+    guess = std::lerp(seen_lines_, std::max(peak_lines(), seen_lines_), stream_draw(touch));
   }
-  if (!touch.is_stream || touch.region.rates[touch.kind] > 0)
+  if (touch.swept.lap_time > 0) {
+    guess = std::max(guess, distance_after(touch.swept.lap_time - burst_lines_));
+  } else if (!touch.is_stream || touch.region.rates[touch.kind] > 0) {
     guess = std::min(guess, scattered_distance(touch));
-  return std::max<double>(std::min(guess, resident_lines() - 1.0), burst_lines_);
+  }
+  if (touch.swept.time_since != SlowSweeps::kNever)
+    guess = std::min(guess, distance_after(touch.swept.time_since - burst_lines_));
+  return std::max<double>(std::min(guess, peak_lines() - 1.0), burst_lines_);
 }
 
 Presumption PresumedDistances::presume(const Touch& touch) {
@@ -218,8 +259,7 @@ Presumption PresumedDistances::presume(const Touch& touch) {
   const double unsurveyed = surveyed ? 1 / std::pow(1.0 + touch.walker.surveys, 2) : 1;
   if (burst_lines_ < near_lines_ * threads_.size() && resident_lines() > near_lines_)
     result.near_doubt = kNearDoubt;
-  if (resident_lines() > usable_lines_)
-    result.last_doubt = touch.is_stream ? kStreamDoubt * unsurveyed : scattered_doubt(touch.walker);
+  if (peak_lines() > usable_lines_) result.last_doubt = last_doubt(touch, unsurveyed);
   // The guess is better for scattered accesses, so they ask less for a survey.
   unsurveyed_lines_ += touch.is_stream ? unsurveyed : unsurveyed / 2;
   if (touch.is_stream) {
@@ -230,10 +270,11 @@ Presumption PresumedDistances::presume(const Touch& touch) {
   return result;
 }
 
-// The guess is least sure for an instruction that both hits and misses. If it mostly hits, its few
-// presumed misses may all be wrong.
-double PresumedDistances::scattered_doubt(const Walker& walker) {
-  const double missed = walker.missed / std::max(walker.scattered, 1.0);
+// The guess for a scattered touch is least sure if its instruction both hits and misses. If that
+// mostly hits, its few presumed misses may all be wrong.
+double PresumedDistances::last_doubt(const Touch& touch, double unsurveyed) {
+  if (touch.is_stream) return unsurveyed * (touch.swept.lap_time > 0 ? kSweepDoubt : kStreamDoubt);
+  const double missed = touch.walker.missed / std::max(touch.walker.scattered, 1.0);
   return kLeastScatteredDoubt + missed * (1 - missed);
 }
 
@@ -248,8 +289,12 @@ void PresumedDistances::add_scattered(const Touch& touch, bool misses) {
   if (region.scattered == std::array<uint32_t, 2>{})
     busy_regions_.push_back(touch.line / kRegionLines);
   ++region.scattered[touch.kind];
-  ++classes_[region.rates[touch.kind] > 0 ? kBusy + touch.kind : idle_class_of(region, touch.kind)]
-        .touches;
+  Class& own = classes_[region.rates[touch.kind] > 0 ? kBusy + touch.kind
+                                                     : idle_class_of(region, touch.kind)];
+  const double log_spread = std::log(1 + walker.spread());
+  ++own.touches;
+  own.log_spreads += log_spread;
+  region.log_spreads += log_spread;
 }
 
 std::optional<Presumption> PresumedDistances::follow(uint64_t line, SiteId site, uint32_t distance,
@@ -258,6 +303,7 @@ std::optional<Presumption> PresumedDistances::follow(uint64_t line, SiteId site,
   Walker& walker = walkers_[site];
   const bool has_stride = walker.strides.follow(line) != 0;
   const bool is_stream = region.stream.follow(line) || has_stride;
+  sweeps_.follow(line, site, burst_lines_);
   const bool is_first = distance >= burst_lines_;
   const bool is_known = !is_first || burst_lines_ >= last_lines_;
   // The distance that is kept gives the true outcome, even where the sets have decided that.
@@ -267,7 +313,9 @@ std::optional<Presumption> PresumedDistances::follow(uint64_t line, SiteId site,
   std::optional<Presumption> result;
   if (!is_known) {
     const size_t kind = distance < generations_[0] + generations_[1] ? 1 : 0;
-    result = presume({line, distance, kind, is_stream, region, walker});
+    const SlowSweeps::History swept = sweeps_.history_of(line);
+    result =
+        presume({line, distance, kind, is_stream || swept.lap_time > 0, swept, region, walker});
   }
   if (is_first) remember(region, distance);
   return result;
@@ -303,7 +351,7 @@ double PresumedDistances::survey_progress() const {
 }
 
 double PresumedDistances::survey_need() const {
-  if (resident_lines() <= usable_lines_) return 0;
+  if (peak_lines() <= usable_lines_) return 0;
   return unsurveyed_lines_ / std::max(burst_lines_, 1U);
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "memory/cache/footprint_curve.h"
+#include "memory/cache/slow_sweeps.h"
 #include "memory/core/config.h"
 #include "memory/core/epochs.h"
 #include "memory/core/prefetch_detector.h"
@@ -71,6 +72,7 @@ class PresumedDistances {
     std::array<double, 2>
         rates{};  // as in FootprintCurve, or 0 if it was not busy at the last solve()
     StreamDetector::Stream stream{};
+    double log_spreads = 0;  // the sum of log(1 + Walker::spread()) over its scattered touches
   };
 
   // A region is idle until the burst has had a scattered touch in it. The lines of idle regions are
@@ -83,8 +85,9 @@ class PresumedDistances {
   // It measures how many touches come for each unit of weight. The weight of an idle region is its
   // lines, and that of a busy one its touches so far.
   struct Class {
-    double touches = 0;   // These two fade.
-    double exposure = 0;  // the weight, summed over time
+    double touches = 0;      // These three fade.
+    double exposure = 0;     // the weight, summed over time
+    double log_spreads = 0;  // as in Region
     double weight = 0;
   };
 
@@ -102,6 +105,9 @@ class PresumedDistances {
     // evenly among the lines of a region.
     double remembered = 0;
     double remembered_by_chance = 0;
+
+    // Of the rates of the lines that it uses, as in TouchRates.
+    double spread() const;
   };
 
   // The first touch of a line in the burst.
@@ -110,23 +116,26 @@ class PresumedDistances {
     uint32_t distance;  // among the touches that footfall has seen
     size_t kind;        // 1 if the line is remembered
     bool is_stream;
+    SlowSweeps::History swept;
     Region& region;
     Walker& walker;
   };
 
   static size_t idle_class_of(const Region& region, size_t kind);
   uint32_t resident_lines() const;
+  uint32_t peak_lines() const;
   Region& region_of(uint64_t line);
   void remember(Region& region, uint32_t distance);
   void solve();
   Presumption presume(const Touch& touch);
   double guessed_distance(const Touch& touch);
+  double distance_after(double time) const;
   double scattered_distance(const Touch& touch) const;
   double stream_draw(const Touch& touch) const;
   double far_density() const;
   bool is_like_its_survey(const Walker& walker) const;
   std::optional<uint32_t> surveyed_distance(const Touch& touch) const;
-  static double scattered_doubt(const Walker& walker);
+  static double last_doubt(const Touch& touch, double unsurveyed);
   void add_scattered(const Touch& touch, bool misses);
   void learn(Walker& walker, uint32_t distance);
   double draw(uint64_t number) const;
@@ -138,10 +147,12 @@ class PresumedDistances {
   uint64_t tlb_reach_bytes_;
 
   uint64_t resident_bytes_ = 0;
+  uint32_t peak_lines_ = 0;  // resident, before the present burst
   uint32_t seen_lines_ = 0;  // since the first gap
   boost::unordered_flat_map<uint64_t, Region> regions_;
   std::array<uint32_t, 2> generations_{};  // as in Region
   boost::unordered_flat_map<SiteId, Walker> walkers_;
+  SlowSweeps sweeps_;
   uint32_t spare_writebacks_ = 0;  // simulated ones that no written line has accounted for
   double usual_density_ = 0;       // the mean of far_density() over the recent bursts
 

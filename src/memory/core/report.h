@@ -179,6 +179,7 @@ struct TimeReport {
   uint64_t summed_system_ns = 0;
   bool has_system_time = false;
   bool may_hide_waits = false;  // for a source that the recorder did not slow
+  double stall_margin = 0;      // of a sample's stall, as a share of it
 
   uint64_t predicted_ns() const { return code_ns + stall_ns; }
   uint64_t whole_ns() const { return predicted_ns() + summed_system_ns; }

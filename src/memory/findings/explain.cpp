@@ -177,7 +177,7 @@ class Explainer {
     }
   }
 
-  // A sample always presumes a little, and its shares have margins. Its totals have none.
+  // A sample always presumes a little, and its stalls have margins. Its counts have none.
   void note_presumed_outcomes() {
     const uint64_t misses_for_each_doubt = memory_.bursts ? 2 : 20;
     const size_t last = memory_.caches.size() - 1;
@@ -187,10 +187,10 @@ class Explainer {
     const std::string& name = memory_.caches[last].shape.name;
     out_.notes.push_back(
         memory_.bursts
-            ? fmt::format("what {} held before each burst is unknown, so its misses may be off by "
-                          "about {}, and the time spent waiting and the gains with them; an exact "
-                          "run of a part, with --delay and --duration, would tell",
-                          name, with_commas(doubtful))
+            ? fmt::format(
+                  "what {} held before each burst is unknown, so its misses may be off by "
+                  "about {}; an exact run of a part, with --delay and --duration, would tell",
+                  name, with_commas(doubtful))
             : fmt::format("what {} held when the watching began is unknown, so its misses may be "
                           "off by about {}; a longer watching makes that matter less",
                           name, with_commas(doubtful)));

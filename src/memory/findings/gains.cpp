@@ -54,9 +54,13 @@ bool is_worth_curing(const Fault& fault, const TimeReport& time) {
 
 Gain gain_of(const Fault& fault, const TimeReport& time) {
   // The ratio of a fault's stall to the rest of the time may be off by this factor.
-  const double error = !time.has_code || fault.kind == FindingKind::kFalseSharing ? 3
-                       : time.costs.is_calibrated                                 ? 2
-                                                                                  : 2.3;
+  const double model_error = !time.has_code || fault.kind == FindingKind::kFalseSharing ? 3
+                             : time.costs.is_calibrated                                 ? 2
+                                                                                        : 2.3;
+  const double error =
+      time.stall_margin > 0
+          ? std::exp(std::hypot(std::log(model_error), std::log1p(time.stall_margin)))
+          : model_error;
   constexpr double kHighestGain = 100;
   constexpr double kMostSideEffect = 4;  // times the stall
   const Cure cure = cure_of(fault, time.costs);

@@ -17,12 +17,18 @@ double count_of(const CountRow& row, Metric metric, size_t level = 0) {
   return static_cast<double>(row.at(metric, level));
 }
 
+// Student's interval for the sum of so many groups, from their squared residuals.
+double margin_of_sum(double squares, size_t groups) {
+  // By the number of groups less 2.
+  constexpr std::array kQuantiles = {12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36};
+  static_assert(kQuantiles.size() + 1 == kBurstGroups.size());
+  const auto count = static_cast<double>(groups);
+  return kQuantiles[groups - 2] * std::sqrt(squares * count / (count - 1));
+}
+
 // For the chance of where the bursts fell. The share is a ratio estimator, and the groups of bursts
 // are its independent samples.
 double scatter_margin(const CountRow& row, const MemoryReport& memory) {
-  // Student's t, by the number of samples less 2.
-  constexpr std::array kQuantiles = {12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36};
-  static_assert(kQuantiles.size() + 1 == kBurstGroups.size());
   double own = 0;
   double all = 0;
   size_t groups = 0;
@@ -38,18 +44,35 @@ double scatter_margin(const CountRow& row, const MemoryReport& memory) {
   double squares = 0;
   for (const Metric group : kBurstGroups)
     squares += std::pow(count_of(row, group) - own / all * count_of(memory.counts, group), 2);
-  const auto count = static_cast<double>(groups);
-  return kQuantiles[groups - 2] * std::sqrt(squares * count / (count - 1)) / all;
+  return margin_of_sum(squares, groups) / all;
+}
+
+// The same for the whole stall. Each group stands for about the same part of the run.
+double scatter_ns(const MemoryReport& memory) {
+  if (memory.bursts->count < 2) return static_cast<double>(memory.time->whole_ns());
+  size_t groups = 0;
+  double all = 0;
+  double squares = 0;
+  for (const Metric group : kBurstGroups) {
+    all += count_of(memory.counts, group);
+    squares += std::pow(count_of(memory.counts, group), 2);
+    groups += memory.counts.at(group) > 0 ? 1 : 0;
+  }
+  groups = std::clamp<uint64_t>(memory.bursts->count, groups, kBurstGroups.size());
+  return margin_of_sum(std::max(squares - all * all / static_cast<double>(groups), 0.0), groups);
 }
 
 // For short phases that no burst has met, which the scatter cannot show. They might do nothing but
 // stall, so they matter most in a program that stalls little.
-double unseen_margin(double share, const MemoryReport& memory) {
+double unseen_ns(const MemoryReport& memory) {
   constexpr double kUnseenBursts = 2;
-  const double unseen_ns = kUnseenBursts * static_cast<double>(memory.time->whole_ns()) /
-                           static_cast<double>(std::max<uint64_t>(memory.bursts->count, 1));
-  return std::sqrt(share) * unseen_ns /
-         std::max(unseen_ns + count_of(memory.counts, "stall_ns"), 1.0);
+  return kUnseenBursts * static_cast<double>(memory.time->whole_ns()) /
+         static_cast<double>(std::max<uint64_t>(memory.bursts->count, 1));
+}
+
+double unseen_margin(double share, const MemoryReport& memory) {
+  return std::sqrt(share) * unseen_ns(memory) /
+         std::max(unseen_ns(memory) + count_of(memory.counts, "stall_ns"), 1.0);
 }
 
 // What the row's doubtful outcomes at that level would cost as misses.
@@ -108,6 +131,25 @@ std::string bursts_in_words(const Bursts& bursts) {
       bursts.count == 0 ? "its bursts hold an unknown share of the run's work"
                         : fmt::format("{} with about {:.2g}% of the run's work",
                                       counted(bursts.count, "burst"), 100 * bursts.share));
+}
+
+void add_stall_margin(MemoryReport& memory) {
+  if (!memory.bursts || !memory.time) return;
+  double margin = std::hypot(scatter_ns(memory), unseen_ns(memory),
+                             count_of(memory.counts, "fault_stall_ns") / 2);
+  for (size_t level = 0; level < memory.counts.levels(); ++level)
+    margin = std::hypot(margin, doubtful_ns(memory.counts, level));
+  memory.time->stall_margin = margin / std::max(count_of(memory.counts, "stall_ns"), 1.0);
+}
+
+// Less stall moves the share further than more stall does, if the share is high.
+double time_share_margin(const TimeReport& time) {
+  const auto stall = static_cast<double>(time.stall_ns);
+  const double rest = static_cast<double>(time.whole_ns()) - stall;
+  const auto share_with = [rest](double own) { return own / std::max(own + rest, 1.0); };
+  const double factor = 1 + time.stall_margin;
+  return std::max(share_with(std::max(stall, 1.0) * factor) - share_with(stall),
+                  share_with(stall) - share_with(stall / factor));
 }
 
 std::optional<StallShare> stall_share(const CountRow& row, const MemoryReport& memory) {

@@ -10,6 +10,11 @@ void keep_what_bursts_know(const Bursts& bursts, MemoryReport& memory);
 
 std::string bursts_in_words(const Bursts& bursts);
 
+// Call this once the report has its time.
+void add_stall_margin(MemoryReport& memory);
+// The margin of the stall's share of the time.
+double time_share_margin(const TimeReport& time);
+
 // A row's share of the stall. With 95% confidence, that of the whole run is within the margin.
 struct StallShare {
   double share = 0;

@@ -143,6 +143,9 @@ Json memory_json(const Report& report, const JsonStyle& style) {
   }
   if (memory.time) {
     out["time"] = time_json(*memory.time);
+    if (memory.bursts)
+      out["time"]["stall_share_margin"] =
+          memory.time->has_code ? Json(time_share_margin(*memory.time)) : Json();
     for (size_t level = 0; level < memory.caches.size(); ++level)
       out["caches"][level]["prefetched"] = memory.counts.at("prefetched_misses", level);
   }

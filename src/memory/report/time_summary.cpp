@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "memory/report/bursts.h"
 
 namespace footfall {
 
@@ -61,8 +62,10 @@ std::string time_in_words(const TimeReport& time, const RunMetadata& metadata) {
                                        "run `footfall doctor --calibrate`)";
   if (!time.has_code)
     return fmt::format("Memory stalls: about {}, {}.", short_time(time.stall_ns), costs);
+  const double margin = metadata.bursts ? time_share_margin(time) : 0;
   std::string text =
-      fmt::format("Waiting for memory: {} of {} ({} of {}), {}.", share(time.stall_ns),
+      fmt::format("Waiting for memory: {}{} of {} ({} of {}), {}.", share(time.stall_ns),
+                  metadata.bursts ? fmt::format(" +-{:.0f}", std::ceil(100 * margin)) : "",
                   metadata.bursts              ? "the bursts"
                   : metadata.selection.empty() ? "the run"
                                                : "this part of the run",
@@ -76,7 +79,8 @@ std::string time_in_words(const TimeReport& time, const RunMetadata& metadata) {
         " The program read from a pipe, socket or terminal. The recorder slows the program but not "
         "the writer, so a native run may wait for that input far longer.";
   }
-  if (kSmallShare * time.stall_ns >= whole) return text;
+  if (kSmallShare * (time.stall_ns + std::llround(margin * static_cast<double>(whole))) >= whole)
+    return text;
   return text +
          " Memory is not the problem here: `footfall record --samples` shows where the time goes" +
          (mostly_waits ? ", and `record --timeline` what it waits for." : ".");

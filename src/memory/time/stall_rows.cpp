@@ -101,9 +101,10 @@ void StallRows::learn(std::span<const SampledMiss> misses, bool are_counted) {
   }
 }
 
-void StallRows::end_burst() {
+void StallRows::end_burst(ThreadId thread) {
   groups_.resize(rows_.size());
-  const size_t group = bursts_++ % kBurstGroups.size();
+  if (bursts_ == 0) first_group_ = uint64_t{thread} * 0x9e3779b97f4a7c15 >> 61;
+  const size_t group = (first_group_ + bursts_++) % kBurstGroups.size();
   for (size_t i = 0; i < rows_.size(); ++i)
     groups_[i].sums[group].add_change(std::exchange(groups_[i].dealt, rows_[i].all), rows_[i].all);
 }

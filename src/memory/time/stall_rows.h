@@ -53,8 +53,9 @@ class StallRows {
   // Takes the misses of a sample that the core model has run.
   void learn(std::span<const SampledMiss> misses, bool are_counted);
 
-  // Gives what has been added since the last call to the next of the kBurstGroups.
-  void end_burst();
+  // Gives what has been added since the last call to the next of the kBurstGroups. The thread of
+  // the first call chooses the first group, so that brief processes do not all fill the same one.
+  void end_burst(ThreadId thread);
 
   // The result is sorted by site.
   std::vector<SiteStall> finish(const Catalog& catalog, size_t levels) const;
@@ -71,6 +72,7 @@ class StallRows {
   };
   std::vector<Groups> groups_;  // by row
   size_t bursts_ = 0;
+  size_t first_group_ = 0;
 };
 
 }  // namespace footfall

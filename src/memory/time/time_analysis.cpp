@@ -91,6 +91,7 @@ struct TimeAnalysis::Image {
   bool has_marks = false;
   bool has_gap = false;
   bool is_counting = false;
+  ThreadId last_thread = 0;
   bool is_sampling = false;
   uint32_t probes = 0;  // since the last gap
   uint32_t sampled_touches = 0;
@@ -356,7 +357,8 @@ void TimeAnalysis::add_epoch(Image& image, const Epoch& epoch, const Columns& co
   constexpr size_t kFewVisits = 16;
   Thread& thread = image.threads[epoch.thread];
   if (std::exchange(image.is_counting, epoch.counted) && !epoch.counted && image.has_gap)
-    image.rows.end_burst();
+    image.rows.end_burst(epoch.thread);
+  image.last_thread = epoch.thread;
   if (!epoch.counted || image.is_sampling || image.has_marks || epoch.visits <= kFewVisits) {
     for_each_above(columns.misses, epoch.visits, 0,
                    [&](size_t k) { add_any_miss(image, thread, epoch, columns, k); });
@@ -393,7 +395,7 @@ void TimeAnalysis::take_sample(Image& image, const CodeSample& sample) {
 
 std::vector<SiteStall> TimeAnalysis::end_image(Image& image) {
   for (StallRow& row : image.rows.all()) image.change_path(row, row.last_path);
-  if (image.has_gap) image.rows.end_burst();
+  if (image.has_gap) image.rows.end_burst(image.last_thread);
   std::vector<SiteStall> stalls = image.rows.finish(catalog_, levels_);
   for (const SiteStall& stall : stalls) sites_.merge(stall.site, stall.counts);
   add_to_paths(image, stalls);
