@@ -289,6 +289,16 @@ def test_the_limit_the_program_and_the_process_each_end_the_watching(footfall, s
     stages.process.stdin = None
 
 
+def test_page_faults_are_known_in_a_large_process(footfall, stages):
+    stages.ask("l")
+    with attach(footfall, stages) as process:
+        wait_until(lambda: stages.ask("w").startswith("translated"))
+        stages.ask("l")
+        process.send_signal(signal.SIGINT)
+    rows = json.loads((footfall.folder / "live.json").read_text())["memory"]["functions"]
+    assert [row["page_faults"] for row in rows if row["name"] == "use_large_mapping"] == [3000]
+
+
 def test_stat_counts_only_while_it_is_attached(footfall, stages):
     def counts(*options):
         footfall("stat", "-q", "-e", "task-clock,page-faults", "-o", "counts.json", "--attach", stages.pid, *options)

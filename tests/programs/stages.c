@@ -53,6 +53,23 @@ APART static void chase(void) {
   for (long i = 0; i < 20000; ++i) at = table[at];
 }
 
+// The absent pages lie beyond more resident ones than a stop has time to look at.
+APART static void use_large_mapping(void) {
+  enum { kPage = 4096, kResident = 320 << 10, kLater = 3000 };
+  static volatile char* pages;
+  if (pages != NULL) {
+    for (long page = kResident; page < kResident + kLater; ++page) pages[page * kPage] = 1;
+    return;
+  }
+  const size_t bytes = (size_t)(kResident + kLater) * kPage;
+  char* const start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) abort();
+  madvise(start, bytes, MADV_NOHUGEPAGE);
+  pages = start;
+  // Reading maps the kernel's page of zeros, which takes no memory.
+  for (long page = 0; page < kResident; ++page) (void)pages[page * kPage];
+}
+
 // It answers whether its own code is running natively.
 APART static void say_way(void) {
   unsigned long code[2] = {0, 0};
@@ -65,6 +82,7 @@ APART static void say_way(void) {
 APART static void work(int letter) {
   if (letter == 'a') allocate();
   if (letter == 's') sweep();
+  if (letter == 'l') use_large_mapping();
   if (letter == 'w') say_way();
   if (letter == 'g') syscall(SYS_arch_prctl, ARCH_SET_GS, 4096);
   if (letter == 'u') prctl(PR_SET_DUMPABLE, 0);

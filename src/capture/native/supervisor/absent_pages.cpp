@@ -23,6 +23,7 @@ constexpr uint64_t kPieceBytes = 16 << 20;
 constexpr int64_t kCostOfPresentPage = 8;
 // Each of the two passes may cost as much as 1 GiB of present pages, which is about 5 ms.
 constexpr int64_t kCostOfPass = kCostOfPresentPage * ((1 << 30) / kPageBytes);
+constexpr uint64_t kSearchesOfFullPiece = 4;
 constexpr size_t kMostStretches = 1000;
 // Listing the pieces of a larger reservation would itself take too long.
 constexpr size_t kMostPieces = 1 << 16;
@@ -68,22 +69,36 @@ std::optional<int64_t> add_absent(int pagemap, const PageStretch& piece,
 
 }  // namespace
 
-std::vector<PageStretch> AbsentPageFinder::find(pid_t tid, std::vector<Mapping> mappings) {
+std::vector<PageStretch> AbsentPageFinder::find(pid_t tid, const std::vector<Mapping>& mappings) {
+  return search(tid, mappings, kCostOfPass);
+}
+
+// A piece with some absent pages takes two readings to settle.
+void AbsentPageFinder::read_ahead(pid_t tid, const std::vector<Mapping>& mappings) {
+  constexpr int64_t kPassesAhead = 64;
+  for (int reading = 0; reading < 2; ++reading) search(tid, mappings, kPassesAhead * kCostOfPass);
+}
+
+std::vector<PageStretch> AbsentPageFinder::search(pid_t tid, const std::vector<Mapping>& mappings,
+                                                  int64_t lively_cost) {
   const Descriptor pagemap(::open(proc_path(tid, "pagemap").c_str(), O_RDONLY | O_CLOEXEC));
   std::vector<PageStretch> lively;
   std::vector<PageStretch> settled;
   const std::map<uint64_t, Reading> earlier = std::exchange(readings_, {});
-  for (const PageStretch& piece : pieces_of(std::move(mappings))) {
+  for (const PageStretch& piece : pieces_of(mappings)) {
     const auto known = earlier.find(piece.start);
     if (known != earlier.end()) readings_.insert(*known);
     (known != earlier.end() && known->second.is_settled ? settled : lively).push_back(piece);
   }
-  std::ranges::stable_sort(
-      settled, {}, [&](const PageStretch& piece) { return earlier.at(piece.start).search; });
+  // A piece that has absent pages is due sooner than one that has none.
+  std::ranges::stable_sort(settled, {}, [&](const PageStretch& piece) {
+    const Reading& reading = earlier.at(piece.start);
+    return reading.search + (reading.absent == 0 ? kSearchesOfFullPiece : 0);
+  });
   ++searches_;
   std::vector<PageStretch> found;
   for (const std::vector<PageStretch>* pieces : {&lively, &settled}) {
-    int64_t cost_left = kCostOfPass;
+    int64_t cost_left = pieces == &lively ? lively_cost : kCostOfPass;
     for (auto piece = pieces->begin(); piece != pieces->end() && cost_left > 0; ++piece) {
       const std::optional<int64_t> absent = add_absent(pagemap.get(), *piece, found);
       if (!absent) break;

@@ -18,7 +18,9 @@ class AbsentPageFinder {
     uint64_t end = 0;
   };
 
-  std::vector<Stretch> find(pid_t tid, std::vector<Mapping> mappings);
+  std::vector<Stretch> find(pid_t tid, const std::vector<Mapping>& mappings);
+  // Learns which pieces are settled while the program still runs, and so may take longer.
+  void read_ahead(pid_t tid, const std::vector<Mapping>& mappings);
 
  private:
   struct Reading {
@@ -26,6 +28,8 @@ class AbsentPageFinder {
     int64_t absent = 0;  // pages
     bool is_settled = false;
   };
+
+  std::vector<Stretch> search(pid_t tid, const std::vector<Mapping>& mappings, int64_t lively_cost);
 
   std::map<uint64_t, Reading> readings_;  // the last of each piece, by its start
   uint64_t searches_ = 0;

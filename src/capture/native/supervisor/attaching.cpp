@@ -86,6 +86,8 @@ std::string Supervisor::attach() {
     arena_address() = free_arena_address(details);
     CodeMap code(std::bind_front(&Supervisor::announce, this));
     code.add_modules(details, options_.pid);
+    AbsentPageFinder absent_pages;
+    absent_pages.read_ahead(options_.pid, details);
     stop_threads(process);
     for (const pid_t tid : process->threads) continue_interrupted_call(*threads_.at(tid));
     adopt(*process, 0, details);
@@ -93,6 +95,7 @@ std::string Supervisor::attach() {
     for (const Mapping& gone : lacking_in(details, process->space->native.mappings))
       code.forget(gone.start, gone.end, true);
     process->space->code->map() = std::move(code);
+    process->space->native.absent_pages = std::move(absent_pages);
     processes_[options_.pid] = process;
     return "";
   } catch (const Error& error) {
