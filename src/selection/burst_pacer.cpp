@@ -43,7 +43,8 @@ double BurstPacer::usual_gap_ns() const {
 // Gaps vary, so as not to keep step with the program.
 void BurstPacer::begin_gap(Clock::time_point now) {
   meters_.busy_ns(0);
-  gap_busy_ns_ = 0;
+  meters_.unpredicted_ns();
+  gap_busy_ns_ = gap_unpredicted_ns_ = 0;
   jitter_ = std::uniform_real_distribution(0.7, 1.3)(random_);
   phase_ = Phase::kGap;
   gap_start_ = burst_end_ = busy_read_at_ = now;
@@ -53,6 +54,12 @@ void BurstPacer::read_busy_time(Clock::time_point now) {
   const double busy = meters_.busy_ns(ns_between(std::exchange(busy_read_at_, now), now));
   gap_busy_ns_ += busy;
   whole_ns_ += busy;
+}
+
+// The kernel counts system time in ticks, which may be longer than the gap.
+double BurstPacer::unpredicted_in_gap() {
+  gap_unpredicted_ns_ += meters_.unpredicted_ns();
+  return std::clamp(gap_unpredicted_ns_, -gap_busy_ns_, gap_busy_ns_);
 }
 
 // By the clock on the wall, most bursts would begin where footfall itself holds the program up.
@@ -78,7 +85,9 @@ void BurstPacer::tick(Clock::time_point now) {
   // coming.
   busy_cores_ = gap_busy_ns_ / std::max(ns_between(gap_start_, now), 1.0);
   native_ns_ += std::min(gap_busy_ns_, wall_ns);
-  unsampled_ns_ += gap_busy_ns_;
+  const double unpredicted_ns = unpredicted_in_gap();
+  unsampled_ns_ += gap_busy_ns_ - unpredicted_ns;
+  whole_ns_ -= unpredicted_ns;
   phase_ = Phase::kWarming;
   burst_start_ = now;
   seen_ = 0;
@@ -169,6 +178,7 @@ void BurstPacer::want_faults(uint64_t count, Clock::time_point now) {
   if (phase_ == Phase::kSearching) faults_to_meet_ += count;
   if (phase_ != Phase::kGap) return;
   read_busy_time(now);
+  gap_unpredicted_ns_ += meters_.unpredicted_ns();
   phase_ = Phase::kSearching;
   search_start_ = now;
   faults_to_meet_ = meters_.due_faults_met() + count;
@@ -182,6 +192,7 @@ void BurstPacer::end_search(Clock::time_point now) {
   constexpr double kMostCostForBusyTime = 8;
   searching_ns_ += std::min(ns_between(search_start_, now),
                             kLeastCostNs + kMostCostForBusyTime * meters_.busy_ns(0));
+  meters_.unpredicted_ns();
   for (Clock::time_point* time : {&gap_start_, &burst_start_, &burst_end_, &busy_read_at_})
     *time += now - search_start_;
   phase_ = Phase::kGap;
@@ -224,7 +235,8 @@ void BurstPacer::advance(uint64_t accesses, Clock::time_point now, uint64_t inst
 
 double BurstPacer::counted_share(Clock::time_point now) {
   if (phase_ == Phase::kGap) read_busy_time(now);
-  return whole_ns_ > 0 ? counted_ns_ / whole_ns_ : 0;
+  const double whole_ns = whole_ns_ - (phase_ == Phase::kGap ? unpredicted_in_gap() : 0);
+  return whole_ns > 0 ? counted_ns_ / whole_ns : 0;
 }
 
 }  // namespace footfall

@@ -1,9 +1,9 @@
 // Decides when the bursts of a sampled run begin, and which of their accesses count.
 //
-// A burst stands for the processor time since the last. So it counts a fixed share of that time,
-// by the predicted time of its own accesses; otherwise a phase with slow accesses would weigh too
-// much. Gaps and warm-ups are measured in the program's work, so that a busy machine gives the same
-// sample as an idle one. docs/watching.md has the method.
+// A burst stands for the processor time since the last, less that of system calls. So it counts a
+// fixed share of that time, by the predicted time of its own accesses; otherwise a phase with slow
+// accesses would weigh too much. Gaps and warm-ups are measured in the program's work, so that a
+// busy machine gives the same sample as an idle one. docs/watching.md has the method.
 #pragma once
 
 #include <functional>
@@ -33,6 +33,8 @@ class BurstPacer {
     std::function<double()> survey_need;
     // The processor time that the program has used since the last call, which was so long ago.
     std::function<double(double wall_ns)> busy_ns{};
+    // The part of it since the last call that is no work of the program's own, as in system calls.
+    std::function<double()> unpredicted_ns{};
   };
 
   BurstPacer(const WatchPlan& plan, Meters meters) : plan_(plan), meters_(std::move(meters)) {}
@@ -70,6 +72,7 @@ class BurstPacer {
   void end_survey(Clock::time_point now);
   void end_search(Clock::time_point now);
   void read_busy_time(Clock::time_point now);
+  double unpredicted_in_gap();
 
   const WatchPlan& plan_;
   Meters meters_;
@@ -81,8 +84,9 @@ class BurstPacer {
   Clock::time_point busy_read_at_;
   double jitter_ = 1;
   double gap_busy_ns_ = 0;
-  double busy_cores_ = 1;  // in the last gap
-  double native_ns_ = 0;   // of all gaps so far
+  double gap_unpredicted_ns_ = 0;  // of that, up to the meter's last call
+  double busy_cores_ = 1;          // in the last gap
+  double native_ns_ = 0;           // of all gaps so far
   uint64_t remaining_ = 0;
   uint64_t seen_ = 0;         // since the warm-up began
   double work_left_ = 0;      // In code that makes few accesses, this ends a phase.

@@ -26,18 +26,17 @@ constexpr auto kShortestInterval = 150us;
 constexpr auto kIntervalForEachProcess = 100us;
 constexpr auto kIntervalForEachThread = 2us;
 
-// Faults must be sampled as densely as the accesses, and so by the predicted time. That leaves
-// system calls out, and code takes from one to over two times as long as predicted.
-double predicted_share(const ProcessUsage& first, const ProcessUsage& now) {
-  constexpr double kUsualSlowness = 1.5;
-  constexpr std::chrono::duration<double> kUsualFault = 1200ns;
-  constexpr double kLeastShare = 0.02;
-  const auto user = now.user_time - first.user_time;
-  const auto predicted = user / kUsualSlowness + (now.faults - first.faults) * kUsualFault;
-  return std::clamp(predicted / (user + now.system_time - first.system_time), kLeastShare, 1.0);
-}
+// Code takes from one to over two times as long as predicted. Faults must be sampled as densely as
+// the accesses, and so by the predicted time.
+constexpr double kUsualSlowness = 1.5;
 
 }  // namespace
+
+double ProcessUsage::unpredicted_ns() const {
+  constexpr double kPredictedFaultNs = 1200;
+  return std::chrono::duration<double, std::nano>(system_time).count() -
+         static_cast<double>(faults) * kPredictedFaultNs * kUsualSlowness;
+}
 
 std::optional<ProcessUsage> read_process_usage(uint32_t pid) {
   std::string line;
@@ -92,8 +91,7 @@ uint64_t FaultSampler::follow(Process& process, const ProcessUsage& usage, doubl
   process.has_news |= process.due.are_steady != were_steady;
   if (were_steady || more == 0) return 0;
 
-  const double counted =
-      static_cast<double>(more) / (work_for_one_counted_ * predicted_share(process.first, usage));
+  const double counted = static_cast<double>(more) * kUsualSlowness / work_for_one_counted_;
   if (std::floor(process.total + counted) > process.total) alert_until_ = now + kAlertTime;
   process.total += counted;
   process.owed += counted;

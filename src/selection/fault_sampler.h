@@ -21,6 +21,10 @@ struct ProcessUsage {
   std::chrono::milliseconds user_time{};
   std::chrono::milliseconds system_time{};
   int64_t threads = 1;
+
+  // The system time, less what the page faults would take if they were as slow as other code. It is
+  // negative if they are faster.
+  double unpredicted_ns() const;
 };
 
 // Returns nothing if the process is gone.
@@ -37,7 +41,7 @@ class FaultSampler {
     bool are_steady = false;
   };
 
-  // Bursts count a nanosecond of predicted time for so many of processor time.
+  // Bursts count a nanosecond of predicted time for so many of the program's work.
   FaultSampler(double work_for_one_counted, Meter meter)
       : work_for_one_counted_(work_for_one_counted), meter_(std::move(meter)) {}
 

@@ -40,7 +40,11 @@ class WatchSelector::Image final : public ExecutionSink {
         pid_(image.pid),
         next_(owner.next_.begin_image(image, parent != nullptr ? parent->next_.get() : nullptr)),
         toggles_(parent != nullptr ? parent->toggles_ : 0) {
-    if (owner.pacer_) owner.busy_ns_.try_emplace(image.pid, processor_ns(image.pid).value_or(0));
+    if (owner.pacer_) {
+      owner.busy_ns_.try_emplace(image.pid, processor_ns(image.pid).value_or(0));
+      owner.unpredicted_ns_.try_emplace(
+          image.pid, read_process_usage(image.pid).value_or(ProcessUsage{}).unpredicted_ns());
+    }
     if (owner.faults_) owner.faults_->begin_image(image.pid);
   }
 
@@ -138,6 +142,7 @@ WatchSelector::WatchSelector(const WatchPlan& plan, Options options, ExecutionCo
       has_gaps_(plan.has_gaps()) {
   if (!plan.is_sampled) return;
   options_.meters.busy_ns = std::bind_front(&WatchSelector::busy_ns, this);
+  options_.meters.unpredicted_ns = std::bind_front(&WatchSelector::unpredicted_ns, this);
   pacer_.emplace(plan, options_.meters);
   // A user who has set the bursts' size or distance gets no others.
   if (options_.may_sample_faults && !plan.burst_accesses && !plan.between_bursts)
@@ -166,6 +171,16 @@ double WatchSelector::busy_ns(double wall_ns) {
     next = now ? std::next(next) : busy_ns_.erase(next);
   }
   return has_lost_one ? std::max(busy, wall_ns) : busy;
+}
+
+double WatchSelector::unpredicted_ns() {
+  double sum = 0;
+  for (auto next = unpredicted_ns_.begin(); next != unpredicted_ns_.end();) {
+    const std::optional<ProcessUsage> now = read_process_usage(next->first);
+    if (now) sum += now->unpredicted_ns() - std::exchange(next->second, now->unpredicted_ns());
+    next = now ? std::next(next) : unpredicted_ns_.erase(next);
+  }
+  return sum;
 }
 
 void WatchSelector::turn(bool is_on) {

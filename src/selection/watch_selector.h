@@ -17,7 +17,7 @@ class WatchSelector final : public ExecutionConsumer {
     bool starts_paused = false;  // If so, a toggle does what the markers do.
     bool may_run_natively = true;
     bool may_sample_faults = true;  // by the kernel's count
-    BurstPacer::Meters meters;      // The selector supplies `busy_ns` itself.
+    BurstPacer::Meters meters;      // The selector supplies the last two itself.
   };
 
   WatchSelector(const WatchPlan& plan, Options options, ExecutionConsumer& next, Losses& losses);
@@ -44,6 +44,7 @@ class WatchSelector final : public ExecutionConsumer {
   Level level() const;
   void turn(bool is_on);
   double busy_ns(double wall_ns);
+  double unpredicted_ns();
 
   const WatchPlan& plan_;
   Options options_;
@@ -58,7 +59,9 @@ class WatchSelector final : public ExecutionConsumer {
   uint64_t toggles_ = 0;
   bool has_gaps_;
   bool has_regions_ = false;
-  std::map<uint32_t, double> busy_ns_;  // of each live process, when it was last read
+  // These two are of each live process, when it was last read.
+  std::map<uint32_t, double> busy_ns_;
+  std::map<uint32_t, double> unpredicted_ns_;
 };
 
 }  // namespace footfall

@@ -22,6 +22,7 @@ struct PacedRun {
          work_ns < end || pacer.phase() != BurstPacer::Phase::kGap;) {
       if (pacer.phase() == BurstPacer::Phase::kGap) {
         work_ns += 1e6;
+        system_ns += 1e6 * system_share;
         survey_progress = 0;
         pacer.tick(now += slowness * 1ms);
         continue;
@@ -46,9 +47,11 @@ struct PacedRun {
   int overshoot_ms = 0;
   double survey_per_access = 0;
   double survey_need = 0;
+  double system_share = 0;
 
   double work_ns = 0;
   double read_ns = 0;
+  double system_ns = 0;  // since it was last read
   double fills = 0;
   uint64_t warming = 0;
   uint64_t counted = 0;
@@ -61,7 +64,8 @@ struct PacedRun {
                    {[this] { return ns_per_access; }, [] { return 0.5; }, [this] { return fills; },
                     [this] { return faults_met; }, [this] { return survey_progress; },
                     [this] { return survey_need; },
-                    [this](double) { return work_ns - std::exchange(read_ns, work_ns); }}};
+                    [this](double) { return work_ns - std::exchange(read_ns, work_ns); },
+                    [this] { return std::exchange(system_ns, 0); }}};
 };
 
 double ratio_of(uint64_t a, uint64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
@@ -77,6 +81,16 @@ TEST(BurstPacer, CountsEachPhaseByItsShareOfTheAccesses) {
   EXPECT_NEAR(ratio_of(fast, run.counted), 200, 30);
   EXPECT_NEAR(run.pacer.counted_share(run.now), 1.0 / 800, 0.0001);
   EXPECT_GT(run.pacer.bursts(), 100U);
+}
+
+TEST(BurstPacer, GivesAPhaseNoWeightForItsSystemCalls) {
+  PacedRun run;
+  run.work(4e10);
+  const uint64_t computing = std::exchange(run.counted, 0);
+  run.system_share = 0.9;
+  run.work(4e10);
+  EXPECT_NEAR(ratio_of(computing, run.counted), 10, 1);
+  EXPECT_NEAR(run.pacer.counted_share(run.now), 1.0 / 800, 0.0001);
 }
 
 TEST(BurstPacer, TakesTheSameSampleOnABusyMachine) {

@@ -55,7 +55,8 @@ TEST(FaultSampler, SamplesBriefPhasesWhileTheyLast) {
     due += process.run(2, 500, 0.05);
     EXPECT_EQ(process.run(20, 0, 0.05), 0U);
   }
-  EXPECT_NEAR(due, 9000, 300);
+  // One in a hundred counts, and up to 5% of those may still be owed.
+  EXPECT_NEAR(due, 9750, 251);
   EXPECT_NEAR(process.turns, 110, 20);
   EXPECT_EQ(process.sampler.take_due(FaultingProcess::kPid).value_or(FaultSampler::Due{}).count,
             due);
@@ -73,7 +74,7 @@ TEST(FaultSampler, LeavesSteadyFaultsToTheBursts) {
   EXPECT_TRUE(are_steady());
   EXPECT_EQ(process.run(1000, 100), 0U);
   process.run(1000, 0);
-  EXPECT_NEAR(process.run(1, 1000), 9, 1);
+  EXPECT_NEAR(process.run(1, 1000), 10, 1);
   EXPECT_FALSE(are_steady());
   process.run(1, 0, HUGE_VAL);
   EXPECT_TRUE(are_steady());
@@ -87,12 +88,16 @@ TEST(FaultSampler, LeavesOutTheFaultsBeforeARestart) {
   EXPECT_NEAR(process.run(1, 300), 3, 1);
 }
 
-TEST(FaultSampler, SamplesMoreDenselyWhereSystemCallsTakeTheTime) {
+TEST(FaultSampler, SamplesAsDenselyWhereSystemCallsTakeTheTime) {
   FaultingProcess computing;
   FaultingProcess calling;
   calling.tenths_in_kernel = 8;
   EXPECT_NEAR(computing.run(10'100, 1), 100, 2);
-  EXPECT_NEAR(calling.run(10'100, 1), 500, 10);
+  EXPECT_NEAR(calling.run(10'100, 1), 100, 2);
+}
+
+TEST(ProcessUsage, PredictsOnlyThePageFaultsOfItsSystemTime) {
+  EXPECT_DOUBLE_EQ((ProcessUsage{1000, 70ms, 10ms}.unpredicted_ns()), 8.2e6);
 }
 
 TEST(ProcessUsage, IsTheKernelsWhateverTheProgramIsCalled) {
